@@ -1,0 +1,12 @@
+//! A profiler that C and C++ runtimes link in.
+//!
+//! The product is the C interface in `include/scopestats.h` and the `scopestats` command.
+//! The crate has no Rust interface. `docs/architecture.md` maps the modules.
+
+#[cfg(feature = "cli")]
+mod cli;
+
+/// The entry point of the `scopestats` binary, which is its only caller.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as cli_main;
