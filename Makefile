@@ -1,0 +1,103 @@
+# make            the libraries and the command line, under build/
+# make demo       profile the examples and print their summaries
+# make test       install what the tests need, then run the lints and all tests
+# make bench      every benchmark beside its peers; BENCH passes arguments to benches/run.py
+# make install    into $(DESTDIR)$(PREFIX)
+
+PREFIX ?= /usr/local
+# The cargo profile: release, quick (no link-time optimisation) or dev.
+PROFILE ?= release
+BUILD ?= build/$(PROFILE)
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+
+VERSION := $(shell sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' Cargo.toml)
+SOURCES := $(shell find Cargo.toml Cargo.lock src $(wildcard build.rs shaders) -type f)
+HEADERS := $(wildcard include/*)
+LIBS := $(BUILD)/lib/libscopestats.a
+CLI := $(BUILD)/bin/scopestats
+EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello)
+
+.PHONY: all libs examples demo test test-aarch64 lint bench install clean
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-print-directory
+
+all: $(LIBS) $(CLI)
+libs: $(LIBS)
+examples: $(EXAMPLES)
+
+$(LIBS): $(SOURCES) tools/build-libs.sh
+	tools/build-libs.sh $(@D) $(PROFILE)
+
+$(CLI): $(SOURCES)
+	$(CARGO) build --profile $(PROFILE) --bin scopestats --target-dir "$(CARGO_TARGET_DIR)"
+	install -D "$(CARGO_TARGET_DIR)/$(PROFILE:dev=debug)/scopestats" $@
+
+WITH_SCOPESTATS = -Wall -Wextra -Iinclude -L$(BUILD)/lib -lscopestats '-Wl,-rpath,$$ORIGIN/../lib'
+
+$(EXAMPLES): $(HEADERS) | $(LIBS) $(BUILD)/examples
+
+$(BUILD)/examples:
+	mkdir -p $@
+
+$(BUILD)/examples/runtime: $(wildcard examples/runtime/*)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ -pthread $(WITH_SCOPESTATS)
+
+$(BUILD)/examples/profile_lua: examples/lua/profile_lua.c
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ $$(pkg-config --cflags --libs lua5.4) $(WITH_SCOPESTATS)
+
+$(BUILD)/examples/hello: examples/hello.cpp
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.cpp,$^) -o $@ $(WITH_SCOPESTATS)
+
+DEMO ?= build/demo
+
+demo:
+	@tools/setup.sh demo
+	@$(MAKE) $(CLI) $(BUILD)/examples/runtime $(BUILD)/examples/profile_lua
+	@printf '\n== Lua, running a script ==\n'
+	$(BUILD)/examples/profile_lua --enable-scope-stats --scope-stats-out $(DEMO)/lua examples/lua/huffman.lua
+	$(CLI) summary $(DEMO)/lua
+	@printf '\n== The example task runtime ==\n'
+	$(BUILD)/examples/runtime --enable-scope-stats --scope-stats-task --scope-stats-out $(DEMO)/runtime
+	$(CLI) summary $(DEMO)/runtime
+
+test:
+	@tools/setup.sh test
+	tools/lint.sh
+	$(CARGO) test --locked
+	tools/test-aarch64.sh
+
+test-aarch64:
+	@tools/setup.sh test
+	tools/test-aarch64.sh
+
+lint:
+	@tools/setup.sh test
+	tools/lint.sh
+
+bench:
+	@tools/setup.sh bench
+	build/venv/bin/python benches/run.py --profile $(PROFILE) $(BENCH)
+
+TO = $(DESTDIR)$(PREFIX)
+
+install: all
+	install -d "$(TO)/bin" "$(TO)/include" "$(TO)/lib/pkgconfig" "$(TO)/lib/cmake/scopestats" \
+	    "$(TO)/share/scopestats/simpler" "$(TO)/share/doc/scopestats"
+	install -m 755 $(CLI) "$(TO)/bin"
+	install -m 644 $(HEADERS) "$(TO)/include"
+	install -m 644 $(LIBS) "$(TO)/lib"
+	install -m 755 $(BUILD)/lib/libscopestats.so.$(VERSION) "$(TO)/lib"
+	cp -fP $(BUILD)/lib/libscopestats.so.0 $(BUILD)/lib/libscopestats.so "$(TO)/lib"
+	sed 's/@VERSION@/$(VERSION)/' packaging/scopestats.pc.in | \
+	    install -m 644 /dev/stdin "$(TO)/lib/pkgconfig/scopestats.pc"
+	sed 's/@VERSION@/$(VERSION)/' packaging/scopestats-config-version.cmake.in | \
+	    install -m 644 /dev/stdin "$(TO)/lib/cmake/scopestats/scopestats-config-version.cmake"
+	install -m 644 packaging/*.cmake "$(TO)/lib/cmake/scopestats"
+	install -m 644 adapters/simpler/*.c "$(TO)/share/scopestats/simpler"
+	install -m 644 LICENSE-APACHE LICENSE-MIT "$(TO)/share/doc/scopestats"
+
+clean:
+	rm -rf build "$(CARGO_TARGET_DIR)"

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Checks the format and the lints of every source file. `tools/setup.sh test` installs the tools.
+#
+# Usage: tools/lint.sh [rust] [c] [shell] [python]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# each PATTERN... -- XARGS_ARGUMENT...: runs xargs over the matching source files.
+each() {
+    local patterns=()
+    while [[ $1 != -- ]]; do
+        patterns+=("$1")
+        shift
+    done
+    git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}" | xargs -0 -r "${@:2}"
+}
+
+lint_rust() {
+    cargo fmt --check
+    cargo clippy --locked --all-targets -- -D warnings
+    cargo clippy --locked --all-targets --no-default-features -- -D warnings
+}
+
+# tidy PATTERN STANDARD
+tidy() {
+    local lua
+    lua=$(pkg-config --variable=includedir lua5.4)/lua5.4
+    # The count of warnings that clang-tidy prints is of those it hid, in system headers.
+    each "$1" -- -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
+        -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy 2>&1 |
+        sed '/^[0-9]* warnings* generated\.$/d'
+}
+
+lint_c() {
+    # cbindgen lays out the header that it generates.
+    each '*.c' '*.h' '*.cpp' '*.hpp' ':!include/scopestats_abi.h' -- clang-format --dry-run --Werror
+    tidy '*.c' gnu11
+    tidy '*.cpp' gnu++17
+}
+
+lint_shell() { each '*.sh' .ci/run -- shellcheck; }
+
+lint_python() {
+    each '*.py' -- build/venv/bin/ruff format --check --quiet
+    each '*.py' -- build/venv/bin/ruff check --quiet
+    each '*.py' -- build/venv/bin/mypy --strict --cache-dir build/mypy
+}
+
+(($#)) || set -- shell python c rust
+for language; do
+    echo "lint: $language" >&2
+    "lint_$language"
+done

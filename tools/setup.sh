@@ -1,0 +1,148 @@
+#!/usr/bin/env bash
+# Installs what is missing for a make target, on Debian and its kin. Elsewhere it names it.
+#
+# Usage: tools/setup.sh demo|test|bench
+#
+# System packages come from apt; everything else goes under build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+missing=()
+
+# need PACKAGE PROBE...: notes the Debian package if the probe fails.
+need() { "${@:2}" >/dev/null 2>&1 || missing+=("$1"); }
+has() { command -v "$1"; }
+has_header() { "${CC:-cc}" -E -include "$1" -x c /dev/null; }
+has_clang_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.asan*"; }
+
+demo_packages() {
+    need gcc has cc
+    need libc6-dev has_header pthread.h
+    need binutils has objcopy
+    need pkg-config has pkg-config
+    need liblua5.4-dev pkg-config --exists lua5.4
+}
+
+bench_packages() {
+    need g++ has c++
+    need python3-venv python3 -c 'import ensurepip'
+    need liblttng-ust-dev pkg-config --exists lttng-ust
+    need lttng-tools has lttng-sessiond
+}
+
+test_packages() {
+    need git has git
+    need cmake has cmake
+    need clang has clang
+    need clang-format has clang-format
+    need clang-tidy has clang-tidy
+    need libclang-rt-dev has_clang_sanitizers
+    need shellcheck has shellcheck
+    need valgrind has valgrind
+    need strace has strace
+    need jq has jq
+    need openmpi-bin has mpirun
+    if [[ $(uname -m) != aarch64 ]]; then
+        need qemu-user has qemu-aarch64
+        need gcc-aarch64-linux-gnu has aarch64-linux-gnu-gcc
+        need g++-aarch64-linux-gnu has aarch64-linux-gnu-g++
+        need libc6-dev-arm64-cross aarch64-linux-gnu-gcc -E -include pthread.h -x c /dev/null
+    fi
+}
+
+install_packages() {
+    ((${#missing[@]})) || return 0
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    if ! has apt-get >/dev/null || ! has "${as_root[0]:-true}" >/dev/null; then
+        echo "setup: install these, which go by their Debian names here: ${missing[*]}" >&2
+        exit 1
+    fi
+    echo "setup: installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+python_environment() {
+    local wanted
+    wanted=$(cat tools/requirements*.txt)
+    [[ $wanted == "$(cat build/venv/installed.txt 2>/dev/null)" ]] && return
+    python3 -m venv build/venv
+    echo "$wanted" | build/venv/bin/pip install --quiet --requirement /dev/stdin
+    echo "$wanted" >build/venv/installed.txt
+}
+
+# Only the C++ source inside the crate is wanted. Cargo never builds it, because the
+# crate's default features make Tracy broadcast on the network.
+tracy_source() {
+    [[ -d build/tracy ]] && return
+    local fetch=build/tracy-fetch
+    mkdir -p $fetch
+    cat >$fetch/Cargo.toml <<'END'
+[package]
+name = "tracy-fetch"
+edition = "2021"
+[lib]
+path = "unused.rs"
+[dependencies]
+tracy-client-sys = { version = "=0.31.0", default-features = false }
+[workspace]
+END
+    cargo vendor --quiet --manifest-path $fetch/Cargo.toml $fetch/vendor
+    mv $fetch/vendor/tracy-client-sys/tracy build/tracy
+    rm -r $fetch
+}
+
+# Without rustup's aarch64 target, conda-forge's Rust stands in if micromamba is at hand.
+aarch64_rust() {
+    local triple=aarch64-unknown-linux-gnu version=1.94.0
+    [[ -d $(rustc --print target-libdir --target $triple) ]] && return
+    [[ -d build/rust-aarch64/lib/rustlib/$triple ]] && return
+    if has micromamba >/dev/null; then
+        micromamba create --quiet --yes --no-deps --prefix "$PWD/build/rust-aarch64" \
+            --channel conda-forge "rust=$version" "rust-std-$triple=$version" \
+            "rust-std-$(rustc -vV | sed -n 's/^host: //p')=$version"
+    else
+        echo "setup: the aarch64 tests need \`rustup target add $triple\`" >&2
+    fi
+}
+
+rust_linters() {
+    cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 && return
+    echo "setup: the checks need \`rustup component add rustfmt clippy\`" >&2
+    exit 1
+}
+
+if ! has cargo >/dev/null; then
+    echo "setup: install Rust 1.89 or later, from https://rustup.rs" >&2
+    exit 1
+fi
+
+case ${1:-} in
+demo)
+    demo_packages
+    install_packages
+    ;;
+bench)
+    demo_packages
+    bench_packages
+    install_packages
+    python_environment
+    tracy_source
+    ;;
+test)
+    rust_linters
+    demo_packages
+    bench_packages
+    test_packages
+    install_packages
+    python_environment
+    tracy_source
+    aarch64_rust
+    ;;
+*)
+    echo "usage: $0 demo|test|bench" >&2
+    exit 2
+    ;;
+esac
