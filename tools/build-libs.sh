@@ -50,14 +50,15 @@ binutil nm -D --defined-only "$built/libscopestats.so" | awk '{ print $3 }' >"$w
 sed 's/^/-u /' "$work/exports" >"$work/roots"
 binutil ld -r --gc-sections --force-group-allocation "@$work/roots" \
     --whole-archive "$built/libscopestats.a" -o "$work/scopestats.o"
+binutil objcopy --keep-global-symbols="$work/exports" \
+    --remove-section=.llvmbc --remove-section=.llvmcmd --remove-section=.llvm_addrsig \
+    "$work/scopestats.o"
 
 # The merge leaves the imports of the code that it dropped, and turns weak ones strong.
 binutil readelf -rW "$work/scopestats.o" | awk '!seen[$5]++ && $5 { print $5 }' >"$work/used"
 binutil nm -u "$work/scopestats.o" |
     awk 'NR == FNR { used[$1]; next } !($2 in used) { print "-N", $2 }' "$work/used" - >"$work/unused"
-binutil objcopy --keep-global-symbols="$work/exports" "@$work/unused" \
-    --remove-section=.llvmbc --remove-section=.llvmcmd --remove-section=.llvm_addrsig \
-    "$work/scopestats.o"
+binutil objcopy "@$work/unused" "$work/scopestats.o"
 binutil ar crsD "$work/libscopestats.a" "$work/scopestats.o"
 
 # Renaming leaves the old files whole for the programs that have them open.
