@@ -77,6 +77,8 @@ lint:
 	@tools/setup.sh test
 	tools/lint.sh
 
+include $(wildcard benches/*/*.mk)
+
 bench:
 	@tools/setup.sh bench
 	build/venv/bin/python benches/run.py --profile $(PROFILE) $(BENCH)

@@ -1,0 +1,1 @@
+"""The recorder beside Tracy and LTTng-UST."""

@@ -1,0 +1,16 @@
+/* The least that a timed scope can cost: two reads of the cycle counter. */
+#include "harness.h"
+
+ALWAYS_INLINE void pair(AT_BEGIN_AND_END) {
+    const uint64_t begin = read_counter();
+    const uint64_t end = read_counter();
+    __asm__ volatile("" : : "r"(begin), "r"(end));
+}
+DEFINE_LOOPS(pair)
+
+const struct bench_case subject_cases[] = {CASE(pair), {0}};
+
+void subject_start(void) {}
+void subject_attach_thread(void) {}
+void subject_drain(void) { pause_for_reader(); }
+void subject_finish(uint64_t records) { (void)records; }
