@@ -4,7 +4,15 @@
 //! The crate has no Rust interface. `docs/architecture.md` maps the modules.
 
 #[cfg(feature = "cli")]
+mod analysis;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod export;
+#[cfg(feature = "cli")]
+mod report;
+#[cfg(feature = "cli")]
+mod trace;
 
 /// The entry point of the `scopestats` binary, which is its only caller.
 #[cfg(feature = "cli")]

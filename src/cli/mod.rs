@@ -1,14 +1,77 @@
 //! The command line: one thin file per command.
 
+mod console;
+mod diff;
+mod export;
+mod load;
+mod output;
+mod summary;
+mod values;
+
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 
+const DEFAULT_TABLE_ROWS: usize = 30;
+
+/// What ends a command with exit status 1.
+type Failure = Box<dyn std::error::Error>;
+
+/// Reads the traces that programs linked with scopestats write.
 #[derive(Parser)]
-#[command(version, about, arg_required_else_help = true)]
-struct Cli {}
+#[command(
+    version,
+    arg_required_else_help = true,
+    after_help = "\
+RUN is a jsonl file (plain, gzip or zstd), a folder that holds a run, or - for stdin.
+Exit status: 0 done, 1 unusable input or a failed gate, 2 usage.
+
+Examples:
+  ./app --enable-scope-stats && scopestats summary ."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Summary(summary::Args),
+    Diff(diff::Args),
+    Export(export::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  source <(scopestats completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
 
 pub fn main() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    let outcome = match Cli::parse().command {
+        Command::Summary(args) => summary::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Completions { shell } => completions(shell),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            console::say("error", &failure.to_string());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // Into memory first, since the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "scopestats", &mut script);
+    console::print(|out, _| out.write_all(&script))
+}
+
+/// Exits with status 2, for what the parser cannot see in any one argument.
+fn usage_error(message: &str) -> ! {
+    Cli::command()
+        .error(clap::error::ErrorKind::ArgumentConflict, message)
+        .exit()
 }

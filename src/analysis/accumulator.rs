@@ -1,0 +1,262 @@
+//! Folds one run's records into its totals. It allocates only for what it has not seen before.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+
+use super::grown;
+use super::peaks::Formula;
+use super::spans::SpanPairs;
+use super::threads::{Frame, Held, Threads};
+use super::totals::{Counter, Growth, LAST_LISTED_TID, Op, Totals};
+use super::tree::Place;
+use crate::trace::{ABSENT, Phase, Record, Sample, present};
+
+pub struct Accumulator {
+    totals: Totals,
+    threads: Threads,
+    spans: SpanPairs,
+    /// Records at other times only open and close scopes.
+    window: RangeInclusive<u64>,
+    /// What each summed counter had reached before the window.
+    counter_bases: HashMap<String, u64>,
+}
+
+impl Default for Accumulator {
+    fn default() -> Self {
+        Self::within(0..=ABSENT)
+    }
+}
+
+impl Accumulator {
+    pub fn within(window: RangeInclusive<u64>) -> Self {
+        Self {
+            totals: Totals::default(),
+            threads: Threads::default(),
+            spans: SpanPairs::default(),
+            window,
+            counter_bases: HashMap::default(),
+        }
+    }
+
+    /// Puts no limit on the call tree.
+    pub fn with_every_path() -> Self {
+        let mut accumulator = Self::default();
+        accumulator.totals.tree.max_nodes = u32::MAX as usize;
+        accumulator
+    }
+
+    /// A counter's value goes to [`Self::set_counter`] as well.
+    #[inline]
+    pub fn add(&mut self, record: &Record, sample: Sample<'_>) {
+        match record.phase {
+            Phase::Begin => self.begin(record, sample),
+            Phase::End => self.end(record, sample),
+            Phase::Task => self.task(record, sample),
+            Phase::SpanBegin | Phase::SpanEnd => self.span(record),
+            Phase::Counter => self.totals.counts.notices += 1,
+            Phase::Dropped => {
+                let counts = &mut self.totals.counts;
+                counts.notices += 1;
+                counts.dropped = counts.dropped.saturating_add(record.number);
+            }
+            Phase::Aggregate => {}
+        }
+    }
+
+    /// Counts an event, and returns whether it is in the window.
+    #[inline]
+    fn admit(&mut self, ts: u64) -> bool {
+        let counts = &mut self.totals.counts;
+        counts.events += 1;
+        let inside = *self.window.start() <= ts && ts <= *self.window.end();
+        if inside && ts != ABSENT {
+            counts.first_ts = counts.first_ts.min(ts);
+            counts.last_ts = counts.last_ts.max(ts);
+        }
+        inside
+    }
+
+    #[inline]
+    fn begin(&mut self, record: &Record, sample: Sample<'_>) {
+        let inside = self.admit(record.ts);
+        let thread = self.threads.get(record.tid);
+        self.totals.counts.unpaired += thread.stack.abandon_from(record.depth);
+        let parent = thread
+            .stack
+            .top()
+            .map_or(Place::default(), |parent| parent.place);
+        let frame = thread
+            .stack
+            .push(record, self.totals.tree.enter(parent, record.site));
+        for slot in sample.slots {
+            let Some((tail, head)) = slot.read(sample.values) else {
+                continue;
+            };
+            let (index, gauge) = self
+                .totals
+                .gauges
+                .get(slot.resource, slot.ring(record.ring));
+            *grown(&mut thread.marks, index) = head + 1;
+            *grown(&mut frame.held, slot.resource as usize) = Held {
+                tail,
+                head,
+                serial: frame.serial,
+            };
+            if inside {
+                let level = slot.wrap.distance(tail, head, record.ring);
+                gauge.note_level(level, record.ts);
+                gauge.offer(Formula::Observed, level, record);
+            }
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, record: &Record, sample: Sample<'_>) {
+        let inside = self.admit(record.ts);
+        let totals = &mut self.totals;
+        let thread = self.threads.get(record.tid);
+        totals.counts.unpaired += thread.stack.abandon_from(record.depth.saturating_add(1));
+        let duration = |frame: &Frame| present(record.dur).or_else(|| elapsed(frame.ts, record.ts));
+        let frame = thread
+            .stack
+            .pop(record, |frame| duration(frame).unwrap_or(0));
+        totals.counts.unpaired += u64::from(frame.is_none());
+
+        let site = grown(&mut totals.scopes, record.site as usize);
+        for slot in sample.slots {
+            let Some((tail, head)) = slot.read(sample.values) else {
+                continue;
+            };
+            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
+            *grown(&mut thread.marks, index) = head + 1;
+            if !inside {
+                continue;
+            }
+            let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
+            let level = ahead_of(tail);
+            gauge.note_level(level, record.ts);
+            gauge.offer(Formula::Observed, level, record);
+            gauge.offer(Formula::RealOccupancy, level, record);
+            if let Some(frame) = frame
+                && let Some(held) = frame.held.get(slot.resource as usize)
+                && held.serial == frame.serial
+            {
+                let total = ahead_of(held.head);
+                gauge.offer(Formula::ScopeHighWater, ahead_of(held.tail), record);
+                gauge.offer(Formula::ScopeAlloc, total, record);
+                site.ended.grow(
+                    slot.resource,
+                    Growth {
+                        total,
+                        largest: total,
+                        task_id: 0,
+                    },
+                );
+            }
+        }
+        if !inside {
+            return;
+        }
+
+        site.ended.count += 1;
+        let ns = frame.map_or(present(record.dur), duration);
+        let mut self_ns = 0;
+        if let Some(ns) = ns {
+            site.durations.add(ns);
+            if let Some(frame) = frame {
+                self_ns = ns.saturating_sub(frame.children_ns);
+                site.add_self(self_ns);
+            }
+        }
+        if let Some(frame) = frame {
+            totals.tree.add(frame.place, 1, ns.unwrap_or(0), self_ns);
+        }
+        totals.counts.unwound += u64::from(record.unwound);
+        let thread = totals.thread(record.tid);
+        thread.scopes += 1;
+        thread.busy_ns = thread.busy_ns.saturating_add(self_ns);
+    }
+
+    fn task(&mut self, record: &Record, sample: Sample<'_>) {
+        let inside = self.admit(record.ts);
+        let totals = &mut self.totals;
+        let marks = &mut self.threads.get(record.tid).marks;
+        let tasks = &mut grown(&mut totals.scopes, record.site as usize).tasks;
+        for slot in sample.slots {
+            let Some((tail, head)) = slot.read(sample.values) else {
+                continue;
+            };
+            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
+            let earlier_head = std::mem::replace(grown(marks, index), head + 1).checked_sub(1);
+            if inside {
+                let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
+                let level = ahead_of(tail);
+                gauge.note_level(level, record.ts);
+                gauge.offer(Formula::Observed, level, record);
+                let total = earlier_head.map_or(0, ahead_of);
+                tasks.grow(
+                    slot.resource,
+                    Growth {
+                        total,
+                        largest: total,
+                        task_id: record.number,
+                    },
+                );
+            }
+        }
+        if inside {
+            tasks.count += 1;
+            totals.thread(record.tid).tasks += 1;
+        }
+    }
+
+    fn span(&mut self, record: &Record) {
+        self.admit(record.ts);
+        if let Some((begin, end)) = self.spans.pair(record)
+            && self.window.contains(&end.ts)
+        {
+            let site = self.totals.spans.entry(begin.site).or_default();
+            site.ended.count += 1;
+            elapsed(begin.ts, end.ts)
+                .into_iter()
+                .for_each(|ns| site.durations.add(ns));
+        }
+    }
+
+    /// `value` is the counter's running result at time `ts`.
+    pub fn set_counter(&mut self, name: &str, op: Op, value: u64, ts: u64) {
+        if ts < *self.window.start() && op == Op::Sum {
+            self.counter_bases.insert(name.to_owned(), value);
+        }
+        if ts <= *self.window.end() {
+            let value = value.saturating_sub(self.counter_bases.get(name).copied().unwrap_or(0));
+            match self.totals.counters.get_mut(name) {
+                Some(counter) => *counter = Counter { op, value },
+                None => {
+                    _ = self
+                        .totals
+                        .counters
+                        .insert(name.to_owned(), Counter { op, value })
+                }
+            }
+        }
+    }
+
+    pub fn name_thread(&mut self, tid: u64, name: &str) {
+        if tid <= LAST_LISTED_TID {
+            self.totals.thread(tid).name = Some(name.to_owned());
+        }
+    }
+
+    pub fn finish(mut self) -> Totals {
+        self.totals.open.extend(self.threads.open_scopes());
+        self.totals.counts.unpaired_spans += self.spans.unpaired();
+        self.totals
+    }
+}
+
+#[inline]
+fn elapsed(from: u64, to: u64) -> Option<u64> {
+    Some(present(to)?.saturating_sub(present(from)?))
+}

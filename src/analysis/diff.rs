@@ -1,0 +1,214 @@
+//! What changed between two summaries.
+
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::rows::{PeakRow, TimingRow};
+use super::summary::Summary;
+use crate::trace::Site;
+
+/// One figure in both runs. A side that lacks it is `None`.
+#[derive(Clone, Copy, Serialize)]
+pub struct Change {
+    pub old: Option<u64>,
+    pub new: Option<u64>,
+    /// `None` where a side is missing, or the figure grew from 0.
+    pub percent: Option<f64>,
+}
+
+impl Change {
+    fn between<T>(old: Option<T>, new: Option<T>, figure: impl Fn(T) -> Option<u64>) -> Self {
+        let (old, new) = (old.and_then(&figure), new.and_then(&figure));
+        let percent = match (old, new) {
+            (Some(0), Some(0)) => Some(0.0),
+            (Some(old @ 1..), Some(new)) => {
+                Some((i128::from(new) - i128::from(old)) as f64 * 100.0 / old as f64)
+            }
+            _ => None,
+        };
+        Self { old, new, percent }
+    }
+
+    pub fn is_comparable(&self) -> bool {
+        self.old.is_some() && self.new.is_some()
+    }
+
+    /// How much it grew. 0 if it fell, or a side is missing.
+    pub fn growth(&self) -> u64 {
+        self.new
+            .zip(self.old)
+            .map_or(0, |(new, old)| new.saturating_sub(old))
+    }
+
+    pub fn grew_more_than(&self, percent: f64) -> bool {
+        self.growth() > 0 && self.percent.is_none_or(|grew| grew > percent)
+    }
+
+    fn size(&self) -> u64 {
+        self.old.unwrap_or(0).abs_diff(self.new.unwrap_or(0))
+    }
+}
+
+#[derive(Serialize)]
+pub struct TimingChange<'a> {
+    /// The new run's, unless the scope is gone.
+    #[serde(flatten)]
+    pub site: &'a Site,
+    /// Where it was, if it has moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_site: Option<&'a str>,
+    pub count: Change,
+    pub total_ns: Change,
+    pub mean_ns: Change,
+    pub p99_ns: Change,
+}
+
+#[derive(Serialize)]
+pub struct PeakChange<'a> {
+    pub resource: &'a str,
+    pub ring: Option<u32>,
+    pub unit: Option<&'a str>,
+    pub capacity: Change,
+    pub observed: Change,
+    pub scope_high_water: Change,
+    pub scope_alloc: Change,
+}
+
+#[derive(Serialize)]
+pub struct Diff<'a> {
+    pub old_healthy: bool,
+    pub new_healthy: bool,
+    pub peaks: Vec<PeakChange<'a>>,
+    /// The largest change of total time first.
+    pub scopes: Vec<TimingChange<'a>>,
+    pub spans: Vec<TimingChange<'a>>,
+    pub counters: IndexMap<&'a str, Change>,
+}
+
+impl<'a> Diff<'a> {
+    pub fn between(old: &'a Summary<'_>, new: &'a Summary<'_>) -> Self {
+        let peaks = grouped(&old.peaks, &new.peaks, |row| (row.resource, row.ring));
+        let counters = old.counters.keys().chain(new.counters.keys()).map(|&name| {
+            (
+                name,
+                Change::between(old.counters.get(name), new.counters.get(name), |&it| {
+                    Some(it)
+                }),
+            )
+        });
+        Self {
+            old_healthy: old.status.healthy,
+            new_healthy: new.status.healthy,
+            peaks: (peaks.iter())
+                .filter_map(|(old, new)| peak_change(old.first().copied(), new.first().copied()))
+                .collect(),
+            scopes: timing_changes(&old.scopes, &new.scopes),
+            spans: timing_changes(&old.spans, &new.spans),
+            counters: counters.collect(),
+        }
+    }
+}
+
+fn peak_change<'a>(old: Option<&PeakRow<'a>>, new: Option<&PeakRow<'a>>) -> Option<PeakChange<'a>> {
+    let &PeakRow {
+        resource,
+        ring,
+        unit,
+        ..
+    } = new.or(old)?;
+    Some(PeakChange {
+        resource,
+        ring,
+        unit,
+        capacity: Change::between(old, new, |row| row.capacity),
+        observed: Change::between(old, new, |row| Some(row.observed.peak)),
+        scope_high_water: Change::between(old, new, |row| {
+            Some(row.scope_high_water.as_ref()?.peak)
+        }),
+        scope_alloc: Change::between(old, new, |row| Some(row.scope_alloc.as_ref()?.peak)),
+    })
+}
+
+fn timing_change<'a>(
+    old: Option<&TimingRow<'a>>,
+    new: Option<&TimingRow<'a>>,
+) -> Option<TimingChange<'a>> {
+    let site = new.or(old)?.source;
+    Some(TimingChange {
+        site,
+        old_site: old
+            .map(|old| old.site)
+            .filter(|&old| *old != *site.location),
+        count: Change::between(old, new, |row| Some(row.count)),
+        total_ns: Change::between(old, new, |row| Some(row.times?.total_ns)),
+        mean_ns: Change::between(old, new, |row| Some(row.times?.mean_ns)),
+        p99_ns: Change::between(old, new, |row| Some(row.times?.p99_ns)),
+    })
+}
+
+/// Sites match by ever less: name and file, then name and line, then name alone. At each step, a
+/// group that has as many sites on both sides pairs them in the order of their lines.
+fn timing_changes<'a>(old: &'a [TimingRow<'a>], new: &'a [TimingRow<'a>]) -> Vec<TimingChange<'a>> {
+    type Key = fn(&Site) -> (Option<&str>, &str);
+    let keys: [Key; 3] = [
+        |site| (site.name.as_deref(), site.file_and_line().0),
+        |site| (site.name.as_deref(), &site.location),
+        |site| {
+            (
+                site.name.as_deref(),
+                if site.name.is_some() {
+                    ""
+                } else {
+                    &site.location
+                },
+            )
+        },
+    ];
+    let in_line_order = |rows: &'a [TimingRow<'a>]| {
+        let mut rows: Vec<_> = rows.iter().collect();
+        rows.sort_by_key(|row| {
+            let (file, line) = row.source.file_and_line();
+            (file, line.len(), line)
+        });
+        rows
+    };
+    let (mut old, mut new) = (in_line_order(old), in_line_order(new));
+    let mut changes = Vec::new();
+    for key in keys {
+        for (olds, news) in grouped(old.drain(..), new.drain(..), |row| key(row.source)) {
+            if olds.len() == news.len() {
+                let pairs = olds.into_iter().zip(news);
+                changes.extend(pairs.filter_map(|(old, new)| timing_change(Some(old), Some(new))));
+            } else {
+                old.extend(olds);
+                new.extend(news);
+            }
+        }
+    }
+    changes.extend(
+        old.into_iter()
+            .filter_map(|old| timing_change(Some(old), None)),
+    );
+    changes.extend(
+        new.into_iter()
+            .filter_map(|new| timing_change(None, Some(new))),
+    );
+    changes.sort_by_key(|change| std::cmp::Reverse((change.total_ns.size(), change.count.size())));
+    changes
+}
+
+/// The old and the new rows that have each key.
+fn grouped<R, K: Hash + Eq>(
+    old: impl IntoIterator<Item = R>,
+    new: impl IntoIterator<Item = R>,
+    key: impl Fn(&R) -> K,
+) -> Vec<(Vec<R>, Vec<R>)> {
+    let mut groups: IndexMap<K, (Vec<R>, Vec<R>)> = IndexMap::new();
+    old.into_iter()
+        .for_each(|row| groups.entry(key(&row)).or_default().0.push(row));
+    new.into_iter()
+        .for_each(|row| groups.entry(key(&row)).or_default().1.push(row));
+    groups.into_values().collect()
+}

@@ -1,0 +1,197 @@
+//! Whether a run went well and its trace is whole, and where it stopped if not.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::job::{Job, Member};
+use crate::trace::{Catalog, Damage, Kind, Site, Writer, present};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// A clean stop.
+    Complete,
+    /// The trace can't mark a stop, and nothing in it says that there was none.
+    Unmarked,
+    Running,
+    /// The process is gone, and its rings wait for `scopestats recover`.
+    Died,
+    Recovered,
+    CutShort,
+}
+
+#[derive(Serialize)]
+pub struct OpenScope<'a> {
+    #[serde(flatten)]
+    pub site: &'a Site,
+    pub depth: u32,
+    pub ring: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ts: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<usize>,
+}
+
+/// How much of a resource was in use on its latest record.
+#[derive(Serialize)]
+pub struct Level<'a> {
+    pub resource: &'a str,
+    pub ring: Option<u32>,
+    #[serde(skip)]
+    pub unit: Option<&'a str>,
+    pub level: u64,
+    pub capacity: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct RunStatus<'a> {
+    #[serde(skip)]
+    pub label: String,
+    pub source: &'a str,
+    pub program: Option<&'a str>,
+    pub host: Option<&'a str>,
+    pub pid: Option<u64>,
+    pub rank: Option<u64>,
+    pub healthy: bool,
+    pub state: State,
+    /// `None` without a metadata line.
+    pub fatal: Option<bool>,
+    pub fatal_reason: Option<&'a str>,
+    pub error: Option<&'a str>,
+    pub records: u64,
+    pub dropped: u64,
+    /// Records that line 1 says were written, and the file lacks.
+    pub missing: u64,
+    pub waited_ns: Option<u64>,
+    pub duration_ns: Option<u64>,
+    pub misuse: IndexMap<&'a str, u64>,
+    pub unwound: u64,
+    pub unpaired: u64,
+    pub unpaired_spans: u64,
+    pub skipped_lines: u64,
+    pub skipped: &'a [Damage],
+    pub last_levels: Vec<Level<'a>>,
+}
+
+impl<'a> RunStatus<'a> {
+    fn of(member: &'a Member, catalog: &'a Catalog) -> Self {
+        let Member { run, counts, .. } = member;
+        let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
+        let written = run.number("total").unwrap_or(0).saturating_sub(dropped);
+        let missing = written.saturating_sub(counts.events);
+        let state = match (run.flag("complete"), run.writer) {
+            _ if run.truncated => State::CutShort,
+            (Some(true), _) if missing == 0 => State::Complete,
+            (None, _) if missing == 0 && member.open.is_empty() => State::Unmarked,
+            (Some(false), Writer::Alive) => State::Running,
+            (Some(false), Writer::Died) => State::Died,
+            (Some(false), _) if run.flag("recovered") == Some(true) => State::Recovered,
+            _ => State::CutShort,
+        };
+        let (fatal, error) = (run.flag("fatal"), run.text("error"));
+        let stopped = matches!(state, State::Complete | State::Unmarked);
+        let misuse = run
+            .meta
+            .as_ref()
+            .and_then(|meta| meta.get("misuse")?.as_object());
+        let misuse = misuse.into_iter().flatten();
+        let level = |&(id, ring, level): &(_, u32, u64)| {
+            let resource = catalog.resource(id);
+            Level {
+                resource: &resource.name,
+                ring: (resource.kind == Kind::Ring).then_some(ring),
+                unit: resource.unit.as_deref(),
+                level,
+                capacity: run.capacity(&resource.name, ring),
+            }
+        };
+        Self {
+            label: run.label(),
+            source: &run.source,
+            program: run.text("program"),
+            host: run.text("host"),
+            pid: run.number("pid"),
+            rank: run.number("rank"),
+            healthy: stopped && fatal != Some(true) && error.is_none() && dropped == 0,
+            state,
+            fatal,
+            fatal_reason: run.text("fatal_reason"),
+            error,
+            records: counts.events.saturating_add(counts.notices),
+            dropped,
+            missing,
+            waited_ns: run.number("waited_ns"),
+            duration_ns: counts.duration_ns(),
+            misuse: misuse
+                .filter_map(|(key, count)| Some((&key[..], count.as_u64()?)))
+                .collect(),
+            unwound: counts.unwound,
+            unpaired: counts.unpaired,
+            unpaired_spans: counts.unpaired_spans,
+            skipped_lines: run.skipped_lines,
+            skipped: &run.damage,
+            last_levels: member.levels.iter().map(level).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Status<'a> {
+    pub healthy: bool,
+    pub fatal: Option<bool>,
+    pub fatal_reason: Option<&'a str>,
+    pub dropped: u64,
+    pub waited_ns: Option<u64>,
+    pub records: u64,
+    pub skipped_lines: u64,
+    /// By run and thread, outermost first.
+    pub open_scopes: Vec<OpenScope<'a>>,
+    pub runs: Vec<RunStatus<'a>>,
+}
+
+impl<'a> Status<'a> {
+    pub fn of(job: &'a Job, catalog: &'a Catalog) -> Self {
+        let runs: Vec<_> = job
+            .members
+            .iter()
+            .map(|it| RunStatus::of(it, catalog))
+            .collect();
+        let sum =
+            |count: fn(&RunStatus) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
+        let mut open_scopes = Vec::new();
+        for (index, member) in job.members.iter().enumerate() {
+            open_scopes.extend(member.open.iter().map(|open| {
+                OpenScope {
+                    site: catalog.site(open.site),
+                    depth: open.depth,
+                    ring: open.ring,
+                    tid: (open.tid != 0).then_some(open.tid),
+                    thread: member
+                        .threads
+                        .get(open.tid as usize)
+                        .and_then(|it| it.name.as_deref()),
+                    ts: present(open.ts),
+                    run: job.run_index(index),
+                }
+            }));
+        }
+        Self {
+            healthy: runs.iter().all(|run| run.healthy),
+            fatal: runs.iter().filter_map(|run| run.fatal).max(),
+            fatal_reason: runs.iter().find_map(|run| run.fatal_reason),
+            dropped: sum(|run| run.dropped),
+            waited_ns: runs
+                .iter()
+                .filter_map(|run| run.waited_ns)
+                .reduce(u64::saturating_add),
+            records: sum(|run| run.records),
+            skipped_lines: sum(|run| run.skipped_lines),
+            open_scopes,
+            runs,
+        }
+    }
+}

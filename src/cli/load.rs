@@ -1,0 +1,134 @@
+//! From RUN arguments to a job, with warnings about all that could not be read.
+
+use std::io;
+
+use std::path::PathBuf;
+
+use super::Failure;
+use super::console::{Progress, warn};
+use crate::analysis::{Accumulator, Job, Op};
+use crate::report::units::counted;
+use crate::trace::read::{self, Entry, Input, Sink};
+use crate::trace::{Catalog, Phase, Run};
+
+pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    let mut inputs = Vec::new();
+    for run in runs {
+        let found = read::find(run)?;
+        if !found.left_out.is_empty() {
+            warn(&format!(
+                "reading the newest job only; left out: {}",
+                found.left_out.join(", ")
+            ));
+        }
+        inputs.extend(found.inputs);
+    }
+    Ok(inputs)
+}
+
+/// Reads every input into `sink`, behind one progress bar.
+pub fn stream(
+    inputs: &[Input],
+    catalog: &mut Catalog,
+    sink: &mut impl Sink,
+) -> Result<(), read::Error> {
+    let progress = Progress::new(inputs.iter().map(Input::size).sum());
+    let mut done = 0;
+    for input in inputs {
+        read::read(input, catalog, sink, |bytes| progress.set(done + bytes))?;
+        done += input.size().unwrap_or(0);
+    }
+    Ok(())
+}
+
+/// `fresh` makes each run's accumulator.
+pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Catalog), Failure> {
+    let mut loader = Loader {
+        job: Job::default(),
+        accumulator: fresh(),
+        fresh: &fresh,
+    };
+    let mut catalog = Catalog::default();
+    stream(inputs, &mut catalog, &mut loader)?;
+    loader
+        .job
+        .members
+        .iter()
+        .for_each(|member| warn_of_losses(&member.run));
+    Ok((loader.job, catalog))
+}
+
+fn warn_of_losses(run: &Run) {
+    for damage in &run.damage {
+        warn(&format!(
+            "{}: line {} {}; skipped",
+            run.source, damage.line, damage.reason
+        ));
+    }
+    let unlocated = run.skipped_lines - run.damage.len() as u64;
+    if unlocated > 0 {
+        warn(&format!(
+            "{}: {} skipped",
+            run.source,
+            counted(unlocated, "more line")
+        ));
+    }
+    if run.truncated {
+        warn(&format!(
+            "{}: the compressed stream is cut short or damaged; read up to there",
+            run.source
+        ));
+    }
+}
+
+struct Loader<'a> {
+    job: Job,
+    accumulator: Accumulator,
+    fresh: &'a dyn Fn() -> Accumulator,
+}
+
+impl Loader<'_> {
+    #[cold]
+    fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let Entry {
+            catalog,
+            record,
+            extra,
+            ..
+        } = *entry;
+        if let Some(name) = extra.and_then(|extra| extra.thread.as_ref()) {
+            self.accumulator.name_thread(record.tid, name);
+        }
+        if record.phase == Phase::Counter {
+            let is_max = extra.is_some_and(|extra| extra.op.as_deref() == Some("max"));
+            let op = if is_max { Op::Max } else { Op::Sum };
+            self.accumulator.set_counter(
+                catalog.site(record.site).label(),
+                op,
+                record.number,
+                record.ts,
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Loader<'_> {
+    #[inline]
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        self.accumulator.add(entry.record, entry.sample);
+        if entry.extra.is_some() || entry.record.phase == Phase::Counter {
+            self.unusual(entry)?;
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
+        let fresh = (self.fresh)();
+        self.job.add(
+            run,
+            std::mem::replace(&mut self.accumulator, fresh).finish(),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! Runs in other tools' formats.
+
+mod csv;
+mod folded;
+mod parquet;
+mod perfetto;
+mod tabular;
+
+pub use self::csv::Csv;
+pub use self::folded::write_folded;
+pub use self::parquet::Parquet;
+pub use self::perfetto::Perfetto;
+pub use self::tabular::Tabular;

@@ -1,0 +1,96 @@
+//! A comparison of two runs as text.
+
+use std::io::{self, Write};
+
+use super::health::describe;
+use super::table::{Style, Table, Tone};
+use super::units::{amount, count, duration};
+use crate::analysis::{Change, Diff, TimingChange};
+
+/// `+12.5%`, or a word where there is no percentage.
+pub fn percent(change: &Change) -> Option<String> {
+    Some(match (change.old, change.new, change.percent) {
+        (None, None, _) => return None,
+        (None, ..) => "new".to_owned(),
+        (_, None, _) => "gone".to_owned(),
+        (old, new, _) if old == new => "same".to_owned(),
+        (.., None) => "from 0".to_owned(),
+        (.., Some(percent)) => format!("{percent:+.1}%"),
+    })
+}
+
+/// Adds the old figure, the new one and the change.
+fn compared<'a, R>(
+    table: Table<'a, R>,
+    title: &str,
+    change: impl Fn(&R) -> Change,
+    show: impl Fn(&R, u64) -> String,
+) -> Table<'a, R> {
+    table
+        .number(&format!("old {title}"), |row| {
+            Some(show(row, change(row).old?))
+        })
+        .number(&format!("new {title}"), |row| {
+            Some(show(row, change(row).new?))
+        })
+        .number("change", |row| percent(&change(row)))
+}
+
+pub fn write_diff(
+    out: &mut dyn Write,
+    diff: &Diff<'_>,
+    limit: usize,
+    style: Style,
+) -> io::Result<()> {
+    let health = |healthy| match healthy {
+        true => style.paint(Tone::Good, "healthy"),
+        false => style.paint(Tone::Bad, "UNHEALTHY"),
+    };
+    let title = style.paint(Tone::Strong, "Health:");
+    writeln!(
+        out,
+        "{title} old {}, new {}",
+        health(diff.old_healthy),
+        health(diff.new_healthy)
+    )?;
+    if !diff.peaks.is_empty() {
+        let table = Table::of(&diff.peaks)
+            .text("resource", |row| Some(row.resource))
+            .number("ring", |row| row.ring.map(|ring| ring.to_string()));
+        style.heading(out, "Peaks")?;
+        compared(
+            table,
+            "peak",
+            |row| row.observed,
+            |row, peak| amount(peak, row.unit),
+        )
+        .number("high water", |row| percent(&row.scope_high_water))
+        .number("scope alloc", |row| percent(&row.scope_alloc))
+        .number("capacity", |row| percent(&row.capacity))
+        .write(out, style)?;
+    }
+    for (title, rows) in [("Scopes", &diff.scopes), ("Spans", &diff.spans)] {
+        if !rows.is_empty() {
+            style.heading(out, title)?;
+            write_timings(out, &rows[..rows.len().min(limit)], style)?;
+            style.more(out, rows.len().saturating_sub(limit))?;
+        }
+    }
+    let counters: Vec<_> = diff.counters.iter().collect();
+    if !counters.is_empty() {
+        let table = Table::of(&counters).text("name", |row| Some(row.0));
+        style.heading(out, "Counters")?;
+        compared(table, "value", |row| *row.1, |_, value| count(value)).write(out, style)?;
+    }
+    Ok(())
+}
+
+fn write_timings(out: &mut dyn Write, rows: &[TimingChange<'_>], style: Style) -> io::Result<()> {
+    let table = Table::of(rows).text("scope", |row| Some(describe(row.site)));
+    let table = compared(table, "total", |row| row.total_ns, |_, ns| duration(ns))
+        .number("mean", |row| percent(&row.mean_ns))
+        .number("p99", |row| percent(&row.p99_ns));
+    compared(table, "count", |row| row.count, |_, number| count(number))
+        .text("moved from", |row| row.old_site)
+        .write(out, style)
+}

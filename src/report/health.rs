@@ -1,0 +1,208 @@
+//! The first part of a summary: how each run ended, and where.
+
+use std::io::{self, Write};
+
+use super::table::{Style, Table, Tone};
+use super::units::{amount, count, counted, duration, share};
+use crate::analysis::{Level, OpenScope, RunStatus, State, Status};
+use crate::trace::Site;
+
+/// Of a deeper stack, the innermost scopes are shown.
+const MAX_STACK_ROWS: usize = 16;
+
+/// `name (file:line)`.
+pub fn describe(site: &Site) -> String {
+    site.name
+        .as_ref()
+        .map_or_else(|| site.place(), |name| format!("{name} ({})", site.place()))
+}
+
+pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
+    let only_running =
+        |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
+    let verdict = match status.healthy {
+        true => style.paint(Tone::Good, "healthy"),
+        false if status.runs.iter().all(only_running) => {
+            style.paint(Tone::Warning, "still running")
+        }
+        false => style.paint(Tone::Bad, "UNHEALTHY"),
+    };
+    let mut facts = vec![counted(status.records, "record")];
+    facts.extend(
+        status
+            .runs
+            .iter()
+            .filter_map(|run| run.duration_ns)
+            .max()
+            .map(duration),
+    );
+    facts.push(format!("{} dropped", count(status.dropped)));
+    match &status.runs[..] {
+        [run] => facts.extend(run.program.map(str::to_owned)),
+        runs => facts.push(format!("{} runs", runs.len())),
+    }
+    let title = style.paint(Tone::Strong, "Health:");
+    writeln!(
+        out,
+        "{title} {verdict} ({})",
+        style.paint(Tone::Plain, &facts.join(", "))
+    )?;
+
+    let mut open = &status.open_scopes[..];
+    for (index, run) in status.runs.iter().enumerate() {
+        let own;
+        (own, open) =
+            open.split_at(open.partition_point(|scope| scope.run.is_none_or(|it| it == index)));
+        let prefix = if status.runs.len() > 1 {
+            format!("{}: ", run.label)
+        } else {
+            String::new()
+        };
+        let mut notes: Vec<_> = faults(run)
+            .into_iter()
+            .map(|text| (Tone::Bad, text))
+            .collect();
+        notes.extend(remarks(run).into_iter().map(|text| (Tone::Warning, text)));
+        for (tone, text) in notes {
+            style.note(out, tone, &format!("{prefix}{text}"))?;
+        }
+        for stack in own.chunk_by(|one, other| one.tid == other.tid) {
+            write_stack(out, &prefix, run.state, stack, style)?;
+        }
+        if !run.healthy && !run.last_levels.is_empty() {
+            style.heading(out, &format!("{prefix}Last levels"))?;
+            write_levels(out, &run.last_levels, style)?;
+        }
+    }
+    Ok(())
+}
+
+/// Why a run is not healthy.
+fn faults(run: &RunStatus<'_>) -> Vec<String> {
+    let mut faults = Vec::new();
+    if run.fatal == Some(true) {
+        faults.push(format!(
+            "fatal: {}",
+            run.fatal_reason.unwrap_or("no reason was given")
+        ));
+    }
+    faults.extend(
+        run.error
+            .map(|error| format!("the trace could not be written whole: {error}")),
+    );
+    if run.dropped > 0 {
+        faults.push(format!(
+            "{} dropped, so counts and peaks may be too low",
+            counted(run.dropped, "record")
+        ));
+    }
+    match run.state {
+        State::Complete | State::Unmarked | State::Running => {}
+        State::Died => {
+            faults.push("the process died; `scopestats recover` adds its last records".into())
+        }
+        State::Recovered => {
+            faults.push("the process died, and its last records were recovered".into())
+        }
+        State::CutShort if run.missing > 0 => {
+            faults.push(format!(
+                "the file lacks {} that line 1 counts",
+                counted(run.missing, "record")
+            ));
+        }
+        State::CutShort => faults.push("the run was cut short, with no clean stop".into()),
+    }
+    faults
+}
+
+/// What is worth knowing, but leaves a run healthy.
+fn remarks(run: &RunStatus<'_>) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if run.fatal.is_none() {
+        remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
+    }
+    if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
+        remarks.push(format!(
+            "threads waited {} on full rings; see --scope-stats-ring-size",
+            duration(ns)
+        ));
+    }
+    for (kind, &calls) in run.misuse.iter().filter(|(_, calls)| **calls > 0) {
+        remarks.push(format!("misuse: {kind} in {}", counted(calls, "call")));
+    }
+    let tallies = [
+        (run.skipped_lines, "damaged line", "skipped"),
+        (run.unwound, "scope", "unwound, as by longjmp"),
+        (run.unpaired, "begin or end record", "without the other"),
+        (run.unpaired_spans, "span record", "without the other half"),
+    ];
+    for (number, noun, what) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
+        remarks.push(format!("{} {what}", counted(number, noun)));
+    }
+    remarks
+}
+
+fn write_stack(
+    out: &mut dyn Write,
+    prefix: &str,
+    state: State,
+    stack: &[OpenScope<'_>],
+    style: Style,
+) -> io::Result<()> {
+    let thread = match (stack[0].tid, stack[0].thread) {
+        (Some(tid), Some(name)) => format!("thread {tid} ({name}) "),
+        (Some(tid), None) => format!("thread {tid} "),
+        (None, _) => String::new(),
+    };
+    let verb = if state == State::Running {
+        "is inside"
+    } else {
+        "stopped inside"
+    };
+    for (index, scope) in stack.iter().rev().take(MAX_STACK_ROWS).enumerate() {
+        let lead = if index == 0 {
+            format!("{prefix}{thread}{verb}")
+        } else {
+            "  within".to_owned()
+        };
+        let since = scope
+            .ts
+            .map_or(String::new(), |ts| format!(", since {}", duration(ts)));
+        let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
+        style.note(
+            out,
+            Tone::Plain,
+            &format!("{lead} {site}, depth {depth}, ring {ring}{since}"),
+        )?;
+    }
+    if stack.len() > MAX_STACK_ROWS {
+        style.note(
+            out,
+            Tone::Faint,
+            &format!("  and {} more", stack.len() - MAX_STACK_ROWS),
+        )?;
+    }
+    Ok(())
+}
+
+fn write_levels(out: &mut dyn Write, levels: &[Level<'_>], style: Style) -> io::Result<()> {
+    let capacity = |row: &Level| row.capacity.filter(|&capacity| capacity > 0);
+    let is_full = |row: &Level| capacity(row).is_some_and(|capacity| row.level >= capacity);
+    Table::of(levels)
+        .text("resource", |row| Some(row.resource))
+        .number("ring", |row| row.ring.map(|ring| ring.to_string()))
+        .number("in use", |row| Some(amount(row.level, row.unit)))
+        .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
+        .number("share", |row| {
+            Some(share(row.level as f64 / capacity(row)? as f64))
+        })
+        .text("", |row| {
+            levels
+                .iter()
+                .any(is_full)
+                .then(|| if is_full(row) { "full" } else { "" })
+        })
+        .write_toned(out, style, |row| {
+            if is_full(row) { Tone::Bad } else { Tone::Plain }
+        })
+}

@@ -1,0 +1,255 @@
+//! Parses the usual line: a flat object of strings and unsigned integers.
+//!
+//! Lines repeat their keys, so the parser learns which keys follow each key, together with the
+//! punctuation and spaces around them, and then passes each with one comparison. It never rejects a
+//! line: whatever surprises it is left to `general`.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use super::batch::{Batch, Cell, Field, Numbers, phase_named};
+use crate::trace::{Phase, Site, SiteId};
+
+const WINDOW: usize = 32;
+const MAX_SUCCESSORS: usize = 8;
+const MAX_STATES: usize = 1024;
+const LINE_START: usize = 0;
+const ONES: u64 = 0x0101_0101_0101_0101;
+
+/// The text from the end of one value to the start of the next, such as `,"depth":`.
+struct Step<'a> {
+    text: &'a [u8],
+    /// The first [`WINDOW`] bytes of `text`, and which of those bits count.
+    words: [u128; 2],
+    masks: [u128; 2],
+    field: Field,
+    next_state: usize,
+}
+
+impl Step<'_> {
+    #[inline]
+    fn starts(&self, rest: &[u8], window: [u128; 2]) -> bool {
+        let differs = |half: usize| (window[half] ^ self.words[half]) & self.masks[half];
+        differs(0) | differs(1) == 0 && (self.text.len() <= WINDOW || rest.starts_with(self.text))
+    }
+}
+
+/// A site's strings as the file has them, with their quotes. One that is missing is empty.
+#[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
+struct QuotedSite<'a> {
+    location: &'a [u8],
+    name: &'a [u8],
+    file: &'a [u8],
+}
+
+impl QuotedSite<'_> {
+    fn decode(self) -> Option<Site> {
+        let required = |quoted| serde_json::from_slice::<Box<str>>(quoted).ok();
+        let optional = |quoted| {
+            if quoted == b"" {
+                Some(None)
+            } else {
+                required(quoted).map(Some)
+            }
+        };
+        Some(Site {
+            location: required(self.location)?,
+            name: optional(self.name)?,
+            file: optional(self.file)?,
+        })
+    }
+}
+
+pub struct Parser<'a> {
+    text: &'a [u8],
+    /// The steps seen from each state. A state is the line's start, or the key just passed.
+    steps: Vec<Vec<Step<'a>>>,
+    states: HashMap<&'a [u8], usize>,
+    sites: HashMap<QuotedSite<'a>, SiteId>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self {
+            text,
+            steps: vec![Vec::new()],
+            states: HashMap::default(),
+            sites: HashMap::default(),
+        }
+    }
+
+    /// Adds the line at `start` to `batch` and returns where the next starts, or declines.
+    #[inline]
+    pub fn line(&mut self, start: usize, batch: &mut Batch) -> Option<usize> {
+        let rest = self.object(&self.text[start..], batch);
+        if rest.is_none() {
+            batch.abandon_row();
+        }
+        Some(self.text.len() - rest?.len())
+    }
+
+    #[inline]
+    fn object(&mut self, mut rest: &'a [u8], batch: &mut Batch) -> Option<&'a [u8]> {
+        let mut numbers = Numbers::UNSET;
+        let mut site = QuotedSite::default();
+        let mut phase = None;
+        let mut state = LINE_START;
+        while *rest.first()? != b'}' {
+            let window = halves(rest.first_chunk()?);
+            let Some(step) = self.steps[state]
+                .iter()
+                .find(|step| step.starts(rest, window))
+            else {
+                self.learn(state, rest, batch)?;
+                continue;
+            };
+            rest = rest.get(step.text.len()..)?;
+            state = step.next_state;
+            match step.field {
+                Field::Number(key) => numbers.set(key, take_integer(&mut rest)?),
+                Field::Other(key) => batch.cells.push(Cell {
+                    key,
+                    value: take_integer(&mut rest)?,
+                }),
+                Field::Site if site.location.is_empty() => site.location = take_string(&mut rest)?,
+                Field::Name if site.name.is_empty() => site.name = take_string(&mut rest)?,
+                Field::File if site.file.is_empty() => site.file = take_string(&mut rest)?,
+                Field::Phase => {
+                    let quoted = take_string(&mut rest)?;
+                    phase = Some(phase_named(&quoted[1..quoted.len() - 1])?);
+                }
+                _ => return None,
+            }
+        }
+        let rest = rest
+            .strip_prefix(b"}\n")
+            .or_else(|| rest.strip_prefix(b"}\r\n"))?;
+        let phase = phase.filter(|&phase| phase != Phase::Aggregate)?;
+        let site = match self.sites.entry(site) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(batch.add_site(site.decode()?)),
+        };
+        batch.add_row(numbers.record(phase, site, false).ok()?, None);
+        Some(rest)
+    }
+
+    /// Adds the step that `rest` starts with to those of `state`.
+    #[cold]
+    fn learn(&mut self, state: usize, rest: &'a [u8], batch: &mut Batch) -> Option<()> {
+        if self.steps[state].len() == MAX_SUCCESSORS || self.steps.len() == MAX_STATES {
+            return None;
+        }
+        let past =
+            |text: &'a [u8], mark: &[u8]| Some(skip_spaces(skip_spaces(text).strip_prefix(mark)?));
+        let mut after = past(rest, if state == LINE_START { b"{" } else { b"," })?;
+        let key = take_string(&mut after)?;
+        let text = &rest[..rest.len() - past(after, b":")?.len()];
+        let field = batch.field(&serde_json::from_slice::<String>(key).ok()?);
+
+        let (mut words, mut masks) = ([0; WINDOW], [0; WINDOW]);
+        let shown = text.len().min(WINDOW);
+        words[..shown].copy_from_slice(&text[..shown]);
+        masks[..shown].fill(0xff);
+        let next_state = *self.states.entry(key).or_insert_with(|| {
+            self.steps.push(Vec::new());
+            self.steps.len() - 1
+        });
+        let (words, masks) = (halves(&words), halves(&masks));
+        self.steps[state].push(Step {
+            text,
+            words,
+            masks,
+            field,
+            next_state,
+        });
+        Some(())
+    }
+}
+
+#[inline]
+fn halves(window: &[u8; WINDOW]) -> [u128; 2] {
+    let (halves, _) = window.as_chunks();
+    [
+        u128::from_le_bytes(halves[0]),
+        u128::from_le_bytes(halves[1]),
+    ]
+}
+
+fn skip_spaces(text: &[u8]) -> &[u8] {
+    &text[text
+        .iter()
+        .take_while(|&&byte| byte == b' ' || byte == b'\t')
+        .count()..]
+}
+
+/// Takes a string with its quotes. Whether its contents are valid is left to whoever decodes it.
+#[inline]
+fn take_string<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let text = *rest;
+    if *text.first()? != b'"' {
+        return None;
+    }
+    let mut at = 1;
+    loop {
+        let word = u64::from_le_bytes(*text.get(at..)?.first_chunk()?);
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        // A borrow can mark bytes after a true match, but never before the first.
+        let stops = (equal(b'"') | equal(b'\\') | below(word, b' ')) & (ONES * 0x80);
+        if stops == 0 {
+            at += 8;
+            continue;
+        }
+        at += stops.trailing_zeros() as usize / 8;
+        match text[at] {
+            b'"' => {
+                *rest = &text[at + 1..];
+                return Some(&text[..=at]);
+            }
+            b'\\' => at += 2,
+            _ => return None,
+        }
+    }
+}
+
+/// Takes the digits of an unsigned integer, eight at a time. If a fraction or an exponent follows,
+/// no step matches it.
+#[inline(always)]
+fn take_integer(rest: &mut &[u8]) -> Option<u64> {
+    const POWERS: [u64; 9] = [
+        1,
+        10,
+        100,
+        1000,
+        10_000,
+        100_000,
+        1_000_000,
+        10_000_000,
+        100_000_000,
+    ];
+    let (mut value, mut count) = leading_digits(rest.first_chunk()?);
+    if count == 0 || (count > 1 && rest[0] == b'0') {
+        return None;
+    }
+    *rest = &rest[count..];
+    while count == 8 && rest.first()?.is_ascii_digit() {
+        let more;
+        (more, count) = leading_digits(rest.first_chunk()?);
+        value = value.checked_mul(POWERS[count])?.checked_add(more)?;
+        *rest = &rest[count..];
+    }
+    Some(value)
+}
+
+/// The value of the digits that `bytes` starts with, and how many there are.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
+    let digits = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(b'0'));
+    let above_nine = (digits.wrapping_add(ONES * (0x80 - 10)) | digits) & (ONES * 0x80);
+    let count = above_nine.trailing_zeros() / 8;
+    let digits = digits.wrapping_shl(64 - 8 * count);
+    let pairs = digits.wrapping_mul(1 + (10 << 8)) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(1 + (100 << 16)) >> 16 & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(1 + (10_000 << 32)) >> 32, count as usize)
+}

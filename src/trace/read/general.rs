@@ -1,0 +1,119 @@
+//! Parses any line, with serde_json. It defines what a line means; `fast` only gets there sooner.
+
+use serde_json::{Map, Value};
+
+use super::batch::{Batch, Cell, Extra, Field, Note, Numbers, phase_named};
+use crate::trace::{ABSENT, Meta, Phase, Site};
+
+type Object = Map<String, Value>;
+
+/// How both recorders start line 1.
+pub const META_START: &[u8] = b"{\"version\":";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub fn line(text: &[u8], batch: &mut Batch) {
+    let text = trim(text);
+    if text.is_empty() {
+        return;
+    }
+    let outcome = match serde_json::from_slice(text) {
+        Ok(object) if is_meta(&object) => {
+            return batch
+                .notes
+                .push((batch.lines, Note::Meta(Meta::new(object))));
+        }
+        Ok(object) => record(object, batch),
+        Err(error) => Err(describe(text, &error)),
+    };
+    if let Err(reason) = outcome {
+        batch.abandon_row();
+        batch.notes.push((batch.lines, Note::Damaged(reason)));
+        // A run that was appended to a torn one starts in the middle of this line.
+        let appended = memchr::memmem::rfind(text, META_START).and_then(|at| meta(&text[at..]));
+        batch
+            .notes
+            .extend(appended.map(|meta| (batch.lines, Note::Meta(meta))));
+    }
+}
+
+pub fn meta(text: &[u8]) -> Option<Meta> {
+    serde_json::from_slice(trim(text))
+        .ok()
+        .filter(is_meta)
+        .map(Meta::new)
+}
+
+fn is_meta(object: &Object) -> bool {
+    let has = |key| object.get(key).is_some_and(|value| !value.is_null());
+    let marked = ["scopestats", "fatal", "dropped", "total"]
+        .into_iter()
+        .any(has);
+    marked && has("version") && !has("phase")
+}
+
+/// Also drops the mark of a file that was appended, and the Ctrl-Z with which DOS tools end one.
+fn trim(text: &[u8]) -> &[u8] {
+    let text = text
+        .strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(text)
+        .trim_ascii();
+    text.strip_suffix(b"\x1a").unwrap_or(text)
+}
+
+fn describe(text: &[u8], error: &serde_json::Error) -> String {
+    if !text.starts_with(b"{") {
+        "is not a JSON object".to_owned()
+    } else if error.is_eof() {
+        "is cut short".to_owned()
+    } else {
+        format!("is not valid JSON at column {}", error.column())
+    }
+}
+
+fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
+    let text = |key: &str| object.get(key).and_then(Value::as_str);
+    let Some(phase) = phase_named(text("phase").ok_or("has no \"phase\"")?.as_bytes()) else {
+        return Ok(());
+    };
+    let site = Site {
+        location: text("site").ok_or("has no \"site\"")?.into(),
+        name: text("name").map(Into::into),
+        file: text("file").map(Into::into),
+    };
+    let mut numbers = Numbers::UNSET;
+    for (key, value) in object.iter().filter(|(_, value)| !value.is_null()) {
+        match batch.field(key) {
+            Field::Number(number) => {
+                let wrong = || format!("has a \"{key}\" that is not an unsigned integer");
+                numbers.set(number, Meta::whole_number(value).ok_or_else(wrong)?);
+            }
+            Field::Other(key) => batch.cells.push(Cell {
+                key,
+                value: resource_value(value),
+            }),
+            _ => {}
+        }
+    }
+    let unwound = object.get("unwound") == Some(&Value::Bool(true));
+    let mut record = (numbers.record(phase, 0, unwound))
+        .map_err(|key| format!("has a \"{key}\" that is past the limit"))?;
+    record.site = batch.add_site(site);
+
+    let [thread, op, reason] = ["thread", "op", "reason"].map(|key| text(key).map(str::to_owned));
+    let aggregate = (phase == Phase::Aggregate).then_some(object);
+    let extra = Extra {
+        thread,
+        op,
+        reason,
+        aggregate,
+    };
+    batch.add_row(record, (extra != Extra::default()).then(|| Box::new(extra)));
+    Ok(())
+}
+
+/// simpler's signed 32-bit counts turn negative when they wrap; they read as unsigned.
+fn resource_value(value: &Value) -> u64 {
+    let wrapped = || Some(u64::from(i32::try_from(value.as_i64()?).ok()? as u32));
+    let number = Meta::whole_number(value).or_else(wrapped);
+    number.filter(|_| value.is_number()).unwrap_or(ABSENT)
+}

@@ -1,0 +1,121 @@
+//! Parses a stream on several threads, and gives the batches back in order, in flat memory.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+
+use parking_lot::Mutex;
+
+use super::MAX_LINE_BYTES;
+use super::batch::{Batch, Break};
+
+/// Small enough that a chunk is still in its core's cache when it is parsed.
+const CHUNK_BYTES: usize = 512 << 10;
+/// Past this, the one thread that takes the batches is the limit.
+const MAX_THREADS: usize = 8;
+
+struct Source {
+    stream: Box<dyn Read + Send>,
+    /// The start of the line that the last chunk cut.
+    carry: Vec<u8>,
+    /// Takes a promise of each chunk's batch, in the stream's order. `None` after the last.
+    promises: Option<SyncSender<Receiver<Batch>>>,
+}
+
+impl Source {
+    /// Fills `chunk` with whole lines. Returns whether more may follow.
+    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<bool, Break> {
+        chunk.clear();
+        chunk.append(&mut self.carry);
+        loop {
+            let start = chunk.len();
+            chunk.reserve(CHUNK_BYTES);
+            let read = self
+                .stream
+                .by_ref()
+                .take(CHUNK_BYTES as u64)
+                .read_to_end(chunk);
+            let first_end = memchr::memchr(b'\n', &chunk[start..]).map(|at| start + at);
+            if first_end.unwrap_or(chunk.len()) > MAX_LINE_BYTES {
+                chunk.clear();
+                return Err(Break::LineTooLong);
+            }
+            if read.map_err(Break::Failed)? < CHUNK_BYTES {
+                return Ok(false);
+            }
+            if let Some(last_end) = memchr::memrchr(b'\n', &chunk[start..]) {
+                self.carry.extend(chunk.drain(start + last_end + 1..));
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Reads the next chunk, and returns where its batch must be sent.
+    fn claim(&mut self, chunk: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Option<Break>)> {
+        let promises = self.promises.take()?;
+        let (sender, promise) = sync_channel(1);
+        promises.send(promise).ok()?;
+        let more = self.fill(chunk);
+        self.promises = matches!(more, Ok(true)).then_some(promises);
+        Some((sender, more.err()))
+    }
+}
+
+pub struct Batches {
+    promises: Receiver<Receiver<Batch>>,
+    spare: Arc<Mutex<Vec<Batch>>>,
+}
+
+impl Batches {
+    /// The threads are not joined, since one may be blocked on a pipe when reading is given up.
+    pub fn start(stream: Box<dyn Read + Send>) -> io::Result<Self> {
+        let threads = thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_THREADS);
+        let (sender, promises) = sync_channel(4 * threads);
+        let source = Source {
+            stream,
+            carry: Vec::new(),
+            promises: Some(sender),
+        };
+        let source = Arc::new(Mutex::new(source));
+        let spare = Arc::new(Mutex::new(Vec::new()));
+        for _ in 0..threads {
+            let (source, spare) = (source.clone(), spare.clone());
+            thread::Builder::new()
+                .name("parse".into())
+                .spawn(move || parse(&source, &spare))?;
+        }
+        Ok(Self { promises, spare })
+    }
+
+    pub fn next(&self) -> Option<Batch> {
+        Some(
+            self.promises
+                .recv()
+                .ok()?
+                .recv()
+                .expect("a parser thread panicked"),
+        )
+    }
+
+    pub fn recycle(&self, batch: Batch) {
+        self.spare.lock().push(batch);
+    }
+}
+
+fn parse(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
+    let mut chunk = Vec::new();
+    loop {
+        let Some((sender, broken)) = source.lock().claim(&mut chunk) else {
+            return;
+        };
+        let mut batch = spare.lock().pop().unwrap_or_default();
+        batch.parse(&chunk);
+        batch.broken = broken;
+        if sender.send(batch).is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What is known of one process's run, apart from its records.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Kind, Resource, Wrap};
+
+/// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
+#[derive(Clone, Debug)]
+pub struct Meta(Map<String, Value>);
+
+impl Meta {
+    pub fn new(keys: Map<String, Value>) -> Self {
+        Self(keys)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    pub fn number(&self, key: &str) -> Option<u64> {
+        self.get(key).and_then(Self::whole_number)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key)?.as_bool()
+    }
+
+    /// Also takes `5.0`, `1e+17` and `"5"`, which is how other tools write integers back.
+    pub fn whole_number(value: &Value) -> Option<u64> {
+        let whole = |float: &f64| float.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(float);
+        (value.as_u64())
+            .or_else(|| value.as_f64().filter(whole).map(|float| float as u64))
+            .or_else(|| value.as_str()?.parse().ok())
+    }
+
+    fn is_simplers(&self) -> bool {
+        self.get("scopestats").is_none()
+    }
+
+    /// simpler lists no resources, but gives each one a capacity.
+    pub fn resources(&self) -> Vec<Resource> {
+        if let Some(listed) = self.get("resources").and_then(Value::as_array) {
+            let parse = |resource: &Value| serde_json::from_value(resource.clone()).ok();
+            return listed.iter().filter_map(parse).collect();
+        }
+        let from_capacity = |(key, capacity): (&String, &Value)| {
+            let name = key.strip_suffix("_max")?;
+            let kind = match capacity {
+                Value::Array(_) => Kind::Ring,
+                Value::Number(_) => Kind::Level,
+                _ => return None,
+            };
+            let unit = (self.is_simplers() && name == "heap").then(|| "bytes".to_owned());
+            Some(Resource {
+                name: name.to_owned(),
+                kind,
+                unit,
+            })
+        };
+        self.0.iter().filter_map(from_capacity).collect()
+    }
+
+    /// Indexed by ring. A level has one.
+    fn capacities(&self, resource: &str) -> Vec<Option<u64>> {
+        match self.get(&format!("{resource}_max")) {
+            Some(Value::Array(rings)) => rings.iter().map(Self::whole_number).collect(),
+            other => vec![other.and_then(Self::whole_number)],
+        }
+    }
+
+    pub fn capacity(&self, resource: &str, ring: u32) -> Option<u64> {
+        *self.capacities(resource).get(ring as usize)?
+    }
+
+    pub fn wrap(&self, resource: &str) -> Wrap {
+        match resource {
+            _ if !self.is_simplers() => Wrap::Bits64,
+            "task_window" | "dep_pool" => Wrap::Bits32,
+            "heap" if self.number("version") < Some(6) => Wrap::Offset(self.capacities(resource)),
+            _ => Wrap::Bits64,
+        }
+    }
+}
+
+/// A line that was skipped.
+#[derive(Clone, Debug, Serialize)]
+pub struct Damage {
+    pub line: u64,
+    pub reason: String,
+}
+
+/// What became of the process that was writing an unfinished trace.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(dead_code, reason = "the collector tells these apart")]
+pub enum Writer {
+    /// It left nothing behind.
+    #[default]
+    Gone,
+    Alive,
+    /// Its rings may hold records that the trace lacks.
+    Died,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// The file that holds it.
+    pub source: String,
+    /// `None` for the output of `grep` or `tail`.
+    pub meta: Option<Meta>,
+    pub writer: Writer,
+    pub skipped_lines: u64,
+    /// The first few of the skipped lines.
+    pub damage: Vec<Damage>,
+    /// The compressed stream broke off.
+    pub truncated: bool,
+}
+
+impl Run {
+    pub fn number(&self, key: &str) -> Option<u64> {
+        self.meta.as_ref()?.number(key)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.meta.as_ref()?.text(key)
+    }
+
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.meta.as_ref()?.flag(key)
+    }
+
+    pub fn capacity(&self, resource: &str, ring: u32) -> Option<u64> {
+        self.meta.as_ref()?.capacity(resource, ring)
+    }
+
+    pub fn is_summary_mode(&self) -> bool {
+        self.meta
+            .as_ref()
+            .and_then(|meta| meta.get("settings"))
+            .is_some_and(|it| it["mode"] == "summary")
+    }
+
+    /// Tells this run from the others that are read with it.
+    pub fn label(&self) -> String {
+        match (self.number("rank"), self.number("pid")) {
+            (Some(rank), _) => format!("rank {rank}"),
+            (None, Some(pid)) => format!("pid {pid}"),
+            (None, None) => self.source.clone(),
+        }
+    }
+}
