@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from analysis import summary
 from recorder import hooks, volume
 from suite import Context, Row, Suite, progress
 
@@ -15,6 +16,7 @@ SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
     "sustained": volume.SUSTAINED,
     "memory": volume.MEMORY,
+    "summary": summary.SUMMARY,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

@@ -27,6 +27,7 @@ bench_packages() {
     need g++ has c++
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
+    need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
 }
 
@@ -41,6 +42,7 @@ test_packages() {
     need valgrind has valgrind
     need strace has strace
     need jq has jq
+    need nodejs has node
     need openmpi-bin has mpirun
     if [[ $(uname -m) != aarch64 ]]; then
         need qemu-user has qemu-aarch64

@@ -69,12 +69,11 @@ impl Accumulator {
     fn admit(&mut self, ts: u64) -> bool {
         let counts = &mut self.totals.counts;
         counts.events += 1;
-        let inside = *self.window.start() <= ts && ts <= *self.window.end();
-        if inside && ts != ABSENT {
+        if ts != ABSENT {
             counts.first_ts = counts.first_ts.min(ts);
             counts.last_ts = counts.last_ts.max(ts);
         }
-        inside
+        *self.window.start() <= ts && ts <= *self.window.end()
     }
 
     #[inline]

@@ -46,6 +46,13 @@ pub struct Member {
     pub levels: Vec<(ResourceId, u32, u64)>,
 }
 
+impl Member {
+    /// Whether there are records, and nothing to place them in time by.
+    pub fn lacks_times(&self) -> bool {
+        self.run.is_summary_mode() || self.counts.events > 0 && self.counts.duration_ns().is_none()
+    }
+}
+
 #[derive(Default)]
 pub struct Job {
     pub totals: Totals,

@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     for (side, summary) in [("OLD", &old), ("NEW", &new)] {
         if let Some(reason) = &summary.views["timing"].reason {
-            console::warn(&format!("times are not compared, for in {side} {reason}"));
+            console::warn(&format!("times are not compared; {side}: {reason}"));
         }
     }
     args.fail_above

@@ -104,10 +104,7 @@ fn check_for_records(job: &Job, format: Format) -> Result<(), Failure> {
             let advice = "use --format folded, or record with --scope-stats-mode trace";
             return Err(format!("{source}: summary mode keeps no records; {advice}").into());
         }
-        if format == Format::Perfetto
-            && member.counts.events > 0
-            && member.counts.duration_ns().is_none()
-        {
+        if format == Format::Perfetto && member.lacks_times() {
             console::warn(&format!(
                 "{source}: it has no timestamps, so each record counts as 1 µs"
             ));

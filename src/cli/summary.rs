@@ -51,6 +51,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Accumulator::within(window.clone())
     })?;
 
+    if (args.from.is_some() || args.to.is_some())
+        && let Some(member) = job.members.iter().find(|member| member.lacks_times())
+    {
+        let source = &member.run.source;
+        return Err(format!(
+            "{source}: its records have no timestamps for --from and --to to choose by"
+        )
+        .into());
+    }
+
     let mut views = if args.json {
         ViewName::FIXED.to_vec()
     } else {

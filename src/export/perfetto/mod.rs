@@ -210,7 +210,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
                 .job
                 .members
                 .get(self.runs_done)
-                .is_some_and(|it| it.counts.duration_ns().is_none()),
+                .is_some_and(|it| it.lacks_times()),
             ..Process::default()
         };
         Ok(())

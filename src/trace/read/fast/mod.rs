@@ -35,28 +35,21 @@ impl Step<'_> {
     }
 }
 
-/// A site's strings as the file has them, with their quotes. One that is missing is empty.
+/// A site's strings as the file has them, with their quotes.
 #[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
 struct QuotedSite<'a> {
-    location: &'a [u8],
-    name: &'a [u8],
-    file: &'a [u8],
+    location: Option<&'a [u8]>,
+    name: Option<&'a [u8]>,
+    file: Option<&'a [u8]>,
 }
 
 impl QuotedSite<'_> {
     fn decode(self) -> Option<Site> {
-        let required = |quoted| serde_json::from_slice::<Box<str>>(quoted).ok();
-        let optional = |quoted| {
-            if quoted == b"" {
-                Some(None)
-            } else {
-                required(quoted).map(Some)
-            }
-        };
+        let text = |quoted: Option<&[u8]>| quoted.map(serde_json::from_slice).transpose().ok();
         Some(Site {
-            location: required(self.location)?,
-            name: optional(self.name)?,
-            file: optional(self.file)?,
+            location: text(self.location)??,
+            name: text(self.name)?,
+            file: text(self.file)?,
         })
     }
 }
@@ -112,9 +105,11 @@ impl<'a> Parser<'a> {
                     key,
                     value: take_integer(&mut rest)?,
                 }),
-                Field::Site if site.location.is_empty() => site.location = take_string(&mut rest)?,
-                Field::Name if site.name.is_empty() => site.name = take_string(&mut rest)?,
-                Field::File if site.file.is_empty() => site.file = take_string(&mut rest)?,
+                Field::Site if site.location.is_none() => {
+                    site.location = Some(take_string(&mut rest)?)
+                }
+                Field::Name if site.name.is_none() => site.name = Some(take_string(&mut rest)?),
+                Field::File if site.file.is_none() => site.file = Some(take_string(&mut rest)?),
                 Field::Phase => {
                     let quoted = take_string(&mut rest)?;
                     phase = Some(phase_named(&quoted[1..quoted.len() - 1])?);
@@ -253,3 +248,6 @@ fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
     let fours = pairs.wrapping_mul(1 + (100 << 16)) >> 16 & 0x0000_ffff_0000_ffff;
     (fours.wrapping_mul(1 + (10_000 << 32)) >> 32, count as usize)
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,71 @@
+//! `diff` and its gate.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn diff(new: &str, options: &str) -> Outcome {
+    Folder::with(&[("old", TRACE), ("new", new)])
+        .scopestats(format!("diff old new {options}").trim_end())
+}
+
+#[test]
+fn scopes_match_by_name_when_lines_have_moved() {
+    let new = edited("\"dur\":10000", "\"dur\":12000")
+        .replace("app.c:10", "app.c:20")
+        .replace("io.c:5", "tree.c:8")
+        .replace("node:relu", "node:gelu");
+    assert_eq!(
+        columns(
+            &diff(&new, "--json").json()["scopes"],
+            "name old_site total_ns/old total_ns/new total_ns/percent"
+        ),
+        json!([
+            ["step", "app.c:10", 10000, 12000, 20.0],
+            ["node:relu", null, 500, null, null],
+            ["node:gelu", null, null, 500, null],
+            ["node:conv", null, 3000, 3000, 0.0],
+            ["walk 🌳", "io.c:5", 6300, 6300, 0.0],
+        ])
+    );
+    assert_has(&diff(&new, "").text(), "10.0 µs    12.0 µs  +20.0%");
+}
+
+#[test]
+fn the_gate_fails_only_above_its_limit() {
+    let slower = edited("\"dur\":10000", "\"dur\":12000");
+    diff(&slower, "--fail-above 19.9%").fails(1, "total time of step (app.c:10) grew: +20.0%");
+    for options in [
+        "20",
+        "5 --noise 2us",
+        "5 --gate peaks,counters",
+        "5 --filter node:",
+    ] {
+        assert_eq!(
+            diff(&slower, &format!("--fail-above {options}")).code,
+            Some(0),
+            "{options}"
+        );
+    }
+    assert_eq!(
+        diff(&edited("\"dur\":10000", "\"dur\":5000"), "--fail-above 0").code,
+        Some(0)
+    );
+    diff(&edited("\"handles\":5", "\"handles\":9"), "--fail-above 50").fails(1, "peak of handles");
+    diff(&edited("\"value\":3", "\"value\":6"), "--fail-above 50").fails(1, "counter kernels");
+    diff(TRACE, "--fail-above nan").fails(2, "a percentage");
+}
+
+#[test]
+fn the_gate_does_not_pass_a_run_that_died_or_that_it_cannot_judge() {
+    diff(
+        &edited("\"fatal\":false", "\"fatal\":true"),
+        "--fail-above 50",
+    )
+    .fails(1, "NEW is unhealthy");
+    diff(
+        r#"{"site":"z.c:1","phase":"end","dur":1}"#,
+        "--fail-above 50",
+    )
+    .fails(1, "no figure in common");
+}

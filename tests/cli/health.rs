@@ -1,0 +1,114 @@
+//! What makes a run unhealthy, and what does not.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn each_fault_is_named() {
+    for (old, new, healthy, message) in [
+        (
+            r#""fatal":false,"fatal_reason":null"#,
+            r#""fatal":true,"fatal_reason":"stuck""#,
+            false,
+            "fatal: stuck",
+        ),
+        (
+            r#""dropped":0,"total":18"#,
+            r#""dropped":4,"total":22"#,
+            false,
+            "4 records dropped",
+        ),
+        (
+            r#""error":null"#,
+            r#""error":"disk full""#,
+            false,
+            "disk full",
+        ),
+        (
+            r#""complete":true"#,
+            r#""complete":false"#,
+            false,
+            "cut short",
+        ),
+        (r#""total":18"#, r#""total":20"#, false, "lacks 2 records"),
+        (
+            r#""waited_ns":0"#,
+            r#""waited_ns":2500000"#,
+            true,
+            "waited 2.50 ms",
+        ),
+        (
+            r#""too_deep":0"#,
+            r#""too_deep":3"#,
+            true,
+            "too_deep in 3 calls",
+        ),
+        (
+            r#""dur":300"#,
+            r#""dur":300,"unwound":true"#,
+            true,
+            "1 scope unwound",
+        ),
+    ] {
+        let trace = edited(old, new);
+        assert_eq!(summary(&trace)["status"]["healthy"], healthy, "{new}");
+        assert_has(&piped("summary -", trace).text(), message);
+    }
+}
+
+#[test]
+fn a_run_cut_short_shows_each_threads_stack_and_the_last_levels() {
+    let trace: String = edited(r#""complete":true"#, r#""complete":false"#)
+        .split_inclusive('\n')
+        .take(6)
+        .collect();
+    let status = &summary(&trace)["status"];
+    assert_eq!(
+        columns(&status["open_scopes"], "thread site depth ring"),
+        json!([
+            ["main", "app.c:10", 0, 0],
+            ["main", "app.c:20", 1, 1],
+            ["worker", "io.c:5", 0, 0]
+        ])
+    );
+    assert_eq!(
+        columns(
+            &status["runs"][0]["last_levels"],
+            "resource ring level capacity"
+        ),
+        json!([
+            ["heap", 0, 0, 8192],
+            ["heap", 1, 1024, 4096],
+            ["handles", null, 2, 16]
+        ])
+    );
+    assert_has(
+        &piped("summary -", trace).text(),
+        "thread 1 (main) stopped inside node:conv (app.c:20)",
+    );
+}
+
+#[test]
+fn a_scope_left_open_by_a_clean_stop_is_healthy() {
+    let trace: String = edited(r#""total":18"#, r#""total":1"#)
+        .split_inclusive('\n')
+        .take(2)
+        .collect();
+    let status = &summary(trace)["status"];
+    assert_eq!(
+        (&status["healthy"], &status["open_scopes"][0]["name"]),
+        (&json!(true), &json!("step"))
+    );
+}
+
+#[test]
+fn dropped_lines_count_without_line_1() {
+    let status = &summary(
+        r#"{"site":"a.c:1","phase":"dropped","ring":0,"count":7,"reason":"ring_full"}"#,
+    )["status"];
+    assert_eq!(
+        (&status["healthy"], &status["dropped"]),
+        (&json!(false), &json!(7))
+    );
+}

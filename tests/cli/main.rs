@@ -1,0 +1,13 @@
+//! Tests of the `scopestats` command, run as its users run it.
+#![cfg(feature = "cli")]
+
+mod console;
+mod diff;
+mod export;
+mod folders;
+mod health;
+mod reading;
+mod recipes;
+mod simpler;
+mod summary;
+mod support;
