@@ -20,7 +20,7 @@ LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
 EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello)
 
-.PHONY: all libs examples demo test test-aarch64 lint bench install clean
+.PHONY: all libs examples demo test test-aarch64 lint header bench install clean
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -76,6 +76,9 @@ test-aarch64:
 lint:
 	@tools/setup.sh test
 	tools/lint.sh
+
+header:
+	SCOPESTATS_WRITE_HEADER=1 $(CARGO) test --no-default-features --test header
 
 include $(wildcard benches/*/*.mk)
 

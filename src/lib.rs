@@ -3,6 +3,16 @@
 //! The product is the C interface in `include/scopestats.h` and the `scopestats` command.
 //! The crate has no Rust interface. `docs/architecture.md` maps the modules.
 
+mod abi;
+mod collect;
+mod config;
+mod error;
+mod ffi;
+mod os;
+mod record;
+mod ring;
+mod session;
+
 #[cfg(feature = "cli")]
 mod analysis;
 #[cfg(feature = "cli")]

@@ -5,6 +5,7 @@ mod diff;
 mod export;
 mod load;
 mod output;
+mod recover;
 mod summary;
 mod values;
 
@@ -37,6 +38,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Summary(summary::Args),
+    Recover(recover::Args),
     Diff(diff::Args),
     Export(export::Args),
     /// Print a shell's completion script
@@ -49,6 +51,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Summary(args) => summary::run(args),
+        Command::Recover(args) => recover::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
         Command::Completions { shell } => completions(shell),

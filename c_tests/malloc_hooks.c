@@ -1,0 +1,47 @@
+/* An allocator with hooks inside its lock, so a hook that allocated would find the lock taken. */
+#include "scenario.h"
+
+#include <errno.h>
+
+void *__libc_malloc(size_t);
+void *__libc_calloc(size_t, size_t);
+void *__libc_realloc(void *, size_t);
+void __libc_free(void *);
+
+static pthread_mutex_t heap_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+static void record_under_lock(size_t size) {
+    if (pthread_mutex_lock(&heap_lock) != 0)
+        _exit(72);
+    const uint64_t bytes = size;
+    errno = EDOM;
+    SCOPESTATS_BEGIN_SAMPLE(scope, "allocate", 0, &bytes, 1);
+    SCOPESTATS_COUNT("allocations", 1);
+    SCOPESTATS_END(scope);
+    if (errno != EDOM)
+        _exit(73);
+    pthread_mutex_unlock(&heap_lock);
+}
+
+void *malloc(size_t size) { return record_under_lock(size), __libc_malloc(size); }
+void *calloc(size_t count, size_t size) { return record_under_lock(0), __libc_calloc(count, size); }
+void *realloc(void *old, size_t size) { return record_under_lock(0), __libc_realloc(old, size); }
+void free(void *block) { record_under_lock(0), __libc_free(block); }
+
+static void *allocate(void *unused) {
+    for (int i = 0; i < 1000; i++) {
+        void *volatile block = malloc(12345);
+        free(block);
+    }
+    return unused;
+}
+
+static void allocations(void) {
+    CHECK(scopestats_declare("bytes", SCOPESTATS_LEVEL, "bytes") == 0);
+    start();
+    allocate(NULL);
+    join(spawn(allocate, NULL));
+    CHECK(scopestats_flush() == 0);
+}
+
+MAIN(SCENARIO(allocations))

@@ -1,0 +1,81 @@
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+use super::console::{self, warn};
+use crate::collect::{self, Recovered, Writer};
+use crate::report::escape;
+use crate::report::units::counted;
+
+/// Finish the trace of a killed process from its rings
+#[derive(clap::Args)]
+#[command(after_help = "\
+It is safe to repeat and to interrupt, and it refuses a process that is still alive.
+
+Examples:
+  scopestats recover .
+  scopestats recover out/scope_stats/scope_stats.rank3.jsonl")]
+pub struct Args {
+    /// A jsonl file, or a folder that holds a run
+    run: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let traces = traces_of(&args.run)?;
+    let mut failures = Vec::new();
+    for trace in &traces {
+        match collect::recover(trace) {
+            Ok(Some(recovered)) => report(trace, recovered)?,
+            Ok(None) => {}
+            Err(error) => failures.push(error),
+        }
+    }
+    let last = failures.pop();
+    for error in failures {
+        console::say("error", &error.to_string());
+    }
+    last.map_or(Ok(()), |error| Err(error.into()))
+}
+
+/// Those that have rings.
+fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let in_context = |error| format!("{}: {error}", run.display());
+    let mut traces = vec![run.to_owned()];
+    if run.metadata().map_err(in_context)?.is_dir() {
+        traces = collect::traces_in(run).map_err(in_context)?;
+        if traces.is_empty() {
+            traces = collect::traces_in(&run.join("scope_stats")).unwrap_or_default();
+        }
+    }
+    if traces.is_empty() {
+        return Err(format!("{}: the folder holds no trace", run.display()).into());
+    }
+    traces.retain(|trace| collect::writer_of(trace) != Writer::Gone);
+    if traces.is_empty() {
+        console::print(|out, _| writeln!(out, "Nothing to recover: no ring file is left."))?;
+    }
+    Ok(traces)
+}
+
+fn report(
+    trace: &Path,
+    Recovered {
+        added,
+        total,
+        damage,
+    }: Recovered,
+) -> Result<(), Failure> {
+    if let Some((damage, kept)) = damage {
+        warn(&format!(
+            "the ring file is damaged: {damage}; what could be read is saved, and the file is kept as {}",
+            kept.display()
+        ));
+    }
+    let (trace, added) = (trace.to_string_lossy(), counted(added, "record"));
+    console::print(|out, _| {
+        writeln!(
+            out,
+            "{}: recovered {added}, for {total} in all",
+            escape(&trace)
+        )
+    })
+}

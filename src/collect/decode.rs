@@ -1,0 +1,192 @@
+//! Turns one ring's entries into records.
+
+use super::timeline::Timeline;
+use crate::ring::{Cursor, Entry, Gap, Head, Kind, unpack};
+
+/// What the times in a run's entries mean.
+pub enum Clock {
+    Ticks(Timeline),
+    Monotonic,
+    /// No times were taken, or their anchors are lost.
+    None,
+}
+
+impl Clock {
+    /// From line 1's name for it.
+    pub fn named(name: &str, timeline: impl FnOnce() -> Option<Timeline>) -> Self {
+        match name {
+            "none" => Self::None,
+            "monotonic" => Self::Monotonic,
+            _ => timeline().map_or(Self::None, Self::Ticks),
+        }
+    }
+}
+
+pub struct Times {
+    pub clock: Clock,
+    /// The run's start on the monotonic clock.
+    pub origin_ns: u64,
+}
+
+impl Times {
+    /// Nanoseconds since the run's start.
+    #[inline]
+    pub fn at(&mut self, time: u64, is_ns: bool) -> Option<u64> {
+        let ns = match &mut self.clock {
+            Clock::Ticks(timeline) if !is_ns => timeline.ns_at(time),
+            Clock::None => return None,
+            _ => time,
+        };
+        Some(ns.saturating_sub(self.origin_ns))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Begin,
+    End {
+        dur: Option<u64>,
+        unwound: bool,
+    },
+    Task {
+        id: u64,
+    },
+    SpanBegin {
+        id: u64,
+        parent: u64,
+    },
+    SpanEnd {
+        id: u64,
+    },
+    /// So many records did not fit in the ring.
+    Dropped {
+        count: u64,
+    },
+}
+
+pub struct Record {
+    pub phase: Phase,
+    /// The site, group, ring and depth.
+    pub head: Head,
+    pub tid: u64,
+    pub ts: Option<u64>,
+    /// Set on the first record after the thread was named.
+    pub thread_name: Option<Vec<u8>>,
+}
+
+/// What the collector remembers of one ring. Only the cursor has to survive a crash.
+pub struct Decoder {
+    pub cursor: Cursor,
+    thread_name: Option<Vec<u8>>,
+    /// By depth, the latest begin's time and its `ts`, so that `dur` is the exact difference.
+    begins: Vec<(u64, u64)>,
+}
+
+impl Decoder {
+    pub fn new(cursor: Cursor) -> Self {
+        Self {
+            cursor,
+            thread_name: None,
+            begins: Vec::new(),
+        }
+    }
+
+    /// Whether the cursor is between a thread's name and the record that it rides on.
+    pub fn holds_name(&self) -> bool {
+        self.thread_name.is_some()
+    }
+
+    /// Takes the entry at the cursor.
+    #[inline(always)]
+    pub fn decode(&mut self, entry: &Entry, times: &mut Times) -> Option<Record> {
+        self.cursor.position += entry.word_count();
+        let (head, time) = (entry.head, entry.field(0));
+        let ts = match entry.kind {
+            Kind::Thread => return self.change_thread(entry),
+            Kind::Gap => {
+                let gap = Gap {
+                    first: head,
+                    time,
+                    tid: entry.field(1),
+                    lost: entry.field(2),
+                };
+                return self.report(gap, times);
+            }
+            _ if head.has_own_time() => times.at(time, true),
+            _ => times.at(time, false).map(|ts| self.in_order(ts)),
+        };
+        let phase = match entry.kind {
+            Kind::Begin => {
+                if head.depth() >= self.begins.len() {
+                    self.begins.resize(head.depth() + 1, (0, 0));
+                }
+                self.begins[head.depth()] = (time, ts.unwrap_or(0));
+                Phase::Begin
+            }
+            Kind::End | Kind::Unwound => {
+                let began = match self.begins.get(head.depth()) {
+                    Some(&(time, ts)) if time == entry.field(1) => Some(ts),
+                    _ => times.at(entry.field(1), false),
+                };
+                let dur = ts.zip(began).map(|(ts, began)| ts.saturating_sub(began));
+                Phase::End {
+                    dur,
+                    unwound: entry.kind == Kind::Unwound,
+                }
+            }
+            Kind::Task => Phase::Task { id: entry.field(1) },
+            Kind::SpanBegin => Phase::SpanBegin {
+                id: entry.field(1),
+                parent: entry.field(2),
+            },
+            _ => Phase::SpanEnd { id: entry.field(1) },
+        };
+        let (tid, thread_name) = (self.cursor.tid, self.thread_name.take());
+        Some(Record {
+            phase,
+            head,
+            tid,
+            ts,
+            thread_name,
+        })
+    }
+
+    /// The part of a gap that has not been reported yet.
+    #[cold]
+    pub fn report(&mut self, gap: Gap, times: &mut Times) -> Option<Record> {
+        let count = gap
+            .lost
+            .checked_sub(self.cursor.lost_reported)
+            .filter(|&count| count > 0)?;
+        self.cursor.lost_reported = gap.lost;
+        let ts = times
+            .at(gap.time, false)
+            .map(|ts| ts.max(self.cursor.last_ns));
+        let phase = Phase::Dropped { count };
+        Some(Record {
+            phase,
+            head: gap.first,
+            tid: gap.tid,
+            ts,
+            thread_name: None,
+        })
+    }
+
+    #[cold]
+    fn change_thread(&mut self, entry: &Entry) -> Option<Record> {
+        if self.cursor.tid != entry.field(0) {
+            (self.cursor.tid, self.cursor.last_ns) = (entry.field(0), 0);
+        }
+        let mut name = unpack(entry.values(), usize::MAX);
+        name.truncate(memchr::memchr(0, &name).unwrap_or(name.len()));
+        self.thread_name = Some(name).filter(|name| !name.is_empty());
+        None
+    }
+
+    /// A thread's times never fall, even if the counters of two cores disagree a little.
+    #[inline]
+    fn in_order(&mut self, ts: u64) -> u64 {
+        self.cursor.last_ns = self.cursor.last_ns.max(ts);
+        self.cursor.last_ns
+    }
+}

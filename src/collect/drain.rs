@@ -1,0 +1,401 @@
+//! Moves records from the rings to the trace, each exactly once, wherever the process is killed.
+//!
+//! A batch comes from one ring and is committed in three steps:
+//!
+//! 1. Its lines are written at the trace's end.
+//! 2. One store makes a new [`Checkpoint`] current: the trace's length and the ring's cursor.
+//! 3. The ring's own cursor follows, which frees the entries.
+//!
+//! Recovery cuts the trace back to the checkpoint, repeats step 3, and drains on.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::counters::Counter;
+use super::decode::{Clock, Decoder, Times};
+use super::lines::{Batch, Encoder, count_records};
+use super::metadata::{self, About, LINE_BYTES};
+use super::output::Output;
+use super::timeline::{Anchor, Timeline};
+use crate::config::Declarations;
+use crate::error::{Error, Result};
+use crate::os::{self, file::HeldFile};
+use crate::ring::catalog::{self, Role};
+use crate::ring::{Cursor, Entry, Gap, Loss, Ring, RingFile};
+
+/// Small enough to stay in the cache between formatting and the write.
+const BATCH_BYTES: usize = 256 << 10;
+/// A ring that has been written this far is worth taking its page faults for.
+const PREFAULT_AFTER_WORDS: u64 = 8 << 10;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub file_len: u64,
+    pub written: u64,
+    pub dropped: u64,
+    pub excess_values: u64,
+    /// By [`Loss`].
+    pub(super) losses_reported: [u64; 3],
+    /// The ring of the last batch, and its cursor after it.
+    pub(super) ring: Option<(usize, Cursor)>,
+    pub error: Option<String>,
+    pub complete: bool,
+    pub recovered: bool,
+}
+
+impl Checkpoint {
+    pub fn total(&self) -> u64 {
+        self.written.saturating_add(self.dropped)
+    }
+
+    /// The first error stands.
+    pub fn fail(&mut self, error: &str) {
+        self.error.get_or_insert_with(|| metadata::cut(error, 768));
+    }
+}
+
+/// What a later process needs to make sense of the entries' times.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedTimes {
+    pub origin_ns: u64,
+    pub ends: [Anchor; 2],
+}
+
+/// How far a pass goes in each ring.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// So that one thread's backlog does not hold up the others' records.
+    OneBatch,
+    Everything,
+}
+
+pub struct Drain {
+    file: Arc<RingFile>,
+    output: Output,
+    about: About,
+    pub checkpoint: Checkpoint,
+    times: Times,
+    /// False in recovery, where the clocks have nothing to do with the run's, and where a write
+    /// error must leave the rings as they are.
+    is_live: bool,
+    /// Once set, records are counted as dropped instead of written.
+    has_failed: bool,
+    declarations: Declarations,
+    declarations_seen: u64,
+    catalog: catalog::Reader,
+    counters: Vec<Counter>,
+    encoder: Encoder,
+    batch: Batch,
+    /// By ring.
+    lanes: Vec<Option<Lane>>,
+    /// Bytes of the rings that made no sense.
+    skipped_bytes: u64,
+}
+
+struct Lane {
+    decoder: Decoder,
+    /// What the pass found before it read the catalog and the clock, which so cover it.
+    gap: Gap,
+    published: u64,
+    is_prefaulted: bool,
+}
+
+impl Drain {
+    /// Starts a trace, at the time `origin`.
+    pub fn start(
+        file: Arc<RingFile>,
+        trace: Arc<HeldFile>,
+        about: About,
+        origin: Anchor,
+    ) -> Result<Self> {
+        // Twice, so that either copy can stand in for the other.
+        file.header().about.write(&about);
+        file.header().about.write(&about);
+        let clock = Clock::named(&about.clock, || Some(Timeline::new(origin)));
+        let times = Times {
+            clock,
+            origin_ns: origin.ns,
+        };
+        let checkpoint = Checkpoint {
+            file_len: LINE_BYTES as u64,
+            ..Checkpoint::default()
+        };
+        file.header().checkpoint.write(&checkpoint);
+        let mut drain = Self::resume(file, trace, about, checkpoint, times);
+        drain.is_live = true;
+        drain.read_declarations();
+        drain.write_metadata()?;
+        drain.anchor();
+        Ok(drain)
+    }
+
+    pub(super) fn resume(
+        file: Arc<RingFile>,
+        trace: Arc<HeldFile>,
+        about: About,
+        checkpoint: Checkpoint,
+        times: Times,
+    ) -> Self {
+        Self {
+            file,
+            output: Output::new(trace),
+            about,
+            checkpoint,
+            times,
+            is_live: false,
+            has_failed: false,
+            declarations: Declarations::new(),
+            declarations_seen: 0,
+            catalog: catalog::Reader::default(),
+            counters: Vec::new(),
+            encoder: Encoder::new(),
+            batch: Batch::default(),
+            lanes: Vec::new(),
+            skipped_bytes: 0,
+        }
+    }
+
+    /// Drains the rings once. True if any has more.
+    pub fn pass(&mut self, reach: Reach) -> Result<bool> {
+        let file = self.file.clone();
+        let has_news = self.look_at_rings(&file);
+        self.read_catalog();
+        if self.read_declarations() {
+            // A reader must find a resource in line 1 before it meets its values.
+            self.refresh_metadata()?;
+        }
+        if !has_news {
+            return Ok(false);
+        }
+        self.anchor();
+        let mut has_more = false;
+        for (index, ring) in file.rings() {
+            let Some(mut lane) = self.lanes.get_mut(index).and_then(Option::take) else {
+                continue;
+            };
+            let drained = self.drain_ring(index, ring, &mut lane, reach);
+            has_more |= lane.decoder.cursor.position != lane.published;
+            self.lanes[index] = Some(lane);
+            drained?;
+        }
+        Ok(has_more)
+    }
+
+    fn look_at_rings(&mut self, file: &RingFile) -> bool {
+        let mut has_news = false;
+        for (index, ring) in file.rings() {
+            // In this order: a gap is reported only after the entries that came before it.
+            let (gap, published) = (ring.latest_gap(), ring.consumer().published());
+            self.lanes
+                .resize_with(self.lanes.len().max(index + 1), || None);
+            let lane = self.lanes[index].get_or_insert_with(|| Lane {
+                decoder: Decoder::new(ring.cursor()),
+                gap,
+                published,
+                is_prefaulted: false,
+            });
+            (lane.gap, lane.published) = (gap, published);
+            let cursor = lane.decoder.cursor;
+            has_news |= cursor.position != published || cursor.lost_reported < gap.lost;
+            if self.is_live && !lane.is_prefaulted && published > PREFAULT_AFTER_WORDS {
+                ring.prefault();
+                lane.is_prefaulted = true;
+            }
+        }
+        has_news
+    }
+
+    fn read_catalog(&mut self) {
+        while let Some(item) = self.catalog.next(&self.file) {
+            match item.role {
+                Role::Scope | Role::Span => self.encoder.add_site(item.id, item.location()),
+                Role::Sum | Role::Max => self.counters.push(Counter::new(item)),
+            }
+        }
+    }
+
+    /// True if they have changed.
+    fn read_declarations(&mut self) -> bool {
+        let document = &self.file.header().declarations;
+        let generation = document.generation();
+        if std::mem::replace(&mut self.declarations_seen, generation) == generation {
+            return false;
+        }
+        self.declarations = document.read_or_earlier().unwrap_or_default();
+        self.encoder.declare(&self.declarations);
+        true
+    }
+
+    fn anchor(&mut self) {
+        if !self.is_live {
+            return;
+        }
+        let mut ends = Default::default();
+        if let Clock::Ticks(timeline) = &mut self.times.clock {
+            timeline.add(Anchor::now());
+            ends = timeline.ends();
+        }
+        let origin_ns = self.times.origin_ns;
+        self.file
+            .header()
+            .times
+            .write(&SavedTimes { origin_ns, ends });
+    }
+
+    fn drain_ring(
+        &mut self,
+        index: usize,
+        ring: Ring,
+        lane: &mut Lane,
+        reach: Reach,
+    ) -> Result<()> {
+        loop {
+            let before = lane.decoder.cursor;
+            self.fill_batch(ring, lane);
+            let cursor = lane.decoder.cursor;
+            if cursor == before {
+                return Ok(());
+            }
+            self.commit(Some((index, cursor)))?;
+            ring.advance(cursor);
+            if reach == Reach::OneBatch {
+                return Ok(());
+            }
+        }
+    }
+
+    fn fill_batch(&mut self, ring: Ring, lane: &mut Lane) {
+        let (consumer, decoder) = (ring.consumer(), &mut lane.decoder);
+        while decoder.cursor.position != lane.published {
+            if self.batch.text.len() >= BATCH_BYTES && !decoder.holds_name() {
+                return;
+            }
+            let Some(entry) = Entry::between(&consumer, decoder.cursor.position, lane.published)
+            else {
+                let (resume, skipped) =
+                    Entry::search(&consumer, decoder.cursor.position, lane.published);
+                decoder.cursor.position = resume;
+                self.skipped_bytes += skipped * 8;
+                continue;
+            };
+            if let Some(record) = decoder.decode(&entry, &mut self.times) {
+                self.encoder
+                    .record(&mut self.batch, &record, entry.values());
+            }
+        }
+        if let Some(record) = decoder.report(lane.gap, &mut self.times) {
+            self.encoder
+                .record(&mut self.batch, &record, std::iter::empty());
+        }
+    }
+
+    /// Writes what is not in the rings: counters, other losses, and line 1.
+    pub fn report(&mut self) -> Result<()> {
+        let now = self
+            .is_live
+            .then(|| self.times.at(os::clock::monotonic_ns(), true))
+            .flatten();
+        for counter in &mut self.counters {
+            if let Some(value) = counter.news(&self.file) {
+                self.encoder
+                    .counter(&mut self.batch, &counter.item, now, value);
+            }
+        }
+        for why in Loss::ALL {
+            let losses = self.file.header().losses(why);
+            let reported =
+                std::mem::replace(&mut self.checkpoint.losses_reported[why as usize], losses);
+            if losses > reported {
+                self.encoder.loss(&mut self.batch, why, losses - reported);
+            }
+        }
+        if !self.batch.text.is_empty() {
+            self.commit(None)?;
+        }
+        self.refresh_metadata()
+    }
+
+    /// Drains all that is left, and gives line 1 its last form.
+    pub fn finish(&mut self) -> Result<()> {
+        if !self.checkpoint.complete {
+            self.pass(Reach::Everything)?;
+            self.report()?;
+            // Even with nothing to write, this finds a trace that has been removed.
+            self.commit(None)?;
+        }
+        if let Some(damage) = self.damage() {
+            self.checkpoint
+                .fail(&format!("the ring file is damaged: {damage}"));
+        }
+        self.checkpoint.complete |= self.is_live && self.checkpoint.error.is_none();
+        self.checkpoint.recovered = !self.is_live && !self.checkpoint.complete;
+        self.file.header().checkpoint.write(&self.checkpoint);
+        self.refresh_metadata()
+    }
+
+    pub(super) fn damage(&self) -> Option<String> {
+        match (self.skipped_bytes, self.catalog.met_damage) {
+            (0, false) => None,
+            (0, true) => Some("some sites' names are unreadable".into()),
+            (bytes, _) => Some(format!("{bytes} bytes of records are unreadable")),
+        }
+    }
+
+    fn commit(&mut self, ring: Option<(usize, Cursor)>) -> Result<()> {
+        let (mut bytes, mut records) = (0, 0);
+        if !self.has_failed {
+            (bytes, records) = match self
+                .output
+                .append(&self.batch.text, self.checkpoint.file_len)
+            {
+                Ok(()) => (self.batch.text.len(), self.batch.records),
+                Err((error, kept)) => {
+                    self.fail(error)?;
+                    (kept, count_records(&self.batch.text[..kept]))
+                }
+            };
+        }
+        let checkpoint = &mut self.checkpoint;
+        checkpoint.file_len += bytes as u64;
+        checkpoint.written += records;
+        checkpoint.dropped = (checkpoint.dropped.saturating_add(self.batch.lost))
+            .saturating_add(self.batch.records - records);
+        checkpoint.excess_values += self.batch.excess_values;
+        checkpoint.ring = ring;
+        self.file.header().checkpoint.write(checkpoint);
+        self.file.signals.note_progress();
+        self.batch.clear();
+        Ok(())
+    }
+
+    fn refresh_metadata(&mut self) -> Result<()> {
+        self.write_metadata().or_else(|error| self.fail(error))
+    }
+
+    fn write_metadata(&mut self) -> Result<()> {
+        let line = metadata::render(
+            &self.about,
+            &self.declarations,
+            &self.checkpoint,
+            self.file.header(),
+        );
+        self.output.write_metadata(line)
+    }
+
+    /// A live run goes on without the file. Writing again after a hole would leave scopes unpaired.
+    fn fail(&mut self, error: Error) -> Result<()> {
+        if !self.is_live {
+            return Err(error);
+        }
+        if !std::mem::replace(&mut self.has_failed, true) {
+            os::shield::warn(format_args!(
+                "{error}; later records are counted as dropped"
+            ));
+            self.checkpoint.fail(&error.to_string());
+            self.checkpoint.complete = false;
+            self.file.header().checkpoint.write(&self.checkpoint);
+        }
+        Ok(())
+    }
+}

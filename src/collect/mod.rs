@@ -1,0 +1,27 @@
+//! From rings to jsonl: the collector thread, and recovery, which is the same drain run later.
+
+mod counters;
+mod decode;
+mod drain;
+mod folder;
+mod job;
+mod lines;
+mod metadata;
+mod output;
+#[cfg(feature = "cli")]
+mod recover;
+mod thread;
+mod timeline;
+mod warnings;
+
+pub use drain::{Checkpoint, Drain};
+pub use folder::{Claim, RingPlace};
+#[cfg(feature = "cli")]
+pub use folder::{Writer, traces_in, writer_of};
+pub use job::{Job, rank};
+pub use metadata::About;
+#[cfg(feature = "cli")]
+pub use recover::{Recovered, recover};
+pub use thread::Collector;
+pub use timeline::Anchor;
+pub use warnings::closing_warnings;

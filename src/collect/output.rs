@@ -1,0 +1,71 @@
+//! The jsonl file.
+
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::Arc;
+
+use super::metadata::LINE_BYTES;
+use crate::error::{Error, Result};
+use crate::os::file::HeldFile;
+
+pub struct Output {
+    file: Arc<HeldFile>,
+    /// Line 1 as it was last written, without its padding.
+    metadata: Vec<u8>,
+}
+
+impl Output {
+    pub fn new(file: Arc<HeldFile>) -> Self {
+        Self {
+            file,
+            metadata: Vec::new(),
+        }
+    }
+
+    pub fn write_metadata(&mut self, line: Vec<u8>) -> Result<()> {
+        if line == self.metadata {
+            return Ok(());
+        }
+        let mut padded = line.clone();
+        if self.metadata.is_empty() {
+            padded.resize(LINE_BYTES - 1, b' ');
+            padded.push(b'\n');
+        } else {
+            // The shorter the write, the less a reader can catch it halfway.
+            padded.resize(line.len().max(self.metadata.len()), b' ');
+        }
+        self.file
+            .with(|file| file.write_all_at(&padded, 0))
+            .map_err(self.failure())?;
+        self.metadata = line;
+        Ok(())
+    }
+
+    /// Writes whole lines at `len`, the file's end. On failure, the file keeps the lines that
+    /// fitted, and the error comes with their length.
+    pub fn append(&self, lines: &[u8], len: u64) -> std::result::Result<(), (Error, usize)> {
+        let mut kept = 0;
+        let written = self.file.with(|file| {
+            let found = file.metadata()?;
+            if found.nlink() == 0 {
+                return Err(io::Error::other("it has been removed"));
+            }
+            if found.len() < len {
+                return Err(io::Error::other("another program has cut it short"));
+            }
+            file.write_all_at(lines, len).inspect_err(|_| {
+                let reached = file
+                    .metadata()
+                    .map_or(0, |now| now.len().saturating_sub(len));
+                let reached = &lines[..lines.len().min(reached as usize)];
+                kept = memchr::memrchr(b'\n', reached).map_or(0, |newline| newline + 1);
+                let _ = file.set_len(len + kept as u64);
+            })
+        });
+        written.map_err(|cause| (self.failure()(cause), kept))
+    }
+
+    fn failure(&self) -> impl FnOnce(io::Error) -> Error {
+        Error::file("write", self.file.path())
+    }
+}

@@ -1,0 +1,211 @@
+//! Finishes the trace of a dead process from its ring file.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::decode::{Clock, Times};
+use super::drain::SavedTimes;
+use super::folder::{RingPlace, rings_beside};
+use super::lines::count_records;
+use super::metadata::{self, LINE_BYTES};
+use super::timeline::Timeline;
+use super::{About, Checkpoint, Drain};
+use crate::config::Declarations;
+use crate::error::{Error, Result};
+use crate::os::{self, file::HeldFile};
+use crate::ring::{Loss, RingFile};
+
+pub struct Recovered {
+    /// The records that the rings added.
+    pub added: u64,
+    pub total: u64,
+    /// What was wrong with the ring file, and where it has been kept.
+    pub damage: Option<(String, PathBuf)>,
+}
+
+/// What line 1 can tell if the ring file can't.
+#[derive(Deserialize)]
+struct Metadata {
+    #[serde(flatten)]
+    about: About,
+    dropped: u64,
+}
+
+/// `None` if there is no ring file, and so nothing to do.
+pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
+    let rings_path = rings_beside(trace_path);
+    if rings_path.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    let trace =
+        os::file::open_regular(trace_path, true).map_err(Error::file("open", trace_path))?;
+    let line: Option<Metadata> = metadata::read(&trace);
+    let mut damage = Vec::new();
+    let rings = RingFile::reopen(&rings_path, &mut damage)
+        .map_err(|cause| unavailable(cause, trace_path, line.as_ref().map(|line| &line.about)))?;
+    let about = identify(&rings, line.as_ref(), trace_path)?;
+
+    let checkpoint = rewind(
+        &rings,
+        &trace,
+        line.map_or(0, |line| line.dropped),
+        &mut damage,
+    )
+    .map_err(Error::file("repair", trace_path))?;
+    let times = saved_times(&rings, &about, &mut damage);
+    let declarations = &rings.header().declarations;
+    if declarations.generation() != 0 && declarations.read::<Declarations>().is_none() {
+        damage.push("its resource declarations are damaged".into());
+    }
+
+    let (rings, before) = (Arc::new(rings), checkpoint.written);
+    let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
+    let trace = Arc::new(trace);
+    let mut drain = Drain::resume(rings.clone(), trace.clone(), about, checkpoint, times);
+    if !damage.is_empty() {
+        drain
+            .checkpoint
+            .fail(&format!("the ring file is damaged: {}", damage.join("; ")));
+    }
+    drain.finish()?;
+    damage.extend(drain.damage());
+    // The rings are the only other copy, so the trace must be on the disk before they go.
+    trace
+        .with(File::sync_data)
+        .map_err(Error::file("write", trace_path))?;
+
+    let damage = if damage.is_empty() {
+        RingPlace::beside(trace_path).remove(&rings);
+        None
+    } else {
+        let kept = trace_path.with_extension("rings.damaged");
+        fs::rename(&rings_path, &kept).map_err(Error::file("rename", &rings_path))?;
+        Some((damage.join("; "), kept))
+    };
+    let (added, total) = (drain.checkpoint.written - before, drain.checkpoint.total());
+    Ok(Some(Recovered {
+        added,
+        total,
+        damage,
+    }))
+}
+
+fn unavailable(cause: io::Error, trace: &Path, about: Option<&About>) -> Error {
+    let rings = rings_beside(trace);
+    match (cause.kind(), about) {
+        (ErrorKind::WouldBlock, _) => {
+            let process = about.map_or("its process".into(), |about| {
+                format!("process {}", about.pid)
+            });
+            Error::refused(format!(
+                "{trace:?} is still being written: {process} is alive, or another recover is at work"
+            ))
+        }
+        (ErrorKind::NotFound, Some(about)) if about.host != About::this_host() => {
+            Error::refused(format!(
+                "{rings:?} is on the storage of host {:?}; run recover there",
+                about.host
+            ))
+        }
+        _ => Error::file("use", &rings)(cause),
+    }
+}
+
+/// Recovery cuts the trace, so the two files must be shown to belong together.
+fn identify(rings: &RingFile, line: Option<&Metadata>, trace: &Path) -> Result<About> {
+    let run_of = |about: &About| (about.pid, about.start_unix_ns);
+    match (rings.header().about.read_or_earlier::<About>(), line) {
+        (Some(about), Some(line)) if run_of(&about) != run_of(&line.about) => Err(Error::refused(
+            format!("{:?} belongs to another run than {trace:?}", rings.path()),
+        )),
+        (Some(about), _) => Ok(about),
+        (None, Some(line)) => Ok(line.about.clone()),
+        (None, None) => Err(Error::refused(format!(
+            "neither {trace:?} nor its ring file says which run it is; the run may never have started"
+        ))),
+    }
+}
+
+/// Brings the trace and the rings to the last checkpoint.
+fn rewind(
+    rings: &RingFile,
+    trace: &File,
+    dropped: u64,
+    damage: &mut Vec<String>,
+) -> io::Result<Checkpoint> {
+    let header = rings.header();
+    let len = trace.metadata()?.len();
+    let saved: Option<Checkpoint> = header.checkpoint.read();
+    if let Some((index, cursor)) = saved.as_ref().and_then(|saved| saved.ring)
+        && let Some(ring) = rings.ring(index)
+    {
+        ring.advance(cursor);
+    }
+    let checkpoint = match saved {
+        Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
+        // As after a power cut, which may keep the rings' pages and lose the trace's.
+        Some(saved) => {
+            let (file_len, written) = count_whole_lines(trace)?;
+            let dropped = saved.total().saturating_sub(written);
+            let mut shorter = Checkpoint {
+                file_len,
+                written,
+                dropped,
+                complete: false,
+                ..saved
+            };
+            shorter.fail("the end of the trace was missing, and is counted as dropped");
+            shorter
+        }
+        None => {
+            damage
+                .push("its checkpoint is damaged, so one batch of records may be repeated".into());
+            let (file_len, written) = count_whole_lines(trace)?;
+            let losses_reported = Loss::ALL.map(|why| header.losses(why));
+            Checkpoint {
+                file_len,
+                written,
+                dropped,
+                losses_reported,
+                ..Checkpoint::default()
+            }
+        }
+    };
+    header.checkpoint.write(&checkpoint);
+    trace.set_len(checkpoint.file_len)?;
+    Ok(checkpoint)
+}
+
+/// Where the last whole line ends, and how many records come before that.
+fn count_whole_lines(mut trace: &File) -> io::Result<(u64, u64)> {
+    let (mut len, mut records) = (trace.seek(SeekFrom::Start(LINE_BYTES as u64))?, 0);
+    let (mut reader, mut line) = (BufReader::new(trace), Vec::new());
+    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        (len, records) = (len + line.len() as u64, records + count_records(&line));
+        line.clear();
+    }
+    Ok((len, records))
+}
+
+fn saved_times(rings: &RingFile, about: &About, damage: &mut Vec<String>) -> Times {
+    let document = &rings.header().times;
+    match document.read_or_earlier::<SavedTimes>() {
+        Some(SavedTimes { origin_ns, ends }) => {
+            let clock = Clock::named(&about.clock, || Some(Timeline::extended(ends)));
+            Times { clock, origin_ns }
+        }
+        None => {
+            if rings.rings().next().is_some() {
+                damage.push("its clock is damaged, so the recovered records have no times".into());
+            }
+            Times {
+                clock: Clock::None,
+                origin_ns: 0,
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The collector thread.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::drain::{Drain, Reach};
+use crate::error::{Error, Result};
+use crate::os;
+use crate::ring::{Patience, RingFile};
+
+/// The longest that a record waits in a quiet ring. Hooks wake the collector only as one fills.
+const POLL: Duration = Duration::from_millis(20);
+/// How often counters and line 1 are brought up to date.
+const REPORT: Duration = Duration::from_millis(40);
+
+pub struct Collector {
+    thread: os::thread::Handle,
+    file: Arc<RingFile>,
+}
+
+impl Collector {
+    /// The caller has signals blocked, and the thread inherits that. `mute` is its first act.
+    pub fn spawn(drain: Drain, file: Arc<RingFile>, mute: fn()) -> Result<Self> {
+        let rings = file.clone();
+        let thread = os::thread::spawn(mute, move || {
+            let _shield = os::shield::Shield::raise();
+            // A panic or an error leaves the checkpoint incomplete, which `stop` reports.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(drain, &rings)));
+            rings.signals.finish();
+            // Still under the shield.
+            drop(rings);
+        });
+        let thread = thread.map_err(|cause| {
+            Error::refused(format!("cannot start the collector thread: {cause}"))
+        })?;
+        Ok(Self { thread, file })
+    }
+
+    /// Has it finish the file. False if it is stuck, and has been left to itself.
+    pub fn stop(self) -> bool {
+        let has_finished = self.file.signals.close(Patience::OF_CALL);
+        match has_finished {
+            true => self.thread.join(),
+            false => self.thread.detach(),
+        }
+        has_finished
+    }
+}
+
+fn collect(mut drain: Drain, file: &RingFile) -> Result<()> {
+    let signals = &file.signals;
+    let mut last_report = Instant::now();
+    let (mut has_warned, mut is_exiting) = (false, false);
+    while !signals.is_closing() {
+        let flush = signals.pending_flush();
+        let has_more = drain.pass(if flush.is_some() {
+            Reach::Everything
+        } else {
+            Reach::OneBatch
+        })?;
+        if flush.is_some() || last_report.elapsed() >= REPORT {
+            drain.report()?;
+            last_report = Instant::now();
+            has_warned = has_warned || warn_if_unbacked(file);
+            is_exiting = is_exiting || exit_if_alone();
+        }
+        if let Some(ticket) = flush {
+            signals.finish_flush(ticket);
+        }
+        if !has_more {
+            signals.collector_sleep(POLL);
+        }
+    }
+    if !has_warned {
+        warn_if_unbacked(file);
+    }
+    drain.finish()
+}
+
+fn warn_if_unbacked(file: &RingFile) -> bool {
+    let warn = |cause| {
+        let path = file.path();
+        os::shield::warn(format_args!(
+            "cannot grow {path:?}: {cause}; a crash would lose the latest records"
+        ));
+    };
+    file.growth_error().map(warn).is_some()
+}
+
+/// A process ends with its last thread, and this one must not keep it alive. The exit runs on a new
+/// thread, so that this one is still here to finish the file.
+fn exit_if_alone() -> bool {
+    os::process::only_this_thread_is_left()
+        && os::thread::spawn(|| (), || std::process::exit(0))
+            .map(os::thread::Handle::detach)
+            .is_ok()
+}

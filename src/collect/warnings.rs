@@ -1,0 +1,103 @@
+//! What a user should hear when a run stops.
+
+use std::collections::BTreeSet;
+
+use super::Checkpoint;
+use crate::config::{Filter, FilterEntry, Location};
+use crate::ring::catalog::{self, Item, Role};
+use crate::ring::{Misuse, RingFile};
+
+const SUGGESTIONS: usize = 3;
+/// Finding the nearest sites takes a pass over all of them, so only so many entries get it.
+const ENTRIES_WITH_SUGGESTIONS: usize = 16;
+
+pub fn closing_warnings(file: &RingFile, checkpoint: &Checkpoint, filter: &Filter) -> Vec<String> {
+    let header = file.header();
+    let dropped = if checkpoint.error.is_some() {
+        0
+    } else {
+        checkpoint.dropped
+    };
+    let counts = [
+        (
+            dropped,
+            "records dropped (the trace's \"dropped\" lines say where and why)",
+        ),
+        (
+            checkpoint.excess_values,
+            "samples with more values than are declared",
+        ),
+        (
+            header.misuse(Misuse::UnmatchedEnd),
+            "ends without an open scope on their thread",
+        ),
+        (
+            header.misuse(Misuse::TooDeep),
+            "scopes nested more than 4096 deep",
+        ),
+        (
+            header.misuse(Misuse::BadArgument),
+            "hook calls with a NULL pointer or past a limit",
+        ),
+    ];
+    let counts = counts.into_iter().filter(|&(count, _)| count > 0);
+    let counts = counts.map(|(count, what)| format!("{what}: {count}"));
+    counts.chain(unmatched_entries(file, filter)).collect()
+}
+
+fn unmatched_entries(file: &RingFile, filter: &Filter) -> Vec<String> {
+    if filter.entries().is_empty() {
+        return Vec::new();
+    }
+    let mut catalog = catalog::Reader::default();
+    let items = std::iter::from_fn(|| catalog.next(file));
+    let scopes: Vec<_> = items.filter(|item| item.role == Role::Scope).collect();
+    let ran = || scopes.iter().map(Item::location);
+    let is_unmatched =
+        |entry: &&FilterEntry| !ran().chain([Location::ROOT]).any(|at| entry.matches(at));
+    let describe = |(number, entry): (usize, &FilterEntry)| {
+        let warning = format!("filter entry {:?} matched no scope that ran", entry.text);
+        if number >= ENTRIES_WITH_SUGGESTIONS || scopes.is_empty() {
+            return warning;
+        }
+        let ranked: BTreeSet<_> = ran().map(|at| (distance(entry, at), label(at))).collect();
+        let nearest: Vec<_> = ranked
+            .into_iter()
+            .take(SUGGESTIONS)
+            .map(|(_, label)| label)
+            .collect();
+        format!("{warning}; the nearest are {}", nearest.join(", "))
+    };
+    filter
+        .entries()
+        .iter()
+        .filter(is_unmatched)
+        .enumerate()
+        .map(describe)
+        .collect()
+}
+
+/// Lines away, in the entry's own file first; or for a name, how many edits away.
+fn distance(entry: &FilterEntry, at: Location) -> (bool, usize) {
+    match &entry.lines {
+        Some(lines) if entry.file.is_none() || entry.matches_file(at) => (
+            false,
+            at.line
+                .abs_diff(at.line.clamp(*lines.start(), *lines.end())) as usize,
+        ),
+        _ => {
+            let edits =
+                |text: &str, to: &[u8]| strsim::levenshtein(text, &String::from_utf8_lossy(to));
+            let to_file = entry.file.as_ref().map(|file| edits(file, at.basename()));
+            (
+                true,
+                edits(&entry.text, at.name).min(to_file.unwrap_or(usize::MAX)),
+            )
+        }
+    }
+}
+
+fn label(at: Location) -> String {
+    let [file, name] = [at.basename(), at.name].map(String::from_utf8_lossy);
+    format!("{}:{} {name:?}", file.escape_debug(), at.line)
+}

@@ -1,0 +1,171 @@
+//! Starting, stopping and asking about a run.
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::ptr;
+
+use super::{guard, pointers};
+use crate::abi::Stats;
+use crate::config::{self, Options};
+use crate::error::{Error, Result};
+use crate::session;
+
+/// Options for a host that has no `argv`.
+pub struct Config(Options);
+
+/// Reads the environment, then the flags, and starts profiling if they ask for it. It removes its
+/// own flags from `argv`, even when it fails. With NULL for both it reads the environment alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_init(argc: *mut c_int, argv: *mut *mut c_char) -> c_int {
+    guard::status(|muted| {
+        // SAFETY: the module's contract.
+        let options = match (unsafe { argc.as_mut() }, argv.is_null()) {
+            (None | Some(0), true) | (Some(0), false) => Options::default(),
+            (None, false) => return Err(pointers::is_null("argc")),
+            (Some(_), true) => return Err(pointers::is_null("argv")),
+            // SAFETY: `argv` holds `argc` strings.
+            (Some(argc), false) => unsafe { take_flags(argc, argv) }?,
+        };
+        session::start(&options, muted)
+    })
+}
+
+unsafe fn take_flags(argc: &mut c_int, argv: *mut *mut c_char) -> Result<Options> {
+    let count = usize::try_from(*argc).map_err(|_| Error::refused(format!("argc is {argc}")))?;
+    // SAFETY: `argv` holds `argc` pointers, and nothing else uses it during the call.
+    let argv = unsafe { std::slice::from_raw_parts_mut(argv, count) };
+    // SAFETY: each is NULL or a string.
+    let words = argv
+        .iter()
+        .map(|&word| unsafe { pointers::text(word, "an entry of argv") });
+    let words = words
+        .map(|word| word.map(as_os_str))
+        .collect::<Result<Vec<_>>>()?;
+    let (kept, options) = config::take_flags(&words);
+    if kept.len() < count {
+        for (to, &from) in kept.iter().enumerate() {
+            argv[to] = argv[from];
+        }
+        argv[kept.len()] = ptr::null_mut();
+        *argc = kept.len() as c_int;
+    }
+    options
+}
+
+/// Reads the environment, then `config`, and starts profiling.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_init_config(config: *const Config) -> c_int {
+    // SAFETY: the module's contract.
+    let config = unsafe { config.as_ref() };
+    guard::status(|muted| {
+        session::start(&config.ok_or_else(|| pointers::is_null("config"))?.0, muted)
+    })
+}
+
+/// A configuration with nothing set. Free it with `scopestats_config_free`.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_config_new() -> *mut Config {
+    let mut options = Options::default();
+    options.turn_on();
+    guard::call(|_| Ok(Box::into_raw(Box::new(Config(options))))).unwrap_or_default()
+}
+
+/// Sets an option. The key is "filter", or a flag's name without `--scope-stats-`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_config_set(
+    config: *mut Config,
+    key: *const c_char,
+    value: *const c_char,
+) -> c_int {
+    guard::status(|_| {
+        // SAFETY: the module's contract.
+        let (config, key, value) = unsafe {
+            let config = config.as_mut().ok_or_else(|| pointers::is_null("config"))?;
+            (
+                config,
+                pointers::text(key, "key")?,
+                pointers::text(value, "value")?,
+            )
+        };
+        let key = key.to_string_lossy();
+        config.0.set(&key, as_os_str(value), &key)
+    })
+}
+
+/// NULL is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_config_free(config: *mut Config) {
+    if !config.is_null() {
+        // SAFETY: it came from `scopestats_config_new`, and the host is done with it.
+        let config = unsafe { Box::from_raw(config) };
+        guard::call(|_| {
+            drop(config);
+            Ok(())
+        });
+    }
+}
+
+/// Returns once all that any thread has recorded is in the file.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_flush() -> c_int {
+    guard::status(session::flush)
+}
+
+/// Finishes the file and turns profiling off, as exit also does. 0 if it is off already.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_stop() -> c_int {
+    guard::status(session::stop)
+}
+
+/// Marks the run as fatal; the first reason stands, and may be NULL. Async-signal-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_fatal(reason: *const c_char) {
+    // SAFETY: the module's contract.
+    guard::hook(|| session::fatal(unsafe { pointers::text_or_empty(reason) }.to_bytes()));
+}
+
+/// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_last_error() -> *const c_char {
+    guard::last_error()
+}
+
+/// The library's version, such as "1.2.3".
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Fills in `stats`, whose `size` the caller has set. Fails while profiling is off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_get_stats(stats: *mut Stats) -> c_int {
+    guard::status(|muted| {
+        // SAFETY: the module's contract; whatever its version, the structure starts with its size.
+        let size =
+            *unsafe { stats.cast::<u32>().as_ref() }.ok_or_else(|| pointers::is_null("stats"))?;
+        if (size as usize) < size_of::<Stats>() {
+            return Err(Error::refused(format!(
+                "stats->size is {size}, not sizeof(scopestats_stats)"
+            )));
+        }
+        let filled = session::stats(muted)?;
+        // SAFETY: the host's structure is at least as large as ours.
+        unsafe { stats.write(filled) };
+        Ok(())
+    })
+}
+
+/// Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_get_path(buffer: *mut c_char, size: usize) -> usize {
+    let copy = |muted: &_| {
+        let path = session::trace_path(muted).unwrap_or_default();
+        // SAFETY: the module's contract.
+        Ok(unsafe { pointers::copy_out(path.as_os_str().as_bytes(), buffer, size) })
+    };
+    guard::call(copy).unwrap_or(0)
+}
+
+fn as_os_str(text: &CStr) -> &OsStr {
+    OsStr::from_bytes(text.to_bytes())
+}

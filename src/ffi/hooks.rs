@@ -1,0 +1,142 @@
+//! The hooks. Each tries its fast form, which can't panic, and else jumps to a guarded general one.
+
+use std::ffi::{c_char, c_int};
+
+use super::{guard, pointers};
+use crate::abi::{Site, Token};
+use crate::error::Error;
+use crate::record::{fast, general};
+use crate::ring::catalog::Role;
+
+/// Opens a scope. Returns the token that `scopestats_end` takes, or 0 while profiling is off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_begin(
+    site: *mut Site,
+    ring: u32,
+    values: *const u64,
+    count: usize,
+) -> Token {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn generally(
+        site: *mut Site,
+        ring: u32,
+        values: *const u64,
+        count: usize,
+    ) -> Token {
+        // SAFETY: the caller's own arguments.
+        guard::hook(|| unsafe {
+            general::begin(site.as_ref(), ring, values_or_none(values, count))
+        })
+    }
+    // SAFETY: the module's contract.
+    unsafe {
+        let checked = site.as_ref().zip(pointers::values(values, count));
+        let token = checked.and_then(|(site, values)| fast::begin(site, ring, values));
+        token.unwrap_or_else(|| generally(site, ring, values, count))
+    }
+}
+
+/// Closes a scope, and first any that are still open inside it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_end(token: Token, values: *const u64, count: usize) {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn generally(token: Token, values: *const u64, count: usize) {
+        // SAFETY: the caller's own arguments.
+        guard::hook(|| general::end(token, unsafe { values_or_none(values, count) }));
+    }
+    // SAFETY: the module's contract.
+    unsafe {
+        let done = pointers::values(values, count).and_then(|values| fast::end(token, values));
+        done.unwrap_or_else(|| generally(token, values, count));
+    }
+}
+
+/// Records a task of the innermost open scope. The site gives only the group of the values; with
+/// NULL, that is the scope's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_task(
+    site: *mut Site,
+    task_id: u64,
+    values: *const u64,
+    count: usize,
+) {
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn generally(site: *mut Site, id: u64, values: *const u64, count: usize) {
+        // SAFETY: the caller's own arguments.
+        guard::hook(|| unsafe { general::task(site.as_ref(), id, values_or_none(values, count)) });
+    }
+    // SAFETY: the module's contract.
+    unsafe {
+        let checked = site.as_ref().zip(pointers::values(values, count));
+        let done = checked.and_then(|(site, values)| fast::task(site, task_id, values));
+        done.unwrap_or_else(|| generally(site, task_id, values, count));
+    }
+}
+
+/// Adds to the counter that has the site's name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_count(site: *mut Site, n: u64) {
+    // SAFETY: the module's contract.
+    count(unsafe { site.as_ref() }, Role::Sum, n);
+}
+
+/// Raises the counter that has the site's name to at least `n`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_count_max(site: *mut Site, n: u64) {
+    // SAFETY: the module's contract.
+    count(unsafe { site.as_ref() }, Role::Max, n);
+}
+
+#[inline(always)]
+fn count(site: Option<&Site>, role: Role, n: u64) {
+    #[cold]
+    #[inline(never)]
+    fn generally(site: Option<&Site>, role: Role, n: u64) {
+        guard::hook(|| general::count(site, role, n));
+    }
+    let done = site.and_then(|site| fast::count(site, role, n));
+    done.unwrap_or_else(|| generally(site, role, n));
+}
+
+/// Opens a span. `time_ns` is on `CLOCK_MONOTONIC`, or `SCOPESTATS_NOW`. The site may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_span_begin(
+    site: *mut Site,
+    id: u64,
+    parent_id: u64,
+    time_ns: u64,
+) {
+    // SAFETY: the module's contract.
+    guard::hook(|| general::span(unsafe { site.as_ref() }, id, Some(parent_id), time_ns));
+}
+
+/// Closes a span, from any thread. The site may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_span_end(site: *mut Site, id: u64, time_ns: u64) {
+    // SAFETY: the module's contract.
+    guard::hook(|| general::span(unsafe { site.as_ref() }, id, None, time_ns));
+}
+
+/// Names the calling thread, unless `name` is NULL. While profiling is on it also sets up the
+/// thread's ring, which its first hook would otherwise do.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int {
+    // SAFETY: the module's contract.
+    let name = unsafe { pointers::optional_text(name) }.map(|name| name.to_bytes());
+    match guard::hook(|| general::attach(name).err()) {
+        None => 0,
+        Some(why) => guard::status(|_| Err(Error::refused(why))),
+    }
+}
+
+/// The record is still made if its values are missing, so that scopes stay paired.
+unsafe fn values_or_none<'a>(values: *const u64, count: usize) -> &'a [u64] {
+    // SAFETY: the module's contract.
+    unsafe { pointers::values(values, count) }.unwrap_or_else(|| {
+        general::note_bad_argument();
+        &[]
+    })
+}

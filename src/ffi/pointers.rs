@@ -1,0 +1,51 @@
+//! From the host's pointers to references. Each is sound under the contract in the parent module.
+
+use std::ffi::{CStr, c_char};
+
+use crate::error::{Error, Result};
+use crate::ring::MAX_ENTRY_VALUES;
+
+pub unsafe fn optional_text<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: a string that is not NULL ends in NUL.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+/// NULL reads as empty.
+pub unsafe fn text_or_empty<'a>(text: *const c_char) -> &'a CStr {
+    // SAFETY: the contract is the same.
+    unsafe { optional_text(text) }.unwrap_or_default()
+}
+
+pub unsafe fn text<'a>(text: *const c_char, what: &str) -> Result<&'a CStr> {
+    // SAFETY: the contract is the same.
+    unsafe { optional_text(text) }.ok_or_else(|| is_null(what))
+}
+
+pub fn is_null(what: &str) -> Error {
+    Error::refused(format!("{what} is NULL"))
+}
+
+/// No more than an entry holds. `None` for NULL with a count.
+#[inline(always)]
+pub unsafe fn values<'a>(values: *const u64, count: usize) -> Option<&'a [u64]> {
+    if values.is_null() {
+        return (count == 0).then_some(&[]);
+    }
+    // SAFETY: the pointer is valid for `count` values.
+    Some(unsafe { std::slice::from_raw_parts(values, count.min(MAX_ENTRY_VALUES)) })
+}
+
+/// Copies as much of `text` as fits, with a NUL, and returns its whole length, as `snprintf` does.
+pub unsafe fn copy_out(text: &[u8], buffer: *mut c_char, size: usize) -> usize {
+    if !buffer.is_null() && size > 0 {
+        let len = text.len().min(size - 1);
+        // SAFETY: the buffer is valid for `size` bytes, and is the host's, so apart from `text`.
+        unsafe {
+            buffer
+                .cast::<u8>()
+                .copy_from_nonoverlapping(text.as_ptr(), len);
+            buffer.add(len).write(0);
+        }
+    }
+    text.len()
+}

@@ -1,0 +1,97 @@
+//! Who this process is, and the ends of its life.
+
+use std::ffi::CStr;
+use std::fs;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::MetadataExt;
+
+unsafe extern "C" {
+    safe fn scopestats_shim_on_exit(handler: extern "C" fn());
+}
+
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the length leaves the last byte alone, so the name always ends in NUL.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+pub fn program_name() -> Option<String> {
+    let path = std::env::current_exe().ok()?;
+    Some(path.file_name()?.to_string_lossy().into_owned())
+}
+
+/// True in a set-user-ID program, whose environment belongs to someone less trusted.
+pub fn is_privileged() -> bool {
+    // SAFETY: the call takes an integer only.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+pub fn user_id() -> u32 {
+    // SAFETY: the call takes nothing and can't fail.
+    unsafe { libc::geteuid() }
+}
+
+/// The parent, its parent, and so on.
+pub fn ancestors() -> impl Iterator<Item = u32> {
+    let parent_of = |pid: &u32| stat_field(*pid, 4).map(|parent| parent as u32);
+    std::iter::successors(Some(std::os::unix::process::parent_id()), parent_of)
+        .take_while(|&pid| pid != 0)
+        .take(64)
+}
+
+/// A name for a process that `exec` keeps and that no later process shares.
+pub fn lasting_name(pid: u32) -> Option<String> {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    let started = stat_field(pid, 22)?;
+    Some(format!("{}-{pid}-{started}", boot.get(..8)?))
+}
+
+pub fn arguments_of(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let words = line.split(|&byte| byte == 0);
+    words
+        .map(|word| String::from_utf8_lossy(word).into())
+        .collect()
+}
+
+/// A field of `/proc/PID/stat` after the name, numbered as in proc(5).
+fn stat_field(pid: u32, number: usize) -> Option<u64> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
+    fields.nth(number - 3)?.parse().ok()
+}
+
+/// True once the main thread has left by `pthread_exit` and the caller is the last one running.
+/// It opens no descriptor, since a daemon may be counting on which one is free.
+pub fn only_this_thread_is_left() -> bool {
+    // Two links for the folder, one for the main thread's remains, one for the caller.
+    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 4)
+        && fs::read_link("/proc/self/exe").is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound)
+}
+
+pub fn on_exit(handler: extern "C" fn()) {
+    scopestats_shim_on_exit(handler);
+}
+
+pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {
+    // SAFETY: the handlers are safe functions, and libc forgets them if the library is unloaded.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+/// Makes `dlclose` keep the object that holds this code: a plugin, if linked statically into one.
+pub fn pin_library() {
+    let mut found = MaybeUninit::<libc::Dl_info>::uninit();
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: `found` is read only once `dladdr` has filled it, and with RTLD_NOLOAD no code runs.
+    unsafe {
+        if libc::dladdr(pin_library as *const _, found.as_mut_ptr()) != 0
+            && libc::dlopen(found.assume_init().dli_fname, flags).is_null()
+        {
+            // The main program needs no pin. The host must not find our error as its own.
+            libc::dlerror();
+        }
+    }
+}

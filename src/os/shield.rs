@@ -1,0 +1,128 @@
+//! Keeps the host and the library's cold paths from disturbing each other.
+
+use std::io::{self, Write};
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use libc::{c_int, sigset_t};
+
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
+
+/// Faults must reach the host's handler: the kernel kills a thread that has them blocked.
+const FAULTS: [c_int; 6] = [
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGFPE,
+    libc::SIGILL,
+    libc::SIGTRAP,
+    libc::SIGSYS,
+];
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
+    safe fn scopestats_shim_hide_accesses(hide: c_int);
+}
+
+/// Puts `errno` back when dropped.
+pub struct KeptErrno(*mut c_int, c_int);
+
+impl KeptErrno {
+    pub fn new() -> Self {
+        // SAFETY: the address of this thread's `errno` is always valid to read.
+        unsafe {
+            let errno = libc::__errno_location();
+            Self(errno, *errno)
+        }
+    }
+}
+
+impl Drop for KeptErrno {
+    fn drop(&mut self) {
+        // SAFETY: the raw pointer keeps this value on the thread whose `errno` it is.
+        unsafe { *self.0 = self.1 };
+    }
+}
+
+/// While it lives, signals and cancellation wait, and ThreadSanitizer looks away: it would see
+/// the library's calls to libc but not the atomics that order them. `errno` is kept.
+pub struct Shield {
+    signal_mask: sigset_t,
+    cancel_state: c_int,
+    _errno: KeptErrno,
+}
+
+impl Shield {
+    pub fn raise() -> Self {
+        let mut shield = Self {
+            _errno: KeptErrno::new(),
+            signal_mask: set_of(&[]),
+            cancel_state: 0,
+        };
+        let mut blocked = set_of(&[]);
+        // SAFETY: each pointer is to a live, initialised local.
+        unsafe {
+            libc::sigfillset(&mut blocked);
+            for fault in FAULTS {
+                libc::sigdelset(&mut blocked, fault);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut shield.signal_mask);
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut shield.cancel_state);
+        }
+        scopestats_shim_hide_accesses(1);
+        shield
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        scopestats_shim_hide_accesses(0);
+        // SAFETY: both values came from the calls that take them back.
+        unsafe {
+            pthread_setcancelstate(self.cancel_state, &mut self.cancel_state);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &self.signal_mask, ptr::null_mut());
+        }
+    }
+}
+
+/// For `map_err` on a write under a [`Shield`]: takes back the signal that its failure raised.
+pub fn without_its_signal(error: io::Error) -> io::Error {
+    let signal = match error.raw_os_error() {
+        Some(libc::EFBIG) => libc::SIGXFSZ,
+        Some(libc::EPIPE) => libc::SIGPIPE,
+        _ => return error,
+    };
+    let at_once = libc::timespec::default();
+    // SAFETY: the set and the timeout are live, and the signal's details may be NULL.
+    unsafe { libc::sigtimedwait(&set_of(&[signal]), ptr::null_mut(), &at_once) };
+    error
+}
+
+/// Prints one line to stderr, under a [`Shield`].
+pub fn warn(message: impl std::fmt::Display) {
+    // Not `io::stderr()`: a forked child could inherit its lock taken.
+    struct Stderr;
+    impl Write for Stderr {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            // SAFETY: the pointer and the length describe one slice.
+            let written = unsafe { libc::write(2, bytes.as_ptr().cast(), bytes.len()) };
+            usize::try_from(written).map_err(|_| without_its_signal(io::Error::last_os_error()))
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    // With stderr gone there is nobody to tell.
+    let _ = Stderr.write_all(format!("scopestats: {message}\n").as_bytes());
+}
+
+fn set_of(signals: &[c_int]) -> sigset_t {
+    let mut set = MaybeUninit::zeroed();
+    // SAFETY: a signal set is plain integers, so zeroes are valid; the calls only change bits.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}

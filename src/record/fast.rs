@@ -1,0 +1,113 @@
+//! The usual call of each hook: no system call, no lock, no call at all. `None` means that the
+//! call is not a usual one and that nothing has been done.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::lane::Lane;
+use super::site::{Settled, Use};
+use super::stack::{Fate, NO_TOKEN};
+use super::thread::{Entered, Recorder};
+use super::{Clock, sampler};
+use crate::abi::{Site, Token};
+use crate::os;
+use crate::ring::catalog::Role;
+use crate::ring::{Kind, MAX_DEPTH};
+
+#[inline(always)]
+pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
+    let thread = Entered::if_ready()?;
+    let settled = site.settled(Use::Scope, thread.epoch)?;
+    let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
+    if settled == Settled::FILTERED {
+        return Some(thread.stack.push(Fate::Filtered).token);
+    }
+    let head = settled.head()?.placed(ring.try_into().ok()?, depth);
+    let (lane, now) = open_lane(thread.recorder, values)?;
+    let frame = thread.stack.push(Fate::Recorded);
+    frame.head = head;
+    [frame.began] = lane.write(Kind::Begin, head, values, || [now()]);
+    Some(frame.token)
+}
+
+#[inline(always)]
+pub fn end(token: Token, values: &[u64]) -> Option<()> {
+    let thread = Entered::if_ready()?;
+    let frame = thread.stack.top();
+    if frame.token != token || token == NO_TOKEN {
+        return None;
+    }
+    match frame.fate {
+        Fate::Filtered => {}
+        Fate::Recorded => {
+            let (lane, now) = open_lane(thread.recorder, values)?;
+            let time = now();
+            lane.write(Kind::End, frame.head, values, || [time, frame.began]);
+        }
+        _ => return None,
+    }
+    thread.stack.pop();
+    Some(())
+}
+
+#[inline(always)]
+pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
+    let thread = Entered::if_ready()?;
+    let (frame, period) = (thread.stack.top(), thread.recorder.task_period);
+    if frame.fate == Fate::Filtered || period == 0 {
+        return Some(());
+    }
+    if thread.recorder.tasks_to_skip > 0 {
+        thread.recorder.tasks_to_skip -= 1;
+        return Some(());
+    }
+    let group = site.settled(Use::Task, thread.epoch)?.head()?;
+    let (lane, now) =
+        open_lane(thread.recorder, values).filter(|_| frame.fate == Fate::Recorded)?;
+    lane.write(Kind::Task, frame.head.in_group_of(group), values, || {
+        [now(), id]
+    });
+    thread.recorder.tasks_to_skip = period - 1;
+    Some(())
+}
+
+#[inline(always)]
+pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
+    let thread = Entered::if_ready()?;
+    let number = site.settled(Use::Counter(role), thread.epoch)?.counter()?;
+    let cell = &thread.recorder.lane.as_ref()?.ring().counters()[number];
+    // The cell has one writer, so no locked instruction is needed.
+    let old = cell.load(Relaxed);
+    cell.store(
+        if role == Role::Max {
+            old.max(n)
+        } else {
+            old.wrapping_add(n)
+        },
+        Relaxed,
+    );
+    Some(())
+}
+
+/// The thread's lane and its clock, if an entry with these values can go straight in.
+#[inline(always)]
+fn open_lane<'a>(
+    recorder: &'a mut Recorder,
+    values: &[u64],
+) -> Option<(&'a mut Lane<'static>, impl Fn() -> u64 + use<>)> {
+    let clock = recorder.clock;
+    // Either would be a call, for which every hook would have to save registers.
+    if clock == Clock::Monotonic || values.is_empty() && sampler::is_any_set() {
+        return None;
+    }
+    let lane = recorder
+        .lane
+        .as_mut()
+        .filter(|lane| lane.has_window_for(values))?;
+    Some((lane, move || {
+        if clock == Clock::Counter {
+            os::clock::counter()
+        } else {
+            0
+        }
+    }))
+}

@@ -1,0 +1,149 @@
+//! A thread's open scopes, and the tokens that name them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::abi::Token;
+use crate::ring::{Head, Loss, MAX_DEPTH};
+
+/// Names no scope.
+pub const NO_TOKEN: Token = 0;
+
+/// What became of a scope's begin, and so becomes of its tasks and its end.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum Fate {
+    Filtered = 0,
+    Recorded,
+    RingFull,
+    NoRing,
+    Refused,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Frame {
+    pub token: Token,
+    pub fate: Fate,
+    /// Unset if the scope is filtered out.
+    pub head: Head,
+    /// Set only if the scope is recorded.
+    pub began: u64,
+}
+
+/// Zeroed memory is an empty stack, so only the pages that a thread reaches are ever touched.
+#[repr(C)]
+pub struct Stack {
+    depth: usize,
+    next_token: Token,
+    /// The first is the root, for tasks outside any scope. The last is for the first scope that is
+    /// too deep, so that the tasks inside it are not given to its parent.
+    frames: [Frame; MAX_DEPTH + 2],
+}
+
+impl Stack {
+    pub fn reset(&mut self, root: Fate) {
+        self.depth = 0;
+        self.next_token = Tokens::new_series();
+        self.frames[0] = Frame {
+            token: NO_TOKEN,
+            fate: root,
+            head: Head::ROOT,
+            began: 0,
+        };
+    }
+
+    /// How many scopes are open.
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.depth > MAX_DEPTH
+    }
+
+    /// The innermost open scope, or the root.
+    #[inline(always)]
+    pub fn top(&self) -> &Frame {
+        // SAFETY: `push` and `pop` keep `depth` inside the array.
+        unsafe { self.frames.get_unchecked(self.depth) }
+    }
+
+    /// The stack must not be full.
+    #[inline(always)]
+    pub fn push(&mut self, fate: Fate) -> &mut Frame {
+        let frame = &mut self.frames[self.depth + 1];
+        self.depth += 1;
+        (frame.token, frame.fate) = (self.next_token, fate);
+        self.next_token += 1;
+        frame
+    }
+
+    /// The root stays.
+    #[inline(always)]
+    pub fn pop(&mut self) {
+        self.depth = self.depth.saturating_sub(1);
+    }
+
+    pub fn holds(&self, token: Token) -> bool {
+        self.open().iter().rev().any(|frame| frame.token == token)
+    }
+
+    /// How many ends the thread still has to write.
+    pub fn ends_owed(&self) -> usize {
+        self.open()
+            .iter()
+            .filter(|frame| frame.fate == Fate::Recorded)
+            .count()
+    }
+
+    fn open(&self) -> &[Frame] {
+        &self.frames[1..=self.depth]
+    }
+}
+
+/// The tokens of one run.
+///
+/// A thread draws a series on joining a run and counts up from there, so a token from another
+/// thread, an earlier run or a closed scope matches no open one. The numbers below the first series
+/// stand for scopes that have no frame: they say only that the end is lost as the begin was.
+pub struct Tokens {
+    first_series: u64,
+}
+
+static SERIES_DRAWN: AtomicU64 = AtomicU64::new(0);
+
+impl Tokens {
+    const SERIES_SHIFT: u32 = 40;
+    /// Series wrap here, and leave room above for the last to count in.
+    const SERIES_COUNT: u64 = (1 << (64 - Self::SERIES_SHIFT)) - 2;
+
+    pub fn starting_now() -> Self {
+        Self {
+            first_series: SERIES_DRAWN.load(Relaxed),
+        }
+    }
+
+    fn new_series() -> Token {
+        (SERIES_DRAWN.fetch_add(1, Relaxed) % Self::SERIES_COUNT + 1) << Self::SERIES_SHIFT
+    }
+
+    pub fn is_from_earlier_run(&self, token: Token) -> bool {
+        (1..=self.first_series).contains(&(token >> Self::SERIES_SHIFT))
+    }
+
+    pub fn frameless(epoch: u32, why: Loss) -> Token {
+        u64::from(epoch) << 8 | why as u64
+    }
+
+    pub fn is_frameless(token: Token) -> bool {
+        token >> Self::SERIES_SHIFT == 0
+    }
+
+    /// Why the scope of a frameless token was lost, if that was in this run.
+    pub fn loss(epoch: u32, token: Token) -> Option<Loss> {
+        Loss::ALL
+            .into_iter()
+            .find(|&why| token == Self::frameless(epoch, why))
+    }
+}

@@ -1,0 +1,343 @@
+//! A thread's own state: how a hook finds it, enters it once at a time, and gives it up at exit.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
+use std::sync::{Arc, OnceLock};
+
+use super::lane::Lane;
+use super::stack::{Fate, Stack};
+use super::{Clock, Run};
+use crate::config::Location;
+use crate::os::shield::Shield;
+use crate::os::thread::ExitHook;
+use crate::os::{self, slot};
+use crate::ring::{Loss, pack};
+
+// What the slot holds when it does not point to a `Thread`.
+const UNUSED: usize = 0;
+const MUTED: usize = 1;
+const EXITED: usize = 2;
+
+// What the gate holds when it is not the epoch of the thread's run.
+const BLANK: u32 = 0;
+const BUSY: u32 = u32::MAX;
+
+static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
+
+thread_local! {
+    /// Kept apart from the `Thread`, since a name may come before any run and outlasts each.
+    static GIVEN_NAME: Cell<Name> = const { Cell::new(Name::NONE) };
+}
+
+/// It lies in pages of its own that start zeroed, and that a fork zeroes again.
+#[repr(C)]
+struct Thread {
+    /// Only this thread and its signal handlers use it.
+    gate: AtomicU32,
+    /// Initialised unless the gate is `BLANK`.
+    recorder: UnsafeCell<MaybeUninit<Recorder>>,
+    stack: UnsafeCell<Stack>,
+}
+
+/// A thread's part in one run.
+pub struct Recorder {
+    /// It borrows from `run`, and never leaves this structure.
+    pub lane: Option<Lane<'static>>,
+    pub clock: Clock,
+    /// How many tasks to pass over before the next is recorded.
+    pub tasks_to_skip: u64,
+    pub task_period: u64,
+    tid: u64,
+    pub run: Arc<Run>,
+}
+
+impl Recorder {
+    fn join(run: Arc<Run>, muted: &Muted) -> Self {
+        let (clock, task_period, tid) = (run.clock, run.settings.task_period, run.next_tid());
+        let mut recorder = Self {
+            lane: None,
+            clock,
+            tasks_to_skip: 0,
+            task_period,
+            tid,
+            run,
+        };
+        recorder.take_lane(muted);
+        recorder
+    }
+
+    fn take_lane(&mut self, muted: &Muted) {
+        // SAFETY: the lane is dropped with `self.run`, which keeps the ring mapped.
+        let run: &'static Run = unsafe { &*Arc::as_ptr(&self.run) };
+        self.lane = run
+            .pool
+            .take(&run.file, &run.settings, muted)
+            .and_then(|index| {
+                Some(Lane::new(
+                    run.file.ring(index)?,
+                    index,
+                    self.tid,
+                    Name::of_this_thread(run),
+                ))
+            });
+    }
+
+    /// The session holds each run until no thread does, so this frees nothing.
+    fn leave(self, muted: &Muted) {
+        if let Some(lane) = &self.lane {
+            self.run.pool.give_back(lane.index, muted);
+        }
+    }
+}
+
+/// The calling thread's state, held by one hook.
+pub struct Entered<'a> {
+    pub recorder: &'a mut Recorder,
+    pub stack: &'a mut Stack,
+    pub epoch: u32,
+    gate: &'a AtomicU32,
+}
+
+/// Why a hook has no thread to record in.
+pub enum Barred {
+    /// No run is on, or the library itself caused the call.
+    Ignored,
+    Lost(Loss),
+}
+
+impl Entered<'_> {
+    /// Enters a thread that is part of the current run and not inside a hook.
+    #[inline(always)]
+    pub fn if_ready() -> Option<Self> {
+        let thread = Thread::current()?;
+        let epoch = thread.gate.load(Relaxed);
+        // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
+        (epoch == Run::current_epoch()).then(|| unsafe { thread.enter(epoch) })
+    }
+
+    /// Enters the thread, and first makes it part of the current run if need be.
+    pub fn new() -> Result<Self, Barred> {
+        if let Some(thread) = Self::if_ready() {
+            if thread.recorder.lane.is_none() && thread.recorder.run.pool.has_free() {
+                thread.recorder.take_lane(&Muted::begin());
+            }
+            return Ok(thread);
+        }
+        match slot::get().addr() {
+            MUTED => Err(Barred::Ignored),
+            EXITED => Err(Barred::Lost(Loss::NoRing)),
+            _ if Thread::current().is_some_and(Thread::is_busy) => {
+                Err(Barred::Lost(Loss::Reentered))
+            }
+            _ => {
+                Run::with_current(join).unwrap_or(Err(Barred::Ignored))?;
+                Self::if_ready().ok_or(Barred::Ignored)
+            }
+        }
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        self.gate.store(self.epoch, Relaxed);
+    }
+}
+
+impl Thread {
+    #[inline(always)]
+    fn current() -> Option<&'static Self> {
+        Self::at(slot::get())
+    }
+
+    #[inline(always)]
+    fn at(pointer: *mut ()) -> Option<&'static Self> {
+        // SAFETY: above the markers, the slot points to this thread's `Thread`, which is freed
+        // only as the thread exits and after the slot has stopped pointing to it.
+        (pointer.addr() > EXITED).then(|| unsafe { &*pointer.cast() })
+    }
+
+    fn is_busy(&self) -> bool {
+        self.gate.load(Relaxed) == BUSY
+    }
+
+    /// # Safety
+    /// The gate holds `epoch`.
+    #[inline(always)]
+    unsafe fn enter(&self, epoch: u32) -> Entered<'_> {
+        self.gate.store(BUSY, Relaxed);
+        // A signal handler must see the gate shut before anything behind it is touched.
+        compiler_fence(SeqCst);
+        // SAFETY: the recorder is initialised, and the gate keeps handlers out until the drop.
+        let (recorder, stack) = unsafe {
+            (
+                (*self.recorder.get()).assume_init_mut(),
+                &mut *self.stack.get(),
+            )
+        };
+        Entered {
+            recorder,
+            stack,
+            epoch,
+            gate: &self.gate,
+        }
+    }
+
+    /// Leaves the thread's run, unless a hook is at work in it.
+    fn leave(&self, muted: &Muted) {
+        if !self.is_busy() && self.gate.swap(BLANK, Relaxed) != BLANK {
+            // SAFETY: the recorder was initialised and is not borrowed; the gate now says it is gone.
+            unsafe { (*self.recorder.get()).assume_init_read() }.leave(muted);
+        }
+    }
+}
+
+/// Makes the calling thread, which is not inside a hook, part of `run`.
+fn join(run: &Arc<Run>) -> Result<(), Barred> {
+    let mut muted = Muted::begin();
+    if muted.slot.addr() == UNUSED {
+        let armed = EXIT_HOOK
+            .get()
+            .is_some_and(|hook| hook.arm(FIRST_ROUND).is_ok());
+        let pages = armed
+            .then(os::memory::allocate_wiped_on_fork::<Thread>)
+            .flatten();
+        muted.slot = pages.ok_or(Barred::Lost(Loss::NoRing))?.as_ptr().cast();
+    }
+    let thread = Thread::at(muted.slot).ok_or(Barred::Ignored)?;
+    // A signal handler may have joined for us before signals were blocked.
+    if thread.gate.load(Relaxed) != run.epoch {
+        thread.leave(&muted);
+        let root = match run.settings.filter.admits(Location::ROOT) {
+            true => Fate::Recorded,
+            false => Fate::Filtered,
+        };
+        // SAFETY: the gate is `BLANK` and hooks are muted, so nothing else borrows the state.
+        unsafe {
+            (*thread.recorder.get()).write(Recorder::join(run.clone(), &muted));
+            (*thread.stack.get()).reset(root);
+        }
+        thread.gate.store(run.epoch, Relaxed);
+    }
+    Ok(())
+}
+
+/// Call before any run is turned on.
+pub fn prepare_threads() -> std::io::Result<()> {
+    if EXIT_HOOK.get().is_none() {
+        let _ = EXIT_HOOK.set(ExitHook::new(on_thread_exit)?);
+    }
+    Ok(())
+}
+
+const FIRST_ROUND: usize = 1;
+
+extern "C" fn on_thread_exit(round: *mut c_void) {
+    // The host's own destructors may call hooks, so let them all run once first.
+    if round.addr() == FIRST_ROUND && EXIT_HOOK.get().is_some_and(|hook| hook.arm(2).is_ok()) {
+        return;
+    }
+    let mut muted = Muted::begin();
+    let pages = std::mem::replace(&mut muted.slot, ptr::without_provenance_mut(EXITED));
+    // One that is busy was left by a jump out of a signal handler, and its ring may be half written.
+    if let Some(thread) = Thread::at(pages) {
+        thread.leave(&muted);
+        // SAFETY: the slot held the only pointer to the pages.
+        unsafe { os::memory::free(NonNull::from(thread)) };
+    }
+}
+
+/// Lets go of the calling thread's run, so that it can be unmapped.
+pub fn leave_run(muted: &Muted) {
+    if let Some(thread) = Thread::at(muted.slot) {
+        thread.leave(muted);
+    }
+}
+
+/// In a forked child: forgets the parent's run without touching it.
+pub fn forget_in_child(muted: &Muted) {
+    Run::turn_off();
+    Run::forget_visitors();
+    if let Some(thread) = Thread::at(muted.slot) {
+        thread.gate.store(BLANK, Relaxed);
+    }
+}
+
+/// For the library's own threads.
+pub fn mute_for_good() {
+    slot::set(ptr::without_provenance_mut(MUTED));
+}
+
+/// While it lives, this thread's signals wait and its hooks do nothing: they could come only from
+/// the library's own calls to a hooked `malloc` or `mmap`. Every lock that a hook may take is held
+/// under one, so no hook waits for its own thread.
+pub struct Muted {
+    /// What the slot gets back.
+    slot: *mut (),
+    _shield: Shield,
+}
+
+impl Muted {
+    pub fn begin() -> Self {
+        let _shield = Shield::raise();
+        let slot = slot::get();
+        mute_for_good();
+        Self { slot, _shield }
+    }
+
+    /// Whether the library was already at work on this thread.
+    pub fn is_nested(&self) -> bool {
+        self.slot.addr() == MUTED
+    }
+}
+
+impl Drop for Muted {
+    fn drop(&mut self) {
+        slot::set(self.slot);
+    }
+}
+
+/// A thread's name, as the values of a `Thread` entry.
+#[derive(Clone, Copy)]
+pub struct Name {
+    words: [u64; Self::MAX_LEN / 8],
+    used: usize,
+}
+
+impl Name {
+    pub const MAX_LEN: usize = 64;
+    const NONE: Self = Self {
+        words: [0; _],
+        used: 0,
+    };
+
+    /// Names the calling thread, with the first [`Self::MAX_LEN`] bytes of `text`.
+    pub fn give(text: &[u8]) -> Self {
+        GIVEN_NAME.set(Self::new(text));
+        GIVEN_NAME.get()
+    }
+
+    fn new(text: &[u8]) -> Self {
+        let mut name = Self::NONE;
+        for (word, value) in name.words.iter_mut().zip(pack(text)) {
+            (*word, name.used) = (value, name.used + 1);
+        }
+        name
+    }
+
+    fn of_this_thread(run: &Run) -> Self {
+        match (GIVEN_NAME.get(), os::thread::kernel_name()) {
+            (Self { used: 0, .. }, name) if name != run.inherited_name => Self::new(&name),
+            (given, _) => given,
+        }
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.used]
+    }
+}

@@ -1,0 +1,19 @@
+//! The programs in `c_tests/`, built against the real libraries and judged by what they write.
+
+mod harness;
+mod trace;
+
+mod api;
+#[cfg(feature = "cli")]
+mod crashes;
+#[cfg(feature = "cli")]
+mod damage;
+mod disk;
+mod flags;
+mod headers;
+mod hosts;
+mod jobs;
+mod misuse;
+mod overflow;
+mod sanitizers;
+mod threads;

@@ -1,0 +1,67 @@
+use crate::harness::{Build, Folder, Link, skips_when_emulated, skips_without};
+
+const SCENARIOS: [(&str, &str); 7] = [
+    ("api.c", "counters_and_spans"),
+    ("api.c", "run_time_sites"),
+    ("api.c", "restart"),
+    ("misuse.c", "refused_calls"),
+    ("threads.c", "churn 20"),
+    (
+        "threads.c",
+        "restarts_among_writers --scope-stats-ring-size 4K",
+    ),
+    ("wrapper.cpp", "exceptions"),
+];
+
+/// `checker` is the command that runs the program, and fails or prints if it finds a fault.
+fn run_all(checker: &str, build: impl Fn(Build) -> Build) {
+    for (source, scenario) in SCENARIOS {
+        let folder = Folder::new();
+        let (program, options) = checker.split_once(' ').unwrap();
+        let launch = folder
+            .command(program)
+            .args(options)
+            .arg(build(Build::of(source)).path())
+            .args(scenario);
+        let outcome = launch
+            .env("SCOPESTATS", "1")
+            .env("TSAN_OPTIONS", "atexit_sleep_ms=0")
+            .succeed();
+        assert_eq!(outcome.stderr, "", "{scenario}");
+        assert_eq!(folder.trace().meta["complete"], true);
+    }
+}
+
+fn run_sanitized(sanitizers: &str) {
+    // Older sanitizers can't place their shadow memory under a new kernel's randomisation.
+    if skips_when_emulated() || skips_without(&["setarch", "-R", "true"]) {
+        return;
+    }
+    for link in [Link::Shared, Link::Static] {
+        run_all("setarch -R", |build| {
+            build
+                .flags(&[&format!("-fsanitize={sanitizers}")])
+                .link(link)
+        });
+    }
+}
+
+#[test]
+fn hosts_are_clean_under_the_address_and_undefined_behaviour_sanitizers() {
+    run_sanitized("address,undefined");
+}
+
+#[test]
+fn hosts_are_clean_under_the_thread_sanitizer() {
+    run_sanitized("thread");
+}
+
+#[test]
+fn hosts_are_clean_under_valgrind() {
+    if !skips_when_emulated() && !skips_without(&["valgrind", "--version"]) {
+        run_all(
+            "valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes",
+            |build| build,
+        );
+    }
+}
