@@ -52,7 +52,10 @@ static void crowd(void) {
 static int is_done;
 
 static void *record_until_done(void *unused) {
-    while (!__atomic_load_n(&is_done, __ATOMIC_RELAXED)) {
+    for (int round = 0; !__atomic_load_n(&is_done, __ATOMIC_RELAXED); round++) {
+        /* Often enough to keep the traces small, seldom enough to fill the ring. */
+        if (round % 300 == 0)
+            sleep_ms(1);
         SCOPESTATS_SCOPE("busy");
         SCOPESTATS_COUNT("rounds", 1);
     }

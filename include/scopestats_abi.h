@@ -13,110 +13,66 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/**
- * A resource with two cumulative values: released (the tail), then allocated (the head).
- */
+// A resource with two cumulative values: released (the tail), then allocated (the head).
 #define SCOPESTATS_RING 1
 
-/**
- * A resource with one value: how much is in use.
- */
+// A resource with one value: how much is in use.
 #define SCOPESTATS_LEVEL 2
 
-/**
- * A site that is recorded at every level.
- */
+// A site that is recorded at every level.
 #define SCOPESTATS_BASIC 1
 
-/**
- * A site that `--scope-stats-level basic` leaves out.
- */
+// A site that `--scope-stats-level basic` leaves out.
 #define SCOPESTATS_ADVANCED 2
 
-/**
- * A value that is left out of the record.
- */
+// A value that is left out of the record.
 #define SCOPESTATS_ABSENT UINT64_MAX
 
-/**
- * As a span's time: read the clock.
- */
+// As a span's time: read the clock.
 #define SCOPESTATS_NOW UINT64_MAX
 
-/**
- * The bit of `scopestats_state` that says profiling is on.
- */
+// The bit of `scopestats_state` that says profiling is on.
 #define SCOPESTATS_STATE_ON 1
 
-/**
- * The bit of `scopestats_state` that says tasks are being sampled.
- */
+// The bit of `scopestats_state` that says tasks are being sampled.
 #define SCOPESTATS_STATE_TASKS 2
 
-/**
- * Options for a host that has no `argv`.
- */
+// Options for a host that has no `argv`.
 typedef struct scopestats_config scopestats_config;
 
-/**
- * The run so far, as of the collector's last pass.
- */
+// The run so far, as of the collector's last pass.
 typedef struct scopestats_stats {
-    /**
-     * The caller sets this to `sizeof(scopestats_stats)`.
-     */
+    // The caller sets this to `sizeof(scopestats_stats)`.
     uint32_t size;
-    /**
-     * The threads that have called a hook.
-     */
+    // The threads that have called a hook.
     uint32_t threads;
-    /**
-     * The records attempted: those written plus `dropped`.
-     */
+    // The records attempted: those written plus `dropped`.
     uint64_t total;
     uint64_t dropped;
-    /**
-     * The time that threads have spent waiting on a full ring.
-     */
+    // The time that threads have spent waiting on a full ring.
     uint64_t waited_ns;
     uint64_t file_bytes;
-    /**
-     * How much of the ring budget is in use.
-     */
+    // How much of the ring budget is in use.
     uint64_t ring_bytes;
 } scopestats_stats;
 
-/**
- * What a sampler fills in.
- */
+// What a sampler fills in.
 typedef struct scopestats_sample {
     uint32_t size;
-    /**
-     * The scope's depth.
-     */
+    // The scope's depth.
     uint32_t depth;
-    /**
-     * The scope's ring. A sampler may change it at the scope's begin.
-     */
+    // The scope's ring. A sampler may change it at the scope's begin.
     uint32_t ring;
-    /**
-     * How many values the group has.
-     */
+    // How many values the group has.
     uint32_t count;
-    /**
-     * The values, in declaration order; each is `SCOPESTATS_ABSENT` at first.
-     */
+    // The values, in declaration order; each is `SCOPESTATS_ABSENT` at first.
     uint64_t *values;
 } scopestats_sample;
 
-/**
- * Supplies values to hooks that pass none. It must return: no throw, `longjmp` or `fork`.
- */
+// Supplies values to hooks that pass none. It must return: no throw, `longjmp` or `fork`.
 typedef void (*scopestats_sampler)(void *context, struct scopestats_sample *sample);
 
-/**
- * Where a hook is. Only the macros and `scopestats_site_register` make one.
- */
+// Where a hook is. Only the macros and `scopestats_site_register` make one.
 typedef struct scopestats_site {
     uint32_t size;
     uint32_t line;
@@ -124,124 +80,84 @@ typedef struct scopestats_site {
     const char *file;
     const char *group;
     uint32_t level;
-    /**
-     * The library's own; zero at first.
-     */
+    // The library's own; zero at first.
     uint64_t cache[3];
 } scopestats_site;
 
-/**
- * Names an open scope. 0 names none, and `scopestats_end` ignores it.
- */
+// Names an open scope. 0 names none, and `scopestats_end` ignores it.
 typedef uint64_t scopestats_token;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-/**
- * 0 while profiling is off. Read it through `scopestats_enabled`; never write it.
- */
+// 0 while profiling is off. Read it through `scopestats_enabled`; never write it.
 extern uint32_t scopestats_state;
 
-/**
- * Reads the environment, then the flags, and starts profiling if they ask for it. It removes its
- * own flags from `argv`, even when it fails. With NULL for both it reads the environment alone.
- */
+// Reads the environment, then the flags, and starts profiling if they ask for it. It removes its
+// own flags from `argv`, even when it fails. With NULL for both it reads the environment alone.
 SCOPESTATS_API int scopestats_init(int *argc, char **argv);
 
-/**
- * Reads the environment, then `config`, and starts profiling.
- */
+// Reads the environment, then `config`, and starts profiling.
 SCOPESTATS_API int scopestats_init_config(const struct scopestats_config *config);
 
-/**
- * A configuration with nothing set. Free it with `scopestats_config_free`.
- */
+// A configuration with nothing set. Free it with `scopestats_config_free`.
 SCOPESTATS_API struct scopestats_config *scopestats_config_new(void);
 
-/**
- * Sets an option. The key is "filter", or a flag's name without `--scope-stats-`.
- */
+// Sets an option. The key is "filter", or a flag's name without `--scope-stats-`.
 SCOPESTATS_API
 int scopestats_config_set(struct scopestats_config *config,
                           const char *key,
                           const char *value);
 
-/**
- * NULL is allowed.
- */
+// NULL is allowed.
 SCOPESTATS_API void scopestats_config_free(struct scopestats_config *config);
 
-/**
- * Returns once all that any thread has recorded is in the file.
- */
+// Returns once all that any thread has recorded is in the file.
 SCOPESTATS_API int scopestats_flush(void);
 
-/**
- * Finishes the file and turns profiling off, as exit also does. 0 if it is off already.
- */
+// Finishes the file and turns profiling off, as exit also does. 0 if it is off already.
 SCOPESTATS_API int scopestats_stop(void);
 
-/**
- * Marks the run as fatal; the first reason stands, and may be NULL. Async-signal-safe.
- */
+// Marks the run as fatal; the first reason stands, and may be NULL. Async-signal-safe.
 SCOPESTATS_API void scopestats_fatal(const char *reason);
 
-/**
- * Why this thread's last failed call failed, or "". It stays valid until the next one fails.
- */
+// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 SCOPESTATS_API const char *scopestats_last_error(void);
 
-/**
- * The library's version, such as "1.2.3".
- */
+// The library's version, such as "1.2.3".
 SCOPESTATS_API const char *scopestats_version(void);
 
-/**
- * Fills in `stats`, whose `size` the caller has set. Fails while profiling is off.
- */
+// Fills in `stats`, whose `size` the caller has set. Fails while profiling is off.
 SCOPESTATS_API int scopestats_get_stats(struct scopestats_stats *stats);
 
-/**
- * Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.
- */
+// Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.
 SCOPESTATS_API size_t scopestats_get_path(char *buffer, size_t size);
 
-/**
- * Adds a resource to the default group. `kind` is `SCOPESTATS_RING` or `SCOPESTATS_LEVEL`, and
- * `unit` may be NULL.
- */
+// Adds a resource to the default group. `kind` is `SCOPESTATS_RING` or `SCOPESTATS_LEVEL`, and
+// `unit` may be NULL.
 SCOPESTATS_API int scopestats_declare(const char *name, uint32_t kind, const char *unit);
 
-/**
- * Adds a resource to a group, which has its own order of values. NULL or "" is the default group.
- */
+// Adds a resource to a group, which has its own order of values. NULL or "" is the default group.
 SCOPESTATS_API
 int scopestats_declare_in(const char *group,
                           const char *name,
                           uint32_t kind,
                           const char *unit);
 
-/**
- * Sets a declared resource's capacity on one ring. For a level, `ring` is 0.
- */
+// Sets a declared resource's capacity on one ring. For a level, `ring` is 0.
 SCOPESTATS_API int scopestats_set_capacity(const char *name, uint32_t ring, uint64_t capacity);
 
-/**
- * Sets a group's sampler, or with NULL removes it. It is called on the hook's own thread, and a
- * hook that is running may still call the old one.
- */
+// Sets a group's sampler, or with NULL removes it. It is called on the hook's own thread, and a
+// hook that is running may still call the old one.
 SCOPESTATS_API
 int scopestats_set_sampler(const char *group,
                            scopestats_sampler sampler,
                            void *context);
 
-/**
- * A site for an interpreter or for generated code, or NULL on failure. It lasts as long as the
- * process, and the same arguments give the same site. `group` and `file` may be NULL; `level` is
- * `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
- */
+// A site for an interpreter or for generated code, or NULL on failure. It lasts as long as the
+// process, and the same arguments give the same site. `group` and `file` may be NULL; `level` is
+// `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
 SCOPESTATS_API
 struct scopestats_site *scopestats_site_register(const char *group,
                                                  const char *name,
@@ -249,61 +165,45 @@ struct scopestats_site *scopestats_site_register(const char *group,
                                                  uint32_t line,
                                                  uint32_t level);
 
-/**
- * Opens a scope. Returns the token that `scopestats_end` takes, or 0 while profiling is off.
- */
+// Opens a scope. Returns the token that `scopestats_end` takes, or 0 while profiling is off.
 SCOPESTATS_API
 scopestats_token scopestats_begin(struct scopestats_site *site,
                                   uint32_t ring,
                                   const uint64_t *values,
                                   size_t count);
 
-/**
- * Closes a scope, and first any that are still open inside it.
- */
+// Closes a scope, and first any that are still open inside it.
 SCOPESTATS_API void scopestats_end(scopestats_token token, const uint64_t *values, size_t count);
 
-/**
- * Records a task of the innermost open scope. The site gives only the group of the values; with
- * NULL, that is the scope's.
- */
+// Records a task of the innermost open scope. The site gives only the group of the values; with
+// NULL, that is the scope's.
 SCOPESTATS_API
 void scopestats_task(struct scopestats_site *site,
                      uint64_t task_id,
                      const uint64_t *values,
                      size_t count);
 
-/**
- * Adds to the counter that has the site's name.
- */
+// Adds to the counter that has the site's name.
 SCOPESTATS_API void scopestats_count(struct scopestats_site *site, uint64_t n);
 
-/**
- * Raises the counter that has the site's name to at least `n`.
- */
+// Raises the counter that has the site's name to at least `n`.
 SCOPESTATS_API void scopestats_count_max(struct scopestats_site *site, uint64_t n);
 
-/**
- * Opens a span. `time_ns` is on `CLOCK_MONOTONIC`, or `SCOPESTATS_NOW`. The site may be NULL.
- */
+// Opens a span. `time_ns` is on `CLOCK_MONOTONIC`, or `SCOPESTATS_NOW`. The site may be NULL.
 SCOPESTATS_API
 void scopestats_span_begin(struct scopestats_site *site,
                            uint64_t id,
                            uint64_t parent_id,
                            uint64_t time_ns);
 
-/**
- * Closes a span, from any thread. The site may be NULL.
- */
+// Closes a span, from any thread. The site may be NULL.
 SCOPESTATS_API
 void scopestats_span_end(struct scopestats_site *site,
                          uint64_t id,
                          uint64_t time_ns);
 
-/**
- * Names the calling thread, unless `name` is NULL. While profiling is on it also sets up the
- * thread's ring, which its first hook would otherwise do.
- */
+// Names the calling thread, unless `name` is NULL. While profiling is on it also sets up the
+// thread's ring, which its first hook would otherwise do.
 SCOPESTATS_API int scopestats_thread_attach(const char *name);
 
 #ifdef __cplusplus

@@ -43,7 +43,8 @@ test_packages() {
     need strace has strace
     need jq has jq
     need nodejs has node
-    need openmpi-bin has mpirun
+    need openmpi-bin has mpirun.openmpi
+    need mpich has mpiexec.hydra
     if [[ $(uname -m) != aarch64 ]]; then
         need qemu-user has qemu-aarch64
         need gcc-aarch64-linux-gnu has aarch64-linux-gnu-gcc

@@ -166,7 +166,7 @@ impl<'run> Lane<'run> {
             return false;
         }
         let signals = &run.file.signals;
-        let is_over = || self.producer.room() >= words || signals.is_closing();
+        let is_over = || self.producer.room() >= words || signals.has_finished();
         let sleep = |nap| {
             signals.wake_collector();
             self.ring.sleep_for_room(is_over, nap);

@@ -45,7 +45,7 @@ impl Signals {
         })
     }
 
-    /// Has the collector finish, and waits for that. Nobody waits for room from here on.
+    /// Has the collector finish, and waits for that.
     pub fn close(&self, patience: Patience) -> bool {
         self.closing.store(true, SeqCst);
         self.wait_until(patience, |_| false)
@@ -56,7 +56,7 @@ impl Signals {
         self.wake_collector();
         loop {
             let done = self.flushes_done.load(Acquire);
-            if is_served(done) || self.finished.load(Acquire) {
+            if is_served(done) || self.has_finished() {
                 return true;
             }
             if !patience.wait(self, |nap| futex::wait(&self.flushes_done, done, nap)) {
@@ -78,6 +78,10 @@ impl Signals {
 
     pub fn is_closing(&self) -> bool {
         self.closing.load(SeqCst)
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.finished.load(Acquire)
     }
 
     /// The collector's last act.

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -67,7 +68,8 @@ fn is_emulated() -> bool {
 fn report_skip(reason: &str) {
     // Past the test runner's capture, so that it shows for a test that passes.
     let test = thread::current().name().unwrap_or_default().to_owned();
-    writeln!(io::stderr(), "SKIP: {test}: {reason}").unwrap();
+    let line = format!("SKIP: {test}: {reason}\n");
+    io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// For what an emulator can't do or would only measure of itself.
@@ -146,21 +148,22 @@ impl Build {
 
     /// Compiles it, once for all tests.
     pub fn path(&self) -> PathBuf {
-        type Built = HashMap<Build, (usize, Arc<OnceLock<PathBuf>>)>;
+        type Built = HashMap<Build, Arc<OnceLock<PathBuf>>>;
         static BUILT: LazyLock<Mutex<Built>> = LazyLock::new(Mutex::default);
-        let (number, path) = {
-            let mut built = BUILT.lock().unwrap();
-            let number = built.len();
-            built
-                .entry(self.clone())
-                .or_insert((number, Arc::default()))
-                .clone()
-        };
-        path.get_or_init(|| self.compile(number)).clone()
+        let path = BUILT
+            .lock()
+            .unwrap()
+            .entry(self.clone())
+            .or_default()
+            .clone();
+        path.get_or_init(|| self.compile()).clone()
     }
 
-    fn compile(&self, number: usize) -> PathBuf {
-        let path = build_folder().join(format!("{number}-{}.out", self.source));
+    fn compile(&self) -> PathBuf {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(self);
+        let path = build_folder().join(format!("{}-{hash:x}", self.source));
+        // Another test process may be running the last build.
+        let fresh = path.with_extension(format!("{hash:x}-{}", std::process::id()));
         let mut command = Command::new(&self.compiler);
         command.args([
             "-O2",
@@ -174,7 +177,7 @@ impl Build {
         command
             .args(&self.flags)
             .arg(Path::new("c_tests").join(self.source));
-        command.args(["-xnone", "-o"]).arg(&path);
+        command.args(["-xnone", "-o"]).arg(&fresh);
         match self.link {
             Link::Shared => {
                 let rpath = format!("-Wl,-rpath,{}", libraries().display());
@@ -187,6 +190,7 @@ impl Build {
             Link::Nothing => &mut command,
         };
         succeed(command.args(["-ldl", "-lm"]));
+        fs::rename(fresh, &path).unwrap();
         path
     }
 }

@@ -155,6 +155,8 @@ pub fn skip(reason: &str) -> bool {
         "CI may not skip a test: {reason}"
     );
     // Not `eprintln`, which the test harness would hide.
-    io::stderr().write_all(format!("SKIP: {reason}\n").as_bytes()).unwrap();
+    io::stderr()
+        .write_all(format!("SKIP: {reason}\n").as_bytes())
+        .unwrap();
     false
 }
