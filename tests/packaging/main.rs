@@ -1,0 +1,8 @@
+//! What ships, used as a user would: the installed tree, the packages, the examples and the adapter.
+
+mod examples;
+mod installed;
+mod lua;
+mod simpler;
+mod support;
+mod vendored;
