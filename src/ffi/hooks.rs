@@ -31,8 +31,12 @@ pub unsafe extern "C" fn scopestats_begin(
     }
     // SAFETY: the module's contract.
     unsafe {
-        let checked = site.as_ref().zip(pointers::values(values, count));
-        let token = checked.and_then(|(site, values)| fast::begin(site, ring, values));
+        let token = pointers::with_values(
+            values,
+            count,
+            #[inline(always)]
+            |values| fast::begin(site.as_ref()?, ring, values),
+        );
         token.unwrap_or_else(|| generally(site, ring, values, count))
     }
 }
@@ -48,7 +52,12 @@ pub unsafe extern "C" fn scopestats_end(token: Token, values: *const u64, count:
     }
     // SAFETY: the module's contract.
     unsafe {
-        let done = pointers::values(values, count).and_then(|values| fast::end(token, values));
+        let done = pointers::with_values(
+            values,
+            count,
+            #[inline(always)]
+            |values| fast::end(token, values),
+        );
         done.unwrap_or_else(|| generally(token, values, count));
     }
 }
@@ -70,8 +79,12 @@ pub unsafe extern "C" fn scopestats_task(
     }
     // SAFETY: the module's contract.
     unsafe {
-        let checked = site.as_ref().zip(pointers::values(values, count));
-        let done = checked.and_then(|(site, values)| fast::task(site, task_id, values));
+        let done = pointers::with_values(
+            values,
+            count,
+            #[inline(always)]
+            |values| fast::task(site.as_ref()?, task_id, values),
+        );
         done.unwrap_or_else(|| generally(site, task_id, values, count));
     }
 }

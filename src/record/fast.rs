@@ -15,7 +15,7 @@ use crate::ring::{Kind, MAX_DEPTH};
 
 #[inline(always)]
 pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
-    let thread = Entered::if_ready()?;
+    let thread = Entered::quickly()?;
     let settled = site.settled(Use::Scope, thread.epoch)?;
     let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
     if settled == Settled::FILTERED {
@@ -31,7 +31,7 @@ pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
 
 #[inline(always)]
 pub fn end(token: Token, values: &[u64]) -> Option<()> {
-    let thread = Entered::if_ready()?;
+    let thread = Entered::quickly()?;
     let frame = thread.stack.top();
     if frame.token != token || token == NO_TOKEN {
         return None;
@@ -51,7 +51,7 @@ pub fn end(token: Token, values: &[u64]) -> Option<()> {
 
 #[inline(always)]
 pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
-    let thread = Entered::if_ready()?;
+    let thread = Entered::quickly()?;
     let (frame, period) = (thread.stack.top(), thread.recorder.task_period);
     if frame.fate == Fate::Filtered || period == 0 {
         return Some(());
@@ -72,20 +72,26 @@ pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
 
 #[inline(always)]
 pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
-    let thread = Entered::if_ready()?;
-    let number = site.settled(Use::Counter(role), thread.epoch)?.counter()?;
-    let cell = &thread.recorder.lane.as_ref()?.ring().counters()[number];
-    // The cell has one writer, so no locked instruction is needed.
-    let old = cell.load(Relaxed);
-    cell.store(
-        if role == Role::Max {
-            old.max(n)
-        } else {
-            old.wrapping_add(n)
-        },
-        Relaxed,
-    );
-    Some(())
+    Entered::quickly()?.count(site, role, n)
+}
+
+impl Entered<'_> {
+    #[inline(always)]
+    pub(super) fn count(&self, site: &Site, role: Role, n: u64) -> Option<()> {
+        let number = site.settled(Use::Counter(role), self.epoch)?.counter()?;
+        let cell = &self.recorder.lane.as_ref()?.ring().counters()[number];
+        // The cell has one writer, so no locked instruction is needed.
+        let old = cell.load(Relaxed);
+        cell.store(
+            if role == Role::Max {
+                old.max(n)
+            } else {
+                old.wrapping_add(n)
+            },
+            Relaxed,
+        );
+        Some(())
+    }
 }
 
 /// The thread's lane and its clock, if an entry with these values can go straight in.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::site::{Settled, Use};
 use super::stack::{Fate, Frame, NO_TOKEN, Stack, Tokens};
 use super::thread::{Barred, Entered, Name, Recorder};
-use super::{Run, fast, sampler};
+use super::{Run, sampler};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{Head, Kind, Loss, MAX_DEPTH, Misuse};
@@ -165,22 +165,21 @@ pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
 
 /// A count is never lost: a thread that can't use a cell of its own uses the shared one.
 pub fn count(site: Option<&Site>, role: Role, n: u64) {
-    if matches!(Entered::new(), Err(Barred::Ignored)) {
+    let thread = Entered::new();
+    let in_own_cell = || thread.as_ref().ok()?.count(site?, role, n);
+    if matches!(thread, Err(Barred::Ignored)) || in_own_cell().is_some() {
         return;
     }
     Run::with_current(|run| {
-        let settled =
-            site.and_then(|site| Some((site, run.settle(site, Use::Counter(role)).counter()?)));
-        let Some((site, number)) = settled else {
+        let Some(number) = site.and_then(|site| run.settle(site, Use::Counter(role)).counter())
+        else {
             return run.note(Misuse::BadArgument);
         };
-        if fast::count(site, role, n).is_none() {
-            let cell = &run.file.header().counters[number];
-            match role {
-                Role::Max => cell.fetch_max(n, Relaxed),
-                _ => cell.fetch_add(n, Relaxed),
-            };
-        }
+        let cell = &run.file.header().counters[number];
+        match role {
+            Role::Max => cell.fetch_max(n, Relaxed),
+            _ => cell.fetch_add(n, Relaxed),
+        };
     });
 }
 

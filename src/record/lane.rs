@@ -80,7 +80,9 @@ impl<'run> Lane<'run> {
         words[0].store(head.sealed(kind, values.len()), Relaxed);
         store_all(&words[1 + N..], values);
         let fields = fields();
-        store_all(&words[1..=N], &fields);
+        for (word, &field) in words[1..].iter().zip(&fields) {
+            word.store(field, Relaxed);
+        }
         fields
     }
 
@@ -187,10 +189,17 @@ const _: () = assert!(
     "an entry fits the smallest ring"
 );
 
-/// Word by word: the host has just stored these, and a wider load would wait for its stores.
+/// Word by word: the host has just stored these, and a wider load would wait for its stores. Up to
+/// eight take no loop, since the stretches that are copied may overlap.
 #[inline(always)]
 fn store_all(words: &[AtomicU64], values: &[u64]) {
-    for (word, &value) in words.iter().zip(values) {
-        word.store(value, Relaxed);
+    let store = |at: usize| words[at].store(values[at], Relaxed);
+    match values.len() {
+        0 => {}
+        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(store),
+        len @ 4..=8 => [0, 1, 2, 3, len - 4, len - 3, len - 2, len - 1]
+            .into_iter()
+            .for_each(store),
+        len => (0..len).for_each(store),
     }
 }

@@ -110,13 +110,21 @@ pub enum Barred {
 }
 
 impl Entered<'_> {
-    /// Enters a thread that is part of the current run and not inside a hook.
+    /// Enters a thread that is part of the current run and not inside a hook, if that takes no call.
     #[inline(always)]
-    pub fn if_ready() -> Option<Self> {
-        let thread = Thread::current()?;
-        let epoch = thread.gate.load(Relaxed);
+    pub fn quickly() -> Option<Self> {
+        Self::if_ready_at(slot::get_quickly())
+    }
+
+    fn if_ready() -> Option<Self> {
+        Self::if_ready_at(slot::get())
+    }
+
+    #[inline(always)]
+    fn if_ready_at(slot: *mut ()) -> Option<Self> {
+        let (thread, epoch) = (Thread::at(slot)?, Run::current_epoch());
         // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
-        (epoch == Run::current_epoch()).then(|| unsafe { thread.enter(epoch) })
+        (thread.gate.load(Relaxed) == epoch).then(|| unsafe { thread.enter(epoch) })
     }
 
     /// Enters the thread, and first makes it part of the current run if need be.
@@ -230,6 +238,7 @@ fn join(run: &Arc<Run>) -> Result<(), Barred> {
 /// Call before any run is turned on.
 pub fn prepare_threads() -> std::io::Result<()> {
     if EXIT_HOOK.get().is_none() {
+        slot::prepare();
         let _ = EXIT_HOOK.set(ExitHook::new(on_thread_exit)?);
     }
     Ok(())

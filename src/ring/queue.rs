@@ -38,7 +38,7 @@ pub struct Queue<'a, W = AtomicU64> {
 impl<'a, W: Word> Queue<'a, W> {
     /// `words` is `capacity` words, a power of two, and then the slack.
     pub fn new(words: &'a [W], capacity: usize, head: &'a W, tail: &'a W) -> Self {
-        assert!(capacity.is_power_of_two() && capacity <= words.len());
+        assert!(capacity.is_power_of_two() && capacity + SLACK_WORDS <= words.len());
         let mask = capacity as u64 - 1;
         Self {
             words,
@@ -87,7 +87,9 @@ impl<'a, W: Word> Producer<'a, W> {
     pub fn claim(&mut self, len: usize) -> &'a [W] {
         let start = (self.position & self.queue.mask) as usize;
         self.position += len as u64;
-        &self.queue.words[start..start + len]
+        assert!(len <= SLACK_WORDS);
+        // SAFETY: `start` is below the capacity, and `Queue::new` saw the slack behind that.
+        unsafe { self.queue.words.get_unchecked(start..start + len) }
     }
 
     /// Hands over all that was claimed.
@@ -179,7 +181,7 @@ mod tests {
         // The second run spills into the slack, and the third reuses words of the first.
         const RUNS: [&[u64]; 3] = [&[3, 11, 12], &[2, 21], &[2, 31]];
         loom::model(|| {
-            let words = (0..2 + 4 + 2).map(|_| loom::sync::atomic::AtomicU64::new(0));
+            let words = (0..2 + 4 + SLACK_WORDS).map(|_| loom::sync::atomic::AtomicU64::new(0));
             let memory = loom::sync::Arc::new(words.collect::<Vec<_>>());
             let shared = memory.clone();
             let writer = loom::thread::spawn(move || {
