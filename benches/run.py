@@ -39,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--profile", default="release", help="the cargo profile (default release)")
     add("--scratch", default="/var/tmp", metavar="DIR", help="for traces (default /var/tmp)")
     add("--build-only", action="store_true", help="build, and time nothing")
-    add("--smoke", action="store_true", help="run at a tiny size, and print no figures")
+    add("--smoke", action="store_true", help="run at a tiny size, to see that all works")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"no suite is called {unknown[0]!r}")
@@ -70,12 +70,12 @@ def main() -> None:
             rows += SUITES[name].measure(context)
     if not rows:
         sys.exit(f"no case matches {arguments.only.pattern!r}")
-    if arguments.smoke:
-        print(f"The benchmarks ran and gave {len(rows)} rows.")
-        return
     verdicts = [row.met for row in rows if row.met is not None]
     print(markdown(rows))
-    print(f"\n{sum(verdicts)} of {len(verdicts)} targets met.")
+    if arguments.smoke:
+        print("\nAt this size the figures mean nothing.")
+    else:
+        print(f"\n{sum(verdicts)} of {len(verdicts)} targets met.")
 
 
 if __name__ == "__main__":

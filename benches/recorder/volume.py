@@ -43,6 +43,11 @@ def plain_write_seconds(context: Context, size: int) -> float:
     return seconds
 
 
+def warm_page_cache(context: Context, records: int) -> None:
+    """A virtual machine hands idle pages back to its host, and is slow to touch them again."""
+    plain_write_seconds(context, records * MOST_BYTES_PER_RECORD)
+
+
 def build_sustained(context: Context) -> None:
     if context.wants("scopestats sustained"):
         context.make(PROGRAM, *["benches/lttng"] * context.wants("lttng sustained"))
@@ -52,7 +57,7 @@ def measure_sustained(context: Context) -> Iterator[Row]:
     if not context.wants("scopestats sustained"):
         return
     name = "Sustained, 7 values"
-    records = 20_000 if context.smoke else 4_000_000
+    records = 20_000 if context.smoke else 2_000_000
     if reason := lacks_room(context, records):
         yield Row(name, reason)
         return
@@ -61,10 +66,13 @@ def measure_sustained(context: Context) -> Iterator[Row]:
         with_lttng = context.wants("lttng sustained")
         lttng = stack.enter_context(subjects.lttng_daemon(context)) if with_lttng else None
         for _ in range(context.rounds):
+            warm_page_cache(context, records)
             figures = flood(context, records)
             ours.append(figures["seconds"])
+            warm_page_cache(context, records)
             plain.append(plain_write_seconds(context, int(figures["bytes"])))
             if lttng:
+                warm_page_cache(context, records)
                 binary.append(lttng.run_on(flood_arguments(records))["seconds"])
 
     def rate(seconds: list[float]) -> str:

@@ -1,5 +1,6 @@
 //! What ships, used as a user would: the installed tree, the packages, the examples and the adapter.
 
+mod benchmarks;
 mod examples;
 mod installed;
 mod lua;

@@ -1,0 +1,25 @@
+//! Keeps `make bench` working. Nothing here depends on how fast anything is.
+
+use crate::support::{Shell, lock_cache};
+
+#[test]
+fn every_suite_runs_beside_its_peers() {
+    let shell = Shell::new();
+    let set_up = r#"test -d "$CHECKOUT/build/tracy" -a -x "$CHECKOUT/build/venv/bin/python""#;
+    if shell.lacks(set_up) || shell.lacks("lttng-sessiond --version") {
+        return;
+    }
+    let _lock = lock_cache();
+    let stdout =
+        shell.run(r#"cd "$CHECKOUT"; build/venv/bin/python benches/run.py --smoke --profile dev"#);
+    for peer in [
+        "Floor",
+        "Tracy, shared",
+        "LTTng-UST",
+        "write() loop",
+        "DuckDB",
+    ] {
+        assert!(stdout.contains(peer), "no {peer} in {stdout}");
+    }
+    assert!(!stdout.contains("unavailable"), "{stdout}");
+}
