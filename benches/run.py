@@ -17,6 +17,7 @@ SUITES: dict[str, Suite] = {
     "sustained": volume.SUSTAINED,
     "memory": volume.MEMORY,
     "summary": summary.SUMMARY,
+    "summary-mode": summary.SUMMARY_MODE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

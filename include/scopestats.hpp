@@ -5,9 +5,13 @@
 
 #include "scopestats.h"
 
+#include <cstring>
 #include <initializer_list>
+#include <iosfwd>
+#include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace scopestats {
 
@@ -51,6 +55,126 @@ private:
     scopestats_token token_;
 };
 
+// A time that was not measured is SCOPESTATS_ABSENT.
+struct Timing {
+    std::string name, site;
+    uint64_t count, total_ns, self_ns, mean_ns, min_ns, max_ns, p50_ns, p90_ns, p99_ns;
+
+    // Whether any such scope has ended.
+    explicit operator bool() const noexcept { return count != 0; }
+};
+
+// The run's totals, cut another way.
+struct View {
+    // Why the run cannot give this view, or empty.
+    std::string reason;
+    std::string text, json;
+    // For a prefix such as "node:", its scopes under their bare names, the longest first.
+    std::vector<Timing> timings;
+
+    explicit operator bool() const noexcept { return reason.empty(); }
+};
+
+// A run's figures at one moment. Copies share them, and any thread may read them.
+class Summary {
+public:
+    // Empty.
+    Summary() = default;
+
+    // As scopestats_summary_take. Empty if that fails.
+    static Summary take() {
+        Summary summary;
+        if (scopestats_summary *taken = scopestats_summary_take())
+            summary.handle_.reset(taken, scopestats_summary_free);
+        return summary;
+    }
+
+    // Starts the figures of later summaries afresh.
+    static bool reset() noexcept { return scopestats_summary_reset() == 0; }
+
+    explicit operator bool() const noexcept { return handle_ != nullptr; }
+
+    Timing scope(const std::string &name) const {
+        scopestats_timing found = blank();
+        const bool exists = scopestats_summary_scope(handle_.get(), name.c_str(), &found) == 0;
+        return exists ? copied(found, 0) : Timing();
+    }
+
+    // Those whose names start with `prefix`, under the rest of the name, the longest first.
+    std::vector<Timing> scopes(const std::string &prefix = "") const {
+        std::vector<Timing> all;
+        scopestats_timing found = blank();
+        for (size_t i = 0; scopestats_summary_scope_at(handle_.get(), i, &found) == 0; i++)
+            if (std::strncmp(found.name, prefix.c_str(), prefix.size()) == 0)
+                all.push_back(copied(found, prefix.size()));
+        return all;
+    }
+
+    // 0 if it never counted.
+    uint64_t counter(const std::string &name) const {
+        uint64_t value = 0;
+        scopestats_summary_counter(handle_.get(), name.c_str(), &value);
+        return value;
+    }
+
+    // SCOPESTATS_ABSENT if no record had a value.
+    uint64_t peak(const std::string &resource, uint32_t ring = 0) const {
+        uint64_t value = SCOPESTATS_ABSENT;
+        scopestats_summary_peak(handle_.get(), resource.c_str(), ring, &value);
+        return value;
+    }
+
+    // "tree", "thread", "rank", "task", "memory", or a prefix that ends in a colon.
+    View view(const std::string &name) const {
+        View found;
+        found.text = rendered(scopestats_summary_text, name.c_str());
+        if (found.text.empty())
+            found.reason = scopestats_last_error();
+        else if (name.back() == ':')
+            found.timings = scopes(name);
+        found.json = rendered(scopestats_summary_json, name.c_str());
+        return found;
+    }
+
+    std::string text() const { return rendered(scopestats_summary_text, nullptr); }
+    std::string json() const { return rendered(scopestats_summary_json, nullptr); }
+
+    template <class Traits>
+    friend std::basic_ostream<char, Traits> &operator<<(std::basic_ostream<char, Traits> &out,
+                                                        const Summary &summary) {
+        return out << summary.text();
+    }
+
+private:
+    static scopestats_timing blank() noexcept {
+        scopestats_timing timing = scopestats_timing();
+        timing.size = sizeof timing;
+        return timing;
+    }
+
+    static Timing copied(const scopestats_timing &t, size_t prefix_length) {
+        return {t.name + prefix_length,
+                t.site,
+                t.count,
+                t.total_ns,
+                t.self_ns,
+                t.mean_ns,
+                t.min_ns,
+                t.max_ns,
+                t.p50_ns,
+                t.p90_ns,
+                t.p99_ns};
+    }
+
+    std::string rendered(decltype(&scopestats_summary_text) render, const char *view_name) const {
+        std::string out(render(handle_.get(), view_name, nullptr, 0) + 1, '\0');
+        out.resize(render(handle_.get(), view_name, &out[0], out.size()));
+        return out;
+    }
+
+    std::shared_ptr<scopestats_summary> handle_;
+};
+
 // Profiles the block that it lives in. If a run is on already, it leaves that run alone.
 class Profile {
 public:
@@ -74,18 +198,29 @@ public:
         started(was_on, status);
     }
 
+    // The same two, which put the run's summary in `result` when the block ends.
+    Profile(Summary &result, int &argc, char **argv) : Profile(argc, argv) { result_ = &result; }
+    explicit Profile(Summary &result,
+                     std::initializer_list<std::pair<std::string, std::string>> options = {})
+        : Profile(options) {
+        result_ = &result;
+    }
+
     Profile(const Profile &) = delete;
     Profile &operator=(const Profile &) = delete;
     ~Profile() {
         if (owns_run_)
             scopestats_stop();
+        hand_back(owns_run_);
     }
 
     // Ends the run now. False if the trace is not whole.
     bool stop() {
         const bool owned_run = owns_run_;
         owns_run_ = false;
-        return !owned_run || succeeded(scopestats_stop());
+        const bool is_whole = !owned_run || succeeded(scopestats_stop());
+        hand_back(owned_run);
+        return is_whole;
     }
 
     // Why starting or stopping failed, or empty.
@@ -102,6 +237,14 @@ private:
         return status == 0;
     }
 
+    // Without a run of its own or an outer one, there is only some earlier run's summary.
+    void hand_back(bool owned_run) {
+        if (result_)
+            *result_ = owned_run || scopestats_enabled() ? Summary::take() : Summary();
+        result_ = nullptr;
+    }
+
+    Summary *result_ = nullptr;
     bool owns_run_ = false;
     std::string error_;
 };

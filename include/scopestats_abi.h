@@ -40,6 +40,9 @@
 // Options for a host that has no `argv`.
 typedef struct scopestats_config scopestats_config;
 
+// A run's figures at one moment. Any number of threads may read one.
+typedef struct scopestats_summary scopestats_summary;
+
 // The run so far, as of the collector's last pass.
 typedef struct scopestats_stats {
     // The caller sets this to `sizeof(scopestats_stats)`.
@@ -86,6 +89,24 @@ typedef struct scopestats_site {
 
 // Names an open scope. 0 names none, and `scopestats_end` ignores it.
 typedef uint64_t scopestats_token;
+
+// The scopes and spans with one name. A time that was not measured is `SCOPESTATS_ABSENT`.
+typedef struct scopestats_timing {
+    // The caller sets this to `sizeof(scopestats_timing)`.
+    uint32_t size;
+    // This and `site` last as long as the summary.
+    const char *name;
+    const char *site;
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t self_ns;
+    uint64_t mean_ns;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    uint64_t p50_ns;
+    uint64_t p90_ns;
+    uint64_t p99_ns;
+} scopestats_timing;
 
 #ifdef __cplusplus
 extern "C" {
@@ -205,6 +226,56 @@ void scopestats_span_end(struct scopestats_site *site,
 // Names the calling thread, unless `name` is NULL. While profiling is on it also sets up the
 // thread's ring, which its first hook would otherwise do.
 SCOPESTATS_API int scopestats_thread_attach(const char *name);
+
+// Flushes, and copies the figures since the run's start or the last reset. After a stop it gives
+// those of the run that ended. NULL on failure. Free it with `scopestats_summary_free`.
+SCOPESTATS_API struct scopestats_summary *scopestats_summary_take(void);
+
+// Starts the figures of later summaries afresh. The trace keeps all. 0 while profiling is off.
+SCOPESTATS_API int scopestats_summary_reset(void);
+
+// NULL is allowed.
+SCOPESTATS_API void scopestats_summary_free(struct scopestats_summary *summary);
+
+// Fills in `timing` for the scopes and spans with this name. Fails if none has ended.
+SCOPESTATS_API
+int scopestats_summary_scope(const struct scopestats_summary *summary,
+                             const char *name,
+                             struct scopestats_timing *timing);
+
+// The same for each name in turn, by falling total time. Fails once `index` is past the last.
+SCOPESTATS_API
+int scopestats_summary_scope_at(const struct scopestats_summary *summary,
+                                size_t index,
+                                struct scopestats_timing *timing);
+
+// Fails if the run has no such counter.
+SCOPESTATS_API
+int scopestats_summary_counter(const struct scopestats_summary *summary,
+                               const char *name,
+                               uint64_t *value);
+
+// The most of a resource that any record had in use. `ring` is 0 for a level.
+SCOPESTATS_API
+int scopestats_summary_peak(const struct scopestats_summary *summary,
+                            const char *resource,
+                            uint32_t ring,
+                            uint64_t *value);
+
+// Copies the tables of `scopestats summary` as `snprintf` would, and returns their length.
+// `view` names one view, or is NULL for the whole. 0 on failure, as for an unavailable view.
+SCOPESTATS_API
+size_t scopestats_summary_text(const struct scopestats_summary *summary,
+                               const char *view,
+                               char *buffer,
+                               size_t size);
+
+// The same for `scopestats summary --json`, in which an unavailable view gives its reason.
+SCOPESTATS_API
+size_t scopestats_summary_json(const struct scopestats_summary *summary,
+                               const char *view,
+                               char *buffer,
+                               size_t size);
 
 #ifdef __cplusplus
 }  // extern "C"

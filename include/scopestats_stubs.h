@@ -80,4 +80,32 @@ static inline void scopestats_span_end(scopestats_site *site, uint64_t id, uint6
     (void)site, (void)id, (void)time_ns;
 }
 
+static inline scopestats_summary *scopestats_summary_take(void) { return SCOPESTATS_NULL_; }
+static inline int scopestats_summary_reset(void) { return 0; }
+static inline void scopestats_summary_free(scopestats_summary *summary) { (void)summary; }
+static inline int scopestats_summary_scope(const scopestats_summary *summary, const char *name,
+                                           scopestats_timing *timing) {
+    return (void)summary, (void)name, (void)timing, -1;
+}
+static inline int scopestats_summary_scope_at(const scopestats_summary *summary, size_t index,
+                                              scopestats_timing *timing) {
+    return (void)summary, (void)index, (void)timing, -1;
+}
+static inline int scopestats_summary_counter(const scopestats_summary *summary, const char *name,
+                                             uint64_t *value) {
+    return (void)summary, (void)name, (void)value, -1;
+}
+static inline int scopestats_summary_peak(const scopestats_summary *summary, const char *resource,
+                                          uint32_t ring, uint64_t *value) {
+    return (void)ring, scopestats_summary_counter(summary, resource, value);
+}
+static inline size_t scopestats_summary_text(const scopestats_summary *summary, const char *view,
+                                             char *buffer, size_t size) {
+    return (void)summary, (void)view, scopestats_get_path(buffer, size);
+}
+static inline size_t scopestats_summary_json(const scopestats_summary *summary, const char *view,
+                                             char *buffer, size_t size) {
+    return scopestats_summary_text(summary, view, buffer, size);
+}
+
 #endif /* SCOPESTATS_STUBS_H */

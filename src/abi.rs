@@ -76,3 +76,22 @@ pub struct Stats {
     /// How much of the ring budget is in use.
     pub ring_bytes: u64,
 }
+
+/// The scopes and spans with one name. A time that was not measured is `SCOPESTATS_ABSENT`.
+#[repr(C)]
+pub struct Timing {
+    /// The caller sets this to `sizeof(scopestats_timing)`.
+    pub size: u32,
+    /// This and `site` last as long as the summary.
+    pub name: *const c_char,
+    pub site: *const c_char,
+    pub count: u64,
+    pub total_ns: u64,
+    pub self_ns: u64,
+    pub mean_ns: u64,
+    pub min_ns: u64,
+    pub max_ns: u64,
+    pub p50_ns: u64,
+    pub p90_ns: u64,
+    pub p99_ns: u64,
+}

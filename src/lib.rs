@@ -4,25 +4,23 @@
 //! The crate has no Rust interface. `docs/architecture.md` maps the modules.
 
 mod abi;
+mod analysis;
 mod collect;
 mod config;
 mod error;
 mod ffi;
 mod os;
 mod record;
+mod report;
 mod ring;
 mod session;
+mod snapshot;
+mod trace;
 
-#[cfg(feature = "cli")]
-mod analysis;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
 mod export;
-#[cfg(feature = "cli")]
-mod report;
-#[cfg(feature = "cli")]
-mod trace;
 
 /// The entry point of the `scopestats` binary, which is its only caller.
 #[cfg(feature = "cli")]

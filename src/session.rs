@@ -8,13 +8,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::abi::{Sampler, Site, Stats};
-use crate::collect::{self, About, Anchor, Checkpoint, Claim, Collector, Drain, Job, RingPlace};
+use crate::collect::{
+    self, About, Anchor, Checkpoint, Claim, Collector, Drain, Job, RingPlace, SharedTally,
+};
 use crate::config::{ClockChoice, Declarations, Kind, Options, Settings};
 use crate::error::{Error, Result};
 use crate::os::lock::ForkLock;
 use crate::os::{self, file::HeldFile};
 use crate::record::{self, Clock, Muted, Run, Samplers, SiteRegistry};
 use crate::ring::{MAX_SITES, Patience, RingFile};
+use crate::snapshot::Snapshot;
+use crate::trace::Writer;
 
 const STUCK: &str = "the collector has made no progress for 10 s";
 
@@ -22,6 +26,7 @@ static PROFILER: ForkLock<Profiler> = ForkLock::new(Profiler {
     session: None,
     stopped: Vec::new(),
     inherited: Vec::new(),
+    latest: None,
     job: None,
     declarations: Declarations::new(),
     samplers: Samplers::new(),
@@ -45,12 +50,22 @@ struct Profiler {
     stopped: Vec<Arc<Run>>,
     /// What was on or stopped in the processes that this one was forked from.
     inherited: Vec<(Option<Session>, Vec<Arc<Run>>)>,
+    latest: Option<Latest>,
     /// Restarts and forked children keep it.
     job: Option<Job>,
     declarations: Declarations,
     samplers: Samplers,
     sites: SiteRegistry,
     watches_forks: bool,
+}
+
+/// The run that is on, or else the last one.
+#[derive(Clone)]
+struct Latest {
+    /// A forked child's copy of the tally may be locked, and halfway through a change.
+    pid: u32,
+    tally: SharedTally,
+    trace: PathBuf,
 }
 
 struct Session {
@@ -104,15 +119,18 @@ pub fn stop(muted: &Muted) -> Result<()> {
 }
 
 pub fn flush(muted: &Muted) -> Result<()> {
+    let error = catch_up(muted)?.and_then(|file| checkpoint_of(&file).error);
+    error.map_or(Ok(()), |error| Err(Error::refused(error)))
+}
+
+/// Waits for the collector to take all that has been recorded. `None` while profiling is off.
+fn catch_up(muted: &Muted) -> Result<Option<Arc<RingFile>>> {
     let file = with_profiler(muted, |profiler| {
         Some(profiler.session.as_ref()?.run.file.clone())
     });
     match file {
-        None => Ok(()),
         Some(file) if !file.signals.flush(Patience::OF_CALL) => Err(Error::refused(STUCK)),
-        Some(file) => checkpoint_of(&file)
-            .error
-            .map_or(Ok(()), |error| Err(Error::refused(error))),
+        file => Ok(file),
     }
 }
 
@@ -200,6 +218,29 @@ pub fn stats(muted: &Muted) -> Result<Stats> {
     })
 }
 
+pub fn snapshot(muted: &Muted) -> Result<Snapshot> {
+    catch_up(muted)?;
+    let (latest, is_on) = with_profiler(muted, |it| (it.latest.clone(), it.session.is_some()));
+    let own = latest.filter(|latest| latest.pid == std::process::id());
+    let Latest { tally, trace, .. } =
+        own.ok_or_else(|| Error::refused("this process has no run to summarise"))?;
+    let writer = if is_on { Writer::Alive } else { Writer::Gone };
+    Ok(Snapshot::new(
+        tally.lock().snapshot(trace.display().to_string(), writer),
+    ))
+}
+
+pub fn reset_summary(muted: &Muted) -> Result<()> {
+    catch_up(muted)?;
+    let parts = with_profiler(muted, |it| {
+        Some((it.latest.clone()?, it.session.as_ref()?.run.file.clone()))
+    });
+    if let Some((Latest { tally, .. }, file)) = parts {
+        tally.lock().reset(&file);
+    }
+    Ok(())
+}
+
 pub fn trace_path(muted: &Muted) -> Result<PathBuf> {
     with_session(muted, |session| session.trace.path().into())
 }
@@ -247,15 +288,26 @@ impl Profiler {
         let about = About::this_process(&settings, &job, rank, clock_name, start_unix_ns);
         let run = Run::new(settings, clock, claim.rings.clone());
         run.declare(&self.declarations);
-        let collector = Drain::start(claim.rings.clone(), claim.trace.clone(), about, origin)
-            .and_then(|drain| Collector::spawn(drain, claim.rings.clone(), record::mute_for_good))
-            .inspect_err(|_| claim.abandon())?;
+        let (tally, collector) =
+            Drain::start(claim.rings.clone(), claim.trace.clone(), about, origin)
+                .and_then(|drain| {
+                    Ok((
+                        drain.tally.clone(),
+                        Collector::spawn(drain, claim.rings.clone(), record::mute_for_good)?,
+                    ))
+                })
+                .inspect_err(|_| claim.abandon())?;
 
         RECORDING_PID.store(std::process::id(), Relaxed);
         os::process::on_exit(at_exit);
         // SAFETY: the session holds the run, and after it `stopped` does, until it is deserted.
         unsafe { run.turn_on() };
         self.job = Some(job);
+        self.latest = Some(Latest {
+            pid: std::process::id(),
+            tally,
+            trace: claim.trace.path().into(),
+        });
         self.session = Some(Session {
             run,
             collector,
@@ -289,6 +341,7 @@ impl Profiler {
             return;
         }
         record::forget_in_child(muted);
+
         if let Some(session) = &self.session {
             session.trace.close();
             session.run.file.close_in_child();
@@ -337,7 +390,11 @@ extern "C" fn at_exit() {
         // If it is nested, a crash handler is exiting from inside the library; the rings remain.
         if !muted.is_nested() {
             // Whatever went wrong has been printed.
-            let _ = std::panic::catch_unwind(|| stop(&muted));
+            let _ = std::panic::catch_unwind(|| {
+                let _ = stop(&muted);
+                // Leak checkers would report its hash tables, which point into their blocks.
+                with_profiler(&muted, |profiler| profiler.latest = None);
+            });
         }
     }
 }

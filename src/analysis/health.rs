@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::job::{Job, Member};
-use crate::trace::{Catalog, Damage, Kind, Site, Writer, present};
+use crate::trace::{Catalog, Damage, Kind, Meta, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,6 +86,10 @@ impl<'a> RunStatus<'a> {
         let state = match (run.flag("complete"), run.writer) {
             _ if run.truncated => State::CutShort,
             (Some(true), _) if missing == 0 => State::Complete,
+            // What was lost may be the metadata, and with it a fatal.
+            (None, _) if run.meta.is_none() && run.damage.iter().any(|it| it.line == 1) => {
+                State::CutShort
+            }
             (None, _) if missing == 0 && member.open.is_empty() => State::Unmarked,
             (Some(false), Writer::Alive) => State::Running,
             (Some(false), Writer::Died) => State::Died,
@@ -127,7 +131,7 @@ impl<'a> RunStatus<'a> {
             waited_ns: run.number("waited_ns"),
             duration_ns: counts.duration_ns(),
             misuse: misuse
-                .filter_map(|(key, count)| Some((&key[..], count.as_u64()?)))
+                .filter_map(|(key, count)| Some((&key[..], Meta::whole_number(count)?)))
                 .collect(),
             unwound: counts.unwound,
             unpaired: counts.unpaired,

@@ -3,11 +3,19 @@
 //! An [`Accumulator`] folds one run's records into [`Totals`]. A [`Job`] merges the totals of several
 //! runs, and [`Summary`] is a job with names in place of ids, ready to print.
 
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "parts serve the command line alone")
+)]
+
 mod accumulator;
+mod aggregates;
+#[cfg(feature = "cli")]
 mod diff;
 mod durations;
 mod health;
 mod job;
+#[cfg(feature = "cli")]
 mod lanes;
 mod peaks;
 mod query;
@@ -20,16 +28,23 @@ mod tree;
 mod views;
 
 pub use accumulator::Accumulator;
+pub use aggregates::write_aggregates;
+#[cfg(feature = "cli")]
 pub use diff::{Change, Diff, TimingChange};
 pub use health::{Level, OpenScope, RunStatus, State, Status};
 pub use job::{Job, Spread};
+#[cfg(feature = "cli")]
 pub use lanes::Lanes;
-pub use query::{Query, SortKey, ViewName};
-pub use rows::{PeakRow, TimingRow};
+pub use peaks::Formula;
+#[cfg(feature = "cli")]
+pub use query::SortKey;
+pub use query::{Query, ViewName};
+pub use rows::{PeakRow, Times, TimingRow};
+#[cfg(feature = "cli")]
 pub use spans::{Half, SpanPairs};
 pub use summary::Summary;
-pub use totals::Op;
-pub use views::{Rows, UsageRow, View};
+pub use totals::{Op, Totals};
+pub use views::{Rows, UsageRow, View, timings_by_name};
 
 /// The element at `index`, after growing `vector` to hold it.
 #[inline]

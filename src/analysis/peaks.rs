@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::grown;
-use crate::trace::{MAX_RINGS, Phase, Record, ResourceId, SiteId};
+use crate::trace::{MAX_RINGS, Phase, Record, ResourceId, SiteId, absent_as_null};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +39,7 @@ pub struct Peak {
     pub phase: Phase,
     pub task_id: u64,
     pub tid: u64,
+    #[serde(with = "absent_as_null")]
     pub ts: u64,
 }
 
@@ -148,6 +149,18 @@ impl Gauges {
         let used = self.numbers.iter().filter(|&&number| number > 0);
         let gauges = used.map(|&number| &self.gauges[number as usize - 1]);
         gauges.filter(|gauge| gauge.peak(Formula::Observed).is_some())
+    }
+
+    pub fn emptied(&self) -> Self {
+        let empty = |it: &Gauge| Gauge {
+            resource: it.resource,
+            ring: it.ring,
+            ..Gauge::default()
+        };
+        Self {
+            numbers: self.numbers.clone(),
+            gauges: self.gauges.iter().map(empty).collect(),
+        }
     }
 
     pub fn merge(&mut self, other: &Self, run: u32) {

@@ -41,8 +41,14 @@ pub struct Stack {
 
 impl Stack {
     #[inline]
-    pub fn top(&mut self) -> Option<&mut Frame> {
+    fn top(&mut self) -> Option<&mut Frame> {
         self.frames.get_mut(self.open.wrapping_sub(1))
+    }
+
+    /// That of the innermost open scope.
+    #[inline]
+    pub fn place(&mut self) -> Place {
+        self.top().map_or(Place::default(), |top| top.place)
     }
 
     /// Closes the scopes at `depth` and below, whose ends the trace must lack. Returns how many.
@@ -134,14 +140,24 @@ impl Threads {
                     depth,
                     ring,
                     ts,
+                    children_ns,
+                    serial,
                     ..
                 } = frame;
+                let held = (0..)
+                    .zip(&frame.held)
+                    .filter(|(_, held)| held.serial == serial);
+                let held = held
+                    .map(|(resource, held)| (resource, (held.tail, held.head)))
+                    .collect();
                 Open {
                     site,
                     ring,
                     depth,
                     tid: *tid,
                     ts,
+                    children_ns,
+                    held,
                 }
             }));
         }

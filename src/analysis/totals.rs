@@ -8,7 +8,7 @@ use super::durations::Durations;
 use super::grown;
 use super::peaks::Gauges;
 use super::tree::Tree;
-use crate::trace::{ABSENT, ResourceId, SiteId};
+use crate::trace::{ABSENT, ResourceId, SiteId, absent_as_null};
 
 /// The threads after this one share one [`ThreadTotals`].
 pub const LAST_LISTED_TID: u64 = 1024;
@@ -19,7 +19,12 @@ pub struct Growth {
     pub total: u64,
     pub largest: u64,
     /// The first task to grow it by `largest`.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub task_id: u64,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 impl Growth {
@@ -122,15 +127,16 @@ pub struct Counter {
 }
 
 /// A scope that has begun and not ended.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Open {
-    #[serde(skip)]
     pub site: SiteId,
-    #[serde(skip)]
     pub ring: u32,
     pub depth: u32,
     pub tid: u64,
     pub ts: u64,
+    pub children_ns: u64,
+    /// Each resource's tail and head at its begin.
+    pub held: Vec<(ResourceId, (u64, u64))>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -138,14 +144,17 @@ pub struct Counts {
     /// The begin, end, task and span records, which line 1's `total` counts too.
     pub events: u64,
     /// The counter and dropped records.
+    #[serde(skip)]
     pub notices: u64,
     /// The sum of the dropped records' counts.
+    #[serde(skip)]
     pub dropped: u64,
     /// Begins whose end must be lost, and ends with no begin.
     pub unpaired: u64,
     pub unpaired_spans: u64,
     pub unwound: u64,
     /// The earliest time, or [`ABSENT`].
+    #[serde(with = "absent_as_null")]
     pub first_ts: u64,
     pub last_ts: u64,
 }
@@ -214,6 +223,21 @@ impl Totals {
 
     pub fn has_self_times(&self) -> bool {
         self.scopes.iter().any(|site| site.self_ns.is_some())
+    }
+
+    /// No figures, but the same counts, thread names, and places of gauges and paths.
+    pub(super) fn emptied(&self) -> Self {
+        let named = |it: &ThreadTotals| ThreadTotals {
+            name: it.name.clone(),
+            ..Default::default()
+        };
+        Self {
+            counts: self.counts,
+            gauges: self.gauges.emptied(),
+            tree: self.tree.emptied(),
+            threads: self.threads.iter().map(named).collect(),
+            ..Self::default()
+        }
     }
 
     /// Adds `other`, whose peaks are those of run number `run`. Its open scopes are left out.

@@ -115,6 +115,25 @@ impl Tree {
         self.nodes.len() > self.max_nodes
     }
 
+    /// All but the root.
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        (0..).zip(&self.nodes).skip(1)
+    }
+
+    pub fn emptied(&self) -> Self {
+        let empty = |&node| Node {
+            count: 0,
+            total_ns: 0,
+            self_ns: 0,
+            ..node
+        };
+        Self {
+            nodes: self.nodes.iter().map(empty).collect(),
+            children: self.children.clone(),
+            ..*self
+        }
+    }
+
     /// Adds a node of another tree, given where its parent went. Returns where it went.
     pub fn graft(&mut self, parent: Place, node: &Node) -> Place {
         let place = self.enter(parent, node.site);
@@ -124,8 +143,7 @@ impl Tree {
 
     pub fn merge(&mut self, other: &Self) {
         let mut places = vec![Place::default()];
-        self.add(places[0], 0, 0, other.nodes[0].self_ns);
-        for node in &other.nodes[1..] {
+        for (_, node) in other.nodes() {
             places.push(self.graft(places[node.parent as usize], node));
         }
     }

@@ -139,12 +139,12 @@ impl<'a> Views<'a, '_> {
             return View::unavailable("no scope begins in this trace");
         }
         let timed = self.job.totals.has_self_times();
-        // Backwards, so that a row that the filter admits can keep its ancestors.
+        // Backwards, so that a row that is shown can keep its ancestors.
         let mut kept_depth = 0;
         let mut rows = Vec::new();
         for &(depth, node) in nodes.iter().rev() {
             let site = self.catalog.site(node.site);
-            if depth < kept_depth || self.query.admits(site) {
+            if depth < kept_depth || node.count > 0 && self.query.admits(site) {
                 kept_depth = depth;
                 let time = |ns| (timed && node.count > 0).then_some(ns);
                 let (total_ns, self_ns) = (time(node.total_ns), time(node.self_ns));
@@ -282,31 +282,37 @@ impl<'a> Views<'a, '_> {
         found.into_iter().map(row).collect()
     }
 
-    /// Sites with one name are merged, under the first one's location.
     fn prefix(&self, prefix: &str) -> View<'a> {
-        let totals = &self.job.totals;
-        let mut named: IndexMap<&str, (&Site, SiteTotals)> = IndexMap::new();
-        for (site, totals) in totals.scopes().chain(totals.spans()) {
-            let site = self.catalog.site(site);
-            let bare = site
-                .name
-                .as_deref()
-                .and_then(|name| name.strip_prefix(prefix));
-            if let Some(bare) = bare.filter(|_| totals.ended.count > 0) {
-                let (first, merged) = named.entry(bare).or_insert((site, SiteTotals::default()));
-                *first = site.min(first);
-                merged.merge(totals);
-            }
-        }
-        if named.is_empty() {
+        let rows = timings_by_name(self.job, self.catalog, prefix, self.query);
+        if rows.is_empty() {
             return View::unavailable(format!("no finished scope's name starts with {prefix:?}"));
         }
-        named.retain(|_, (site, _)| self.query.admits(site));
-        named.sort_by_cached_key(|_, (site, totals)| rows::order(self.query.sort, site, totals));
-        let row = |(bare, (site, totals))| TimingRow {
-            name: Some(bare),
-            ..TimingRow::of(site, &totals, None)
-        };
-        self.of(named.into_iter().map(row).collect(), Rows::Prefix)
+        self.of(rows, Rows::Prefix)
     }
+}
+
+/// The scopes and spans whose names start with `prefix`, under the rest of the name. Sites with one
+/// name are merged, at the first one's location.
+pub fn timings_by_name<'a>(
+    job: &Job,
+    catalog: &'a Catalog,
+    prefix: &str,
+    query: &Query,
+) -> Vec<TimingRow<'a>> {
+    let mut named: IndexMap<&str, (&Site, SiteTotals)> = IndexMap::new();
+    for (site, totals) in job.totals.scopes().chain(job.totals.spans()) {
+        let site = catalog.site(site);
+        let bare = site.label().strip_prefix(prefix);
+        if let Some(bare) = bare.filter(|_| totals.ended.count > 0 && query.admits(site)) {
+            let (first, merged) = named.entry(bare).or_insert((site, SiteTotals::default()));
+            *first = site.min(first);
+            merged.merge(totals);
+        }
+    }
+    named.sort_by_cached_key(|_, (site, totals)| rows::order(query.sort, site, totals));
+    let row = |(bare, (site, totals))| TimingRow {
+        name: Some(bare),
+        ..TimingRow::of(site, &totals, None)
+    };
+    named.into_iter().map(row).collect()
 }

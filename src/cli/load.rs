@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use super::Failure;
 use super::console::{Progress, warn};
 use crate::analysis::{Accumulator, Job, Op};
+use crate::collect::writer_of;
 use crate::report::units::counted;
 use crate::trace::read::{self, Entry, Input, Sink};
-use crate::trace::{Catalog, Phase, Run};
+use crate::trace::{Catalog, Phase, Run, UNSAVED, Writer};
 
 pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     let mut inputs = Vec::new();
@@ -22,6 +23,9 @@ pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
             ));
         }
         inputs.extend(found.inputs);
+    }
+    for input in &mut inputs {
+        input.writer = input.path().map_or(Writer::Gone, writer_of);
     }
     Ok(inputs)
 }
@@ -59,6 +63,12 @@ pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Ca
 }
 
 fn warn_of_losses(run: &Run) {
+    if run.writer == Writer::Died && run.flag("complete") != Some(true) {
+        let source = &run.source;
+        warn(&format!(
+            "a process died, and may have left records in its rings; run `scopestats recover {source}` to add them"
+        ));
+    }
     for damage in &run.damage {
         warn(&format!(
             "{}: line {} {}; skipped",
@@ -93,9 +103,21 @@ impl Loader<'_> {
         let Entry {
             catalog,
             record,
+            sample,
             extra,
-            ..
         } = *entry;
+        if let Some(line) = extra.and_then(|extra| extra.aggregate.as_ref()) {
+            let resources = || sample.slots.iter().map(|slot| slot.resource);
+            let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
+            let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
+            return self
+                .accumulator
+                .restore(record, line, named)
+                .map_err(damaged);
+        }
+        if extra.is_some_and(|extra| extra.reason.as_deref() == Some(UNSAVED)) {
+            self.accumulator.forget_open_scopes();
+        }
         if let Some(name) = extra.and_then(|extra| extra.thread.as_ref()) {
             self.accumulator.name_thread(record.tid, name);
         }

@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::console::{self, warn};
-use crate::collect::{self, Recovered, Writer};
+use crate::collect::{self, Recovered};
 use crate::report::escape;
 use crate::report::units::counted;
+use crate::trace::Writer;
 
 /// Finish the trace of a killed process from its rings
 #[derive(clap::Args)]

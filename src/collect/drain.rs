@@ -8,24 +8,31 @@
 //!
 //! Recovery cuts the trace back to the checkpoint, repeats step 3, and drains on.
 
+mod summary;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counter;
-use super::decode::{Clock, Decoder, Times};
-use super::lines::{Batch, Encoder, count_records};
+use super::decode::{Clock, Decoder, Phase, Record, Times};
+use super::lines::{Batch, Encoder, count_records, reason_of};
 use super::metadata::{self, About, LINE_BYTES};
 use super::output::Output;
+use super::summary_file::SummaryFile;
+use super::tally::{SharedTally, Tally};
 use super::timeline::{Anchor, Timeline};
-use crate::config::Declarations;
+use crate::config::{Declarations, Mode};
 use crate::error::{Error, Result};
 use crate::os::{self, file::HeldFile};
 use crate::ring::catalog::{self, Role};
 use crate::ring::{Cursor, Entry, Gap, Loss, Ring, RingFile};
+use crate::trace::UNSAVED;
 
 /// Small enough to stay in the cache between formatting and the write.
 const BATCH_BYTES: usize = 256 << 10;
+/// The limit in summary mode, where a batch has no text.
+const BATCH_RECORDS: u64 = 8 << 10;
 /// A ring that has been written this far is worth taking its page faults for.
 const PREFAULT_AFTER_WORDS: u64 = 8 << 10;
 
@@ -39,6 +46,10 @@ pub struct Checkpoint {
     pub(super) losses_reported: [u64; 3],
     /// The ring of the last batch, and its cursor after it.
     pub(super) ring: Option<(usize, Cursor)>,
+    /// Summary mode: `written` counts records that may not have been saved, until recovery sorts them.
+    pub(super) is_ahead_of_file: bool,
+    /// Those that were not, until a `dropped` line tells of them.
+    pub(super) unsaved: u64,
     pub error: Option<String>,
     pub complete: bool,
     pub recovered: bool,
@@ -84,7 +95,9 @@ pub struct Drain {
     declarations: Declarations,
     declarations_seen: u64,
     catalog: catalog::Reader,
-    counters: Vec<Counter>,
+    pub tally: SharedTally,
+    /// Takes the place of `output` while a run in summary mode is live.
+    summary: Option<SummaryFile>,
     encoder: Encoder,
     batch: Batch,
     /// By ring.
@@ -117,8 +130,11 @@ impl Drain {
             clock,
             origin_ns: origin.ns,
         };
+        let is_summary = about.settings.mode == Mode::Summary;
+        let summary = is_summary.then(|| SummaryFile::new(&trace)).transpose()?;
         let checkpoint = Checkpoint {
             file_len: LINE_BYTES as u64,
+            is_ahead_of_file: is_summary,
             ..Checkpoint::default()
         };
         file.header().checkpoint.write(&checkpoint);
@@ -126,6 +142,7 @@ impl Drain {
         drain.is_live = true;
         drain.read_declarations();
         drain.write_metadata()?;
+        drain.summary = summary;
         drain.anchor();
         Ok(drain)
     }
@@ -148,7 +165,8 @@ impl Drain {
             declarations: Declarations::new(),
             declarations_seen: 0,
             catalog: catalog::Reader::default(),
-            counters: Vec::new(),
+            tally: SharedTally::new(),
+            summary: None,
             encoder: Encoder::new(),
             batch: Batch::default(),
             lanes: Vec::new(),
@@ -159,9 +177,12 @@ impl Drain {
     /// Drains the rings once. True if any has more.
     pub fn pass(&mut self, reach: Reach) -> Result<bool> {
         let file = self.file.clone();
+        if reach == Reach::Everything {
+            self.make_save_due();
+        }
         let has_news = self.look_at_rings(&file);
         self.read_catalog();
-        if self.read_declarations() {
+        if self.read_declarations() && self.summary.is_none() {
             // A reader must find a resource in line 1 before it meets its values.
             self.refresh_metadata()?;
         }
@@ -174,8 +195,11 @@ impl Drain {
             let Some(mut lane) = self.lanes.get_mut(index).and_then(Option::take) else {
                 continue;
             };
-            let drained = self.drain_ring(index, ring, &mut lane, reach);
-            has_more |= lane.decoder.cursor.position != lane.published;
+            let mut drained = Ok(());
+            if !self.leaves_for_later(ring, &lane, reach) {
+                drained = self.drain_ring(index, ring, &mut lane, reach);
+                has_more |= lane.decoder.cursor.position != lane.published;
+            }
             self.lanes[index] = Some(lane);
             drained?;
         }
@@ -207,10 +231,13 @@ impl Drain {
     }
 
     fn read_catalog(&mut self) {
+        let mut tally = self.tally.lock();
         while let Some(item) = self.catalog.next(&self.file) {
             match item.role {
-                Role::Scope | Role::Span => self.encoder.add_site(item.id, item.location()),
-                Role::Sum | Role::Max => self.counters.push(Counter::new(item)),
+                Role::Scope | Role::Span => {
+                    tally.add_site(item.id, self.encoder.add_site(item.id, item.location()));
+                }
+                Role::Sum | Role::Max => tally.counters.push(Counter::new(item)),
             }
         }
     }
@@ -224,6 +251,7 @@ impl Drain {
         }
         self.declarations = document.read_or_earlier().unwrap_or_default();
         self.encoder.declare(&self.declarations);
+        self.tally.lock().declare(&self.declarations);
         true
     }
 
@@ -266,9 +294,13 @@ impl Drain {
     }
 
     fn fill_batch(&mut self, ring: Ring, lane: &mut Lane) {
+        let shared = self.tally.clone();
+        let tally = &mut *shared.lock();
         let (consumer, decoder) = (ring.consumer(), &mut lane.decoder);
         while decoder.cursor.position != lane.published {
-            if self.batch.text.len() >= BATCH_BYTES && !decoder.holds_name() {
+            let is_full =
+                self.batch.text.len() >= BATCH_BYTES || self.batch.records >= BATCH_RECORDS;
+            if is_full && !decoder.holds_name() {
                 return;
             }
             let Some(entry) = Entry::between(&consumer, decoder.cursor.position, lane.published)
@@ -280,23 +312,46 @@ impl Drain {
                 continue;
             };
             if let Some(record) = decoder.decode(&entry, &mut self.times) {
-                self.encoder
-                    .record(&mut self.batch, &record, entry.values());
+                self.take(tally, record, entry.values());
             }
         }
         if let Some(record) = decoder.report(lane.gap, &mut self.times) {
-            self.encoder
-                .record(&mut self.batch, &record, std::iter::empty());
+            self.take(tally, record, std::iter::empty());
+        }
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        tally: &mut Tally,
+        record: Record,
+        values: impl ExactSizeIterator<Item = u64>,
+    ) {
+        let values = tally.add(&record, values);
+        match (&mut self.summary, record.phase) {
+            (None, _) => self
+                .encoder
+                .record(&mut self.batch, &record, values.iter().copied()),
+            (Some(summary), phase) => {
+                self.encoder.count(&mut self.batch, &record, values.len());
+                if let Phase::Dropped { .. } = phase {
+                    summary.note_gap(record);
+                }
+            }
         }
     }
 
     /// Writes what is not in the rings: counters, other losses, and line 1.
     pub fn report(&mut self) -> Result<()> {
+        let saves = self.is_due_to_save();
+        if saves {
+            self.pass(Reach::Everything)?;
+        }
         let now = self
             .is_live
             .then(|| self.times.at(os::clock::monotonic_ns(), true))
             .flatten();
-        for counter in &mut self.counters {
+        for counter in &mut self.tally.lock().counters {
             if let Some(value) = counter.news(&self.file) {
                 self.encoder
                     .counter(&mut self.batch, &counter.item, now, value);
@@ -307,23 +362,32 @@ impl Drain {
             let reported =
                 std::mem::replace(&mut self.checkpoint.losses_reported[why as usize], losses);
             if losses > reported {
-                self.encoder.loss(&mut self.batch, why, losses - reported);
+                self.encoder
+                    .loss(&mut self.batch, reason_of(why), losses - reported);
             }
         }
         if !self.batch.text.is_empty() {
             self.commit(None)?;
+        }
+        if self.summary.is_some() && !saves {
+            return Ok(());
         }
         self.refresh_metadata()
     }
 
     /// Drains all that is left, and gives line 1 its last form.
     pub fn finish(&mut self) -> Result<()> {
+        if let unsaved @ 1.. = std::mem::take(&mut self.checkpoint.unsaved) {
+            self.encoder.loss(&mut self.batch, UNSAVED, unsaved);
+            self.commit(None)?;
+        }
         if !self.checkpoint.complete {
             self.pass(Reach::Everything)?;
             self.report()?;
             // Even with nothing to write, this finds a trace that has been removed.
             self.commit(None)?;
         }
+        self.forgive_failed_save();
         if let Some(damage) = self.damage() {
             self.checkpoint
                 .fail(&format!("the ring file is damaged: {damage}"));
@@ -344,7 +408,9 @@ impl Drain {
 
     fn commit(&mut self, ring: Option<(usize, Cursor)>) -> Result<()> {
         let (mut bytes, mut records) = (0, 0);
-        if !self.has_failed {
+        if self.summary.is_some() {
+            records = self.batch.records;
+        } else if !self.has_failed {
             (bytes, records) = match self
                 .output
                 .append(&self.batch.text, self.checkpoint.file_len)
@@ -370,16 +436,26 @@ impl Drain {
     }
 
     fn refresh_metadata(&mut self) -> Result<()> {
-        self.write_metadata().or_else(|error| self.fail(error))
+        if self.summary.is_none() {
+            return self.write_metadata().or_else(|error| self.fail(error));
+        }
+        self.save();
+        self.tally.lock().metadata = self.render_metadata();
+        Ok(())
     }
 
-    fn write_metadata(&mut self) -> Result<()> {
-        let line = metadata::render(
+    fn render_metadata(&self) -> Vec<u8> {
+        metadata::render(
             &self.about,
             &self.declarations,
             &self.checkpoint,
             self.file.header(),
-        );
+        )
+    }
+
+    fn write_metadata(&mut self) -> Result<()> {
+        let line = self.render_metadata();
+        self.tally.lock().metadata.clone_from(&line);
         self.output.write_metadata(line)
     }
 
@@ -394,6 +470,7 @@ impl Drain {
             ));
             self.checkpoint.fail(&error.to_string());
             self.checkpoint.complete = false;
+            self.tally.lock().metadata = self.render_metadata();
             self.file.header().checkpoint.write(&self.checkpoint);
         }
         Ok(())

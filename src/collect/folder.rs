@@ -15,18 +15,9 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::os::{self, file::HeldFile};
 use crate::ring::RingFile;
+use crate::trace::Writer;
 
 const STEM: &str = "scope_stats";
-
-/// What has become of the process that writes a trace.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Writer {
-    /// It left no rings: it stopped, or the trace has been recovered.
-    Gone,
-    Alive,
-    /// Its rings wait for `recover`.
-    Died,
-}
 
 pub fn writer_of(trace: &Path) -> Writer {
     let rings = rings_beside(trace);

@@ -7,6 +7,7 @@ use crate::abi::SCOPESTATS_ABSENT;
 use crate::config::{Declarations, Location, MAX_GROUPS};
 use crate::ring::catalog::{Item, Role};
 use crate::ring::{Head, Loss};
+use crate::trace::Site;
 
 /// The lines of one write, and what they add to line 1.
 #[derive(Default)]
@@ -84,32 +85,26 @@ impl Encoder {
         }
     }
 
-    pub fn add_site(&mut self, id: u32, location: Location) {
-        let (id, start) = (id as usize, self.line_start(location));
+    /// Returns the site as its lines will name it.
+    pub fn add_site(&mut self, id: u32, location: Location) -> Site {
+        let (id, site) = (id as usize, self.site_at(location));
         self.sites.resize(self.sites.len().max(id + 1), None);
-        self.sites[id] = Some(start.into_bytes().into());
+        self.sites[id] = Some(line_start(&site).into());
+        site
     }
 
-    fn line_start(&mut self, location: Location) -> String {
-        let site = [
-            location.basename(),
-            format!(":{}", location.line).as_bytes(),
-        ]
-        .concat();
-        let mut start = format!(r#"{{"site":{}"#, quoted(&site));
+    fn site_at(&mut self, location: Location) -> Site {
+        let text = |bytes: &[u8]| Box::from(String::from_utf8_lossy(bytes));
         let path = without_dots(location.file);
-        if *self
+        let first_path = self
             .paths
             .entry(location.basename().into())
-            .or_insert_with(|| path.clone())
-            != path
-        {
-            start += &format!(r#","file":{}"#, quoted(&path));
+            .or_insert_with(|| path.clone());
+        Site {
+            location: format!("{}:{}", text(location.basename()), location.line).into(),
+            name: (!location.name.is_empty()).then(|| text(location.name)),
+            file: (*first_path != path).then(|| text(&path)),
         }
-        if !location.name.is_empty() {
-            start += &format!(r#","name":{}"#, quoted(location.name));
-        }
-        start
     }
 
     #[inline(always)]
@@ -158,11 +153,17 @@ impl Encoder {
             }
         }
         let keys = &self.keys[head.group()];
-        out.excess_values += u64::from(values.len() > keys.len());
+        self.count(out, record, values.len());
         for (key, value) in keys.iter().zip(values) {
             out.put_optional(key, Some(value).filter(|&value| value != SCOPESTATS_ABSENT));
         }
         out.put(b"}\n");
+    }
+
+    /// Adds a record to the batch's counts, and not to its text.
+    #[inline(always)]
+    pub fn count(&self, out: &mut Batch, record: &Record, value_count: usize) {
+        out.excess_values += u64::from(value_count > self.keys[record.head.group()].len());
         match record.phase {
             Phase::Dropped { count } => out.lost = out.lost.saturating_add(count),
             _ => out.records += 1,
@@ -170,7 +171,7 @@ impl Encoder {
     }
 
     pub fn counter(&mut self, out: &mut Batch, counter: &Item, ts: Option<u64>, value: u64) {
-        out.put(self.line_start(counter.location()).as_bytes());
+        out.put(&line_start(&self.site_at(counter.location())));
         out.put(br#","phase":"counter","ring":0"#);
         out.put_optional(br#","ts":"#, ts);
         out.put(if counter.role == Role::Max {
@@ -183,18 +184,27 @@ impl Encoder {
     }
 
     /// Records that were lost outside any ring.
-    pub fn loss(&self, out: &mut Batch, why: Loss, count: u64) {
-        let reason = match why {
-            Loss::NoRing => "no_ring",
-            Loss::Reentered => "reentered",
-            Loss::Refused => "refused",
-        };
+    pub fn loss(&self, out: &mut Batch, reason: &str, count: u64) {
         let start =
             format!(r#"{{"site":"<root>:0","phase":"dropped","reason":"{reason}","count":"#);
         out.put_number(start.as_bytes(), count);
         out.put(b",\"ring\":0}\n");
         out.lost = out.lost.saturating_add(count);
     }
+}
+
+pub fn reason_of(why: Loss) -> &'static str {
+    match why {
+        Loss::NoRing => "no_ring",
+        Loss::Reentered => "reentered",
+        Loss::Refused => "refused",
+    }
+}
+
+fn line_start(site: &Site) -> Vec<u8> {
+    let mut object = serde_json::to_vec(site).expect("plain data has a JSON form");
+    object.pop();
+    object
 }
 
 fn quoted(text: &[u8]) -> String {

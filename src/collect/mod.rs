@@ -10,6 +10,8 @@ mod metadata;
 mod output;
 #[cfg(feature = "cli")]
 mod recover;
+mod summary_file;
+mod tally;
 mod thread;
 mod timeline;
 mod warnings;
@@ -17,11 +19,12 @@ mod warnings;
 pub use drain::{Checkpoint, Drain};
 pub use folder::{Claim, RingPlace};
 #[cfg(feature = "cli")]
-pub use folder::{Writer, traces_in, writer_of};
+pub use folder::{traces_in, writer_of};
 pub use job::{Job, rank};
 pub use metadata::About;
 #[cfg(feature = "cli")]
 pub use recover::{Recovered, recover};
+pub use tally::SharedTally;
 pub use thread::Collector;
 pub use timeline::Anchor;
 pub use warnings::closing_warnings;

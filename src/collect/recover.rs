@@ -12,9 +12,10 @@ use super::drain::SavedTimes;
 use super::folder::{RingPlace, rings_beside};
 use super::lines::count_records;
 use super::metadata::{self, LINE_BYTES};
+use super::summary_file::draft_beside;
 use super::timeline::Timeline;
 use super::{About, Checkpoint, Drain};
-use crate::config::Declarations;
+use crate::config::{Declarations, Mode};
 use crate::error::{Error, Result};
 use crate::os::{self, file::HeldFile};
 use crate::ring::{Loss, RingFile};
@@ -33,6 +34,7 @@ struct Metadata {
     #[serde(flatten)]
     about: About,
     dropped: u64,
+    total: u64,
 }
 
 /// `None` if there is no ring file, and so nothing to do.
@@ -49,6 +51,11 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
         .map_err(|cause| unavailable(cause, trace_path, line.as_ref().map(|line| &line.about)))?;
     let about = identify(&rings, line.as_ref(), trace_path)?;
 
+    if about.settings.mode == Mode::Summary {
+        let _ = fs::remove_file(draft_beside(trace_path));
+        fall_back_to_saved(&rings, &trace, line.as_ref())
+            .map_err(Error::file("repair", trace_path))?;
+    }
     let checkpoint = rewind(
         &rings,
         &trace,
@@ -128,6 +135,30 @@ fn identify(rings: &RingFile, line: Option<&Metadata>, trace: &Path) -> Result<A
             "neither {trace:?} nor its ring file says which run it is; the run may never have started"
         ))),
     }
+}
+
+/// Summary mode: turns the checkpoint into one of the file as it was last saved. From there on it
+/// is a trace like any other, and takes the rings' records as plain lines.
+fn fall_back_to_saved(rings: &RingFile, trace: &File, line: Option<&Metadata>) -> io::Result<()> {
+    let document = &rings.header().checkpoint;
+    let Some(taken) = document
+        .read::<Checkpoint>()
+        .filter(|it| it.is_ahead_of_file)
+    else {
+        return Ok(());
+    };
+    let (total, dropped) = line.map_or((0, 0), |line| (line.total, line.dropped));
+    let unsaved = taken.total().saturating_sub(total);
+    document.write(&Checkpoint {
+        file_len: trace.metadata()?.len().max(LINE_BYTES as u64),
+        written: total.saturating_sub(dropped),
+        dropped,
+        is_ahead_of_file: false,
+        unsaved,
+        complete: taken.complete && unsaved == 0,
+        ..taken
+    });
+    Ok(())
 }
 
 /// Brings the trace and the rings to the last checkpoint.

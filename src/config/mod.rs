@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use arguments::take_flags;
 pub use filter::{Entry as FilterEntry, Filter, Location};
 pub use options::Options;
-pub use resources::{Declarations, Kind, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
+pub use resources::{Declarations, Kind, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES, Resource};
 pub use values::Ranges;
 
 /// What a run does.

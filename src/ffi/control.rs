@@ -139,20 +139,8 @@ pub extern "C" fn scopestats_version() -> *const c_char {
 /// Fills in `stats`, whose `size` the caller has set. Fails while profiling is off.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_get_stats(stats: *mut Stats) -> c_int {
-    guard::status(|muted| {
-        // SAFETY: the module's contract; whatever its version, the structure starts with its size.
-        let size =
-            *unsafe { stats.cast::<u32>().as_ref() }.ok_or_else(|| pointers::is_null("stats"))?;
-        if (size as usize) < size_of::<Stats>() {
-            return Err(Error::refused(format!(
-                "stats->size is {size}, not sizeof(scopestats_stats)"
-            )));
-        }
-        let filled = session::stats(muted)?;
-        // SAFETY: the host's structure is at least as large as ours.
-        unsafe { stats.write(filled) };
-        Ok(())
-    })
+    // SAFETY: the module's contract.
+    guard::status(|muted| unsafe { pointers::fill(stats, "stats", || session::stats(muted)) })
 }
 
 /// Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.

@@ -19,3 +19,4 @@ mod declare;
 mod guard;
 mod hooks;
 mod pointers;
+mod summary;

@@ -63,3 +63,18 @@ pub unsafe fn copy_out(text: &[u8], buffer: *mut c_char, size: usize) -> usize {
     }
     text.len()
 }
+
+/// Fills in a structure that starts with its size, which the host has set.
+pub unsafe fn fill<T>(place: *mut T, what: &str, value: impl FnOnce() -> Result<T>) -> Result<()> {
+    // SAFETY: whatever its version, the structure starts with its size.
+    let size = *unsafe { place.cast::<u32>().as_ref() }.ok_or_else(|| is_null(what))?;
+    if (size as usize) < size_of::<T>() {
+        return Err(Error::refused(format!(
+            "{what}->size is {size}, not sizeof(scopestats_{what})"
+        )));
+    }
+    let value = value()?;
+    // SAFETY: the host's structure is at least as large as ours.
+    unsafe { place.write(value) };
+    Ok(())
+}

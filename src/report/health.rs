@@ -110,6 +110,9 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
                 counted(run.missing, "record")
             ));
         }
+        State::CutShort if run.fatal.is_none() => {
+            faults.push("the input is cut short, or the run was".into())
+        }
         State::CutShort => faults.push("the run was cut short, with no clean stop".into()),
     }
     faults

@@ -1,12 +1,17 @@
 //! Presentation for people.
 
+#[cfg(feature = "cli")]
 mod diff;
 mod health;
 mod summary;
 mod table;
 pub mod units;
 
+#[cfg(feature = "cli")]
 pub use diff::{percent, write_diff};
+#[cfg(feature = "cli")]
 pub use health::describe;
-pub use summary::write_summary;
-pub use table::{Style, escape};
+pub use summary::{write_summary, write_view};
+pub use table::Style;
+#[cfg(feature = "cli")]
+pub use table::escape;

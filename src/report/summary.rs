@@ -31,7 +31,25 @@ pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -
         .views
         .iter()
         .filter(|(name, _)| !["timing", "capacity"].contains(&&name[..]));
-    named.try_for_each(|(name, view)| page.view(name, view))
+    named.try_for_each(|(name, view)| {
+        style.heading(page.out, &format!("View {name}"))?;
+        page.view(view)
+    })
+}
+
+/// One of the summary's views alone.
+pub fn write_view(
+    out: &mut dyn Write,
+    summary: &Summary<'_>,
+    view: &View<'_>,
+    style: Style,
+) -> io::Result<()> {
+    Page {
+        out,
+        summary,
+        style,
+    }
+    .view(view)
 }
 
 struct Page<'a> {
@@ -160,8 +178,7 @@ impl<'a> Page<'a> {
             .write(self.out, self.style)
     }
 
-    fn view(&mut self, name: &str, view: &View<'_>) -> io::Result<()> {
-        self.style.heading(self.out, &format!("View {name}"))?;
+    fn view(&mut self, view: &View<'_>) -> io::Result<()> {
         match &view.rows {
             None => self.remark(&format!(
                 "unavailable: {}",

@@ -20,6 +20,15 @@ pub struct Site {
 }
 
 impl Site {
+    /// For a scope with no source location, and whatever belongs to no scope.
+    pub fn root() -> Self {
+        Self {
+            location: "<root>:0".into(),
+            name: None,
+            file: None,
+        }
+    }
+
     /// The name, or the location of a site that has none.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.location)

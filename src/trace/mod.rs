@@ -1,5 +1,10 @@
 //! The record model, and the readers that fill it.
 
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "parts serve the command line alone")
+)]
+
 mod catalog;
 #[cfg(feature = "cli")]
 pub mod read;
@@ -7,5 +12,8 @@ mod record;
 mod run;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId};
-pub use record::{ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, Wrap, present};
+pub use record::{
+    ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
+    present,
+};
 pub use run::{Damage, Meta, Run, Writer};

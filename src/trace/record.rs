@@ -8,11 +8,26 @@ use super::{Kind, ResourceId, SiteId};
 pub const ABSENT: u64 = u64::MAX;
 /// Stands for a depth that the record lacks.
 pub const NO_DEPTH: u32 = u32::MAX;
+/// The `reason` of the records that summary mode had counted, but not saved, when it was killed.
+pub const UNSAVED: &str = "unsaved";
 /// Ring numbers are below this.
 pub const MAX_RINGS: u32 = 256;
 
 pub fn present(value: u64) -> Option<u64> {
     (value != ABSENT).then_some(value)
+}
+
+/// For `#[serde(with)]` on a number that may be [`ABSENT`].
+pub mod absent_as_null {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &u64, serializer: S) -> Result<S::Ok, S::Error> {
+        super::present(*value).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or(super::ABSENT))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,7 +44,6 @@ pub enum Phase {
 }
 
 impl Phase {
-    #[cfg(feature = "cli")]
     pub fn name(self) -> &'static str {
         match self {
             Self::Begin => "begin",

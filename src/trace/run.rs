@@ -96,9 +96,9 @@ pub struct Damage {
 
 /// What became of the process that was writing an unfinished trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[expect(dead_code, reason = "the collector tells these apart")]
+
 pub enum Writer {
-    /// It left nothing behind.
+    /// It left no rings: it stopped, or the trace has been recovered.
     #[default]
     Gone,
     Alive,

@@ -16,4 +16,6 @@ mod jobs;
 mod misuse;
 mod overflow;
 mod sanitizers;
+#[cfg(feature = "cli")]
+mod summary;
 mod threads;

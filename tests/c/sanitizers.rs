@@ -1,6 +1,6 @@
 use crate::harness::{Build, Folder, Link, skips_when_emulated, skips_without};
 
-const SCENARIOS: [(&str, &str); 7] = [
+const SCENARIOS: [(&str, &str); 9] = [
     ("api.c", "counters_and_spans"),
     ("api.c", "run_time_sites"),
     ("api.c", "restart"),
@@ -11,6 +11,8 @@ const SCENARIOS: [(&str, &str); 7] = [
         "restarts_among_writers --scope-stats-ring-size 4K",
     ),
     ("wrapper.cpp", "exceptions"),
+    ("summary.c", "lookups"),
+    ("summary.c", "everything 50 --scope-stats-mode summary"),
 ];
 
 /// `checker` is the command that runs the program, and fails or prints if it finds a fault.
@@ -28,7 +30,9 @@ fn run_all(checker: &str, build: impl Fn(Build) -> Build) {
             .env("TSAN_OPTIONS", "atexit_sleep_ms=0")
             .succeed();
         assert_eq!(outcome.stderr, "", "{scenario}");
-        assert_eq!(folder.trace().meta["complete"], true);
+        if !scenario.ends_with("mode summary") {
+            assert_eq!(folder.trace().meta["complete"], true);
+        }
     }
 }
 

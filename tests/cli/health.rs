@@ -32,6 +32,7 @@ fn each_fault_is_named() {
             "cut short",
         ),
         (r#""total":18"#, r#""total":20"#, false, "lacks 2 records"),
+        (r#""job":"#, "", false, "the input is cut short"),
         (
             r#""waited_ns":0"#,
             r#""waited_ns":2500000"#,

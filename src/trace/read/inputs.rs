@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::decode::{Stream, decode};
 use super::{Error, Problem, general};
-use crate::trace::Meta;
+use crate::trace::{Meta, Run, Writer};
 
 /// Holds the whole of line 1.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -26,6 +26,8 @@ enum Origin {
 
 pub struct Input {
     pub name: String,
+    /// For the caller to set.
+    pub writer: Writer,
     origin: Origin,
 }
 
@@ -33,6 +35,7 @@ impl Input {
     fn file(path: PathBuf) -> Self {
         Self {
             name: path.display().to_string(),
+            writer: Writer::Gone,
             origin: Origin::File(path),
         }
     }
@@ -42,6 +45,14 @@ impl Input {
             Origin::Stdin => None,
             Origin::File(path) => Some(path),
             Origin::Spooled(path) => Some(path),
+        }
+    }
+
+    pub(super) fn new_run(&self) -> Run {
+        Run {
+            source: self.name.clone(),
+            writer: self.writer,
+            ..Run::default()
         }
     }
 
@@ -139,6 +150,7 @@ pub fn find(run: &Path) -> Result<Found, Error> {
     if run == Path::new("-") {
         return only(Input {
             name: "stdin".to_owned(),
+            writer: Writer::Gone,
             origin: Origin::Stdin,
         });
     }

@@ -90,7 +90,7 @@ pub fn read(
     mut progress: impl FnMut(u64),
 ) -> Result<(), Error> {
     let (text, bytes_read) = input.open().map_err(|problem| problem.of(&input.name))?;
-    let mut runs = runs::Runs::new(&input.name, catalog, sink);
+    let mut runs = runs::Runs::new(input, catalog, sink);
     let batches = pipeline::Batches::start(text).map_err(|e| Problem::Io(e).of(&input.name))?;
     while let Some(mut batch) = batches.next() {
         runs.take(&mut batch)?;

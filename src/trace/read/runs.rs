@@ -4,7 +4,7 @@ use std::{io, mem};
 
 use super::batch::{Batch, Break, Cell, Note};
 use super::layout::Layout;
-use super::{Entry, Error, Problem, Sink};
+use super::{Entry, Error, Input, Problem, Sink};
 use crate::trace::{ABSENT, Catalog, Damage, Meta, Run, Sample, SiteId};
 
 const FORMAT_VERSION: u64 = 1;
@@ -23,7 +23,7 @@ enum Target {
 }
 
 pub struct Runs<'a, S> {
-    name: &'a str,
+    input: &'a Input,
     catalog: &'a mut Catalog,
     sink: &'a mut S,
     run: Run,
@@ -37,15 +37,12 @@ pub struct Runs<'a, S> {
 }
 
 impl<'a, S: Sink> Runs<'a, S> {
-    pub fn new(name: &'a str, catalog: &'a mut Catalog, sink: &'a mut S) -> Self {
+    pub fn new(input: &'a Input, catalog: &'a mut Catalog, sink: &'a mut S) -> Self {
         Self {
-            name,
+            input,
             catalog,
             sink,
-            run: Run {
-                source: name.to_owned(),
-                ..Run::default()
-            },
+            run: input.new_run(),
             started: false,
             layout: Layout::default(),
             targets: Vec::new(),
@@ -76,13 +73,15 @@ impl<'a, S: Sink> Runs<'a, S> {
         self.first_line += u64::from(batch.lines);
 
         match batch.broken.take() {
-            Some(Break::LineTooLong) => Err(Problem::LineTooLong(self.first_line).of(self.name)),
+            Some(Break::LineTooLong) => {
+                Err(Problem::LineTooLong(self.first_line).of(&self.input.name))
+            }
             // A decompressor's error has no code from the system. What came before it is good.
             Some(Break::Failed(error)) if self.started && error.raw_os_error().is_none() => {
                 self.run.truncated = true;
                 Ok(())
             }
-            Some(Break::Failed(error)) => Err(Problem::Io(error).of(self.name)),
+            Some(Break::Failed(error)) => Err(Problem::Io(error).of(&self.input.name)),
             None if !self.started && self.run.skipped_lines >= MAX_FOREIGN_LINES => {
                 Err(self.no_trace())
             }
@@ -153,7 +152,7 @@ impl<'a, S: Sink> Runs<'a, S> {
         let offset = self
             .layout
             .offset(&batch.keys[cell.key as usize], self.catalog);
-        let offset = offset.map_err(|problem| problem.of(self.name))?;
+        let offset = offset.map_err(|problem| problem.of(&self.input.name))?;
         self.targets[cell.key as usize] = offset.map_or(Target::Ignored, Target::Offset);
         self.values.resize(self.layout.width(), ABSENT);
         if let Some(offset) = offset {
@@ -163,18 +162,15 @@ impl<'a, S: Sink> Runs<'a, S> {
     }
 
     fn next_run(&mut self, meta: Meta) -> Result<(), Error> {
-        check_version(&meta).map_err(|problem| problem.of(self.name))?;
+        check_version(&meta).map_err(|problem| problem.of(&self.input.name))?;
         if self.started {
-            let next = Run {
-                source: self.name.to_owned(),
-                ..Run::default()
-            };
-            let finished = mem::replace(&mut self.run, next);
+            let finished = mem::replace(&mut self.run, self.input.new_run());
             self.sink
                 .finish_run(finished, self.catalog)
                 .map_err(Error::Sink)?;
         }
-        self.layout = Layout::of(&meta, self.catalog).map_err(|problem| problem.of(self.name))?;
+        self.layout =
+            Layout::of(&meta, self.catalog).map_err(|problem| problem.of(&self.input.name))?;
         self.targets.fill(Target::Undecided);
         self.run.meta = Some(meta);
         self.start()
@@ -201,7 +197,7 @@ impl<'a, S: Sink> Runs<'a, S> {
             None if self.first_line == 1 => Problem::Empty,
             None => Problem::NotATrace("it has no metadata line and no records".to_owned()),
         };
-        problem.of(self.name)
+        problem.of(&self.input.name)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Folds one run's records into its totals. It allocates only for what it has not seen before.
 
+mod restore;
+
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
@@ -8,8 +10,8 @@ use super::grown;
 use super::peaks::Formula;
 use super::spans::SpanPairs;
 use super::threads::{Frame, Held, Threads};
-use super::totals::{Counter, Growth, LAST_LISTED_TID, Op, Totals};
-use super::tree::Place;
+use super::totals::{Counter, Counts, Growth, LAST_LISTED_TID, Op, Totals};
+use super::tree::{NodeId, Place};
 use crate::trace::{ABSENT, Phase, Record, Sample, present};
 
 pub struct Accumulator {
@@ -20,6 +22,8 @@ pub struct Accumulator {
     window: RangeInclusive<u64>,
     /// What each summed counter had reached before the window.
     counter_bases: HashMap<String, u64>,
+    /// Where each `aggregate` line's path has gone in the tree.
+    restored_paths: HashMap<NodeId, Place>,
 }
 
 impl Default for Accumulator {
@@ -36,6 +40,7 @@ impl Accumulator {
             spans: SpanPairs::default(),
             window,
             counter_bases: HashMap::default(),
+            restored_paths: HashMap::default(),
         }
     }
 
@@ -81,13 +86,8 @@ impl Accumulator {
         let inside = self.admit(record.ts);
         let thread = self.threads.get(record.tid);
         self.totals.counts.unpaired += thread.stack.abandon_from(record.depth);
-        let parent = thread
-            .stack
-            .top()
-            .map_or(Place::default(), |parent| parent.place);
-        let frame = thread
-            .stack
-            .push(record, self.totals.tree.enter(parent, record.site));
+        let place = self.totals.tree.enter(thread.stack.place(), record.site);
+        let frame = thread.stack.push(record, place);
         for slot in sample.slots {
             let Some((tail, head)) = slot.read(sample.values) else {
                 continue;
@@ -248,10 +248,32 @@ impl Accumulator {
         }
     }
 
+    /// Returns the figures so far, and starts them again. Open scopes stay open, and the counts that
+    /// health rests on go on.
+    pub fn reset(&mut self) -> Totals {
+        let fresh = self.totals.emptied();
+        Totals {
+            counts: Counts::default(),
+            ..std::mem::replace(&mut self.totals, fresh)
+        }
+    }
+
+    pub fn snapshot(&self) -> Totals {
+        self.with_unfinished(self.totals.clone())
+    }
+
     pub fn finish(mut self) -> Totals {
-        self.totals.open.extend(self.threads.open_scopes());
-        self.totals.counts.unpaired_spans += self.spans.unpaired();
-        self.totals
+        let totals = std::mem::take(&mut self.totals);
+        self.with_unfinished(totals)
+    }
+
+    fn with_unfinished(&self, mut totals: Totals) -> Totals {
+        totals.open = self.threads.open_scopes();
+        totals.counts.unpaired_spans = totals
+            .counts
+            .unpaired_spans
+            .saturating_add(self.spans.unpaired());
+        totals
     }
 }
 

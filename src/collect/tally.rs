@@ -1,0 +1,198 @@
+//! The run's totals so far. The collector adds to them, and the host's threads take copies.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::counters::Counter;
+use super::decode::{Phase, Record};
+use crate::analysis::{Accumulator, Job, Op, Totals};
+use crate::config::{self, Declarations, MAX_GROUPS};
+use crate::ring::catalog::Role;
+use crate::ring::{MAX_ENTRY_VALUES, RingFile};
+use crate::trace::{
+    self, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap, Writer,
+};
+
+/// The standard library's lock, which has no state of its own for a fork to catch halfway.
+#[derive(Clone)]
+pub struct SharedTally(Arc<Mutex<Tally>>);
+
+impl SharedTally {
+    pub fn new() -> Self {
+        let mut catalog = Catalog::default();
+        let root = catalog.intern_site(Site::root());
+        Self(Arc::new(Mutex::new(Tally {
+            accumulator: Accumulator::default(),
+            before_reset: None,
+            catalog,
+            sites: vec![root],
+            slots: std::array::from_fn(|_| Vec::new()),
+            values: [ABSENT; MAX_ENTRY_VALUES],
+            counters: Vec::new(),
+            metadata: Vec::new(),
+        })))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Tally> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Tally {
+    accumulator: Accumulator,
+    /// A reset is the host's own affair, so the file still needs these.
+    before_reset: Option<Totals>,
+    pub(super) catalog: Catalog,
+    /// By the rings' own ids.
+    sites: Vec<SiteId>,
+    /// By group.
+    slots: [Vec<Slot>; MAX_GROUPS],
+    values: [u64; MAX_ENTRY_VALUES],
+    pub(super) counters: Vec<Counter>,
+    /// Line 1 as of the last report.
+    pub(super) metadata: Vec<u8>,
+}
+
+impl Tally {
+    pub(super) fn add_site(&mut self, id: u32, site: Site) {
+        self.sites
+            .resize(self.sites.len().max(id as usize + 1), self.sites[0]);
+        self.sites[id as usize] = self.catalog.intern_site(site);
+    }
+
+    pub(super) fn declare(&mut self, declarations: &Declarations) {
+        let mut intern = |declared: &config::Resource| {
+            let kind = if declared.kind == config::Kind::Ring {
+                Kind::Ring
+            } else {
+                Kind::Level
+            };
+            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
+            Some((
+                self.catalog
+                    .intern_resource(&Resource { name, kind, unit })?,
+                kind,
+            ))
+        };
+        // First in the order of line 1, which is how a reader of the file numbers them.
+        declarations
+            .resources()
+            .iter()
+            .for_each(|declared| _ = intern(declared));
+        for (group, slots) in self.slots.iter_mut().enumerate() {
+            slots.clear();
+            let mut offset = 0;
+            for declared in declarations.group(group) {
+                slots.extend(intern(declared).map(|(resource, kind)| Slot {
+                    resource,
+                    kind,
+                    offset,
+                    wrap: Wrap::Bits64,
+                }));
+                offset += declared.keys().len();
+            }
+        }
+    }
+
+    /// Returns its copy of the values.
+    #[inline(always)]
+    pub(super) fn add(
+        &mut self,
+        record: &Record,
+        values: impl ExactSizeIterator<Item = u64>,
+    ) -> &[u64] {
+        let head = record.head;
+        if let Some(name) = &record.thread_name {
+            self.accumulator
+                .name_thread(record.tid, &String::from_utf8_lossy(name));
+        }
+        let (phase, number, dur, unwound) = match record.phase {
+            Phase::Begin => (trace::Phase::Begin, 0, None, false),
+            Phase::End { dur, unwound } => (trace::Phase::End, 0, dur, unwound),
+            Phase::Task { id } => (trace::Phase::Task, id, None, false),
+            Phase::SpanBegin { id, .. } => (trace::Phase::SpanBegin, id, None, false),
+            Phase::SpanEnd { id } => (trace::Phase::SpanEnd, id, None, false),
+            Phase::Dropped { count } => (trace::Phase::Dropped, count, None, false),
+        };
+        let record = trace::Record {
+            phase,
+            unwound,
+            site: self
+                .sites
+                .get(head.site() as usize)
+                .copied()
+                .unwrap_or(self.sites[0]),
+            ring: head.ring().into(),
+            depth: head.depth() as u32,
+            tid: record.tid,
+            ts: record.ts.unwrap_or(ABSENT),
+            dur: dur.unwrap_or(ABSENT),
+            number,
+            parent_id: 0,
+        };
+        let copy = &mut self.values[..values.len()];
+        copy.iter_mut()
+            .zip(values)
+            .for_each(|(place, value)| *place = value);
+        self.accumulator.add(
+            &record,
+            Sample {
+                slots: &self.slots[head.group()],
+                values: copy,
+            },
+        );
+        copy
+    }
+
+    /// Of the whole run, whatever resets there have been.
+    pub(super) fn totals(&self) -> Totals {
+        let since = self.accumulator.snapshot();
+        let Some(mut totals) = self.before_reset.clone() else {
+            return since;
+        };
+        totals.merge(&since, 0);
+        Totals {
+            open: since.open,
+            ..totals
+        }
+    }
+
+    pub fn reset(&mut self, file: &RingFile) {
+        let before = self.accumulator.reset();
+        self.before_reset.get_or_insert_default().merge(&before, 0);
+        self.counters
+            .iter_mut()
+            .for_each(|counter| counter.reset(file));
+    }
+
+    /// All since the last reset, as a reader of the trace at `source` would have it.
+    pub fn snapshot(&mut self, source: String, writer: Writer) -> (Job, Catalog) {
+        for Counter {
+            item, since_reset, ..
+        } in &self.counters
+        {
+            let op = if item.role == Role::Max {
+                Op::Max
+            } else {
+                Op::Sum
+            };
+            self.accumulator.set_counter(
+                &String::from_utf8_lossy(item.location().name),
+                op,
+                *since_reset,
+                0,
+            );
+        }
+        let meta = serde_json::from_slice(&self.metadata).ok().map(Meta::new);
+        let mut job = Job::default();
+        job.add(
+            Run {
+                source,
+                meta,
+                writer,
+                ..Run::default()
+            },
+            self.accumulator.snapshot(),
+        );
+        (job, self.catalog.clone())
+    }
+}
