@@ -329,9 +329,7 @@ impl Drain {
     ) {
         let values = tally.add(&record, values);
         match (&mut self.summary, record.phase) {
-            (None, _) => self
-                .encoder
-                .record(&mut self.batch, &record, values.iter().copied()),
+            (None, _) => self.encoder.record(&mut self.batch, &record, values),
             (Some(summary), phase) => {
                 self.encoder.count(&mut self.batch, &record, values.len());
                 if let Phase::Dropped { .. } = phase {
@@ -387,6 +385,7 @@ impl Drain {
             // Even with nothing to write, this finds a trace that has been removed.
             self.commit(None)?;
         }
+        self.output.trim(self.checkpoint.file_len);
         self.forgive_failed_save();
         if let Some(damage) = self.damage() {
             self.checkpoint

@@ -1,47 +1,60 @@
 //! Records as lines of JSON. All text is escaped once, when its site or resource is first seen.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::decode::{Phase, Record};
+use super::text::{NUMBER_BYTES, Pen, Piece, Text};
 use crate::abi::SCOPESTATS_ABSENT;
 use crate::config::{Declarations, Location, MAX_GROUPS};
 use crate::ring::catalog::{Item, Role};
 use crate::ring::{Head, Loss};
 use crate::trace::Site;
 
+/// More than a line takes besides its site, its thread's name and its values.
+const FIXED_BYTES: usize = 256;
+
 /// The lines of one write, and what they add to line 1.
 #[derive(Default)]
 pub struct Batch {
-    pub text: Vec<u8>,
+    pub text: Text,
     /// The lines that count in `total`.
     pub records: u64,
     /// The sum of the `dropped` lines.
     pub lost: u64,
     /// The records that had more values than their group.
     pub excess_values: u64,
+    last_sample: LastSample,
+}
+
+/// A scope mostly begins with the values that the record before it had, so their text is reused.
+#[derive(Default)]
+struct LastSample {
+    group: usize,
+    values: Vec<u64>,
+    /// In the batch, with the line's end.
+    text: Range<usize>,
 }
 
 impl Batch {
     pub fn clear(&mut self) {
         self.text.clear();
+        self.last_sample.values.clear();
         (self.records, self.lost, self.excess_values) = (0, 0, 0);
     }
+}
 
+impl Pen<'_> {
     #[inline(always)]
-    fn put(&mut self, text: &[u8]) {
-        self.text.extend_from_slice(text);
-    }
-
-    #[inline(always)]
-    fn put_number(&mut self, key: &[u8], value: u64) {
+    fn field(&mut self, key: &[u8], value: u64) {
         self.put(key);
-        self.put(itoa::Buffer::new().format(value).as_bytes());
+        self.number(value);
     }
 
     #[inline(always)]
-    fn put_optional(&mut self, key: &[u8], value: Option<u64>) {
+    fn optional(&mut self, key: &[u8], value: Option<u64>) {
         if let Some(value) = value {
-            self.put_number(key, value);
+            self.field(key, value);
         }
     }
 }
@@ -56,9 +69,13 @@ pub fn count_records(lines: &[u8]) -> u64 {
 
 pub struct Encoder {
     /// By id, the start of a line: `{"site":"app.c:12","name":"step"`.
-    sites: Vec<Option<Box<[u8]>>>,
+    sites: Vec<Piece>,
+    /// For a site that a damaged ring file lacks.
+    unknown_site: Piece,
     /// By group, the keys of its values: `,"heap_start":`.
-    keys: Vec<Vec<Box<[u8]>>>,
+    keys: [Vec<Piece>; MAX_GROUPS],
+    /// The most that the values of any group take.
+    values_bytes: usize,
     /// The first path seen with each basename.
     paths: HashMap<Vec<u8>, Vec<u8>>,
 }
@@ -67,7 +84,9 @@ impl Encoder {
     pub fn new() -> Self {
         let mut encoder = Self {
             sites: Vec::new(),
-            keys: vec![Vec::new(); MAX_GROUPS],
+            unknown_site: Piece::new(br#"{"site":"<unknown>:0""#),
+            keys: Default::default(),
+            values_bytes: 0,
             paths: HashMap::new(),
         };
         encoder.add_site(Head::ROOT.site(), Location::ROOT);
@@ -79,17 +98,20 @@ impl Encoder {
             let names = declarations
                 .group(group)
                 .flat_map(|resource| resource.keys());
-            *keys = names
-                .map(|name| format!(",{}:", quoted(name.as_bytes())).into_bytes().into())
-                .collect();
+            let piece =
+                |name: String| Piece::new(format!(",{}:", quoted(name.as_bytes())).as_bytes());
+            *keys = names.map(piece).collect();
+            let bytes = keys.iter().map(|key| key.len() + NUMBER_BYTES).sum();
+            self.values_bytes = self.values_bytes.max(bytes);
         }
     }
 
     /// Returns the site as its lines will name it.
     pub fn add_site(&mut self, id: u32, location: Location) -> Site {
         let (id, site) = (id as usize, self.site_at(location));
-        self.sites.resize(self.sites.len().max(id + 1), None);
-        self.sites[id] = Some(line_start(&site).into());
+        self.sites
+            .resize(self.sites.len().max(id + 1), self.unknown_site.clone());
+        self.sites[id] = Piece::new(&line_start(&site));
         site
     }
 
@@ -108,56 +130,74 @@ impl Encoder {
     }
 
     #[inline(always)]
-    pub fn record(
-        &self,
-        out: &mut Batch,
-        record: &Record,
-        values: impl ExactSizeIterator<Item = u64>,
-    ) {
+    pub fn record(&self, out: &mut Batch, record: &Record, values: &[u64]) {
         let head = record.head;
         let site = self
             .sites
             .get(head.site() as usize)
-            .and_then(Option::as_deref);
-        // Only a damaged ring file lacks a site.
-        out.put(site.unwrap_or(br#"{"site":"<unknown>:0""#));
-        match record.phase {
-            Phase::Begin => out.put(br#","phase":"begin","task_id":0"#),
-            Phase::End { .. } => out.put(br#","phase":"end","task_id":0"#),
-            Phase::Task { id } => out.put_number(br#","phase":"task","task_id":"#, id),
-            Phase::SpanBegin { id, parent } => {
-                out.put_number(br#","phase":"span_begin","span_id":"#, id);
-                out.put_number(br#","parent_id":"#, parent);
-            }
-            Phase::SpanEnd { id } => out.put_number(br#","phase":"span_end","span_id":"#, id),
-            Phase::Dropped { count } => {
-                out.put_number(
-                    br#","phase":"dropped","reason":"ring_full","count":"#,
-                    count,
-                );
-            }
-        }
-        if let Phase::Begin | Phase::End { .. } | Phase::Task { .. } = record.phase {
-            out.put_number(br#","depth":"#, head.depth() as u64);
-        }
-        out.put_number(br#","ring":"#, head.ring().into());
-        out.put_number(br#","tid":"#, record.tid);
-        if let Some(name) = &record.thread_name {
-            out.put(format!(r#","thread":{}"#, quoted(name)).as_bytes());
-        }
-        out.put_optional(br#","ts":"#, record.ts);
-        if let Phase::End { dur, unwound } = record.phase {
-            out.put_optional(br#","dur":"#, dur);
-            if unwound {
-                out.put(br#","unwound":true"#);
-            }
-        }
-        let keys = &self.keys[head.group()];
+            .unwrap_or(&self.unknown_site);
+        let thread = record.thread_name.as_deref().map(quoted);
+        let most = FIXED_BYTES + site.len() + thread.as_ref().map_or(0, String::len);
+        out.text.append(
+            most,
+            #[inline(always)]
+            |pen| {
+                pen.piece(site);
+                put_phase(pen, record);
+                pen.field(br#","ring":"#, head.ring().into());
+                pen.field(br#","tid":"#, record.tid);
+                if let Some(name) = &thread {
+                    pen.put(br#","thread":"#);
+                    pen.put(name.as_bytes());
+                }
+                pen.optional(br#","ts":"#, record.ts);
+                if let Phase::End { dur, unwound } = record.phase {
+                    pen.optional(br#","dur":"#, dur);
+                    if unwound {
+                        pen.put(br#","unwound":true"#);
+                    }
+                }
+            },
+        );
+        self.end_line(out, head.group(), values);
         self.count(out, record, values.len());
-        for (key, value) in keys.iter().zip(values) {
-            out.put_optional(key, Some(value).filter(|&value| value != SCOPESTATS_ABSENT));
+    }
+
+    #[inline(always)]
+    fn end_line(&self, out: &mut Batch, group: usize, values: &[u64]) {
+        let Batch {
+            text,
+            last_sample: last,
+            ..
+        } = out;
+        if values.is_empty() {
+            return text.append(2, |pen| pen.put(b"}\n"));
         }
-        out.put(b"}\n");
+        if last.group == group
+            && last.values.len() == values.len()
+            && values.iter().eq(&last.values)
+        {
+            return text.repeat(last.text.clone());
+        }
+        let start = text.len();
+        last.values.resize(values.len(), 0);
+        text.append(
+            self.values_bytes + 2,
+            #[inline(always)]
+            |pen| {
+                for ((key, &value), kept) in
+                    self.keys[group].iter().zip(values).zip(&mut last.values)
+                {
+                    *kept = value;
+                    if value != SCOPESTATS_ABSENT {
+                        pen.piece(key);
+                        pen.number(value);
+                    }
+                }
+                pen.put(b"}\n");
+            },
+        );
+        (last.group, last.text) = (group, start..text.len());
     }
 
     /// Adds a record to the batch's counts, and not to its text.
@@ -171,25 +211,54 @@ impl Encoder {
     }
 
     pub fn counter(&mut self, out: &mut Batch, counter: &Item, ts: Option<u64>, value: u64) {
-        out.put(&line_start(&self.site_at(counter.location())));
-        out.put(br#","phase":"counter","ring":0"#);
-        out.put_optional(br#","ts":"#, ts);
-        out.put(if counter.role == Role::Max {
-            br#","op":"max""#
-        } else {
-            br#","op":"sum""#
+        let site = line_start(&self.site_at(counter.location()));
+        out.text.append(FIXED_BYTES + site.len(), |pen| {
+            pen.put(&site);
+            pen.put(br#","phase":"counter","ring":0"#);
+            pen.optional(br#","ts":"#, ts);
+            pen.put(if counter.role == Role::Max {
+                br#","op":"max""#
+            } else {
+                br#","op":"sum""#
+            });
+            pen.field(br#","value":"#, value);
+            pen.put(b"}\n");
         });
-        out.put_number(br#","value":"#, value);
-        out.put(b"}\n");
     }
 
     /// Records that were lost outside any ring.
     pub fn loss(&self, out: &mut Batch, reason: &str, count: u64) {
         let start =
             format!(r#"{{"site":"<root>:0","phase":"dropped","reason":"{reason}","count":"#);
-        out.put_number(start.as_bytes(), count);
-        out.put(b",\"ring\":0}\n");
+        out.text.append(FIXED_BYTES, |pen| {
+            pen.field(start.as_bytes(), count);
+            pen.put(b",\"ring\":0}\n");
+        });
         out.lost = out.lost.saturating_add(count);
+    }
+}
+
+#[inline(always)]
+fn put_phase(pen: &mut Pen, record: &Record) {
+    let depth = record.head.depth() as u64;
+    match record.phase {
+        Phase::Begin => pen.field(br#","phase":"begin","task_id":0,"depth":"#, depth),
+        Phase::End { .. } => pen.field(br#","phase":"end","task_id":0,"depth":"#, depth),
+        Phase::Task { id } => {
+            pen.field(br#","phase":"task","task_id":"#, id);
+            pen.field(br#","depth":"#, depth);
+        }
+        Phase::SpanBegin { id, parent } => {
+            pen.field(br#","phase":"span_begin","span_id":"#, id);
+            pen.field(br#","parent_id":"#, parent);
+        }
+        Phase::SpanEnd { id } => pen.field(br#","phase":"span_end","span_id":"#, id),
+        Phase::Dropped { count } => {
+            pen.field(
+                br#","phase":"dropped","reason":"ring_full","count":"#,
+                count,
+            );
+        }
     }
 }
 

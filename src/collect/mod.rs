@@ -12,6 +12,7 @@ mod output;
 mod recover;
 mod summary_file;
 mod tally;
+mod text;
 mod thread;
 mod timeline;
 mod warnings;

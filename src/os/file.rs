@@ -132,6 +132,20 @@ pub fn reserve(file: &File, offset: u64, len: usize) -> io::Result<()> {
     check_code(unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as _, len as _) })
 }
 
+/// Gives blocks to a range past the end, where the file system can, without changing the length.
+/// Setting the length gives them back.
+pub fn preallocate(file: &File, offset: u64, len: u64) {
+    // SAFETY: the call takes integers only.
+    unsafe {
+        libc::fallocate(
+            file.as_raw_fd(),
+            libc::FALLOC_FL_KEEP_SIZE,
+            offset as _,
+            len as _,
+        )
+    };
+}
+
 /// Opens without following a link or blocking on a pipe, and only a regular file.
 pub fn open_regular(path: &Path, write: bool) -> io::Result<File> {
     let file = OpenOptions::new()

@@ -19,6 +19,7 @@ pub const BLOCK: usize = 4096;
 pub const HEADER_BYTES: usize = size_of::<Header>().next_multiple_of(BLOCK);
 pub const MAX_COUNTERS: usize = 1024;
 const FATAL_WORDS: usize = 128;
+const MOST_WORDS_PER_WAKE: u64 = 128 << 10;
 
 /// Why records were lost outside any ring.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -300,7 +301,7 @@ impl<'a> Ring<'a> {
         }
     }
 
-    pub fn wake_producer(self) {
+    fn wake_producer(self) {
         let sleeps = &self.control.consumed.producer_sleeps;
         fence(SeqCst);
         if sleeps.swap(0, Relaxed) != 0 {
@@ -324,7 +325,13 @@ impl<'a> Ring<'a> {
         consumed.tid.store(cursor.tid, Relaxed);
         consumed.lost_reported.store(cursor.lost_reported, Relaxed);
         consumed.last_ns.store(cursor.last_ns, Relaxed);
-        self.consumer().release(cursor.position);
-        self.wake_producer();
+        let consumer = self.consumer();
+        // A wake costs as much as a hundred records, so it waits until there is plenty of room.
+        let stride = (consumer.capacity() / 4).min(MOST_WORDS_PER_WAKE);
+        let has_crossed = consumer.released() / stride != cursor.position / stride;
+        consumer.release(cursor.position);
+        if has_crossed || cursor.position == consumer.published() {
+            self.wake_producer();
+        }
     }
 }

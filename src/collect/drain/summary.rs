@@ -53,14 +53,14 @@ impl Drain {
             }
         }
         for gap in summary.gaps.values() {
-            self.encoder.record(&mut plain, gap, std::iter::empty());
+            self.encoder.record(&mut plain, gap, &[]);
         }
         for (why, count) in Loss::ALL.into_iter().zip(self.checkpoint.losses_reported) {
             if count > 0 {
                 self.encoder.loss(&mut plain, reason_of(why), count);
             }
         }
-        if let Err(error) = summary.save(metadata, plain.text, &tally, &self.file) {
+        if let Err(error) = summary.save(metadata, plain.text.to_vec(), &tally, &self.file) {
             if !std::mem::replace(&mut summary.has_warned, true) {
                 os::shield::warn(format_args!(
                     "{error}; the totals are kept, and saving will be tried again"
