@@ -30,6 +30,17 @@ static void descend(scopestats_site *site, uint64_t depth) {
     scopestats_end(token, &depth, 1);
 }
 
+/* Scopes with nothing inside them, on two sites, and now and then with a value missing. */
+static void series(const uint64_t *values, uint64_t count) {
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t own[3] = {values[0], values[1] + i, i == 2 ? SCOPESTATS_ABSENT : values[2] + i};
+        SCOPESTATS_BEGIN_SAMPLE(one, "one", 1, values, 3);
+        SCOPESTATS_END_SAMPLE(one, own, 3);
+        SCOPESTATS_BEGIN_SAMPLE(other, "other", 1, own, 3);
+        SCOPESTATS_END_SAMPLE(other, values, 3);
+    }
+}
+
 static void *work(void *name) {
     scopestats_site *site =
         scopestats_site_register("other", "descend", "a.py", 3, SCOPESTATS_BASIC);
@@ -40,6 +51,7 @@ static void *work(void *name) {
         SCOPESTATS_SPAN_BEGIN("request", step, 0);
         allocate(values, step * 7919 % 5000);
         descend(site, step % 4);
+        series(values, step % 5);
         SCOPESTATS_SPAN_END(step);
     }
     return NULL;

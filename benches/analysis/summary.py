@@ -16,7 +16,7 @@ from typing import Any
 from recorder import subjects, volume
 from suite import Context, Row, Suite
 
-BYTES_PER_RECORD = 270
+BYTES_PER_RECORD = 264
 MOST_MIB = 100
 
 
@@ -38,9 +38,9 @@ def on_two_cores(*command: str | Path) -> Outcome:
 
 
 @contextmanager
-def recorded(context: Context, records: int) -> Iterator[Path]:
+def recorded(context: Context, records: int, mode: str = "trace") -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
-        env = subjects.environment(SCOPESTATS_TASK="1", SCOPESTATS_OUT=out)
+        env = subjects.environment(SCOPESTATS_TASK="1", SCOPESTATS_OUT=out, SCOPESTATS_MODE=mode)
         subprocess.run([context.build / "benches/workload", str(records)], env=env, check=True)
         trace = Path(out) / "scope_stats/scope_stats.jsonl"
         # Or the kernel would be writing it out during the measurement.
@@ -99,7 +99,7 @@ def measure_summary(context: Context) -> Iterator[Row]:
 
 
 def build_summary_mode(context: Context) -> None:
-    context.make(volume.PROGRAM)
+    context.make(volume.PROGRAM, "benches/workload")
 
 
 def measure_summary_mode(context: Context) -> Iterator[Row]:
@@ -120,6 +120,14 @@ def measure_summary_mode(context: Context) -> Iterator[Row]:
     mine, hooks = (f"{median(rates) / 1e6:.1f}M records/s" for rates in (sustained, emitted))
     texts = mine, "The hooks alone", hooks, f"{ratio:.2f}x"
     yield Row("Summary mode, sustained, 7 values", *texts, "at least 0.7x", ratio >= 0.7)
+
+    def mixed_rate() -> float:
+        start = time.perf_counter()
+        with recorded(context, records // 4, "summary"):
+            return records // 4 / (time.perf_counter() - start)
+
+    rate = median(mixed_rate() for _ in range(context.rounds))
+    yield Row("Summary mode, random nesting, 4 threads", f"{rate / 1e6:.1f}M records/s")
 
 
 SUMMARY = Suite(build_summary, measure_summary)

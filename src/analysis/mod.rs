@@ -27,7 +27,7 @@ mod totals;
 mod tree;
 mod views;
 
-pub use accumulator::Accumulator;
+pub use accumulator::{Accumulator, Leaf};
 pub use aggregates::write_aggregates;
 #[cfg(feature = "cli")]
 pub use diff::{Change, Diff, TimingChange};

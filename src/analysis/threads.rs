@@ -86,10 +86,15 @@ impl Stack {
         }
         let ns = ns(top);
         self.open -= 1;
-        if let Some(parent) = self.top() {
-            parent.children_ns = parent.children_ns.saturating_add(ns);
-        }
+        self.add_to_children(ns);
         self.frames.get(self.open)
+    }
+
+    #[inline]
+    pub fn add_to_children(&mut self, ns: u64) {
+        if let Some(top) = self.top() {
+            top.children_ns = top.children_ns.saturating_add(ns);
+        }
     }
 }
 
@@ -109,7 +114,7 @@ pub struct Threads {
 }
 
 impl Threads {
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, tid: u64) -> &mut Thread {
         if tid != self.current.tid {
             self.switch(tid);
@@ -118,6 +123,7 @@ impl Threads {
     }
 
     /// Threads come and go without end, so an unlisted one is kept only while it is in a scope.
+    #[inline(never)]
     fn switch(&mut self, tid: u64) {
         let keep = self.current.tid <= LAST_LISTED_TID || self.current.stack.open > 0;
         match self.others.remove(&tid) {

@@ -29,6 +29,15 @@ fn is_zero(number: &u64) -> bool {
 
 impl Growth {
     #[inline]
+    pub fn by(amount: u64, task_id: u64) -> Self {
+        Self {
+            total: amount,
+            largest: amount,
+            task_id,
+        }
+    }
+
+    #[inline]
     pub fn merge(&mut self, other: Self) {
         self.total = self.total.saturating_add(other.total);
         if other.largest > self.largest {
@@ -175,6 +184,14 @@ impl Default for Counts {
 }
 
 impl Counts {
+    #[inline]
+    pub fn note_time(&mut self, ts: u64) {
+        if ts != ABSENT {
+            self.first_ts = self.first_ts.min(ts);
+            self.last_ts = self.last_ts.max(ts);
+        }
+    }
+
     pub fn duration_ns(&self) -> Option<u64> {
         self.last_ts.checked_sub(self.first_ts)
     }

@@ -113,7 +113,7 @@ impl Decoder {
                 return self.report(gap, times);
             }
             _ if head.has_own_time() => times.at(time, true),
-            _ => times.at(time, false).map(|ts| self.in_order(ts)),
+            _ => self.time_of(entry, times),
         };
         let phase = match entry.kind {
             Kind::Begin => {
@@ -177,10 +177,16 @@ impl Decoder {
         if self.cursor.tid != entry.field(0) {
             (self.cursor.tid, self.cursor.last_ns) = (entry.field(0), 0);
         }
-        let mut name = unpack(entry.values(), usize::MAX);
+        let mut name = unpack(entry.values().iter().copied(), usize::MAX);
         name.truncate(memchr::memchr(0, &name).unwrap_or(name.len()));
         self.thread_name = Some(name).filter(|name| !name.is_empty());
         None
+    }
+
+    /// For an entry that was timed by the run's clock.
+    #[inline(always)]
+    pub fn time_of(&mut self, entry: &Entry, times: &mut Times) -> Option<u64> {
+        times.at(entry.field(0), false).map(|ts| self.in_order(ts))
     }
 
     /// A thread's times never fall, even if the counters of two cores disagree a little.

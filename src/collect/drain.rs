@@ -311,23 +311,23 @@ impl Drain {
                 self.skipped_bytes += skipped * 8;
                 continue;
             };
+            if self.summary.is_some()
+                && self.take_leaves(tally, entry, &consumer, lane.published, decoder)
+            {
+                continue;
+            }
             if let Some(record) = decoder.decode(&entry, &mut self.times) {
                 self.take(tally, record, entry.values());
             }
         }
         if let Some(record) = decoder.report(lane.gap, &mut self.times) {
-            self.take(tally, record, std::iter::empty());
+            self.take(tally, record, &[]);
         }
     }
 
     #[inline(always)]
-    fn take(
-        &mut self,
-        tally: &mut Tally,
-        record: Record,
-        values: impl ExactSizeIterator<Item = u64>,
-    ) {
-        let values = tally.add(&record, values);
+    fn take(&mut self, tally: &mut Tally, record: Record, values: &[u64]) {
+        tally.add(&record, values);
         match (&mut self.summary, record.phase) {
             (None, _) => self.encoder.record(&mut self.batch, &record, values),
             (Some(summary), phase) => {

@@ -200,10 +200,15 @@ impl Encoder {
         (last.group, last.text) = (group, start..text.len());
     }
 
+    #[inline(always)]
+    pub fn is_excess(&self, head: Head, value_count: usize) -> bool {
+        value_count > self.keys[head.group()].len()
+    }
+
     /// Adds a record to the batch's counts, and not to its text.
     #[inline(always)]
     pub fn count(&self, out: &mut Batch, record: &Record, value_count: usize) {
-        out.excess_values += u64::from(value_count > self.keys[record.head.group()].len());
+        out.excess_values += u64::from(self.is_excess(record.head, value_count));
         match record.phase {
             Phase::Dropped { count } => out.lost = out.lost.saturating_add(count),
             _ => out.records += 1,

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::counters::Counter;
-use super::decode::{Phase, Record};
-use crate::analysis::{Accumulator, Job, Op, Totals};
+use super::decode::{Decoder, Phase, Record, Times};
+use crate::analysis::{Accumulator, Job, Leaf, Op, Totals};
 use crate::config::{self, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{MAX_ENTRY_VALUES, RingFile};
+use crate::ring::{Consumer, Entry, RingFile};
 use crate::trace::{
     self, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap, Writer,
 };
@@ -26,7 +26,7 @@ impl SharedTally {
             catalog,
             sites: vec![root],
             slots: std::array::from_fn(|_| Vec::new()),
-            values: [ABSENT; MAX_ENTRY_VALUES],
+
             counters: Vec::new(),
             metadata: Vec::new(),
         })))
@@ -46,7 +46,7 @@ pub struct Tally {
     sites: Vec<SiteId>,
     /// By group.
     slots: [Vec<Slot>; MAX_GROUPS],
-    values: [u64; MAX_ENTRY_VALUES],
+
     pub(super) counters: Vec<Counter>,
     /// Line 1 as of the last report.
     pub(super) metadata: Vec<u8>,
@@ -93,13 +93,8 @@ impl Tally {
         }
     }
 
-    /// Returns its copy of the values.
     #[inline(always)]
-    pub(super) fn add(
-        &mut self,
-        record: &Record,
-        values: impl ExactSizeIterator<Item = u64>,
-    ) -> &[u64] {
+    pub(super) fn add(&mut self, record: &Record, values: &[u64]) {
         let head = record.head;
         if let Some(name) = &record.thread_name {
             self.accumulator
@@ -129,18 +124,65 @@ impl Tally {
             number,
             parent_id: 0,
         };
-        let copy = &mut self.values[..values.len()];
-        copy.iter_mut()
-            .zip(values)
-            .for_each(|(place, value)| *place = value);
+
         self.accumulator.add(
             &record,
             Sample {
                 slots: &self.slots[head.group()],
-                values: copy,
+                values,
             },
         );
-        copy
+    }
+
+    /// Takes the scopes at the cursor that are like `begin` and have nothing inside them, up to the
+    /// position `end`. Returns how many records that was.
+    #[inline(never)]
+    pub(super) fn add_leaves(
+        &mut self,
+        begin: Entry,
+        ring: &Consumer,
+        end: u64,
+        decoder: &mut Decoder,
+        times: &mut Times,
+    ) -> u64 {
+        let (head, width, start) = (begin.head, begin.values().len(), decoder.cursor.position);
+        let model = trace::Record {
+            phase: trace::Phase::Begin,
+            unwound: false,
+            site: 0,
+            ring: head.ring().into(),
+            depth: head.depth() as u32,
+            tid: decoder.cursor.tid,
+            ts: ABSENT,
+            dur: ABSENT,
+            number: 0,
+            parent_id: 0,
+        };
+        let sites = &self.sites[..];
+        let leaves = std::iter::from_fn(
+            #[inline(always)]
+            || {
+                let ([first, last], next) = begin.leaf_like(ring, decoder.cursor.position, end)?;
+                let site = *sites.get(first.head.site() as usize)?;
+                let leaf = Leaf {
+                    site,
+                    ts: [ABSENT; 2],
+                    values: [first.values(), last.values()],
+                };
+                if !leaf.is_plain() {
+                    return None;
+                }
+                decoder.cursor.position = next;
+                let mut time = |entry| decoder.time_of(entry, times).unwrap_or(ABSENT);
+                Some(Leaf {
+                    ts: [time(&first), time(&last)],
+                    ..leaf
+                })
+            },
+        );
+        self.accumulator
+            .add_leaves(&model, &self.slots[head.group()], width, leaves);
+        2 * (decoder.cursor.position - start) / (2 * begin.word_count() + 1)
     }
 
     /// Of the whole run, whatever resets there have been.

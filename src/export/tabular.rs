@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::trace::read::{Entry, Sink};
-use crate::trace::{Catalog, Kind, NO_DEPTH, Phase, Resource, Run, present};
+use crate::trace::{Catalog, NO_DEPTH, Phase, Resource, Run, present};
 
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -105,7 +105,7 @@ impl<F: Format> Sink for Tabular<F> {
             let Some(&offset) = self.offsets.get(slot.resource as usize) else {
                 continue;
             };
-            for part in 0..if slot.kind == Kind::Ring { 2 } else { 1 } {
+            for part in 0..slot.end() - slot.offset {
                 let value = sample.values.get(slot.offset + part);
                 self.values[offset + part] = value.copied().and_then(present);
             }

@@ -174,6 +174,43 @@ impl<'a> Entry<'a> {
         self.words.len() as u64
     }
 
+    /// For a begin: the scope at `position` and the position after it, if that scope differs from
+    /// this one in its site at most, has nothing inside it, and ends by `end`.
+    #[inline(always)]
+    pub fn leaf_like(
+        &self,
+        ring: &Consumer<'a>,
+        position: u64,
+        end: u64,
+    ) -> Option<([Self; 2], u64)> {
+        let length = self.words.len();
+        let (middle, next) = (position + length as u64, position + 2 * length as u64 + 1);
+        if next > end {
+            return None;
+        }
+        let words = [
+            ring.words_at(position).get(..length)?,
+            ring.words_at(middle).get(..length + 1)?,
+        ];
+        let [first, last] = [
+            words[0].first()?.load(Relaxed),
+            words[1].first()?.load(Relaxed),
+        ];
+        let is_alike = (first ^ self.head.0) < u64::from(MAX_SITES);
+        let is_ended = first ^ last == (Kind::Begin as u64 ^ Kind::End as u64) << 28;
+        let begin = Self {
+            kind: Kind::Begin,
+            head: Head(first),
+            words: words[0],
+        };
+        let end = Self {
+            kind: Kind::End,
+            head: Head(last),
+            words: words[1],
+        };
+        (is_alike && is_ended).then_some(([begin, end], next))
+    }
+
     /// One of the fields that [`Kind`] lists.
     #[inline]
     pub fn field(&self, index: usize) -> u64 {
@@ -181,9 +218,11 @@ impl<'a> Entry<'a> {
     }
 
     #[inline]
-    pub fn values(&self) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+    pub fn values(&self) -> &'a [u64] {
         let values = &self.words[self.kind.fixed_words()..];
-        values.iter().map(|word| word.load(Relaxed))
+        // SAFETY: the layouts are the same, and nobody writes a published entry until the collector
+        // releases it, which it does once it is done with the entry.
+        unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len()) }
     }
 }
 

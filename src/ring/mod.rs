@@ -18,7 +18,7 @@ mod signals;
 pub use entry::{Entry, Head, Kind, MAX_DEPTH, MAX_ENTRY_VALUES, MAX_SITES};
 pub use file::{MAX_RINGS, RingFile};
 pub use layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse, Ring};
-pub use queue::Producer;
+pub use queue::{Consumer, Producer};
 pub use signals::{Patience, Signals};
 
 /// Text as words, padded with zeroes.

@@ -128,6 +128,11 @@ impl Slot {
         }
     }
 
+    /// The offset just past its values.
+    pub fn end(&self) -> usize {
+        self.offset + if self.kind == Kind::Ring { 2 } else { 1 }
+    }
+
     /// The ring that a record on `ring` samples. A level is the same on all, and counts as ring 0.
     #[inline]
     pub fn ring(&self, ring: u32) -> u32 {

@@ -1,11 +1,14 @@
 //! Folds one run's records into its totals. It allocates only for what it has not seen before.
 
+mod leaves;
 mod restore;
 
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
+pub use self::leaves::Leaf;
+use self::leaves::Watch;
 use super::grown;
 use super::peaks::Formula;
 use super::spans::SpanPairs;
@@ -24,6 +27,8 @@ pub struct Accumulator {
     counter_bases: HashMap<String, u64>,
     /// Where each `aggregate` line's path has gone in the tree.
     restored_paths: HashMap<NodeId, Place>,
+    /// Room for the rings and the levels of a series of leaves.
+    watches: [Vec<Watch>; 2],
 }
 
 impl Default for Accumulator {
@@ -41,6 +46,7 @@ impl Accumulator {
             window,
             counter_bases: HashMap::default(),
             restored_paths: HashMap::default(),
+            watches: Default::default(),
         }
     }
 
@@ -74,10 +80,7 @@ impl Accumulator {
     fn admit(&mut self, ts: u64) -> bool {
         let counts = &mut self.totals.counts;
         counts.events += 1;
-        if ts != ABSENT {
-            counts.first_ts = counts.first_ts.min(ts);
-            counts.last_ts = counts.last_ts.max(ts);
-        }
+        counts.note_time(ts);
         *self.window.start() <= ts && ts <= *self.window.end()
     }
 
@@ -144,14 +147,7 @@ impl Accumulator {
                 let total = ahead_of(held.head);
                 gauge.offer(Formula::ScopeHighWater, ahead_of(held.tail), record);
                 gauge.offer(Formula::ScopeAlloc, total, record);
-                site.ended.grow(
-                    slot.resource,
-                    Growth {
-                        total,
-                        largest: total,
-                        task_id: 0,
-                    },
-                );
+                site.ended.grow(slot.resource, Growth::by(total, 0));
             }
         }
         if !inside {
@@ -194,14 +190,7 @@ impl Accumulator {
                 gauge.note_level(level, record.ts);
                 gauge.offer(Formula::Observed, level, record);
                 let total = earlier_head.map_or(0, ahead_of);
-                tasks.grow(
-                    slot.resource,
-                    Growth {
-                        total,
-                        largest: total,
-                        task_id: record.number,
-                    },
-                );
+                tasks.grow(slot.resource, Growth::by(total, record.number));
             }
         }
         if inside {
