@@ -131,6 +131,21 @@ static void run_time_sites(void) {
     }
 }
 
+/* Each use is settled once, so none of these adds a site. */
+static void one_site_many_uses(void) {
+    struct stat before, after;
+    scopestats_site *shared = site("shared", "a.lua", 1);
+    start();
+    for (uint64_t n = 0; n < 5000; n++) {
+        scopestats_span_begin(shared, n, 0, SCOPESTATS_NOW);
+        scopestats_count_max(shared, n);
+        scopestats_task(shared, n, NULL, 0);
+        scopestats_count(shared, n);
+        CHECK(n > 0 || stat("scope_stats/scope_stats.rings", &before) == 0);
+    }
+    CHECK(stat("scope_stats/scope_stats.rings", &after) == 0 && after.st_size == before.st_size);
+}
+
 static void many_sites(void) {
     char name[32];
     start();
@@ -206,5 +221,6 @@ static void stuck(void) {
 }
 
 MAIN(SCENARIO(off), SCENARIO(counters_and_spans), SCENARIO(clocks_agree), SCENARIO(sampler),
-     SCENARIO(groups), SCENARIO(run_time_sites), SCENARIO(many_sites), SCENARIO(sampled_tasks),
-     SCENARIO(restart), SCENARIO(flush_and_stats), SCENARIO(fatal), SCENARIO(stuck))
+     SCENARIO(groups), SCENARIO(run_time_sites), SCENARIO(one_site_many_uses), SCENARIO(many_sites),
+     SCENARIO(sampled_tasks), SCENARIO(restart), SCENARIO(flush_and_stats), SCENARIO(fatal),
+     SCENARIO(stuck))

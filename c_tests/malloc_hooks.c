@@ -44,4 +44,17 @@ static void allocations(void) {
     CHECK(scopestats_flush() == 0);
 }
 
-MAIN(SCENARIO(allocations))
+static void *nothing(void *unused) { return unused; }
+
+/* Each thread's first hook is in the free that libc calls after its destructors. */
+static void empty_threads(void) {
+    scopestats_stats stats = {.size = sizeof stats};
+    CHECK(scopestats_declare("bytes", SCOPESTATS_LEVEL, "bytes") == 0);
+    start();
+    for (int i = 0; i < 300; i++)
+        join(spawn(nothing, NULL));
+    CHECK(scopestats_get_stats(&stats) == 0);
+    printf("%llu\n", (unsigned long long)(stats.ring_bytes >> 22));
+}
+
+MAIN(SCENARIO(allocations), SCENARIO(empty_threads))

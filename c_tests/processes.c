@@ -51,7 +51,7 @@ static void forks(void) {
 static void flush_now(void) { CHECK(scopestats_flush() == 0); }
 static void start_now(void) { CHECK(scopestats_init(NULL, NULL) == 0); }
 
-/* These are registered first, so they run inside the library's own. */
+/* These are registered first, so the child's runs before the library's own. */
 static void own_fork_handlers(void) {
     CHECK(pthread_atfork(flush_now, NULL, start_now) == 0);
     start_numbered();

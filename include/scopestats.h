@@ -110,8 +110,8 @@
 
 #define SCOPESTATS_IS_OPEN_(s) SCOPESTATS_RARELY_((s) != 0)
 #define SCOPESTATS_SITE_(site, name, level)                                                        \
-    static scopestats_site site = {sizeof(scopestats_site), __LINE__, "" name,  __FILE__,          \
-                                   SCOPESTATS_GROUP,        level,    {0, 0, 0}}
+    static scopestats_site site = {sizeof(scopestats_site), __LINE__, "" name, __FILE__,           \
+                                   SCOPESTATS_GROUP,        level,    {0}}
 #define SCOPESTATS_OPEN_(site, ring, values, count)                                                \
     (SCOPESTATS_RARELY_(scopestats_enabled()) ? scopestats_begin(&site, ring, values, count) : 0)
 #define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \

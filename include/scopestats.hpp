@@ -214,7 +214,7 @@ public:
         hand_back(owns_run_);
     }
 
-    // Ends the run now. False if the trace is not whole.
+    // Ends the run now. False if the trace could not be written.
     bool stop() {
         const bool owned_run = owns_run_;
         owns_run_ = false;

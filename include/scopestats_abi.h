@@ -84,7 +84,7 @@ typedef struct scopestats_site {
     const char *group;
     uint32_t level;
     // The library's own; zero at first.
-    uint64_t cache[3];
+    uint64_t cache[5];
 } scopestats_site;
 
 // Names an open scope. 0 names none, and `scopestats_end` ignores it.

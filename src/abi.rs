@@ -40,7 +40,7 @@ pub struct Site {
     pub group: *const c_char,
     pub level: u32,
     /// The library's own; zero at first.
-    pub cache: [AtomicU64; 3],
+    pub cache: [AtomicU64; 5],
 }
 
 /// What a sampler fills in.

@@ -44,13 +44,38 @@ fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
     if run.metadata().map_err(in_context)?.is_dir() {
         traces = collect::traces_in(run).map_err(in_context)?;
         if traces.is_empty() {
-            traces = collect::traces_in(&run.join("scope_stats")).unwrap_or_default();
+            // A program that is restarted after a crash moves the crashed run aside.
+            let folders = run
+                .read_dir()
+                .map_err(in_context)?
+                .flatten()
+                .filter(|entry| {
+                    let name = entry.file_name();
+                    name == "scope_stats" || name.as_encoded_bytes().starts_with(b"scope_stats.old")
+                });
+            traces = folders
+                .flat_map(|folder| collect::traces_in(&folder.path()))
+                .flatten()
+                .collect();
+            traces.sort();
         }
     }
     if traces.is_empty() {
         return Err(format!("{}: the folder holds no trace", run.display()).into());
     }
     traces.retain(|trace| collect::writer_of(trace) != Writer::Gone);
+    // Its restart may be running, which is no failure if there is a dead run to recover.
+    if traces
+        .iter()
+        .any(|trace| collect::writer_of(trace) == Writer::Died)
+    {
+        for live in traces.extract_if(.., |trace| collect::writer_of(trace) == Writer::Alive) {
+            warn(&format!(
+                "{} is still being written, and is left alone",
+                live.display()
+            ));
+        }
+    }
     if traces.is_empty() {
         console::print(|out, _| writeln!(out, "Nothing to recover: no ring file is left."))?;
     }

@@ -162,7 +162,7 @@ impl Drain {
             times,
             is_live: false,
             has_failed: false,
-            declarations: Declarations::new(),
+            declarations: Declarations::default(),
             declarations_seen: 0,
             catalog: catalog::Reader::default(),
             tally: SharedTally::new(),
@@ -341,6 +341,8 @@ impl Drain {
 
     /// Writes what is not in the rings: counters, other losses, and line 1.
     pub fn report(&mut self) -> Result<()> {
+        // Even when idle, so that recovery has the counter's rate over the whole run.
+        self.anchor();
         let saves = self.is_due_to_save();
         if saves {
             self.pass(Reach::Everything)?;
@@ -464,7 +466,7 @@ impl Drain {
             return Err(error);
         }
         if !std::mem::replace(&mut self.has_failed, true) {
-            os::shield::warn(format_args!(
+            os::stderr::warn(format_args!(
                 "{error}; later records are counted as dropped"
             ));
             self.checkpoint.fail(&error.to_string());

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,12 +41,20 @@ pub fn traces_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
         .flatten()
         .map(|entry| entry.file_name())
         .collect();
-    names.retain(|name| {
-        let rest = name.as_bytes().strip_prefix(STEM.as_bytes());
-        rest.is_some_and(|rest| rest.starts_with(b".") && rest.ends_with(b".jsonl"))
-    });
+    names.retain(|name| name.to_str().is_some_and(is_trace_name));
     names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     Ok(names.into_iter().map(|name| folder.join(name)).collect())
+}
+
+/// Only the names that [`create_trace`] gives: a copy that the user keeps here is not ours.
+fn is_trace_name(name: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [STEM, "jsonl"] => true,
+        [STEM, tag, "jsonl"] => is_number(tag.strip_prefix("rank").unwrap_or(tag)),
+        [STEM, pid, number, "jsonl"] => is_number(pid) && is_number(number),
+        _ => false,
+    }
 }
 
 /// A new trace and its rings. The folder stays locked while this lives, so that no other process
@@ -66,12 +75,16 @@ impl RingPlace {
         Self(rings_beside(trace))
     }
 
-    pub fn remove(&self, rings: &RingFile) {
-        let real = fs::canonicalize(rings.path());
-        if self.0.is_symlink() && fs::canonicalize(&self.0).ok() == real.ok() {
-            let _ = fs::remove_file(&self.0);
+    pub fn remove(&self, rings: &RingFile) -> Result<()> {
+        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+        let is_link = self.0.is_symlink() && identity(&self.0) == identity(rings.path());
+        rings
+            .remove()
+            .map_err(Error::file("remove", rings.path()))?;
+        if is_link {
+            fs::remove_file(&self.0).map_err(Error::file("remove", &self.0))?;
         }
-        rings.remove();
+        Ok(())
     }
 }
 
@@ -86,8 +99,8 @@ impl Claim {
         earlier::set_aside(&folder, job);
 
         let trace = create_trace(&folder, rank)?;
-        let rings =
-            create_rings(trace.path(), &folder, settings, rank).inspect_err(|_| trace.remove())?;
+        let rings = create_rings(trace.path(), &folder, settings, rank)
+            .inspect_err(|_| _ = trace.remove())?;
         let place = RingPlace::beside(trace.path());
         Ok(Self {
             trace: Arc::new(trace),
@@ -99,8 +112,8 @@ impl Claim {
 
     /// For a run that could not start after all.
     pub fn abandon(&self) {
-        self.place.remove(&self.rings);
-        self.trace.remove();
+        let _ = self.place.remove(&self.rings);
+        let _ = self.trace.remove();
     }
 }
 
@@ -186,7 +199,7 @@ fn create_rings(
     };
     if std::os::unix::fs::symlink(rings.path(), &beside).is_err() {
         let (rings, link) = (rings.path(), beside);
-        os::shield::warn(format_args!(
+        os::stderr::warn(format_args!(
             "cannot link {link:?} to {rings:?}, so recover won't find it"
         ));
     }

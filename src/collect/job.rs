@@ -19,7 +19,23 @@ const RANK_VARIABLES: [&str; 5] = [
 pub fn rank() -> Option<u32> {
     RANK_VARIABLES
         .iter()
+        .filter(|name| !name.starts_with("SLURM") || is_slurm_rank())
         .find_map(|name| variable(name)?.trim().parse().ok())
+}
+
+/// A batch script and an interactive shell have Slurm's variables too, but each program that they
+/// run is a job of its own.
+fn is_slurm_rank() -> bool {
+    const FIRST_SPECIAL_STEP: u32 = 0xFFFF_FFF0;
+    let is_in_step = match variable("SLURM_STEP_ID") {
+        Some(step) => step
+            .parse()
+            .is_ok_and(|step: u32| step < FIRST_SPECIAL_STEP),
+        None => variable("SLURM_JOB_NODELIST").is_none(),
+    };
+    is_in_step
+        && variable("SLURM_PTY_PORT").is_none()
+        && variable("SLURM_STEP_NUM_TASKS").is_none_or(|tasks| tasks != "1")
 }
 
 #[derive(Clone)]
@@ -70,10 +86,7 @@ fn launcher_job() -> Option<String> {
     let mpi_job = mpi_job.into_iter().find_map(variable);
     let slurm_step = || {
         let (job, step) = (variable("SLURM_JOB_ID")?, variable("SLURM_STEP_ID"));
-        Some(format!(
-            "slurm-{job}.{}",
-            step.as_deref().unwrap_or("batch")
-        ))
+        is_slurm_rank().then(|| format!("slurm-{job}.{}", step.as_deref().unwrap_or("0")))
     };
     match (mpi_job, launch_key) {
         (Some(job), Some(key)) => Some(format!("{job}-{key}")),

@@ -49,7 +49,6 @@ impl Output {
     /// Writes whole lines at `len`, the file's end. On failure, the file keeps the lines that
     /// fitted, and the error comes with their length.
     pub fn append(&mut self, lines: &[u8], len: u64) -> std::result::Result<(), (Error, usize)> {
-        let mut kept = 0;
         let written = self.file.with(|file| {
             let found = file.metadata()?;
             if found.nlink() == 0 {
@@ -62,16 +61,25 @@ impl Output {
                 os::file::preallocate(file, len, PREALLOCATION);
                 self.preallocated_to = len + PREALLOCATION;
             }
-            file.write_all_at(lines, len).inspect_err(|_| {
-                let reached = file
-                    .metadata()
-                    .map_or(0, |now| now.len().saturating_sub(len));
-                let reached = &lines[..lines.len().min(reached as usize)];
-                kept = memchr::memrchr(b'\n', reached).map_or(0, |newline| newline + 1);
-                let _ = file.set_len(len + kept as u64);
-            })
+            file.write_all_at(lines, len)
         });
-        written.map_err(|cause| (self.failure()(cause), kept))
+        written.map_err(|cause| {
+            (
+                self.failure()(cause),
+                self.keep_whole_lines(lines, len).unwrap_or(0),
+            )
+        })
+    }
+
+    fn keep_whole_lines(&self, lines: &[u8], start: u64) -> io::Result<usize> {
+        self.file.with(|file| {
+            let Some(reached) = file.metadata()?.len().checked_sub(start) else {
+                return Ok(0);
+            };
+            let reached = &lines[..lines.len().min(reached as usize)];
+            let kept = memchr::memrchr(b'\n', reached).map_or(0, |newline| newline + 1);
+            file.set_len(start + kept as u64).map(|()| kept)
+        })
     }
 
     /// Gives back the blocks past `len`, the file's end.

@@ -46,6 +46,15 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     let trace =
         os::file::open_regular(trace_path, true).map_err(Error::file("open", trace_path))?;
     let line: Option<Metadata> = metadata::read(&trace);
+    if rings_path
+        .metadata()
+        .is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
+        && line
+            .as_ref()
+            .is_some_and(|line| line.about.host == About::this_host())
+    {
+        return Err(give_up_lost_rings(&trace, &rings_path));
+    }
     let mut damage = Vec::new();
     let rings = RingFile::reopen(&rings_path, &mut damage)
         .map_err(|cause| unavailable(cause, trace_path, line.as_ref().map(|line| &line.about)))?;
@@ -86,7 +95,7 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
         .map_err(Error::file("write", trace_path))?;
 
     let damage = if damage.is_empty() {
-        RingPlace::beside(trace_path).remove(&rings);
+        RingPlace::beside(trace_path).remove(&rings)?;
         None
     } else {
         let kept = trace_path.with_extension("rings.damaged");
@@ -99,6 +108,17 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
         total,
         damage,
     }))
+}
+
+/// A reboot has cleared the storage that the link leads to.
+fn give_up_lost_rings(trace: &File, link: &Path) -> Error {
+    let target = fs::read_link(link).unwrap_or_default();
+    let tidied = count_whole_lines(trace)
+        .and_then(|(len, _)| trace.set_len(len))
+        .and_then(|()| fs::remove_file(link));
+    tidied.map_or_else(Error::file("remove", link), |()| {
+        Error::refused(format!("{target:?} is gone, and the run's last records with it; the trace keeps its whole lines"))
+    })
 }
 
 fn unavailable(cause: io::Error, trace: &Path, about: Option<&About>) -> Error {

@@ -136,7 +136,7 @@ impl SummaryFile {
             let written = draft.with(fs::File::metadata)?;
             fs::rename(&path, &self.path).map(|()| written)
         };
-        let written = finish().inspect_err(|_| draft.remove())?;
+        let written = finish().inspect_err(|_| _ = draft.remove())?;
         (self.identity, self.len) = (identity(&written), written.len());
         (self._current, self.saved) = (Some(draft), lines);
         Ok(())

@@ -14,16 +14,22 @@ const POLL: Duration = Duration::from_millis(20);
 /// How often counters and line 1 are brought up to date.
 const REPORT: Duration = Duration::from_millis(40);
 
+const _: () = assert!(
+    POLL.as_millis() + REPORT.as_millis() < 100,
+    "the manual promises 100 ms"
+);
+
 pub struct Collector {
     thread: os::thread::Handle,
     file: Arc<RingFile>,
 }
 
 impl Collector {
-    /// The caller has signals blocked, and the thread inherits that. `mute` is its first act.
-    pub fn spawn(drain: Drain, file: Arc<RingFile>, mute: fn()) -> Result<Self> {
+    /// The caller has signals blocked, and the thread inherits that.
+    pub fn spawn(drain: Drain, file: Arc<RingFile>) -> Result<Self> {
         let rings = file.clone();
-        let thread = os::thread::spawn(mute, move || {
+        let thread = os::thread::spawn(move || {
+            os::heap::wait_when_exhausted();
             let _shield = os::shield::Shield::raise();
             // A panic or an error leaves the checkpoint incomplete, which `stop` reports.
             let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(drain, &rings)));
@@ -81,7 +87,7 @@ fn collect(mut drain: Drain, file: &RingFile) -> Result<()> {
 fn warn_if_unbacked(file: &RingFile) -> bool {
     let warn = |cause| {
         let path = file.path();
-        os::shield::warn(format_args!(
+        os::stderr::warn(format_args!(
             "cannot grow {path:?}: {cause}; a crash would lose the latest records"
         ));
     };
@@ -91,8 +97,12 @@ fn warn_if_unbacked(file: &RingFile) -> bool {
 /// A process ends with its last thread, and this one must not keep it alive. The exit runs on a new
 /// thread, so that this one is still here to finish the file.
 fn exit_if_alone() -> bool {
+    let exit = || {
+        os::slot::set(std::ptr::null_mut());
+        std::process::exit(0)
+    };
     os::process::only_this_thread_is_left()
-        && os::thread::spawn(|| (), || std::process::exit(0))
+        && os::thread::spawn(exit)
             .map(os::thread::Handle::detach)
             .is_ok()
 }

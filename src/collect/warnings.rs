@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Checkpoint;
-use crate::config::{Filter, FilterEntry, Location};
+use crate::config::{FilterEntry, Level, Location, Settings};
 use crate::ring::catalog::{self, Item, Role};
 use crate::ring::{Misuse, RingFile};
 
@@ -11,7 +11,11 @@ const SUGGESTIONS: usize = 3;
 /// Finding the nearest sites takes a pass over all of them, so only so many entries get it.
 const ENTRIES_WITH_SUGGESTIONS: usize = 16;
 
-pub fn closing_warnings(file: &RingFile, checkpoint: &Checkpoint, filter: &Filter) -> Vec<String> {
+pub fn closing_warnings(
+    file: &RingFile,
+    checkpoint: &Checkpoint,
+    settings: &Settings,
+) -> Vec<String> {
     let header = file.header();
     let dropped = if checkpoint.error.is_some() {
         0
@@ -42,10 +46,15 @@ pub fn closing_warnings(file: &RingFile, checkpoint: &Checkpoint, filter: &Filte
     ];
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);
     let counts = counts.map(|(count, what)| format!("{what}: {count}"));
-    counts.chain(unmatched_entries(file, filter)).collect()
+    counts.chain(unmatched_entries(file, settings)).collect()
 }
 
-fn unmatched_entries(file: &RingFile, filter: &Filter) -> Vec<String> {
+fn unmatched_entries(file: &RingFile, Settings { filter, level, .. }: &Settings) -> Vec<String> {
+    let at_level = if *level == Level::Basic {
+        " at level basic"
+    } else {
+        ""
+    };
     if filter.entries().is_empty() {
         return Vec::new();
     }
@@ -56,7 +65,10 @@ fn unmatched_entries(file: &RingFile, filter: &Filter) -> Vec<String> {
     let is_unmatched =
         |entry: &&FilterEntry| !ran().chain([Location::ROOT]).any(|at| entry.matches(at));
     let describe = |(number, entry): (usize, &FilterEntry)| {
-        let warning = format!("filter entry {:?} matched no scope that ran", entry.text);
+        let warning = format!(
+            "filter entry {:?} matched no scope that ran{at_level}",
+            entry.text
+        );
         if number >= ENTRIES_WITH_SUGGESTIONS || scopes.is_empty() {
             return warning;
         }

@@ -29,12 +29,20 @@ pub struct Settings {
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
-    pub ring_budget: u64,
+    pub ring_budget: Option<u64>,
     pub ring_dir: Option<PathBuf>,
     pub clock: ClockChoice,
     /// The ranks that record, if not all.
     pub ranks: Option<Ranges>,
     pub job: Option<String>,
+}
+
+impl Settings {
+    /// By default, 64 threads get a ring of the full size however large that is.
+    pub fn ring_budget(&self) -> u64 {
+        self.ring_budget
+            .unwrap_or((128 * self.ring_size).max(512 << 20))
+    }
 }
 
 impl Default for Settings {
@@ -47,7 +55,7 @@ impl Default for Settings {
             mode: Mode::Trace,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
-            ring_budget: 512 << 20,
+            ring_budget: None,
             ring_dir: None,
             clock: ClockChoice::Auto,
             ranks: None,

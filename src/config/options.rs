@@ -44,7 +44,7 @@ const OPTIONS: [(&str, Apply); 12] = [
         Ok(())
     }),
     ("ring-budget", |settings, value| {
-        values::size(word(value)).map(|budget| settings.ring_budget = budget)
+        values::size(word(value)).map(|budget| settings.ring_budget = Some(budget))
     }),
     ("ring-dir", |settings, value| {
         folder(value).map(|dir| settings.ring_dir = Some(dir.into()))

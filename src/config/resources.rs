@@ -57,13 +57,6 @@ pub struct Declarations {
 }
 
 impl Declarations {
-    pub const fn new() -> Self {
-        Self {
-            resources: Vec::new(),
-            groups: Vec::new(),
-        }
-    }
-
     pub fn resources(&self) -> &[Resource] {
         &self.resources
     }
@@ -181,7 +174,7 @@ impl Declarations {
     /// As much as the limits allow, in the longest form that JSON can give it.
     #[cfg(test)]
     pub fn largest() -> Self {
-        let mut all = Self::new();
+        let mut all = Self::default();
         for number in 0..MAX_RESOURCES {
             let name = format!("r{number:0>width$}", width = MAX_NAME_LEN - 1);
             for group in 0..MAX_GROUPS {
@@ -206,7 +199,7 @@ mod tests {
 
     #[test]
     fn groups_keep_their_own_order_and_repeats_change_nothing() {
-        let mut all = Declarations::new();
+        let mut all = Declarations::default();
         for (group, name, kind) in [
             (0, "heap", Kind::Ring),
             (2, "pool", Kind::Level),
@@ -222,7 +215,7 @@ mod tests {
 
     #[test]
     fn a_bad_name_is_refused_with_its_cause() {
-        let mut all = Declarations::new();
+        let mut all = Declarations::default();
         all.declare(0, "heap", Kind::Ring, "bytes").unwrap();
         for (name, cause) in [
             ("heap", "already declared as a ring"),

@@ -1,20 +1,27 @@
 //! The one panic guard, and each thread's last error.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::error::{Error, Result};
 use crate::os::shield::KeptErrno;
 use crate::record::Muted;
+use crate::{os, session};
 
-thread_local!(static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) });
+thread_local!(static LAST_ERROR: RefCell<Cow<'static, CStr>> = const { RefCell::new(Cow::Borrowed(c"")) });
 
 /// Runs a call that is not a hook. `None` means that it failed and the reason is stored.
 pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
     let muted = Muted::begin();
     if muted.is_nested() {
-        // The host's `malloc` is calling from inside the library. Storing text would call it again.
+        // The host's `malloc` or `mmap` is calling from inside the library, which holds its locks.
+        return None;
+    }
+    session::enter(&muted);
+    if !os::heap::has_room() {
+        let _ = LAST_ERROR.try_with(|last| last.replace(c"out of memory".into()));
         return None;
     }
     let outcome = contained(|| body(&muted)).unwrap_or_else(|| {
@@ -23,7 +30,9 @@ pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
         ))
     });
     let store = |error: Error| {
-        let text = CString::new(error.to_string().replace('\0', "\\0")).ok();
+        let text = CString::new(error.to_string().replace('\0', "\\0"))
+            .unwrap_or_default()
+            .into();
         // After this thread's destructors have run there is nowhere to keep it.
         let _ = LAST_ERROR.try_with(|last| last.replace(text));
     };
@@ -46,6 +55,6 @@ fn contained<T>(body: impl FnOnce() -> T) -> Option<T> {
 }
 
 pub fn last_error() -> *const c_char {
-    let text = LAST_ERROR.try_with(|last| last.borrow().as_ref().map(|text| text.as_ptr()));
-    text.ok().flatten().unwrap_or(c"".as_ptr())
+    let text = LAST_ERROR.try_with(|last| last.borrow().as_ptr());
+    text.unwrap_or(c"".as_ptr())
 }

@@ -41,8 +41,8 @@ pub unsafe fn with_values<'a, T>(
 ) -> Option<T> {
     match count {
         0 => hook(&[]),
-        // SAFETY: the pointer is valid for `count` values.
         1..=MAX_ENTRY_VALUES if !values.is_null() => {
+            // SAFETY: the pointer is valid for `count` values.
             hook(unsafe { std::slice::from_raw_parts(values, count) })
         }
         _ => None,

@@ -43,20 +43,28 @@ impl HeldFile {
         Path::new(OsStr::from_bytes(self.path.as_bytes()))
     }
 
-    /// Runs `action` on the file. One thread at a time may.
-    pub fn with<T>(&self, action: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
-        if self.descriptor.load(Relaxed) == CLOSED {
-            return Err(io::Error::from_raw_os_error(libc::EBADF));
-        }
-        let file = match self.borrow_if_ours(self.descriptor.load(Relaxed)) {
-            Some(file) => file,
-            None => {
-                let descriptor = move_out_of_the_way(self.open_again()?);
-                self.descriptor.store(descriptor, Relaxed);
-                borrow(descriptor)
+    /// Runs `action` on the file, and again if the host took the descriptor away meanwhile. One
+    /// thread at a time may.
+    pub fn with<T>(&self, mut action: impl FnMut(&File) -> io::Result<T>) -> io::Result<T> {
+        const ATTEMPTS: usize = 16;
+        let mut outcome = Err(io::Error::from_raw_os_error(libc::EBADF));
+        for _ in 0..ATTEMPTS {
+            let descriptor = self.descriptor.load(Relaxed);
+            if descriptor == CLOSED {
+                break;
             }
-        };
-        action(&file).map_err(without_its_signal)
+            if let Some(file) = self.borrow_if_ours(descriptor) {
+                let done = action(&file).map_err(without_its_signal);
+                if self.borrow_if_ours(descriptor).is_some() {
+                    return done;
+                }
+            }
+            match self.open_again() {
+                Ok(file) => self.descriptor.store(move_out_of_the_way(file), Relaxed),
+                Err(error) => outcome = Err(error),
+            }
+        }
+        outcome
     }
 
     /// A second, independent opening of the same file.
@@ -64,17 +72,22 @@ impl HeldFile {
         let flags = libc::O_RDWR | libc::O_CLOEXEC | libc::O_NOFOLLOW | libc::O_NONBLOCK;
         // SAFETY: the path ends in NUL, and a descriptor that `open` returns is ours to own.
         let file = unsafe { File::from_raw_fd(check(libc::open(self.path.as_ptr(), flags))?) };
-        if identity_of(&file)? != self.identity {
-            return Err(io::Error::from_raw_os_error(libc::ESTALE));
-        }
-        Ok(file)
+        // If the host has closed it already, the number is no longer ours to close.
+        let file = ManuallyDrop::new(file);
+        let is_same = identity_of(&file)? == self.identity;
+        let file = ManuallyDrop::into_inner(file);
+        is_same
+            .then_some(file)
+            .ok_or_else(|| io::Error::from_raw_os_error(libc::ESTALE))
     }
 
-    /// Removes the file, unless its name has passed to another.
-    pub fn remove(&self) {
-        let found = std::fs::symlink_metadata(self.path());
-        if found.is_ok_and(|found| (found.dev(), found.ino()) == self.identity) {
-            let _ = std::fs::remove_file(self.path());
+    /// Removes the file, unless it is gone or its name has passed to another.
+    pub fn remove(&self) -> io::Result<()> {
+        match std::fs::symlink_metadata(self.path()) {
+            Ok(found) if (found.dev(), found.ino()) == self.identity => {
+                std::fs::remove_file(self.path())
+            }
+            _ => Ok(()),
         }
     }
 
@@ -96,13 +109,13 @@ impl Drop for HeldFile {
     }
 }
 
-fn borrow(descriptor: RawFd) -> ManuallyDrop<File> {
+pub(super) fn borrow(descriptor: RawFd) -> ManuallyDrop<File> {
     // SAFETY: the value is never dropped unless the descriptor proves to be ours.
     ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) })
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the fields' types vary by target")]
-fn identity_of(file: &File) -> io::Result<(u64, u64)> {
+pub(super) fn identity_of(file: &File) -> io::Result<(u64, u64)> {
     let mut status = MaybeUninit::<libc::stat>::uninit();
     // SAFETY: `status` is valid to write, and is read only once `fstat` has filled it.
     let status = unsafe {
@@ -120,6 +133,9 @@ fn move_out_of_the_way(file: File) -> RawFd {
         // SAFETY: duplicating an open descriptor touches no memory.
         let moved = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, floor) };
         if moved >= 0 {
+            // By hand, since the host may have closed it too, which `File` takes for a bug.
+            // SAFETY: the descriptor is owned, and is not used again.
+            unsafe { libc::close(file.into_raw_fd()) };
             return moved;
         }
     }

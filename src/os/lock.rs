@@ -1,11 +1,10 @@
-//! A process-wide lock that can be held across `fork`.
+//! A process-wide lock that a forked child can take over.
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-/// A plain pthread mutex keeps no queue of waiters in user memory, so a forked child can release
-/// it although the waiters are gone. parking_lot might hand it to one of them.
+/// A plain pthread mutex, which has no state outside itself for a fork to catch halfway.
 pub struct ForkLock<T> {
     mutex: UnsafeCell<libc::pthread_mutex_t>,
     value: UnsafeCell<T>,
@@ -28,12 +27,18 @@ impl<T> ForkLock<T> {
         Guard(self, PhantomData)
     }
 
-    /// Takes back a guard that was forgotten.
+    /// If the lock is held, frees it and puts `fresh()` in place of the value, which is leaked.
     ///
     /// # Safety
-    /// This thread holds the lock, and no other guard for it exists.
-    pub unsafe fn resume(&'static self) -> Guard<T> {
-        Guard(self, PhantomData)
+    /// No thread of this process holds the lock, or asks for it during the call.
+    pub unsafe fn replace_if_held(&'static self, fresh: impl FnOnce() -> T) {
+        // SAFETY: the caller has the mutex and the value to itself.
+        unsafe {
+            if libc::pthread_mutex_trylock(self.mutex.get()) != 0 {
+                self.value.get().write(fresh());
+            }
+            libc::pthread_mutex_unlock(self.mutex.get());
+        }
     }
 }
 

@@ -45,6 +45,18 @@ impl Mapping {
         }
     }
 
+    /// In a forked child: puts zeroes where the mapping was, for a writer that is still at work.
+    pub fn cover_in_child(&self) {
+        // SAFETY: the call takes an integer only.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let before = self.0.as_ptr().addr() % page;
+        map_anonymous(
+            self.0.as_mut_ptr().wrapping_sub(before),
+            before + self.0.len(),
+            libc::MAP_FIXED_NOREPLACE,
+        );
+    }
+
     /// Takes the page faults now. Kernels before 5.14 leave them for later.
     pub fn prefault(&self) {
         let _ = self.0.advise(Advice::PopulateWrite);
@@ -64,23 +76,36 @@ impl Mapping {
     }
 }
 
-/// Zeroed pages for one `T`, which a forked child finds zeroed again.
-pub fn allocate_wiped_on_fork<T>() -> Option<NonNull<T>> {
+/// Zeroed pages.
+pub fn allocate(len: usize) -> Option<NonNull<[u8]>> {
+    map_anonymous(std::ptr::null_mut(), len, 0)
+}
+
+fn map_anonymous(address: *mut u8, len: usize, flags: libc::c_int) -> Option<NonNull<[u8]>> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
-    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: a new anonymous mapping aliases nothing, and the advice covers it alone.
-    unsafe {
-        let pages = libc::mmap(std::ptr::null_mut(), size_of::<T>(), access, kind, -1, 0);
-        if pages == libc::MAP_FAILED {
-            return None;
-        }
-        libc::madvise(pages, size_of::<T>(), libc::MADV_WIPEONFORK);
-        NonNull::new(pages.cast())
-    }
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | flags;
+    // SAFETY: no caller passes MAP_FIXED, so the new mapping replaces nothing.
+    let pages = unsafe { libc::mmap(address.cast(), len, access, kind, -1, 0) };
+    let start = NonNull::new(pages.cast()).filter(|_| pages != libc::MAP_FAILED)?;
+    Some(NonNull::slice_from_raw_parts(start, len))
+}
+
+/// Chooses whether a forked child finds these pages zeroed.
+///
+/// # Safety
+/// They came from [`allocate`], and zeroes are a valid `T`.
+pub unsafe fn wipe_on_fork<T>(pages: NonNull<T>, wipes: bool) {
+    let advice = if wipes {
+        libc::MADV_WIPEONFORK
+    } else {
+        libc::MADV_KEEPONFORK
+    };
+    // SAFETY: the advice covers these pages alone.
+    unsafe { libc::madvise(pages.as_ptr().cast(), size_of::<T>(), advice) };
 }
 
 /// # Safety
-/// `pages` came from [`allocate_wiped_on_fork`], and nothing uses them again.
+/// `pages` came from [`allocate`] with the size of a `T`, and nothing uses them again.
 pub unsafe fn free<T>(pages: NonNull<T>) {
     // SAFETY: the caller gives up the whole mapping.
     unsafe { libc::munmap(pages.as_ptr().cast(), size_of::<T>()) };

@@ -3,15 +3,16 @@
 #[cfg(not(target_os = "linux"))]
 compile_error!("scopestats runs on Linux only");
 
-mod allocator;
 pub mod clock;
 pub mod file;
 pub mod futex;
+pub mod heap;
 pub mod lock;
 pub mod memory;
 pub mod process;
 pub mod shield;
 pub mod slot;
+pub mod stderr;
 pub mod thread;
 
 use std::io;

@@ -1,6 +1,6 @@
 //! Keeps the host and the library's cold paths from disturbing each other.
 
-use std::io::{self, Write};
+use std::io;
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -95,24 +95,6 @@ pub fn without_its_signal(error: io::Error) -> io::Error {
     // SAFETY: the set and the timeout are live, and the signal's details may be NULL.
     unsafe { libc::sigtimedwait(&set_of(&[signal]), ptr::null_mut(), &at_once) };
     error
-}
-
-/// Prints one line to stderr, under a [`Shield`].
-pub fn warn(message: impl std::fmt::Display) {
-    // Not `io::stderr()`: a forked child could inherit its lock taken.
-    struct Stderr;
-    impl Write for Stderr {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            // SAFETY: the pointer and the length describe one slice.
-            let written = unsafe { libc::write(2, bytes.as_ptr().cast(), bytes.len()) };
-            usize::try_from(written).map_err(|_| without_its_signal(io::Error::last_os_error()))
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    // With stderr gone there is nobody to tell.
-    let _ = Stderr.write_all(format!("scopestats: {message}\n").as_bytes());
 }
 
 fn set_of(signals: &[c_int]) -> sigset_t {

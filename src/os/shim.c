@@ -15,11 +15,24 @@ void scopestats_shim_on_exit(void (*handler)(void)) {
     __atomic_store_n(&exit_handler, handler, __ATOMIC_RELEASE);
 }
 
-/* Later than atexit handlers and static destructors, whose hooks are then still recorded. */
-__attribute__((destructor(101))) static void run_exit_handler(void) {
-    void (*handler)(void) = __atomic_load_n(&exit_handler, __ATOMIC_ACQUIRE);
-    if (handler != NULL)
-        handler();
+int __cxa_atexit(void (*)(void *), void *, void *);
+
+static void run_exit_handler(void *unused) {
+    (void)unused;
+    exit_handler();
+}
+
+/* The run ends last, so that the hooks of atexit handlers and destructors are recorded. The
+ * priority sees to those of this object, and glibc runs a handler added now after those of all
+ * others. */
+__attribute__((destructor(101))) static void schedule_exit_handler(void) {
+    if (__atomic_load_n(&exit_handler, __ATOMIC_ACQUIRE) == NULL)
+        return;
+#ifdef __GLIBC__
+    if (__cxa_atexit(run_exit_handler, NULL, NULL) == 0)
+        return;
+#endif
+    run_exit_handler(NULL);
 }
 
 /* Present only in a host that is built with ThreadSanitizer. */
@@ -32,27 +45,3 @@ void scopestats_shim_hide_accesses(int hide) {
     if (annotate != NULL)
         annotate("scopestats", 0);
 }
-
-/* glibc's allocator, under names that a host's own does not take. */
-OPTIONAL void *__libc_malloc(size_t);
-OPTIONAL void *__libc_calloc(size_t, size_t);
-OPTIONAL void *__libc_realloc(void *, size_t);
-OPTIONAL void __libc_free(void *);
-
-static int has_own_names(void) {
-    return __libc_malloc && __libc_calloc && __libc_realloc && __libc_free;
-}
-
-void *scopestats_shim_malloc(size_t size) {
-    return (has_own_names() ? __libc_malloc : malloc)(size);
-}
-
-void *scopestats_shim_calloc(size_t size) {
-    return (has_own_names() ? __libc_calloc : calloc)(1, size);
-}
-
-void *scopestats_shim_realloc(void *block, size_t size) {
-    return (has_own_names() ? __libc_realloc : realloc)(block, size);
-}
-
-void scopestats_shim_free(void *block) { (has_own_names() ? __libc_free : free)(block); }

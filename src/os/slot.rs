@@ -2,6 +2,18 @@
 
 pub use imp::{get, get_quickly, prepare, set};
 
+/// What the slot holds while the library is at work on the thread outside a hook.
+pub const MUTED: usize = 1;
+
+pub fn mute() {
+    set(std::ptr::without_provenance_mut(MUTED));
+}
+
+#[inline]
+pub fn is_muted() -> bool {
+    get().addr() == MUTED
+}
+
 /// Rust's own thread-locals call `__tls_get_addr` here, and the initial-exec model can make a late
 /// `dlopen` fail. So the slot is reached through a TLS descriptor; and where the loader has given
 /// it a fixed offset, which is nearly always, through that offset with no call at all.

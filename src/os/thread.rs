@@ -5,25 +5,24 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use super::check_code;
+use super::{check_code, slot};
 
 pub struct Handle(libc::pthread_t);
 
-/// Starts a thread named "scopestats", with the caller's signal mask. `body` must not panic.
-pub fn spawn<F: FnOnce() + Send + 'static>(before: fn(), body: F) -> io::Result<Handle> {
-    extern "C" fn start<F: FnOnce()>(argument: *mut c_void) -> *mut c_void {
-        let argument = argument.cast::<(fn(), F)>();
-        // SAFETY: `spawn` gave this thread the box. `before` runs ahead of the first `free`.
-        let (_, body) = unsafe {
-            ((*argument).0)();
+/// Starts a muted thread named "scopestats", with the caller's signal mask. `body` must not panic.
+pub fn spawn<F: FnOnce() + Send + 'static>(body: F) -> io::Result<Handle> {
+    extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
+        slot::mute();
+        // SAFETY: the name ends in NUL, and `spawn` gave this thread the box.
+        let body = unsafe {
             libc::prctl(libc::PR_SET_NAME, c"scopestats".as_ptr());
-            *Box::from_raw(argument)
+            *Box::from_raw(body.cast::<F>())
         };
         body();
         ptr::null_mut()
     }
 
-    let argument = Box::into_raw(Box::new((before, body)));
+    let argument = Box::into_raw(Box::new(body));
     let mut thread = MaybeUninit::uninit();
     // SAFETY: the box goes to the new thread, or back to us if there is none.
     unsafe {
@@ -48,6 +47,19 @@ impl Handle {
         // SAFETY: as in `join`.
         unsafe { libc::pthread_detach(self.0) };
     }
+}
+
+/// The kernel's number for the calling thread.
+pub fn kernel_id() -> libc::pid_t {
+    // SAFETY: the call takes nothing and can't fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
+}
+
+/// Whether the thread of this process with that number has ended for good.
+pub fn has_ended(id: libc::pid_t) -> bool {
+    // SAFETY: signal 0 is never sent, and the call takes integers only.
+    let returned = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, 0) };
+    returned == -1 && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
 }
 
 /// The calling thread's name as the kernel has it, padded with NULs.

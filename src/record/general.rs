@@ -2,9 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::name::Name;
 use super::site::{Settled, Use};
 use super::stack::{Fate, Frame, NO_TOKEN, Stack, Tokens};
-use super::thread::{Barred, Entered, Name, Recorder};
+use super::thread::{Barred, Entered, Recorder};
 use super::{Run, sampler};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::Run;
-use super::thread::Name;
+use super::name::Name;
 use crate::config::Overflow;
 use crate::ring::{Head, Kind, MAX_ENTRY_VALUES, Patience, Producer, Ring};
 

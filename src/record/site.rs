@@ -26,17 +26,10 @@ impl Use {
     fn cache_index(self) -> usize {
         match self {
             Self::Scope => 0,
-            Self::Span | Self::Counter(Role::Max) => 1,
-            Self::Task | Self::Counter(_) => 2,
-        }
-    }
-
-    /// Tells apart the uses that share a word of the cache.
-    #[inline(always)]
-    fn tag(self, epoch: u32) -> u32 {
-        match self {
-            Self::Counter(_) => !epoch,
-            _ => epoch,
+            Self::Span => 1,
+            Self::Task => 2,
+            Self::Counter(Role::Max) => 3,
+            Self::Counter(_) => 4,
         }
     }
 }
@@ -67,7 +60,7 @@ impl Site {
     pub(super) fn settled(&self, using: Use, epoch: u32) -> Option<Settled> {
         // Acquire: the collector, which learns of the site from this thread, must find its item.
         let word = self.cache[using.cache_index()].load(Acquire);
-        ((word >> 32) as u32 == using.tag(epoch)).then_some(Settled(word as u32))
+        ((word >> 32) as u32 == epoch).then_some(Settled(word as u32))
     }
 
     fn location(&self) -> Location<'_> {
@@ -123,7 +116,7 @@ impl Registrar {
             let settled = self
                 .decide(site, using, file, settings)
                 .unwrap_or(Settled::REFUSED);
-            let word = u64::from(using.tag(epoch)) << 32 | u64::from(settled.0);
+            let word = u64::from(epoch) << 32 | u64::from(settled.0);
             site.cache[using.cache_index()].store(word, Release);
             settled
         })
@@ -142,12 +135,13 @@ impl Registrar {
             Use::Counter(role) => return self.counter(role, location, file).map(Settled),
             Use::Task => Head::new(0, group()?),
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
+            Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
+                return Some(Settled::FILTERED);
+            }
             Use::Scope => {
-                // One that is left out is listed too, for the advice on a filter that misses.
+                // One that is filtered out is listed too, for the advice on an entry that misses.
                 let id = self.add_site(Role::Scope, location, file);
-                let too_advanced =
-                    site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic;
-                if too_advanced || !settings.filter.admits(location) {
+                if !settings.filter.admits(location) {
                     return Some(Settled::FILTERED);
                 }
                 Head::new(id?, group()?)

@@ -1,6 +1,6 @@
 //! A thread's own state: how a hook finds it, enters it once at a time, and gives it up at exit.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
@@ -9,17 +9,18 @@ use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::sync::{Arc, OnceLock};
 
 use super::lane::Lane;
+use super::name::Name;
 use super::stack::{Fate, Stack};
 use super::{Clock, Run};
 use crate::config::Location;
 use crate::os::shield::Shield;
 use crate::os::thread::ExitHook;
 use crate::os::{self, slot};
-use crate::ring::{Loss, pack};
+use crate::ring::Loss;
 
 // What the slot holds when it does not point to a `Thread`.
 const UNUSED: usize = 0;
-const MUTED: usize = 1;
+const MUTED: usize = slot::MUTED;
 const EXITED: usize = 2;
 
 // What the gate holds when it is not the epoch of the thread's run.
@@ -27,11 +28,6 @@ const BLANK: u32 = 0;
 const BUSY: u32 = u32::MAX;
 
 static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
-
-thread_local! {
-    /// Kept apart from the `Thread`, since a name may come before any run and outlasts each.
-    static GIVEN_NAME: Cell<Name> = const { Cell::new(Name::NONE) };
-}
 
 /// It lies in pages of its own that start zeroed, and that a fork zeroes again.
 #[repr(C)]
@@ -88,7 +84,7 @@ impl Recorder {
 
     /// The session holds each run until no thread does, so this frees nothing.
     fn leave(self, muted: &Muted) {
-        if let Some(lane) = &self.lane {
+        if let Some(lane) = self.lane.as_ref().filter(|_| self.run.is_this_process()) {
             self.run.pool.give_back(lane.index, muted);
         }
     }
@@ -170,6 +166,12 @@ impl Thread {
         (pointer.addr() > EXITED).then(|| unsafe { &*pointer.cast() })
     }
 
+    /// A child of a raw `clone` runs no fork handler; a blank gate keeps it out of the parent's run.
+    fn wipe_on_fork(&self, wipes: bool) {
+        // SAFETY: a `Thread` has its own pages, and zeroes are a blank one.
+        unsafe { os::memory::wipe_on_fork(NonNull::from(self), wipes) };
+    }
+
     fn is_busy(&self) -> bool {
         self.gate.load(Relaxed) == BUSY
     }
@@ -198,10 +200,58 @@ impl Thread {
 
     /// Leaves the thread's run, unless a hook is at work in it.
     fn leave(&self, muted: &Muted) {
-        if !self.is_busy() && self.gate.swap(BLANK, Relaxed) != BLANK {
-            // SAFETY: the recorder was initialised and is not borrowed; the gate now says it is gone.
-            unsafe { (*self.recorder.get()).assume_init_read() }.leave(muted);
+        // SAFETY: no hook is inside.
+        let recorder = (!self.is_busy()).then(|| unsafe { self.take_recorder() });
+        if let Some(recorder) = recorder.flatten() {
+            recorder.leave(muted);
         }
+    }
+
+    /// # Safety
+    /// No hook that is inside the thread ever goes on.
+    unsafe fn take_recorder(&self) -> Option<Recorder> {
+        let is_set = self.gate.swap(BLANK, Relaxed) != BLANK;
+        // SAFETY: the recorder was initialised and is not in use; the gate now says it is gone.
+        is_set.then(|| unsafe { (*self.recorder.get()).assume_init_read() })
+    }
+
+    /// # Safety
+    /// The thread never runs another hook with these pages.
+    unsafe fn free(pages: *mut ()) -> Option<Recorder> {
+        let thread = Self::at(pages)?;
+        // SAFETY: the caller gives them up.
+        unsafe {
+            let recorder = thread.take_recorder();
+            os::memory::free(NonNull::from(thread));
+            recorder
+        }
+    }
+}
+
+/// The thread that has a ring, as other threads know it.
+pub struct Owner {
+    kernel_id: libc::pid_t,
+    pages: *mut (),
+}
+
+// SAFETY: another thread touches the pages only once their own has ended.
+unsafe impl Send for Owner {}
+
+impl Owner {
+    pub fn this_thread(muted: &Muted) -> Self {
+        Self {
+            kernel_id: os::thread::kernel_id(),
+            pages: muted.slot,
+        }
+    }
+
+    /// Frees the state of an owner that has ended without giving its ring back.
+    pub fn bury_if_ended(owner: &mut Option<Self>) -> bool {
+        let ended = owner.take_if(|owner| os::thread::has_ended(owner.kernel_id));
+        // SAFETY: the thread is gone, and had it freed its pages it would own no ring.
+        ended
+            .map(|owner| unsafe { Thread::free(owner.pages) })
+            .is_some()
     }
 }
 
@@ -213,9 +263,10 @@ fn join(run: &Arc<Run>) -> Result<(), Barred> {
             .get()
             .is_some_and(|hook| hook.arm(FIRST_ROUND).is_ok());
         let pages = armed
-            .then(os::memory::allocate_wiped_on_fork::<Thread>)
+            .then(|| os::memory::allocate(size_of::<Thread>()))
             .flatten();
         muted.slot = pages.ok_or(Barred::Lost(Loss::NoRing))?.as_ptr().cast();
+        Thread::at(muted.slot).inspect(|thread| thread.wipe_on_fork(true));
     }
     let thread = Thread::at(muted.slot).ok_or(Barred::Ignored)?;
     // A signal handler may have joined for us before signals were blocked.
@@ -253,11 +304,10 @@ extern "C" fn on_thread_exit(round: *mut c_void) {
     }
     let mut muted = Muted::begin();
     let pages = std::mem::replace(&mut muted.slot, ptr::without_provenance_mut(EXITED));
-    // One that is busy was left by a jump out of a signal handler, and its ring may be half written.
-    if let Some(thread) = Thread::at(pages) {
-        thread.leave(&muted);
-        // SAFETY: the slot held the only pointer to the pages.
-        unsafe { os::memory::free(NonNull::from(thread)) };
+    // SAFETY: the slot held the only pointer to the pages, but for the pool's, which `leave` clears
+    // while this thread still lives.
+    if let Some(recorder) = unsafe { Thread::free(pages) } {
+        recorder.leave(&muted);
     }
 }
 
@@ -268,18 +318,24 @@ pub fn leave_run(muted: &Muted) {
     }
 }
 
-/// In a forked child: forgets the parent's run without touching it.
-pub fn forget_in_child(muted: &Muted) {
-    Run::turn_off();
-    Run::forget_visitors();
-    if let Some(thread) = Thread::at(muted.slot) {
-        thread.gate.store(BLANK, Relaxed);
+/// Around a fork, which may come from a signal handler and so return into a hook in the child.
+pub fn keep_thread_through_fork(keeps: bool) {
+    if let Some(thread) = Thread::current() {
+        thread.wipe_on_fork(!keeps);
     }
 }
 
-/// For the library's own threads.
-pub fn mute_for_good() {
-    slot::set(ptr::without_provenance_mut(MUTED));
+/// In a forked child: turns the parent's run off, and lets an interrupted hook finish harmlessly.
+pub fn forget_in_child(muted: &Muted) {
+    Run::turn_off();
+    Run::forget_visitors();
+    if let Some(thread) = Thread::at(muted.slot).filter(|thread| thread.gate.load(Relaxed) != BLANK)
+    {
+        // SAFETY: the recorder is initialised, and its run and lane change only while muted.
+        let Recorder { run, lane, .. } = unsafe { (*thread.recorder.get()).assume_init_ref() };
+        run.file
+            .cover_in_child(lane.as_ref().map(|lane| lane.index));
+    }
 }
 
 /// While it lives, this thread's signals wait and its hooks do nothing: they could come only from
@@ -295,7 +351,7 @@ impl Muted {
     pub fn begin() -> Self {
         let _shield = Shield::raise();
         let slot = slot::get();
-        mute_for_good();
+        slot::mute();
         Self { slot, _shield }
     }
 
@@ -308,45 +364,5 @@ impl Muted {
 impl Drop for Muted {
     fn drop(&mut self) {
         slot::set(self.slot);
-    }
-}
-
-/// A thread's name, as the values of a `Thread` entry.
-#[derive(Clone, Copy)]
-pub struct Name {
-    words: [u64; Self::MAX_LEN / 8],
-    used: usize,
-}
-
-impl Name {
-    pub const MAX_LEN: usize = 64;
-    const NONE: Self = Self {
-        words: [0; _],
-        used: 0,
-    };
-
-    /// Names the calling thread, with the first [`Self::MAX_LEN`] bytes of `text`.
-    pub fn give(text: &[u8]) -> Self {
-        GIVEN_NAME.set(Self::new(text));
-        GIVEN_NAME.get()
-    }
-
-    fn new(text: &[u8]) -> Self {
-        let mut name = Self::NONE;
-        for (word, value) in name.words.iter_mut().zip(pack(text)) {
-            (*word, name.used) = (value, name.used + 1);
-        }
-        name
-    }
-
-    fn of_this_thread(run: &Run) -> Self {
-        match (GIVEN_NAME.get(), os::thread::kernel_name()) {
-            (Self { used: 0, .. }, name) if name != run.inherited_name => Self::new(&name),
-            (given, _) => given,
-        }
-    }
-
-    pub fn words(&self) -> &[u64] {
-        &self.words[..self.used]
     }
 }

@@ -60,7 +60,7 @@ impl RingFile {
     /// Creates the file, private to this user, and locks it for the life of the process.
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = HeldFile::create(path, 0o600)?;
-        let header = Self::map_locked_header(&file).inspect_err(|_| file.remove())?;
+        let header = Self::map_locked_header(&file).inspect_err(|_| _ = file.remove())?;
         let rings = Self::new(file, header);
         let header = rings.header();
         header.version.store(VERSION, Relaxed);
@@ -144,13 +144,14 @@ impl RingFile {
         let (header, bytes) = (self.header(), kind.bytes(words));
         let offset = header.extent.load(Relaxed);
         let in_file = self.file.with(|file| {
-            // A reservation that fails halfway would keep the last blocks of the host's disk.
-            file::reserve(file, offset, bytes).inspect_err(|_| drop(file.set_len(offset)))?;
+            file::reserve(file, offset, bytes)?;
             Mapping::of_file(file, offset, bytes)
         });
         let (mapping, extent) = match in_file {
             Ok(mapping) => (mapping, offset + bytes as u64),
             Err(error) => {
+                // A reservation that fails halfway would keep the last blocks of the host's disk.
+                let _ = self.file.with(|file| file.set_len(offset));
                 let number = error.raw_os_error().unwrap_or(libc::EIO);
                 let _ = self
                     .growth_error
@@ -173,12 +174,20 @@ impl RingFile {
     }
 
     /// Removes the file and gives back its memory. A thread still inside a hook does no harm.
-    pub fn remove(&self) {
-        self.file.remove();
+    pub fn remove(&self) -> io::Result<()> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         self.file.close();
         for (_, ring) in self.rings() {
             ring.evict();
+        }
+        self.file.remove()
+    }
+
+    /// For a child that was forked from a signal handler, and may return into a hook.
+    pub fn cover_in_child(&self, ring: Option<usize>) {
+        self.header.cover_in_child();
+        if let Some((mapping, _)) = ring.and_then(|index| self.rings.get(index)) {
+            mapping.cover_in_child();
         }
     }
 

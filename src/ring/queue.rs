@@ -79,7 +79,9 @@ impl<'a, W: Word> Producer<'a, W> {
 
     /// How many words may be claimed. This reads the consumer's cache line, so ask seldom.
     pub fn room(&self) -> u64 {
-        self.capacity() - (self.position - self.queue.tail.load(Ordering::Acquire))
+        let used = self.position - self.queue.tail.load(Ordering::Acquire);
+        // Only in a forked child, whose ring is blank, can it seem overfull.
+        self.capacity().checked_sub(used).unwrap_or(self.capacity())
     }
 
     /// The next `len` words to fill, which must be within an earlier [`Self::room`].

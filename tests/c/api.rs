@@ -236,3 +236,23 @@ fn the_cpp_guard_profiles_its_block() {
         expected
     );
 }
+
+#[test]
+fn one_site_serves_all_hooks_without_being_settled_again() {
+    assert_eq!(
+        record("api.c", "one_site_many_uses --scope-stats-task").meta["total"],
+        10_000
+    );
+}
+
+#[test]
+fn an_idle_collector_sleeps() {
+    // One that spun would take all 500, or its share of a busy machine.
+    assert!(
+        Folder::new()
+            .profiled("strained.c", "idle")
+            .succeed()
+            .numbers()[0]
+            < 50
+    );
+}

@@ -18,6 +18,7 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
     let mut pause = |most_us: u32| {
         std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
     };
+    let mut rounds_with_records_in_rings = 0;
     for round in 0..200 {
         let folder = Folder::new();
         let ring_size = ["4K", "16K"][round % 2];
@@ -31,7 +32,11 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
             let _killed_too = folder.cli("recover .").spawn();
             pause(12_000);
         }
-        assert_eq!(folder.cli("recover .").succeed().stderr, "");
+        let outcome = folder.cli("recover .").succeed();
+        assert_eq!(outcome.stderr, "");
+        rounds_with_records_in_rings += usize::from(
+            outcome.stdout.contains("recovered") && !outcome.stdout.contains("recovered 0 "),
+        );
 
         let trace = folder.trace();
         assert_eq!(
@@ -63,6 +68,10 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
         assert!(ends == 0 || (ends..=begins).contains(&trace.counter("steps", "sum")));
         assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
     }
+    assert!(
+        rounds_with_records_in_rings >= 20,
+        "only {rounds_with_records_in_rings} rounds tested recovery"
+    );
 }
 
 /// What the scenario `dies` recorded.
@@ -118,6 +127,21 @@ fn rings_on_other_storage_are_recovered_and_removed() {
         (folder.list("local").len(), folder.list("scope_stats").len()),
         (0, 1)
     );
+}
+
+#[test]
+fn rings_that_a_reboot_has_cleared_are_reported_once() {
+    let folder = Folder::new();
+    folder
+        .profiled("crash.c", "dies 0 --scope-stats-ring-dir local")
+        .run();
+    fs::remove_dir_all(folder.join("local")).unwrap();
+    assert_contains(&folder.cli("recover .").run().stderr, "is gone");
+    assert_contains(
+        &folder.cli("recover .").succeed().stdout,
+        "Nothing to recover",
+    );
+    assert_eq!(folder.trace().sequence_lengths(), [2000]);
 }
 
 #[test]
@@ -199,7 +223,8 @@ fn later_runs_never_destroy_one_that_is_not_recovered() {
         folder.list("."),
         ["scope_stats", "scope_stats.old", "scope_stats.old.1"]
     );
-    folder.cli("recover scope_stats.old.1").succeed();
+    let _restarted = folder.profiled("processes.c", "waits 1").spawn_ready();
+    folder.cli("recover .").succeed();
     assert_all_is_there(&folder.traces("scope_stats.old.1")[0]);
 }
 

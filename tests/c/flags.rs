@@ -180,3 +180,14 @@ fn after_a_bad_setting_the_host_runs_on_unprofiled() {
         assert!(folder.list(".").is_empty() || folder.list("out/scope_stats").is_empty());
     }
 }
+
+#[test]
+fn a_filter_that_matches_only_what_the_level_leaves_out_gets_a_warning() {
+    let outcome = Folder::new()
+        .profiled(
+            "lines.c",
+            "--enable-scope-stats 20 --scope-stats-level basic",
+        )
+        .succeed();
+    assert_contains(&outcome.stderr, "matched no scope that ran at level basic");
+}

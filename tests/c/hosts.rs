@@ -2,6 +2,10 @@ use crate::harness::{Build, Folder, Link, record, skips_when_emulated};
 
 #[test]
 fn a_forked_child_is_off_until_it_starts_a_run_of_its_own() {
+    // qemu aborts when the forked child of a threaded process starts a thread.
+    if skips_when_emulated() {
+        return;
+    }
     let folder = Folder::new();
     assert_eq!(folder.profiled("processes.c", "forks").succeed().stderr, "");
     let traces = folder.traces("scope_stats");
@@ -18,6 +22,9 @@ fn a_forked_child_is_off_until_it_starts_a_run_of_its_own() {
 
 #[test]
 fn the_hosts_own_fork_handlers_may_call_in() {
+    if skips_when_emulated() {
+        return;
+    }
     let folder = Folder::new();
     folder
         .profiled("processes.c", "own_fork_handlers")
@@ -120,4 +127,85 @@ fn hooks_work_inside_malloc() {
         ),
         (scopes, 0)
     );
+}
+
+#[test]
+fn threads_whose_first_hook_comes_after_their_destructors_do_not_keep_their_rings() {
+    let folder = Folder::new();
+    let rings = folder
+        .profiled("malloc_hooks.c", "empty_threads")
+        .succeed()
+        .numbers()[0];
+    assert!(
+        rings < 20 && folder.trace().threads().len() >= 300,
+        "{rings} rings"
+    );
+}
+
+#[test]
+fn with_the_static_library_the_destructors_of_shared_ones_are_recorded() {
+    let library = Build::of("late_library.c")
+        .flags(&["-shared", "-fPIC"])
+        .link(Link::Nothing)
+        .path();
+    let host = Build::of("processes.c")
+        .flags(&["-Wl,--no-as-needed", &format!("-Wl,{}", library.display())]);
+    let folder = Folder::new();
+    folder
+        .program(&host.link(Link::Static), "plain 0 --enable-scope-stats")
+        .succeed();
+    assert_eq!(folder.trace().show("name"), ["library destructor"; 2]);
+}
+
+#[test]
+fn a_fork_handler_may_wait_for_a_thread_that_calls_in() {
+    record("strained.c", "fork_with_own_lock").assert_whole();
+}
+
+#[test]
+fn a_child_forked_by_a_signal_handler_may_return_into_a_hook() {
+    if !skips_when_emulated() {
+        let trace = record("strained.c", "fork_inside_hook --scope-stats-ring-size 4K");
+        trace.assert_whole();
+        assert_eq!(
+            (trace.sequence_lengths(), trace.records().count()),
+            (vec![6002], 6004)
+        );
+    }
+}
+
+#[test]
+fn a_signal_handler_may_exit_from_inside_malloc() {
+    for _ in 0..10 {
+        let trace = record("strained.c", "exit_inside_malloc");
+        trace.assert_whole();
+        assert_eq!(trace.sequence_lengths(), [200]);
+    }
+}
+
+#[test]
+fn a_host_that_runs_out_of_memory_still_gets_its_trace() {
+    if !skips_when_emulated() {
+        let trace = record("strained.c", "out_of_memory");
+        assert_eq!(
+            (trace.sequence_lengths(), &trace.meta["fatal_reason"]),
+            (vec![20_000], &"out of memory".into())
+        );
+    }
+}
+
+#[test]
+fn descriptors_may_be_closed_while_the_collector_is_writing() {
+    let trace = record("strained.c", "closes_while_busy");
+    trace.assert_whole();
+    assert_eq!(trace.sequence_lengths(), [20_000]);
+}
+
+#[test]
+fn no_warning_goes_into_a_file_that_took_the_number_of_stderr() {
+    let folder = Folder::new();
+    folder
+        .profiled("strained.c", "reuses_stderr --enable-scope-stats=unmatched")
+        .succeed();
+    assert_eq!(std::fs::read_to_string(folder.join("data")).unwrap(), "");
 }

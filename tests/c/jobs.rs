@@ -203,3 +203,38 @@ fn the_ring_file_is_private_and_goes_to_local_storage_when_it_should() {
         assert!(!real.exists() && !beside.is_symlink());
     }
 }
+
+#[test]
+fn copies_that_the_user_keeps_beside_the_trace_stay() {
+    let folder = Folder::new();
+    plain(&folder, 1).succeed();
+    let copies = ["scope_stats.1.jsonl", "scope_stats.baseline.jsonl"];
+    for name in copies {
+        fs::copy(folder.trace_path(), folder.join("scope_stats").join(name)).unwrap();
+    }
+    for _ in 0..3 {
+        plain(&folder, 2).succeed();
+    }
+    assert_eq!(
+        folder.list("scope_stats"),
+        [copies[0], copies[1], "scope_stats.jsonl"]
+    );
+}
+
+#[test]
+fn each_program_of_a_slurm_batch_script_is_a_job_of_its_own() {
+    let folder = Folder::new();
+    for scopes in [1, 2] {
+        let launch = plain(&folder, scopes)
+            .env("SLURM_JOB_ID", "77")
+            .env("SLURM_PROCID", "0");
+        launch.env("SLURM_JOB_NODELIST", "node1").succeed();
+    }
+    assert_eq!(
+        (
+            number(&folder.trace().meta, "total"),
+            totals(&folder, "scope_stats.old")
+        ),
+        (4, vec![2])
+    );
+}

@@ -159,3 +159,11 @@ fn a_hook_inside_a_hook_is_dropped_and_counted() {
 fn the_collector_takes_none_of_the_hosts_signals() {
     record("threads.c", "signals_stay_the_hosts").assert_whole();
 }
+
+#[test]
+fn the_default_budget_grows_with_the_ring_size() {
+    let outcome = Folder::new()
+        .profiled("threads.c", "crowd 2 --scope-stats-ring-size 512M")
+        .succeed();
+    assert_eq!((outcome.numbers(), &*outcome.stderr), (vec![1 << 30], ""));
+}

@@ -91,7 +91,7 @@ impl Drain {
         }
         if let Err(error) = summary.save(metadata, plain.text.to_vec(), &tally, &self.file) {
             if !std::mem::replace(&mut summary.has_warned, true) {
-                os::shield::warn(format_args!(
+                os::stderr::warn(format_args!(
                     "{error}; the totals are kept, and saving will be tried again"
                 ));
             }

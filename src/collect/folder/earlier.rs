@@ -18,6 +18,7 @@ struct Owner {
     job: Option<String>,
     pid: u32,
     host: String,
+    complete: bool,
 }
 
 struct Trace {
@@ -27,12 +28,18 @@ struct Trace {
 }
 
 impl Trace {
-    fn examine(path: PathBuf) -> Self {
+    /// `None` for a file that only looks like ours, such as a copy named `scope_stats.1.jsonl`.
+    fn examine(path: PathBuf) -> Option<Self> {
         // Line 1 may be torn by its writer just now.
         let read = |_| metadata::read(&os::file::open_regular(&path, false).ok()?);
         let owner: Owner = (0..3).find_map(read).unwrap_or_default();
+        let tag = path.file_name()?.to_str()?.split('.').nth(1)?;
+        if tag.parse().is_ok_and(|pid: u32| pid != owner.pid) && !is_being_created(&path) {
+            return None;
+        }
         let rings = rings_beside(&path);
         let is_live = match RingFile::is_in_use(&rings) {
+            Ok(false) | Err(_) if owner.complete => false,
             Ok(in_use) => in_use || is_being_created(&path),
             // Rings that can't be asked are another user's, or on another machine's storage.
             Err(_) if rings.exists() => true,
@@ -40,11 +47,11 @@ impl Trace {
                 rings.is_symlink() && owner.host != About::this_host() || is_being_created(&path)
             }
         };
-        Self {
+        Some(Self {
             path,
             owner,
             is_live,
-        }
+        })
     }
 }
 
@@ -61,7 +68,7 @@ pub fn set_aside(folder: &Path, job: &mut Job) {
     for trace in traces_in(folder)
         .unwrap_or_default()
         .into_iter()
-        .map(Trace::examine)
+        .filter_map(Trace::examine)
     {
         // Whoever of this job came first has done the moving, so a job of n ranks reads O(n) files.
         match &trace.owner.job {
@@ -108,7 +115,7 @@ fn make_room(old: &Path, arriving: &[Trace]) -> Option<()> {
     let mut leaving: Vec<_> = traces_in(old)
         .ok()?
         .into_iter()
-        .map(Trace::examine)
+        .filter_map(Trace::examine)
         .collect();
     leaving.retain(|trace| {
         let shares_name =
@@ -118,11 +125,13 @@ fn make_room(old: &Path, arriving: &[Trace]) -> Option<()> {
     });
     if leaving
         .iter()
-        .all(|trace| writer_of(&trace.path) == Writer::Gone)
+        .all(|trace| trace.owner.complete || writer_of(&trace.path) == Writer::Gone)
     {
-        return leaving
-            .iter()
-            .try_for_each(|trace| fs::remove_file(&trace.path).ok());
+        return leaving.iter().try_for_each(|trace| {
+            // A process that gave up its privileges could not remove them.
+            let _ = fs::remove_file(rings_beside(&trace.path));
+            fs::remove_file(&trace.path).ok()
+        });
     }
     // A run that has not been recovered is never destroyed.
     let mut numbered = (1..).map(|number| old.with_extension(format!("old.{number}")));
