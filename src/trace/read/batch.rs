@@ -86,7 +86,7 @@ impl Numbers {
     }
 
     /// Fails with the name of a key whose value is out of range.
-    #[inline]
+    #[inline(always)]
     pub fn record(
         &self,
         phase: Phase,
@@ -188,7 +188,7 @@ impl Batch {
     }
 
     /// Ends a row, which takes the cells added since the last one.
-    #[inline]
+    #[inline(always)]
     pub fn add_row(&mut self, record: Record, extra: Option<Box<Extra>>) {
         let (line, cells_end) = (self.lines, self.cells.len() as u32);
         self.rows.push(Row {
@@ -206,7 +206,7 @@ impl Batch {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn phase_named(name: &[u8]) -> Option<Phase> {
     Some(match name {
         b"begin" => Phase::Begin,

@@ -15,6 +15,9 @@ const CHUNK_BYTES: usize = 512 << 10;
 /// Past this, the one thread that takes the batches is the limit.
 const MAX_THREADS: usize = 8;
 
+/// How many batches may wait. They must outlast a time slice, in which the taker may not run.
+const MAX_AHEAD: usize = 32;
+
 struct Source {
     stream: Box<dyn Read + Send>,
     /// The start of the line that the last chunk cut.
@@ -73,7 +76,7 @@ impl Batches {
         let threads = thread::available_parallelism()
             .map_or(1, usize::from)
             .min(MAX_THREADS);
-        let (sender, promises) = sync_channel(4 * threads);
+        let (sender, promises) = sync_channel(MAX_AHEAD);
         let source = Source {
             stream,
             carry: Vec::new(),

@@ -4,7 +4,7 @@
 //! punctuation and spaces around them, and then passes each with one comparison. It never rejects a
 //! line: whatever surprises it is left to `general`.
 
-use std::collections::hash_map::Entry;
+use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 
@@ -29,18 +29,31 @@ struct Step<'a> {
 
 impl Step<'_> {
     #[inline]
-    fn starts(&self, rest: &[u8], window: [u128; 2]) -> bool {
-        let differs = |half: usize| (window[half] ^ self.words[half]) & self.masks[half];
-        differs(0) | differs(1) == 0 && (self.text.len() <= WINDOW || rest.starts_with(self.text))
+    fn starts(&self, rest: &[u8], window: &[u8; WINDOW]) -> bool {
+        let agrees =
+            |half: usize| (halves(window)[half] ^ self.words[half]) & self.masks[half] == 0;
+        let length = self.text.len();
+        agrees(0)
+            && (length <= WINDOW / 2
+                || agrees(1) && (length <= WINDOW || rest.starts_with(self.text)))
     }
 }
 
 /// A site's strings as the file has them, with their quotes.
-#[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct QuotedSite<'a> {
     location: Option<&'a [u8]>,
     name: Option<&'a [u8]>,
     file: Option<&'a [u8]>,
+}
+
+impl Hash for QuotedSite<'_> {
+    /// Few sites differ in `file` alone.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(self.location.unwrap_or_default());
+        hasher.write(self.name.unwrap_or_default());
+    }
 }
 
 impl QuotedSite<'_> {
@@ -89,7 +102,7 @@ impl<'a> Parser<'a> {
         let mut phase = None;
         let mut state = LINE_START;
         while *rest.first()? != b'}' {
-            let window = halves(rest.first_chunk()?);
+            let window = rest.first_chunk()?;
             let Some(step) = self.steps[state]
                 .iter()
                 .find(|step| step.starts(rest, window))
@@ -121,9 +134,12 @@ impl<'a> Parser<'a> {
             .strip_prefix(b"}\n")
             .or_else(|| rest.strip_prefix(b"}\r\n"))?;
         let phase = phase.filter(|&phase| phase != Phase::Aggregate)?;
-        let site = match self.sites.entry(site) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => *new.insert(batch.add_site(site.decode()?)),
+        let site = match self.sites.get(&site) {
+            Some(&known) => known,
+            None => *self
+                .sites
+                .entry(site)
+                .or_insert(batch.add_site(site.decode()?)),
         };
         batch.add_row(numbers.record(phase, site, false).ok()?, None);
         Some(rest)
@@ -179,7 +195,7 @@ fn skip_spaces(text: &[u8]) -> &[u8] {
 }
 
 /// Takes a string with its quotes. Whether its contents are valid is left to whoever decodes it.
-#[inline]
+#[inline(always)]
 fn take_string<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let text = *rest;
     if *text.first()? != b'"' {
