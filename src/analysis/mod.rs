@@ -51,6 +51,10 @@ pub use views::{Rows, UsageRow, View, timings_by_name};
 fn grown<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
     #[cold]
     fn grow<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
+        // Each site has vectors of its own, and most never grow again.
+        if vector.is_empty() {
+            vector.reserve_exact(index + 1);
+        }
         vector.resize_with(index + 1, T::default);
         &mut vector[index]
     }

@@ -106,14 +106,13 @@ impl Loader<'_> {
             sample,
             extra,
         } = *entry;
-        if let Some(line) = extra.and_then(|extra| extra.aggregate.as_ref()) {
+        for aggregate in extra.iter().flat_map(|extra| &extra.aggregates) {
             let resources = || sample.slots.iter().map(|slot| slot.resource);
             let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
             let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
-            return self
-                .accumulator
-                .restore(record, line, named)
-                .map_err(damaged);
+            self.accumulator
+                .restore(record, aggregate, named)
+                .map_err(damaged)?;
         }
         if extra.is_some_and(|extra| extra.reason.as_deref() == Some(UNSAVED)) {
             self.accumulator.forget_open_scopes();

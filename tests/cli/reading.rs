@@ -219,3 +219,21 @@ fn a_line_may_be_longer_than_a_chunk() {
         name
     );
 }
+
+#[test]
+fn an_unknown_aggregate_is_ignored_and_a_bad_one_is_skipped() {
+    let line = |keys| format!("{{\"site\":\"a.c:1\",\"phase\":\"aggregate\",\"ring\":0,{keys}}}\n");
+    let trace = [
+        r#""_later":1,"_scopes":{"count":3,"self_ns":null,"durations":null,"grew":{}}"#,
+        r#""_later":{"count":4}"#,
+        r#""_scopes":{"count":"many"}"#,
+        r#""_tasks":{"count":1,"grew":{"heap":{"total":1,"largest":1}}}"#,
+        r#""_path":{"id":2,"parent":1,"count":1,"total_ns":1,"self_ns":1}"#,
+    ];
+    let found = summary(trace.map(line).concat());
+    assert_eq!(found["scopes"], json!([{"site": "a.c:1", "count": 3}]));
+    assert_eq!(
+        columns(&found["status"]["runs"][0]["skipped"], "line"),
+        json!([[3], [4], [5]])
+    );
+}

@@ -1,8 +1,5 @@
 //! Takes `aggregate` lines back in, as if their records had been seen.
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
-
 use super::Accumulator;
 use crate::analysis::aggregates::{Aggregate, Named, Timed};
 use crate::analysis::grown;
@@ -17,18 +14,17 @@ const KINDS: [&str; 9] = [
 ];
 
 impl Accumulator {
-    /// `line` is the whole of `record`. A kind of aggregate that is not known is ignored.
+    /// Takes one key of `record`, and its value as JSON. A key that is not known is ignored.
     pub fn restore(
         &mut self,
         record: &Record,
-        line: &Map<String, Value>,
+        (kind, json): &(String, String),
         resource_named: impl Fn(&str) -> Option<ResourceId>,
     ) -> Result<(), String> {
-        let Some((kind, value)) = line.iter().find(|(key, _)| KINDS.contains(&key.as_str())) else {
+        if !KINDS.contains(&kind.as_str()) {
             return Ok(());
-        };
-        let tagged = Value::from_iter([(kind, value.clone())]);
-        let aggregate = Aggregate::deserialize(tagged)
+        }
+        let aggregate = serde_json::from_str(&format!("{{\"{kind}\":{json}}}"))
             .map_err(|error| format!("has a bad \"{kind}\": {error}"))?;
         let resource = |name: &str| {
             resource_named(name)

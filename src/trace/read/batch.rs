@@ -4,7 +4,6 @@ use std::io;
 
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
 
 use super::{fast, general};
 use crate::trace::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, Record, Site, SiteId};
@@ -15,8 +14,8 @@ pub struct Extra {
     pub thread: Option<String>,
     pub op: Option<String>,
     pub reason: Option<String>,
-    /// The whole line, if it is an `aggregate`.
-    pub aggregate: Option<Map<String, Value>>,
+    /// Of an `aggregate` line, each key that starts with `_`, and its value as JSON.
+    pub aggregates: Vec<(String, String)>,
 }
 
 pub struct Row {

@@ -100,12 +100,17 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     record.site = batch.add_site(site);
 
     let [thread, op, reason] = ["thread", "op", "reason"].map(|key| text(key).map(str::to_owned));
-    let aggregate = (phase == Phase::Aggregate).then_some(object);
+    let aggregates = object
+        .iter()
+        .filter(|(key, _)| phase == Phase::Aggregate && key.starts_with('_'));
+    let aggregates = aggregates
+        .map(|(key, value)| (key.clone(), value.to_string()))
+        .collect();
     let extra = Extra {
         thread,
         op,
         reason,
-        aggregate,
+        aggregates,
     };
     batch.add_row(record, (extra != Extra::default()).then(|| Box::new(extra)));
     Ok(())
