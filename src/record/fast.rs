@@ -16,7 +16,7 @@ use crate::ring::{Kind, MAX_DEPTH};
 #[inline(always)]
 pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
     let thread = Entered::quickly()?;
-    let settled = site.settled(Use::Scope, thread.epoch)?;
+    let settled = site.cached(Use::Scope, thread.epoch);
     let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
     if settled == Settled::FILTERED {
         return Some(thread.stack.push(Fate::Filtered).token);
@@ -24,9 +24,10 @@ pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
     let head = settled.head()?.placed(ring.try_into().ok()?, depth);
     let (lane, now) = open_lane(thread.recorder, values)?;
     let frame = thread.stack.push(Fate::Recorded);
+    let token = frame.token;
     frame.head = head;
     [frame.began] = lane.write(Kind::Begin, head, values, || [now()]);
-    Some(frame.token)
+    Some(token)
 }
 
 #[inline(always)]
@@ -60,7 +61,7 @@ pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
         thread.recorder.tasks_to_skip -= 1;
         return Some(());
     }
-    let group = site.settled(Use::Task, thread.epoch)?.head()?;
+    let group = site.cached(Use::Task, thread.epoch).head()?;
     let (lane, now) =
         open_lane(thread.recorder, values).filter(|_| frame.fate == Fate::Recorded)?;
     lane.write(Kind::Task, frame.head.in_group_of(group), values, || {
@@ -78,7 +79,7 @@ pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
 impl Entered<'_> {
     #[inline(always)]
     pub(super) fn count(&self, site: &Site, role: Role, n: u64) -> Option<()> {
-        let number = site.settled(Use::Counter(role), self.epoch)?.counter()?;
+        let number = site.cached(Use::Counter(role), self.epoch).counter()?;
         let cell = &self.recorder.lane.as_ref()?.ring().counters()[number];
         // The cell has one writer, so no locked instruction is needed.
         let old = cell.load(Relaxed);
@@ -99,18 +100,17 @@ impl Entered<'_> {
 fn open_lane<'a>(
     recorder: &'a mut Recorder,
     values: &[u64],
-) -> Option<(&'a mut Lane<'static>, impl Fn() -> u64 + use<>)> {
-    let clock = recorder.clock;
-    // Either would be a call, for which every hook would have to save registers.
-    if clock == Clock::Monotonic || values.is_empty() && sampler::is_any_set() {
+) -> Option<(&'a mut Lane<'static>, impl Fn() -> u64 + Copy + use<'a>)> {
+    // A sampler is a call, for which every hook would have to save registers.
+    if values.is_empty() && sampler::is_any_set() {
         return None;
     }
-    let lane = recorder
-        .lane
+    let (lane, clock) = (&mut recorder.lane, &recorder.clock);
+    let lane = lane
         .as_mut()
-        .filter(|lane| lane.has_window_for(values))?;
+        .filter(|lane| lane.has_fast_window_for(values))?;
     Some((lane, move || {
-        if clock == Clock::Counter {
+        if *clock == Clock::Counter {
             os::clock::counter()
         } else {
             0

@@ -6,15 +6,17 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use super::Run;
 use super::name::Name;
+use super::{Clock, Run};
 use crate::config::Overflow;
 use crate::ring::{Head, Kind, MAX_ENTRY_VALUES, Patience, Producer, Ring};
 
 pub struct Lane<'run> {
     producer: Producer<'run>,
-    /// The fast path may start an entry before this position.
+    /// An entry may start before this position.
     window_end: u64,
+    /// The same for the fast path; 0 with the monotonic clock, which it can't call.
+    fast_window_end: u64,
     /// The most values that such an entry may have.
     width: usize,
     ring: Ring<'run>,
@@ -30,6 +32,7 @@ impl<'run> Lane<'run> {
         Self {
             producer,
             window_end: 0,
+            fast_window_end: 0,
             width: 0,
             ring,
             index,
@@ -44,12 +47,17 @@ impl<'run> Lane<'run> {
     }
 
     pub fn rename(&mut self, name: Name) {
-        (self.unannounced, self.window_end) = (Some(name), 0);
+        self.unannounced = Some(name);
+        self.close_window();
     }
 
     #[inline(always)]
-    pub fn has_window_for(&self, values: &[u64]) -> bool {
-        self.producer.position() < self.window_end && values.len() <= self.width
+    pub fn has_fast_window_for(&self, values: &[u64]) -> bool {
+        self.producer.position() < self.fast_window_end && values.len() <= self.width
+    }
+
+    fn close_window(&mut self) {
+        (self.window_end, self.fast_window_end) = (0, 0);
     }
 
     /// Writes and publishes an entry that there is room for. `fields` runs once the values are
@@ -95,10 +103,10 @@ impl<'run> Lane<'run> {
         values: &[u64],
         ends_owed: impl FnOnce() -> usize,
     ) -> bool {
-        if self.has_window_for(values) {
+        if self.producer.position() < self.window_end && values.len() <= self.width {
             return true;
         }
-        self.window_end = 0;
+        self.close_window();
         self.width = self.width.max(values.len()).max(run.widest());
         let entry = (kind.fixed_words() + values.len()) as u64;
         let gap = self.ring.untold_gap();
@@ -126,6 +134,9 @@ impl<'run> Lane<'run> {
                 self.stage(Kind::Thread, Head::ROOT, name.words(), || [tid]);
             }
             self.window_end = self.producer.position() + entry + self.window(spare);
+            if run.clock != Clock::Monotonic {
+                self.fast_window_end = self.window_end;
+            }
         }
         if self.producer.room() < self.producer.capacity() / 4 * 3 {
             run.file.signals.wake_collector();
@@ -135,7 +146,7 @@ impl<'run> Lane<'run> {
 
     /// Counts a record that the ring had no room for.
     pub fn lose(&mut self, run: &Run, record: Head) {
-        self.window_end = 0;
+        self.close_window();
         if self.ring.untold_gap().is_none() {
             run.file.signals.wake_collector();
         }

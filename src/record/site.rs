@@ -36,31 +36,35 @@ impl Use {
 
 /// The low bits of a [`Head`], or a counter's number; or else a flag that says why not.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Settled(u32);
+pub struct Settled(u64);
 
 impl Settled {
-    pub const FILTERED: Self = Self(1 << 31);
+    pub const FILTERED: Self = Self(1 << 30);
     /// The site is malformed, or past a limit.
-    pub const REFUSED: Self = Self(1 << 30);
+    pub const REFUSED: Self = Self(1 << 29);
 
     #[inline(always)]
     pub fn head(self) -> Option<Head> {
-        (self.0 <= Head::ORIGIN_BITS).then_some(Head(self.0.into()))
+        (self.0 <= Head::ORIGIN_BITS).then_some(Head(self.0))
     }
 
     #[inline(always)]
     pub fn counter(self) -> Option<usize> {
-        Some(self.0 as usize).filter(|&number| number < MAX_COUNTERS)
+        (self.0 < MAX_COUNTERS as u64).then_some(self.0 as usize)
     }
 }
 
 impl Site {
-    /// What was settled in the run that has this epoch.
+    /// What was settled in the run that has this epoch. The cache has the epoch in its high half,
+    /// so a stale one gives a value that is none of the above, and the fast path need not ask.
     #[inline(always)]
-    pub(super) fn settled(&self, using: Use, epoch: u32) -> Option<Settled> {
+    pub(super) fn cached(&self, using: Use, epoch: u32) -> Settled {
         // Acquire: the collector, which learns of the site from this thread, must find its item.
-        let word = self.cache[using.cache_index()].load(Acquire);
-        ((word >> 32) as u32 == epoch).then_some(Settled(word as u32))
+        Settled(self.cache[using.cache_index()].load(Acquire) ^ u64::from(epoch) << 32)
+    }
+
+    pub(super) fn settled(&self, using: Use, epoch: u32) -> Option<Settled> {
+        Some(self.cached(using, epoch)).filter(|settled| settled.0 >> 32 == 0)
     }
 
     fn location(&self) -> Location<'_> {
@@ -116,7 +120,7 @@ impl Registrar {
             let settled = self
                 .decide(site, using, file, settings)
                 .unwrap_or(Settled::REFUSED);
-            let word = u64::from(epoch) << 32 | u64::from(settled.0);
+            let word = u64::from(epoch) << 32 | settled.0;
             site.cache[using.cache_index()].store(word, Release);
             settled
         })
@@ -132,7 +136,11 @@ impl Registrar {
         let location = site.location();
         let group = || group_named(site.text(site.group)).ok();
         let head = match using {
-            Use::Counter(role) => return self.counter(role, location, file).map(Settled),
+            Use::Counter(role) => {
+                return self
+                    .counter(role, location, file)
+                    .map(|number| Settled(number.into()));
+            }
             Use::Task => Head::new(0, group()?),
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
             Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
@@ -147,7 +155,7 @@ impl Registrar {
                 Head::new(id?, group()?)
             }
         };
-        Some(Settled(head.0 as u32))
+        Some(Settled(head.0))
     }
 
     fn add_site(&mut self, role: Role, location: Location, file: &RingFile) -> Option<u32> {

@@ -59,7 +59,7 @@ impl Head {
     const GROUP: u64 = 0x1F << 20;
     const OWN_TIME: u64 = 1 << 25;
     /// The site and the group.
-    pub const ORIGIN_BITS: u32 = (1 << 25) - 1;
+    pub const ORIGIN_BITS: u64 = (1 << 25) - 1;
     /// Site 0 stands for no source location.
     pub const ROOT: Self = Self(0);
 

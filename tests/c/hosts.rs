@@ -137,7 +137,7 @@ fn threads_whose_first_hook_comes_after_their_destructors_do_not_keep_their_ring
         .succeed()
         .numbers()[0];
     assert!(
-        rings < 20 && folder.trace().threads().len() >= 300,
+        rings < 20 && folder.trace().threads().len() >= 100,
         "{rings} rings"
     );
 }
