@@ -14,6 +14,7 @@ use std::{env, thread};
 
 use tempfile::TempDir;
 
+use crate::skip;
 use crate::trace::Trace;
 
 /// Only a hang takes this long.
@@ -65,17 +66,10 @@ fn is_emulated() -> bool {
     setting("RUNNER").is_some()
 }
 
-fn report_skip(reason: &str) {
-    // Past the test runner's capture, so that it shows for a test that passes.
-    let test = thread::current().name().unwrap_or_default().to_owned();
-    let line = format!("SKIP: {test}: {reason}\n");
-    io::stderr().write_all(line.as_bytes()).unwrap();
-}
-
 /// For what an emulator can't do or would only measure of itself.
 pub fn skips_when_emulated() -> bool {
     if is_emulated() {
-        report_skip("it runs natively only");
+        skip::report("it runs natively only");
     }
     is_emulated()
 }
@@ -83,15 +77,8 @@ pub fn skips_when_emulated() -> bool {
 /// True if `probe` does not run and succeed, which CI does not accept.
 pub fn skips_without(probe: &[&str]) -> bool {
     let output = Command::new(probe[0]).args(&probe[1..]).output();
-    let is_missing = !output.is_ok_and(|output| output.status.success());
-    if is_missing {
-        assert!(
-            env::var("CI").as_deref() != Ok("true"),
-            "CI needs {probe:?} to work"
-        );
-        report_skip(&format!("`{}` does not work here", probe.join(" ")));
-    }
-    is_missing
+    let works = output.is_ok_and(|output| output.status.success());
+    skip::unless(works, &format!("`{}`", probe.join(" ")))
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! The programs in `c_tests/`, built against the real libraries and judged by what they write.
 
 mod harness;
+#[path = "../common/skip.rs"]
+mod skip;
 mod trace;
 
 mod api;

@@ -9,5 +9,7 @@ mod health;
 mod reading;
 mod recipes;
 mod simpler;
+#[path = "../common/skip.rs"]
+mod skip;
 mod summary;
 mod support;

@@ -1,15 +1,11 @@
 //! Real traces of hw-native-sys/simpler, against the figures of its own report tool.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 fn data(name: &str) -> Option<String> {
-    let path = in_checkout("../shared/data/simpler").join(name);
-    (path.exists() || skip("../shared/data/simpler is absent"))
-        .then(|| fs::read_to_string(path).unwrap())
+    shared(&format!("simpler/{name}"))
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Runs the command, and finds the tools and files that tests need.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::skip;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_scopestats");
 /// Two threads, a ring and a level, tasks, recursion, overlapping spans and counters.
@@ -139,8 +141,8 @@ impl Folder {
 
     /// Whether `probe` succeeds. If not, the test is to be skipped.
     pub fn has(&self, probe: &str) -> bool {
-        self.shell(probe).code == Some(0)
-            || skip(&format!("`{probe}` failed; run tools/setup.sh test"))
+        let what = format!("`{probe}` to work; run tools/setup.sh test");
+        !skip::unless(self.shell(probe).code == Some(0), &what)
     }
 }
 
@@ -148,15 +150,9 @@ pub fn in_checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Returns false. CI has everything, so there it fails.
-pub fn skip(reason: &str) -> bool {
-    assert!(
-        env::var("CI").as_deref() != Ok("true"),
-        "CI may not skip a test: {reason}"
-    );
-    // Not `eprintln`, which the test harness would hide.
-    io::stderr()
-        .write_all(format!("SKIP: {reason}\n").as_bytes())
-        .unwrap();
-    false
+/// The text of a file under `../shared/data`. Without it, the test is to be skipped.
+pub fn shared(name: &str) -> Option<String> {
+    let name = format!("../shared/data/{name}");
+    let path = in_checkout(&name);
+    (!skip::unless(path.exists(), &name)).then(|| fs::read_to_string(path).unwrap())
 }

@@ -5,5 +5,7 @@ mod examples;
 mod installed;
 mod lua;
 mod simpler;
+#[path = "../common/skip.rs"]
+mod skip;
 mod support;
 mod vendored;

@@ -1,6 +1,7 @@
 //! The installed adapter for simpler, driven by the calls that its runtime would make.
 
-use crate::support::{CHECKOUT, Shell, Trace, number, skip_unless};
+use crate::skip;
+use crate::support::{CHECKOUT, Shell, Trace, number};
 use serde_json::{Value, json};
 use std::fmt::Write;
 use std::path::Path;
@@ -82,7 +83,7 @@ fn assert_has_fields(actual: &Value, expected: &Value, context: &str) {
 #[test]
 fn version_6_traces_replay_to_the_same_fields() {
     let folder = Path::new(CHECKOUT).join("../shared/data/simpler");
-    if skip_unless(folder.is_dir(), "../shared/data/simpler") {
+    if skip::unless(folder.is_dir(), "../shared/data/simpler") {
         return;
     }
     let shell = shell_with_adapter("c");

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use tempfile::TempDir;
+
+use crate::skip;
 
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -13,17 +14,6 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Holds what the tests build. Cargo's folder here is apart from the one that built the tests,
 /// whose binaries must not change under them.
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/packaging");
-
-/// Whether a test must be skipped for want of `what`. In CI that is a failure.
-pub fn skip_unless(present: bool, what: &str) -> bool {
-    if !present {
-        let in_ci = std::env::var("CI").is_ok_and(|ci| ci == "true");
-        assert!(!in_ci, "{what} is missing");
-        // Unlike eprintln, this gets past the test runner's capture.
-        let _ = writeln!(std::io::stderr(), "SKIP: {what} is missing");
-    }
-    !present
-}
 
 /// Keeps other tests, in any process, from building into the cache until it is dropped.
 pub fn lock_cache() -> File {
@@ -123,7 +113,7 @@ impl Shell {
 
     /// Whether the test must be skipped because `probe` fails.
     pub fn lacks(&self, probe: &str) -> bool {
-        skip_unless(self.try_run(probe).status.success(), &format!("`{probe}`"))
+        skip::unless(self.try_run(probe).status.success(), &format!("`{probe}`"))
     }
 
     /// Takes the trace that the last program left in this folder.
