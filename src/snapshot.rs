@@ -89,12 +89,9 @@ impl Snapshot {
     }
 
     pub fn counter(&self, name: &str) -> Result<u64> {
-        let found = self
-            .job
-            .totals
-            .counters
-            .get(name)
-            .map(|counter| counter.value);
+        let counters = &self.job.totals.counters;
+        let found = (counters.iter())
+            .find_map(|(bare, op, value)| (counters.label(bare, op) == name).then_some(value));
         found.ok_or_else(|| Error::refused(format!("no counter is called {name:?}")))
     }
 

@@ -90,13 +90,9 @@ pub struct Diff<'a> {
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Summary<'_>, new: &'a Summary<'_>) -> Self {
         let peaks = grouped(&old.peaks, &new.peaks, |row| (row.resource, row.ring));
-        let counters = old.counters.keys().chain(new.counters.keys()).map(|&name| {
-            (
-                name,
-                Change::between(old.counters.get(name), new.counters.get(name), |&it| {
-                    Some(it)
-                }),
-            )
+        let counters = old.counters.keys().chain(new.counters.keys()).map(|name| {
+            let [old, new] = [old, new].map(|side| side.counters.get(name));
+            (&name[..], Change::between(old, new, |&it| Some(it)))
         });
         Self {
             old_healthy: old.status.healthy,
@@ -131,40 +127,40 @@ fn peak_change<'a>(old: Option<&PeakRow<'a>>, new: Option<&PeakRow<'a>>) -> Opti
     })
 }
 
-fn timing_change<'a>(
-    old: Option<&TimingRow<'a>>,
-    new: Option<&TimingRow<'a>>,
-) -> Option<TimingChange<'a>> {
-    let site = new.or(old)?.source;
+/// Several rows on a side count as one, which has no percentile.
+fn timing_change<'a>(old: &[&TimingRow<'a>], new: &[&TimingRow<'a>]) -> Option<TimingChange<'a>> {
+    type Rows<'r> = &'r [&'r TimingRow<'r>];
+    let site = new.first().or(old.first())?.source;
+    let sum = |rows: Rows, figure: fn(&TimingRow) -> Option<u64>| {
+        let figures = rows.iter().map(|row| figure(row));
+        figures.reduce(|sum, more| Some(sum?.saturating_add(more?)))?
+    };
+    let count = |rows: Rows| sum(rows, |row| Some(row.count));
+    let total = |rows: Rows| sum(rows, |row| Some(row.times?.total_ns));
+    let only = |rows: Rows| rows.first().filter(|_| rows.len() == 1)?.times;
+    let change =
+        |figure: &dyn Fn(Rows) -> Option<u64>| Change::between(Some(old), Some(new), figure);
     Some(TimingChange {
         site,
-        old_site: old
-            .map(|old| old.site)
-            .filter(|&old| *old != *site.location),
-        count: Change::between(old, new, |row| Some(row.count)),
-        total_ns: Change::between(old, new, |row| Some(row.times?.total_ns)),
-        mean_ns: Change::between(old, new, |row| Some(row.times?.mean_ns)),
-        p99_ns: Change::between(old, new, |row| Some(row.times?.p99_ns)),
+        old_site: (old.first().map(|old| old.site)).filter(|&old| *old != *site.location),
+        count: change(&count),
+        total_ns: change(&total),
+        mean_ns: change(&|rows| match only(rows) {
+            Some(times) => Some(times.mean_ns),
+            None => total(rows)?.checked_div(count(rows)?),
+        }),
+        p99_ns: change(&|rows| Some(only(rows)?.p99_ns)),
     })
 }
 
-/// Sites match by ever less: name and file, then name and line, then name alone. At each step, a
-/// group that has as many sites on both sides pairs them in the order of their lines.
+/// Sites match by ever less: name and file, then name alone or, without one, the line. At each step,
+/// a group that has as many sites on both sides pairs them in the order of their lines. What is
+/// left of a name is compared as a whole, so that one more site can't hide a change.
 fn timing_changes<'a>(old: &'a [TimingRow<'a>], new: &'a [TimingRow<'a>]) -> Vec<TimingChange<'a>> {
     type Key = fn(&Site) -> (Option<&str>, &str);
-    let keys: [Key; 3] = [
+    let keys: [Key; 2] = [
         |site| (site.name.as_deref(), site.file_and_line().0),
-        |site| (site.name.as_deref(), &site.location),
-        |site| {
-            (
-                site.name.as_deref(),
-                if site.name.is_some() {
-                    ""
-                } else {
-                    &site.location
-                },
-            )
-        },
+        |site| (site.name.as_deref(), site.label()),
     ];
     let in_line_order = |rows: &'a [TimingRow<'a>]| {
         let mut rows: Vec<_> = rows.iter().collect();
@@ -180,21 +176,15 @@ fn timing_changes<'a>(old: &'a [TimingRow<'a>], new: &'a [TimingRow<'a>]) -> Vec
         for (olds, news) in grouped(old.drain(..), new.drain(..), |row| key(row.source)) {
             if olds.len() == news.len() {
                 let pairs = olds.into_iter().zip(news);
-                changes.extend(pairs.filter_map(|(old, new)| timing_change(Some(old), Some(new))));
+                changes.extend(pairs.filter_map(|(old, new)| timing_change(&[old], &[new])));
             } else {
                 old.extend(olds);
                 new.extend(news);
             }
         }
     }
-    changes.extend(
-        old.into_iter()
-            .filter_map(|old| timing_change(Some(old), None)),
-    );
-    changes.extend(
-        new.into_iter()
-            .filter_map(|new| timing_change(None, Some(new))),
-    );
+    let rest = grouped(old, new, |row| keys[1](row.source));
+    changes.extend(rest.iter().filter_map(|(old, new)| timing_change(old, new)));
     changes.sort_by_key(|change| std::cmp::Reverse((change.total_ns.size(), change.count.size())));
     changes
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::counters::Op;
 use super::peaks::Formula;
 use super::totals::{Counts, Open, ThreadTotals, Totals};
 use crate::trace::{ResourceId, Run, SiteId};
@@ -33,7 +34,7 @@ pub enum Figure {
     ScopeTime(SiteId),
     SpanTime(SiteId),
     Observed(ResourceId, u32),
-    Counter(String),
+    Counter(String, Op),
 }
 
 /// What stays apart when a run is merged with others.
@@ -69,11 +70,7 @@ impl Job {
             counts: totals.counts,
             threads: std::mem::take(&mut totals.threads),
             open: std::mem::take(&mut totals.open),
-            levels: totals
-                .gauges
-                .iter()
-                .map(|it| (it.resource, it.ring, it.last))
-                .collect(),
+            levels: totals.gauges.last_levels().collect(),
         });
         if index == 0 {
             self.totals = totals;
@@ -145,7 +142,7 @@ fn tally(tallies: &mut HashMap<Figure, Tally>, totals: &Totals, run: usize) {
             add(Figure::Observed(gauge.resource, gauge.ring), peak.value);
         }
     }
-    for (name, counter) in &totals.counters {
-        add(Figure::Counter(name.clone()), counter.value);
+    for (name, op, value) in totals.counters.iter() {
+        add(Figure::Counter(name.to_owned(), op), value);
     }
 }

@@ -10,6 +10,7 @@
 
 mod accumulator;
 mod aggregates;
+mod counters;
 #[cfg(feature = "cli")]
 mod diff;
 mod durations;
@@ -29,6 +30,7 @@ mod views;
 
 pub use accumulator::{Accumulator, Leaf};
 pub use aggregates::write_aggregates;
+pub use counters::Op;
 #[cfg(feature = "cli")]
 pub use diff::{Change, Diff, TimingChange};
 pub use health::{Level, OpenScope, RunStatus, State, Status};
@@ -43,7 +45,7 @@ pub use rows::{PeakRow, Times, TimingRow};
 #[cfg(feature = "cli")]
 pub use spans::{Half, SpanPairs};
 pub use summary::Summary;
-pub use totals::{Op, Totals};
+pub use totals::Totals;
 pub use views::{Rows, UsageRow, View, timings_by_name};
 
 /// The element at `index`, after growing `vector` to hold it.

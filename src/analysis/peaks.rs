@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::grown;
-use crate::trace::{MAX_RINGS, Phase, Record, ResourceId, SiteId, absent_as_null};
+use crate::trace::{ABSENT, MAX_RINGS, Phase, Record, ResourceId, SiteId, absent_as_null, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,13 +43,13 @@ pub struct Peak {
     pub ts: u64,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Gauge {
     pub resource: ResourceId,
     pub ring: u32,
     /// The least value that would be a new peak, by [`Formula`].
     bars: [u64; 4],
-    /// Head less tail on the latest record, and that record's time.
+    /// Head less tail on the latest record, or [`ABSENT`], and that record's time.
     pub last: u64,
     pub last_ts: u64,
     peaks: [Option<Peak>; 4],
@@ -139,23 +139,36 @@ impl Gauges {
         self.gauges.push(Gauge {
             resource,
             ring,
-            ..Gauge::default()
+            bars: [0; 4],
+            last: ABSENT,
+            last_ts: 0,
+            peaks: [None; 4],
         });
         (index, &mut self.gauges[index])
     }
 
-    /// Those that have seen a value, by resource and then ring.
-    pub fn iter(&self) -> impl Iterator<Item = &Gauge> {
+    /// By resource and then ring.
+    fn in_order(&self) -> impl Iterator<Item = &Gauge> {
         let used = self.numbers.iter().filter(|&&number| number > 0);
-        let gauges = used.map(|&number| &self.gauges[number as usize - 1]);
-        gauges.filter(|gauge| gauge.peak(Formula::Observed).is_some())
+        used.map(|&number| &self.gauges[number as usize - 1])
     }
 
+    /// Those that have a peak.
+    pub fn iter(&self) -> impl Iterator<Item = &Gauge> {
+        (self.in_order()).filter(|gauge| gauge.peak(Formula::Observed).is_some())
+    }
+
+    /// Each with its resource and ring. They belong to health, so no window or reset hides them.
+    pub fn last_levels(&self) -> impl Iterator<Item = (ResourceId, u32, u64)> {
+        (self.in_order()).filter_map(|it| Some((it.resource, it.ring, present(it.last)?)))
+    }
+
+    /// Without the peaks.
     pub fn emptied(&self) -> Self {
         let empty = |it: &Gauge| Gauge {
-            resource: it.resource,
-            ring: it.ring,
-            ..Gauge::default()
+            bars: [0; 4],
+            peaks: [None; 4],
+            ..*it
         };
         Self {
             numbers: self.numbers.clone(),

@@ -1,5 +1,6 @@
 //! The answer from a job: health, peaks, timings, counters and views. It serialises as `--json`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
@@ -24,9 +25,9 @@ pub struct Summary<'a> {
     pub scopes_cut: usize,
     #[serde(skip)]
     pub spans_cut: usize,
-    pub counters: BTreeMap<&'a str, u64>,
+    pub counters: BTreeMap<Cow<'a, str>, u64>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub counter_ranks: BTreeMap<&'a str, Spread>,
+    pub counter_ranks: BTreeMap<Cow<'a, str>, Spread>,
     pub views: IndexMap<String, View<'a>>,
 }
 
@@ -50,12 +51,15 @@ impl<'a> Summary<'a> {
         let (scopes, scopes_cut) = timings(&mut totals.scopes(), Figure::ScopeTime);
         let (spans, spans_cut) = timings(&mut totals.spans(), Figure::SpanTime);
 
-        let counters = totals
-            .counters
-            .iter()
-            .filter(|(name, _)| query.admits_name(name));
-        let counters: BTreeMap<_, _> = counters.map(|(name, it)| (&name[..], it.value)).collect();
-        let spread = |&name: &&'a str| Some((name, job.spread(&Figure::Counter(name.to_owned()))?));
+        let (mut counters, mut counter_ranks) = (BTreeMap::new(), BTreeMap::new());
+        for (name, op, value) in totals.counters.iter() {
+            let label = totals.counters.label(name, op);
+            if query.admits_name(&label) {
+                let spread = job.spread(&Figure::Counter(name.to_owned(), op));
+                counter_ranks.extend(spread.map(|spread| (label.clone(), spread)));
+                counters.insert(label, value);
+            }
+        }
 
         let peaks: Vec<_> = totals
             .gauges
@@ -84,7 +88,7 @@ impl<'a> Summary<'a> {
             spans,
             scopes_cut,
             spans_cut,
-            counter_ranks: counters.keys().filter_map(spread).collect(),
+            counter_ranks,
             counters,
             views,
         }

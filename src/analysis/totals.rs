@@ -1,9 +1,9 @@
 //! All that is kept of a run's records. Its size depends on the sites, not on the run's length.
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::counters::Counters;
 use super::durations::Durations;
 use super::grown;
 use super::peaks::Gauges;
@@ -123,18 +123,6 @@ impl ThreadTotals {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Op {
-    Sum,
-    Max,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Counter {
-    pub op: Op,
-    pub value: u64,
-}
-
 /// A scope that has begun and not ended.
 #[derive(Clone, Debug)]
 pub struct Open {
@@ -216,7 +204,7 @@ pub struct Totals {
     pub spans: HashMap<SiteId, SiteTotals>,
     pub gauges: Gauges,
     pub tree: Tree,
-    pub counters: IndexMap<String, Counter>,
+    pub counters: Counters,
     /// By tid, and then one for all the unlisted threads.
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<Open>,
@@ -271,15 +259,6 @@ impl Totals {
         }
         self.gauges.merge(&other.gauges, run);
         self.tree.merge(&other.tree);
-        for (name, &Counter { op, value }) in &other.counters {
-            let ours = self
-                .counters
-                .entry(name.clone())
-                .or_insert(Counter { op, value: 0 });
-            ours.value = match op {
-                Op::Sum => ours.value.saturating_add(value),
-                Op::Max => ours.value.max(value),
-            };
-        }
+        self.counters.merge(&other.counters);
     }
 }

@@ -1,7 +1,7 @@
 //! From RUN arguments to a job, with warnings about all that could not be read.
 
+use std::collections::HashMap;
 use std::io;
-
 use std::path::PathBuf;
 
 use super::Failure;
@@ -10,7 +10,7 @@ use crate::analysis::{Accumulator, Job, Op};
 use crate::collect::writer_of;
 use crate::report::units::counted;
 use crate::trace::read::{self, Entry, Input, Sink};
-use crate::trace::{Catalog, Phase, Run, UNSAVED, Writer};
+use crate::trace::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
 
 pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     let mut inputs = Vec::new();
@@ -18,7 +18,7 @@ pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
         let found = read::find(run)?;
         if !found.left_out.is_empty() {
             warn(&format!(
-                "reading the newest job only; left out: {}",
+                "reading each process of the newest job once; left out: {}",
                 found.left_out.join(", ")
             ));
         }
@@ -59,7 +59,21 @@ pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Ca
         .members
         .iter()
         .for_each(|member| warn_of_losses(&member.run));
+    warn_of_repeats(&loader.job);
     Ok((loader.job, catalog))
+}
+
+fn warn_of_repeats(job: &Job) {
+    let mut seen = HashMap::new();
+    for run in job.members.iter().map(|member| &member.run) {
+        let process = run.meta.as_ref().and_then(Meta::process);
+        if let Some(first) = process.and_then(|process| seen.insert(process, &run.source)) {
+            let source = &run.source;
+            warn(&format!(
+                "{source}: this run is in {first} too, and is counted twice"
+            ));
+        }
+    }
 }
 
 fn warn_of_losses(run: &Run) {
@@ -121,8 +135,7 @@ impl Loader<'_> {
             self.accumulator.name_thread(record.tid, name);
         }
         if record.phase == Phase::Counter {
-            let is_max = extra.is_some_and(|extra| extra.op.as_deref() == Some("max"));
-            let op = if is_max { Op::Max } else { Op::Sum };
+            let op = Op::named(extra.and_then(|extra| extra.op.as_deref()));
             self.accumulator.set_counter(
                 catalog.site(record.site).label(),
                 op,

@@ -16,9 +16,7 @@ use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::os::{self, file::HeldFile};
 use crate::ring::RingFile;
-use crate::trace::Writer;
-
-const STEM: &str = "scope_stats";
+use crate::trace::{STEM, Writer, is_trace_name};
 
 pub fn writer_of(trace: &Path) -> Writer {
     let rings = rings_beside(trace);
@@ -44,17 +42,6 @@ pub fn traces_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     names.retain(|name| name.to_str().is_some_and(is_trace_name));
     names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     Ok(names.into_iter().map(|name| folder.join(name)).collect())
-}
-
-/// Only the names that [`create_trace`] gives: a copy that the user keeps here is not ours.
-fn is_trace_name(name: &str) -> bool {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    match name.split('.').collect::<Vec<_>>()[..] {
-        [STEM, "jsonl"] => true,
-        [STEM, tag, "jsonl"] => is_number(tag.strip_prefix("rank").unwrap_or(tag)),
-        [STEM, pid, number, "jsonl"] => is_number(pid) && is_number(number),
-        _ => false,
-    }
 }
 
 /// A new trace and its rings. The folder stays locked while this lives, so that no other process

@@ -20,7 +20,10 @@ pub fn describe(site: &Site) -> String {
 pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
     let only_running =
         |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
+    // Only line 1 tells of a fatal, or of all drops.
+    let is_unsure = status.runs.iter().any(|run| run.fatal.is_none());
     let verdict = match status.healthy {
+        true if is_unsure => style.paint(Tone::Warning, "no fault seen"),
         true => style.paint(Tone::Good, "healthy"),
         false if status.runs.iter().all(only_running) => {
             style.paint(Tone::Warning, "still running")
@@ -36,7 +39,9 @@ pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> i
             .max()
             .map(duration),
     );
-    facts.push(format!("{} dropped", count(status.dropped)));
+    if status.dropped > 0 || !is_unsure {
+        facts.push(format!("{} dropped", count(status.dropped)));
+    }
     match &status.runs[..] {
         [run] => facts.extend(run.program.map(str::to_owned)),
         runs => facts.push(format!("{} runs", runs.len())),

@@ -6,12 +6,14 @@
 )]
 
 mod catalog;
+mod names;
 #[cfg(feature = "cli")]
 pub mod read;
 mod record;
 mod run;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId};
+pub use names::{STEM, is_trace_name};
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
     present,

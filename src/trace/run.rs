@@ -27,7 +27,20 @@ impl Meta {
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
-        self.get(key)?.as_bool()
+        self.get(key).and_then(Self::truth)
+    }
+
+    /// Also takes `1.0` and `0.0`, which pandas makes of a flag that only some lines have.
+    pub fn truth(value: &Value) -> Option<bool> {
+        value.as_bool().or_else(|| Some(value.as_f64()? != 0.0))
+    }
+
+    /// The same for a run and its copies, and for no other run.
+    pub fn process(&self) -> Option<String> {
+        // As a double, since a copy may have been through jq.
+        let started = self.number("start_unix_ns")? as f64;
+        let (host, pid, rank) = (self.text("host"), self.number("pid"), self.number("rank"));
+        Some(format!("{host:?} {pid:?} {rank:?} {started}"))
     }
 
     /// Also takes `5.0`, `1e+17` and `"5"`, which is how other tools write integers back.
@@ -96,7 +109,6 @@ pub struct Damage {
 
 /// What became of the process that was writing an unfinished trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-
 pub enum Writer {
     /// It left no rings: it stopped, or the trace has been recovered.
     #[default]

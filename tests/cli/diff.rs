@@ -69,3 +69,17 @@ fn the_gate_does_not_pass_a_run_that_died_or_that_it_cannot_judge() {
     )
     .fails(1, "no figure in common");
 }
+
+#[test]
+fn one_more_site_of_a_name_does_not_hide_its_growth() {
+    let new = TRACE.replace("app.c:10", "app.c:11")
+        + r#"{"site":"app.c:90","name":"step","phase":"end","dur":5000}"#;
+    assert_eq!(
+        columns(
+            &diff(&new, "--json").json()["scopes"],
+            "name count/new total_ns/old total_ns/new mean_ns/new p99_ns/new"
+        )[0],
+        json!(["step", 2, 10000, 15000, 7500, null])
+    );
+    diff(&new, "--fail-above 40").fails(1, "step (app.c:11) grew: +50.0%");
+}

@@ -71,3 +71,39 @@ fn the_newest_jobs_ranks_merge_and_other_jobs_are_left_out() {
         "10.0 µs   40.0 µs  70.0 µs  rank 2",
     );
 }
+
+#[test]
+fn a_users_copy_is_left_out_and_named() {
+    for (copy, text) in [
+        ("scope_stats/scope_stats.baseline.jsonl", TRACE),
+        ("scope_stats/scope_stats.20260102.jsonl", TRACE),
+        ("scope_stats.jsonl", TRACE),
+        (
+            "scope_stats.main.jsonl",
+            &rank("later", 0, 1, "1800000000000000000"),
+        ),
+    ] {
+        let folder = Folder::with(&[("scope_stats/scope_stats.jsonl", TRACE), (copy, text)]);
+        let outcome = folder.scopestats("summary . --json");
+        assert_has(&outcome.stderr, &format!("left out: ./{copy}\n"));
+        assert_eq!(
+            columns(&outcome.json()["status"]["runs"], "source"),
+            json!([["./scope_stats/scope_stats.jsonl"]])
+        );
+    }
+}
+
+#[test]
+fn renamed_processes_of_one_job_are_all_read() {
+    let folder = Folder::with(&[
+        ("scope_stats.a.jsonl", TRACE),
+        ("scope_stats.b.jsonl", &edited("\"box\"", "\"other\"")),
+    ]);
+    let outcome = folder.scopestats("summary . --json");
+    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.json()["status"]["records"], 42);
+    assert_has(
+        &folder.scopestats("summary . scope_stats.a.jsonl").stderr,
+        "this run is in ./scope_stats.a.jsonl too, and is counted twice",
+    );
+}

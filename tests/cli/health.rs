@@ -31,6 +31,25 @@ fn each_fault_is_named() {
             false,
             "cut short",
         ),
+        // As pandas writes flags back.
+        (
+            r#""fatal":false"#,
+            r#""fatal":1.0"#,
+            false,
+            "fatal: no reason",
+        ),
+        (
+            r#""complete":true"#,
+            r#""complete":0.0"#,
+            false,
+            "cut short",
+        ),
+        (
+            r#""dur":300"#,
+            r#""dur":300,"unwound":1.0"#,
+            true,
+            "unwound",
+        ),
         (r#""total":18"#, r#""total":20"#, false, "lacks 2 records"),
         (r#""job":"#, "", false, "the input is cut short"),
         (
@@ -111,5 +130,16 @@ fn dropped_lines_count_without_line_1() {
     assert_eq!(
         (&status["healthy"], &status["dropped"]),
         (&json!(false), &json!(7))
+    );
+}
+
+#[test]
+fn a_time_range_leaves_the_last_levels_alone() {
+    let trace = edited(r#""fatal":false"#, r#""fatal":true"#);
+    let narrow = piped("summary - --json --from 2.4us --to 2.6us", &trace).json();
+    assert_eq!(narrow["status"], summary(&trace)["status"]);
+    assert_eq!(
+        columns(&narrow["status"]["runs"][0]["last_levels"], "level"),
+        json!([[512], [0], [1]])
     );
 }

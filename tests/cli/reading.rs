@@ -37,17 +37,13 @@ fn every_way_of_saving_a_trace_reads_alike() {
     let marked = format!("\u{feff}{TRACE}");
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    let utf32 = |bytes: fn(u32) -> [u8; 4]| marked.chars().map(u32::from).flat_map(bytes).collect();
     let each =
         |show: fn(&mut Value) -> String| objects().iter_mut().map(show).collect::<String>().into();
     let (front, back) = TRACE.as_bytes().split_at(1000);
-    let forms: [(&str, Vec<u8>); 20] = [
+    let forms: [(&str, Vec<u8>); 17] = [
         ("byte-order mark", marked.clone().into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16, unmarked", utf16(TRACE, u16::to_le_bytes)),
-        ("UTF-32LE", utf32(u32::to_le_bytes)),
-        ("UTF-32BE", utf32(u32::to_be_bytes)),
         ("CRLF", TRACE.replace('\n', "\r\n").into()),
         ("CR", TRACE.replace('\n', "\r").into()),
         (
@@ -154,6 +150,12 @@ fn a_broken_archive_gives_what_came_before_the_break() {
 }
 
 #[test]
+fn without_line_1_no_health_is_claimed() {
+    let text = piped("summary -", TRACE.split_once('\n').unwrap().1).text();
+    assert_has(&text, "Health: no fault seen (21 records, 10.0 µs)\n");
+}
+
+#[test]
 fn the_output_of_grep_has_peaks_but_no_capacities_or_self_times() {
     let found = summary(
         TRACE
@@ -208,6 +210,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     ] {
         piped("summary -", input).fails(1, cause);
     }
+    piped("summary -", b"\xff\xfe\0\0{\0\0\0").fails(1, "it is UTF-32");
     piped("summary no/such/file", "").fails(1, "no/such/file: No such file");
 }
 

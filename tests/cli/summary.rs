@@ -218,3 +218,89 @@ fn the_table_is_as_the_manual_shows_it() {
         &format!("```text\n{text}```"),
     );
 }
+
+#[test]
+fn one_name_may_have_a_sum_and_a_largest_value() {
+    let trace = edited("\"batch\"", "\"kernels\"");
+    assert_eq!(
+        summary(&trace)["counters"],
+        json!({"kernels": 3, "kernels (max)": 8})
+    );
+    let twice = summary(trace.repeat(2));
+    assert_eq!(twice["counters"], json!({"kernels": 6, "kernels (max)": 8}));
+    assert_eq!(twice["counter_ranks"]["kernels (max)"]["min"], 8);
+}
+
+#[test]
+fn a_largest_value_from_before_a_time_range_is_not_in_it() {
+    let later =
+        r#"{"site":"app.c:61","name":"batch","phase":"counter","ts":20000,"op":"max","value":9}"#;
+    let batch = |range: &str| {
+        let found = piped(
+            &format!("summary - --json {range}"),
+            format!("{TRACE}{later}"),
+        );
+        found.json()["counters"]["batch"].as_u64()
+    };
+    assert_eq!(
+        ["--to 15us", "--from 12us --to 15us", "--from 12us"].map(batch),
+        [Some(8), None, Some(9)]
+    );
+}
+
+#[test]
+fn a_lost_half_does_not_shift_the_later_spans_of_its_id() {
+    // Phase, thread and time in µs. Each whole span lasts 5 µs.
+    let cases: [&[(&str, u32, u32)]; 5] = [
+        &[
+            ("end", 1, 5),
+            ("begin", 1, 10),
+            ("end", 1, 15),
+            ("begin", 1, 20),
+            ("end", 1, 25),
+        ],
+        &[
+            ("begin", 1, 0),
+            ("begin", 1, 10),
+            ("end", 1, 15),
+            ("begin", 1, 20),
+            ("end", 1, 25),
+        ],
+        &[
+            ("begin", 1, 0),
+            ("begin", 1, 10),
+            ("begin", 1, 20),
+            ("end", 2, 15),
+            ("end", 2, 25),
+        ],
+        &[
+            ("end", 2, 5),
+            ("end", 2, 15),
+            ("end", 2, 25),
+            ("begin", 1, 10),
+            ("begin", 1, 20),
+        ],
+        &[
+            ("end", 2, 15),
+            ("begin", 2, 20),
+            ("begin", 1, 10),
+            ("end", 1, 25),
+            ("end", 1, 35),
+        ],
+    ];
+    for halves in cases {
+        let line = |&(phase, tid, us): &(&str, u32, u32)| {
+            let phase = format!("span_{phase}");
+            json!({"site": "a.c:1", "phase": phase, "tid": tid, "ts": us * 1000, "span_id": 7})
+                .to_string()
+                + "\n"
+        };
+        let found = summary(halves.iter().map(line).collect::<String>());
+        assert_eq!(
+            columns(&found["spans"], "count min_ns max_ns"),
+            json!([[2, 5000, 5000]]),
+            "{halves:?}"
+        );
+        assert_eq!(found["status"]["runs"][0]["unpaired_spans"], 1);
+    }
+}

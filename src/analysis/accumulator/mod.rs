@@ -9,11 +9,12 @@ use foldhash::HashMap;
 
 pub use self::leaves::Leaf;
 use self::leaves::Watch;
+use super::counters::{Counters, Op};
 use super::grown;
 use super::peaks::Formula;
 use super::spans::SpanPairs;
 use super::threads::{Frame, Held, Threads};
-use super::totals::{Counter, Counts, Growth, LAST_LISTED_TID, Op, Totals};
+use super::totals::{Counts, Growth, LAST_LISTED_TID, Totals};
 use super::tree::{NodeId, Place};
 use crate::trace::{ABSENT, Phase, Record, Sample, present};
 
@@ -21,10 +22,10 @@ pub struct Accumulator {
     totals: Totals,
     threads: Threads,
     spans: SpanPairs,
-    /// Records at other times only open and close scopes.
+    /// Records at other times count only towards health.
     window: RangeInclusive<u64>,
-    /// What each summed counter had reached before the window.
-    counter_bases: HashMap<String, u64>,
+    /// What each counter had reached before the window.
+    counter_bases: Counters,
     /// Where each `aggregate` line's path has gone in the tree.
     restored_paths: HashMap<NodeId, Place>,
     /// Room for the rings and the levels of a series of leaves.
@@ -44,7 +45,7 @@ impl Accumulator {
             threads: Threads::default(),
             spans: SpanPairs::default(),
             window,
-            counter_bases: HashMap::default(),
+            counter_bases: Counters::default(),
             restored_paths: HashMap::default(),
             watches: Default::default(),
         }
@@ -105,9 +106,9 @@ impl Accumulator {
                 head,
                 serial: frame.serial,
             };
+            let level = slot.wrap.distance(tail, head, record.ring);
+            gauge.note_level(level, record.ts);
             if inside {
-                let level = slot.wrap.distance(tail, head, record.ring);
-                gauge.note_level(level, record.ts);
                 gauge.offer(Formula::Observed, level, record);
             }
         }
@@ -132,12 +133,12 @@ impl Accumulator {
             };
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             *grown(&mut thread.marks, index) = head + 1;
-            if !inside {
-                continue;
-            }
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let level = ahead_of(tail);
             gauge.note_level(level, record.ts);
+            if !inside {
+                continue;
+            }
             gauge.offer(Formula::Observed, level, record);
             gauge.offer(Formula::RealOccupancy, level, record);
             if let Some(frame) = frame
@@ -184,10 +185,10 @@ impl Accumulator {
             };
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             let earlier_head = std::mem::replace(grown(marks, index), head + 1).checked_sub(1);
+            let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
+            let level = ahead_of(tail);
+            gauge.note_level(level, record.ts);
             if inside {
-                let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
-                let level = ahead_of(tail);
-                gauge.note_level(level, record.ts);
                 gauge.offer(Formula::Observed, level, record);
                 let total = earlier_head.map_or(0, ahead_of);
                 tasks.grow(slot.resource, Growth::by(total, record.number));
@@ -214,21 +215,17 @@ impl Accumulator {
 
     /// `value` is the counter's running result at time `ts`.
     pub fn set_counter(&mut self, name: &str, op: Op, value: u64, ts: u64) {
-        if ts < *self.window.start() && op == Op::Sum {
-            self.counter_bases.insert(name.to_owned(), value);
+        if ts < *self.window.start() {
+            self.counter_bases.set(name, op, value);
         }
-        if ts <= *self.window.end() {
-            let value = value.saturating_sub(self.counter_bases.get(name).copied().unwrap_or(0));
-            match self.totals.counters.get_mut(name) {
-                Some(counter) => *counter = Counter { op, value },
-                None => {
-                    _ = self
-                        .totals
-                        .counters
-                        .insert(name.to_owned(), Counter { op, value })
-                }
-            }
-        }
+        let value = match (op, self.counter_bases.get(name, op)) {
+            _ if ts > *self.window.end() => return,
+            (Op::Sum, base) => value.wrapping_sub(base.unwrap_or(0)),
+            // Until it rises, the trace hides the largest value inside the window.
+            (Op::Max, Some(base)) if value <= base => return,
+            (Op::Max, _) => value,
+        };
+        self.totals.counters.set(name, op, value);
     }
 
     pub fn name_thread(&mut self, tid: u64, name: &str) {

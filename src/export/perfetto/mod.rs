@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
-use crate::analysis::{Half, Job, Lanes, SpanPairs};
+use crate::analysis::{Half, Job, Lanes, Op, SpanPairs};
 use crate::trace::read::{Entry, Sink};
 use crate::trace::{
     ABSENT, Catalog, Kind, NO_DEPTH, Phase, Record, ResourceId, Run, SiteId, present,
@@ -237,7 +237,9 @@ impl<W: Write> Sink for Perfetto<'_, W> {
                 Ok(())
             }
             Phase::Counter => {
-                self.counter(entry.catalog.site(record.site).label(), ts, record.number)
+                let op = Op::named(entry.extra.and_then(|extra| extra.op.as_deref()));
+                let name = entry.catalog.site(record.site).label();
+                self.counter(&self.job.totals.counters.label(name, op), ts, record.number)
             }
             Phase::Aggregate => Ok(()),
         }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use super::Problem;
 
 pub type Stream = Box<dyn Read + Send>;
@@ -10,7 +12,11 @@ pub type Stream = Box<dyn Read + Send>;
 const PEEK_BYTES: u64 = 64 << 10;
 
 /// What else people hand over, by how the file starts.
-const OTHER_FORMATS: [(&[u8], &str); 8] = [
+const OTHER_FORMATS: [(&[u8], &str); 9] = [
+    (
+        b"\xff\xfe\0\0",
+        "it is UTF-32; pipe it through `iconv -f UTF-32`",
+    ),
     (b"PAR1", "it is a Parquet file"),
     (b"PK\x03\x04", "it is a zip archive; unpack it first"),
     (
@@ -47,11 +53,17 @@ pub fn decode(stream: Stream) -> Result<Stream, Problem> {
             "it is a tar archive; unpack it first".to_owned(),
         ));
     }
-    if let Some(wide) = WideText::detect(&head) {
-        (head, stream) = peek(Rewritten::new(stream, wide))?;
-    }
+    let text = (DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true))
+    .build(stream);
+    (head, stream) = peek(text)?;
     if Reflow::is_needed(&head) {
-        stream = Box::new(Rewritten::new(stream, Reflow::default()));
+        stream = Box::new(Reflowed {
+            stream,
+            reflow: Reflow::default(),
+            output: Cursor::default(),
+        });
     }
     Ok(stream)
 }
@@ -76,27 +88,13 @@ impl Read for Failing {
     }
 }
 
-trait Rewrite {
-    fn push(&mut self, byte: u8, output: &mut Vec<u8>);
-}
-
-struct Rewritten<R> {
+struct Reflowed {
     stream: Stream,
-    rewrite: R,
+    reflow: Reflow,
     output: Cursor<Vec<u8>>,
 }
 
-impl<R> Rewritten<R> {
-    fn new(stream: Stream, rewrite: R) -> Self {
-        Self {
-            stream,
-            rewrite,
-            output: Cursor::default(),
-        }
-    }
-}
-
-impl<R: Rewrite> Read for Rewritten<R> {
+impl Read for Reflowed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.output.position() == self.output.get_ref().len() as u64 {
             let count = self.stream.read(buffer)?;
@@ -108,60 +106,9 @@ impl<R: Rewrite> Read for Rewritten<R> {
             output.clear();
             buffer[..count]
                 .iter()
-                .for_each(|&byte| self.rewrite.push(byte, output));
+                .for_each(|&byte| self.reflow.push(byte, output));
         }
         self.output.read(buffer)
-    }
-}
-
-/// UTF-16 or UTF-32, as PowerShell's `>` writes.
-struct WideText {
-    unit_bytes: u32,
-    big_endian: bool,
-    unit: u32,
-    filled: u32,
-    high_surrogate: Option<u32>,
-}
-
-impl WideText {
-    /// Without a byte-order mark, the zeros in the first ASCII characters tell.
-    fn detect(head: &[u8]) -> Option<Self> {
-        let (unit_bytes, big_endian) = match head {
-            [0xff, 0xfe, 0, 0, ..] | [1..=0x7f, 0, 0, 0, ..] => (4, false),
-            [0, 0, 0xfe, 0xff, ..] | [0, 0, 0, 1..=0x7f, ..] => (4, true),
-            [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => (2, false),
-            [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => (2, true),
-            _ => return None,
-        };
-        Some(Self {
-            unit_bytes,
-            big_endian,
-            unit: 0,
-            filled: 0,
-            high_surrogate: None,
-        })
-    }
-}
-
-impl Rewrite for WideText {
-    fn push(&mut self, byte: u8, output: &mut Vec<u8>) {
-        let place = if self.big_endian {
-            self.unit_bytes - 1 - self.filled
-        } else {
-            self.filled
-        };
-        self.unit |= u32::from(byte) << (8 * place);
-        self.filled = (self.filled + 1) % self.unit_bytes;
-        if self.filled != 0 {
-            return;
-        }
-        let code = match (self.high_surrogate.take(), std::mem::take(&mut self.unit)) {
-            (_, high @ 0xd800..0xdc00) => return self.high_surrogate = Some(high),
-            (Some(high), low @ 0xdc00..0xe000) => 0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff),
-            (_, code) => code,
-        };
-        let character = char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
-        output.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
     }
 }
 
@@ -175,10 +122,7 @@ struct Reflow {
 
 impl Reflow {
     fn is_needed(head: &[u8]) -> bool {
-        let text = head
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(head)
-            .trim_ascii_start();
+        let text = head.trim_ascii_start();
         match text {
             [b'[', rest @ ..] => rest.trim_ascii_start().starts_with(b"{"),
             [b'{', b'\r' | b'\n', ..] => true,
@@ -186,9 +130,7 @@ impl Reflow {
             _ => false,
         }
     }
-}
 
-impl Rewrite for Reflow {
     fn push(&mut self, byte: u8, output: &mut Vec<u8>) {
         match byte {
             // No string holds a line break, so a lost quote spoils one object only.

@@ -94,7 +94,7 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
             _ => {}
         }
     }
-    let unwound = object.get("unwound") == Some(&Value::Bool(true));
+    let unwound = object.get("unwound").and_then(Meta::truth) == Some(true);
     let mut record = (numbers.record(phase, 0, unwound))
         .map_err(|key| format!("has a \"{key}\" that is past the limit"))?;
     record.site = batch.add_site(site);

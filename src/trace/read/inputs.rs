@@ -1,11 +1,11 @@
-//! Finds the files that a RUN argument means, and opens them.
+//! A file or a pipe to read.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use tempfile::TempPath;
 
@@ -32,7 +32,15 @@ pub struct Input {
 }
 
 impl Input {
-    fn file(path: PathBuf) -> Self {
+    pub(super) fn stdin() -> Self {
+        Self {
+            name: "stdin".to_owned(),
+            writer: Writer::Gone,
+            origin: Origin::Stdin,
+        }
+    }
+
+    pub(super) fn file(path: PathBuf) -> Self {
         Self {
             name: path.display().to_string(),
             writer: Writer::Gone,
@@ -96,7 +104,7 @@ impl Input {
         Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
     }
 
-    fn meta(&self) -> Option<Meta> {
+    pub(super) fn meta(&self) -> Option<Meta> {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
         lines.find_map(|line| general::meta(&line.ok()?))
     }
@@ -129,114 +137,4 @@ impl Read for Counted {
         self.count.fetch_add(count as u64, Ordering::Relaxed);
         Ok(count)
     }
-}
-
-#[derive(Default)]
-pub struct Found {
-    pub inputs: Vec<Input>,
-    /// The names of a folder's traces that are not its newest job's.
-    pub left_out: Vec<String>,
-}
-
-/// `run` is a file, a folder or `-`.
-pub fn find(run: &Path) -> Result<Found, Error> {
-    let only = |input| {
-        Ok(Found {
-            inputs: vec![input],
-            left_out: Vec::new(),
-        })
-    };
-    let failed = |problem: Problem| problem.of(run.display());
-    if run == Path::new("-") {
-        return only(Input {
-            name: "stdin".to_owned(),
-            writer: Writer::Gone,
-            origin: Origin::Stdin,
-        });
-    }
-    if !fs::metadata(run)
-        .map_err(|error| failed(error.into()))?
-        .is_dir()
-    {
-        return only(Input::file(run.to_owned()));
-    }
-    let mut paths = traces_in(run).map_err(|error| failed(error.into()))?;
-    let inner = run.join("scope_stats");
-    if inner.is_dir() {
-        paths.extend(traces_in(&inner).map_err(|error| Problem::Io(error).of(inner.display()))?);
-    }
-    newest_job(paths).ok_or_else(|| failed(Problem::NoTraceInFolder))
-}
-
-/// Of a trace and its compressed copies, one is taken.
-fn traces_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut traces = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let plain = name
-            .strip_suffix(".gz")
-            .or(name.strip_suffix(".zst"))
-            .unwrap_or(&name);
-        if plain.starts_with("scope_stats") && plain.ends_with(".jsonl") && entry.path().is_file() {
-            traces.push((plain.to_owned(), entry.path()));
-        }
-    }
-    traces.sort();
-    traces.dedup_by(|copy, first| copy.0 == first.0);
-    Ok(traces.into_iter().map(|(_, path)| path).collect())
-}
-
-struct Candidate {
-    input: Input,
-    job: String,
-    rank: Option<u64>,
-    /// When it started. A file with no metadata counts as older than any that has some.
-    age: (bool, Option<u128>),
-}
-
-impl Candidate {
-    fn new(path: PathBuf) -> Self {
-        let modified = fs::metadata(&path).and_then(|file| file.modified()).ok();
-        let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let input = Input::file(path);
-        let meta = input.meta();
-        let number = |key| meta.as_ref()?.number(key);
-        let started = number("start_unix_ns").map(u128::from);
-        let rank = number("rank");
-        let job = match meta.as_ref().and_then(|meta| meta.text("job")) {
-            Some(job) => format!("job {job}"),
-            None if rank.is_some() => "ranks".to_owned(),
-            None => format!("file {}", input.name),
-        };
-        let age = (
-            meta.is_some(),
-            started.or(modified.map(|time| time.as_nanos())),
-        );
-        Self {
-            input,
-            job,
-            rank,
-            age,
-        }
-    }
-}
-
-fn newest_job(paths: Vec<PathBuf>) -> Option<Found> {
-    let mut candidates: Vec<Candidate> = paths.into_iter().map(Candidate::new).collect();
-    let newest = candidates
-        .iter()
-        .max_by_key(|candidate| candidate.age)?
-        .job
-        .clone();
-    candidates.sort_by_key(|candidate| (candidate.rank, candidate.age));
-    let mut found = Found::default();
-    for Candidate { input, job, .. } in candidates {
-        if job == newest {
-            found.inputs.push(input);
-        } else {
-            found.left_out.push(input.name);
-        }
-    }
-    Some(found)
 }

@@ -1,12 +1,13 @@
 //! The streaming reader of jsonl traces: this project's, and simpler's versions 4 to 6.
 //!
-//! `inputs` finds the files and `decode` makes UTF-8 lines of each. `pipeline` cuts those into
+//! `find` finds the `inputs`, and `decode` makes UTF-8 lines of each. `pipeline` cuts those into
 //! chunks, which its threads parse into a `batch` each, by `fast` where that can and by `general`
 //! where not. `runs` takes the batches in order and hands their records to a [`Sink`].
 
 mod batch;
 mod decode;
 mod fast;
+mod find;
 mod general;
 mod inputs;
 mod layout;
@@ -17,7 +18,8 @@ use std::io;
 use std::sync::atomic::Ordering;
 
 pub use batch::Extra;
-pub use inputs::{Input, find};
+pub use find::find;
+pub use inputs::Input;
 
 use super::{Catalog, Record, Run, Sample};
 

@@ -1,0 +1,15 @@
+//! What a run's files are called.
+
+/// The output folder's name, and the start of each trace's.
+pub const STEM: &str = "scope_stats";
+
+/// Only the names that the recorder gives: a copy that the user keeps beside them is not its own.
+pub fn is_trace_name(name: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [STEM, "jsonl"] => true,
+        [STEM, tag, "jsonl"] => is_number(tag.strip_prefix("rank").unwrap_or(tag)),
+        [STEM, pid, number, "jsonl"] => is_number(pid) && is_number(number),
+        _ => false,
+    }
+}
