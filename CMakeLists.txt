@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.16)
 project(scopestats LANGUAGES NONE)
 
 set(SCOPESTATS_CARGO_PROFILE release CACHE STRING "The cargo profile: release, quick or dev")
+set(SCOPESTATS_FEATURES sweep CACHE STRING "The cargo features: sweep, or none for the recorder alone")
 set(SCOPESTATS_CARGO_TARGET "" CACHE STRING "The Rust target triple, when cross-compiling")
 set(SCOPESTATS_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Cargo's build folder")
 
@@ -22,6 +23,7 @@ add_custom_command(
   OUTPUT ${libs}
   COMMAND "${CMAKE_COMMAND}" -E env
           "CARGO=${SCOPESTATS_CARGO}" "CARGO_TARGET_DIR=${SCOPESTATS_CARGO_TARGET_DIR}"
+          "SCOPESTATS_FEATURES=${SCOPESTATS_FEATURES}"
           "${PROJECT_SOURCE_DIR}/tools/build-libs.sh"
           "${lib_dir}" "${SCOPESTATS_CARGO_PROFILE}" ${SCOPESTATS_CARGO_TARGET}
   DEPENDS ${sources} Cargo.toml Cargo.lock build.rs tools/build-libs.sh

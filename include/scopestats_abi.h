@@ -43,6 +43,9 @@ typedef struct scopestats_config scopestats_config;
 // A run's figures at one moment. Any number of threads may read one.
 typedef struct scopestats_summary scopestats_summary;
 
+// A sweep's settings and its last result. A library of the recorder alone has no sweeps.
+typedef struct scopestats_sweep scopestats_sweep;
+
 // The run so far, as of the collector's last pass.
 typedef struct scopestats_stats {
     // The caller sets this to `sizeof(scopestats_stats)`.
@@ -107,6 +110,35 @@ typedef struct scopestats_timing {
     uint64_t p90_ns;
     uint64_t p99_ns;
 } scopestats_timing;
+
+// One metric's histogram in one frame. It and its arrays last until the callback returns.
+typedef struct scopestats_sweep_frame {
+    // `sizeof(scopestats_sweep_frame)` in the library, which may append members.
+    uint32_t size;
+    // Counted from 0, in the order of the model.
+    uint32_t metric;
+    const char *name;
+    // For a surface, the cell: `y * grid + x`.
+    uint64_t frame;
+    double time;
+    // The runs or samples behind this delivery.
+    uint64_t runs;
+    // Of the whole sweep, from 0 to 1. It never falls.
+    double progress;
+    uint64_t count;
+    double mean;
+    // Bin i starts at `lo + i * stride`. The stride of log bins is 0.
+    double lo;
+    double stride;
+    // For samples, exactly where each bin starts. NULL for a model.
+    const uint64_t *edges;
+    const uint64_t *bins;
+    size_t bin_count;
+} scopestats_sweep_frame;
+
+// Takes a frame, which supersedes its earlier deliveries. Anything but 0 cancels the sweep.
+// It must return: no throw, `longjmp` or `fork`.
+typedef int (*scopestats_sweep_callback)(void *context, const struct scopestats_sweep_frame *frame);
 
 #ifdef __cplusplus
 extern "C" {
@@ -276,6 +308,56 @@ size_t scopestats_summary_json(const struct scopestats_summary *summary,
                                const char *view,
                                char *buffer,
                                size_t size);
+
+// NULL on failure. Free it with `scopestats_sweep_free`.
+SCOPESTATS_API struct scopestats_sweep *scopestats_sweep_new(void);
+
+// NULL is allowed. The sweep must not be running.
+SCOPESTATS_API void scopestats_sweep_free(struct scopestats_sweep *sweep);
+
+// The keys are flags of `scopestats sweep` and `histogram`, without their dashes: runs, seed, set,
+// range, surface, grid, shard, backend, threads, tile, bins, and log (0 or 1).
+SCOPESTATS_API
+int scopestats_sweep_set(struct scopestats_sweep *sweep,
+                         const char *key,
+                         const char *value);
+
+// Sets the number of runs, and gives parameter `names[p]` of run r the value
+// `values[r * name_count + p]`.
+SCOPESTATS_API
+int scopestats_sweep_set_values(struct scopestats_sweep *sweep,
+                                const char *const *names,
+                                size_t name_count,
+                                const double *values,
+                                size_t runs);
+
+// Simulates the model whose TOML is `model`, and returns when that is done or cancelled.
+// `callback`, which may be NULL, is called on this thread.
+SCOPESTATS_API
+int scopestats_sweep_model(struct scopestats_sweep *sweep,
+                           const char *model,
+                           scopestats_sweep_callback callback,
+                           void *context);
+
+// The same for `count` samples: `values[i]` is counted in frame `frames[i]`.
+SCOPESTATS_API
+int scopestats_sweep_samples(struct scopestats_sweep *sweep,
+                             const uint32_t *frames,
+                             const uint64_t *values,
+                             size_t count,
+                             scopestats_sweep_callback callback,
+                             void *context);
+
+// Ends the running sweep soon, or else the next one, with a partial result. Any thread or signal
+// handler may call it.
+SCOPESTATS_API void scopestats_sweep_cancel(struct scopestats_sweep *sweep);
+
+// Copies the last result as `snprintf` would, in the form of `scopestats sweep --json`, and returns
+// its length. 0 on failure.
+SCOPESTATS_API
+size_t scopestats_sweep_json(const struct scopestats_sweep *sweep,
+                             char *buffer,
+                             size_t size);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -108,4 +108,30 @@ static inline size_t scopestats_summary_json(const scopestats_summary *summary, 
     return scopestats_summary_text(summary, view, buffer, size);
 }
 
+static inline scopestats_sweep *scopestats_sweep_new(void) { return SCOPESTATS_NULL_; }
+static inline void scopestats_sweep_free(scopestats_sweep *sweep) { (void)sweep; }
+static inline int scopestats_sweep_set(scopestats_sweep *sweep, const char *key,
+                                       const char *value) {
+    return (void)sweep, (void)key, (void)value, -1;
+}
+static inline int scopestats_sweep_set_values(scopestats_sweep *sweep, const char *const *names,
+                                              size_t name_count, const double *values,
+                                              size_t runs) {
+    return (void)sweep, (void)names, (void)name_count, (void)values, (void)runs, -1;
+}
+static inline int scopestats_sweep_model(scopestats_sweep *sweep, const char *model,
+                                         scopestats_sweep_callback callback, void *context) {
+    return (void)sweep, (void)model, (void)callback, (void)context, -1;
+}
+static inline int scopestats_sweep_samples(scopestats_sweep *sweep, const uint32_t *frames,
+                                           const uint64_t *values, size_t count,
+                                           scopestats_sweep_callback callback, void *context) {
+    return (void)sweep, (void)frames, (void)values, (void)count, (void)callback, (void)context, -1;
+}
+static inline void scopestats_sweep_cancel(scopestats_sweep *sweep) { (void)sweep; }
+static inline size_t scopestats_sweep_json(const scopestats_sweep *sweep, char *buffer,
+                                           size_t size) {
+    return (void)sweep, scopestats_get_path(buffer, size);
+}
+
 #endif /* SCOPESTATS_STUBS_H */

@@ -15,6 +15,8 @@ mod report;
 mod ring;
 mod session;
 mod snapshot;
+#[cfg(feature = "sweep")]
+mod sweep;
 mod trace;
 
 #[cfg(feature = "cli")]

@@ -4,6 +4,7 @@
 # Usage: tools/build-libs.sh FOLDER [CARGO_PROFILE [TARGET_TRIPLE]]
 #
 # The C compiler is $CC, or Debian's cross compiler for another machine's triple.
+# $SCOPESTATS_FEATURES names the cargo features: sweep by default, empty for the recorder alone.
 set -euo pipefail
 
 if (($# < 1 || $# > 3)); then
@@ -38,6 +39,7 @@ trap 'rm -rf "$work"' EXIT
 # Cargo skips link-time optimisation when rlib is among the crate types. Naming the
 # triple keeps these files apart from those of a plain `cargo build`.
 "${CARGO:-cargo}" rustc --manifest-path "$root/Cargo.toml" --lib --no-default-features \
+    --features "${SCOPESTATS_FEATURES-sweep}" \
     --crate-type cdylib,staticlib --profile "$profile" --target "$triple" \
     --target-dir "$target_dir"
 [[ $profile == dev ]] && profile=debug

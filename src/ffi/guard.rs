@@ -24,7 +24,12 @@ pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
         let _ = LAST_ERROR.try_with(|last| last.replace(c"out of memory".into()));
         return None;
     }
-    let outcome = contained(|| body(&muted)).unwrap_or_else(|| {
+    open(|| body(&muted))
+}
+
+/// [`call`] for long work that touches no recording: signals arrive, and hooks and nested calls work.
+pub fn open<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
+    let outcome = contained(body).unwrap_or_else(|| {
         Err(Error::refused(
             "an internal error, which is a bug in scopestats",
         ))

@@ -20,3 +20,5 @@ mod guard;
 mod hooks;
 mod pointers;
 mod summary;
+#[cfg(feature = "sweep")]
+mod sweep;

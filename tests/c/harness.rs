@@ -40,6 +40,7 @@ pub fn libraries() -> &'static Path {
             let folder = build_folder().join("lib");
             succeed(
                 Command::new("tools/build-libs.sh")
+                    .env("SCOPESTATS_FEATURES", "")
                     .arg(&folder)
                     .arg("quick"),
             );

@@ -64,8 +64,11 @@ fn the_library_exports_what_the_header_declares_and_no_more() {
             .any(|after| header.contains(&format!("{symbol}{after}")));
         assert!(symbol.starts_with("scopestats_") && is_declared, "{symbol}");
     }
+    // This library is the recorder alone. The sweeps' own test program calls each of the rest.
+    let sweeps = (header.split("SCOPESTATS_API").skip(1))
+        .filter(|it| it.split('(').next().unwrap().contains("scopestats_sweep_"));
     assert_eq!(
-        symbols.lines().count(),
+        symbols.lines().count() + sweeps.count(),
         header.matches("SCOPESTATS_API").count() + 1
     );
 }

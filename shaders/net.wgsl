@@ -1,0 +1,217 @@
+// Steps one run of a model in each invocation, and reduces every frame in workgroup memory.
+//
+// src/sweep/net/wgsl.rs appends the model: load, save, step_rules, sample_metrics, and the constants
+// RULES, METRICS and ROW. The only loop is the one over frames, since drivers cap iterations.
+
+struct Job {
+    runs: u32,
+    first_frame: u32,
+    end_frame: u32,
+    first_sampled: u32,
+    samples_all: u32,
+    deadlock_frame: u32,
+    // By frame, then by metric: a bin is 2^shift wide.
+    shifts: array<u32>,
+}
+
+struct Output {
+    finished: atomic<u32>,
+    deadlocked: atomic<u32>,
+    mishaps: atomic<u32>,
+    // The first one's kind, culprit, run and frame.
+    mishap: array<u32, 4>,
+    // By frame, then by metric: the largest rank, the complement of the smallest, LIMBS sums of
+    // 64 bits, and the bins. A sample's bin is its key modulo their number.
+    cells: array<atomic<u32>>,
+}
+
+@group(0) @binding(0) var<storage> job: Job;
+@group(0) @binding(1) var<storage> constants: array<u32>;
+@group(0) @binding(2) var<storage> before: array<u32>;
+@group(0) @binding(3) var<storage, read_write> after: array<u32>;
+@group(0) @binding(4) var<storage, read_write> output: Output;
+
+const WORKGROUP = 256u;
+const BINS = 1024u;
+// Sums are exact: each 16 bits of the samples are added up on their own.
+const LIMBS = 6u;
+const CELL_HEADER = 2u + 2u * LIMBS;
+const BAD_RATE = 0u;
+const OVERFLOW = 1u;
+const BAD_METRIC = 2u;
+
+var<workgroup> ranks: array<atomic<u32>, 2>;
+var<workgroup> limbs: array<atomic<i32>, LIMBS>;
+var<workgroup> bins: array<atomic<u32>, BINS>;
+
+var<private> lane: u32;
+var<private> run: u32;
+var<private> key: vec2<u32>;
+var<private> frame: u32;
+var<private> is_live: bool;
+var<private> is_sampled: bool;
+// The first one's kind, culprit and frame, once has_mishap is set.
+var<private> mishap: vec3<u32>;
+var<private> has_mishap: bool;
+
+fn at(word: u32) -> u32 { return word * job.runs + run; }
+
+fn input(index: u32) -> u32 { return constants[at(2u + index)]; }
+
+fn note(has_happened: bool, kind: u32, culprit: u32) {
+    mishap = select(vec3(kind, culprit, frame), mishap, has_mishap);
+    has_mishap |= has_happened;
+}
+
+// WGSL leaves NaN, and its functions outside their domains, to the driver. These settle them as C does.
+
+fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; }
+
+fn nan_if(is_invalid: bool, x: f32) -> f32 {
+    return bitcast<f32>(select(bitcast<u32>(x), 0x7fc00000u, is_invalid));
+}
+
+fn root(x: f32) -> f32 { return nan_if(x < 0.0, sqrt(x)); }
+
+fn logarithm(x: f32) -> f32 {
+    let bits = select(bitcast<u32>(log(x)), 0xff800000u, x == 0.0);
+    return nan_if((x < 0.0) | is_nan(x), bitcast<f32>(bits));
+}
+
+fn power(x: f32, y: f32) -> f32 {
+    let at_zero = select(0u, 0x7f800000u, y < 0.0);
+    var size = bitcast<f32>(select(bitcast<u32>(pow(abs(x), y)), at_zero, x == 0.0));
+    size = select(size, round(size), (fract(x) == 0.0) & (fract(y) == 0.0) & (y > 0.0));
+    size = select(size, -size, (x < 0.0) & (fract(y * 0.5) != 0.0));
+    let is_invalid = is_nan(x) | is_nan(y) | ((x < 0.0) & (fract(y) != 0.0));
+    return select(nan_if(is_invalid, size), 1.0, (y == 0.0) | (x == 1.0));
+}
+
+// The next three are those of src/sweep/net/random.rs.
+
+fn mix_bits(bits: u32) -> u32 {
+    let once = (bits ^ (bits >> 16u)) * 0x7feb352du;
+    let twice = (once ^ (once >> 15u)) * 0x846ca68bu;
+    return twice ^ (twice >> 16u);
+}
+
+fn draw(counter: u32) -> f32 {
+    let bits = mix_bits(mix_bits(key.x + counter * 0x9e3779b9u) ^ key.y);
+    return f32(i32(min(bits >> 1u, 0x7fffff80u)));
+}
+
+fn threshold(any_hazard: f32, is_enabled: bool, rule: u32) -> f32 {
+    note(is_enabled & ((any_hazard < 0.0) | is_nan(any_hazard)), BAD_RATE, rule);
+    let hazard = min(any_hazard, 20.0);
+    let halvings = round(hazard * 1.442695041);
+    let scale = bitcast<f32>((127u - u32(halvings)) << 23u);
+    let x = halvings * 0.693147181 - hazard;
+    let tail = 1.0 / 24.0 + x * (1.0 / 120.0 + x * (1.0 / 720.0));
+    let exp_minus_1 = x + x * x * (0.5 + x * (1.0 / 6.0 + x * tail));
+    // The select keeps a driver that reorders sums from rounding a small chance away.
+    let chance = select((1.0 - scale) - scale * exp_minus_1, -exp_minus_1, halvings == 0.0);
+    return chance * 2147483648.0;
+}
+
+fn fires(is_enabled: bool, below: f32, rule: u32) -> u32 {
+    is_live |= is_enabled;
+    return u32(is_enabled & (draw(frame * RULES + rule) < below));
+}
+
+fn arrive(count: u32, place: u32) -> u32 {
+    note(count > 0x7fffffffu, OVERFLOW, place);
+    return count;
+}
+
+fn shift_of(metric: u32) -> u32 { return job.shifts[(frame - job.first_frame) * METRICS + metric]; }
+
+fn tally(rank: u32, slot: u32) {
+    atomicMax(&ranks[0], rank);
+    atomicMax(&ranks[1], ~rank);
+    atomicAdd(&bins[slot], 1u);
+}
+
+fn add_limb(limb: u32, digits: i32) {
+    if digits != 0 { atomicAdd(&limbs[limb], digits); }
+}
+
+fn tally_count(count: u32, metric: u32, slots: u32) {
+    if !is_sampled { return; }
+    tally(count, (count >> shift_of(metric)) & (slots - 1u));
+    add_limb(0u, i32(count & 0xffffu));
+    add_limb(1u, i32(count >> 16u));
+}
+
+fn two_to_minus(exponent: u32) -> f32 { return bitcast<f32>((127u - exponent) << 23u); }
+
+// Scaling by a power of two and truncating are exact, so no bin depends on the driver.
+fn tally_float(value: f32, units_per_one: f32, metric: u32) {
+    // The bits of 2^47.
+    let is_valid = (bitcast<u32>(value) & 0x7fffffffu) < 0x57000000u;
+    note(is_sampled & !is_valid, BAD_METRIC, metric);
+    if !(is_sampled & is_valid) { return; }
+    let units = trunc(value * units_per_one);
+    let bits = bitcast<u32>(units);
+    let rank = select(bits | 0x80000000u, ~bits, bits >= 0x80000000u);
+    tally(rank, u32(i32(floor(units * two_to_minus(shift_of(metric))))) & (BINS - 1u));
+    if units == 0.0 { return; }
+
+    // The size is `digits << offset`, and so touches three limbs at most.
+    let exponent = (bits >> 23u) & 0xffu;
+    let digits = ((bits & 0x7fffffu) | 0x800000u) >> (150u - min(exponent, 150u));
+    let offset = max(exponent, 150u) - 150u;
+    let sign = select(1, -1, units < 0.0);
+    let upper = digits >> (16u - offset % 16u);
+    add_limb(offset / 16u, sign * i32((digits << (offset % 16u)) & 0xffffu));
+    add_limb(offset / 16u + 1u, sign * i32(upper & 0xffffu));
+    add_limb(offset / 16u + 2u, sign * i32(upper >> 16u));
+}
+
+fn flush_bin(cell: u32, slot: u32, slots: u32) {
+    if slot < slots && atomicLoad(&bins[slot]) != 0u {
+        atomicAdd(&output.cells[cell + CELL_HEADER + slot], atomicExchange(&bins[slot], 0u));
+    }
+}
+
+// Adds the workgroup's histogram to the frame's cell at `offset`, and empties it.
+fn flush(offset: u32, slots: u32) {
+    let cell = (frame - job.first_frame) * ROW + offset;
+    workgroupBarrier();
+    if lane < 2u { atomicMax(&output.cells[cell + lane], atomicExchange(&ranks[lane], 0u)); }
+    if lane < LIMBS {
+        let sum = atomicExchange(&limbs[lane], 0);
+        let low = cell + 2u + 2u * lane;
+        let old = atomicAdd(&output.cells[low], u32(sum));
+        atomicAdd(&output.cells[low + 1u], u32(sum >> 31u) + u32(old + u32(sum) < old));
+    }
+    flush_bin(cell, lane, slots);
+    flush_bin(cell, lane + WORKGROUP, slots);
+    flush_bin(cell, lane + 2u * WORKGROUP, slots);
+    flush_bin(cell, lane + 3u * WORKGROUP, slots);
+    workgroupBarrier();
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) index: u32) {
+    // Spare invocations must reach the barriers too. They shadow the last run and report nothing.
+    let is_real = id.x < job.runs;
+    run = min(id.x, job.runs - 1u);
+    lane = index;
+    key = vec2(constants[at(0u)], constants[at(1u)]);
+    load();
+    var stepped = 0u;
+    for (var next = job.first_frame; next < job.end_frame; next++) {
+        frame = next;
+        is_live = next == 0u;
+        if next > 0u { step_rules(); }
+        if is_real & !is_live & (next == job.deadlock_frame) { atomicAdd(&output.deadlocked, 1u); }
+        is_sampled = is_real & (is_live | (job.samples_all != 0u));
+        if next >= job.first_sampled { sample_metrics(); }
+        stepped++;
+    }
+    if is_real { save(); }
+    if has_mishap && atomicAdd(&output.mishaps, 1u) == 0u {
+        output.mishap = array(mishap.x, mishap.y, run, mishap.z);
+    }
+    if stepped == job.end_frame - job.first_frame { atomicAdd(&output.finished, 1u); }
+}

@@ -1,0 +1,67 @@
+//! The processor: all its cores, and its widest vectors.
+
+use std::num::NonZero;
+use std::{panic, thread};
+
+use parking_lot::Mutex;
+
+pub fn available() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// Shares `items` among threads, the caller's included, and returns what each one made of its share.
+pub fn share<I, T>(
+    threads: usize,
+    items: I,
+    work: impl Fn(&mut dyn Iterator<Item = I::Item>) -> T + Sync,
+) -> Vec<T>
+where
+    I: ExactSizeIterator + Send,
+    T: Send,
+{
+    let threads = threads.min(items.len());
+    let items = Mutex::new(items);
+    let work = || work(&mut std::iter::from_fn(|| items.lock().next()));
+    thread::scope(|scope| {
+        let named = || thread::Builder::new().name("scopestats-sweep".into());
+        // A thread that can't start leaves its share to the others.
+        let helpers: Vec<_> = (1..threads)
+            .filter_map(|_| named().spawn_scoped(scope, work).ok())
+            .collect();
+        let mut results = vec![work()];
+        for helper in helpers {
+            results.push(helper.join().unwrap_or_else(|it| panic::resume_unwind(it)));
+        }
+        results
+    })
+}
+
+/// Runs `body`, compiled for the widest vectors that this processor has. That reaches only what is
+/// inlined, so `body` and its callees are `#[inline(always)]`. No result depends on the choice.
+#[inline(always)]
+pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::is_x86_feature_detected as has;
+
+        #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi2,lzcnt")]
+        fn avx512<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+        #[target_feature(enable = "avx2,bmi2,lzcnt")]
+        fn avx2<T>(body: impl FnOnce() -> T) -> T {
+            body()
+        }
+
+        if has!("avx2") && has!("bmi2") && has!("lzcnt") {
+            let is_wide = has!("avx512f") && has!("avx512vl") && has!("avx512dq");
+            if is_wide && has!("avx512bw") && has!("avx512cd") {
+                // SAFETY: the processor has these features.
+                return unsafe { avx512(body) };
+            }
+            // SAFETY: the processor has these features.
+            return unsafe { avx2(body) };
+        }
+    }
+    body()
+}

@@ -1,0 +1,244 @@
+//! The GPU, through wgpu. Nothing loads a driver before [`Device::shared`] is called.
+
+use std::collections::VecDeque;
+use std::process;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use wgpu::{Buffer, BufferUsages, ComputePipeline};
+
+use super::backend::Fault;
+
+/// The invocations in a workgroup, as the shaders declare it.
+pub const WORKGROUP: u64 = 256;
+const KEPT_PIPELINES: usize = 16;
+/// Dispatches are sized to take milliseconds, so only a hung device takes this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Device {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// The first error that wgpu reported. No later result of this device is trusted.
+    failure: Arc<Mutex<Option<String>>>,
+    /// By source, oldest first.
+    pipelines: Mutex<VecDeque<(String, ComputePipeline)>>,
+    pub name: String,
+    pub is_software: bool,
+}
+
+impl Device {
+    /// The process's one device, which is opened again if it has failed.
+    pub fn shared() -> Result<Arc<Self>, String> {
+        static OWNER: AtomicU32 = AtomicU32::new(0);
+        static SHARED: Mutex<Option<Arc<Device>>> = Mutex::new(None);
+
+        // Before the lock, which another thread may have held at the fork.
+        let owner = OWNER.compare_exchange(0, process::id(), Ordering::AcqRel, Ordering::Acquire);
+        if owner.is_err_and(|owner| owner != process::id()) {
+            return Err("this process was forked after its parent loaded the driver".to_owned());
+        }
+        let mut shared = SHARED.lock();
+        match shared.as_ref().filter(|device| device.check().is_ok()) {
+            Some(device) => Ok(device.clone()),
+            None => Ok(shared.insert(Arc::new(Self::open()?)).clone()),
+        }
+    }
+
+    fn open() -> Result<Self, String> {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            flags: wgpu::InstanceFlags::empty(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        }))
+        .map_err(|_| "no Vulkan adapter was found")?;
+        let info = adapter.get_info();
+        let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            ..Default::default()
+        }))
+        .map_err(|error| format!("{} did not open: {error}", info.name))?;
+
+        let failure = Arc::new(Mutex::new(None));
+        let (on_error, on_loss) = (failure.clone(), failure.clone());
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
+            on_error.lock().get_or_insert(error.to_string());
+        }));
+        device.set_device_lost_callback(move |_, why| {
+            (on_loss.lock()).get_or_insert(format!("the device was lost: {why}"));
+        });
+        let is_software = info.device_type == wgpu::DeviceType::Cpu;
+        let kind = if is_software { "software" } else { "hardware" };
+        Ok(Self {
+            device,
+            queue,
+            failure,
+            pipelines: Mutex::default(),
+            name: format!("{}, a {kind} adapter", info.name),
+            is_software,
+        })
+    }
+
+    fn check(&self) -> Result<(), Fault> {
+        (self.failure.lock().clone()).map_or(Ok(()), |failure| Err(Fault::Device(failure)))
+    }
+
+    /// The most words in one buffer. Shaders index them with 32 bits.
+    pub fn max_words(&self) -> u64 {
+        let limits = self.device.limits();
+        let bytes = (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size);
+        bytes.min(1 << 30) / 4
+    }
+
+    pub fn max_invocations(&self) -> u64 {
+        u64::from(self.device.limits().max_compute_workgroups_per_dimension) * WORKGROUP
+    }
+
+    pub fn pipeline(&self, source: &str) -> Result<ComputePipeline, Fault> {
+        let mut pipelines = self.pipelines.lock();
+        if let Some((_, pipeline)) = pipelines.iter().find(|(known, _)| known == source) {
+            return Ok(pipeline.clone());
+        }
+        let module = (self.device).create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        });
+        let pipeline = (self.device).create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        self.check()?;
+        if pipelines.len() == KEPT_PIPELINES {
+            pipelines.pop_front();
+        }
+        pipelines.push_back((source.to_owned(), pipeline.clone()));
+        Ok(pipeline)
+    }
+
+    fn buffer(&self, words: usize, usage: BufferUsages) -> Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 4 * words as u64,
+            usage: usage | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        })
+    }
+
+    pub fn zeros(&self, words: usize) -> Buffer {
+        self.buffer(words, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
+    }
+
+    pub fn upload(&self, words: &[u32]) -> Buffer {
+        let buffer = self.zeros(words.len());
+        (self.queue).write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+        buffer
+    }
+
+    /// Binds `buffers` in order and then `output_words` zeros, dispatches, and returns the latter.
+    ///
+    /// Drivers end long loops without a word. So each invocation adds 1 to the output's first word
+    /// once it has done all its work, and a short count is a fault.
+    pub fn run(
+        &self,
+        pipeline: &ComputePipeline,
+        buffers: &[&Buffer],
+        groups: u64,
+        output_words: usize,
+    ) -> Result<Vec<u32>, Fault> {
+        let output = self.zeros(output_words);
+        let readable = self.buffer(output_words, BufferUsages::MAP_READ);
+        let entries: Vec<_> = (0..)
+            .zip(buffers.iter().copied().chain([&output]))
+            .map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            })
+            .collect();
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &entries,
+        });
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &bindings, &[]);
+        pass.dispatch_workgroups(groups as u32, 1, 1);
+        drop(pass);
+        encoder.copy_buffer_to_buffer(&output, 0, &readable, 0, None);
+        let commands = encoder.finish();
+        self.check()?;
+
+        let words = self.read(self.queue.submit([commands]), &readable)?;
+        let (finished, started) = (u64::from(words[0]), groups * WORKGROUP);
+        if finished != started {
+            return Err(Fault::Device(format!(
+                "only {finished} of {started} invocations finished"
+            )));
+        }
+        Ok(words)
+    }
+
+    fn read(
+        &self,
+        after: Option<wgpu::SubmissionIndex>,
+        buffer: &Buffer,
+    ) -> Result<Vec<u32>, Fault> {
+        fn failed(error: impl ToString) -> Fault {
+            Fault::Device(error.to_string())
+        }
+        // Another thread's poll may be the one that calls back.
+        let (sender, mapped) = crossbeam::channel::bounded(1);
+        buffer.map_async(wgpu::MapMode::Read, .., move |it| _ = sender.send(it));
+        let wait = wgpu::PollType::Wait {
+            submission_index: after,
+            timeout: Some(PATIENCE),
+        };
+        let polled = self.device.poll(wait);
+        self.check()?;
+        polled.map_err(failed)?;
+        (mapped.recv_timeout(PATIENCE).map_err(failed)?).map_err(failed)?;
+        let bytes = buffer.get_mapped_range(..).map_err(failed)?;
+        let word = |bytes: &[u8; 4]| u32::from_le_bytes(*bytes);
+        Ok(bytes.as_chunks().0.iter().map(word).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    /// One invocation in each workgroup gives up.
+    const QUITTER: &str = "
+        @group(0) @binding(0) var<storage, read_write> output: array<atomic<u32>>;
+        @compute @workgroup_size(256) fn main(@builtin(local_invocation_index) lane: u32) {
+            if lane > 0u { atomicAdd(&output[0], 1u); }
+        }";
+
+    #[test]
+    fn a_short_count_and_a_lost_device_are_faults() {
+        let Ok(device) = Device::open() else {
+            assert!(std::env::var("CI").as_deref() != Ok("true"));
+            return writeln!(std::io::stderr(), "SKIP: no Vulkan adapter").unwrap();
+        };
+        let pipeline = device.pipeline(QUITTER).unwrap();
+        let fault = || format!("{:?}", device.run(&pipeline, &[], 2, 1).unwrap_err());
+        assert!(fault().contains("only 510 of 512"));
+        device.device.destroy();
+        let lost = fault();
+        assert!(
+            lost.starts_with("Device") && !lost.contains("510"),
+            "{lost}"
+        );
+    }
+}

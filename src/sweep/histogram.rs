@@ -1,0 +1,208 @@
+//! A histogram of integers whose window follows its samples.
+//!
+//! The stride is the smallest power of two at which the samples fit, and bins start at multiples of
+//! it. So a finer histogram folds into a coarser one exactly, and the result depends on the samples
+//! alone: not on their order, nor on how they were split among threads, tiles or processes.
+
+/// The most bins in a model's histogram. They fit the smallest workgroup memory that wgpu allows.
+pub const MODEL_BINS: usize = 1024;
+
+/// Numbers the bins of the whole axis. A bin's number is its key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    /// Each bin is `2^shift` wide.
+    Linear { shift: u32 },
+    /// Each doubling has `2^precision` equal bins, none narrower than 1.
+    Log { precision: u32 },
+}
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self::Linear { shift: 0 }
+    }
+}
+
+impl Scale {
+    #[inline(always)]
+    pub fn key(self, value: u64) -> u64 {
+        match self {
+            Self::Linear { shift } => value >> shift,
+            Self::Log { precision } => {
+                let dropped = (u64::BITS - value.leading_zeros()).saturating_sub(precision + 1);
+                (u64::from(dropped) << precision) + (value >> dropped)
+            }
+        }
+    }
+
+    /// The smallest value that has `key`.
+    pub fn edge(self, key: i128) -> i128 {
+        match self {
+            Self::Linear { shift } => key << shift,
+            Self::Log { precision } => {
+                let dropped = ((key >> precision) - 1).max(0);
+                (key - (dropped << precision)) << dropped
+            }
+        }
+    }
+}
+
+/// The first and the last bin are never empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Histogram {
+    pub scale: Scale,
+    /// The key of the first bin.
+    pub first: i128,
+    pub bins: Vec<u64>,
+    pub sum: i128,
+}
+
+/// The least shift, from `shift` up, at which a model's values fit. Keys must fit a shader's `i32`.
+pub fn fitting_shift(least: i128, most: i128, mut shift: u32) -> u32 {
+    let fits = |first: i128, last: i128| {
+        last - first < MODEL_BINS as i128
+            && i32::try_from(first).is_ok()
+            && i32::try_from(last).is_ok()
+    };
+    while !fits(least >> shift, most >> shift) {
+        shift += 1;
+    }
+    shift
+}
+
+impl Histogram {
+    /// Leaves out the empty bins at both ends.
+    pub fn trimmed(scale: Scale, first: i128, bins: &[u64], sum: i128) -> Self {
+        let start = bins.iter().position(|&count| count > 0).unwrap_or(0);
+        let end = (bins.iter().rposition(|&count| count > 0)).map_or(0, |last| last + 1);
+        Self {
+            scale,
+            first: first + start as i128,
+            bins: bins[start..end].to_vec(),
+            sum,
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.bins.iter().sum()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (size_of::<Self>() + size_of_val(&*self.bins)) as u64
+    }
+
+    /// Where bin `index` starts. One past the last bin is allowed.
+    pub fn edge(&self, index: usize) -> i128 {
+        self.scale.edge(self.first + index as i128)
+    }
+
+    /// The bin that holds the sample which has `fraction` of all at or below it.
+    pub fn quantile_bin(&self, fraction: f64) -> usize {
+        let rank = ((self.count() as f64 * fraction).ceil() as u64).max(1);
+        let mut seen = 0;
+        let is_past = |count: &u64| {
+            seen += count;
+            seen >= rank
+        };
+        (self.bins.iter().position(is_past)).unwrap_or(self.bins.len().saturating_sub(1))
+    }
+
+    pub fn shift(&self) -> u32 {
+        match self.scale {
+            Scale::Linear { shift } => shift,
+            Scale::Log { .. } => unreachable!("log bins are laid out once, and never widened"),
+        }
+    }
+
+    /// Makes room for the values from `least` to `most`, which the caller then counts.
+    #[inline]
+    pub fn cover(&mut self, least: i128, most: i128) {
+        let shift = self.shift();
+        if least >> shift < self.first || most >> shift >= self.first + self.bins.len() as i128 {
+            self.widen(least, most, shift);
+        }
+    }
+
+    fn widen(&mut self, mut least: i128, mut most: i128, shift: u32) {
+        if let Some(last) = self.bins.len().checked_sub(1) {
+            (least, most) = (least.min(self.edge(0)), most.max(self.edge(last)));
+        }
+        let shift = fitting_shift(least, most, shift);
+        let wider = Self {
+            scale: Scale::Linear { shift },
+            first: least >> shift,
+            bins: vec![0; ((most >> shift) - (least >> shift)) as usize + 1],
+            sum: 0,
+        };
+        let narrower = std::mem::replace(self, wider);
+        self.fold_in(&narrower);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        if let Some(last) = other.bins.len().checked_sub(1) {
+            if other.shift() > self.shift() {
+                self.widen(other.edge(0), other.edge(last), other.shift());
+            } else {
+                self.cover(other.edge(0), other.edge(last));
+            }
+            self.fold_in(other);
+        }
+    }
+
+    fn fold_in(&mut self, finer: &Self) {
+        let coarser_by = self.shift() - finer.shift();
+        if coarser_by == 0 && !finer.bins.is_empty() {
+            let bins = &mut self.bins[(finer.first - self.first) as usize..];
+            (bins.iter_mut().zip(&finer.bins)).for_each(|(total, count)| *total += count);
+        } else {
+            for (key, count) in (finer.first..).zip(&finer.bins) {
+                self.bins[((key >> coarser_by) - self.first) as usize] += count;
+            }
+        }
+        self.sum += finer.sum;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn one_by_one(values: &[i128]) -> Histogram {
+        let mut histogram = Histogram::default();
+        for &value in values {
+            histogram.merge(&Histogram::trimmed(Scale::default(), value, &[1], value));
+        }
+        histogram
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_split_merges_into_the_finest_histogram_that_fits(
+            values in prop::collection::vec((any::<i64>(), 20..64u32), 2..30),
+            cut in any::<prop::sample::Index>(),
+        ) {
+            let values: Vec<_> = values.iter().map(|(value, by)| i128::from(value >> by)).collect();
+            let (left, right) = values.split_at(cut.index(values.len()));
+            let mut merged = one_by_one(right);
+            merged.merge(&one_by_one(left));
+
+            let (least, most) = (*values.iter().min().unwrap(), *values.iter().max().unwrap());
+            let shift = fitting_shift(least, most, 0);
+            let mut bins = [0; MODEL_BINS];
+            values.iter().for_each(|it| bins[((it >> shift) - (least >> shift)) as usize] += 1);
+            let (scale, sum) = (Scale::Linear { shift }, values.iter().sum());
+            prop_assert_eq!(merged, Histogram::trimmed(scale, least >> shift, &bins, sum));
+        }
+
+        #[test]
+        fn a_value_lies_between_its_log_edges(value: u64, by in 0..64u32, precision in 0..13u32) {
+            let (scale, value) = (Scale::Log { precision }, value >> by);
+            let key = i128::from(scale.key(value));
+            prop_assert!((scale.edge(key)..scale.edge(key + 1)).contains(&value.into()));
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Histogram sweeps: many runs or samples go in, and one histogram for each frame and metric
+//! streams out.
+//!
+//! A kernel (`net`, `samples`) has a form for the processor and one in WGSL, which give the same
+//! bins. `backend` chooses between them; `cores` and `device` are all that they know of either.
+
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "parts serve the command line alone")
+)]
+
+mod backend;
+mod cores;
+mod device;
+pub mod handle;
+mod histogram;
+mod model;
+mod net;
+pub mod options;
+mod outcome;
+pub mod samples;
+pub mod shards;
+pub mod surface;
+
+pub use histogram::{Histogram, Scale};
+pub use model::Model;
+pub use net::simulate;
+pub use options::Options;
+pub use outcome::{Frame, Outcome};
+
+use crate::error::{Error, Result};
+
+/// The most that a sweep's histograms, or the arrays that it copies, may take.
+const MEMORY_LIMIT: u64 = 2 << 30;
+
+pub fn check_memory(bytes: u64, advice: &str) -> Result<()> {
+    if bytes <= MEMORY_LIMIT {
+        return Ok(());
+    }
+    Err(Error::refused(format!(
+        "the sweep needs more than the memory limit of {} GiB; {advice}",
+        MEMORY_LIMIT >> 30
+    )))
+}
+
+/// Follows a sweep, on the thread that started it.
+pub trait Watcher {
+    /// Asked between short pieces of work. `done` rises from 0 to 1.
+    fn should_go_on(&mut self, done: f64) -> bool;
+
+    /// Frames cost a copy each, so they are made only if this is true.
+    fn wants_frames(&self) -> bool {
+        false
+    }
+
+    /// `frame` covers `runs` runs or samples, and supersedes its earlier deliveries.
+    fn frame(&mut self, _frame: Frame<'_>, _runs: u64, _done: f64) {}
+}

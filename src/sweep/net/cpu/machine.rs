@@ -1,0 +1,278 @@
+//! Steps one block of runs. A mask has all bits set in the lanes where it holds.
+
+use std::ops::Range;
+
+use super::{Block, tally};
+use crate::error::Result;
+use crate::sweep::Histogram;
+use crate::sweep::model::{MAX_COUNT, Op};
+use crate::sweep::net::plan::Mishap;
+use crate::sweep::net::program::{Chance, Code, Guard, MAX_METRIC, Operand, Reading, Rule, Step};
+use crate::sweep::net::{Chunk, Plan, random};
+
+/// A small model's columns then fit the first-level cache.
+pub const LANES: usize = 512;
+
+/// One word of each run in a block.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Column([u32; LANES]);
+
+// SAFETY: it is an array of integers.
+unsafe impl bytemuck::Zeroable for Column {}
+// SAFETY: it is an array of integers, whose size is a multiple of the alignment.
+unsafe impl bytemuck::Pod for Column {}
+
+impl Column {
+    pub const ZERO: Self = Self([0; LANES]);
+
+    /// Sets each of the first `lanes` words from its lane and its old value.
+    #[inline(always)]
+    fn update(&mut self, lanes: usize, word: impl Fn(usize, u32) -> u32) {
+        for lane in 0..lanes.min(LANES) {
+            self.0[lane] = word(lane, self.0[lane]);
+        }
+    }
+
+    #[inline(always)]
+    fn float(&self, lane: usize) -> f32 {
+        f32::from_bits(self.0[lane])
+    }
+}
+
+#[inline(always)]
+fn mask(holds: bool) -> u32 {
+    u32::from(holds).wrapping_neg()
+}
+
+/// The first lane with a mask that is not 0. It is quick when there is none.
+#[inline(always)]
+fn find(lanes: usize, mask: impl Fn(usize) -> u32) -> Option<usize> {
+    let mut any = 0;
+    for lane in 0..lanes.min(LANES) {
+        any |= mask(lane);
+    }
+    (any != 0).then(|| (0..lanes).find(|&lane| mask(lane) != 0))?
+}
+
+/// What went wrong, and in which lane.
+type Stepped = std::result::Result<(), (Mishap, usize)>;
+
+/// One thread's working memory.
+pub struct Machine<'a> {
+    plan: &'a Plan<'a>,
+    /// By place: the tokens that arrive at the end of the frame.
+    pending: Vec<Column>,
+    /// By step of the code being evaluated.
+    results: Vec<Column>,
+    /// Masks for the rule at hand.
+    enabled: Column,
+    firing: Column,
+    /// A mask: some rule was enabled in this frame.
+    live: Column,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        let steps = plan.program.codes().map(|code| code.steps.len()).max();
+        Self {
+            plan,
+            pending: vec![Column::ZERO; plan.program.places],
+            results: vec![Column::ZERO; steps.unwrap_or(0)],
+            enabled: Column::ZERO,
+            firing: Column::ZERO,
+            live: Column::ZERO,
+        }
+    }
+
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        block: &mut Block,
+        frames: Range<u32>,
+        chunk: &mut Chunk,
+    ) -> Result<()> {
+        let (plan, first_run) = (self.plan, block.first_run);
+        let histograms = chunk.histograms.chunks_mut(plan.program.metrics.len());
+        let mut is_moving = true;
+        for (frame, histograms) in frames.zip(histograms) {
+            let explain = |(mishap, lane)| plan.explain(mishap, first_run + lane as u64, frame);
+            if frame == 0 {
+                self.live.0.fill(u32::MAX);
+            } else if is_moving {
+                self.step(block, frame).map_err(explain)?;
+            }
+            let live = (self.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
+            is_moving = live > 0;
+            if frame == plan.deadlock_frame() {
+                chunk.deadlocked += block.lanes as u64 - u64::from(live);
+            }
+            if plan.sampled.contains(&frame) && (is_moving || plan.model.samples_all) {
+                self.sample(block, histograms).map_err(explain)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn step(&mut self, block: &mut Block, frame: u32) -> Stepped {
+        let (program, lanes) = (&self.plan.program, block.lanes);
+        self.live.update(lanes, |_, _| 0);
+        for (index, rule) in program.rules.iter().enumerate() {
+            self.enable(block, rule);
+            let counter = frame * program.rules.len() as u32 + index as u32;
+            if let Some(lane) = self.decide(block, rule, counter) {
+                return Err((Mishap::Rate(index), lane));
+            }
+            let fired = &self.firing.0;
+            for &(place, weight) in &rule.takes {
+                block.state[place].update(lanes, |lane, count| count - (fired[lane] & weight));
+            }
+            for &(place, weight) in &rule.gives {
+                self.pending[place].update(lanes, |lane, count| count + (fired[lane] & weight));
+            }
+        }
+        for &place in &program.receivers {
+            let (counts, pending) = (&mut block.state[place], &mut self.pending[place]);
+            counts.update(lanes, |lane, count| count + pending.0[lane]);
+            pending.update(lanes, |_, _| 0);
+            if let Some(lane) = find(lanes, |lane| counts.0[lane] & !MAX_COUNT) {
+                return Err((Mishap::Overflow(place), lane));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn enable(&mut self, block: &Block, rule: &Rule) {
+        let (lanes, enabled) = (block.lanes, &mut self.enabled);
+        enabled.update(lanes, |_, _| u32::MAX);
+        for guard in &rule.guards {
+            match *guard {
+                Guard::AtLeast { place, weight } => {
+                    let counts = &block.state[place].0;
+                    enabled.update(lanes, |lane, is| is & mask(counts[lane] >= weight));
+                }
+                Guard::Below { place, weight } => {
+                    let counts = &block.state[place].0;
+                    enabled.update(lanes, |lane, is| is & mask(counts[lane] < weight));
+                }
+                Guard::Room {
+                    place,
+                    gain,
+                    capacity,
+                } => {
+                    let (counts, pending) = (&block.state[place].0, &self.pending[place].0);
+                    let most = &block.state[self.plan.program.first_input() + capacity].0;
+                    enabled.update(lanes, |lane, is| {
+                        is & mask(counts[lane] + pending[lane] + gain <= most[lane])
+                    });
+                }
+            }
+        }
+        self.live.update(lanes, |lane, is| is | enabled.0[lane]);
+    }
+
+    /// Finds the enabled lanes that fire, or returns one whose rate is invalid.
+    #[inline(always)]
+    fn decide(&mut self, block: &Block, rule: &Rule, counter: u32) -> Option<usize> {
+        let (program, lanes, firing) = (&self.plan.program, block.lanes, &mut self.firing);
+        let (enabled, inputs) = (&self.enabled.0, &block.state[program.first_input()..]);
+        let (low, high) = (
+            &block.state[program.places],
+            &block.state[program.places + 1],
+        );
+        match &rule.chance {
+            Chance::Steady(input) => {
+                let thresholds = &inputs[*input];
+                for lane in 0..lanes.min(LANES) {
+                    let draw = random::draw([low.0[lane], high.0[lane]], counter);
+                    firing.0[lane] = enabled[lane] & mask(draw < thresholds.float(lane));
+                }
+                None
+            }
+            Chance::Hazard(code) => {
+                let hazards = evaluate(code, block, inputs, &mut self.results);
+                let invalid = find(lanes, |lane| {
+                    enabled[lane] & !mask(hazards.float(lane) >= 0.0)
+                });
+                for lane in 0..lanes.min(LANES) {
+                    let draw = random::draw([low.0[lane], high.0[lane]], counter);
+                    firing.0[lane] =
+                        enabled[lane] & mask(draw < random::threshold(hazards.float(lane)));
+                }
+                invalid
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sample(&mut self, block: &Block, histograms: &mut [Histogram]) -> Stepped {
+        let (program, lanes) = (&self.plan.program, block.lanes);
+
+        let sampled = if self.plan.model.samples_all {
+            &[u32::MAX; LANES]
+        } else {
+            &self.live.0
+        };
+        for (index, (metric, histogram)) in program.metrics.iter().zip(histograms).enumerate() {
+            match &metric.reading {
+                Reading::Count(place) => {
+                    tally::counts(histogram, &block.state[*place].0, sampled, lanes);
+                }
+                Reading::Computed(code) => {
+                    let inputs = &block.state[program.first_input()..];
+                    let values = evaluate(code, block, inputs, &mut self.results);
+                    let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
+                    if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
+                        return Err((Mishap::Metric(index), lane));
+                    }
+                    tally::floats(histogram, &values.0, sampled, lanes, metric.fraction_bits);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn evaluate<'a>(
+    code: &Code,
+    block: &Block,
+    inputs: &'a [Column],
+    results: &'a mut [Column],
+) -> &'a Column {
+    fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> &'a Column {
+        match operand {
+            Operand::Input(input) => &inputs[input],
+            Operand::Step(step) => &results[step],
+        }
+    }
+    for (index, step) in code.steps.iter().enumerate() {
+        let (earlier, later) = results.split_at_mut(index);
+        match *step {
+            Step::Count(place) => {
+                let counts = &block.state[place].0;
+                later[0].update(block.lanes, |lane, _| {
+                    (counts[lane] as i32 as f32).to_bits()
+                });
+            }
+            Step::Apply(op, operands) => {
+                let [a, b, c] = operands.map(|operand| column(operand, inputs, earlier));
+                // A loop for each operation, so that none has a choice inside it.
+                macro_rules! loops {
+                    ($($name:ident)*) => {
+                        match op {
+                            $(Op::$name => later[0].update(block.lanes, |lane, _| {
+                                Op::$name.single(a.float(lane), b.float(lane), c.float(lane)).to_bits()
+                            }),)*
+                        }
+                    };
+                }
+                loops!(Add Subtract Multiply Divide Less AtMost Greater AtLeast Equal Unequal
+                       Min Max Pow Negate Exp Log Sqrt If);
+            }
+        }
+    }
+    column(code.result, inputs, results)
+}

@@ -1,0 +1,230 @@
+//! The kernel that simulates a model.
+//!
+//! Runs are taken a tile at a time, and a tile is stepped a chunk of frames at a time. Only whole
+//! tiles join the result, so every frame of it covers the same runs.
+
+mod cpu;
+mod gpu;
+mod plan;
+mod program;
+mod random;
+mod wgsl;
+
+use std::ops::Range;
+
+pub use plan::{Plan, sources};
+
+use super::backend::{Backend, Fault};
+use super::device::Device;
+use super::outcome::Series;
+use super::shards::Part;
+use super::{Histogram, Model, Options, Outcome, Watcher, check_memory, surface};
+use crate::error::Result;
+
+/// About the operations that one core does in a second, as `Program::cost` counts them.
+const CORE_SPEED: f64 = 3e10;
+const INSTANT: u64 = 1 << 30;
+const FIRST_CHUNK: u32 = 4;
+/// With no loop inside a frame, this keeps a shader far below any driver's cap on iterations.
+const LONGEST_CHUNK: u64 = 512;
+const FEWER_FRAMES: &str = "use fewer frames or metrics";
+
+/// What a tile's runs did in some frames.
+struct Chunk {
+    /// By frame, then by metric.
+    histograms: Vec<Histogram>,
+    /// Counted if the chunk has the plan's deadlock frame.
+    deadlocked: u64,
+}
+
+/// Some runs on one back end, stopped between two frames.
+trait Tile {
+    /// `known` has the earlier tiles' histograms, whose strides are a first guess.
+    fn advance(
+        &mut self,
+        frames: Range<u32>,
+        known: &[Series],
+    ) -> std::result::Result<Chunk, Fault>;
+}
+
+/// How much a back end takes on at once.
+struct Appetite {
+    runs: u64,
+    /// Operations between two chances to cancel.
+    work: u64,
+    /// Histograms in a chunk.
+    cells: u64,
+}
+
+pub fn simulate(model: &Model, options: &Options, watcher: &mut dyn Watcher) -> Result<Outcome> {
+    if let Some(metric) = &options.surface {
+        return surface::map(model, metric, options, watcher);
+    }
+    let plan = Plan::new(model, sources(model, options)?, options.seed);
+    let runs = (options.shard).map_or(0..options.runs, |shard| shard.runs(options.runs));
+    let seconds = plan.cpu_seconds(runs.end - runs.start, options);
+    let mut backend = Backend::choose(options.backend, seconds)?;
+    let mut outcome = run(&plan, runs, options, &mut backend, watcher)?;
+    outcome.part = (options.shard).map(|shard| Part::new(shard, options.runs, &plan, &outcome));
+    Ok(outcome)
+}
+
+impl Plan<'_> {
+    fn work_of_a_run(&self) -> u64 {
+        u64::from(self.sampled.end) * self.program.cost()
+    }
+
+    pub fn cpu_seconds(&self, runs: u64, options: &Options) -> f64 {
+        runs as f64 * self.work_of_a_run() as f64 / CORE_SPEED / options.threads as f64
+    }
+}
+
+/// The next number of runs at which a result is worth showing.
+fn next_rung(done: u64) -> u64 {
+    let decades = (2..19).flat_map(|power| [10u64.pow(power), 5 * 10u64.pow(power)]);
+    ([8, 25].into_iter().chain(decades).find(|&rung| rung > done)).unwrap_or(u64::MAX)
+}
+
+pub fn run(
+    plan: &Plan,
+    runs: Range<u64>,
+    options: &Options,
+    backend: &mut Backend,
+    watcher: &mut dyn Watcher,
+) -> Result<Outcome> {
+    let mut outcome = empty_outcome(plan, backend)?;
+    let mut pass = Pass {
+        plan,
+        options,
+        watcher,
+        runs,
+        chunk: FIRST_CHUNK,
+        done: 0.0,
+    };
+    while outcome.runs < pass.runs.end - pass.runs.start {
+        let Some((runs, tile)) = backend.attempt(|device| pass.tile(device, &outcome))? else {
+            outcome.complete = false;
+            break;
+        };
+        outcome.runs += runs;
+        outcome.deadlocked = outcome.deadlocked.map(|sum| sum + tile.deadlocked);
+        let metrics = outcome.series.len();
+        for (cell, histogram) in tile.histograms.into_iter().enumerate() {
+            outcome.series[cell % metrics].frames[cell / metrics].merge(&histogram);
+        }
+    }
+    outcome.choice = backend.choice.clone();
+    Ok(outcome)
+}
+
+fn empty_outcome(plan: &Plan, backend: &Backend) -> Result<Outcome> {
+    let frames = plan.sampled.end as usize;
+    let cells = frames * plan.program.metrics.len();
+    check_memory(
+        2 * cells as u64 * Histogram::default().bytes(),
+        FEWER_FRAMES,
+    )?;
+    let metrics = plan.model.metrics.keys().zip(&plan.program.metrics);
+    let series = metrics.map(|(name, metric)| Series {
+        name: name.clone(),
+        fraction_bits: metric.fraction_bits,
+        frames: vec![Histogram::default(); frames],
+    });
+    Ok(Outcome {
+        choice: backend.choice.clone(),
+        runs: 0,
+        complete: true,
+        deadlocked: Some(0),
+        dt: plan.model.dt,
+        series: series.collect(),
+        part: None,
+        surface: None,
+    })
+}
+
+struct Pass<'a> {
+    plan: &'a Plan<'a>,
+    options: &'a Options,
+    watcher: &'a mut dyn Watcher,
+    runs: Range<u64>,
+    /// The most frames in the next chunk.
+    chunk: u32,
+    done: f64,
+}
+
+impl Pass<'_> {
+    /// Simulates the runs that come after those of `so_far`, and says how many. `None` on a cancel.
+    fn tile(
+        &mut self,
+        device: Option<&Device>,
+        so_far: &Outcome,
+    ) -> std::result::Result<Option<(u64, Chunk)>, Fault> {
+        let (plan, threads) = (self.plan, self.options.threads);
+        let appetite = match device {
+            Some(device) => gpu::appetite(plan, device),
+            None => cpu::appetite(plan, threads),
+        };
+        let (first, all) = (
+            self.runs.start + so_far.runs,
+            self.runs.end - self.runs.start,
+        );
+        let rung = if self.watcher.wants_frames() {
+            next_rung(so_far.runs)
+        } else {
+            // Then a rung only serves a cancel, so those that pass in an instant are skipped.
+            next_rung(so_far.runs.max(INSTANT / plan.work_of_a_run()))
+        };
+        let count = (rung.min(all) - so_far.runs)
+            .min(appetite.runs)
+            .min(self.options.tile);
+        let runs = first..first + count;
+        let mut tile: Box<dyn Tile> = match device {
+            Some(device) => Box::new(gpu::Runs::start(plan, device, runs)?),
+            None => Box::new(cpu::Runs::start(plan, threads, runs)?),
+        };
+
+        let metrics = so_far.series.len() as u64;
+        let longest = (appetite.work / (count * plan.program.cost()))
+            .min(appetite.cells / metrics)
+            .clamp(1, LONGEST_CHUNK) as u32;
+        let known = so_far.series.iter().flat_map(|series| &series.frames);
+        let mut bytes: u64 = known.map(Histogram::bytes).sum();
+        let mut whole = Chunk {
+            histograms: Vec::new(),
+            deadlocked: 0,
+        };
+        let (mut frame, frames) = (0, plan.sampled.end);
+        while frame < frames {
+            if !self.watcher.should_go_on(self.done) {
+                return Ok(None);
+            }
+            let end = frames.min(frame + self.chunk.min(longest));
+            self.chunk = (2 * self.chunk).min(LONGEST_CHUNK as u32);
+            let chunk = tile.advance(frame..end, &so_far.series)?;
+            bytes += chunk.histograms.iter().map(Histogram::bytes).sum::<u64>();
+            check_memory(bytes, FEWER_FRAMES)?;
+
+            let stepped = count as f64 * (f64::from(end) / f64::from(frames));
+            self.done = self.done.max((so_far.runs as f64 + stepped) / all as f64);
+            if self.watcher.wants_frames() {
+                self.deliver(so_far, count, frame as usize, &chunk);
+            }
+            whole.histograms.extend(chunk.histograms);
+            whole.deadlocked += chunk.deadlocked;
+            frame = end;
+        }
+        Ok(Some((count, whole)))
+    }
+
+    fn deliver(&mut self, so_far: &Outcome, runs: u64, first_frame: usize, chunk: &Chunk) {
+        let metrics = so_far.series.len();
+        for (cell, histogram) in chunk.histograms.iter().enumerate() {
+            let (metric, index) = (cell % metrics, first_frame + cell / metrics);
+            let mut merged = so_far.series[metric].frames[index].clone();
+            merged.merge(histogram);
+            if let Some(frame) = so_far.frame(metric, index, &merged) {
+                self.watcher.frame(frame, so_far.runs + runs, self.done);
+            }
+        }
+    }
+}

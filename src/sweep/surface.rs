@@ -1,0 +1,141 @@
+//! One metric's final value over a grid of two parameters, filled coarse to fine.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::backend::Backend;
+use super::model::unknown;
+use super::net::{self, Plan};
+use super::options::Source;
+use super::{Model, Options, Outcome, Watcher};
+use crate::error::{Error, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Surface {
+    pub metric: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// By `y`, then by `x`. `None` where a cancel came first.
+    pub means: Vec<Vec<Option<f64>>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Axis {
+    pub parameter: String,
+    pub values: Vec<f64>,
+    #[serde(skip)]
+    index: usize,
+}
+
+/// Shows one cell's progress as a share of the whole.
+struct CellWatcher<'a> {
+    whole: &'a mut dyn Watcher,
+    cells_done: usize,
+    cells: usize,
+}
+
+impl Watcher for CellWatcher<'_> {
+    fn should_go_on(&mut self, done: f64) -> bool {
+        (self.whole).should_go_on((self.cells_done as f64 + done) / self.cells as f64)
+    }
+}
+
+/// The corners, then the cells that halve the spacing, and so on.
+fn coarse_to_fine(side: usize) -> Vec<usize> {
+    let coarseness = |index: usize| (index % (side - 1)).trailing_zeros();
+    let mut cells: Vec<_> = (0..side * side).collect();
+    cells.sort_by_key(|cell| Reverse(coarseness(cell / side).min(coarseness(cell % side))));
+    cells
+}
+
+fn axes(model: &Model, sources: &[Source], options: &Options) -> Result<[Axis; 2]> {
+    let axis = |(index, (name, source)): (usize, (&String, &Source))| {
+        let &Source::Range(low, high) = source else {
+            return None;
+        };
+        let shares = (0..options.grid).map(|step| step as f64 / (options.grid - 1) as f64);
+        Some(Axis {
+            parameter: name.clone(),
+            values: shares.map(|it| low * (1.0 - it) + high * it).collect(),
+            index,
+        })
+    };
+    let parameters = model.parameters.keys().zip(sources).enumerate();
+    let axes: Vec<_> = parameters.filter_map(axis).collect();
+    let count = axes.len();
+    (axes.try_into())
+        .map_err(|_| Error::refused(format!("a surface needs two ranges, not {count}")))
+}
+
+pub fn map(
+    model: &Model,
+    metric: &str,
+    options: &Options,
+    watcher: &mut dyn Watcher,
+) -> Result<Outcome> {
+    if options.shard.is_some() {
+        return Err(Error::refused("a surface can't be sharded"));
+    }
+    let mut narrowed = model.clone();
+    narrowed.samples_all = true;
+    narrowed.metrics.retain(|name, _| name == metric);
+    if narrowed.metrics.is_empty() {
+        let known = model.metrics.keys().map(String::as_str);
+        return Err(Error::refused(unknown("metric", metric, known)));
+    }
+    let sources = net::sources(model, options)?;
+    let [x, y] = axes(model, &sources, options)?;
+    let side = x.values.len();
+    let plan_of = |cell: usize| {
+        let mut sources = sources.clone();
+        sources[x.index] = Source::Fixed(x.values[cell % side]);
+        sources[y.index] = Source::Fixed(y.values[cell / side]);
+        // The cells share their random draws, so that noise does not hide the slope.
+        let mut plan = Plan::new(&narrowed, sources, options.seed);
+        plan.sampled.start = model.last_frame;
+        plan
+    };
+    let cells = side * side;
+    let seconds = plan_of(0).cpu_seconds(options.runs * cells as u64, options);
+    let mut backend = Backend::choose(options.backend, seconds)?;
+
+    let mut means = vec![vec![None; side]; side];
+    let mut complete = true;
+    for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
+        let mut share = CellWatcher {
+            whole: watcher,
+            cells_done,
+            cells,
+        };
+        let outcome = net::run(
+            &plan_of(cell),
+            0..options.runs,
+            options,
+            &mut backend,
+            &mut share,
+        )?;
+        let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
+            complete = false;
+            break;
+        };
+        means[cell / side][cell % side] = Some(frame.mean());
+        frame.index = cell;
+        watcher.frame(frame, options.runs, (cells_done + 1) as f64 / cells as f64);
+    }
+    Ok(Outcome {
+        choice: backend.choice,
+        runs: options.runs,
+        complete,
+        deadlocked: None,
+        dt: model.dt,
+        series: Vec::new(),
+        part: None,
+        surface: Some(Surface {
+            metric: metric.to_owned(),
+            x,
+            y,
+            means,
+        }),
+    })
+}
