@@ -14,6 +14,8 @@ mod counters;
 #[cfg(feature = "cli")]
 mod diff;
 mod durations;
+#[cfg(all(feature = "cli", feature = "sweep"))]
+pub mod field;
 mod health;
 mod job;
 #[cfg(feature = "cli")]

@@ -52,11 +52,12 @@ impl Progress {
             Some(_) => "reading {wide_bar} {bytes}/{total_bytes}, {eta} left",
             None => "reading {bytes} at {bytes_per_sec}",
         };
+        Self::with(total_bytes, template)
+    }
+
+    fn with(length: Option<u64>, template: &str) -> Self {
         let style = ProgressStyle::with_template(template).expect("the templates are valid");
-        Self(
-            ProgressBar::with_draw_target(total_bytes, ProgressDrawTarget::hidden())
-                .with_style(style),
-        )
+        Self(ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style))
     }
 
     pub fn set(&self, bytes: u64) {
@@ -64,6 +65,21 @@ impl Progress {
             self.0.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.0.set_position(bytes);
+    }
+}
+
+#[cfg(feature = "sweep")]
+impl Progress {
+    const SHARES: u64 = 10_000;
+
+    pub fn of_shares(verb: &str) -> Self {
+        let template = format!("{verb} {{wide_bar}} {{percent}}%, {{eta}} left");
+        Self::with(Some(Self::SHARES), &template)
+    }
+
+    /// From 0 to 1.
+    pub fn set_share(&self, done: f64) {
+        self.set((done * Self::SHARES as f64) as u64);
     }
 }
 

@@ -76,7 +76,7 @@ fn warn_of_repeats(job: &Job) {
     }
 }
 
-fn warn_of_losses(run: &Run) {
+pub fn warn_of_losses(run: &Run) {
     if run.writer == Writer::Died && run.flag("complete") != Some(true) {
         let source = &run.source;
         warn(&format!(

@@ -3,11 +3,19 @@
 mod console;
 mod diff;
 mod export;
+#[cfg(feature = "sweep")]
+mod histogram;
 mod load;
+#[cfg(feature = "sweep")]
+mod merge;
 mod output;
 mod recover;
 mod summary;
+#[cfg(feature = "sweep")]
+mod sweep;
 mod values;
+#[cfg(feature = "sweep")]
+mod watch;
 
 use std::process::ExitCode;
 
@@ -41,6 +49,12 @@ enum Command {
     Recover(recover::Args),
     Diff(diff::Args),
     Export(export::Args),
+    #[cfg(feature = "sweep")]
+    Histogram(histogram::Args),
+    #[cfg(feature = "sweep")]
+    Sweep(sweep::Args),
+    #[cfg(feature = "sweep")]
+    Merge(merge::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(scopestats completions bash)")]
     Completions {
@@ -54,6 +68,12 @@ pub fn main() -> ExitCode {
         Command::Recover(args) => recover::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
+        #[cfg(feature = "sweep")]
+        Command::Histogram(args) => histogram::run(args),
+        #[cfg(feature = "sweep")]
+        Command::Sweep(args) => sweep::run(args),
+        #[cfg(feature = "sweep")]
+        Command::Merge(args) => merge::run(args),
         Command::Completions { shell } => completions(shell),
     };
     match outcome {

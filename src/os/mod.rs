@@ -7,6 +7,8 @@ pub mod clock;
 pub mod file;
 pub mod futex;
 pub mod heap;
+#[cfg(all(feature = "cli", feature = "sweep"))]
+pub mod interrupt;
 pub mod lock;
 pub mod memory;
 pub mod process;

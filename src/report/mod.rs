@@ -4,6 +4,8 @@
 mod diff;
 mod health;
 mod summary;
+#[cfg(all(feature = "cli", feature = "sweep"))]
+mod sweep;
 mod table;
 pub mod units;
 
@@ -12,6 +14,8 @@ pub use diff::{percent, write_diff};
 #[cfg(feature = "cli")]
 pub use health::describe;
 pub use summary::{write_summary, write_view};
+#[cfg(all(feature = "cli", feature = "sweep"))]
+pub use sweep::{Units, write_sweep};
 pub use table::Style;
 #[cfg(feature = "cli")]
 pub use table::escape;

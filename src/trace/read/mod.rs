@@ -18,6 +18,8 @@ use std::io;
 use std::sync::atomic::Ordering;
 
 pub use batch::Extra;
+#[cfg(feature = "sweep")]
+pub use decode::decode;
 pub use find::find;
 pub use inputs::Input;
 
