@@ -18,7 +18,7 @@ SOURCES := $(shell find Cargo.toml Cargo.lock src $(wildcard build.rs shaders) -
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
-EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello)
+EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello sweep)
 
 .PHONY: all libs examples demo test test-aarch64 lint header bench install clean
 .DELETE_ON_ERROR:
@@ -50,6 +50,9 @@ $(BUILD)/examples/profile_lua: examples/lua/profile_lua.c
 
 $(BUILD)/examples/hello: examples/hello.cpp
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.cpp,$^) -o $@ $(WITH_SCOPESTATS)
+
+$(BUILD)/examples/sweep: examples/sweep/sweep.c
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ $(WITH_SCOPESTATS)
 
 DEMO ?= build/demo
 

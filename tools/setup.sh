@@ -29,6 +29,8 @@ bench_packages() {
     need liblttng-ust-dev pkg-config --exists lttng-ust
     need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
+    need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'
+    need mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json'
 }
 
 test_packages() {

@@ -1,0 +1,86 @@
+//! `scopestats histogram`.
+
+use serde_json::{Value, json};
+
+use crate::nets::{backends, frames};
+use crate::support::{TRACE, assert_has, columns, piped};
+
+/// One `step` each microsecond, as long as each of `durations`, with as much heap in use.
+fn trace(durations: &[u64]) -> String {
+    let resources = json!([{"name":"heap","kind":"ring"}]);
+    let mut text = format!(
+        "{}\n",
+        json!({"version":6,"scopestats":1,"resources":resources})
+    );
+    for (index, dur) in durations.iter().enumerate() {
+        let line = json!({"site":"a.c:1","name":"step","phase":"end","ring":index % 2,"depth":0,
+            "ts":1000 * index,"dur":dur,"heap_start":7,"heap_end":7 + dur});
+        text += &format!("{line}\n");
+    }
+    text
+}
+
+fn binned(trace: &str, flags: &str, keys: &str) -> Value {
+    let results = backends().iter().map(|backend| {
+        let result = piped(
+            &format!("histogram - --json --backend {backend} --of {flags}"),
+            trace,
+        )
+        .json();
+        columns(
+            &frames(&result, flags.split(' ').next().unwrap()).into(),
+            keys,
+        )
+    });
+    (results.reduce(|cpu, gpu| {
+        assert_eq!(cpu, gpu);
+        cpu
+    }))
+    .unwrap()
+}
+
+#[test]
+fn durations_and_resources_bin_exactly_beyond_2_to_the_53() {
+    let base = 1 << 60;
+    let trace = trace(&[base + 1, base + 2, base + 4, base + 7]);
+    let expected = json!([[0, base, 2, [1, 1]], [1, base + 4, 2, [1, 1]]]);
+    for field in ["dur", "heap"] {
+        let flags = format!("{field} --frames 2 --bins 4");
+        assert_eq!(binned(&trace, &flags, "frame lo stride bins"), expected);
+    }
+    let on_ring = binned(&trace, "heap --ring 1 --frames 1", "lo bins");
+    assert_eq!(on_ring, json!([[base + 2, [1, 0, 0, 0, 0, 1]]]));
+}
+
+#[test]
+fn log_bins_have_their_edges() {
+    let found = binned(
+        &trace(&[0, 3, 4, 5, 6, 15]),
+        "dur --log --frames 1 --bins 8",
+        "mean edges bins",
+    );
+    let edges = [0, 1, 2, 3, 4, 6, 8, 12, 16];
+    assert_eq!(found, json!([[5.5, edges, [1, 0, 0, 1, 2, 1, 0, 1]]]));
+}
+
+#[test]
+fn each_scope_and_span_has_the_count_and_mean_of_the_summary() {
+    let summary = piped("summary - --json", TRACE).json();
+    for scope in summary["scopes"].as_array().unwrap() {
+        let flags = format!("dur --frames 1 --scope {}", scope["site"].as_str().unwrap());
+        let [count, total] = ["count", "total_ns"].map(|key| scope[key].as_u64().unwrap());
+        let expected = json!([[count, total as f64 / count as f64]]);
+        assert_eq!(binned(TRACE, &flags, "count mean"), expected);
+    }
+}
+
+#[test]
+fn what_the_trace_lacks_is_named() {
+    let trace = trace(&[1500]);
+    assert_has(&piped("histogram - --of dur", &trace).text(), "1.50 µs");
+    piped("histogram - --of hep", &trace).fails(1, "this run has dur, heap");
+    piped("histogram - --of dur --scope none", &trace).fails(1, "no record of that scope");
+    let untimed = trace.replace(r#""ts":0,"dur":1500,"#, "");
+    piped("histogram - --of dur", &untimed).fails(1, r#"no record has "dur""#);
+    piped("histogram - --of heap", &untimed).fails(0, "order of its records");
+}

@@ -1,0 +1,15 @@
+//! The sweeps, through the command and the C interface, on the processor and on real shaders.
+#![cfg(all(feature = "cli", feature = "sweep"))]
+
+#[allow(dead_code, reason = "the command line's tests use the rest")]
+#[path = "../cli/support.rs"]
+mod support;
+
+mod c_api;
+mod engine;
+mod errors;
+mod histogram;
+mod nets;
+mod rules;
+#[path = "../common/skip.rs"]
+mod skip;
