@@ -11,6 +11,7 @@ from pathlib import Path
 from analysis import summary
 from recorder import hooks, volume
 from suite import Context, Row, Suite, progress
+from sweep import engine
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -18,6 +19,8 @@ SUITES: dict[str, Suite] = {
     "memory": volume.MEMORY,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
+    "sweep": engine.ON_CPU,
+    "sweep-gpu": engine.ON_GPU,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

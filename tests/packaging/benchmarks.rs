@@ -18,6 +18,8 @@ fn every_suite_runs_beside_its_peers() {
         "LTTng-UST",
         "write() loop",
         "DuckDB",
+        "numpy",
+        "boost-histogram",
     ] {
         assert!(stdout.contains(peer), "no {peer} in {stdout}");
     }
