@@ -159,11 +159,12 @@ pub struct Status<'a> {
 
 impl<'a> Status<'a> {
     pub fn of(job: &'a Job, catalog: &'a Catalog) -> Self {
-        let runs: Vec<_> = job
+        let mut runs: Vec<_> = job
             .members
             .iter()
             .map(|it| RunStatus::of(it, catalog))
             .collect();
+        tell_apart(&mut runs);
         let sum =
             |count: fn(&RunStatus) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
         let mut open_scopes = Vec::new();
@@ -197,5 +198,16 @@ impl<'a> Status<'a> {
             open_scopes,
             runs,
         }
+    }
+}
+
+/// Numbers the runs that have one label, as those of one file or the same rank of two jobs do.
+fn tell_apart(runs: &mut [RunStatus<'_>]) {
+    let mut holders: IndexMap<String, Vec<usize>> = IndexMap::new();
+    for (index, run) in runs.iter().enumerate() {
+        holders.entry(run.label.clone()).or_default().push(index);
+    }
+    for index in holders.into_values().filter(|it| it.len() > 1).flatten() {
+        runs[index].label += &format!(" (run {index})");
     }
 }

@@ -65,8 +65,7 @@ impl Meta {
             let name = key.strip_suffix("_max")?;
             let kind = match capacity {
                 Value::Array(_) => Kind::Ring,
-                Value::Number(_) => Kind::Level,
-                _ => return None,
+                _ => Self::whole_number(capacity).map(|_| Kind::Level)?,
             };
             let unit = (self.is_simplers() && name == "heap").then(|| "bytes".to_owned());
             Some(Resource {

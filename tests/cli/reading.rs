@@ -40,7 +40,7 @@ fn every_way_of_saving_a_trace_reads_alike() {
     let each =
         |show: fn(&mut Value) -> String| objects().iter_mut().map(show).collect::<String>().into();
     let (front, back) = TRACE.as_bytes().split_at(1000);
-    let forms: [(&str, Vec<u8>); 17] = [
+    let forms: [(&str, Vec<u8>); 18] = [
         ("byte-order mark", marked.clone().into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
@@ -65,6 +65,10 @@ fn every_way_of_saving_a_trace_reads_alike() {
                 .replace("\"dur\":2000", "\"dur\":2e3")
                 .replace(":3072", ":3072.0")
                 .into(),
+        ),
+        (
+            "numbers as text",
+            TRACE.replace(":3072", ":\"3072\"").into(),
         ),
         (
             "unknown keys",
@@ -112,6 +116,26 @@ fn concatenated_runs_keep_their_own_threads_and_capacities() {
         (&json!(2), &json!(6))
     );
     assert_eq!(found["peaks"][1]["observed"]["share"], 0.5);
+}
+
+#[test]
+fn runs_with_one_label_are_told_apart() {
+    let text = piped(
+        "summary -",
+        edited("\"fatal\":false", "\"fatal\":true") + TRACE,
+    )
+    .text();
+    assert_has(&text, "pid 41 (run 0): fatal");
+}
+
+#[test]
+fn a_counter_without_a_value_is_not_zero() {
+    let outcome = piped(
+        "summary - --json",
+        edited(",\"op\":\"sum\",\"value\":3", ""),
+    );
+    assert_has(&outcome.stderr, "line 21 is a counter with no \"value\"");
+    assert_eq!(outcome.json()["counters"]["kernels"], 1);
 }
 
 #[test]

@@ -80,6 +80,9 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
         name: text("name").map(Into::into),
         file: text("file").map(Into::into),
     };
+    if phase == Phase::Counter && object.get("value").is_none_or(Value::is_null) {
+        return Err("is a counter with no \"value\"".to_owned());
+    }
     let mut numbers = Numbers::UNSET;
     for (key, value) in object.iter().filter(|(_, value)| !value.is_null()) {
         match batch.field(key) {
@@ -119,6 +122,5 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
 /// simpler's signed 32-bit counts turn negative when they wrap; they read as unsigned.
 fn resource_value(value: &Value) -> u64 {
     let wrapped = || Some(u64::from(i32::try_from(value.as_i64()?).ok()? as u32));
-    let number = Meta::whole_number(value).or_else(wrapped);
-    number.filter(|_| value.is_number()).unwrap_or(ABSENT)
+    Meta::whole_number(value).or_else(wrapped).unwrap_or(ABSENT)
 }

@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
         let rest = rest
             .strip_prefix(b"}\n")
             .or_else(|| rest.strip_prefix(b"}\r\n"))?;
-        let phase = phase.filter(|&phase| phase != Phase::Aggregate)?;
+        let phase = phase.filter(|phase| !matches!(phase, Phase::Aggregate | Phase::Counter))?;
         let site = match self.sites.get(&site) {
             Some(&known) => known,
             None => *self
