@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::results::Results;
 use super::watch::{self, Engine};
 use super::{Failure, console, load};
 use crate::analysis::field::{DURATION, Field};
-use crate::report::Units;
+use crate::report::sweep::Units;
 use crate::report::units::counted;
 use crate::sweep::Options;
 use crate::sweep::options::{self, DEFAULT_BINS};
@@ -16,7 +17,7 @@ use crate::trace::{Catalog, Run};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  scopestats histogram . --of dur --scope step --log
+  scopestats histogram . --of dur --scope step --log -o step.html
   scopestats histogram . --of heap --ring 1 --frames 300 --json")]
 pub struct Args {
     /// A jsonl file, a folder that holds a run, or - for stdin
@@ -42,6 +43,8 @@ pub struct Args {
     log: bool,
     #[command(flatten)]
     engine: Engine,
+    #[command(flatten)]
+    results: Results,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -83,7 +86,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
         is_timed: frame_ns.is_some(),
         resource,
     };
-    watch::show(&outcome, args.engine.json, Some(units))
+    args.results.show(&title(&args), &outcome, Some(units))
+}
+
+fn title(args: &Args) -> String {
+    let mut title = match &*args.of {
+        DURATION => "Durations".to_owned(),
+        resource => format!("{resource} in use"),
+    };
+    title.extend(args.scope.iter().map(|scope| format!(", in {scope}")));
+    title.extend(args.ring.map(|ring| format!(", on ring {ring}")));
+    title
 }
 
 fn why_empty(args: &Args, runs: &[Run], catalog: &Catalog) -> String {

@@ -3,7 +3,8 @@
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::{Failure, sweep, watch};
+use super::results::Results;
+use super::{Failure, sweep};
 use crate::sweep::shards::Merger;
 
 /// Join the shards of a sweep
@@ -13,9 +14,8 @@ pub struct Args {
     /// What `sweep --shard I/N --json` printed, or - for stdin. A file may hold several
     #[arg(required = true, value_name = "SHARD")]
     shards: Vec<PathBuf>,
-    /// Print JSON, which has every frame and bin
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    results: Results,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     for path in &args.shards {
         add(&mut merger, path).map_err(|error| format!("{}: {error}", path.display()))?;
     }
-    watch::show(&merger.finish()?, args.json, None)
+    args.results.show("Merged shards", &merger.finish()?, None)
 }
 
 fn add(merger: &mut Merger, path: &Path) -> Result<(), Failure> {

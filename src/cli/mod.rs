@@ -10,6 +10,8 @@ mod load;
 mod merge;
 mod output;
 mod recover;
+#[cfg(feature = "sweep")]
+mod results;
 mod summary;
 #[cfg(feature = "sweep")]
 mod sweep;

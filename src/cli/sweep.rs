@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::Failure;
+use super::results::Results;
 use super::watch::{self, Engine};
 use crate::sweep::options::{self, DEFAULT_GRID, DEFAULT_RUNS, Shard, Source};
 use crate::sweep::{Model, Options, simulate};
@@ -16,7 +17,7 @@ use crate::trace::read::decode;
 Examples:
   scopestats sweep cafe.toml --runs 100k --set baristas=3
   scopestats sweep cafe.toml --range arrival_rate=0.5..2 --json > cafe.json
-  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range baristas=1..4 --surface waiting
+  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range baristas=1..4 --surface waiting -o cafe.png
   scopestats sweep cafe.toml --runs 10M --shard 0/4 --json > shard0.json")]
 pub struct Args {
     /// A stochastic Petri net in TOML, or - for stdin
@@ -44,6 +45,8 @@ pub struct Args {
     shard: Option<Shard>,
     #[command(flatten)]
     engine: Engine,
+    #[command(flatten)]
+    results: Results,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -69,7 +72,22 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let model = read(&args.model).map_err(in_model)?;
     let outcome = watch::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
-    watch::show(&outcome, args.engine.json, None)
+    args.results
+        .show(&title(&args.model, &options), &outcome, None)
+}
+
+/// The model's name, and the parameters that differ from its own.
+fn title(model: &Path, options: &Options) -> String {
+    let name = model.file_name().filter(|name| *name != "-");
+    let mut title = name.map_or("Sweep".into(), |name| name.display().to_string());
+    for (name, source) in &options.parameters {
+        match source {
+            Source::Fixed(value) => title += &format!(", {name} = {value}"),
+            Source::Range(low, high) => title += &format!(", {name} from {low} to {high}"),
+            Source::Listed(_) => {}
+        }
+    }
+    title
 }
 
 /// `-` is stdin. Compression and UTF-16 are undone, as for a trace.

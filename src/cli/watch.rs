@@ -1,16 +1,9 @@
-//! What the commands of the sweep engine share: flags, the progress bar, Ctrl-C and the output.
+//! What the commands of the sweep engine share: flags, the progress bar and Ctrl-C.
 
-use std::process;
-
-use super::Failure;
-use super::console::{self, Progress};
+use super::console::Progress;
 use crate::os::interrupt;
-use crate::report::{Units, write_sweep};
 use crate::sweep::options::{self, Request};
-use crate::sweep::{Options, Outcome, Watcher};
-
-/// As a shell reports a command that SIGINT ended.
-const INTERRUPTED: i32 = 130;
+use crate::sweep::{Options, Watcher};
 
 #[derive(clap::Args)]
 pub struct Engine {
@@ -23,9 +16,6 @@ pub struct Engine {
     /// Hold at most N runs or samples at once. The result stays the same
     #[arg(long, value_name = "N", value_parser = options::runs)]
     tile: Option<u64>,
-    /// Print JSON, which has every frame and bin
-    #[arg(long)]
-    pub json: bool,
 }
 
 impl Engine {
@@ -51,17 +41,4 @@ impl Watcher for Progress {
 pub fn follow<T>(verb: &str, sweep: impl FnOnce(&mut dyn Watcher) -> T) -> T {
     interrupt::catch_once();
     sweep(&mut Progress::of_shares(verb))
-}
-
-pub fn show(outcome: &Outcome, json: bool, units: Option<Units>) -> Result<(), Failure> {
-    if json {
-        console::print_json(outcome)?;
-    } else {
-        console::print(|out, style| write_sweep(out, outcome, units, style))?;
-    }
-    if !outcome.complete {
-        console::warn("interrupted; the result covers what was finished");
-        process::exit(INTERRUPTED);
-    }
-    Ok(())
 }

@@ -3,9 +3,11 @@
 #[cfg(feature = "cli")]
 mod diff;
 mod health;
+#[cfg(feature = "cli")]
+pub mod picture;
 mod summary;
 #[cfg(all(feature = "cli", feature = "sweep"))]
-mod sweep;
+pub mod sweep;
 mod table;
 pub mod units;
 
@@ -14,8 +16,6 @@ pub use diff::{percent, write_diff};
 #[cfg(feature = "cli")]
 pub use health::describe;
 pub use summary::{write_summary, write_view};
-#[cfg(all(feature = "cli", feature = "sweep"))]
-pub use sweep::{Units, write_sweep};
 pub use table::Style;
 #[cfg(feature = "cli")]
 pub use table::escape;

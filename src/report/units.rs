@@ -1,5 +1,8 @@
 //! Numbers as people read them.
 
+pub const TIME_UNITS: [&str; 4] = ["ns", "µs", "ms", "s"];
+pub const BYTE_UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+
 /// `1,234,567`.
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -22,20 +25,39 @@ pub fn counted(number: u64, noun: &str) -> String {
     )
 }
 
+/// To four significant digits, or all those before the point.
+#[cfg(feature = "cli")]
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        ..1e-4 => format!("{value:.3e}"),
+        size @ ..1e3 => {
+            let decimals = (3.0 - size.log10().floor()) as usize;
+            let text = format!("{value:.decimals$}");
+            text.trim_end_matches('0').trim_end_matches('.').to_owned()
+        }
+        size => format!(
+            "{}{}",
+            if value < 0.0 { "-" } else { "" },
+            count(size.round() as u64)
+        ),
+    }
+}
+
 pub fn duration(ns: u64) -> String {
-    scaled(ns, 1000.0, &["ns", "µs", "ms", "s"])
+    scaled(ns, 1000.0, &TIME_UNITS)
 }
 
 /// Bytes are scaled. Anything else is a plain count.
 pub fn amount(number: u64, unit: Option<&str>) -> String {
     if is_bytes(unit) {
-        scaled(number, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
+        scaled(number, 1024.0, &BYTE_UNITS)
     } else {
         count(number)
     }
 }
 
-fn is_bytes(unit: Option<&str>) -> bool {
+pub fn is_bytes(unit: Option<&str>) -> bool {
     unit.is_some_and(|unit| {
         ["b", "byte", "bytes"]
             .iter()

@@ -6,7 +6,7 @@ use crate::nets::{backends, frames};
 use crate::support::{TRACE, assert_has, columns, piped};
 
 /// One `step` each microsecond, as long as each of `durations`, with as much heap in use.
-fn trace(durations: &[u64]) -> String {
+pub fn trace(durations: &[u64]) -> String {
     let resources = json!([{"name":"heap","kind":"ring"}]);
     let mut text = format!(
         "{}\n",

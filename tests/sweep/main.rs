@@ -10,6 +10,7 @@ mod engine;
 mod errors;
 mod histogram;
 mod nets;
+mod pictures;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;

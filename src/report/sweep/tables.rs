@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::table::{Style, Table, Tone};
-use super::units::{amount, count, counted, duration};
+use super::{Units, preamble};
+use crate::report::table::{Style, Table, Tone};
+use crate::report::units::{amount, count, duration, number};
 use crate::sweep::surface::Surface;
 use crate::sweep::{Frame, Outcome};
-use crate::trace::Resource;
 
 /// Tables show the first and last frame or cell, and this many steps between them.
 const STEPS: usize = 10;
@@ -20,14 +20,6 @@ const QUANTILES: [(&str, f64); 7] = [
     ("p99", 0.99),
 ];
 
-/// What the samples of a trace measure.
-#[derive(Clone, Copy)]
-pub struct Units<'a> {
-    pub is_timed: bool,
-    /// `None` for durations.
-    pub resource: Option<&'a Resource>,
-}
-
 /// `units` is `None` for a model.
 pub fn write_sweep(
     out: &mut dyn Write,
@@ -35,21 +27,8 @@ pub fn write_sweep(
     units: Option<Units>,
     style: Style,
 ) -> io::Result<()> {
-    let (backend, reason) = (&outcome.choice.backend, &outcome.choice.reason);
-    let size = counted(outcome.runs, if units.is_some() { "sample" } else { "run" });
-    let each = if outcome.surface.is_some() {
-        " in each cell"
-    } else {
-        ""
-    };
-    let line = format!("{size}{each}. Back end: {backend} ({reason}).");
-    writeln!(out, "{}", style.paint(Tone::Plain, &line))?;
-    if let Some(deadlocked @ 1..) = outcome.deadlocked {
-        let line = format!(
-            "{} deadlocked before the last frame.",
-            counted(deadlocked, "run")
-        );
-        writeln!(out, "{}", style.paint(Tone::Warning, &line))?;
+    for (tone, line) in preamble(outcome, units) {
+        writeln!(out, "{}", style.paint(tone, &line))?;
     }
     for (metric, series) in outcome.series.iter().enumerate() {
         style.heading(out, &series.name)?;
@@ -130,22 +109,4 @@ fn write_surface(out: &mut dyn Write, surface: &Surface, style: Style) -> io::Re
         });
     }
     table.write(out, style)
-}
-
-/// To four significant digits, or all those before the point.
-fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".to_owned(),
-        ..1e-4 => format!("{value:.3e}"),
-        size @ ..1e3 => {
-            let decimals = (3.0 - size.log10().floor()) as usize;
-            let text = format!("{value:.decimals$}");
-            text.trim_end_matches('0').trim_end_matches('.').to_owned()
-        }
-        size => format!(
-            "{}{}",
-            if value < 0.0 { "-" } else { "" },
-            count(size.round() as u64)
-        ),
-    }
 }
