@@ -30,6 +30,7 @@ fn a_model_error_names_its_line_and_its_cause() {
     #[rustfmt::skip]
     let cases = [
         ("dt = 1", "dt = 0", "line 1: dt must be above 0"),
+        ("dt = 1", "dt = '1'", "line 1: dt must be a number, without quotes"),
         ("dt = 1", "", "the model has no dt"),
         ("time = 10", "time = 1e12", "line 2: time / dt is past the limit"),
         ("time = 10", "time = 10\nsample = 'some'", "line 3: sample must be"),
@@ -45,6 +46,9 @@ fn a_model_error_names_its_line_and_its_cause() {
         ("{ done = 1 }", "{ done = 0 }", r#"line 11: the weight of "done""#),
         (r#"rate = "speed""#, "", r#"line 8: "serve" has no rate"#),
         (r#""speed""#, "'sped'", r#"line 12: the rate of "serve": unknown name "sped""#),
+        (r#""speed""#, "'SPEED'", r#"did you mean "speed"?"#),
+        (r#""speed""#, "'speed ** 2'", "a power is pow(a, b)"),
+        (r#""speed""#, "'queue > 1 && done < 2'", "use min and max"),
         (r#""speed""#, "'sin(speed)'", r#"unknown function "sin""#),
         (r#""speed""#, "'min(speed)'", "min takes 2 arguments, not 1"),
         (r#""speed""#, "'(speed'", r#"expected ")" at the end"#),

@@ -1,6 +1,7 @@
 //! A stochastic Petri net, as its file describes it.
 
 mod expression;
+mod parser;
 mod read;
 
 use indexmap::IndexMap;
@@ -60,9 +61,14 @@ pub struct Transition {
 
 /// Says that `name` is none of `known`, and which one it may have meant.
 pub fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let start: String = name.chars().take(100).collect();
+    let start: String = name.to_lowercase().chars().take(100).collect();
     let nearest = known
-        .map(|known| (strsim::damerau_levenshtein(&start, known), known))
+        .map(|known| {
+            (
+                strsim::damerau_levenshtein(&start, &known.to_lowercase()),
+                known,
+            )
+        })
         .filter(|(distance, _)| *distance <= start.len().div_ceil(3))
         .min();
     match nearest {

@@ -101,6 +101,9 @@ impl Reader {
                 (i64::from_str_radix(it.as_str(), it.radix()).ok()).map(|it| it as f64)
             }
             DeValue::Float(it) => it.as_str().parse().ok(),
+            DeValue::String(_) => {
+                return Err(self.error(value, format!("{what} must be a number, without quotes")));
+            }
             _ => None,
         };
         (number.filter(|number| number.is_finite()))
