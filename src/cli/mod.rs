@@ -65,6 +65,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // SAFETY: no thread has been started yet.
+    #[cfg(feature = "sweep")]
+    unsafe {
+        watch::skip_display_probe();
+    }
     let outcome = match Cli::parse().command {
         Command::Summary(args) => summary::run(args),
         Command::Recover(args) => recover::run(args),

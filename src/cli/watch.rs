@@ -1,5 +1,7 @@
 //! What the commands of the sweep engine share: flags, the progress bar and Ctrl-C.
 
+use std::env;
+
 use super::console::Progress;
 use crate::os::interrupt;
 use crate::sweep::options::{self, Request};
@@ -27,6 +29,18 @@ impl Engine {
             tile: self.tile.unwrap_or(default.tile),
             ..default
         }
+    }
+}
+
+/// Without a desktop, the Mesa layer that looks for the display's GPU only prints errors.
+///
+/// # Safety
+/// The process has one thread.
+pub unsafe fn skip_display_probe() {
+    let needs_layer = ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"];
+    if needs_layer.iter().all(|name| env::var_os(name).is_none()) {
+        // SAFETY: no other thread can be reading the environment.
+        unsafe { env::set_var("NODEVICE_SELECT", "1") };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::nets::{backends, frames, means, number, on_both, shares, shipped, sweep};
+use crate::nets::{backends, frames, has_gpu, means, number, on_both, shares, shipped, sweep};
 use crate::support::{Folder, assert_has, piped};
 
 /// Its counts start above the number of bins, and spread far wider.
@@ -177,6 +177,15 @@ fn auto_leaves_a_missing_gpu_alone_and_gpu_says_that_it_is_missing() {
     folder
         .shell(&format!("{sweep} --backend gpu"))
         .fails(1, "no Vulkan adapter");
+}
+
+#[test]
+fn the_driver_is_quiet_without_a_desktop() {
+    if has_gpu() {
+        let sweep = "env -u XDG_RUNTIME_DIR scopestats sweep m.toml --runs 1 --backend gpu";
+        let outcome = Folder::with(&[("m.toml", GROWTH)]).shell(sweep);
+        assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
+    }
 }
 
 #[test]
