@@ -5,6 +5,8 @@ use std::{panic, thread};
 
 use parking_lot::Mutex;
 
+use crate::os::shield::Shield;
+
 pub fn available() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
@@ -24,10 +26,13 @@ where
     let work = || work(&mut std::iter::from_fn(|| items.lock().next()));
     thread::scope(|scope| {
         let named = || thread::Builder::new().name("scopestats-sweep".into());
+        // The helpers inherit it, so the host's signal handlers run on the host's own threads.
+        let shield = (threads > 1).then(Shield::raise);
         // A thread that can't start leaves its share to the others.
         let helpers: Vec<_> = (1..threads)
             .filter_map(|_| named().spawn_scoped(scope, work).ok())
             .collect();
+        drop(shield);
         let mut results = vec![work()];
         for helper in helpers {
             results.push(helper.join().unwrap_or_else(|it| panic::resume_unwind(it)));
@@ -64,4 +69,20 @@ pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
         }
     }
     body()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_the_calling_thread_takes_signals() {
+        let blocks_signals = share(3, 0..3, |_| {
+            let status = fs::read_to_string("/proc/thread-self/status").unwrap();
+            !status.contains("SigBlk:\t0000000000000000")
+        });
+        assert_eq!(blocks_signals, [false, true, true]);
+    }
 }

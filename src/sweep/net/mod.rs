@@ -23,6 +23,7 @@ use crate::error::Result;
 
 /// About the operations that one core does in a second, as `Program::cost` counts them.
 const CORE_SPEED: f64 = 3e10;
+/// Operations that pass before a person could cancel.
 const INSTANT: u64 = 1 << 30;
 const FIRST_CHUNK: u32 = 4;
 /// With no loop inside a frame, this keeps a shader far below any driver's cap on iterations.

@@ -177,7 +177,7 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn decide(&mut self, block: &Block, rule: &Rule, counter: u32) -> Option<usize> {
         let (program, lanes, firing) = (&self.plan.program, block.lanes, &mut self.firing);
-        let (enabled, inputs) = (&self.enabled.0, &block.state[program.first_input()..]);
+        let (enabled, inputs) = (&self.enabled, &block.state[program.first_input()..]);
         let (low, high) = (
             &block.state[program.places],
             &block.state[program.places + 1],
@@ -187,19 +187,19 @@ impl<'a> Machine<'a> {
                 let thresholds = &inputs[*input];
                 for lane in 0..lanes.min(LANES) {
                     let draw = random::draw([low.0[lane], high.0[lane]], counter);
-                    firing.0[lane] = enabled[lane] & mask(draw < thresholds.float(lane));
+                    firing.0[lane] = enabled.0[lane] & mask(draw < thresholds.float(lane));
                 }
                 None
             }
             Chance::Hazard(code) => {
                 let hazards = evaluate(code, block, inputs, &mut self.results);
                 let invalid = find(lanes, |lane| {
-                    enabled[lane] & !mask(hazards.float(lane) >= 0.0)
+                    enabled.0[lane] & !mask(hazards.float(lane) >= 0.0)
                 });
                 for lane in 0..lanes.min(LANES) {
                     let draw = random::draw([low.0[lane], high.0[lane]], counter);
                     firing.0[lane] =
-                        enabled[lane] & mask(draw < random::threshold(hazards.float(lane)));
+                        enabled.0[lane] & mask(draw < random::threshold(hazards.float(lane)));
                 }
                 invalid
             }

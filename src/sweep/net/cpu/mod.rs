@@ -16,11 +16,14 @@ use crate::sweep::{Histogram, cores};
 
 /// Less work than this is done before another thread could start.
 const WORK_FOR_A_THREAD: u64 = 1 << 21;
+/// Bounds the state of a huge model on many threads.
+const TILE_WORDS: usize = 1 << 27;
 
 pub fn appetite(plan: &Plan, threads: usize) -> Appetite {
     let runs_per_thread = ((1 << 20) / plan.program.words()).clamp(LANES, 1 << 16);
+    let fitting = (TILE_WORDS / plan.program.words()).max(LANES);
     Appetite {
-        runs: (runs_per_thread * threads) as u64,
+        runs: (runs_per_thread * threads).min(fitting) as u64,
         work: (threads as u64) << 29,
         // They then stay in the second-level cache.
         cells: 128,
