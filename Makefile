@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' Cargo.toml)
-SOURCES := $(shell find Cargo.toml Cargo.lock src $(wildcard build.rs shaders) -type f)
+SOURCES := $(shell find Cargo.toml Cargo.lock src viewer $(wildcard build.rs shaders) -type f)
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats

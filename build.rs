@@ -1,6 +1,7 @@
-use std::env;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
-fn main() {
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/os/shim.c");
     cc::Build::new()
         .file("src/os/shim.c")
@@ -12,4 +13,32 @@ fn main() {
         // Threads keep pointers into the library after the host has closed it.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
+
+    if env::var_os("CARGO_FEATURE_CLI").is_some() {
+        list_viewer_files()?;
+    }
+    Ok(())
+}
+
+/// Writes an array of each file's path and text, for `src/report/page/sources.rs`.
+fn list_viewer_files() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=viewer");
+    let (mut folders, mut entries) = (vec![PathBuf::from("viewer")], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|it| it == "js" || it == "css") {
+                let name: PathBuf = path.iter().skip(1).collect();
+                entries.push(format!("({name:?}, {:?})", fs::read_to_string(&path)?));
+            }
+        }
+    }
+    entries.sort();
+    let out = env::var_os("OUT_DIR").expect("cargo sets it");
+    fs::write(
+        Path::new(&out).join("viewer_files.rs"),
+        format!("[{}]", entries.join(",\n")),
+    )
 }

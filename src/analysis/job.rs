@@ -102,6 +102,15 @@ impl Job {
         })
     }
 
+    /// How long after the first process of its own job `run` started.
+    pub fn offset_ns(&self, run: &Run) -> u64 {
+        let start = |run: &Run| run.number("start_unix_ns");
+        let runs = self.members.iter().map(|member| &member.run);
+        let same_job = runs.filter(|it| it.text("job") == run.text("job"));
+        let starts = start(run).zip(same_job.filter_map(start).min());
+        starts.map_or(0, |(own, first)| own.saturating_sub(first))
+    }
+
     /// A run's index, if there is another to tell it from.
     pub fn run_index(&self, index: usize) -> Option<usize> {
         (self.members.len() > 1).then_some(index)

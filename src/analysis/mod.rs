@@ -14,7 +14,7 @@ mod counters;
 #[cfg(feature = "cli")]
 mod diff;
 mod durations;
-#[cfg(all(feature = "cli", feature = "sweep"))]
+#[cfg(feature = "cli")]
 pub mod field;
 mod health;
 mod job;
@@ -26,6 +26,8 @@ mod rows;
 mod spans;
 mod summary;
 mod threads;
+#[cfg(feature = "cli")]
+pub mod timeline;
 mod totals;
 mod tree;
 mod views;

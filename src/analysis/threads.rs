@@ -55,10 +55,22 @@ impl Stack {
     #[inline]
     pub fn abandon_from(&mut self, depth: u32) -> u64 {
         let before = self.open;
-        while depth != NO_DEPTH && self.top().is_some_and(|top| top.depth >= depth) {
-            self.open -= 1;
-        }
+        while self.abandon_innermost(depth).is_some() {}
         (before - self.open) as u64
+    }
+
+    /// Closes the innermost scope, if it is at `depth` or below.
+    #[inline]
+    pub fn abandon_innermost(&mut self, depth: u32) -> Option<&Frame> {
+        if depth == NO_DEPTH || self.top()?.depth < depth {
+            return None;
+        }
+        self.open -= 1;
+        self.frames.get(self.open)
+    }
+
+    pub fn open(&self) -> usize {
+        self.open
     }
 
     #[inline]

@@ -60,16 +60,17 @@ impl Progress {
         Self(ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style))
     }
 
+    pub fn position(&self) -> u64 {
+        self.0.position()
+    }
+
     pub fn set(&self, bytes: u64) {
         if self.0.is_hidden() && self.0.elapsed() > PROGRESS_DELAY && io::stderr().is_terminal() {
             self.0.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.0.set_position(bytes);
     }
-}
 
-#[cfg(feature = "sweep")]
-impl Progress {
     const SHARES: u64 = 10_000;
 
     pub fn of_shares(verb: &str) -> Self {

@@ -1,7 +1,7 @@
 //! `scopestats export`.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Failure, console, load, output};
 use crate::analysis::{Accumulator, Job};
@@ -41,7 +41,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let mut inputs = load::inputs(&args.runs)?;
-    refuse_to_overwrite(&inputs, &args.output)?;
+    load::refuse_to_overwrite(&inputs, &args.output)?;
     if args.format == Format::Folded {
         let (job, catalog) = load::job(&inputs, Accumulator::with_every_path)?;
         if !job.totals.has_self_times() {
@@ -82,19 +82,6 @@ fn convert<S: Sink>(
 ) -> Result<(), read::Error> {
     load::stream(inputs, catalog, &mut sink)?;
     Ok(finish(sink)?)
-}
-
-fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<(), Failure> {
-    let output = output.canonicalize().ok().filter(|path| path.is_file());
-    let is_output = |input: &&Input| {
-        output.is_some() && input.path().and_then(|it| it.canonicalize().ok()) == output
-    };
-    match inputs.iter().find(is_output) {
-        Some(input) => {
-            Err(format!("{}: it is an input, so it can't be the output", input.name).into())
-        }
-        None => Ok(()),
-    }
 }
 
 fn check_for_records(job: &Job, format: Format) -> Result<(), Failure> {

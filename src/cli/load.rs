@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::console::{Progress, warn};
@@ -30,6 +30,19 @@ pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
     Ok(inputs)
 }
 
+pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<(), Failure> {
+    let output = output.canonicalize().ok().filter(|path| path.is_file());
+    let is_output = |input: &&Input| {
+        output.is_some() && input.path().and_then(|it| it.canonicalize().ok()) == output
+    };
+    match inputs.iter().find(is_output) {
+        Some(input) => {
+            Err(format!("{}: it is an input, so it can't be the output", input.name).into())
+        }
+        None => Ok(()),
+    }
+}
+
 /// Reads every input into `sink`, behind one progress bar.
 pub fn stream(
     inputs: &[Input],
@@ -37,30 +50,24 @@ pub fn stream(
     sink: &mut impl Sink,
 ) -> Result<(), read::Error> {
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
-    let mut done = 0;
-    for input in inputs {
-        read::read(input, catalog, sink, |bytes| progress.set(done + bytes))?;
-        done += input.size().unwrap_or(0);
-    }
-    Ok(())
+    (inputs.iter()).try_for_each(|input| read_one(input, catalog, sink, &progress))
+}
+
+pub fn read_one(
+    input: &Input,
+    catalog: &mut Catalog,
+    sink: &mut impl Sink,
+    progress: &Progress,
+) -> Result<(), read::Error> {
+    let done = progress.position();
+    read::read(input, catalog, sink, |bytes| progress.set(done + bytes))
 }
 
 /// `fresh` makes each run's accumulator.
 pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Catalog), Failure> {
-    let mut loader = Loader {
-        job: Job::default(),
-        accumulator: fresh(),
-        fresh: &fresh,
-    };
-    let mut catalog = Catalog::default();
+    let (mut loader, mut catalog) = (Loader::new(&fresh), Catalog::default());
     stream(inputs, &mut catalog, &mut loader)?;
-    loader
-        .job
-        .members
-        .iter()
-        .for_each(|member| warn_of_losses(&member.run));
-    warn_of_repeats(&loader.job);
-    Ok((loader.job, catalog))
+    Ok((loader.finish(), catalog))
 }
 
 fn warn_of_repeats(job: &Job) {
@@ -105,13 +112,32 @@ pub fn warn_of_losses(run: &Run) {
     }
 }
 
-struct Loader<'a> {
+pub struct Loader<'a> {
     job: Job,
     accumulator: Accumulator,
     fresh: &'a dyn Fn() -> Accumulator,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    pub fn new(fresh: &'a dyn Fn() -> Accumulator) -> Self {
+        Self {
+            job: Job::default(),
+            accumulator: fresh(),
+            fresh,
+        }
+    }
+
+    /// What has been read of the current run.
+    pub fn take_run(&mut self) -> Accumulator {
+        std::mem::replace(&mut self.accumulator, (self.fresh)())
+    }
+
+    pub fn finish(self) -> Job {
+        (self.job.members.iter()).for_each(|member| warn_of_losses(&member.run));
+        warn_of_repeats(&self.job);
+        self.job
+    }
+
     #[cold]
     fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let Entry {
@@ -158,11 +184,8 @@ impl Sink for Loader<'_> {
     }
 
     fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
-        let fresh = (self.fresh)();
-        self.job.add(
-            run,
-            std::mem::replace(&mut self.accumulator, fresh).finish(),
-        );
+        let totals = self.take_run().finish();
+        self.job.add(run, totals);
         Ok(())
     }
 }

@@ -3,20 +3,17 @@
 mod console;
 mod diff;
 mod export;
-#[cfg(feature = "sweep")]
 mod histogram;
 mod load;
-#[cfg(feature = "sweep")]
 mod merge;
 mod output;
 mod recover;
-#[cfg(feature = "sweep")]
+mod report;
 mod results;
 mod summary;
-#[cfg(feature = "sweep")]
 mod sweep;
+mod timeline;
 mod values;
-#[cfg(feature = "sweep")]
 mod watch;
 
 use std::process::ExitCode;
@@ -51,11 +48,9 @@ enum Command {
     Recover(recover::Args),
     Diff(diff::Args),
     Export(export::Args),
-    #[cfg(feature = "sweep")]
+    Report(report::Args),
     Histogram(histogram::Args),
-    #[cfg(feature = "sweep")]
     Sweep(sweep::Args),
-    #[cfg(feature = "sweep")]
     Merge(merge::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(scopestats completions bash)")]
@@ -75,11 +70,9 @@ pub fn main() -> ExitCode {
         Command::Recover(args) => recover::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
-        #[cfg(feature = "sweep")]
+        Command::Report(args) => report::run(args),
         Command::Histogram(args) => histogram::run(args),
-        #[cfg(feature = "sweep")]
         Command::Sweep(args) => sweep::run(args),
-        #[cfg(feature = "sweep")]
         Command::Merge(args) => merge::run(args),
         Command::Completions { shell } => completions(shell),
     };

@@ -7,7 +7,7 @@ pub mod clock;
 pub mod file;
 pub mod futex;
 pub mod heap;
-#[cfg(all(feature = "cli", feature = "sweep"))]
+#[cfg(feature = "cli")]
 pub mod interrupt;
 pub mod lock;
 pub mod memory;

@@ -17,40 +17,50 @@ pub fn describe(site: &Site) -> String {
         .map_or_else(|| site.place(), |name| format!("{name} ({})", site.place()))
 }
 
-pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
+/// Only line 1 tells of a fatal, or of all drops.
+fn is_unsure(status: &Status<'_>) -> bool {
+    status.runs.iter().any(|run| run.fatal.is_none())
+}
+
+pub(super) fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
     let only_running =
         |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
-    // Only line 1 tells of a fatal, or of all drops.
-    let is_unsure = status.runs.iter().any(|run| run.fatal.is_none());
-    let verdict = match status.healthy {
-        true if is_unsure => style.paint(Tone::Warning, "no fault seen"),
-        true => style.paint(Tone::Good, "healthy"),
-        false if status.runs.iter().all(only_running) => {
-            style.paint(Tone::Warning, "still running")
-        }
-        false => style.paint(Tone::Bad, "UNHEALTHY"),
-    };
+    match status.healthy {
+        true if is_unsure(status) => (Tone::Warning, "no fault seen"),
+        true => (Tone::Good, "healthy"),
+        false if status.runs.iter().all(only_running) => (Tone::Warning, "still running"),
+        false => (Tone::Bad, "UNHEALTHY"),
+    }
+}
+
+pub(super) fn facts(status: &Status<'_>) -> String {
     let mut facts = vec![counted(status.records, "record")];
-    facts.extend(
-        status
-            .runs
-            .iter()
-            .filter_map(|run| run.duration_ns)
-            .max()
-            .map(duration),
-    );
-    if status.dropped > 0 || !is_unsure {
+    let durations = status.runs.iter().filter_map(|run| run.duration_ns);
+    facts.extend(durations.max().map(duration));
+    if status.dropped > 0 || !is_unsure(status) {
         facts.push(format!("{} dropped", count(status.dropped)));
     }
     match &status.runs[..] {
         [run] => facts.extend(run.program.map(str::to_owned)),
         runs => facts.push(format!("{} runs", runs.len())),
     }
-    let title = style.paint(Tone::Strong, "Health:");
+    facts.join(", ")
+}
+
+pub(super) fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
+    let faults = faults(run).into_iter().map(|text| (Tone::Bad, text));
+    let remarks = remarks(run).into_iter().map(|text| (Tone::Warning, text));
+    faults.chain(remarks).collect()
+}
+
+pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
+    let (tone, verdict) = verdict(status);
     writeln!(
         out,
-        "{title} {verdict} ({})",
-        style.paint(Tone::Plain, &facts.join(", "))
+        "{} {} ({})",
+        style.paint(Tone::Strong, "Health:"),
+        style.paint(tone, verdict),
+        style.paint(Tone::Plain, &facts(status))
     )?;
 
     let mut open = &status.open_scopes[..];
@@ -63,12 +73,7 @@ pub(super) fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> i
         } else {
             String::new()
         };
-        let mut notes: Vec<_> = faults(run)
-            .into_iter()
-            .map(|text| (Tone::Bad, text))
-            .collect();
-        notes.extend(remarks(run).into_iter().map(|text| (Tone::Warning, text)));
-        for (tone, text) in notes {
+        for (tone, text) in notes(run) {
             style.note(out, tone, &format!("{prefix}{text}"))?;
         }
         for stack in own.chunk_by(|one, other| one.tid == other.tid) {

@@ -4,12 +4,16 @@
 mod diff;
 mod health;
 #[cfg(feature = "cli")]
+mod page;
+#[cfg(feature = "cli")]
 pub mod picture;
 mod summary;
-#[cfg(all(feature = "cli", feature = "sweep"))]
+#[cfg(feature = "cli")]
 pub mod sweep;
 mod table;
 pub mod units;
+#[cfg(feature = "cli")]
+mod viewer;
 
 #[cfg(feature = "cli")]
 pub use diff::{percent, write_diff};
@@ -19,3 +23,5 @@ pub use summary::{write_summary, write_view};
 pub use table::Style;
 #[cfg(feature = "cli")]
 pub use table::escape;
+#[cfg(feature = "cli")]
+pub use viewer::Report;

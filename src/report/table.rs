@@ -31,7 +31,8 @@ pub fn escape(text: &str) -> Cow<'_, str> {
 }
 
 /// An ANSI graphic rendition.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tone {
     Plain = 0,
     Strong = 1,

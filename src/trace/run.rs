@@ -163,4 +163,9 @@ impl Run {
             (None, None) => self.source.clone(),
         }
     }
+
+    /// The label, after the program's name.
+    pub fn title(&self) -> String {
+        (self.text("program")).map_or_else(|| self.label(), |it| format!("{it} {}", self.label()))
+    }
 }

@@ -9,14 +9,12 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
+use crate::analysis::timeline::RECORD_STEP;
 use crate::analysis::{Half, Job, Lanes, Op, SpanPairs};
 use crate::trace::read::{Entry, Sink};
 use crate::trace::{
     ABSENT, Catalog, Kind, NO_DEPTH, Phase, Record, ResourceId, Run, SiteId, present,
 };
-
-/// How far apart the records of a trace without timestamps are drawn.
-const UNTIMED_STEP_NS: u64 = 1000;
 
 struct Thread {
     track: Uuid,
@@ -185,27 +183,12 @@ impl<'a, W: Write> Perfetto<'a, W> {
 
 impl<W: Write> Sink for Perfetto<'_, W> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
-        let same_job = self
-            .job
-            .members
-            .iter()
-            .filter(|it| it.run.text("job") == run.text("job"));
-        let first_start = same_job
-            .filter_map(|it| it.run.number("start_unix_ns"))
-            .min();
-        let offset_ns = run
-            .number("start_unix_ns")
-            .zip(first_start)
-            .map_or(0, |(own, first)| own.saturating_sub(first));
-        let name = &run
-            .text("program")
-            .map_or_else(|| run.label(), |it| format!("{it} {}", run.label()));
         self.last_id += 1;
-        let pid = self.last_id;
+        let (pid, name) = (self.last_id, &run.title());
         self.process = Process {
             pid,
             track: self.packets.track(Track::Process { pid, name })?,
-            offset_ns,
+            offset_ns: self.job.offset_ns(run),
             untimed: self
                 .job
                 .members
@@ -219,7 +202,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (record, process) = (entry.record, &mut self.process);
         let ts = match present(record.ts) {
-            _ if process.untimed => process.now + UNTIMED_STEP_NS,
+            _ if process.untimed => process.now + RECORD_STEP,
             Some(ts) => ts.saturating_add(process.offset_ns),
             None => process.now,
         };

@@ -1,0 +1,108 @@
+//! What a picture of some runs shows: groups of tracks on one axis.
+//!
+//! `trace` fills it from records. `packing` gives spans their rows, `curves` makes every curve, and
+//! `merge` thins all of it to a budget. Whatever draws it needs to know no input format.
+
+// Until a second reader fills it.
+#![allow(dead_code)]
+
+pub mod curves;
+mod merge;
+pub mod packing;
+mod resources;
+mod slices;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+use std::ops::RangeInclusive;
+
+use self::curves::{Band, Curve, Heatmap};
+pub use self::merge::Merged;
+pub use self::resources::{Gauge, Resources};
+pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Values};
+pub use self::trace::{Builder, Window};
+
+/// How far apart the records of a trace without timestamps are drawn, in nanoseconds.
+pub const RECORD_STEP: u64 = 1000;
+
+#[derive(Default)]
+pub struct Timeline {
+    pub groups: Vec<Group>,
+}
+
+impl Timeline {
+    /// From the earliest group's start to the latest one's end, with their offsets.
+    pub fn range(&self) -> RangeInclusive<u64> {
+        let drawn = || self.groups.iter().filter(|it| !it.tracks.is_empty());
+        let start = drawn().map(|it| it.offset.saturating_add(it.start)).min();
+        let end = drawn().map(|it| it.offset.saturating_add(it.end)).max();
+        start.unwrap_or(0)..=end.unwrap_or(0)
+    }
+}
+
+/// One run. Its times are nanoseconds from its own start, which a double must hold exactly.
+#[derive(Default)]
+pub struct Group {
+    pub title: String,
+    /// Where its time 0 lies on the axis.
+    pub offset: u64,
+    pub start: u64,
+    pub end: u64,
+    /// It has no timestamps, so each record takes [`RECORD_STEP`].
+    pub untimed: bool,
+    /// From top to bottom.
+    pub tracks: Vec<Track>,
+    pub markers: Vec<Marker>,
+    pub resources: Resources,
+    /// What is left out, and why.
+    pub notes: Vec<String>,
+    pub merged: Merged,
+}
+
+/// A line down all of a group's tracks.
+pub struct Marker {
+    pub time: u64,
+    pub name: String,
+}
+
+pub struct Track {
+    pub name: String,
+    pub plot: Plot,
+}
+
+impl Track {
+    pub fn new(name: impl Into<String>, plot: Plot) -> Self {
+        let name = name.into();
+        Self { name, plot }
+    }
+}
+
+pub enum Plot {
+    Lanes(LaneSet),
+    /// An index into the group's [`Resources::gauges`].
+    Gauge(usize),
+    Chart(Chart),
+    Band(Band),
+    Heatmap(Heatmap),
+}
+
+/// Curves that share a scale. The first is filled.
+#[derive(Default)]
+pub struct Chart {
+    /// `ns` and `bytes` are scaled. Any other unit follows the number as it is.
+    pub unit: Option<String>,
+    pub curves: Vec<Curve>,
+    /// A named level to compare them with.
+    pub limit: Option<(String, f64)>,
+}
+
+impl Chart {
+    pub fn of(curve: Curve, unit: Option<&str>) -> Self {
+        Self {
+            unit: unit.map(str::to_owned),
+            curves: vec![curve],
+            limit: None,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+// Numbers as people read them, as the command line prints them.
+
+const COUNTS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const SMALL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+const TIME_UNITS = ["ns", "µs", "ms", "s"];
+
+/** @param {number} number */
+export function count(number) {
+  return (Math.abs(number) < 100 ? SMALL : COUNTS).format(number);
+}
+
+/** @param {number} number @param {string} noun */
+export function counted(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** @param {number} value @param {number} step @param {string[]} units */
+function scaled(value, step, units) {
+  let unit = 0;
+  for (; Math.round(value) >= step && unit + 1 < units.length; unit++) value /= step;
+  const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${value.toFixed(decimals)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+export function duration(ns) {
+  return scaled(ns, 1000, TIME_UNITS);
+}
+
+/** A time, with the digits that tell it from one `step` later. @param {number} ns @param {number} step */
+export function instant(ns, step, largest = ns) {
+  const unit = Math.min(3, Math.floor(Math.log10(Math.max(1, largest)) / 3));
+  const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(Math.max(1, step))));
+  return `${(ns / 1000 ** unit).toFixed(decimals)} ${TIME_UNITS[unit]}`;
+}
+
+/** Times and bytes are scaled. @param {number} value @param {string | null} [unit] */
+export function amount(value, unit) {
+  if (unit === "ns") return duration(value);
+  if (/^b(ytes?)?$/i.test(unit ?? ""))
+    return scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  return count(value);
+}
+
+/** With the unit, whatever it is. @param {number} value @param {string | null} [unit] */
+export function quantity(value, unit) {
+  const text = amount(value, unit);
+  if (!unit || text.includes(" ")) return text;
+  return unit.startsWith("/") ? text + unit : `${text} ${unit}`;
+}
+
+/** It reads 0% or 100% only when it is exactly that. @param {number} fraction */
+export function share(fraction) {
+  const percent = fraction * 100;
+  if (percent > 0 && percent < 1) return "<1%";
+  if (percent > 99 && percent < 100) return "99%";
+  return `${percent > 100 ? Math.max(101, Math.round(percent)) : Math.round(percent)}%`;
+}
+
+/** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. @param {number} least */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+}

@@ -1,0 +1,53 @@
+// Saves part of a page as a PNG, by drawing it as an SVG image.
+
+import { element } from "./dom.js";
+
+/** The longest side that every browser's canvas takes. */
+const MAX_SIDE = 32000;
+
+/** An image can't hold a canvas's pixels. @param {HTMLElement} stage */
+function freezeCanvases(stage) {
+  for (const canvas of stage.querySelectorAll("canvas")) {
+    const image = element("img", { className: canvas.className, src: canvas.toDataURL() });
+    image.style.cssText = canvas.style.cssText;
+    canvas.replaceWith(image);
+  }
+}
+
+/** @param {HTMLElement} stage @param {number} width @param {number} height */
+async function asImage(stage, width, height) {
+  const parts = [...document.querySelectorAll("style"), stage];
+  const markup = parts.map((part) => new XMLSerializer().serializeToString(part)).join("");
+  // XML has no way to write these.
+  const valid = markup.replace(/[^\P{Cc}\t\n\r]|[\p{Cs}\ufffe\uffff]/gu, "\ufffd");
+  const size = `width="${width}" height="${height}"`;
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" ${size}><foreignObject ${size}>${valid}</foreignObject></svg>`;
+  const image = element("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
+  await image.decode();
+  return image;
+}
+
+/**
+ * @param {string} name The file's.
+ * @param {number} width In CSS pixels. The height follows from the content.
+ * @param {import("./dom.js").Child[]} content Elements of their own, which are not in the page.
+ */
+export async function savePicture(name, width, content) {
+  const stage = element("div", "picture", ...content);
+  stage.dataset.theme = document.documentElement.dataset.theme;
+  stage.style.width = `${width}px`;
+  const offstage = element("div", "offstage", stage);
+  document.body.append(offstage);
+  const height = stage.scrollHeight;
+  freezeCanvases(stage);
+  offstage.remove();
+
+  const scale = Math.min(devicePixelRatio, MAX_SIDE / height);
+  const canvas = element("canvas", { width: width * scale, height: height * scale });
+  const image = await asImage(stage, width, height);
+  canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  /** @type {Blob | null} */
+  const png = await new Promise((resolve) => canvas.toBlob(resolve));
+  if (!png) throw new Error("the picture is too large for this browser");
+  element("a", { href: URL.createObjectURL(png), download: name }).click();
+}

@@ -1,0 +1,78 @@
+// A table that a click on a heading sorts.
+
+import { element, fill } from "./dom.js";
+import { counted } from "./format.js";
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Row) => string | number | null | undefined} value It is left out if no row has one.
+ * @property {(value: number, row: Row) => import("./dom.js").Child} [show] For numbers.
+ */
+
+/** More are added on request. */
+const FIRST_ROWS = 100;
+
+/**
+ * @template Row
+ * @param {Row[]} rows
+ * @param {Column<Row>[]} allColumns
+ * @param {{pick?: (row: Row) => void, isPicked?: (row: Row) => boolean, keep?: {title?: string, sign?: number}}} options
+ *   `keep` holds the order from one table to its successor.
+ */
+export function table(rows, allColumns, { pick, isPicked, keep = {} } = {}) {
+  const columns = allColumns.filter((column) => rows.some((row) => column.value(row) != null));
+  const made = element("table", pick ? "pickable" : "");
+  let shown = FIRST_ROWS;
+
+  /** @param {Column<Row>} column */
+  function heading({ title, show }) {
+    const onclick = () => {
+      keep.sign = keep.title === title ? -(keep.sign ?? 1) : show ? -1 : 1;
+      keep.title = title;
+      render();
+    };
+    const ariaSort = keep.title !== title ? null : keep.sign === 1 ? "ascending" : "descending";
+    const sorter = element("button", { onclick }, title);
+    return element("th", { className: show ? "number" : "", ariaSort }, sorter);
+  }
+
+  /** @param {Row} row */
+  function line(row) {
+    const cells = columns.map(({ value, show }) => {
+      const cell = value(row);
+      const content = show && typeof cell === "number" ? show(cell, row) : String(cell ?? "");
+      return element("td", show ? "number" : "", content);
+    });
+    const className = isPicked?.(row) ? "picked" : "";
+    return element("tr", { className, onclick: () => pick?.(row) }, ...cells);
+  }
+
+  function sorted() {
+    const value = columns.find((column) => column.title === keep.title)?.value;
+    if (!value) return rows;
+    return [...rows].sort((one, other) => {
+      const [left, right] = [value(one) ?? -Infinity, value(other) ?? -Infinity];
+      const order = left < right ? -1 : Number(left > right);
+      return order * (keep.sign ?? 1);
+    });
+  }
+
+  function render() {
+    const onclick = () => {
+      shown *= 5;
+      render();
+    };
+    const more = element("button", { onclick }, `${counted(rows.length - shown, "more row")}…`);
+    const footer = element("tr", {}, element("td", { colSpan: columns.length }, more));
+    fill(made, [
+      element("thead", {}, element("tr", {}, ...columns.map(heading))),
+      element("tbody", {}, ...sorted().slice(0, shown).map(line)),
+      rows.length > shown && element("tfoot", {}, footer),
+    ]);
+  }
+
+  render();
+  return made;
+}

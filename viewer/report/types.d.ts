@@ -1,0 +1,176 @@
+// What `src/report/viewer/` puts in the page. Times are nanoseconds from a group's own start.
+
+import type { Ids } from "../common/data.js";
+
+export type Column = Float64Array;
+export type Tone = "plain" | "good" | "warning" | "bad";
+
+export interface Site {
+  site: string;
+  name?: string;
+  file?: string;
+}
+
+export interface Detail {
+  name: string;
+  /** With `texts`, each is an index into them. */
+  numbers?: Column;
+  unit?: string | null;
+  texts?: string[];
+  ids?: Ids;
+}
+
+/** The columns hold the slices of all rows, one row after another. */
+export interface Lanes {
+  kind: "lanes";
+  name: string;
+  roles: ("scopes" | "tasks" | "gaps" | "lane" | "tier")[];
+  sizes: Column;
+  start: Column;
+  length: Column;
+  ending: Column;
+  count: Column;
+  total: Column;
+  longest: Column;
+  site: Column;
+  id: Ids;
+  details: Detail[];
+  lead: number | null;
+  strand: number | null;
+  tid: number | null;
+}
+
+export interface Gauge {
+  kind: "gauge";
+  name: string;
+  resource: string;
+  unit: string | null;
+  ring: number | null;
+  capacity: number | null;
+  sample: Column;
+  level: Column;
+  /** What was live at an exit is `unreadLevel`, plus the level of that sample if it has one. */
+  exits: { sample: Column; highWater: Column; unreadLevel: Column; allocated: Column };
+  bySite: { site: number; count: number; figures: number[] }[];
+}
+
+export interface Curve {
+  name: string;
+  time: Column;
+  value: Column;
+}
+
+export interface Chart {
+  kind: "chart";
+  name: string;
+  unit: string | null;
+  limit: [name: string, level: number] | null;
+  curves: Curve[];
+}
+
+export interface Band {
+  kind: "band";
+  name: string;
+  /** Where each frame starts, and the last one ends. */
+  frames: Column;
+  p50: Column;
+  p99: Column;
+}
+
+export interface Heatmap {
+  kind: "heatmap";
+  name: string;
+  frames: Column;
+  edges: Column;
+  /** By frame, and then by bin. */
+  counts: Column;
+}
+
+export interface Group {
+  title: string;
+  offset: number;
+  start: number;
+  end: number;
+  untimed: boolean;
+  notes: string[];
+  merged: { slices: number; curves: number };
+  markers: { time: number; name: string }[];
+  samples: { time: Column; origin: Column; task: Ids };
+  origins: { phase: Column; site: Column; tid: Column };
+  tracks: (Lanes | Gauge | Chart | Band | Heatmap)[];
+}
+
+export interface Reached extends Site {
+  peak: number;
+  share?: number;
+  phase: string;
+  task_id: string;
+  ts?: number;
+  run?: number;
+}
+
+export interface Amounts {
+  resource: string;
+  ring: number | null;
+  capacity: number | null;
+}
+
+export interface Peak extends Amounts {
+  unit: string | null;
+  lower_bound?: boolean;
+  observed: Reached;
+  scope_high_water?: Reached;
+  real_occupancy?: Reached;
+  scope_alloc?: Reached;
+}
+
+export type Time = `${"total" | "self" | "mean" | "min" | "max" | "p50" | "p90" | "p99"}_ns`;
+export type Timing = Site & { count: number } & { [key in Time]?: number };
+
+export interface OpenScope extends Site {
+  depth: number;
+  ring: number;
+  tid?: number;
+  thread?: string;
+  ts?: number;
+  run?: number;
+}
+
+export interface RunStatus {
+  source: string;
+  program: string | null;
+  healthy: boolean;
+  state: string;
+  last_levels: (Amounts & { level: number })[];
+}
+
+export interface Usage extends Site {
+  count: number;
+  resource?: string;
+  total?: number;
+  largest?: number;
+  task_id?: string;
+}
+
+/** As `summary --json` prints it, but task ids are strings. */
+export interface Summary {
+  status: { runs: RunStatus[]; open_scopes: OpenScope[] };
+  peaks: Peak[];
+  scopes: Timing[];
+  spans: Timing[];
+  counters: Record<string, number>;
+  views: {
+    timing: { reason?: string };
+    tree: { rows?: (Timing & { depth: number })[]; note?: string };
+    task: { rows?: Usage[] };
+  };
+}
+
+export interface Report {
+  health: { verdict: [Tone, string]; facts: string; notes: [Tone, string][][] };
+  summary: Summary;
+  rowsCut: number;
+  arguments: string[];
+  unread: string[];
+  timeline: { start: number; end: number; recordStep: number; sites: Site[]; groups: Group[] };
+}
