@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::job::{Job, Member};
-use crate::trace::{Catalog, Damage, Kind, Meta, Site, Writer, present};
+use crate::trace::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,6 +62,8 @@ pub struct RunStatus<'a> {
     pub fatal: Option<bool>,
     pub fatal_reason: Option<&'a str>,
     pub error: Option<&'a str>,
+    #[serde(skip)]
+    pub requests: Option<&'a Requests>,
     pub records: u64,
     pub dropped: u64,
     /// Records that line 1 says were written, and the file lacks.
@@ -80,12 +82,14 @@ pub struct RunStatus<'a> {
 impl<'a> RunStatus<'a> {
     fn of(member: &'a Member, catalog: &'a Catalog) -> Self {
         let Member { run, counts, .. } = member;
+        let requests = run.requests.as_deref();
         let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
         let written = run.number("total").unwrap_or(0).saturating_sub(dropped);
         let missing = written.saturating_sub(counts.events);
         let state = match (run.flag("complete"), run.writer) {
             _ if run.truncated => State::CutShort,
             (Some(true), _) if missing == 0 => State::Complete,
+            _ if requests.is_some() => State::Unmarked,
             // What was lost may be the metadata, and with it a fatal.
             (None, _) if run.meta.is_none() && run.damage.iter().any(|it| it.line == 1) => {
                 State::CutShort
@@ -125,7 +129,8 @@ impl<'a> RunStatus<'a> {
             fatal,
             fatal_reason: run.text("fatal_reason"),
             error,
-            records: counts.events.saturating_add(counts.notices),
+            requests,
+            records: requests.map_or(counts.events.saturating_add(counts.notices), |it| it.count),
             dropped,
             missing,
             waited_ns: run.number("waited_ns"),

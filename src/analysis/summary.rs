@@ -114,7 +114,11 @@ fn timing<'a>(job: &Job) -> View<'a> {
 fn capacity<'a>(job: &Job, peaks: &[PeakRow<'_>]) -> View<'a> {
     if peaks.iter().any(|peak| peak.capacity.is_some()) {
         View::available()
-    } else if job.members.iter().any(|member| member.run.meta.is_none()) {
+    } else if job
+        .members
+        .iter()
+        .any(|it| it.run.meta.is_none() && it.run.requests.is_none())
+    {
         View::unavailable("the input has no metadata line")
     } else if peaks.is_empty() {
         View::unavailable("no record has resource values")

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
 use crate::analysis::{Level, OpenScope, RunStatus, State, Status};
-use crate::trace::Site;
+use crate::trace::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
 const MAX_STACK_ROWS: usize = 16;
@@ -25,7 +25,9 @@ fn is_unsure(status: &Status<'_>) -> bool {
 pub(super) fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
     let only_running =
         |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
+    let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
     match status.healthy {
+        true if status.runs.iter().any(has_failures) => (Tone::Warning, "requests failed"),
         true if is_unsure(status) => (Tone::Warning, "no fault seen"),
         true => (Tone::Good, "healthy"),
         false if status.runs.iter().all(only_running) => (Tone::Warning, "still running"),
@@ -131,7 +133,9 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
 /// What is worth knowing, but leaves a run healthy.
 fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     let mut remarks = Vec::new();
-    if run.fatal.is_none() {
+    if let Some(requests) = run.requests {
+        remarks.extend(request_remarks(requests));
+    } else if run.fatal.is_none() {
         remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
     }
     if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
@@ -153,6 +157,16 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
         remarks.push(format!("{} {what}", counted(number, noun)));
     }
     remarks
+}
+
+fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
+    let tallies = [
+        (requests.failed, "failed"),
+        (requests.cancelled, "cancelled, and left out"),
+    ];
+    let of = counted(requests.count, "request");
+    (tallies.into_iter().filter(|(number, _)| *number > 0))
+        .map(move |(number, what)| format!("{} of {of} {what}", count(number)))
 }
 
 fn write_stack(

@@ -29,6 +29,14 @@ impl Site {
         }
     }
 
+    /// With no source location.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: Some(name.into()),
+            ..Self::root()
+        }
+    }
+
     /// The name, or the location of a site that has none.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.location)

@@ -10,6 +10,7 @@ mod names;
 #[cfg(feature = "cli")]
 pub mod read;
 mod record;
+mod requests;
 mod run;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId};
@@ -18,4 +19,7 @@ pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
     present,
 };
+pub use requests::Requests;
+#[cfg(feature = "cli")]
+pub use requests::{Request, RequestKind, Schedule};
 pub use run::{Damage, Meta, Run, Writer};

@@ -1,9 +1,11 @@
 //! What is known of one process's run, apart from its records.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Kind, Resource, Wrap};
+use super::{Kind, Requests, Resource, Wrap};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
 #[derive(Clone, Debug)]
@@ -121,8 +123,10 @@ pub enum Writer {
 pub struct Run {
     /// The file that holds it.
     pub source: String,
-    /// `None` for the output of `grep` or `tail`.
+    /// `None` for the output of `grep` or `tail`, and for an aiperf export.
     pub meta: Option<Meta>,
+    /// What an aiperf export has instead.
+    pub requests: Option<Arc<Requests>>,
     pub writer: Writer,
     pub skipped_lines: u64,
     /// The first few of the skipped lines.

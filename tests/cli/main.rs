@@ -1,6 +1,7 @@
 //! Tests of the `scopestats` command, run as its users run it.
 #![cfg(feature = "cli")]
 
+mod aiperf;
 mod console;
 mod diff;
 mod export;

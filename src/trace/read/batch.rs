@@ -5,7 +5,7 @@ use std::io;
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
 
-use super::{fast, general};
+use super::{aiperf, fast, general};
 use crate::trace::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, Record, Site, SiteId};
 
 /// The keys that few records have.
@@ -37,6 +37,7 @@ pub struct Cell {
 #[derive(Debug)]
 pub enum Note {
     Meta(Meta),
+    Request(Box<aiperf::Line>),
     Damaged(String),
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use super::{Error, Input, Problem};
+use super::{Error, Input, Problem, aiperf};
 use crate::trace::{Meta, STEM, is_trace_name};
 
 #[derive(Default)]
@@ -50,7 +50,8 @@ fn traces_in(folder: &Path) -> io::Result<Vec<Candidate>> {
             .strip_suffix(".gz")
             .or(name.strip_suffix(".zst"))
             .unwrap_or(&name);
-        if plain.starts_with(STEM) && plain.ends_with(".jsonl") && entry.path().is_file() {
+        let is_trace = plain.starts_with(STEM) && plain.ends_with(".jsonl");
+        if (is_trace || plain == aiperf::FILE_NAME) && entry.path().is_file() {
             traces.push((plain.len(), plain.to_owned(), entry.path()));
         }
     }

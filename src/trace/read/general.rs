@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::aiperf;
 use super::batch::{Batch, Cell, Extra, Field, Note, Numbers, phase_named};
 use crate::trace::{ABSENT, Meta, Phase, Site};
 
@@ -21,6 +22,10 @@ pub fn line(text: &[u8], batch: &mut Batch) {
             return batch
                 .notes
                 .push((batch.lines, Note::Meta(Meta::new(object))));
+        }
+        Ok(object) if object.get("metadata").is_some_and(aiperf::is_request) => {
+            aiperf::parse(&object.into())
+                .map(|line| batch.notes.push((batch.lines, Note::Request(line.into()))))
         }
         Ok(object) => record(object, batch),
         Err(error) => Err(describe(text, &error)),

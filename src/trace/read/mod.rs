@@ -1,9 +1,10 @@
-//! The streaming reader of jsonl traces: this project's, and simpler's versions 4 to 6.
+//! The streaming reader of jsonl traces: this project's, simpler's versions 4 to 6, and `aiperf`'s.
 //!
 //! `find` finds the `inputs`, and `decode` makes UTF-8 lines of each. `pipeline` cuts those into
 //! chunks, which its threads parse into a `batch` each, by `fast` where that can and by `general`
 //! where not. `runs` takes the batches in order and hands their records to a [`Sink`].
 
+mod aiperf;
 mod batch;
 mod decode;
 mod fast;
@@ -41,7 +42,10 @@ pub enum Error {
 pub enum Problem {
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("this folder holds no scope_stats*.jsonl, and neither does a scope_stats/ inside it")]
+    #[error(
+        "this folder holds no scope_stats*.jsonl, no scope_stats/ with one, and no {}",
+        aiperf::FILE_NAME
+    )]
     NoTraceInFolder,
     #[error("it is empty")]
     Empty,

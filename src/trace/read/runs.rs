@@ -2,6 +2,7 @@
 
 use std::{io, mem};
 
+use super::aiperf::Export;
 use super::batch::{Batch, Break, Cell, Note};
 use super::layout::Layout;
 use super::{Entry, Error, Input, Problem, Sink};
@@ -29,6 +30,7 @@ pub struct Runs<'a, S> {
     run: Run,
     /// Whether the sink has been told of `run`.
     started: bool,
+    export: Export,
     layout: Layout,
     targets: Vec<Target>,
     values: Vec<u64>,
@@ -44,6 +46,7 @@ impl<'a, S: Sink> Runs<'a, S> {
             sink,
             run: input.new_run(),
             started: false,
+            export: Export::default(),
             layout: Layout::default(),
             targets: Vec::new(),
             values: Vec::new(),
@@ -66,6 +69,7 @@ impl<'a, S: Sink> Runs<'a, S> {
             next_row = end;
             match note {
                 Note::Meta(meta) => self.next_run(meta)?,
+                Note::Request(it) => self.export.add(*it, self.first_line + u64::from(line)),
                 Note::Damaged(reason) => self.skip(line, reason),
             }
         }
@@ -77,25 +81,38 @@ impl<'a, S: Sink> Runs<'a, S> {
                 Err(Problem::LineTooLong(self.first_line).of(&self.input.name))
             }
             // A decompressor's error has no code from the system. What came before it is good.
-            Some(Break::Failed(error)) if self.started && error.raw_os_error().is_none() => {
+            Some(Break::Failed(error)) if self.has_content() && error.raw_os_error().is_none() => {
                 self.run.truncated = true;
                 Ok(())
             }
             Some(Break::Failed(error)) => Err(Problem::Io(error).of(&self.input.name)),
-            None if !self.started && self.run.skipped_lines >= MAX_FOREIGN_LINES => {
+            None if !self.has_content() && self.run.skipped_lines >= MAX_FOREIGN_LINES => {
                 Err(self.no_trace())
             }
             None => Ok(()),
         }
     }
 
-    pub fn finish(self) -> Result<(), Error> {
-        if !self.started {
+    fn has_content(&self) -> bool {
+        self.started || !self.export.is_empty()
+    }
+
+    pub fn finish(mut self) -> Result<(), Error> {
+        if !self.has_content() {
             return Err(self.no_trace());
         }
-        self.sink
-            .finish_run(self.run, self.catalog)
-            .map_err(Error::Sink)
+        if self.started {
+            self.finish_run()?;
+        }
+        if !self.export.is_empty() {
+            (self.export).finish(self.input, self.run, self.catalog, self.sink)?;
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self) -> io::Result<()> {
+        let finished = mem::replace(&mut self.run, self.input.new_run());
+        self.sink.finish_run(finished, self.catalog)
     }
 
     fn rows(
@@ -164,10 +181,7 @@ impl<'a, S: Sink> Runs<'a, S> {
     fn next_run(&mut self, meta: Meta) -> Result<(), Error> {
         check_version(&meta).map_err(|problem| problem.of(&self.input.name))?;
         if self.started {
-            let finished = mem::replace(&mut self.run, self.input.new_run());
-            self.sink
-                .finish_run(finished, self.catalog)
-                .map_err(Error::Sink)?;
+            self.finish_run()?;
         }
         self.layout =
             Layout::of(&meta, self.catalog).map_err(|problem| problem.of(&self.input.name))?;
