@@ -37,13 +37,22 @@ fn every_way_of_saving_a_trace_reads_alike() {
     let marked = format!("\u{feff}{TRACE}");
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    let utf32 = |text: &str, bytes: fn(u32) -> [u8; 4]| {
+        text.chars().flat_map(|it| bytes(it.into())).collect()
+    };
     let each =
         |show: fn(&mut Value) -> String| objects().iter_mut().map(show).collect::<String>().into();
     let (front, back) = TRACE.as_bytes().split_at(1000);
-    let forms: [(&str, Vec<u8>); 18] = [
+    let forms: [(&str, Vec<u8>); 24] = [
         ("byte-order mark", marked.clone().into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
+        ("UTF-32LE", utf32(&marked, u32::to_le_bytes)),
+        ("UTF-32BE", utf32(&marked, u32::to_be_bytes)),
+        ("bare UTF-16LE", utf16(TRACE, u16::to_le_bytes)),
+        ("bare UTF-16BE", utf16(TRACE, u16::to_be_bytes)),
+        ("bare UTF-32LE", utf32(TRACE, u32::to_le_bytes)),
+        ("bare UTF-32BE", utf32(TRACE, u32::to_be_bytes)),
         ("CRLF", TRACE.replace('\n', "\r\n").into()),
         ("CR", TRACE.replace('\n', "\r").into()),
         (
@@ -116,6 +125,15 @@ fn concatenated_runs_keep_their_own_threads_and_capacities() {
         (&json!(2), &json!(6))
     );
     assert_eq!(found["peaks"][1]["observed"]["share"], 0.5);
+}
+
+#[test]
+fn a_run_appended_to_one_with_no_last_newline_costs_no_record() {
+    let apart = summary(TRACE.repeat(2));
+    for mark in ["", "\u{feff}"] {
+        let joined = format!("{}{mark}{TRACE}", TRACE.trim_end());
+        assert_eq!(summary(joined), apart);
+    }
 }
 
 #[test]
@@ -234,7 +252,6 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     ] {
         piped("summary -", input).fails(1, cause);
     }
-    piped("summary -", b"\xff\xfe\0\0{\0\0\0").fails(1, "it is UTF-32");
     piped("summary no/such/file", "").fails(1, "no/such/file: No such file");
 }
 

@@ -2,9 +2,7 @@
 
 use std::io::{self, Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use super::Problem;
+use super::{Problem, encoding};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -12,11 +10,7 @@ pub type Stream = Box<dyn Read + Send>;
 const PEEK_BYTES: u64 = 64 << 10;
 
 /// What else people hand over, by how the file starts.
-const OTHER_FORMATS: [(&[u8], &str); 9] = [
-    (
-        b"\xff\xfe\0\0",
-        "it is UTF-32; pipe it through `iconv -f UTF-32`",
-    ),
+const OTHER_FORMATS: [(&[u8], &str); 8] = [
     (b"PAR1", "it is a Parquet file"),
     (b"PK\x03\x04", "it is a zip archive; unpack it first"),
     (
@@ -53,11 +47,7 @@ pub fn decode(stream: Stream) -> Result<Stream, Problem> {
             "it is a tar archive; unpack it first".to_owned(),
         ));
     }
-    let text = (DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true))
-    .build(stream);
-    (head, stream) = peek(text)?;
+    (head, stream) = peek(encoding::to_utf8(&head, stream))?;
     if Reflow::is_needed(&head) {
         stream = Box::new(Reflowed {
             stream,

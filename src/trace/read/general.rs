@@ -28,7 +28,10 @@ pub fn line(text: &[u8], batch: &mut Batch) {
                 .map(|line| batch.notes.push((batch.lines, Note::Request(line.into()))))
         }
         Ok(object) => record(object, batch),
-        Err(error) => Err(describe(text, &error)),
+        Err(error) => match joined(text) {
+            Some(halves) => return halves.into_iter().for_each(|half| line(half, batch)),
+            None => Err(describe(text, &error)),
+        },
     };
     if let Err(reason) = outcome {
         batch.abandon_row();
@@ -39,6 +42,15 @@ pub fn line(text: &[u8], batch: &mut Batch) {
             .notes
             .extend(appended.map(|meta| (batch.lines, Note::Meta(meta))));
     }
+}
+
+/// The two objects of a line where a file was appended to one that lacks its last newline.
+fn joined(text: &[u8]) -> Option<[&[u8]; 2]> {
+    let mut objects = serde_json::Deserializer::from_slice(text).into_iter::<Object>();
+    objects.next()?.ok()?;
+    let (first, second) = text.split_at(objects.byte_offset());
+    serde_json::from_slice::<Object>(trim(second)).ok()?;
+    Some([first, second])
 }
 
 pub fn meta(text: &[u8]) -> Option<Meta> {

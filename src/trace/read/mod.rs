@@ -7,6 +7,7 @@
 mod aiperf;
 mod batch;
 mod decode;
+mod encoding;
 mod fast;
 mod find;
 mod general;

@@ -64,7 +64,7 @@ impl<'a, S: Sink> Runs<'a, S> {
         self.targets.resize(batch.keys.len(), Target::Undecided);
         let mut next_row = 0;
         for (line, note) in mem::take(&mut batch.notes) {
-            let end = batch.rows.partition_point(|row| row.line < line);
+            let end = batch.rows.partition_point(|row| row.line <= line);
             self.rows(batch, next_row..end, &sites)?;
             next_row = end;
             match note {
