@@ -16,10 +16,14 @@ pub struct Change {
     pub new: Option<u64>,
     /// `None` where a side is missing, or the figure grew from 0.
     pub percent: Option<f64>,
+    /// Both runs have the scope or resource, so a figure that one lacks was not measured there.
+    #[serde(skip)]
+    pub is_of_both: bool,
 }
 
 impl Change {
     fn between<T>(old: Option<T>, new: Option<T>, figure: impl Fn(T) -> Option<u64>) -> Self {
+        let is_of_both = old.is_some() && new.is_some();
         let (old, new) = (old.and_then(&figure), new.and_then(&figure));
         let percent = match (old, new) {
             (Some(0), Some(0)) => Some(0.0),
@@ -28,7 +32,12 @@ impl Change {
             }
             _ => None,
         };
-        Self { old, new, percent }
+        Self {
+            old,
+            new,
+            percent,
+            is_of_both,
+        }
     }
 
     pub fn is_comparable(&self) -> bool {
@@ -138,8 +147,8 @@ fn timing_change<'a>(old: &[&TimingRow<'a>], new: &[&TimingRow<'a>]) -> Option<T
     let count = |rows: Rows| sum(rows, |row| Some(row.count));
     let total = |rows: Rows| sum(rows, |row| Some(row.times?.total_ns));
     let only = |rows: Rows| rows.first().filter(|_| rows.len() == 1)?.times;
-    let change =
-        |figure: &dyn Fn(Rows) -> Option<u64>| Change::between(Some(old), Some(new), figure);
+    let [before, after] = [old, new].map(|rows| (!rows.is_empty()).then_some(rows));
+    let change = |figure: &dyn Fn(Rows) -> Option<u64>| Change::between(before, after, figure);
     Some(TimingChange {
         site,
         old_site: (old.first().map(|old| old.site)).filter(|&old| *old != *site.location),

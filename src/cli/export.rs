@@ -44,7 +44,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     load::refuse_to_overwrite(&inputs, &args.output)?;
     if args.format == Format::Folded {
         let (job, catalog) = load::job(&inputs, Accumulator::with_every_path)?;
-        if !job.totals.has_self_times() {
+        if job.totals.tree.walk().is_empty() {
+            return Err("no scope begins in the input, and folded stacks hold only scopes".into());
+        } else if !job.totals.has_self_times() {
             console::warn("the input has no timed scopes, so stacks are weighed by count");
         }
         return output::write(&args.output, |out| Ok(write_folded(out, &job, &catalog)?));

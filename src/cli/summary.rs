@@ -78,6 +78,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
         views,
     };
     let summary = Summary::of(&job, &catalog, &query);
+    if summary.scopes.is_empty() && summary.spans.is_empty() {
+        match &query.filter {
+            Some(text) if summary.counters.is_empty() => {
+                console::warn(&format!("no scope, span or counter matches \"{text}\""));
+            }
+            None if window != (0..=u64::MAX) => {
+                console::warn("no scope or span ends in that range")
+            }
+            _ => {}
+        }
+    }
     if args.json {
         console::print_json(&summary)
     } else {

@@ -11,6 +11,7 @@ use crate::analysis::{Change, Diff, TimingChange};
 pub fn percent(change: &Change) -> Option<String> {
     Some(match (change.old, change.new, change.percent) {
         (None, None, _) => return None,
+        _ if change.is_of_both && !change.is_comparable() => return None,
         (None, ..) => "new".to_owned(),
         (_, None, _) => "gone".to_owned(),
         (old, new, _) if old == new => "same".to_owned(),

@@ -83,3 +83,13 @@ fn one_more_site_of_a_name_does_not_hide_its_growth() {
     );
     diff(&new, "--fail-above 40").fails(1, "step (app.c:11) grew: +50.0%");
 }
+
+#[test]
+fn a_figure_that_was_not_measured_is_not_called_gone() {
+    let bare = TRACE
+        .replace("\"dur\"", "\"_dur\"")
+        .replace("\"ts\"", "\"_ts\"");
+    let text = diff(&bare.replace("_max", "_unset"), "").text();
+    assert!(!text.contains("gone"), "{text}");
+    assert_has(&diff(&TRACE.replace("relu", "gelu"), "").text(), "gone");
+}

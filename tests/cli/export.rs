@@ -162,3 +162,12 @@ fn a_failed_export_loses_no_file() {
     );
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 3);
 }
+
+#[test]
+fn folded_stacks_of_no_scopes_are_refused() {
+    let spans: String = TRACE
+        .split_inclusive('\n')
+        .filter(|it| it.contains("span_id"))
+        .collect();
+    piped("export - --format folded -o -", spans).fails(1, "no scope begins");
+}

@@ -304,3 +304,20 @@ fn a_lost_half_does_not_shift_the_later_spans_of_its_id() {
         assert_eq!(found["status"]["runs"][0]["unpaired_spans"], 1);
     }
 }
+
+#[test]
+fn an_empty_choice_is_pointed_out() {
+    for (options, warning) in [
+        (
+            "--filter conv2",
+            "no scope, span or counter matches \"conv2\"",
+        ),
+        ("--from 1h", "no scope or span ends in that range"),
+    ] {
+        assert_has(
+            &piped(&format!("summary - {options}"), TRACE).stderr,
+            warning,
+        );
+    }
+    assert_eq!(piped("summary - --filter kernels", TRACE).stderr, "");
+}
