@@ -65,6 +65,8 @@ demo:
 	@printf '\n== The example task runtime ==\n'
 	$(BUILD)/examples/runtime --enable-scope-stats --scope-stats-task --scope-stats-out $(DEMO)/runtime
 	$(CLI) summary $(DEMO)/runtime
+	@printf '\n== How large its rings need to be ==\n'
+	$(CLI) capacity $(DEMO)/runtime
 
 test:
 	@tools/setup.sh test

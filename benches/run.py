@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from analysis import summary
+from capacity import sizes
 from recorder import hooks, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -21,6 +22,7 @@ SUITES: dict[str, Suite] = {
     "summary-mode": summary.SUMMARY_MODE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
+    "capacity": sizes.SUITE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

@@ -201,6 +201,10 @@ int scopestats_declare_in(const char *group,
 // Sets a declared resource's capacity on one ring. For a level, `ring` is 0.
 SCOPESTATS_API int scopestats_set_capacity(const char *name, uint32_t ring, uint64_t capacity);
 
+// Tells `scopestats capacity` how a declared ring resource behaves. The keys are that command's
+// flags, without their dashes: allocator, release, reserved, align, power-of-two and smallest.
+SCOPESTATS_API int scopestats_set_rule(const char *name, const char *key, const char *value);
+
 // Sets a group's sampler, or with NULL removes it. It is called on the hook's own thread, and a
 // hook that is running may still call the old one.
 SCOPESTATS_API
@@ -315,8 +319,8 @@ SCOPESTATS_API struct scopestats_sweep *scopestats_sweep_new(void);
 // NULL is allowed. The sweep must not be running.
 SCOPESTATS_API void scopestats_sweep_free(struct scopestats_sweep *sweep);
 
-// The keys are flags of `scopestats sweep` and `histogram`, without their dashes: runs, seed, set,
-// range, surface, grid, shard, backend, threads, tile, bins, and log (0 or 1).
+// The keys are the flags of `scopestats sweep`, `histogram` and `capacity` that change a result,
+// without their dashes, such as runs, seed, range, backend, bins, sizes, and log (0 or 1).
 SCOPESTATS_API
 int scopestats_sweep_set(struct scopestats_sweep *sweep,
                          const char *key,
@@ -348,11 +352,19 @@ int scopestats_sweep_samples(struct scopestats_sweep *sweep,
                              scopestats_sweep_callback callback,
                              void *context);
 
+// The same for `scopestats capacity` on the file or folder `run`. With the setting `risk`, frames are
+// named `RESOURCE:RING:deadlock`, `stalls` and `stalled_ns`, and each one's number is a size.
+SCOPESTATS_API
+int scopestats_sweep_capacity(struct scopestats_sweep *sweep,
+                              const char *run,
+                              scopestats_sweep_callback callback,
+                              void *context);
+
 // Ends the running sweep soon, or else the next one, with a partial result. Any thread or signal
 // handler may call it.
 SCOPESTATS_API void scopestats_sweep_cancel(struct scopestats_sweep *sweep);
 
-// Copies the last result as `snprintf` would, in the form of `scopestats sweep --json`, and returns
+// Copies the last result as `snprintf` would, in the form of the command's `--json`, and returns
 // its length. 0 on failure.
 SCOPESTATS_API
 size_t scopestats_sweep_json(const struct scopestats_sweep *sweep,

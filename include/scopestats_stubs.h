@@ -47,6 +47,9 @@ static inline int scopestats_declare_in(const char *group, const char *name, uin
 static inline int scopestats_set_capacity(const char *name, uint32_t ring, uint64_t capacity) {
     return (void)name, (void)ring, (void)capacity, 0;
 }
+static inline int scopestats_set_rule(const char *name, const char *key, const char *value) {
+    return (void)name, (void)key, (void)value, 0;
+}
 static inline int scopestats_set_sampler(const char *group, scopestats_sampler sampler,
                                          void *context) {
     return (void)group, (void)sampler, (void)context, 0;
@@ -127,6 +130,10 @@ static inline int scopestats_sweep_samples(scopestats_sweep *sweep, const uint32
                                            const uint64_t *values, size_t count,
                                            scopestats_sweep_callback callback, void *context) {
     return (void)sweep, (void)frames, (void)values, (void)count, (void)callback, (void)context, -1;
+}
+static inline int scopestats_sweep_capacity(scopestats_sweep *sweep, const char *run,
+                                            scopestats_sweep_callback callback, void *context) {
+    return (void)sweep, (void)run, (void)callback, (void)context, -1;
 }
 static inline void scopestats_sweep_cancel(scopestats_sweep *sweep) { (void)sweep; }
 static inline size_t scopestats_sweep_json(const scopestats_sweep *sweep, char *buffer,

@@ -87,7 +87,7 @@ fn power(x: f32, y: f32) -> f32 {
     return select(nan_if(is_invalid, size), 1.0, (y == 0.0) | (x == 1.0));
 }
 
-// The next three are those of src/sweep/net/random.rs.
+// The next three are those of src/sweep/random.rs.
 
 fn mix_bits(bits: u32) -> u32 {
     let once = (bits ^ (bits >> 16u)) * 0x7feb352du;

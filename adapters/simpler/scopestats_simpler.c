@@ -62,12 +62,25 @@ static void warn_if(int failed) {
         fprintf(stderr, "scope stats: %s\n", scopestats_last_error());
 }
 
+static int declare(void) {
+    static const char *const rules[][3] = {
+        {"task_window", "allocator", "slots"}, {"task_window", "release", "scope"},
+        {"task_window", "reserved", "1"},      {"task_window", "power-of-two", "yes"},
+        {"task_window", "smallest", "4"},      {"heap", "allocator", "contiguous"},
+        {"heap", "release", "scope"},          {"dep_pool", "allocator", "slots"},
+        {"dep_pool", "release", "late"}};
+    int failed = scopestats_declare_in(GROUP, "task_window", SCOPESTATS_RING, "slots") ||
+                 scopestats_declare_in(GROUP, "heap", SCOPESTATS_RING, "bytes") ||
+                 scopestats_declare_in(GROUP, "dep_pool", SCOPESTATS_RING, "entries") ||
+                 scopestats_declare_in(GROUP, "tensormap", SCOPESTATS_LEVEL, "entries");
+    for (size_t i = 0; i < sizeof rules / sizeof *rules && !failed; i++)
+        failed = scopestats_set_rule(rules[i][0], rules[i][1], rules[i][2]);
+    return failed;
+}
+
 static void start(void) {
     if (!declared)
-        warn_if(scopestats_declare_in(GROUP, "task_window", SCOPESTATS_RING, "slots") ||
-                scopestats_declare_in(GROUP, "heap", SCOPESTATS_RING, "bytes") ||
-                scopestats_declare_in(GROUP, "dep_pool", SCOPESTATS_RING, "entries") ||
-                scopestats_declare_in(GROUP, "tensormap", SCOPESTATS_LEVEL, "entries"));
+        warn_if(declare());
     declared = true;
     /* Another library in this process may be recording already. */
     if (scopestats_enabled())
@@ -176,7 +189,7 @@ static uint64_t widen(uint64_t *last, int32_t now) {
     return *last += (uint64_t)(int64_t)(int32_t)((uint32_t)now - (uint32_t)*last);
 }
 
-/* Makes the runtime's values cumulative, in the order that `start` declares them. Returns how many
+/* Makes the runtime's values cumulative, in the order that `declare` gives them. Returns how many
  * there are. `deps` is NULL for a task. */
 static size_t unroll(uint64_t values[VALUES], int ring, int32_t task_tail, int32_t task_head,
                      uint64_t heap_tail, uint64_t heap_head, const int32_t *deps,

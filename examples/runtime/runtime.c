@@ -57,6 +57,14 @@ static void declare_resources(const struct runtime_options *options) {
     int failed = scopestats_declare("task_window", SCOPESTATS_RING, "slots") ||
                  scopestats_declare("heap", SCOPESTATS_RING, "bytes") ||
                  scopestats_declare("unfinished", SCOPESTATS_LEVEL, "tasks");
+    /* How they behave, for `scopestats capacity`. */
+    static const char *const rules[][3] = {
+        {"task_window", "allocator", "slots"}, {"task_window", "release", "scope"},
+        {"task_window", "reserved", "1"},      {"task_window", "power-of-two", "yes"},
+        {"task_window", "smallest", "4"},      {"heap", "allocator", "contiguous"},
+        {"heap", "release", "scope"}};
+    for (size_t i = 0; i < sizeof rules / sizeof *rules && !failed; i++)
+        failed = scopestats_set_rule(rules[i][0], rules[i][1], rules[i][2]);
     for (uint32_t ring = 0; ring < RINGS && !failed; ring++)
         failed = scopestats_set_capacity("task_window", ring, options->window) ||
                  scopestats_set_capacity("heap", ring, options->heap);

@@ -10,6 +10,8 @@
 
 mod accumulator;
 mod aggregates;
+#[cfg(feature = "sweep")]
+pub mod allocations;
 mod counters;
 #[cfg(feature = "cli")]
 mod diff;

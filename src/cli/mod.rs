@@ -1,5 +1,6 @@
 //! The command line: one thin file per command.
 
+mod capacity;
 mod console;
 mod diff;
 mod export;
@@ -49,6 +50,7 @@ enum Command {
     Diff(diff::Args),
     Export(export::Args),
     Report(report::Args),
+    Capacity(capacity::Args),
     Histogram(histogram::Args),
     Sweep(sweep::Args),
     Merge(merge::Args),
@@ -61,7 +63,6 @@ enum Command {
 
 pub fn main() -> ExitCode {
     // SAFETY: no thread has been started yet.
-    #[cfg(feature = "sweep")]
     unsafe {
         watch::skip_display_probe();
     }
@@ -71,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),
+        Command::Capacity(args) => capacity::run(args),
         Command::Histogram(args) => histogram::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Merge(args) => merge::run(args),

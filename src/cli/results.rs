@@ -1,16 +1,12 @@
 //! Where a sweep's outcome goes: a table or JSON to stdout, and pictures to files.
 
 use std::path::PathBuf;
-use std::process;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use super::{Failure, console, output};
+use super::{Failure, console, output, watch};
 use crate::report::sweep::{self, Figure, Units};
 use crate::sweep::Outcome;
-
-/// As a shell reports a command that SIGINT ended.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Results {
@@ -56,10 +52,7 @@ impl Results {
                 }
             }
         }
-        if !outcome.complete {
-            console::warn("interrupted; the result covers what was finished");
-            process::exit(INTERRUPTED);
-        }
+        watch::exit_unless(outcome.complete);
         Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! What the commands of the sweep engine share: flags, the progress bar and Ctrl-C.
 
-use std::env;
+use std::{env, process};
 
-use super::console::Progress;
+use super::console::{self, Progress};
 use crate::os::interrupt;
 use crate::sweep::options::{self, Request};
 use crate::sweep::{Options, Watcher};
@@ -55,4 +55,12 @@ impl Watcher for Progress {
 pub fn follow<T>(verb: &str, sweep: impl FnOnce(&mut dyn Watcher) -> T) -> T {
     interrupt::catch_once();
     sweep(&mut Progress::of_shares(verb))
+}
+
+/// After Ctrl-C, ends as a shell reports a command that SIGINT ended.
+pub fn exit_unless(is_complete: bool) {
+    if !is_complete {
+        console::warn("interrupted; the result covers what was finished");
+        process::exit(130);
+    }
 }

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Checkpoint, Job};
-use crate::config::{Declarations, Kind, Level, Mode, Overflow, Settings};
+use crate::config::{Declarations, Kind, Level, Mode, Overflow, Rules, Settings};
 use crate::os;
 use crate::ring::{Header, Misuse};
 
 /// With its newline. The limits on declarations and on free text keep it within this.
-pub const LINE_BYTES: usize = 24 << 10;
+pub const LINE_BYTES: usize = 28 << 10;
 const FORMAT_VERSION: u32 = 1;
 const SIMPLER_VERSION: u32 = 6;
 
@@ -99,9 +99,13 @@ pub fn render(
         };
         (resource.capacity_key(), capacity)
     });
-    let described = resources
-        .iter()
-        .map(|r| json!({"name": r.name, "kind": r.kind, "unit": r.unit}));
+    let described = resources.iter().map(|it| {
+        let mut keys = json!({"name": it.name, "kind": it.kind, "unit": it.unit});
+        if it.rules != Rules::default() {
+            keys["rules"] = json!(it.rules);
+        }
+        keys
+    });
     let details = json!({
         "resources": Value::from_iter(described),
         "fatal_reason": fatal_reason,

@@ -4,6 +4,7 @@ mod arguments;
 mod filter;
 mod options;
 mod resources;
+mod rules;
 mod values;
 
 use std::path::PathBuf;
@@ -14,7 +15,10 @@ pub use arguments::take_flags;
 pub use filter::{Entry as FilterEntry, Filter, Location};
 pub use options::Options;
 pub use resources::{Declarations, Kind, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES, Resource};
+pub use rules::{Allocator, Release, Rules};
 pub use values::Ranges;
+#[cfg(feature = "sweep")]
+pub use values::{entries, size};
 
 /// What a run does.
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Rules;
 use crate::error::{Error, Result};
 
 pub const MAX_GROUPS: usize = 32;
@@ -33,6 +34,7 @@ pub struct Resource {
     pub unit: String,
     /// By ring. A level has at most one.
     pub capacities: Vec<Option<u64>>,
+    pub rules: Rules,
 }
 
 impl Resource {
@@ -81,6 +83,7 @@ impl Declarations {
             kind,
             unit: unit.into(),
             capacities: Vec::new(),
+            rules: Rules::default(),
         };
         let place = self.admit(resource).map_err(|why| refusal(name, &why))?;
         self.groups
@@ -135,9 +138,7 @@ impl Declarations {
     }
 
     pub fn set_capacity(&mut self, name: &str, ring: u32, capacity: u64) -> Result<()> {
-        let place = self
-            .place_of(name)
-            .ok_or_else(|| refusal(name, "is not declared"))?;
+        let place = self.declared(name)?;
         let held: usize = self
             .resources
             .iter()
@@ -165,6 +166,20 @@ impl Declarations {
         Ok(())
     }
 
+    pub fn set_rule(&mut self, name: &str, key: &str, value: &str) -> Result<()> {
+        let place = self.declared(name)?;
+        let resource = &mut self.resources[place];
+        if resource.kind == Kind::Level {
+            return Err(refusal(name, "is a level, and only a ring has rules"));
+        }
+        (resource.rules.set(key, value))
+            .map_err(|why| refusal(name, &format!("can't take {key:?}: {value:?} {why}")))
+    }
+
+    fn declared(&self, name: &str) -> Result<usize> {
+        (self.place_of(name)).ok_or_else(|| refusal(name, "is not declared"))
+    }
+
     fn place_of(&self, name: &str) -> Option<usize> {
         self.resources
             .iter()
@@ -183,6 +198,11 @@ impl Declarations {
             }
             for ring in 0..MAX_CAPACITIES / MAX_RESOURCES {
                 all.set_capacity(&name, ring as u32, u64::MAX).unwrap();
+            }
+            let words = [("allocator", "contiguous"), ("release", "scope")];
+            let amounts = ["reserved", "align", "smallest"].map(|key| (key, "1G"));
+            for (key, value) in [&words[..], &amounts, &[("power-of-two", "no")]].concat() {
+                all.set_rule(&name, key, value).unwrap();
             }
         }
         all

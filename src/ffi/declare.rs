@@ -1,6 +1,6 @@
 //! Resources, samplers and sites. All may come before or after init, and last through restarts.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 use super::{guard, pointers};
@@ -71,6 +71,22 @@ pub unsafe extern "C" fn scopestats_set_capacity(
         // SAFETY: the module's contract.
         let name = unsafe { pointers::text(name, "name") }?;
         session::set_capacity(&name.to_string_lossy(), ring, capacity, muted)
+    })
+}
+
+/// Tells `scopestats capacity` how a declared ring resource behaves. The keys are that command's
+/// flags, without their dashes: allocator, release, reserved, align, power-of-two and smallest.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_set_rule(
+    name: *const c_char,
+    key: *const c_char,
+    value: *const c_char,
+) -> c_int {
+    guard::status(|muted| {
+        // SAFETY: the module's contract.
+        let text = |text, what| unsafe { pointers::text(text, what) }.map(CStr::to_string_lossy);
+        let (name, key) = (text(name, "name")?, text(key, "key")?);
+        session::set_rule(&name, &key, &text(value, "value")?, muted)
     })
 }
 

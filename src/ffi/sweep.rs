@@ -1,6 +1,8 @@
 //! Histogram sweeps. They run on the calling thread, which keeps its signals and its hooks.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::{ptr, slice};
 
 use super::{guard, pointers};
@@ -59,8 +61,8 @@ pub unsafe extern "C" fn scopestats_sweep_free(sweep: *mut Sweep) {
     }
 }
 
-/// The keys are flags of `scopestats sweep` and `histogram`, without their dashes: runs, seed, set,
-/// range, surface, grid, shard, backend, threads, tile, bins, and log (0 or 1).
+/// The keys are the flags of `scopestats sweep`, `histogram` and `capacity` that change a result,
+/// without their dashes, such as runs, seed, range, backend, bins, sizes, and log (0 or 1).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_set(
     sweep: *mut Sweep,
@@ -133,6 +135,23 @@ pub unsafe extern "C" fn scopestats_sweep_samples(
     })
 }
 
+/// The same for `scopestats capacity` on the file or folder `run`. With the setting `risk`, frames are
+/// named `RESOURCE:RING:deadlock`, `stalls` and `stalled_ns`, and each one's number is a size.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_sweep_capacity(
+    sweep: *mut Sweep,
+    run: *const c_char,
+    callback: SweepCallback,
+    context: *mut c_void,
+) -> c_int {
+    // SAFETY: the module's contract.
+    status(|| unsafe {
+        let (handle, run) = (handle(sweep)?, pointers::text(run, "run")?);
+        let run = Path::new(OsStr::from_bytes(run.to_bytes()));
+        listen(callback, context, false, |it| handle.size_rings(run, it))
+    })
+}
+
 /// Ends the running sweep soon, or else the next one, with a partial result. Any thread or signal
 /// handler may call it.
 #[unsafe(no_mangle)]
@@ -143,7 +162,7 @@ pub unsafe extern "C" fn scopestats_sweep_cancel(sweep: *mut Sweep) {
     }
 }
 
-/// Copies the last result as `snprintf` would, in the form of `scopestats sweep --json`, and returns
+/// Copies the last result as `snprintf` would, in the form of the command's `--json`, and returns
 /// its length. 0 on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_json(

@@ -1,6 +1,8 @@
 //! Presentation for people.
 
 #[cfg(feature = "cli")]
+pub mod capacity;
+#[cfg(feature = "cli")]
 mod diff;
 mod health;
 #[cfg(feature = "cli")]

@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use crate::trace::is_bytes;
+
 pub const TIME_UNITS: [&str; 4] = ["ns", "µs", "ms", "s"];
 pub const BYTE_UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
 
@@ -55,14 +57,6 @@ pub fn amount(number: u64, unit: Option<&str>) -> String {
     } else {
         count(number)
     }
-}
-
-pub fn is_bytes(unit: Option<&str>) -> bool {
-    unit.is_some_and(|unit| {
-        ["b", "byte", "bytes"]
-            .iter()
-            .any(|it| unit.eq_ignore_ascii_case(it))
-    })
 }
 
 /// It reads 0% or 100% only when it is exactly that.

@@ -57,7 +57,7 @@ pub struct Header {
     fatal_len: AtomicU64,
     fatal_reason: [AtomicU64; FATAL_WORDS],
     pub about: Document<512>,
-    pub declarations: Document<3072>,
+    pub declarations: Document<3584>,
     pub checkpoint: Document<256>,
     pub times: Document<32>,
     /// The cells of hooks that have no ring to count in.

@@ -87,6 +87,10 @@ pub fn set_capacity(name: &str, ring: u32, capacity: u64, muted: &Muted) -> Resu
     change_declarations(muted, |all| all.set_capacity(name, ring, capacity))
 }
 
+pub fn set_rule(name: &str, key: &str, value: &str, muted: &Muted) -> Result<()> {
+    change_declarations(muted, |all| all.set_rule(name, key, value))
+}
+
 fn change_declarations(
     muted: &Muted,
     change: impl FnOnce(&mut Declarations) -> Result<()>,

@@ -1,9 +1,11 @@
 //! A sweep as a host holds it: settings, the last result, and a way to cancel.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::capacity::{self, Answer, Question};
 use super::options::{Options, Source};
 use super::samples::{self, Samples};
 use super::{Frame, Model, Outcome, Watcher, check_memory, simulate};
@@ -21,7 +23,21 @@ pub struct Handle {
 #[derive(Default)]
 struct State {
     options: Options,
-    outcome: Option<Outcome>,
+    question: Question,
+    outcome: Option<Product>,
+}
+
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+enum Product {
+    Histograms(Box<Outcome>),
+    Capacity(Answer),
+}
+
+impl Product {
+    fn of(outcome: Outcome) -> Self {
+        Self::Histograms(Box::new(outcome))
+    }
 }
 
 impl Handle {
@@ -31,8 +47,12 @@ impl Handle {
     }
 
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
-        (self.state()?.options.set(key, value))
-            .map_err(|problem| Error::refused(format!("{key} = {value:?}: {problem}")))
+        let mut state = self.state()?;
+        let outcome = match Question::KEYS.contains(&key) {
+            true => state.question.set(key, value),
+            false => state.options.set(key, value),
+        };
+        outcome.map_err(|problem| Error::refused(format!("{key} = {value:?}: {problem}")))
     }
 
     /// `values` has a row of `names.len()` for each run.
@@ -54,27 +74,33 @@ impl Handle {
     }
 
     pub fn simulate(&self, model: &str, listener: Option<Listener>) -> Result<()> {
-        self.run(listener, |options, it| {
-            simulate(&Model::parse(model)?, options, it)
+        self.run(listener, |state, it| {
+            simulate(&Model::parse(model)?, &state.options, it).map(Product::of)
         })
     }
 
     pub fn bin(&self, samples: Samples, listener: Option<Listener>) -> Result<()> {
-        self.run(listener, |options, it| {
-            samples::bin("value", samples, 1.0, options, it)
+        self.run(listener, |state, it| {
+            samples::bin("value", samples, 1.0, &state.options, it).map(Product::of)
+        })
+    }
+
+    pub fn size_rings(&self, run: &Path, listener: Option<Listener>) -> Result<()> {
+        self.run(listener, |state, it| {
+            capacity::answer_for(run, &state.question, &state.options, it).map(Product::Capacity)
         })
     }
 
     fn run(
         &self,
         listener: Option<Listener>,
-        sweep: impl FnOnce(&Options, &mut dyn Watcher) -> Result<Outcome>,
+        sweep: impl FnOnce(&State, &mut dyn Watcher) -> Result<Product>,
     ) -> Result<()> {
         let mut state = self.state()?;
         state.outcome = None;
         let is_cancelled = &self.is_cancelled;
         let outcome = sweep(
-            &state.options,
+            &state,
             &mut Relay {
                 listener,
                 is_cancelled,

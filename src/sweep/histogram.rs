@@ -122,6 +122,13 @@ impl Histogram {
         }
     }
 
+    pub fn add(&mut self, value: i128) {
+        self.cover(value, value);
+        let index = (value >> self.shift()) - self.first;
+        self.bins[index as usize] += 1;
+        self.sum += value;
+    }
+
     fn widen(&mut self, mut least: i128, mut most: i128, shift: u32) {
         if let Some(last) = self.bins.len().checked_sub(1) {
             (least, most) = (least.min(self.edge(0)), most.max(self.edge(last)));

@@ -1,8 +1,9 @@
 //! Histogram sweeps: many runs or samples go in, and one histogram for each frame and metric
 //! streams out.
 //!
-//! A kernel (`net`, `samples`) has a form for the processor and one in WGSL, which give the same
-//! bins. `backend` chooses between them; `cores` and `device` are all that they know of either.
+//! A kernel (`net`, `samples`, `capacity`) has a form for the processor and one in WGSL, which give
+//! the same result. `backend` chooses between them; `cores` and `device` are all that they know of
+//! either.
 
 #![cfg_attr(
     not(feature = "cli"),
@@ -10,6 +11,7 @@
 )]
 
 mod backend;
+pub mod capacity;
 mod cores;
 mod device;
 pub mod handle;
@@ -18,6 +20,7 @@ mod model;
 mod net;
 pub mod options;
 mod outcome;
+mod random;
 pub mod samples;
 pub mod shards;
 pub mod surface;
@@ -41,6 +44,12 @@ pub fn check_memory(bytes: u64, advice: &str) -> Result<()> {
         "the sweep needs more than the memory limit of {} GiB; {advice}",
         MEMORY_LIMIT >> 30
     )))
+}
+
+/// The next number of runs at which a result is worth showing.
+fn next_rung(done: u64) -> u64 {
+    let decades = (2..19).flat_map(|power| [10u64.pow(power), 5 * 10u64.pow(power)]);
+    ([8, 25].into_iter().chain(decades).find(|&rung| rung > done)).unwrap_or(u64::MAX)
 }
 
 /// Follows a sweep, on the thread that started it.

@@ -70,7 +70,20 @@ pub struct Frame<'a> {
     is_shard: bool,
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// Of whole numbers, in a series that is not over time.
+    pub fn of_counts(metric: usize, name: &'a str, index: usize, histogram: &'a Histogram) -> Self {
+        Self {
+            metric,
+            name,
+            index,
+            time: 0.0,
+            histogram,
+            fraction_bits: 0,
+            is_shard: false,
+        }
+    }
+
     pub fn value(&self, units: i128) -> f64 {
         units as f64 / (1u64 << self.fraction_bits) as f64
     }

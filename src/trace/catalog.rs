@@ -60,6 +60,11 @@ impl Site {
     }
 }
 
+pub fn is_bytes(unit: Option<&str>) -> bool {
+    let names = ["b", "byte", "bytes"];
+    unit.is_some_and(|unit| names.iter().any(|it| unit.eq_ignore_ascii_case(it)))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {

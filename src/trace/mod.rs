@@ -7,13 +7,13 @@
 
 mod catalog;
 mod names;
-#[cfg(feature = "cli")]
+#[cfg(feature = "sweep")]
 pub mod read;
 mod record;
 mod requests;
 mod run;
 
-pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId};
+pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
 pub use names::{STEM, is_trace_name};
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Kind, Requests, Resource, Wrap};
+use crate::config::{Allocator, Release, Rules};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
 #[derive(Clone, Debug)]
@@ -80,7 +81,7 @@ impl Meta {
     }
 
     /// Indexed by ring. A level has one.
-    fn capacities(&self, resource: &str) -> Vec<Option<u64>> {
+    pub fn capacities(&self, resource: &str) -> Vec<Option<u64>> {
         match self.get(&format!("{resource}_max")) {
             Some(Value::Array(rings)) => rings.iter().map(Self::whole_number).collect(),
             other => vec![other.and_then(Self::whole_number)],
@@ -89,6 +90,33 @@ impl Meta {
 
     pub fn capacity(&self, resource: &str, ring: u32) -> Option<u64> {
         *self.capacities(resource).get(ring as usize)?
+    }
+
+    /// Those that the host declared, or simpler's. Rules that don't read count as not declared.
+    pub fn rules(&self, resource: &str) -> Rules {
+        let of = |allocator, release| Rules {
+            allocator: Some(allocator),
+            release: Some(release),
+            ..Rules::default()
+        };
+        match resource {
+            "task_window" if self.is_simplers() => Rules {
+                reserved: Some(1),
+                power_of_two: Some(true),
+                smallest: Some(4),
+                ..of(Allocator::Slots, Release::Scope)
+            },
+            "heap" if self.is_simplers() => of(Allocator::Contiguous, Release::Scope),
+            "dep_pool" if self.is_simplers() => of(Allocator::Slots, Release::Late),
+            _ => {
+                let listed = self.get("resources").and_then(Value::as_array);
+                let own = listed
+                    .into_iter()
+                    .flatten()
+                    .find(|it| it["name"] == resource);
+                (own.and_then(|it| Rules::deserialize(&it["rules"]).ok())).unwrap_or_default()
+            }
+        }
     }
 
     pub fn wrap(&self, resource: &str) -> Wrap {
@@ -152,11 +180,12 @@ impl Run {
         self.meta.as_ref()?.capacity(resource, ring)
     }
 
+    pub fn setting(&self, key: &str) -> Option<&Value> {
+        self.meta.as_ref()?.get("settings")?.get(key)
+    }
+
     pub fn is_summary_mode(&self) -> bool {
-        self.meta
-            .as_ref()
-            .and_then(|meta| meta.get("settings"))
-            .is_some_and(|it| it["mode"] == "summary")
+        self.setting("mode").is_some_and(|it| it == "summary")
     }
 
     /// Tells this run from the others that are read with it.

@@ -20,6 +20,7 @@ fn every_suite_runs_beside_its_peers() {
         "DuckDB",
         "numpy",
         "boost-histogram",
+        "A real run",
     ] {
         assert!(stdout.contains(peer), "no {peer} in {stdout}");
     }

@@ -168,7 +168,14 @@ fn the_demo_names_the_scopes_behind_the_peaks() {
     for word in ["lua_heap", "huffman.lua:", "decode_byte"] {
         assert!(lua.contains(word), "no {word} in {lua}");
     }
-    for word in ["task_window", "heap", "main.c:", "prefill"] {
+    for word in [
+        "task_window",
+        "heap",
+        "main.c:",
+        "prefill",
+        "Advice",
+        "heap=",
+    ] {
         assert!(runtime.contains(word), "no {word} in {runtime}");
     }
 }

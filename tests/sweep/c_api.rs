@@ -5,18 +5,18 @@ use std::env;
 use crate::nets::{backends, has_gpu};
 use crate::support::{Folder, assert_has, in_checkout};
 
-/// A folder with `source` built as `./program`.
-fn built(source: &str) -> Folder {
+/// A folder with the files that `source` matches built as `./program`.
+pub fn built(source: &str) -> Folder {
     let folder = Folder::with(&[]);
     let library = env::current_exe()
         .unwrap()
         .with_file_name("libscopestats.so");
     std::os::unix::fs::symlink(library, folder.path("libscopestats.so.0")).unwrap();
-    let [source, include] = [source, "include"].map(in_checkout);
+    let root = in_checkout("");
     folder
         .shell(&format!(
-            "cc -O1 -Wall -Wextra -Werror -I{include:?} {source:?} libscopestats.so.0 -lm -pthread \
-            -Wl,-rpath,\"$PWD\" -o program"
+            "cc -O1 -Wall -Wextra -Werror -I{root:?}include {root:?}{source} libscopestats.so.0 -lm \
+            -pthread -Wl,-rpath,\"$PWD\" -o program"
         ))
         .text();
     folder

@@ -1,11 +1,12 @@
 //! The sweeps, through the command and the C interface, on the processor and on real shaders.
-#![cfg(all(feature = "cli", feature = "sweep"))]
+#![cfg(feature = "cli")]
 
 #[allow(dead_code, reason = "the command line's tests use the rest")]
 #[path = "../cli/support.rs"]
 mod support;
 
 mod c_api;
+mod capacity;
 mod engine;
 mod errors;
 mod histogram;

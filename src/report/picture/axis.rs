@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::report::units::{BYTE_UNITS, TIME_UNITS, count, is_bytes, number};
+use crate::report::units::{BYTE_UNITS, TIME_UNITS, count, number};
+use crate::trace::is_bytes;
 
 /// What an axis measures, which decides its ticks and their labels.
 #[derive(Clone, Copy, Debug, PartialEq)]

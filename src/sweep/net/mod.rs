@@ -7,7 +7,6 @@ mod cpu;
 mod gpu;
 mod plan;
 mod program;
-mod random;
 mod wgsl;
 
 use std::ops::Range;
@@ -16,6 +15,7 @@ pub use plan::{Plan, sources};
 
 use super::backend::{Backend, Fault};
 use super::device::Device;
+use super::next_rung;
 use super::outcome::Series;
 use super::shards::Part;
 use super::{Histogram, Model, Options, Outcome, Watcher, check_memory, surface};
@@ -78,12 +78,6 @@ impl Plan<'_> {
     pub fn cpu_seconds(&self, runs: u64, options: &Options) -> f64 {
         runs as f64 * self.work_of_a_run() as f64 / CORE_SPEED / options.threads as f64
     }
-}
-
-/// The next number of runs at which a result is worth showing.
-fn next_rung(done: u64) -> u64 {
-    let decades = (2..19).flat_map(|power| [10u64.pow(power), 5 * 10u64.pow(power)]);
-    ([8, 25].into_iter().chain(decades).find(|&rung| rung > done)).unwrap_or(u64::MAX)
 }
 
 pub fn run(

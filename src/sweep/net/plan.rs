@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::program::{Input, Program};
-use super::random::{self, Axis, DRAWS};
 use crate::error::{Error, Result};
 use crate::sweep::model::{Expression, Formula, MAX_COUNT, Model, Term, unknown};
 use crate::sweep::options::{Options, Source};
+use crate::sweep::random::{self, Axis, DRAWS};
 
 pub struct Plan<'a> {
     pub model: &'a Model,

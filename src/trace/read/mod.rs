@@ -20,7 +20,7 @@ use std::io;
 use std::sync::atomic::Ordering;
 
 pub use batch::Extra;
-#[cfg(feature = "sweep")]
+#[cfg(feature = "cli")]
 pub use decode::decode;
 pub use find::find;
 pub use inputs::Input;

@@ -8,7 +8,8 @@ use crate::sweep::Histogram;
 use crate::sweep::model::{MAX_COUNT, Op};
 use crate::sweep::net::plan::Mishap;
 use crate::sweep::net::program::{Chance, Code, Guard, MAX_METRIC, Operand, Reading, Rule, Step};
-use crate::sweep::net::{Chunk, Plan, random};
+use crate::sweep::net::{Chunk, Plan};
+use crate::sweep::random;
 
 /// A small model's columns then fit the first-level cache.
 pub const LANES: usize = 512;

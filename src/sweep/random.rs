@@ -20,6 +20,16 @@ pub fn key(seed: u64, run: u64) -> [u32; 2] {
     [key as u32, (key >> 32) as u32]
 }
 
+/// A run's stream of choices: each call gives a number below its argument.
+pub fn picker(seed: u64, run: u64) -> impl FnMut(usize) -> usize {
+    let [low, high] = key(seed, run).map(u64::from);
+    let mut state = high << 32 | low;
+    move |count| {
+        state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        ((u128::from(scramble(state)) * count as u128) >> 64) as usize
+    }
+}
+
 /// Chris Wellons's `lowbias32`.
 #[inline(always)]
 fn mix(mut bits: u32) -> u32 {

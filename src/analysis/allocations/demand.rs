@@ -1,0 +1,251 @@
+//! A track under an allocator's rules: each allocation's size, and what must stay while it is made.
+//!
+//! Where the trace leaves room, both readings are kept. The generous one decides what is enough, and
+//! the sparing one what is too little.
+
+use serde::Serialize;
+
+use super::{Doubt, Step, Track};
+use crate::config::{Allocator, Release, Rules};
+use crate::trace::{Resource, Wrap, is_bytes};
+
+/// [`Rules`], with none left open.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Behaviour {
+    pub allocator: Allocator,
+    pub release: Release,
+    pub reserved: u64,
+    pub align: u64,
+    pub power_of_two: bool,
+    pub smallest: u64,
+    /// Neither the host nor the user gave the allocator, or the release.
+    pub assumed: bool,
+}
+
+impl Behaviour {
+    pub fn of(rules: Rules, resource: &Resource, track: &Track) -> Self {
+        let is_large_block = |(step, size): (&Step, u64)| step.is_one_block() && size > 1;
+        let has_blocks = is_bytes(resource.unit.as_deref())
+            || resource.name == "heap"
+            || advances(track).any(is_large_block);
+        Self {
+            allocator: rules.allocator.unwrap_or(match has_blocks {
+                true => Allocator::Contiguous,
+                false => Allocator::Slots,
+            }),
+            release: rules.release.unwrap_or(match track.releases_early {
+                true => Release::Tail,
+                false => Release::Scope,
+            }),
+            reserved: rules.reserved.unwrap_or(0).into(),
+            align: rules.align.unwrap_or(1).clamp(1, 1 << 30).into(),
+            power_of_two: rules.power_of_two.unwrap_or(false),
+            smallest: rules.smallest.unwrap_or(0).into(),
+            assumed: rules.allocator.is_none() || rules.release.is_none(),
+        }
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        self.allocator == Allocator::Contiguous
+    }
+
+    /// The first size from `size` up that the host accepts.
+    pub fn allowed_from(&self, size: u64) -> u64 {
+        let size = size.max(self.smallest);
+        match self.power_of_two {
+            true => size.checked_next_power_of_two().unwrap_or(u64::MAX),
+            false => size,
+        }
+    }
+
+    /// The smallest ring in which allocations have `room`.
+    pub fn size_for(&self, room: u64) -> u64 {
+        self.allowed_from(room + self.reserved)
+    }
+
+    pub fn room_in(&self, size: u64) -> u64 {
+        size.saturating_sub(self.reserved)
+    }
+}
+
+/// Each list has an entry for each of the track's steps.
+pub struct Demand {
+    /// Generously. The sum of the sizes before each step, and last that of all.
+    pub starts: Vec<u64>,
+    /// Generously. The oldest step that can't be released while this one is made.
+    pub pinned: Vec<u32>,
+    /// Generously. The sum from that step through this one.
+    pub held: Vec<u64>,
+    /// The same, sparingly.
+    pub surely_held: Vec<u64>,
+    /// Why the readings differ, or blocks are unknown.
+    pub doubts: Vec<Doubt>,
+}
+
+impl Demand {
+    /// `host` is the allocator that the host declared, which says how it counts padding.
+    pub fn of(
+        track: &Track,
+        rules: &Behaviour,
+        capacity: Option<u64>,
+        host: Option<Allocator>,
+    ) -> Self {
+        let mut doubts = Vec::new();
+        let mut doubt = |doubt, applies| {
+            if applies && !doubts.contains(&doubt) {
+                doubts.push(doubt);
+            }
+        };
+        let is_padded = host.unwrap_or(rules.allocator) == Allocator::Contiguous;
+        let mut sizes: Vec<_> = match (is_padded, capacity) {
+            (false, _) => advances(track).map(|(_, size)| (size, size)).collect(),
+            (true, Some(capacity @ 1..)) => without_padding(track, capacity, host.is_some()),
+            (true, _) => with_unknown_padding(track),
+        };
+        let padding = capacity.map_or(Doubt::UnknownCapacity, |_| Doubt::Padding);
+        let has_sums = !track.steps.iter().all(Step::is_one_block);
+        let counts_blocks = rules.is_contiguous() || rules.release == Release::Tail;
+        doubt(Doubt::Boundaries, has_sums && counts_blocks);
+        doubt(padding, sizes.iter().any(|(least, most)| least != most));
+        doubt(Doubt::LateStart, rules.is_contiguous() && track.origin != 0);
+        doubt(Doubt::LateRelease, rules.release == Release::Late);
+        let is_outside = |step: &Step| step.oldest_open.is_none();
+        let has_outsiders = rules.release != Release::Tail && track.steps.iter().any(is_outside);
+        doubt(Doubt::OutsideScopes, has_outsiders);
+        if !sizes
+            .iter()
+            .all(|(_, most)| most.is_multiple_of(rules.align))
+        {
+            doubt(Doubt::Unaligned, has_sums);
+            let aligned = |size: u64| size.next_multiple_of(rules.align);
+            (sizes.iter_mut()).for_each(|it| *it = (aligned(it.0), aligned(it.1)));
+        }
+
+        let sparing = Sums::of(track, sizes.iter().map(|size| size.0));
+        let generous = Sums::of(track, sizes.iter().map(|size| size.1));
+        let (pinned, held) = generous.held(rules.release, true).unzip();
+        Self {
+            surely_held: sparing.held(rules.release, false).map(|it| it.1).collect(),
+            starts: generous.starts,
+            pinned,
+            held,
+            doubts,
+        }
+    }
+
+    pub fn size(&self, step: usize) -> u64 {
+        self.starts[step + 1] - self.starts[step]
+    }
+
+    /// Whether the generous reading is just what happened, so that it can be replayed.
+    pub fn is_known(&self) -> bool {
+        let is_harmless = |doubt: &Doubt| *doubt == Doubt::LateRelease;
+        self.doubts.iter().all(is_harmless)
+    }
+}
+
+fn advances(track: &Track) -> impl Iterator<Item = (&Step, u64)> {
+    let befores = [0].into_iter().chain(track.steps.iter().map(|it| it.head));
+    (track.steps.iter().zip(befores)).map(|(step, before)| (step, step.head - before))
+}
+
+/// The least and the most that each step allocated. A block that wraps is preceded by padding up to
+/// the end of the ring, which is smaller than the block.
+fn without_padding(track: &Track, capacity: u64, is_declared: bool) -> Vec<(u64, u64)> {
+    let offset = |position: u64| track.origin.wrapping_add(position) % capacity;
+    let to_the_end = |step: &Step, size: u64| capacity - offset(step.head - size);
+    let is_plausible = |(step, size): (&Step, u64)| {
+        let left = to_the_end(step, size);
+        !step.is_one_block() || size <= left || size - left > left
+    };
+    let counts_padding = is_declared && advances(track).all(is_plausible);
+    let sizes = advances(track).enumerate().map(|(index, (step, size))| {
+        let left = to_the_end(step, size);
+        if size > left && !step.is_one_block() {
+            let wraps_once = size - left <= capacity;
+            let padding = if wraps_once { left } else { size };
+            (size - padding.min((size - 1) / 2), size)
+        } else if size > left && is_plausible((step, size)) {
+            (size - left, if counts_padding { size - left } else { size })
+        } else if matches!(track.wrap, Wrap::Offset(_)) && size <= left {
+            // Offsets don't show an empty ring's restart with a block that ends past the old head.
+            let end = capacity - left + size;
+            let was_empty = step.oldest_open.is_none_or(|it| it as usize == index);
+            // A tail that later stops inside the supposed block shows that there was none.
+            let next_tail = track
+                .releases
+                .get(track.releases.partition_point(|it| it.0 <= step.tail));
+            let is_refuted = next_tail.is_some_and(|it| it.0 < step.head);
+            let may_restart =
+                was_empty && step.head - step.tail == end && end > left && !is_refuted;
+            (size, if may_restart { end } else { size })
+        } else {
+            (size, size)
+        }
+    });
+    sizes.collect()
+}
+
+fn with_unknown_padding(track: &Track) -> Vec<(u64, u64)> {
+    // A ring wraps only into room that was released.
+    let least = |step: &Step, size: u64| match step.tail + track.origin.min(1) {
+        0 => size,
+        _ => size - (size - 1) / 2,
+    };
+    (advances(track).map(|(step, size)| (least(step, size), size))).collect()
+}
+
+struct Sums<'a> {
+    steps: &'a [Step],
+    starts: Vec<u64>,
+}
+
+impl<'a> Sums<'a> {
+    fn of(track: &'a Track, sizes: impl Iterator<Item = u64>) -> Self {
+        let ends = sizes.scan(0, |sum, size| {
+            *sum += size;
+            Some(*sum)
+        });
+        Self {
+            steps: &track.steps,
+            starts: [0].into_iter().chain(ends).collect(),
+        }
+    }
+
+    /// For each step, the oldest that stays while it is made, and the sum from there.
+    fn held(&self, release: Release, is_generous: bool) -> impl Iterator<Item = (u32, u64)> {
+        // The oldest step that waits for the tail, which has not passed it.
+        let mut waiting = 0;
+        let waits = move |step: &Step| {
+            release == Release::Tail || (is_generous && step.oldest_open.is_none())
+        };
+        self.steps.iter().enumerate().map(move |(index, step)| {
+            // Between two records, releases may have come before or after the allocations.
+            let is_in_doubt = is_generous && !step.is_one_block();
+            let tail = if is_in_doubt {
+                step.tail_before
+            } else {
+                step.tail
+            };
+            let stays = |step: &Step| waits(step) && step.head > tail;
+            while waiting < index && !stays(&self.steps[waiting]) {
+                waiting += 1;
+            }
+            let open = step.oldest_open.filter(|_| release != Release::Tail);
+            let oldest = open.map_or(waiting, |open| waiting.min(open as usize));
+            let (first, size) = (
+                &self.steps[oldest],
+                self.starts[oldest + 1] - self.starts[oldest],
+            );
+            let of_first = match first.is_one_block() {
+                false if waits(first) => size.min(first.head.saturating_sub(tail)),
+                false if first.oldest_open.is_none() => 0,
+                _ => size,
+            };
+            (
+                oldest as u32,
+                of_first + self.starts[index + 1] - self.starts[oldest + 1],
+            )
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! From what fits to what to set.
+
+use indexmap::IndexMap;
+
+use super::answer::{Advice, Finding};
+use crate::analysis::allocations::Recording;
+
+/// Rounds up to five significant bits, which adds at most 7% and gives sizes that people would choose.
+pub fn rounded(size: u64) -> u64 {
+    let step = 1 << size.max(1).ilog2().saturating_sub(4);
+    size.checked_next_multiple_of(step).unwrap_or(size)
+}
+
+pub fn with_headroom(size: u64, percent: f64) -> u64 {
+    match (size as f64 * percent / 100.0).ceil() as u64 {
+        0 => size,
+        extra => rounded(size.saturating_add(extra)),
+    }
+}
+
+/// For each ring resource, a line for each ring that is used. Unless `is_one_ring`, also one for all.
+pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> Vec<Advice> {
+    let mut resources = IndexMap::<&str, IndexMap<u32, Vec<&Finding>>>::new();
+    for finding in findings {
+        if let Some(ring) = finding.ring {
+            let rings = resources.entry(&finding.resource).or_default();
+            rings.entry(ring).or_default().push(finding);
+        }
+    }
+    let is_used = |runs: &[&Finding]| runs.iter().any(|it| !it.is_idle);
+    let mut lines = Vec::new();
+    for (resource, mut rings) in resources {
+        rings.sort_keys();
+        for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
+            let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
+            lines.push(Advice {
+                ring: Some(ring),
+                ..line(runs, &[common(&capacities)])
+            });
+        }
+        let all: Vec<_> = rings.into_values().flatten().collect();
+        if !is_one_ring && is_used(&all) {
+            let metas = recordings.iter().filter_map(|it| it.run.meta.as_ref());
+            let capacities: Vec<_> = metas.map(|meta| Some(meta.capacities(resource))).collect();
+            let mut capacities = common(&capacities).unwrap_or_default();
+            capacities.retain(Option::is_some);
+            lines.push(line(&all, &capacities));
+        }
+    }
+    lines
+}
+
+/// `capacities` are those of the rings that the line is about.
+fn line(findings: &[&Finding], capacities: &[Option<u64>]) -> Advice {
+    let largest = |size: fn(&Finding) -> Option<u64>| {
+        (findings.iter()).try_fold(0, |largest, finding| Some(size(finding)?.max(largest)))
+    };
+    let recommended = largest(|it| it.recommended);
+    let saved = |capacity: &Option<u64>| Some(i128::from((*capacity)?) - i128::from(recommended?));
+    // More room is seldom slower, so the nearest smaller size that was played stands in.
+    let slowdown = |finding: &&Finding| {
+        let points = finding.slowdown.iter().flat_map(|curve| &curve.sizes);
+        Some(
+            points
+                .take_while(|it| Some(it.size) <= recommended)
+                .last()?
+                .slowdown,
+        )
+    };
+    Advice {
+        resource: findings[0].resource.clone(),
+        ring: None,
+        unit: findings[0].unit.clone(),
+        current: common(capacities),
+        safe_from: largest(|it| it.safe_from),
+        needed: largest(|it| it.needed),
+        is_exact: findings
+            .iter()
+            .any(|it| it.exact && it.needed == largest(|it| it.needed)),
+        recommended,
+        saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
+        slowdown: findings.iter().filter_map(slowdown).reduce(f64::max),
+    }
+}
+
+/// The value that all of them have.
+fn common<T: Clone + PartialEq>(values: &[Option<T>]) -> Option<T> {
+    let first = values.first()?;
+    first
+        .clone()
+        .filter(|_| values.iter().all(|it| it == first))
+}

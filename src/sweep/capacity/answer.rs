@@ -1,0 +1,127 @@
+//! What `capacity` gives. The field names are its JSON keys.
+
+use serde::Serialize;
+
+use super::risk::Odds;
+use super::slowdown::Point;
+use crate::analysis::allocations::Behaviour;
+use crate::trace::Site;
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub backend: String,
+    pub reason: String,
+    /// False after a cancel.
+    pub complete: bool,
+    pub resources: Vec<Finding>,
+    /// In percent.
+    pub headroom: f64,
+    pub advice: Vec<Advice>,
+}
+
+/// About one resource on one ring of one run. What the trace can't decide is `None`.
+#[derive(Default, Serialize)]
+pub struct Finding {
+    pub resource: String,
+    /// `None` for a level.
+    pub ring: Option<u32>,
+    /// Given where there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    pub unit: Option<String>,
+    pub capacity: Option<u64>,
+    pub rules: Option<Behaviour>,
+    pub observed: u64,
+    pub exact: bool,
+    /// Why it is not.
+    pub reason: Option<String>,
+    pub lower_bound: Option<u64>,
+    pub minimum: Option<u64>,
+    pub safe_from: Option<u64>,
+    /// Where the ring must hold the most.
+    pub fullest: Option<Place>,
+    /// Between the lower bound and the safe size.
+    pub failing: Vec<Failing>,
+    pub sizes: Vec<Decided>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<BySize<Point>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<BySize<Odds>>,
+    /// What the headroom is added to: the safe size, if the host took any.
+    #[serde(skip)]
+    pub needed: Option<u64>,
+    #[serde(skip)]
+    pub recommended: Option<u64>,
+    /// Nothing was allocated.
+    #[serde(skip)]
+    pub is_idle: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Place {
+    #[serde(flatten)]
+    pub site: Site,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<u64>,
+}
+
+/// Both ends are included.
+#[derive(Serialize)]
+pub struct Failing {
+    pub from: u64,
+    pub to: u64,
+    #[serde(flatten)]
+    pub blocks: Place,
+}
+
+#[derive(Serialize)]
+pub struct Decided {
+    pub size: u64,
+    pub fits: Option<bool>,
+    #[serde(flatten)]
+    pub blocks: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct BySize<T> {
+    available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<T>,
+}
+
+impl<T> From<Result<Vec<T>, &'static str>> for BySize<T> {
+    fn from(sizes: Result<Vec<T>, &'static str>) -> Self {
+        Self {
+            available: sizes.is_ok(),
+            reason: sizes.as_ref().err().copied(),
+            sizes: sizes.unwrap_or_default(),
+        }
+    }
+}
+
+/// Holds for every run. A size is `None` unless all of them give one.
+#[derive(Serialize)]
+pub struct Advice {
+    pub resource: String,
+    /// `None` for one size that serves all the rings.
+    pub ring: Option<u32>,
+    #[serde(skip)]
+    pub unit: Option<String>,
+    pub current: Option<u64>,
+    pub safe_from: Option<u64>,
+    #[serde(skip)]
+    pub needed: Option<u64>,
+    /// Whether less than that is known not to be safe.
+    #[serde(skip)]
+    pub is_exact: bool,
+    pub recommended: Option<u64>,
+    /// In one process, over the rings that this is about. Negative if more is needed.
+    pub saved: Option<i128>,
+    /// At the recommended size, of the ring that costs the most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<f64>,
+}

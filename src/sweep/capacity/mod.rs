@@ -1,0 +1,190 @@
+//! The third kernel: from one recorded run, which sizes of its rings would fit.
+//!
+//! `fit` decides sizes, by bounds and by `replay`. `script` plays one size in time, for `slowdown`
+//! and `risk`. `study` puts those together for one ring, and `advice` says what to set.
+
+mod advice;
+pub mod answer;
+mod fit;
+pub mod question;
+mod replay;
+mod risk;
+mod script;
+mod slowdown;
+mod study;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub use answer::Answer;
+pub use question::Question;
+
+use self::answer::{Decided, Finding};
+use self::study::Study;
+use super::backend::Backend;
+use super::{Frame, Options, Watcher};
+use crate::analysis::allocations::{Allocations, Recording};
+use crate::error::{Error, Result};
+use crate::trace::{Catalog, ResourceId, read};
+
+impl Question {
+    /// What to read the trace into.
+    pub fn sink(&self) -> Allocations {
+        Allocations::of(self.resource.clone(), self.ring)
+    }
+}
+
+/// Reads the file or folder `run` first.
+pub fn answer_for(
+    run: &Path,
+    question: &Question,
+    options: &Options,
+    watcher: &mut dyn Watcher,
+) -> Result<Answer> {
+    let refused = |error: read::Error| Error::refused(error.to_string());
+    let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
+    for input in read::find(run).map_err(refused)?.inputs {
+        read::read(&input, &mut catalog, &mut allocations, |_| {}).map_err(refused)?;
+    }
+    answer(question, &allocations, &catalog, options, watcher)
+}
+
+pub fn answer(
+    question: &Question,
+    allocations: &Allocations,
+    catalog: &Catalog,
+    options: &Options,
+    watcher: &mut dyn Watcher,
+) -> Result<Answer> {
+    let recordings = &allocations.recordings[..];
+    check_subject(question, recordings, catalog)?;
+    let studies: Vec<_> = (recordings.iter())
+        .flat_map(|run| (run.tracks.iter()).map(move |it| Study::new(catalog, run, it, question)))
+        .collect();
+    let fits: Vec<_> = studies.iter().map(Study::plan).collect();
+    let seconds: f64 = fits.iter().map(fit::Fit::core_seconds).sum();
+    let mut backend = Backend::choose(options.backend, seconds / options.threads as f64)?;
+
+    let mut part = Part {
+        watcher,
+        index: 0,
+        of: 2 * studies.len(),
+        is_cancelled: false,
+    };
+    let label = |recording: &Recording| (recordings.len() > 1).then(|| recording.run.label());
+    let mut resources = Vec::new();
+    for (study, mut fit) in studies.iter().zip(fits) {
+        if !part.should_go_on(0.0) || !fit.replay(&mut backend, options.threads, &mut part)? {
+            break;
+        }
+        part.index += 1;
+        resources.push(Finding {
+            run: label(study.recording),
+            ..study.finding(&fit, options, &mut part)
+        });
+        part.index += 1;
+    }
+    for recording in recordings {
+        resources.extend(recording.levels.iter().map(|&(resource, peak)| Finding {
+            run: label(recording),
+            ..level(question, recording, catalog, resource, peak)
+        }));
+    }
+    let complete = !part.is_cancelled;
+    // One size for all the rings can't be told from some of them.
+    let advice = advice::of(&resources, recordings, question.ring.is_some() || !complete);
+    Ok(Answer {
+        backend: backend.choice.backend,
+        reason: backend.choice.reason,
+        complete,
+        resources,
+        headroom: question.headroom,
+        advice,
+    })
+}
+
+fn check_subject(question: &Question, recordings: &[Recording], catalog: &Catalog) -> Result<()> {
+    let names: Vec<_> = catalog.resources().iter().map(|it| &*it.name).collect();
+    let is_empty = |it: &Recording| it.tracks.is_empty() && it.levels.is_empty();
+    Err(Error::refused(match (&question.resource, question.ring) {
+        _ if recordings.iter().any(|it| it.run.is_summary_mode()) => {
+            "summary mode keeps no allocations; record with --scope-stats-task and in trace mode"
+                .to_owned()
+        }
+        _ if !recordings.iter().all(is_empty) => return Ok(()),
+        _ if names.is_empty() => {
+            "the run has no resources; declare them with scopestats_declare".to_owned()
+        }
+        (Some(name), _) if !names.contains(&&**name) => {
+            format!(
+                "unknown resource {name:?}; this run has {}",
+                names.join(", ")
+            )
+        }
+        (name, ring) => format!(
+            "no record{} has values of {}",
+            ring.map_or(String::new(), |ring| format!(" on ring {ring}")),
+            name.as_ref()
+                .map_or("a resource".to_owned(), |name| format!("{name:?}")),
+        ),
+    }))
+}
+
+fn level(
+    question: &Question,
+    recording: &Recording,
+    catalog: &Catalog,
+    id: ResourceId,
+    peak: u64,
+) -> Finding {
+    let resource = catalog.resource(id);
+    let decide = |&size: &u64| Decided {
+        size,
+        fits: (size < peak).then_some(false),
+        blocks: None,
+        reason: Some(match size < peak {
+            true => "a record shows more in use",
+            false => "the trace can't decide it",
+        }),
+    };
+    Finding {
+        resource: resource.name.clone(),
+        unit: resource.unit.clone(),
+        capacity: recording.run.capacity(&resource.name, 0),
+        observed: peak,
+        reason: Some("a level is seen only at records, and may be higher between them".to_owned()),
+        lower_bound: Some(peak),
+        sizes: question.sizes.0.iter().map(decide).collect(),
+        ..Finding::default()
+    }
+}
+
+/// Shows the progress of one of several equal parts as that of the whole, and keeps a cancel.
+struct Part<'a> {
+    watcher: &'a mut dyn Watcher,
+    index: usize,
+    of: usize,
+    is_cancelled: bool,
+}
+
+impl Part<'_> {
+    fn of_whole(&self, done: f64) -> f64 {
+        (self.index as f64 + done) / self.of as f64
+    }
+}
+
+impl Watcher for Part<'_> {
+    fn should_go_on(&mut self, done: f64) -> bool {
+        self.is_cancelled |= !self.watcher.should_go_on(self.of_whole(done));
+        !self.is_cancelled
+    }
+
+    fn wants_frames(&self) -> bool {
+        self.watcher.wants_frames()
+    }
+
+    fn frame(&mut self, frame: Frame<'_>, runs: u64, done: f64) {
+        self.watcher.frame(frame, runs, self.of_whole(done));
+    }
+}

@@ -1,0 +1,253 @@
+//! One ring of one run, from its track to its finding.
+
+use super::answer::{Decided, Failing, Finding, Place};
+use super::fit::{Fit, Verdict};
+use super::risk::{Odds, Resampler};
+use super::script::Script;
+use super::slowdown::{self, Point};
+use super::{Question, advice};
+use crate::analysis::allocations::{Behaviour, Demand, Doubt, Lifetimes, Recording, Track};
+use crate::config::{Release, Rules};
+use crate::sweep::{Options, Watcher};
+use crate::trace::{Catalog, Resource, present};
+
+/// Up to this many sizes of a question are played in time. For more, or none, some are chosen.
+const MOST_PLAYED: usize = 64;
+const CHOSEN: u32 = 16;
+
+pub struct Study<'a> {
+    catalog: &'a Catalog,
+    pub recording: &'a Recording,
+    track: &'a Track,
+    question: &'a Question,
+    capacity: Option<u64>,
+    rules: Behaviour,
+    demand: Demand,
+}
+
+impl<'a> Study<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        recording: &'a Recording,
+        track: &'a Track,
+        question: &'a Question,
+    ) -> Self {
+        let (run, resource) = (&recording.run, catalog.resource(track.resource));
+        let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name))).unwrap_or_default();
+        let rules = Behaviour::of(question.rules.or(declared), resource, track);
+        let capacity = run.capacity(&resource.name, track.ring);
+        Self {
+            catalog,
+            recording,
+            track,
+            question,
+            capacity,
+            rules,
+            demand: Demand::of(track, &rules, capacity, declared.allocator),
+        }
+    }
+
+    pub fn plan(&self) -> Fit<'_> {
+        Fit::plan(self.track, &self.demand, self.rules, self.question)
+    }
+
+    fn resource(&self) -> &Resource {
+        self.catalog.resource(self.track.resource)
+    }
+
+    fn place(&self, step: usize) -> Place {
+        let step = &self.track.steps[step];
+        Place {
+            site: self.catalog.site(step.site).clone(),
+            task_id: present(step.task),
+        }
+    }
+
+    /// `fit` has been replayed.
+    pub fn finding(&self, fit: &Fit, options: &Options, watcher: &mut dyn Watcher) -> Finding {
+        let exact = fit.is_exact();
+        let with_headroom = |(needed, safe_from): (u64, u64)| {
+            let size = advice::with_headroom(needed, self.question.headroom);
+            self.rules.allowed_from(size).max(safe_from)
+        };
+        let recommended = fit.needed().zip(fit.safe_from()).map(with_headroom);
+        // The gravest doubt comes first, and is the one to cure.
+        let doubt = fit
+            .doubts
+            .iter()
+            .min_by_key(|it| (it.keeps_lower_bound(), it.keeps_upper_bound()));
+        let lifetimes = Lifetimes::of(self.track, self.recording);
+        let script = self.script(fit, lifetimes.as_ref().ok());
+        let timed = || {
+            Ok((
+                script.as_ref().map_err(|it| *it)?,
+                lifetimes.as_ref().map_err(|it| *it)?,
+            ))
+        };
+        let curve = timed().map(|(script, _)| self.slowdown(script, fit, recommended, options));
+        let risk = self.question.risk.map(|runs| {
+            self.risk(
+                script.as_ref().map_err(|it| *it)?,
+                lifetimes.is_ok(),
+                fit,
+                runs,
+                options,
+                watcher,
+            )
+        });
+        Finding {
+            resource: self.resource().name.clone(),
+            ring: Some(self.track.ring),
+            run: None,
+            unit: self.resource().unit.clone(),
+            capacity: self.capacity,
+            rules: Some(self.rules),
+            observed: self.track.observed,
+            exact,
+            reason: doubt
+                .filter(|_| !exact)
+                .map(|it| it.explanation().to_owned()),
+            lower_bound: fit.lower_bound(),
+            minimum: fit.lower_bound().filter(|_| exact),
+            safe_from: fit.safe_from(),
+            fullest: fit.fullest().map(|step| self.place(step)),
+            failing: self.failing(fit),
+            sizes: self
+                .listed(fit)
+                .into_iter()
+                .map(|size| self.decide(fit, size))
+                .collect(),
+            slowdown: Some(curve.into()),
+            risk: risk.map(Into::into),
+            needed: fit.needed(),
+            recommended,
+            is_idle: self.track.steps.is_empty() && self.track.observed == 0,
+        }
+    }
+
+    fn listed(&self, fit: &Fit) -> Vec<u64> {
+        if !self.question.sizes.0.is_empty() {
+            return self.question.sizes.0.clone();
+        }
+        let is_unsafe = |size: &&u64| fit.safe_from().is_none_or(|safe| **size < safe);
+        let tried = fit.candidates.iter().take_while(is_unsafe);
+        tried.copied().chain(fit.safe_from()).collect()
+    }
+
+    fn decide(&self, fit: &Fit, size: u64) -> Decided {
+        let is_as_recorded = self.capacity == Some(size) && self.question.rules == Rules::default();
+        let has_run = is_as_recorded && fit.safe_from().is_some();
+        let (fits, blocks, reason) = match fit.verdict(size) {
+            Verdict::Blocks(step) => (Some(false), Some(self.place(step)), None),
+            _ if self.rules.allowed_from(size.max(self.rules.reserved)) != size => (
+                Some(false),
+                None,
+                Some("the host does not accept this size"),
+            ),
+            Verdict::Fits => (Some(true), None, None),
+            Verdict::Unknown if has_run => (Some(true), None, None),
+            Verdict::Unknown => (None, None, Some("the trace can't decide it")),
+        };
+        Decided {
+            size,
+            fits,
+            blocks,
+            reason,
+        }
+    }
+
+    fn failing(&self, fit: &Fit) -> Vec<Failing> {
+        let mut ranges = Vec::<Failing>::new();
+        let lower_bound = fit.lower_bound().unwrap_or(0);
+        for (index, &from) in fit.candidates.iter().enumerate() {
+            let Verdict::Blocks(step) = fit.verdict(from) else {
+                continue;
+            };
+            let (to, blocks) = (fit.reach(index), self.place(step));
+            match ranges.last_mut() {
+                _ if from < lower_bound => {}
+                Some(last) if last.to + 1 == from && last.blocks == blocks => last.to = to,
+                _ => ranges.push(Failing { from, to, blocks }),
+            }
+        }
+        ranges
+    }
+
+    fn script(&self, fit: &Fit, lifetimes: Option<&Lifetimes>) -> Result<Script, &'static str> {
+        let is_obstacle = |doubt: &&Doubt| **doubt != Doubt::TooManySizes;
+        match fit.doubts.iter().find(is_obstacle) {
+            Some(doubt) => Err(doubt.explanation()),
+            None if self.track.steps.is_empty() => Err("nothing was allocated"),
+            None => Ok(Script::new(&self.demand, self.rules, lifetimes)),
+        }
+    }
+
+    /// The question's sizes, or some from `least` to `most` with equal ratios between them.
+    fn played(&self, least: u64, most: u64, also: &[Option<u64>]) -> Vec<u64> {
+        let asked = &self.question.sizes.0;
+        let mut sizes = if (1..=MOST_PLAYED).contains(&asked.len()) {
+            asked.clone()
+        } else {
+            let ratio = (most as f64 / least as f64).powf(1.0 / f64::from(CHOSEN - 1));
+            let between = (1..CHOSEN - 1).map(|it| (least as f64 * ratio.powi(it as i32)) as u64);
+            let rounded = between.map(|size| advice::rounded(size).clamp(least, most));
+            (rounded
+                .chain([least, most])
+                .map(|size| self.rules.allowed_from(size)))
+            .collect()
+        };
+        sizes.extend(also.iter().flatten());
+        sizes.retain(|&size| self.rules.allowed_from(size) == size);
+        sizes.sort_unstable();
+        sizes.dedup();
+        sizes
+    }
+
+    fn slowdown(
+        &self,
+        script: &Script,
+        fit: &Fit,
+        recommended: Option<u64>,
+        options: &Options,
+    ) -> Vec<Point> {
+        let least = match self.rules.release {
+            Release::Tail => self
+                .rules
+                .size_for(script.cues.iter().map(|it| it.size).max().unwrap_or(1)),
+            _ => fit.lower_bound().unwrap_or(1),
+        };
+        // Past what the recording used, more room saves no time that it shows.
+        let most = advice::rounded(self.track.observed)
+            .max(recommended.unwrap_or(0))
+            .max(least);
+        let sizes = self.played(least, most, &[recommended]);
+        slowdown::curve(
+            script,
+            &sizes,
+            self.recording.duration_ns.unwrap_or(0),
+            options.threads,
+        )
+    }
+
+    fn risk(
+        &self,
+        script: &Script,
+        is_timed: bool,
+        fit: &Fit,
+        runs: u32,
+        options: &Options,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Vec<Odds>, &'static str> {
+        if self.rules.release == Release::Tail {
+            return Err("the recorded tail says nothing of releases in another order");
+        }
+        let least = self.rules.size_for(fit.floor.unwrap_or(1));
+        let most = fit.safe_in_any_order().max(least.saturating_mul(2));
+        let sizes = self.played(least, most, &[]);
+        let label = format!("{}:{}", self.resource().name, self.track.ring);
+        Ok(
+            Resampler::new(script, self.track, is_timed)
+                .run(&sizes, runs, &label, options, watcher),
+        )
+    }
+}
