@@ -1,5 +1,5 @@
 # make            the libraries and the command line, under build/
-# make demo       profile the examples and print their summaries
+# make demo       profile the examples, print their summaries and write their reports
 # make test       install what the tests need, then run the lints and all tests
 # make bench      every benchmark beside its peers; BENCH passes arguments to benches/run.py
 # make install    into $(DESTDIR)$(PREFIX)
@@ -67,6 +67,9 @@ demo:
 	$(CLI) summary $(DEMO)/runtime
 	@printf '\n== How large its rings need to be ==\n'
 	$(CLI) capacity $(DEMO)/runtime
+	@printf '\n== Reports, to open in a browser ==\n'
+	@$(CLI) report $(DEMO)/lua -o $(abspath $(DEMO))/lua.html
+	@$(CLI) report $(DEMO)/runtime -o $(abspath $(DEMO))/report.html
 
 test:
 	@tools/setup.sh test

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks the format and the lints of every source file. `tools/setup.sh test` installs the tools.
 #
-# Usage: tools/lint.sh [rust] [c] [shell] [python]
+# Usage: tools/lint.sh [rust] [c] [shell] [python] [js]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -46,7 +46,13 @@ lint_python() {
     each '*.py' -- build/venv/bin/mypy --strict --cache-dir build/mypy
 }
 
-(($#)) || set -- shell python c rust
+lint_js() {
+    node_modules/.bin/biome ci --error-on-warnings
+    node_modules/.bin/tsc
+    node_modules/.bin/tsc --project tests/viewer
+}
+
+(($#)) || set -- shell python js c rust
 for language; do
     echo "lint: $language" >&2
     "lint_$language"

@@ -3,7 +3,7 @@
 #
 # Usage: tools/setup.sh demo|test|bench
 #
-# System packages come from apt; everything else goes under build/.
+# System packages come from apt; everything else goes under build/ and node_modules/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -31,6 +31,10 @@ bench_packages() {
     need lttng-tools has lttng-sessiond
     need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'
     need mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json'
+    need nodejs has node
+    need npm has npm
+    need chromium has chromium
+    need fonts-dejavu-core compgen -G '/usr/share/fonts/*/*'
 }
 
 test_packages() {
@@ -44,7 +48,6 @@ test_packages() {
     need valgrind has valgrind
     need strace has strace
     need jq has jq
-    need nodejs has node
     need openmpi-bin has mpirun.openmpi
     need mpich has mpiexec.hydra
     if [[ $(uname -m) != aarch64 ]]; then
@@ -76,6 +79,12 @@ python_environment() {
     python3 -m venv build/venv
     echo "$wanted" | build/venv/bin/pip install --quiet --requirement /dev/stdin
     echo "$wanted" >build/venv/installed.txt
+}
+
+node_tools() {
+    cmp -s package-lock.json node_modules/installed.json && return
+    npm ci --silent --ignore-scripts --no-audit --no-fund
+    cp package-lock.json node_modules/installed.json
 }
 
 # Only the C++ source inside the crate is wanted. Cargo never builds it, because the
@@ -134,6 +143,7 @@ bench)
     bench_packages
     install_packages
     python_environment
+    node_tools
     tracy_source
     ;;
 test)
@@ -143,6 +153,7 @@ test)
     test_packages
     install_packages
     python_environment
+    node_tools
     tracy_source
     aarch64_rust
     ;;

@@ -178,4 +178,6 @@ fn the_demo_names_the_scopes_behind_the_peaks() {
     ] {
         assert!(runtime.contains(word), "no {word} in {runtime}");
     }
+    let report = std::fs::read_to_string(stdout.lines().last().unwrap()).unwrap();
+    assert!(report.starts_with("<!DOCTYPE html>"));
 }

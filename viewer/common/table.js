@@ -9,6 +9,7 @@ import { counted } from "./format.js";
  * @property {string} title
  * @property {(row: Row) => string | number | null | undefined} value It is left out if no row has one.
  * @property {(value: number, row: Row) => import("./dom.js").Child} [show] For numbers.
+ * @property {(row: Row) => import("./dom.js").Child} [icon] It goes before the value.
  */
 
 /** More are added on request. */
@@ -18,13 +19,13 @@ const FIRST_ROWS = 100;
  * @template Row
  * @param {Row[]} rows
  * @param {Column<Row>[]} allColumns
- * @param {{pick?: (row: Row) => void, isPicked?: (row: Row) => boolean, keep?: {title?: string, sign?: number}}} options
- *   `keep` holds the order from one table to its successor.
+ * @param {{pick?: (row: Row) => void, isPicked?: (row: Row) => boolean, keep?: {title?: string, sign?: number, shown?: number}, isFixed?: boolean}} options
+ *   `keep` holds the order and length from one table to its successor. One that `isFixed` can't be sorted.
  */
-export function table(rows, allColumns, { pick, isPicked, keep = {} } = {}) {
+export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } = {}) {
   const columns = allColumns.filter((column) => rows.some((row) => column.value(row) != null));
   const made = element("table", pick ? "pickable" : "");
-  let shown = FIRST_ROWS;
+  let shown = keep.shown ?? FIRST_ROWS;
 
   /** @param {Column<Row>} column */
   function heading({ title, show }) {
@@ -34,16 +35,16 @@ export function table(rows, allColumns, { pick, isPicked, keep = {} } = {}) {
       render();
     };
     const ariaSort = keep.title !== title ? null : keep.sign === 1 ? "ascending" : "descending";
-    const sorter = element("button", { onclick }, title);
+    const sorter = isFixed ? title : element("button", { onclick }, title);
     return element("th", { className: show ? "number" : "", ariaSort }, sorter);
   }
 
   /** @param {Row} row */
   function line(row) {
-    const cells = columns.map(({ value, show }) => {
+    const cells = columns.map(({ value, show, icon }) => {
       const cell = value(row);
       const content = show && typeof cell === "number" ? show(cell, row) : String(cell ?? "");
-      return element("td", show ? "number" : "", content);
+      return element("td", show ? "number" : "", icon?.(row), content);
     });
     const className = isPicked?.(row) ? "picked" : "";
     return element("tr", { className, onclick: () => pick?.(row) }, ...cells);
@@ -62,6 +63,7 @@ export function table(rows, allColumns, { pick, isPicked, keep = {} } = {}) {
   function render() {
     const onclick = () => {
       shown *= 5;
+      keep.shown = shown;
       render();
     };
     const more = element("button", { onclick }, `${counted(rows.length - shown, "more row")}…`);

@@ -33,7 +33,7 @@ pub fn script(page: &str) -> String {
 }
 
 /// It knows the forms that the formatter leaves, `import { a, b } from "./c.js";` and `export`
-/// before a declaration. The linter refuses cycles.
+/// before the declaration of one name. The linter refuses cycles.
 struct Bundle {
     text: String,
     started: IndexSet<String>,

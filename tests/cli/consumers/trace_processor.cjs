@@ -1,9 +1,9 @@
 // Runs the WebAssembly trace processor of Perfetto's UI, which expects to be in a web worker.
-// Usage: node trace_processor.js UI_FOLDER < requests > replies
-"use strict";
-const fs = require("fs");
-const path = require("path");
-const vm = require("vm");
+// Usage: node trace_processor.cjs UI_FOLDER < requests > replies
+
+const fs = require("node:fs");
+const path = require("node:path");
+const vm = require("node:vm");
 
 const read = (name) => fs.readFileSync(path.join(process.argv[2], name));
 const worker = {
@@ -16,7 +16,14 @@ const worker = {
     }
     send() {}
   },
-  ...{ crypto: require("crypto").webcrypto, performance, setTimeout, TextDecoder, Uint8Array, URL },
+  ...{
+    crypto: require("node:crypto").webcrypto,
+    performance,
+    setTimeout,
+    TextDecoder,
+    Uint8Array,
+    URL,
+  },
 };
 worker.self = worker;
 vm.runInNewContext(read("engine_bundle.js").toString(), worker);

@@ -1,0 +1,45 @@
+// Opens a page in the system's Chromium, for the tests and the benchmarks.
+
+import { execFileSync } from "node:child_process";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+/** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
+
+export function launch() {
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  return chromium.launch({ executablePath, args: ["--disable-gpu"] });
+}
+
+/** Waits until what has been asked for is drawn. @param {Page} page */
+export function settled(page) {
+  return page.evaluate(
+    () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  );
+}
+
+/**
+ * `faults` collects each console message, uncaught error, dialog and request.
+ * @param {Browser} browser @param {string} file @param {BrowserContextOptions & {hash?: string}} options
+ */
+export async function visit(browser, file, { hash = "", ...options } = {}) {
+  const viewport = { width: 1440, height: 900 };
+  const page = await browser.newPage({ viewport, offline: true, ...options });
+  const url = pathToFileURL(file).href;
+  /** @type {string[]} */
+  const faults = [];
+  page.on("console", (message) => faults.push(`console: ${message.text()}`));
+  page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
+  page.on("dialog", (dialog) => {
+    faults.push(`dialog: ${dialog.message()}`);
+    dialog.dismiss();
+  });
+  page.on("request", (request) => {
+    const isOwn = request.url().split("#")[0] === url || /^(data|blob):/.test(request.url());
+    if (!isOwn) faults.push(`request: ${request.url()}`);
+  });
+  const crashed = new Promise((_, reject) => page.once("pageerror", reject));
+  await Promise.race([crashed, page.goto(url + hash).then(() => page.waitForSelector(".toolbar"))]);
+  await settled(page);
+  return { page, faults };
+}

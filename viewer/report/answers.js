@@ -1,0 +1,137 @@
+// What the page opens on: health, where a dead run stopped, and the peaks nearest to capacity.
+
+import { element } from "../common/dom.js";
+import { amount, count, duration, quantity, share } from "../common/format.js";
+import { meter } from "./cells.js";
+import { filledPanels } from "./drawer.js";
+import { goToOpenScope, goToPeak } from "./navigate.js";
+import {
+  describeSite,
+  gaugeName,
+  hasTimeline,
+  labelOf,
+  placeOf,
+  report,
+  runPrefix,
+  threadOf,
+} from "./report.js";
+import { seek } from "./search.js";
+import { update } from "./state.js";
+import { toneOfShare } from "./tracks/gauge.js";
+
+/** @import { Child } from "../common/dom.js" */
+/** @import { OpenScope, Peak, Timing } from "./types.js" */
+
+const MOST_CARDS = 5;
+const { health, summary, unread } = report;
+
+/** @param {string} kind @param {() => void} onclick @param {Child[]} lines */
+function card(kind, onclick, ...lines) {
+  const made = element("button", { className: `card ${kind}`, onclick }, ...lines);
+  made.title = [...made.childNodes]
+    .map((line) => line.textContent)
+    .filter(Boolean)
+    .join("\n");
+  return made;
+}
+
+/** @param {string} title @param {string} figure */
+function headline(title, figure, tone = "") {
+  return element("div", "headline", element("b", {}, title), element("b", tone, figure));
+}
+
+function healthCard() {
+  const [tone, verdict] = health.verdict;
+  const notes = health.notes.flatMap((own, run) =>
+    own.map(([tone, text]) => [tone, runPrefix(run) + text]),
+  );
+  notes.unshift(...unread.map((reason) => ["bad", `Left out: ${reason}`]));
+  const [worst] = [...notes.filter((it) => it[0] === "bad"), ...notes];
+  const more = notes.length > 1 ? ` (and ${count(notes.length - 1)} more)` : "";
+  return card(
+    worst ? "health wide" : "health",
+    () => update({ panel: "Health" }),
+    headline("Health", verdict, tone),
+    element("div", "faint wraps", health.facts),
+    worst && element("div", `${worst[0]} wraps`, worst[1] + more),
+  );
+}
+
+/** The scope that began last is the likeliest to matter. @param {OpenScope[]} open */
+function stopCard(open) {
+  const scope = open.reduce((latest, it) => ((it.ts ?? 0) >= (latest.ts ?? 0) ? it : latest));
+  const isRunning = summary.status.runs[scope.run ?? 0].state === "running";
+  const facts = [
+    threadOf(scope),
+    `ring ${scope.ring}`,
+    scope.ts !== undefined && `since ${duration(scope.ts)}`,
+  ];
+  return card(
+    "stop",
+    () => goToOpenScope(scope),
+    headline(
+      isRunning ? "Now inside" : "Stopped inside",
+      open.length > 1 ? `${count(open.length)} open` : "",
+      "faint",
+    ),
+    element("div", "bad", runPrefix(scope.run) + describeSite(scope)),
+    element("div", "faint", facts.filter(Boolean).join(", ")),
+  );
+}
+
+/** @param {Peak} peak */
+function peakCard(peak) {
+  const { observed, capacity, unit } = peak;
+  const part = observed.share;
+  const figure = capacity
+    ? `${amount(observed.peak, unit)} of ${quantity(capacity, unit)}`
+    : `peak ${quantity(observed.peak, unit)}`;
+  const task = observed.phase === "task" ? `, task ${observed.task_id}` : "";
+  return card(
+    "peak",
+    () => {
+      goToPeak(peak);
+      update({ panel: hasTimeline ? "Selection" : "Resources" });
+    },
+    headline(gaugeName(peak), part === undefined ? "" : share(part), toneOfShare(part)),
+    part !== undefined && meter(part),
+    element("div", {}, figure + task),
+    element("div", "faint", runPrefix(observed.run) + describeSite(observed)),
+  );
+}
+
+/** Where there are no resources, the answer is where the time went. @param {Timing} row */
+function timeCard(row) {
+  const own = row.self_ns === undefined ? "total" : "self";
+  return card(
+    "time",
+    () => seek(row),
+    headline(labelOf(row), `${duration(row.self_ns ?? row.total_ns ?? 0)} ${own}`),
+    element(
+      "div",
+      {},
+      row.count === 1 ? "once" : `${count(row.count)} times, p99 ${duration(row.p99_ns ?? 0)}`,
+    ),
+    element("div", "faint", placeOf(row)),
+  );
+}
+
+export function answers() {
+  const open = summary.status.open_scopes;
+  const first = [healthCard(), ...(open.length > 0 ? [stopCard(open)] : [])];
+  const last = filledPanels().flatMap(({ name, headline }) =>
+    headline ? card("", () => update({ panel: name }), ...headline()) : [],
+  );
+  const room = Math.max(2, MOST_CARDS - first.length - last.length);
+  const pressure = (/** @type {Peak} */ it) => it.observed.share ?? -1;
+  const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;
+  const peaks = summary.peaks.toSorted((one, other) => pressure(other) - pressure(one));
+  const timed = [...summary.scopes, ...summary.spans]
+    .filter(time)
+    .sort((one, other) => time(other) - time(one));
+  const middle = [
+    ...peaks.slice(0, room).map(peakCard),
+    ...timed.slice(0, Math.max(0, room - peaks.length)).map(timeCard),
+  ];
+  return element("div", "answers", ...first, ...middle, ...last);
+}

@@ -1,0 +1,45 @@
+// Columns that several tables share.
+
+import { element } from "../common/dom.js";
+import { count, duration, share } from "../common/format.js";
+import { labelOf, placeOf } from "./report.js";
+import { isSought, seek } from "./search.js";
+import { paintOfLabel } from "./tracks/colours.js";
+import { toneOfShare } from "./tracks/gauge.js";
+import { swatch } from "./tracks/track.js";
+
+/** @import { Column } from "../common/table.js" */
+/** @import { Site, Time, Timing } from "./types.js" */
+
+/** @param {string} title @returns {Column<Site>[]} */
+export function siteColumns(title) {
+  return [
+    { title, value: labelOf, icon: (site) => swatch(paintOfLabel(labelOf(site))) },
+    { title: "site", value: (site) => (site.name === undefined ? null : placeOf(site)) },
+  ];
+}
+
+/** @type {Column<{count: number}>} */
+export const COUNT = { title: "count", value: (row) => row.count, show: count };
+
+/** @param {Time} key @returns {Column<Timing>} */
+export function timeColumn(key) {
+  return { title: key.slice(0, -3), value: (row) => row[key], show: duration };
+}
+
+/** The options of a table whose rows pick out a site's slices. */
+export function linkedToLanes() {
+  return { pick: seek, isPicked: isSought, keep: {} };
+}
+
+/** A bar that is full at 1. @param {number} part */
+export function meter(part, tone = toneOfShare(part)) {
+  const filled = element("i", tone);
+  filled.style.width = `${Math.min(1, part) * 100}%`;
+  return element("span", "meter", filled);
+}
+
+/** @param {number} part @param {string} [tone] */
+export function shareWithMeter(part, tone) {
+  return element("span", {}, `${share(part)} `, meter(part, tone));
+}

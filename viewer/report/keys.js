@@ -1,0 +1,104 @@
+// The keyboard, and the help that lists it.
+
+import { element, fieldList } from "../common/dom.js";
+import { fit, pan, scrollTo, zoom } from "./navigate.js";
+import { searchBox, step } from "./search.js";
+import { state, update, WHOLE } from "./state.js";
+import { focusPart } from "./timeline.js";
+
+/** By the key's place, so that they are together on any layout. Each takes the seconds it was held. @type {Record<string, (seconds: number) => void>} */
+const MOVES = {
+  KeyW: (seconds) => zoom(16 ** -seconds, focusPart()),
+  KeyS: (seconds) => zoom(16 ** seconds, focusPart()),
+  KeyA: (seconds) => pan(-seconds),
+  KeyD: (seconds) => pan(seconds),
+};
+/** What the briefest press counts for, in seconds. */
+const TAP = 0.06;
+const SCROLL_STEP = 60;
+
+const help = element(
+  "dialog",
+  { className: "help", onclick: () => help.close() },
+  element("h2", {}, "Moving"),
+  fieldList([
+    ["Wheel, W, S", "Zoom at the pointer"],
+    ["Drag, A, D, ← →", "Pan"],
+    ["Shift+wheel, ↑ ↓", "Scroll; so does the wheel over the names"],
+    ["F", "Fit the selection, or everything"],
+    ["0", "Fit everything"],
+    ["Drag in the overview", "Choose or move what is in view"],
+  ]),
+  element("h2", {}, "Looking closer"),
+  fieldList([
+    ["Click", "Select a scope, span, task or point"],
+    ["Shift+drag, drag the ruler", "Statistics for a range"],
+    ["/", "Search for a name, a site, or a task's or span's id"],
+    ["Enter, Shift+Enter", "Next and previous match; also N and Shift+N"],
+    ["Click a track's name", "Fold it"],
+    ["Esc", "Clear the selection and the search"],
+  ]),
+  element("h2", {}, "Marks"),
+  fieldList([
+    ["Red underline", "Still open at the end, or failed"],
+    ["Orange underline", "Unwound, or its begin or end is missing"],
+    ["Red hatching", "Records were dropped"],
+    ["Hatched bar", "Several that were merged"],
+    ["Red in the overview", "A resource is at its capacity"],
+  ]),
+);
+
+export function toggleHelp() {
+  if (help.open) help.close();
+  else help.showModal();
+}
+
+/** @type {Record<string, () => void>} */
+const COMMANDS = {
+  "?": toggleHelp,
+  "/": () => searchBox.select(),
+  f: fit,
+  0: () => update({ view: WHOLE }),
+  n: () => step(1),
+  N: () => step(-1),
+  ArrowLeft: () => pan(-0.1),
+  ArrowRight: () => pan(0.1),
+  ArrowUp: () => scrollTo(state.scroll - SCROLL_STEP),
+  ArrowDown: () => scrollTo(state.scroll + SCROLL_STEP),
+  Escape: () => (help.open ? help.close() : update({ picked: null, range: null, query: "" })),
+};
+
+/** Each held key's move, with the time up to which it has been made. @type {Map<string, number>} */
+const held = new Map();
+
+/** @param {number} now */
+function glide(now) {
+  for (const [code, since] of held) {
+    if (now <= since) continue;
+    MOVES[code](Math.min(0.1, (now - since) / 1000));
+    held.set(code, now);
+  }
+  if (held.size > 0) requestAnimationFrame(glide);
+}
+
+/** @param {KeyboardEvent} press */
+function pressed(press) {
+  const isTyping = press.target instanceof Element && press.target.matches("input, select");
+  if (isTyping || press.ctrlKey || press.metaKey || press.altKey) return;
+  if (Object.hasOwn(MOVES, press.code)) {
+    if (held.has(press.code)) return;
+    MOVES[press.code](TAP);
+    if (held.size === 0) requestAnimationFrame(glide);
+    held.set(press.code, performance.now() + TAP * 1000);
+  } else if (Object.hasOwn(COMMANDS, press.key)) {
+    press.preventDefault();
+    COMMANDS[press.key]();
+  }
+}
+
+export function followKeys() {
+  document.body.append(help);
+  addEventListener("keydown", pressed);
+  addEventListener("keyup", (release) => held.delete(release.code));
+  addEventListener("blur", () => held.clear());
+}

@@ -1,0 +1,62 @@
+// Keeps the state in the URL's hash. A hash may be old or mistyped, so what makes no sense is ignored.
+
+import { readHash, writeHash } from "../common/hash.js";
+import { entries } from "./layout.js";
+import { allowed } from "./navigate.js";
+import { DEFAULTS, state, update, WHOLE, watchAll } from "./state.js";
+import { COLOUR_MODES } from "./tracks/colours.js";
+
+/** @import { Stretch } from "./state.js" */
+
+/** @param {Stretch | null} stretch */
+function spell(stretch) {
+  return stretch && stretch !== WHOLE
+    ? `${Math.round(stretch.from)},${Math.round(stretch.to)}`
+    : "";
+}
+
+function values() {
+  const { view, range, picked, query, colour, perScope, flipped, panel, scroll, theme } = state;
+  return {
+    view: spell(view),
+    range: spell(range),
+    pick: picked ? `${picked.track},${picked.index}` : "",
+    q: query,
+    colour: colour === COLOUR_MODES[0] ? "" : colour,
+    resources: perScope ? "scope" : "",
+    fold: flipped.join(","),
+    panel: panel === DEFAULTS.panel ? "" : panel,
+    y: scroll > 0 ? String(scroll) : "",
+    theme: theme.startsWith("system") ? "" : theme,
+  };
+}
+
+function restore() {
+  const hash = readHash();
+  const text = (/** @type {string} */ key) => hash.get(key) ?? "";
+  const numbers = (/** @type {string} */ key) => text(key).split(",").map(Number);
+  const [view, range] = ["view", "range"].map((key) => {
+    const [from, to] = numbers(key);
+    return from < to && Number.isFinite(to - from) ? { from, to } : null;
+  });
+  update({ picked: null, perScope: text("resources") === "scope" });
+  const [track, index] = numbers("pick");
+  const exists = Number.isInteger(index) && index >= 0 && index < entries[track]?.track().size;
+  update({
+    view: view ? allowed(view.from, view.to) : WHOLE,
+    range,
+    picked: exists ? { track, index } : null,
+    query: text("q"),
+    colour: COLOUR_MODES.find((it) => it === text("colour")) ?? COLOUR_MODES[0],
+    flipped: text("fold").split(",").filter(Boolean),
+    panel: text("panel") || DEFAULTS.panel,
+    scroll: Math.max(0, Math.round(numbers("y")[0])) || 0,
+    theme: ["light", "dark"].find((it) => it === text("theme")) ?? "system",
+  });
+}
+
+export function followHash() {
+  restore();
+  addEventListener("hashchange", restore);
+  watchAll(() => writeHash(values));
+}

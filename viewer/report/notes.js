@@ -1,0 +1,61 @@
+// What the timeline leaves out or has merged, and how to get it.
+
+import { element, oncePerFrame } from "../common/dom.js";
+import { groups, isUntimed, lengthOf, recordStep, report, runPrefix } from "./report.js";
+import { state, WHOLE, watch } from "./state.js";
+
+const [slices, curves] = [
+  groups.reduce((most, it) => Math.max(most, it.merged.slices), 0),
+  groups.reduce((most, it) => Math.max(most, it.merged.curves), 0),
+];
+
+/** @param {string} word */
+function quoted(word) {
+  return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** The command that draws what is in view. The options count from each run's own start. */
+function command() {
+  const start = `scopestats report ${report.arguments.map(quoted).join(" ")}`;
+  if (state.view === WHOLE) return `${start} --from … --to …`;
+  const latest = groups.reduce((most, it) => Math.max(most, it.offset), 0);
+  const [from, to] = [Math.max(0, state.view.from - latest), state.view.to];
+  const isShort = to - from < 1e7;
+  const [unit, size] = isUntimed ? ["", recordStep] : isShort ? ["us", 1e3] : ["ms", 1e6];
+  return `${start} --from ${Math.floor(from / size)}${unit} --to ${Math.ceil(to / size)}${unit}`;
+}
+
+/** @param {HTMLElement} code */
+function notesWith(code) {
+  const merged = [
+    slices > 0 && `whatever is shorter than ${lengthOf(slices)} is in blocks`,
+    curves > 0 && `curves keep the highest, lowest and last value of each ${lengthOf(curves)}`,
+  ].filter(Boolean);
+  const own = groups.flatMap((group, run) =>
+    group.notes.map(
+      (note) => (groups.every((it) => it.notes.includes(note)) ? "" : runPrefix(run)) + note,
+    ),
+  );
+  const lines = [...new Set(own)].map((note) => element("p", {}, note));
+  if (merged.length > 0) {
+    const text = `Merged to fit: ${merged.join("; ")}. No peak is lost. For this view in full: `;
+    lines.push(element("p", "merged", text, code));
+  }
+  return element("div", { className: "notes", hidden: lines.length === 0 }, ...lines);
+}
+
+/** As they are now, for a picture. */
+export function fixedNotes() {
+  return notesWith(element("code", {}, command()));
+}
+
+/** They follow the view. */
+export function liveNotes() {
+  const code = element("code", {}, command());
+  if (slices + curves > 0)
+    watch(
+      ["view"],
+      oncePerFrame(() => code.replaceChildren(command())),
+    );
+  return notesWith(code);
+}

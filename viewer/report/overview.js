@@ -1,0 +1,93 @@
+// The whole axis in one strip: how busy the lanes are, where a resource is full, and what is in view.
+
+import { drag, element, oncePerFrame } from "../common/dom.js";
+import { colour, ink, mix } from "../common/theme.js";
+import { entries, laneTracks } from "./layout.js";
+import { show } from "./navigate.js";
+import { Scene } from "./scene.js";
+import { state, WHOLE, watch } from "./state.js";
+import { paintCoverage } from "./tracks/lanes.js";
+import { coverage } from "./tracks/slices.js";
+import { Box } from "./tracks/track.js";
+
+const HEIGHT = 32;
+/** How near to an edge of the view a drag must start to move that edge, in pixels. */
+const GRIP = 4;
+
+/** @param {number} width */
+function wholeBox(width, offset = 0) {
+  return new Box(WHOLE.from - offset, WHOLE.to - offset, width, 0, HEIGHT, true);
+}
+
+/** @param {Scene} scene @param {number} width */
+export function paintOverview(scene, width) {
+  scene.clear(width, HEIGHT);
+  const busy = new Float64Array(Math.ceil(width) + 1);
+  for (const { lanes, rows, group, gaps } of laneTracks.map((it) => it.track)) {
+    const own = coverage(
+      lanes,
+      rows.filter((row) => row !== gaps),
+      wholeBox(width, group.offset),
+    );
+    for (let x = 0; x < width; x++) busy[x] += own[x];
+  }
+  paintCoverage(scene, wholeBox(width), busy, mix(colour("series-0"), colour("paper"), 0.5));
+  for (const { data, group } of entries) {
+    if (data.kind !== "gauge" || !data.capacity) continue;
+    const box = wholeBox(width, group.offset);
+    for (let index = 0; index < data.level.length; index++) {
+      if (data.level[index] < data.capacity) continue;
+      const x = box.x(group.samples.time[data.sample[index]]);
+      scene.box(x - 1, x + 1, 0, 4, colour("bad"));
+    }
+  }
+  return scene;
+}
+
+/** Fades what is out of view. @param {Scene} scene @param {HTMLCanvasElement} canvas */
+export function showOverview(scene, canvas) {
+  const context = scene.show(canvas);
+  if (state.view === WHOLE) return canvas;
+  const [left, right] = [state.view.from, state.view.to].map((it) => wholeBox(scene.width).x(it));
+  context.globalAlpha = 0.65;
+  context.fillStyle = ink("panel");
+  context.fillRect(0, 0, left, HEIGHT);
+  context.fillRect(right, 0, scene.width, HEIGHT);
+  context.globalAlpha = 1;
+  context.strokeStyle = context.fillStyle = ink("accent");
+  context.strokeRect(left, 0.5, right - left, HEIGHT - 1);
+  for (const x of [left - 3, right]) context.fillRect(x, 9, 3, HEIGHT - 18);
+  return canvas;
+}
+
+const scene = new Scene();
+const canvas = element("canvas", { role: "img", ariaLabel: "The overview" });
+const holder = element("div", {}, canvas);
+export const overview = element("div", "overview", element("div", "corner", "Overview"), holder);
+
+canvas.onpointerdown = (down) => {
+  const box = wholeBox(scene.width);
+  const timeOf = (/** @type {PointerEvent} */ it) =>
+    box.time(it.clientX - canvas.getBoundingClientRect().left);
+  const [{ from, to }, start, grip] = [state.view, timeOf(down), GRIP * box.perPixel];
+  const isZoomed = state.view !== WHOLE;
+  const isNarrow = to - from < 4 * grip;
+  const edge = isZoomed && !isNarrow && [from, to].find((it) => Math.abs(it - start) < grip);
+  const isInside = isZoomed && start > from - grip && start < to + grip;
+  const anchor = edge === from ? to : edge === to ? from : start;
+  /** @param {PointerEvent} move */
+  const follow = (move) => {
+    const now = timeOf(move);
+    if (isInside && anchor === start) show(from + now - start, to + now - start);
+    else show(Math.min(anchor, now), Math.max(anchor, now));
+  };
+  drag(down, follow, () => show(start - (to - from) / 2, start + (to - from) / 2));
+};
+
+const repaint = () => showOverview(paintOverview(scene, holder.clientWidth), canvas);
+new ResizeObserver(repaint).observe(holder);
+watch(["theme"], oncePerFrame(repaint));
+watch(
+  ["view"],
+  oncePerFrame(() => showOverview(scene, canvas)),
+);

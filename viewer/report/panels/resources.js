@@ -1,0 +1,84 @@
+// Each resource's peaks, and what each site's scopes and tasks took of it.
+
+import { element } from "../../common/dom.js";
+import { amount } from "../../common/format.js";
+import { table } from "../../common/table.js";
+import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "../cells.js";
+import { addPanel, section } from "../drawer.js";
+import { entries } from "../layout.js";
+import { goToPeak } from "../navigate.js";
+import { describeSite, gaugeName, report, runPrefix, sites } from "../report.js";
+import { FIGURES } from "../tracks/samples.js";
+
+/** @import { Column } from "../../common/table.js" */
+/** @import { Peak, Usage } from "../types.js" */
+
+const { peaks, views } = report.summary;
+
+/**
+ * @template {{unit?: string | null}} Row
+ * @param {string} title @param {(row: Row) => number | null | undefined} value
+ * @returns {Column<Row>}
+ */
+function amounts(title, value) {
+  return { title, value, show: (number, row) => amount(number, row.unit) };
+}
+
+/** @type {Column<Peak>[]} */
+const peakColumns = [
+  { title: "resource", value: gaugeName },
+  amounts("capacity", (it) => it.capacity),
+  amounts("peak in use", (it) => it.observed.peak),
+  { title: "share", value: (it) => it.observed.share, show: (part) => shareWithMeter(part) },
+  { title: "reached in", value: (it) => runPrefix(it.observed.run) + describeSite(it.observed) },
+  { title: "task", value: ({ observed }) => (observed.phase === "task" ? observed.task_id : null) },
+  amounts(FIGURES[0], (it) => it.scope_high_water?.peak),
+  amounts(FIGURES[1], (it) => it.real_occupancy?.peak),
+  amounts(FIGURES[2], (it) => it.scope_alloc?.peak),
+];
+
+const perScope = entries.flatMap(({ data, run }) => {
+  if (data.kind !== "gauge") return [];
+  const gauge = runPrefix(run) + data.name;
+  return data.bySite.map((row) => ({ ...row, ...sites[row.site], gauge, unit: data.unit }));
+});
+/** @type {Column<typeof perScope[0]>[]} */
+const scopeColumns = [
+  { title: "resource", value: (row) => row.gauge },
+  ...siteColumns("scope"),
+  COUNT,
+  ...FIGURES.map((title, index) =>
+    amounts(title, (/** @type {typeof perScope[0]} */ row) => row.figures[index]),
+  ),
+];
+
+const perTask = (views.task.rows ?? []).map((row) => {
+  return { ...row, unit: peaks.find((it) => it.resource === row.resource)?.unit };
+});
+/** @type {Column<Usage & {unit?: string | null}>[]} */
+const taskColumns = [
+  { title: "resource", value: (row) => row.resource },
+  ...siteColumns("scope"),
+  { ...COUNT, title: "tasks" },
+  amounts("allocated", (row) => row.total),
+  amounts("largest", (row) => row.largest),
+  { title: "by task", value: (row) => row.task_id },
+];
+
+const options = [linkedToLanes(), linkedToLanes()];
+const peakOptions = { pick: goToPeak, keep: {} };
+const OFFSETS = "This trace holds offsets, which hide a second wrap: the figures are lower bounds.";
+
+addPanel({
+  name: "Resources",
+  order: 3,
+  follows: ["query"],
+  isEmpty: () => peaks.length === 0,
+  render: () => [
+    section("Peaks", table(peaks, peakColumns, peakOptions)),
+    peaks.some((it) => it.lower_bound) && element("p", "faint", OFFSETS),
+    perScope.length > 0 &&
+      section("The most in one scope", table(perScope, scopeColumns, options[0])),
+    perTask.length > 0 && section("Tasks", table(perTask, taskColumns, options[1])),
+  ],
+});

@@ -1,0 +1,77 @@
+// All that is known of the selected item.
+
+import { element, fieldList } from "../../common/dom.js";
+import { count, duration } from "../../common/format.js";
+import { lastUpTo } from "../columns.js";
+import { addPanel, section } from "../drawer.js";
+import { entries, laneTracks } from "../layout.js";
+import { fit, reveal } from "../navigate.js";
+import { describeSite, lengthOf, report, runPrefix, sites } from "../report.js";
+import { isSought, seek } from "../search.js";
+import { state, update } from "../state.js";
+import { rowOf, titleOf } from "../tracks/slices.js";
+
+/** @import { LanesTrack } from "../tracks/lanes.js" */
+
+/** @param {string} text @param {() => void} onclick */
+function link(text, onclick) {
+  return element("button", { className: "link", onclick }, text);
+}
+
+/** Links to the scopes around a slice, innermost first. @param {LanesTrack} track @param {number} id @param {number} index */
+function enclosing({ lanes, rows, group }, id, index) {
+  const { start, length } = lanes;
+  const above = rows.filter((row) => row.role === "scopes" && row.stop <= index).reverse();
+  const links = above.flatMap((row) => {
+    const outer = lastUpTo(start, start[index], row.first, row.stop);
+    if (outer < row.first || start[outer] + length[outer] < start[index] + length[index]) return [];
+    const select = link(titleOf(lanes, row, outer), () => reveal({ track: id, index: outer }));
+    return element("p", {}, select, element("span", "faint", ` ${lengthOf(length[outer], group)}`));
+  });
+  return links.length > 0 && section("Within", ...links);
+}
+
+/** How the slice's site did over the whole trace. @param {LanesTrack} track @param {number} index */
+function itsKind({ lanes, rows }, index) {
+  const site = sites[lanes.site[index]];
+  const { role } = rowOf(rows, index);
+  if (role === "tasks" || role === "gaps" || lanes.count[index] > 1) return undefined;
+  const all = report.summary[role === "scopes" ? "scopes" : "spans"];
+  const row = all.find((it) => describeSite(it) === describeSite(site));
+  if (!row) return undefined;
+  const time = (/** @type {number | undefined} */ ns) => ns !== undefined && duration(ns);
+  const find = link(isSought(site) ? "Stop picking them out" : "Pick them out", () => seek(site));
+  const fields = fieldList([
+    ["count", count(row.count)],
+    ["total", time(row.total_ns)],
+    ["p50", time(row.p50_ns)],
+    ["p99", time(row.p99_ns)],
+    ["max", time(row.max_ns)],
+  ]);
+  return section("All of this site", fields, find);
+}
+
+addPanel({
+  name: "Selection",
+  order: 8,
+  follows: ["picked", "query"],
+  isEmpty: () => !state.picked,
+  render() {
+    if (!state.picked) return [];
+    const { track: id, index } = state.picked;
+    const { track, run } = entries[id];
+    const { title, fields } = track().describe(index);
+    const lanes = laneTracks.find((it) => it.id === id)?.track;
+    const zoom = link("Zoom to it", () => {
+      update({ range: null });
+      fit();
+    });
+    const own = fieldList([...fields, ["track", runPrefix(run) + track().name]]);
+    const parts = [
+      section(title, own, zoom),
+      lanes && enclosing(lanes, id, index),
+      lanes && itsKind(lanes, index),
+    ];
+    return [element("div", "side-by-side", ...parts)];
+  },
+});

@@ -1,0 +1,74 @@
+// Timings by site and by call path, and counters.
+
+import { element } from "../../common/dom.js";
+import { count, counted } from "../../common/format.js";
+import { table } from "../../common/table.js";
+import { COUNT, linkedToLanes, siteColumns, timeColumn } from "../cells.js";
+import { addPanel, section } from "../drawer.js";
+import { report } from "../report.js";
+
+/** @import { Column } from "../../common/table.js" */
+/** @import { Time, Timing } from "../types.js" */
+
+const { scopes, spans, counters, views } = report.summary;
+/** @type {Time[]} */
+const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
+
+/** @param {string} title @param {Timing[]} rows */
+function timings(title, rows) {
+  const options = linkedToLanes();
+  /** @type {Column<Timing>[]} */
+  const columns = [...siteColumns(title), COUNT, ...TIMES.map(timeColumn)];
+  return () => rows.length > 0 && section("", table(rows, columns, options));
+}
+
+const tables = [timings("scope", scopes), timings("span", spans)];
+const counterRows = Object.entries(counters);
+/** @type {Column<[string, number]>[]} */
+const counterColumns = [
+  { title: "counter", value: (row) => row[0] },
+  { title: "value", value: (row) => row[1], show: count },
+];
+const counterOptions = { keep: {} };
+const remarks = [
+  scopes.length + spans.length === 0 && "No scope or span ends in this trace.",
+  scopes.length > 0 && views.timing.reason && `Times are unavailable: ${views.timing.reason}.`,
+  report.rowsCut > 0 && `Left out: the ${counted(report.rowsCut, "site")} with the least time.`,
+];
+
+addPanel({
+  name: "Summary",
+  order: 1,
+  follows: ["query"],
+  render: () => [
+    ...tables.map((make) => make()),
+    counterRows.length > 0 && section("", table(counterRows, counterColumns, counterOptions)),
+    ...remarks.map((text) => text && element("p", "faint", text)),
+  ],
+});
+
+const DEEPEST_INDENT = 30;
+const paths = views.tree.rows ?? [];
+const [name, site] = siteColumns("path");
+/** @param {Timing & {depth: number}} row */
+const indented = (row) =>
+  element("span", {}, "    ".repeat(Math.min(row.depth, DEEPEST_INDENT)), name.icon?.(row));
+/** @type {Column<Timing & {depth: number}>[]} */
+const pathColumns = [
+  { ...name, icon: indented },
+  site,
+  COUNT,
+  ...TIMES.slice(0, 2).map(timeColumn),
+];
+const pathOptions = { ...linkedToLanes(), isFixed: true };
+
+addPanel({
+  name: "Call tree",
+  order: 2,
+  follows: ["query"],
+  isEmpty: () => paths.every((path) => path.depth === 0),
+  render: () => [
+    section("", table(paths, pathColumns, pathOptions)),
+    views.tree.note && element("p", "faint", views.tree.note),
+  ],
+});

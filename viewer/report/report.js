@@ -1,0 +1,61 @@
+// The embedded report, and the words for its sites and times.
+
+import { data } from "../common/data.js";
+import { count, counted, duration, instant } from "../common/format.js";
+
+/** @import { Amounts, OpenScope, Report, Site } from "./types.js" */
+
+/** @type {Report} */
+export const report = data;
+export const groups = report.timeline.groups;
+export const sites = report.timeline.sites;
+export const recordStep = report.timeline.recordStep;
+
+const drawn = groups.filter((group) => group.tracks.length > 0);
+/** Summary mode and empty runs give none. */
+export const hasTimeline = drawn.length > 0;
+/** The axis counts records, since no run has timestamps. */
+export const isUntimed = hasTimeline && drawn.every((group) => group.untimed);
+
+/** @param {Site} site */
+export function labelOf(site) {
+  return site.name ?? site.site;
+}
+
+/** It tells two files with one basename apart. @param {Site} site */
+export function placeOf({ site, file }) {
+  return file ? file + site.slice(site.lastIndexOf(":")) : site;
+}
+
+/** @param {Site} site */
+export function describeSite(site) {
+  return site.name === undefined ? placeOf(site) : `${site.name} (${placeOf(site)})`;
+}
+
+/** @param {Amounts} amounts */
+export function gaugeName({ resource, ring }) {
+  return ring === null ? resource : `${resource} ring ${ring}`;
+}
+
+/** @param {number} time @param {{untimed: boolean}} [group] */
+export function moment(time, group, step = Math.max(1, time / 1e6)) {
+  if (group?.untimed ?? isUntimed) return `record ${count(Math.floor(time / recordStep))}`;
+  return instant(time, step);
+}
+
+/** @param {number} length @param {{untimed: boolean}} [group] */
+export function lengthOf(length, group) {
+  if (group?.untimed ?? isUntimed) return counted(Math.round(length / recordStep), "record");
+  return duration(length);
+}
+
+/** What to put before something of one run, if there are others. @param {number} [run] */
+export function runPrefix(run = 0) {
+  return groups.length > 1 ? `${groups[run].title}: ` : "";
+}
+
+/** Empty if the trace has no thread ids. @param {OpenScope} scope */
+export function threadOf({ tid, thread }) {
+  if (tid === undefined) return "";
+  return thread === undefined ? `thread ${tid}` : `${thread} (${tid})`;
+}

@@ -1,0 +1,106 @@
+// The search box, and stepping through what it finds in order of time.
+
+import { button, element, oncePerFrame } from "../common/dom.js";
+import { count } from "../common/format.js";
+import { laneTracks } from "./layout.js";
+import { matchesIn } from "./matches.js";
+import { reveal } from "./navigate.js";
+import { describeSite, report } from "./report.js";
+import { state, update, watch } from "./state.js";
+
+/** @import { Item } from "./state.js" */
+/** @import { Site } from "./types.js" */
+
+/** Visits them by track and index. @param {(track: number, index: number, time: number, longest: number) => void} visit */
+function eachMatch(visit) {
+  for (const { id, track } of laneTracks) {
+    const { lanes, group } = track;
+    const matches = matchesIn(lanes) ?? [];
+    for (let index = 0; index < matches.length; index++) {
+      if (matches[index]) visit(id, index, group.offset + lanes.start[index], lanes.longest[index]);
+    }
+  }
+}
+
+/** The selected item, if it is a match. */
+function current() {
+  const { picked } = state;
+  const { lanes, group } = laneTracks.find((it) => it.id === picked?.track)?.track ?? {};
+  if (!picked || !lanes || !group || !matchesIn(lanes)?.[picked.index]) return undefined;
+  return { ...picked, time: group.offset + lanes.start[picked.index] };
+}
+
+/** @typedef {Item & {time: number}} Match */
+
+/** Positive if the match comes after `other`. @param {number} track @param {number} index @param {number} time @param {Match} other */
+function compare(track, index, time, other) {
+  return time - other.time || track - other.track || index - other.index;
+}
+
+/** Goes to the next match or, for -1, the previous one. It wraps around. @param {1 | -1} direction */
+export function step(direction) {
+  const edge = direction === 1 ? state.view.from : state.view.to;
+  const from = current() ?? { time: edge, track: -direction * Infinity, index: 0 };
+  /** The nearest match ahead, and the farthest behind. @type {(Match | undefined)[]} */
+  const best = [undefined, undefined];
+  eachMatch((track, index, time) => {
+    const side = direction * compare(track, index, time, from) > 0 ? 0 : 1;
+    const known = best[side];
+    if (!known || direction * compare(track, index, time, known) < 0)
+      best[side] = { track, index, time };
+  });
+  const found = best[0] ?? best[1];
+  if (found) reveal({ track: found.track, index: found.index });
+}
+
+/** @param {Site} site */
+export function isSought(site) {
+  return state.query === describeSite(site);
+}
+
+/** Picks out a site's slices and goes to the longest, or undoes that. @param {Site} site */
+export function seek(site) {
+  update({ query: isSought(site) ? "" : describeSite(site) });
+  let best = { track: -1, index: 0, longest: -1 };
+  eachMatch((track, index, _, longest) => {
+    if (longest > best.longest) best = { track, index, longest };
+  });
+  if (best.track >= 0) reveal({ track: best.track, index: best.index });
+}
+
+export const searchBox = element("input", {
+  type: "search",
+  placeholder: "Search names, sites, ids",
+  ariaLabel: "Search",
+  oninput: () => update({ query: searchBox.value }),
+  onkeydown(key) {
+    if (key.key === "Enter") step(key.shiftKey ? -1 : 1);
+    if (key.key === "Escape") searchBox.blur();
+  },
+});
+const tally = element("output", "faint");
+const isMerged = report.timeline.groups.some((group) => group.merged.slices > 0);
+if (isMerged) tally.title = "A merged block counts once, under the name of its longest";
+
+export const searchControls = [
+  tally,
+  searchBox,
+  button("‹", "Previous match (Shift+Enter)", () => step(-1)),
+  button("›", "Next match (Enter)", () => step(1)),
+];
+
+function recount() {
+  const shown = current();
+  let [all, place] = [0, 0];
+  eachMatch((track, index, time) => {
+    all++;
+    if (shown && compare(track, index, time, shown) <= 0) place++;
+  });
+  const found = shown ? `${count(place)} of ${count(all)}` : `${count(all)} found`;
+  tally.value = state.query.trim() && found + (isMerged ? ", after merging" : "");
+}
+
+watch(["query", "picked"], oncePerFrame(recount));
+watch(["query"], () => {
+  if (searchBox.value !== state.query) searchBox.value = state.query;
+});

@@ -1,0 +1,55 @@
+// Everything about the view that a person can change.
+
+import { isUntimed, recordStep, report } from "./report.js";
+
+const { start, end } = report.timeline;
+/** The shortest stretch of time that can fill the view. */
+export const SHORTEST = isUntimed ? 4 * recordStep : Math.max(20, end * 1e-13);
+const margin = Math.max((end - start) * 0.008, (SHORTEST - (end - start)) / 2);
+/** The whole axis. The margin keeps what is at either end off the edge. */
+export const WHOLE = { from: start - margin, to: end + margin };
+
+/** @typedef {{from: number, to: number}} Stretch */
+/** An item of a track, which is named by its place among all. @typedef {{track: number, index: number}} Item */
+
+export const DEFAULTS = {
+  view: WHOLE,
+  /** How far the tracks are scrolled down. */
+  scroll: 0,
+  range: /** @type {Stretch | null} */ (null),
+  picked: /** @type {Item | null} */ (null),
+  query: "",
+  colour: "",
+  /** Whether gauges show each scope's figures, and not what is in use. */
+  perScope: false,
+  /** The keys of the groups and tracks that were folded, or unfolded if they start so. */
+  flipped: /** @type {string[]} */ ([]),
+  /** The drawer's panel, or "none". */
+  panel: "Summary",
+  theme: "",
+};
+
+/** @typedef {typeof DEFAULTS} State */
+
+/** @type {Readonly<State>} */
+export const state = { ...DEFAULTS };
+/** @type {{keys: (keyof State)[], listener: () => void}[]} */
+const watchers = [];
+
+/** @param {Partial<State>} changes */
+export function update(changes) {
+  const before = { ...state };
+  Object.assign(state, changes);
+  const due = watchers.filter(({ keys }) => keys.some((key) => before[key] !== state[key]));
+  for (const { listener } of due) listener();
+}
+
+/** Calls `listener` after each change of these. @param {(keyof State)[]} keys @param {() => void} listener */
+export function watch(keys, listener) {
+  watchers.push({ keys, listener });
+}
+
+/** @param {() => void} listener */
+export function watchAll(listener) {
+  watch(/** @type {(keyof State)[]} */ (Object.keys(DEFAULTS)), listener);
+}

@@ -1,0 +1,68 @@
+// The title, and the controls.
+
+import { button, element } from "../common/dom.js";
+import { isDark } from "../common/theme.js";
+import { exportPicture } from "./export.js";
+import { toggleHelp } from "./keys.js";
+import { entries } from "./layout.js";
+import { groups, hasTimeline, report } from "./report.js";
+import { searchControls } from "./search.js";
+import { state, update, WHOLE, watch } from "./state.js";
+import { COLOUR_MODES } from "./tracks/colours.js";
+
+export const TITLE = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+
+/**
+ * @param {string} name @param {string[]} choices
+ * @param {() => number} chosen @param {(index: number) => void} choose
+ */
+function menu(name, choices, chosen, choose) {
+  const options = choices.map((choice) => element("option", {}, choice));
+  const select = element("select", { ariaLabel: name }, ...options);
+  select.onchange = () => {
+    choose(select.selectedIndex);
+    // Or it would take the keys that move the view.
+    select.blur();
+  };
+  watch(["colour", "perScope"], () => {
+    select.selectedIndex = chosen();
+  });
+  return element("label", {}, element("span", "faint", `${name} `), select);
+}
+
+function viewControls() {
+  const hasExits = entries.some(
+    ({ data }) => data.kind === "gauge" && data.exits.sample.length > 0,
+  );
+  return [
+    ...searchControls,
+    menu(
+      "Colour by",
+      COLOUR_MODES,
+      () => COLOUR_MODES.indexOf(state.colour),
+      (index) => update({ colour: COLOUR_MODES[index] }),
+    ),
+    hasExits &&
+      menu(
+        "Resources",
+        ["in use", "per scope"],
+        () => Number(state.perScope),
+        (index) => update({ perScope: index === 1, picked: null }),
+      ),
+    button("Fit", "Show everything (0)", () => update({ view: WHOLE })),
+  ];
+}
+
+export function toolbar() {
+  const save = () =>
+    exportPicture(TITLE).catch((error) => alert(`No picture was saved: ${error.message}`));
+  return element(
+    "div",
+    "toolbar",
+    element("h1", { title: TITLE }, element("span", "faint", "scopestats "), TITLE),
+    ...(hasTimeline ? viewControls() : []),
+    button("PNG", "Save every track and panel as a picture", save),
+    button("◐", "Light or dark", () => update({ theme: isDark() ? "light" : "dark" })),
+    button("?", "Help (?)", toggleHelp),
+  );
+}

@@ -1,0 +1,72 @@
+// The ways to colour slices.
+
+import { colour, heat } from "../../common/theme.js";
+import { groups, labelOf, report, sites } from "../report.js";
+import { ENDINGS } from "./slices.js";
+
+/** @import { Column, Lanes } from "../types.js" */
+/** @typedef {(index: number) => number} Painter */
+
+const PALETTE_SIZE = 12;
+
+/** Sites with one name share a colour. @type {Map<string, number>} */
+const byLabel = new Map();
+// Those that take the most time come first, so that they all differ.
+for (const site of [...report.summary.scopes, ...report.summary.spans, ...sites]) {
+  if (!byLabel.has(labelOf(site))) byLabel.set(labelOf(site), byLabel.size);
+}
+const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
+
+/** The name of the colour that a label's slices have. @param {string} label */
+export function paintOfLabel(label) {
+  const number = byLabel.get(label);
+  return number === undefined ? "grid" : `slice-${number % PALETTE_SIZE}`;
+}
+
+const allLanes = groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes");
+const strands = allLanes.flatMap((it) => (it.strand === null ? [] : it.details[it.strand].name));
+const details = allLanes.flatMap((it) => it.details.flatMap(({ name, ids }) => (ids ? [] : name)));
+/** The first is the default. */
+export const COLOUR_MODES = [
+  ...new Set([...strands, "name", "duration", "track", "state", ...details]),
+];
+
+/** @type {WeakMap<Column, number>} */
+const largest = new WeakMap();
+
+/** @param {Column} values @param {number} most @returns {Painter} */
+function byMagnitude(values, most) {
+  const shades = Array.from({ length: 33 }, (_, shade) => heat(shade / 32));
+  const [scale, none] = [32 / Math.log1p(most || 1), colour("rule")];
+  return (index) => shades[Math.round(Math.log1p(values[index]) * scale)] ?? none;
+}
+
+/** @param {Column} values */
+function largestOf(values) {
+  const most = largest.get(values) ?? values.reduce((most, it) => Math.max(most, it || 0), 0);
+  largest.set(values, most);
+  return most;
+}
+
+/** @param {Lanes} lanes @param {string} mode @returns {Painter} */
+export function painterFor(lanes, mode) {
+  const palette = Array.from({ length: PALETTE_SIZE }, (_, index) => colour(`slice-${index}`));
+  const nth = (/** @type {number} */ number) => palette[number % PALETTE_SIZE];
+  if (mode === "duration") {
+    return byMagnitude(
+      lanes.longest,
+      allLanes.reduce((most, it) => Math.max(most, largestOf(it.longest)), 0),
+    );
+  }
+  if (mode === "track") {
+    const own = nth(allLanes.indexOf(lanes));
+    return () => own;
+  }
+  if (mode === "state") {
+    const paints = ENDINGS.map((it) => colour(it[2] || "slice-11"));
+    return (index) => paints[lanes.ending[index]];
+  }
+  const { numbers, texts } = lanes.details.find((it) => it.name === mode) ?? {};
+  if (!numbers) return (index) => nth(siteNumbers[lanes.site[index]]);
+  return texts ? (index) => nth(numbers[index]) : byMagnitude(numbers, largestOf(numbers));
+}

@@ -1,0 +1,164 @@
+// What a track of lanes knows of its rows and of each slice.
+
+import { idAt } from "../../common/data.js";
+import { count, counted, quantity } from "../../common/format.js";
+import { lastUpTo } from "../columns.js";
+import { describeSite, labelOf, lengthOf, moment, placeOf, sites } from "../report.js";
+import { resourcesAt } from "./samples.js";
+
+/** @import { Fields } from "../../common/dom.js" */
+/** @import { Detail, Group, Lanes } from "../types.js" */
+/** @import { Box, Description } from "./track.js" */
+
+/** In the order of their numbers in the data: a word, what it means, and a colour. */
+export const ENDINGS = [
+  ["", "", ""],
+  ["unwound", "unwound, as by longjmp", "warning"],
+  ["begin lost", "its begin is not in the trace", "warning"],
+  ["end lost", "its end is not in the trace", "warning"],
+  ["failed", "failed", "bad"],
+  ["open", "still open when the trace ends", "bad"],
+];
+export const OPEN = ENDINGS.length - 1;
+
+/**
+ * Its slices are those from `first` up to `stop`. `top` counts from the track's.
+ * @typedef {{role: Lanes["roles"][0], first: number, stop: number, top: number, height: number}} Row
+ */
+
+const MARGIN = 3;
+/** Rows get thinner so that a track stays about this high, until they can't be seen. */
+const COMFORTABLE = 420;
+
+/** @param {Lanes} lanes */
+export function layRows({ roles, sizes }) {
+  const full = Math.max(2, Math.min(18, Math.floor(COMFORTABLE / roles.length)));
+  // Nested scopes are of no use without their names.
+  const heights = {
+    scopes: Math.max(full, 14),
+    lane: full,
+    tier: Math.ceil(full * 0.8),
+    tasks: 14,
+    gaps: 0,
+  };
+  let [stop, bottom] = [0, MARGIN];
+  /** @type {Row[]} */
+  const rows = roles.map((role, index) => {
+    const row = {
+      role,
+      first: stop,
+      stop: stop + sizes[index],
+      top: bottom,
+      height: heights[role],
+    };
+    [stop, bottom] = [row.stop, bottom + row.height];
+    return row;
+  });
+  return { rows, height: bottom + MARGIN };
+}
+
+/** @param {Row[]} rows @param {number} index */
+export function rowOf(rows, index) {
+  return rows.find((row) => index < row.stop) ?? rows[0];
+}
+
+/** The first of a row's slices that may reach `time`. @param {Lanes} lanes @param {Row} row @param {number} time */
+export function firstReaching({ start, length }, row, time) {
+  let index = Math.max(row.first, lastUpTo(start, time, row.first, row.stop));
+  while (index > row.first && start[index - 1] + length[index - 1] >= time) index--;
+  return index;
+}
+
+/**
+ * For each column of pixels, how many of the rows are busy, on average. Whatever is there counts
+ * for a little.
+ * @param {Lanes} lanes @param {Row[]} rows @param {Box} box
+ */
+export function coverage(lanes, rows, box) {
+  const { start, length, total } = lanes;
+  const width = Math.ceil(box.width);
+  const [busy, changes] = [new Float64Array(width + 1), new Float64Array(width + 2)];
+  for (const row of rows) {
+    for (let index = firstReaching(lanes, row, box.from); index < row.stop; index++) {
+      const left = Math.max(0, box.x(start[index]));
+      const right = Math.min(width, box.x(start[index] + length[index]));
+      if (left > width) break;
+      if (right < left) continue;
+      const density = length[index] > 0 ? total[index] / length[index] : 0;
+      const [first, last] = [Math.floor(left), Math.floor(right)];
+      busy[first] += density * (first - left) + 1e-6;
+      busy[last] += density * (right - last);
+      changes[first] += density;
+      changes[last] -= density;
+    }
+  }
+  for (let x = 0, sum = 0; x < width; x++) {
+    sum += changes[x];
+    busy[x] += sum;
+  }
+  return busy;
+}
+
+/** Empty where the slice has none. @param {Detail} detail @param {number} index */
+export function detailAt({ numbers, unit, texts, ids }, index) {
+  if (ids) return idAt(ids, index);
+  const number = numbers?.[index] ?? Number.NaN;
+  return texts?.[number] ?? (Number.isNaN(number) ? "" : quantity(number, unit));
+}
+
+/** @param {Lanes} lanes @param {Row} row @param {number} index */
+export function titleOf(lanes, { role }, index) {
+  const many = lanes.count[index];
+  if (role === "gaps") return `${counted(many, "record")} dropped`;
+  if (many > 1) return `${count(many)} merged`;
+  if (role === "tasks") return `task ${idAt(lanes.id, index)}`;
+  const strand = lanes.strand === null ? "" : detailAt(lanes.details[lanes.strand], index);
+  return strand || labelOf(sites[lanes.site[index]]);
+}
+
+/** @param {Lanes} lanes @param {Row[]} rows @param {Group} group @param {number} index @returns {Description} */
+export function describeSlice(lanes, rows, group, index) {
+  const row = rowOf(rows, index);
+  const [start, end] = [lanes.start[index], lanes.start[index] + lanes.length[index]];
+  const [site, id, isTask] = [
+    sites[lanes.site[index]],
+    idAt(lanes.id, index),
+    row.role === "tasks",
+  ];
+  const title = titleOf(lanes, row, index);
+  const state = ENDINGS[lanes.ending[index]][1];
+  /** @param {Fields} fields */
+  const described = (fields) => ({ title, fields, start, end });
+  /** @type {Fields} */
+  const times =
+    isTask && start === end
+      ? [["at", moment(start, group)]]
+      : [
+          [group.untimed ? "length" : "duration", lengthOf(end - start, group)],
+          ["start", moment(start, group)],
+        ];
+  if (row.role === "gaps") return described(times);
+  if (lanes.count[index] > 1) {
+    return described([
+      ...times,
+      ["busy for", !isTask && lengthOf(lanes.total[index], group)],
+      ["longest", !isTask && `${lengthOf(lanes.longest[index], group)}, ${describeSite(site)}`],
+      ["one or more", state],
+    ]);
+  }
+  const resources = resourcesAt(group, end, (record) => {
+    const isSame = isTask ? record.task === id : record.phase === "end";
+    return isSame && record.tid === lanes.tid && record.site === site;
+  });
+  return described([
+    ...times,
+    ["state", state],
+    [
+      isTask ? "scope" : "site",
+      title === labelOf(site) ? site.name && placeOf(site) : describeSite(site),
+    ],
+    ["id", !isTask && id],
+    ...lanes.details.map((it) => /** @type {Fields[0]} */ ([it.name, detailAt(it, index)])),
+    ...resources,
+  ]);
+}
