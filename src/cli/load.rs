@@ -104,6 +104,9 @@ pub fn warn_of_losses(run: &Run) {
             counted(unlocated, "more line")
         ));
     }
+    if let Some(problem) = (run.requests.iter()).find_map(|it| it.schedule.problem.as_ref()) {
+        warn(&format!("{problem}; ignored"));
+    }
     if run.truncated {
         warn(&format!(
             "{}: the compressed stream is cut short or damaged; read up to there",

@@ -13,6 +13,7 @@ mod report;
 mod results;
 mod summary;
 mod sweep;
+mod swim_lane;
 mod timeline;
 mod values;
 mod watch;
@@ -51,6 +52,7 @@ enum Command {
     Export(export::Args),
     Report(report::Args),
     Capacity(capacity::Args),
+    SwimLane(swim_lane::Args),
     Histogram(histogram::Args),
     Sweep(sweep::Args),
     Merge(merge::Args),
@@ -73,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),
         Command::Capacity(args) => capacity::run(args),
+        Command::SwimLane(args) => swim_lane::run(args),
         Command::Histogram(args) => histogram::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Merge(args) => merge::run(args),

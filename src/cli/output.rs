@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::Failure;
+use super::{Failure, console};
+use crate::report::escape;
 use crate::trace::read::Error;
 
 /// Replaces `path` only once all is written, so a failure leaves an earlier file whole.
@@ -36,6 +37,14 @@ pub fn write(
         Err(Error::Sink(error)) => Err(format!("cannot write {}: {error}", path.display()).into()),
         other => Ok(other?),
     }
+}
+
+/// Prints the name of a file that was written, unless that is stdout.
+pub fn announce(path: &Path) -> Result<(), Failure> {
+    if path == Path::new("-") {
+        return Ok(());
+    }
+    console::print(|out, _| writeln!(out, "{}", escape(&path.to_string_lossy())))
 }
 
 fn replace(

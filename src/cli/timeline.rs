@@ -1,15 +1,95 @@
 //! From RUN arguments to a timeline and its job, in one pass, for the commands that draw.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::Failure;
 use super::console::{Progress, warn};
 use super::load::{self, Loader};
-use crate::analysis::timeline::{Builder, Timeline, Window};
+use super::{Failure, values};
+use crate::analysis::timeline::{Builder, Targets, Timeline, Window};
 use crate::analysis::{Accumulator, Job};
+use crate::report::units::counted;
 use crate::trace::read::{self, Entry, Input, Sink};
 use crate::trace::{Catalog, Run};
+
+#[derive(clap::Args)]
+#[group(id = "timeline")]
+pub struct Args {
+    /// A jsonl file, a folder that holds a run, or - for stdin. Several share one axis
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<PathBuf>,
+    /// Draw from this time after the run's start, such as 1.5s; without timestamps, from this record
+    #[arg(long, value_name = "TIME", value_parser = bound)]
+    from: Option<Bound>,
+    /// Draw up to this time or record
+    #[arg(long, value_name = "TIME", value_parser = bound)]
+    to: Option<Bound>,
+    /// Draw this target across the concurrency
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    concurrency: Option<u64>,
+    /// Mark the end of the ramp-up at S seconds [default: from profile_export_aiperf.json]
+    #[arg(long, value_name = "S", value_parser = values::seconds)]
+    ramp: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Bound {
+    value: u64,
+    /// `None` for 0, which needs no unit.
+    is_record: Option<bool>,
+}
+
+fn bound(text: &str) -> Result<Bound, String> {
+    let record = text.trim().parse().ok();
+    let value = record.map_or_else(|| values::time(text), Ok)?;
+    let is_record = (value > 0).then_some(record.is_some());
+    Ok(Bound { value, is_record })
+}
+
+impl Args {
+    /// It fails only if no run can be read, or one of `outputs` is a run.
+    pub fn load(&self, outputs: &[&PathBuf]) -> Result<Drawn, Failure> {
+        let kinds = [self.from, self.to].map(|bound| bound?.is_record);
+        let (by_record, by_time) = (kinds.contains(&Some(true)), kinds.contains(&Some(false)));
+        let range = self.from.map_or(0, |it| it.value)..=self.to.map_or(u64::MAX, |it| it.value);
+        if by_record && by_time {
+            super::usage_error("give both --from and --to a unit, such as 1.5s");
+        } else if range.is_empty() {
+            super::usage_error("--from is later than --to");
+        }
+        let window = match by_record {
+            true => Window::of_records(range.clone()),
+            false => Window::of_times(range.clone()),
+        };
+        let builder = Builder::new(window).aiming_at(Targets {
+            concurrency: self.concurrency,
+            ramp: self.ramp,
+        });
+        let mut drawn = load(&self.runs, outputs, builder, || match by_record {
+            true => Accumulator::default(),
+            false => Accumulator::within(range.clone()),
+        })?;
+
+        for (member, group) in drawn.job.members.iter().zip(&mut drawn.timeline.groups) {
+            let refuse = |reason| Err(format!("{}: {reason}", member.run.source).into());
+            if by_record && !group.untimed {
+                return refuse(
+                    "give --from and --to a unit (ns, us, ms, s, min or h), such as 1.5s",
+                );
+            } else if by_time && member.lacks_times() {
+                return refuse(
+                    "its records have no timestamps; --from and --to take record numbers",
+                );
+            } else if by_record {
+                let note =
+                    "The peaks and the summary are those of the whole run, not of this range.";
+                group.notes.push(note.to_owned());
+            }
+        }
+
+        Ok(drawn)
+    }
+}
 
 pub struct Drawn {
     pub timeline: Timeline,
@@ -19,12 +99,25 @@ pub struct Drawn {
     pub unread: Vec<String>,
 }
 
-/// It fails only if no run can be read, or `output` is one of them.
+impl Drawn {
+    /// For when the rest is written: a script must not take a part for the whole.
+    pub fn outcome(&self) -> Result<(), Failure> {
+        match self.unread.len() as u64 {
+            0 => Ok(()),
+            unread => Err(format!(
+                "{} could not be read; the rest are drawn",
+                counted(unread, "run")
+            )
+            .into()),
+        }
+    }
+}
+
 /// `fresh` makes each run's accumulator.
-pub fn load(
+fn load(
     runs: &[PathBuf],
-    output: &Path,
-    window: Window,
+    outputs: &[&PathBuf],
+    builder: Builder,
     fresh: impl Fn() -> Accumulator,
 ) -> Result<Drawn, Failure> {
     let (mut inputs, mut unread) = (Vec::new(), Vec::new());
@@ -34,11 +127,13 @@ pub fn load(
             Err(failure) => unread.push(failure.to_string()),
         }
     }
-    load::refuse_to_overwrite(&inputs, output)?;
+    for output in outputs {
+        load::refuse_to_overwrite(&inputs, output)?;
+    }
 
     let mut sink = Both {
         loader: Loader::new(&fresh),
-        builder: Builder::new(window),
+        builder,
     };
     let mut catalog = Catalog::default();
     let progress = Progress::new(inputs.iter().map(Input::size).sum());

@@ -25,6 +25,13 @@ pub fn time(text: &str) -> Result<u64, String> {
     }
 }
 
+/// Nanoseconds. A bare number is seconds.
+pub fn seconds(text: &str) -> Result<u64, String> {
+    let bare = amount(text).map(|seconds| (seconds * 1e9).round() as u64);
+    (bare.or(time(text).ok()))
+        .ok_or_else(|| "give a number of seconds, or a time such as 500ms".to_owned())
+}
+
 fn amount(text: &str) -> Option<f64> {
     text.trim()
         .parse()

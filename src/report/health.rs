@@ -169,14 +169,9 @@ fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
         .map(move |(number, what)| format!("{} of {of} {what}", count(number)))
 }
 
-fn write_stack(
-    out: &mut dyn Write,
-    prefix: &str,
-    state: State,
-    stack: &[OpenScope<'_>],
-    style: Style,
-) -> io::Result<()> {
-    let thread = match (stack[0].tid, stack[0].thread) {
+/// The words before the name of a thread's innermost open scope.
+pub(super) fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
+    let thread = match (scope.tid, scope.thread) {
         (Some(tid), Some(name)) => format!("thread {tid} ({name}) "),
         (Some(tid), None) => format!("thread {tid} "),
         (None, _) => String::new(),
@@ -186,9 +181,19 @@ fn write_stack(
     } else {
         "stopped inside"
     };
+    format!("{thread}{verb}")
+}
+
+fn write_stack(
+    out: &mut dyn Write,
+    prefix: &str,
+    state: State,
+    stack: &[OpenScope<'_>],
+    style: Style,
+) -> io::Result<()> {
     for (index, scope) in stack.iter().rev().take(MAX_STACK_ROWS).enumerate() {
         let lead = if index == 0 {
-            format!("{prefix}{thread}{verb}")
+            format!("{prefix}{}", whereabouts(scope, state))
         } else {
             "  within".to_owned()
         };

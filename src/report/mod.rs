@@ -12,6 +12,8 @@ pub mod picture;
 mod summary;
 #[cfg(feature = "cli")]
 pub mod sweep;
+#[cfg(feature = "cli")]
+pub mod swim_lane;
 mod table;
 pub mod units;
 #[cfg(feature = "cli")]

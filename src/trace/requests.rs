@@ -1,7 +1,5 @@
 //! What an aiperf export says beyond its spans: conversations, and each request's tokens.
 
-#![allow(dead_code, reason = "the timeline is yet to draw them")]
-
 use indexmap::IndexMap;
 
 use super::{ABSENT, SiteId};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Starts `start_ms` after a time that no double holds.
-fn request(start_ms: u64, end_ms: u64) -> Value {
+pub fn request(start_ms: u64, end_ms: u64) -> Value {
     let at = |ms| 1_770_000_000_000_000_001 + ms * 1_000_000;
     json!({
         "metadata": {"request_start_ns": at(start_ms), "request_end_ns": at(end_ms) + 1},
@@ -16,12 +16,12 @@ fn request(start_ms: u64, end_ms: u64) -> Value {
     })
 }
 
-fn with(mut line: Value, path: &str, value: Value) -> Value {
+pub fn with(mut line: Value, path: &str, value: Value) -> Value {
     *path.split('/').fold(&mut line, |it, key| &mut it[key]) = value;
     line
 }
 
-fn export(lines: &[Value]) -> String {
+pub fn export(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 

@@ -14,3 +14,4 @@ mod simpler;
 mod skip;
 mod summary;
 mod support;
+mod swim_lane;

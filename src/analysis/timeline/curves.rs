@@ -29,6 +29,11 @@ impl Curve {
         Self::new(name, sweep(edges.into_iter()).collect())
     }
 
+    /// The points that show where a pixel is `width` long: a power of two.
+    pub fn thinned(&self, width: u64) -> impl Iterator<Item = Point> {
+        thin(self.points.iter().copied(), width, |point| *point)
+    }
+
     /// For each frame, how many things happened in a second.
     pub fn rate(name: &str, frames: Frames, counts: impl Iterator<Item = u64>) -> Self {
         let per_second = |(frame, count)| {

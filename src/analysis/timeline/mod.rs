@@ -3,9 +3,6 @@
 //! `trace` fills it from records. `packing` gives spans their rows, `curves` makes every curve, and
 //! `merge` thins all of it to a budget. Whatever draws it needs to know no input format.
 
-// Until a second reader fills it.
-#![allow(dead_code)]
-
 pub mod curves;
 mod merge;
 pub mod packing;
@@ -21,7 +18,7 @@ use self::curves::{Band, Curve, Heatmap};
 pub use self::merge::Merged;
 pub use self::resources::{Gauge, Resources};
 pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Values};
-pub use self::trace::{Builder, Window};
+pub use self::trace::{Builder, Targets, Window};
 
 /// How far apart the records of a trace without timestamps are drawn, in nanoseconds.
 pub const RECORD_STEP: u64 = 1000;
@@ -53,6 +50,8 @@ pub struct Group {
     pub untimed: bool,
     /// From top to bottom.
     pub tracks: Vec<Track>,
+    /// The index of the chart that a target concurrency belongs on.
+    pub concurrency: Option<usize>,
     pub markers: Vec<Marker>,
     pub resources: Resources,
     /// What is left out, and why.

@@ -52,6 +52,13 @@ pub struct Gauge {
     pub by_site: IndexMap<SiteId, (u64, [u64; 3]), FixedState>,
 }
 
+impl Gauge {
+    /// The first of the highest readings.
+    pub fn peak(&self) -> Option<&Reading> {
+        self.readings.iter().rev().max_by_key(|it| it.level)
+    }
+}
+
 /// Samples, readings and exits are in order of time once the run is finished.
 #[derive(Default)]
 pub struct Resources {

@@ -45,6 +45,25 @@ impl Area {
     pub fn height(self) -> f32 {
         self.bottom - self.top
     }
+
+    /// By so much on each side.
+    pub fn grown(self, by: f32) -> Self {
+        Self::new(
+            [self.left - by, self.top - by],
+            [self.right + by, self.bottom + by],
+        )
+    }
+
+    pub(super) fn sides(self) -> [Self; 4] {
+        let Self {
+            left,
+            top,
+            right,
+            bottom,
+        } = self;
+        let corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
+        [0, 1, 2, 3].map(|side| Self::new(corners[side], corners[(side + 1) % 4]))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +111,18 @@ impl Canvas {
         {
             (self.0).fill_rect(rect, &paint, Transform::identity(), None);
         }
+    }
+
+    pub fn border(&mut self, area: Area, colour: Colour) {
+        for side in area.sides() {
+            self.fill(side.grown(0.75), colour);
+        }
+    }
+
+    pub fn dot(&mut self, [x, y]: Point, colour: Colour) {
+        let mut path = PathBuilder::new();
+        path.push_circle(x, y, 1.75);
+        self.fill_path(path, colour);
     }
 
     /// Fills the outlines as one shape, with no seam where they touch.

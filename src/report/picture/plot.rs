@@ -1,6 +1,6 @@
 //! An area with two axes, and the labels around it.
 
-use super::palette::{FRAME, GRID, ramp};
+use super::palette::{Colour, FRAME, GRID, ramp};
 use super::{Align, Area, Axis, Canvas, Font, Pen, Point};
 
 const TICK: f32 = 4.0;
@@ -14,6 +14,19 @@ pub enum Swatch {
     /// The colours of [`ramp`].
     Ramp,
     Line(Pen),
+    Block(Colour),
+    Border(Colour),
+    Dot(Colour),
+}
+
+impl Swatch {
+    fn width(self) -> f32 {
+        match self {
+            Self::Ramp | Self::Line(_) => 20.0,
+            Self::Block(_) | Self::Border(_) => 12.0,
+            Self::Dot(_) => 4.0,
+        }
+    }
 }
 
 pub struct Plot<'a> {
@@ -50,15 +63,9 @@ impl Plot<'_> {
 
     /// The border and the labels of `y`. It goes over the data.
     pub fn frame(&self, canvas: &mut Canvas) {
-        let Area {
-            left,
-            top,
-            right,
-            bottom,
-        } = self.area;
-        let corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
-        for side in 0..4 {
-            canvas.fill(Area::new(corners[side], corners[(side + 1) % 4]), FRAME);
+        let left = self.area.left;
+        for side in self.area.sides() {
+            canvas.fill(side, FRAME);
         }
         for tick in &self.y.ticks {
             let [_, y] = self.at(self.x.from, tick.at);
@@ -92,7 +99,8 @@ impl Plot<'_> {
         for &(swatch, name) in legend.iter().rev() {
             canvas.text(name, [right, y], Align::Right, Font::LABEL);
             right -= Font::LABEL.width(name) + 5.0;
-            let left = right - 20.0;
+            let left = right - swatch.width();
+            let block = Area::new([left, y - 5.0], [right, y + 5.0]);
             match swatch {
                 Swatch::Ramp => {
                     for step in 0..5 {
@@ -102,6 +110,9 @@ impl Plot<'_> {
                     }
                 }
                 Swatch::Line(pen) => canvas.line(&[[left, y], [right, y]], pen),
+                Swatch::Block(colour) => canvas.fill(block, colour),
+                Swatch::Border(colour) => canvas.border(block, colour),
+                Swatch::Dot(colour) => canvas.dot([left + 2.0, y], colour),
             }
             right = left - 14.0;
         }

@@ -2,6 +2,7 @@
 
 mod curves;
 mod packing;
+mod requests;
 mod traces;
 
 use proptest::prelude::ProptestConfig;

@@ -77,6 +77,7 @@ impl Activity {
                 let edges = edges.map(|(time, opens)| (time, opens == 1, 1.0));
                 thin(sweep(edges), width, |point| *point).collect()
             })?;
+            group.concurrency.get_or_insert(group.tracks.len());
             let chart = Chart::of(Curve::new(concurrency, points), None);
             group
                 .tracks

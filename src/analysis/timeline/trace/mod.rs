@@ -2,15 +2,18 @@
 
 mod activity;
 mod gauges;
+mod requests;
 mod run;
 mod sorter;
 mod spans;
+mod targets;
 mod threads;
 
 use std::ops::RangeInclusive;
 use std::{io, mem};
 
 use self::run::RunBuilder;
+pub use self::targets::Targets;
 use super::merge::Budget;
 use super::{Group, RECORD_STEP, Timeline};
 use crate::analysis::Job;
@@ -22,6 +25,7 @@ use crate::trace::{Catalog, Run};
 pub struct Window(RangeInclusive<u64>);
 
 impl Window {
+    #[cfg(test)]
     pub const ALL: Self = Self(0..=u64::MAX);
 
     pub fn of_times(times: RangeInclusive<u64>) -> Self {
@@ -56,6 +60,7 @@ struct Budgets {
 
 pub struct Builder {
     window: Window,
+    targets: Targets,
     run: RunBuilder,
     timeline: Timeline,
     /// Each run starts with `fresh`. `spent` is the timeline's.
@@ -73,10 +78,15 @@ impl Builder {
         Self {
             run: RunBuilder::new(window.clone(), budgets),
             window,
+            targets: Targets::default(),
             timeline: Timeline::default(),
             fresh: budgets,
             spent: budgets,
         }
+    }
+
+    pub fn aiming_at(self, targets: Targets) -> Self {
+        Self { targets, ..self }
     }
 
     /// It fails only if a temporary file does.
@@ -98,7 +108,13 @@ impl Builder {
     }
 
     pub fn finish_run(&mut self, run: &Run, catalog: &Catalog) -> io::Result<()> {
-        let group = self.take_run().finish(run, catalog)?;
+        let records = self.take_run();
+        // An export's spans don't say which requests are one conversation.
+        let mut group = match &run.requests {
+            Some(requests) => requests::group(run, requests, &self.window),
+            None => records.finish(run, catalog)?,
+        };
+        self.targets.mark(&mut group, run, &self.window);
         let (timeline, Budgets { slices, points }) = (&mut self.timeline, &mut self.spent);
         timeline.groups.push(group);
         slices.enforce(timeline.sum(Group::slice_count), |width| {
