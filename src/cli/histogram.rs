@@ -6,12 +6,12 @@ use super::results::Results;
 use super::watch::{self, Engine};
 use super::{Failure, console, load};
 use crate::analysis::field::{DURATION, Field};
-use crate::report::sweep::Units;
+use crate::report::sweep::{Units, is_squeezed};
 use crate::report::units::counted;
 use crate::sweep::Options;
 use crate::sweep::options::{self, DEFAULT_BINS};
 use crate::sweep::samples::{self, Samples};
-use crate::trace::{Catalog, Run};
+use crate::trace::{Catalog, Kind, Resource, Run};
 
 /// Show how a duration or a resource is distributed over time
 #[derive(clap::Args)]
@@ -38,9 +38,12 @@ pub struct Args {
     /// The most bins in a frame
     #[arg(long, value_name = "N", value_parser = options::bins, default_value_t = DEFAULT_BINS)]
     bins: u64,
-    /// Make bins grow with their values
+    /// Make bins grow with their values. Without --json, a long tail does so too
     #[arg(long)]
     log: bool,
+    /// Keep bins even, whatever the tail
+    #[arg(long, conflicts_with = "log")]
+    linear: bool,
     #[command(flatten)]
     engine: Engine,
     #[command(flatten)]
@@ -72,30 +75,41 @@ pub fn run(args: Args) -> Result<(), Failure> {
         frames: &frames,
         values: &field.values,
     };
-    let options = Options {
+    let options = |log| Options {
         bins: args.bins,
-        log: args.log,
+        log,
         ..args.engine.options()
     };
     let dt = frame_ns.map_or(1.0, |ns| ns as f64 / 1e9);
-    let outcome = watch::follow("binning", |it| {
-        samples::bin(&args.of, samples, dt, &options, it)
+    // Programs count on the form of the JSON, so only people get a scale that suits the samples.
+    let is_free = !args.linear && !args.results.json;
+    let outcome = watch::follow("binning", |watcher| {
+        let mut bin = |log| samples::bin(&args.of, samples, dt, &options(log), watcher);
+        match bin(args.log) {
+            Ok(even) if is_free && even.complete && is_squeezed(&even) => bin(true),
+            other => other,
+        }
     })?;
     let resource = catalog.resources().iter().find(|it| it.name == args.of);
     let units = Units {
         is_timed: frame_ns.is_some(),
         resource,
     };
-    args.results.show(&title(&args), &outcome, Some(units))
+    args.results
+        .show(&title(&args, resource), &outcome, Some(units))
 }
 
-fn title(args: &Args) -> String {
+fn title(args: &Args, resource: Option<&Resource>) -> String {
     let mut title = match &*args.of {
         DURATION => "Durations".to_owned(),
         resource => format!("{resource} in use"),
     };
     title.extend(args.scope.iter().map(|scope| format!(", in {scope}")));
-    title.extend(args.ring.map(|ring| format!(", on ring {ring}")));
+    match (args.ring, resource.map(|it| it.kind)) {
+        (Some(ring), _) => title += &format!(", on ring {ring}"),
+        (None, Some(Kind::Ring)) => title += ", on each record's own ring",
+        (None, _) => {}
+    }
     title
 }
 

@@ -12,7 +12,7 @@ use crate::sweep::Outcome;
 pub struct Results {
     /// Print JSON, which has every frame and bin
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Also draw it, as FILE.png. May be repeated
     #[arg(short, long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(drawing))]
     output: Vec<Drawing>,

@@ -64,6 +64,17 @@ fn log_bins_have_their_edges() {
 }
 
 #[test]
+fn a_long_tail_gives_people_log_bins_and_programs_what_they_asked_for() {
+    let trace = trace(&[1536, 1536, 1536, 1 << 30]);
+    let shown = |flags| piped(&format!("histogram - --of dur --frames 1{flags}"), &trace).text();
+    assert_has(&shown(""), "1.54 µs  1.54 µs");
+    assert_has(&shown(""), "min to max are the lower edges of bins");
+    assert!(!shown("").contains("--log"));
+    assert_has(&shown(" --linear"), "--log tells them apart");
+    assert_has(&shown(" --json"), r#""lo":0,"stride":2097152"#);
+}
+
+#[test]
 fn each_scope_and_span_has_the_count_and_mean_of_the_summary() {
     let summary = piped("summary - --json", TRACE).json();
     for scope in summary["scopes"].as_array().unwrap() {

@@ -57,7 +57,7 @@ fn a_surface_darkens_where_its_mean_grows() {
 #[test]
 fn odd_traces_draw_a_median() {
     for durations in [&[0][..], &[1 << 60, (1 << 60) + 3], &[0, u64::MAX - 9]] {
-        for scale in ["--bins=1024", "--log"] {
+        for scale in ["--linear", "--log"] {
             let command = format!("histogram input --of dur --frames 1 {scale}");
             let picture = Picture::of(&command, &trace(durations));
             assert!(picture.lowest(ORANGE, 0.3).is_some(), "{durations:?}");

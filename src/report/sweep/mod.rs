@@ -13,7 +13,7 @@ pub use tables::write_sweep;
 
 use super::table::Tone;
 use super::units::counted;
-use crate::sweep::Outcome;
+use crate::sweep::{Outcome, Scale};
 use crate::trace::Resource;
 
 /// What the samples of a trace measure. A model has none.
@@ -22,6 +22,17 @@ pub struct Units<'a> {
     pub is_timed: bool,
     /// `None` for durations.
     pub resource: Option<&'a Resource>,
+}
+
+/// Whether most samples are so small beside their even bins that their quantiles say little, as
+/// when a few durations are far longer than the rest.
+pub fn is_squeezed(outcome: &Outcome) -> bool {
+    /// From this bin on, a lower edge is within an eighth of its samples.
+    const FIRST_TELLING: i128 = 8;
+    let histograms = outcome.series.iter().flat_map(|series| &series.frames);
+    let wide = histograms.filter(|it| matches!(it.scale, Scale::Linear { shift: 1.. }));
+    let low = wide.flat_map(|it| it.bins.iter().zip(it.first..FIRST_TELLING));
+    2 * low.map(|(count, _)| count).sum::<u64>() > outcome.runs
 }
 
 /// What ran, where and why.
@@ -37,6 +48,10 @@ fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> {
         let runs = counted(deadlocked, "run");
         let line = format!("{runs} deadlocked before the last frame.");
         lines.push((Tone::Warning, line));
+    }
+    if units.is_some() && is_squeezed(outcome) {
+        let line = "Most samples share the lowest few bins; --log tells them apart.";
+        lines.push((Tone::Warning, line.to_owned()));
     }
     lines
 }

@@ -86,8 +86,10 @@ fn draw_heatmap(canvas: &mut Canvas, area: Area, name: &str, heatmap: &Heatmap) 
     for curves in &heatmap.curves {
         let curves = curves.each_ref().map(|curve| placed(&plot, curve));
         for ([low, high], pen, _) in BANDS {
-            canvas.line(&curves[low], pen);
-            canvas.line(&curves[high], pen);
+            for curve in [&curves[low], &curves[high]] {
+                canvas.line(curve, Pen::solid(PAPER.faded(0.55), 2.5));
+                canvas.line(curve, pen);
+            }
         }
         canvas.line(&curves[2], Pen::solid(PAPER.faded(0.8), 3.5));
         canvas.line(&curves[2], MEDIAN);

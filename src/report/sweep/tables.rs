@@ -80,11 +80,15 @@ fn write_frames(
     table.write(out, style)?;
     if rows.len() < all.len() {
         let (shown, frames) = (rows.len(), count(all.len() as u64));
-        style.note(
-            out,
-            Tone::Faint,
-            &format!("{shown} of {frames} frames; --json has all"),
-        )?;
+        let note = format!("{shown} of {frames} frames; --json has all");
+        style.note(out, Tone::Faint, &note)?;
+    }
+    let is_rounded = |frame: &Frame| {
+        let (histogram, bins) = (frame.histogram, frame.histogram.bins.len());
+        histogram.edge(bins) - histogram.edge(0) > bins as i128
+    };
+    if rows.iter().any(is_rounded) {
+        style.note(out, Tone::Faint, "min to max are the lower edges of bins")?;
     }
     Ok(())
 }
