@@ -17,7 +17,7 @@ use crate::trace::read::decode;
 Examples:
   scopestats sweep cafe.toml --runs 100k --set baristas=3
   scopestats sweep cafe.toml --range arrival_rate=0.5..2 --json > cafe.json
-  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range baristas=1..4 --surface waiting -o cafe.png
+  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range minutes_per_drink=1..3 --surface waiting -o cafe.png
   scopestats sweep cafe.toml --runs 10M --shard 0/4 --json > shard0.json")]
 pub struct Args {
     /// A stochastic Petri net in TOML, or - for stdin
@@ -34,7 +34,7 @@ pub struct Args {
     /// Spread a parameter evenly over the runs
     #[arg(long, value_name = "P=LO..HI", value_parser = options::range)]
     range: Vec<(String, Source)>,
-    /// Map this metric's final mean over a grid of two ranges, with --runs in each cell
+    /// Map this metric's final mean over two ranges, the first across, with --runs in each cell
     #[arg(long, value_name = "METRIC", conflicts_with = "shard")]
     surface: Option<String>,
     /// The points on each side of that grid

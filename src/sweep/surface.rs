@@ -28,6 +28,12 @@ pub struct Axis {
     index: usize,
 }
 
+impl Axis {
+    fn setting(&self, step: usize) -> String {
+        format!("{} = {}", self.parameter, self.values[step])
+    }
+}
+
 /// Shows one cell's progress as a share of the whole.
 struct CellWatcher<'a> {
     whole: &'a mut dyn Watcher,
@@ -49,8 +55,9 @@ fn coarse_to_fine(side: usize) -> Vec<usize> {
     cells
 }
 
-fn axes(model: &Model, sources: &[Source], options: &Options) -> Result<[Axis; 2]> {
-    let axis = |(index, (name, source)): (usize, (&String, &Source))| {
+/// In the order in which the ranges were given.
+fn axes(model: &Model, options: &Options) -> Result<[Axis; 2]> {
+    let axis = |(name, source): &(String, Source)| {
         let &Source::Range(low, high) = source else {
             return None;
         };
@@ -58,11 +65,10 @@ fn axes(model: &Model, sources: &[Source], options: &Options) -> Result<[Axis; 2
         Some(Axis {
             parameter: name.clone(),
             values: shares.map(|it| low * (1.0 - it) + high * it).collect(),
-            index,
+            index: model.parameters.get_index_of(name)?,
         })
     };
-    let parameters = model.parameters.keys().zip(sources).enumerate();
-    let axes: Vec<_> = parameters.filter_map(axis).collect();
+    let axes: Vec<_> = options.parameters.iter().filter_map(axis).collect();
     let count = axes.len();
     (axes.try_into())
         .map_err(|_| Error::refused(format!("a surface needs two ranges, not {count}")))
@@ -85,7 +91,7 @@ pub fn map(
         return Err(Error::refused(unknown("metric", metric, known)));
     }
     let sources = net::sources(model, options)?;
-    let [x, y] = axes(model, &sources, options)?;
+    let [x, y] = axes(model, options)?;
     let side = x.values.len();
     let plan_of = |cell: usize| {
         let mut sources = sources.clone();
@@ -114,7 +120,11 @@ pub fn map(
             options,
             &mut backend,
             &mut share,
-        )?;
+        )
+        .map_err(|error| {
+            let (across, up) = (x.setting(cell % side), y.setting(cell / side));
+            Error::refused(format!("{error} (with {across}, {up})"))
+        })?;
         let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
             complete = false;
             break;

@@ -85,7 +85,7 @@ fn a_range_is_covered_more_evenly_than_by_chance() {
 
 #[test]
 fn a_surface_has_the_final_mean_of_each_cell() {
-    let flags = "--runs 50 --surface a --grid 3 --range pace=0..1 --range start=0..10";
+    let flags = "--runs 50 --surface a --grid 3 --range start=0..10 --range pace=0..1";
     let surface = &on_both(GROWTH, flags)["surface"];
     assert_eq!(
         surface["x"],
@@ -97,10 +97,9 @@ fn a_surface_has_the_final_mean_of_each_cell() {
         "--runs 50 --set start=10 --set pace=0.5",
     );
     assert_eq!(surface["means"][1][2], frames(&cell, "a")[20]["mean"]);
-    assert_has(
-        &piped(&format!("sweep - {flags}"), GROWTH).text(),
-        "with start across",
-    );
+    let turned = "sweep - --runs 1 --surface a --range pace=0..1 --range start=0..10";
+    assert_has(&piped(turned, GROWTH).text(), "with pace across");
+    piped(&turned.replace("=0..1 ", "=-1..1 "), GROWTH).fails(1, "(with pace = -1, start = 0)");
 }
 
 const SHARDED: &str = "scopestats sweep m.toml --runs 1001 --range start=0..1e6 --json";
