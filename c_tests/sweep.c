@@ -106,6 +106,8 @@ static void own_values(void) {
     CHECK_FAILS(scopestats_sweep_model(sweep, coin, NULL, NULL), "3 values for 4 runs");
     values[3] = NAN;
     CHECK_FAILS(scopestats_sweep_set_values(sweep, names, 2, values, 3), "not finite in run 1");
+    names[1] = names[0];
+    CHECK_FAILS(scopestats_sweep_set_values(sweep, names, 2, values, 1), "given twice");
 }
 
 enum { SAMPLES = 70000 };

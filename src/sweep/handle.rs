@@ -1,6 +1,7 @@
 //! A sweep as a host holds it: settings, the last result, and a way to cancel.
 
 use std::path::Path;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -58,6 +59,10 @@ impl Handle {
     /// `values` has a row of `names.len()` for each run.
     pub fn set_values(&self, names: &[String], values: &[f64]) -> Result<()> {
         check_memory(size_of_val(values) as u64, "use fewer runs")?;
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
+            return Err(Error::refused(format!("{name:?} is given twice")));
+        }
         if let Some(index) = values.iter().position(|value| !value.is_finite()) {
             let (run, name) = (index / names.len(), &names[index % names.len()]);
             return Err(Error::refused(format!(

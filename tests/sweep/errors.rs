@@ -41,6 +41,7 @@ fn a_model_error_names_its_line_and_its_cause() {
         ("done = 0", "done = 'queue'", "may use parameters, but not places"),
         ("done = 0", "done = 0\nspeed = 1", r#"line 8: "speed" is both"#),
         ("done = 0", "done = ", "line 7: "),
+        ("done = 0", "done =\u{a0}0", r#"in "done =\u{a0}0""#),
         ("inputs", "input", r#"line 10: unknown key "input"; did you mean "inputs"?"#),
         ("{ queue = 1 }", "{ qeue = 1 }", r#"line 10: unknown place "qeue""#),
         ("{ done = 1 }", "{ done = 0 }", r#"line 11: the weight of "done""#),

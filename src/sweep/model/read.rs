@@ -31,7 +31,16 @@ impl Model {
         };
         let root = DeTable::parse(text).map_err(|error| {
             let line = reader.line(error.span().unwrap_or_default().start);
-            Error::refused(format!("line {line}: {}", error.message()))
+            // Quoted with escapes, which shows a character that only looks like a space.
+            let written = text.lines().nth(line - 1).unwrap_or_default();
+            let start: String = written.chars().take(60).collect();
+            let more = if start.len() < written.len() {
+                "..."
+            } else {
+                ""
+            };
+            let problem = error.message();
+            Error::refused(format!("line {line}: {problem}, in {start:?}{more}"))
         })?;
         reader.model(&Spanned::new(0..0, DeValue::Table(root.into_inner())))
     }
