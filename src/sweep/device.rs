@@ -217,6 +217,8 @@ mod tests {
     use std::io::Write;
 
     use super::*;
+    use crate::sweep::backend::Backend;
+    use crate::sweep::{Model, Options, Watcher, net};
 
     /// One invocation in each workgroup gives up.
     const QUITTER: &str = "
@@ -225,12 +227,48 @@ mod tests {
             if lane > 0u { atomicAdd(&output[0], 1u); }
         }";
 
+    fn own_device() -> Option<Arc<Device>> {
+        let device = Device::open().ok();
+        if device.is_none() {
+            assert!(std::env::var("CI").as_deref() != Ok("true"));
+            writeln!(std::io::stderr(), "SKIP: no Vulkan adapter").unwrap();
+        }
+        device.map(Arc::new)
+    }
+
+    /// Loses the device in the middle of a tile.
+    impl Watcher for Option<Arc<Device>> {
+        fn should_go_on(&mut self, done: f64) -> bool {
+            if let Some(device) = self.take_if(|_| done > 0.4) {
+                device.device.destroy();
+            }
+            true
+        }
+    }
+
+    #[test]
+    fn the_processor_takes_over_from_a_lost_device() {
+        let Some(device) = own_device() else { return };
+        let model = "dt = 1\ntime = 2000\nplaces.a = 0\nmetrics.a = 'a'
+            transitions = [{ outputs = { a = 1 }, rate = 0.5 }]";
+        let options = Options {
+            tile: 10,
+            ..Options::default()
+        };
+        let model = Model::parse(model).unwrap();
+        let plan = net::Plan::new(&model, Vec::new(), 0);
+        let [rescued, plain] = [Some(device), None].map(|mut device| {
+            let mut backend = Backend::choose(options.backend, 0.0).unwrap();
+            backend.device = device.clone();
+            net::run(&plan, 0..30, &options, &mut backend, &mut device).unwrap()
+        });
+        assert!(rescued.choice.reason.contains("took over from the GPU"));
+        assert!(rescued.series[0].frames == plain.series[0].frames);
+    }
+
     #[test]
     fn a_short_count_and_a_lost_device_are_faults() {
-        let Ok(device) = Device::open() else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"));
-            return writeln!(std::io::stderr(), "SKIP: no Vulkan adapter").unwrap();
-        };
+        let Some(device) = own_device() else { return };
         let pipeline = device.pipeline(QUITTER).unwrap();
         let fault = || format!("{:?}", device.run(&pipeline, &[], 2, 1).unwrap_err());
         assert!(fault().contains("only 510 of 512"));

@@ -12,6 +12,7 @@ mod errors;
 mod histogram;
 mod nets;
 mod pictures;
+mod reference;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;
