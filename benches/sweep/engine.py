@@ -19,6 +19,8 @@ from sweep.library import Sweep
 
 FRAMES, BINS, STRIDE = 300, 1024, 1024
 FIRST_FRAME_MS = 50
+# The first rung is always the CPU's, so the second is the first that needs a shader.
+FIRST_RUNG, SECOND_RUNG = 8, 25
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def against_numpy(context: Context, backend: Backend, model: Model) -> Row:
         return Row(model.name, f"needs {model.path.relative_to(ROOT)}")
     runs = 200 if context.smoke else model.runs
     text, sweep = model.path.read_text(), backend.sweep(context, runs=runs)
-    sweep.first_frame(text)
+    sweep.first_frame(text, SECOND_RUNG)
     pairs = []
     for _ in range(context.rounds):
         start = time.perf_counter()
@@ -107,14 +109,16 @@ def against_boost(context: Context, backend: Backend) -> Row:
 def first_frame(context: Context, backend: Backend) -> Row:
     """Each round changes the model's form, so that its shader is compiled afresh."""
     text, sweep = MASS_ACTION.path.read_text(), backend.sweep(context, runs=1_000_000)
-    sweep.first_frame(text)
-    fresh = [
-        text.replace("{ recovered = 1 }", f"{{ recovered = {time.time_ns() % 10**9 + 2} }}")
-        for _ in range(context.rounds)
-    ]
-    new, again = (1e3 * median(map(sweep.first_frame, fresh)) for _ in range(2))
-    texts = f"First frame, {backend.label}", f"{new:.1f} ms; {again:.1f} ms for a known model"
-    return Row(*texts, target=f"at most {FIRST_FRAME_MS} ms", met=new <= FIRST_FRAME_MS)
+    sweep.first_frame(text, SECOND_RUNG)
+
+    def milliseconds(runs: int) -> float:
+        weights = (time.time_ns() % 10**9 + 2 for _ in range(context.rounds))
+        fresh = (text.replace("{ recovered = 1 }", f"{{ recovered = {it} }}") for it in weights)
+        return 1e3 * median(sweep.first_frame(model, runs) for model in fresh)
+
+    first, second = milliseconds(FIRST_RUNG), milliseconds(SECOND_RUNG)
+    texts = f"First frame, {backend.label}", f"{first:.1f} ms; {second:.1f} ms for 25 runs"
+    return Row(*texts, target=f"at most {FIRST_FRAME_MS} ms", met=first <= FIRST_FRAME_MS)
 
 
 def memory(context: Context) -> Row:

@@ -3,14 +3,28 @@
 import ctypes
 import json
 import time
-from ctypes import c_char_p, c_int, c_size_t, c_void_p
+from ctypes import c_char_p, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-CALLBACK = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
+
+class Frame(ctypes.Structure):
+    """The start of `scopestats_sweep_frame`."""
+
+    _fields_ = (
+        ("size", c_uint32),
+        ("metric", c_uint32),
+        ("name", c_char_p),
+        ("frame", c_uint64),
+        ("time", c_double),
+        ("runs", c_uint64),
+    )
+
+
+CALLBACK = ctypes.CFUNCTYPE(c_int, c_void_p, ctypes.POINTER(Frame))
 
 
 class Sweep:
@@ -37,9 +51,9 @@ class Sweep:
     def model(self, text: str) -> float:
         return self._timed(self.c.scopestats_sweep_model, text.encode(), None, None)
 
-    def first_frame(self, text: str) -> float:
-        """Includes the cancel that the first frame asks for."""
-        cancel = CALLBACK(lambda _context, _frame: 1)
+    def first_frame(self, text: str, runs: int) -> float:
+        """Until a frame has as many runs, and the cancel that it then asks for."""
+        cancel = CALLBACK(lambda _context, frame: frame.contents.runs >= runs)
         return self._timed(self.c.scopestats_sweep_model, text.encode(), cancel, None)
 
     def samples(self, frames: NDArray[np.uint32], values: NDArray[np.uint64]) -> float:

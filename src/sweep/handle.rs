@@ -1,7 +1,7 @@
 //! A sweep as a host holds it: settings, the last result, and a way to cancel.
 
-use std::path::Path;
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};

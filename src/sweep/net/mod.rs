@@ -95,7 +95,15 @@ pub fn run(
         runs,
         chunk: FIRST_CHUNK,
         done: 0.0,
+        previewed: 0,
     };
+    // A shader can take a second to compile. So the processor shows the first rung, which
+    // the GPU's second supersedes; the result is the GPU's alone.
+    let is_worth_a_preview = pass.runs.end - pass.runs.start > next_rung(0);
+    if backend.device.is_some() && pass.watcher.wants_frames() && is_worth_a_preview {
+        let preview = backend.attempt(|_| pass.tile(None, &outcome))?;
+        pass.previewed = preview.map_or(0, |(runs, _)| runs);
+    }
     while outcome.runs < pass.runs.end - pass.runs.start {
         let Some((runs, tile)) = backend.attempt(|device| pass.tile(device, &outcome))? else {
             outcome.complete = false;
@@ -145,6 +153,8 @@ struct Pass<'a> {
     /// The most frames in the next chunk.
     chunk: u32,
     done: f64,
+    /// Runs that were delivered, but are not in the result.
+    previewed: u64,
 }
 
 impl Pass<'_> {
@@ -154,6 +164,9 @@ impl Pass<'_> {
         device: Option<&Device>,
         so_far: &Outcome,
     ) -> std::result::Result<Option<(u64, Chunk)>, Fault> {
+        if !self.watcher.should_go_on(self.done) {
+            return Ok(None);
+        }
         let (plan, threads) = (self.plan, self.options.threads);
         let appetite = match device {
             Some(device) => gpu::appetite(plan, device),
@@ -164,7 +177,7 @@ impl Pass<'_> {
             self.runs.end - self.runs.start,
         );
         let rung = if self.watcher.wants_frames() {
-            next_rung(so_far.runs)
+            next_rung(so_far.runs.max(self.previewed))
         } else {
             // Then a rung only serves a cancel, so those that pass in an instant are skipped.
             next_rung(so_far.runs.max(INSTANT / plan.work_of_a_run()))
@@ -201,7 +214,7 @@ impl Pass<'_> {
 
             let stepped = count as f64 * (f64::from(end) / f64::from(frames));
             self.done = self.done.max((so_far.runs as f64 + stepped) / all as f64);
-            if self.watcher.wants_frames() {
+            if self.watcher.wants_frames() && so_far.runs + count > self.previewed {
                 self.deliver(so_far, count, frame as usize, &chunk);
             }
             whole.histograms.extend(chunk.histograms);
