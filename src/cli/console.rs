@@ -28,10 +28,12 @@ pub fn print(write: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>) -> Res
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
-    print(|out, _| {
-        serde_json::to_writer(&mut *out, value)?;
-        writeln!(out)
-    })
+    print(|out, _| write_json(out, value))
+}
+
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
 }
 
 pub fn say(kind: &str, text: &str) {

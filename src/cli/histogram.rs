@@ -38,7 +38,7 @@ pub struct Args {
     /// The most bins in a frame
     #[arg(long, value_name = "N", value_parser = options::bins, default_value_t = DEFAULT_BINS)]
     bins: u64,
-    /// Make bins grow with their values. Without --json, a long tail does so too
+    /// Make bins grow with their values. Unless JSON is asked for, a long tail does so too
     #[arg(long)]
     log: bool,
     /// Keep bins even, whatever the tail
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let dt = frame_ns.map_or(1.0, |ns| ns as f64 / 1e9);
     // Programs count on the form of the JSON, so only people get a scale that suits the samples.
-    let is_free = !args.linear && !args.results.json;
+    let is_free = !args.linear && !args.results.has_json();
     let outcome = watch::follow("binning", |watcher| {
         let mut bin = |log| samples::bin(&args.of, samples, dt, &options(log), watcher);
         match bin(args.log) {

@@ -16,7 +16,7 @@ use crate::trace::read::decode;
 #[command(after_help = "\
 Examples:
   scopestats sweep cafe.toml --runs 100k --set baristas=3
-  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --json > cafe.json
+  scopestats sweep cafe.toml --range arrival_rate=0.5..2 -o cafe.html -o cafe.json
   scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range minutes_per_drink=1..3 --surface waiting -o cafe.png
   scopestats sweep cafe.toml --runs 10M --shard 0/4 --json > shard0.json")]
 pub struct Args {

@@ -1,4 +1,4 @@
-//! `-o FILE.png`, judged by its pixels.
+//! `-o FILE`. Pictures are judged by their pixels, and pages in `tests/viewer/sweep.test.js`.
 
 use std::fs;
 
@@ -72,5 +72,14 @@ fn a_failed_write_keeps_the_earlier_file_and_the_result() {
     assert_has(&full.stdout, "1 run. Back end: cpu");
     full.fails(1, "cannot write a.png");
     assert_eq!(fs::read(folder.path("a.png")).unwrap(), b"earlier");
-    (folder.scopestats("sweep m.toml -o a.svg")).fails(2, "ends in .png");
+    (folder.scopestats("sweep m.toml -o a.svg")).fails(2, "ends in .html, .png or .json");
+}
+
+#[test]
+fn one_sweep_writes_several_files() {
+    let folder = Folder::with(&[("m.toml", RAMP)]);
+    let printed = folder.scopestats("sweep m.toml --runs 2 --json -o a.html -o a.json");
+    let [page, json] = ["a.html", "a.json"].map(|it| fs::read_to_string(folder.path(it)).unwrap());
+    assert_eq!(json, printed.text());
+    assert!(page.starts_with("<!DOCTYPE html>") && !page.contains("</script>\""));
 }

@@ -10,7 +10,7 @@ export function showTooltip({ clientX, clientY }, children) {
   /** @param {number} at @param {number} size @param {number} room */
   const beside = (at, size, room) =>
     Math.max(0, at + GAP + size < room ? at + GAP : at - GAP - size);
-  const x = beside(clientX, tooltip.offsetWidth, innerWidth);
+  const x = beside(clientX, tooltip.offsetWidth, document.documentElement.clientWidth);
   tooltip.style.translate = `${x}px ${beside(clientY, tooltip.offsetHeight, innerHeight)}px`;
 }
 

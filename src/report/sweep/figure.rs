@@ -1,10 +1,13 @@
 //! All that is drawn of a sweep, in the units of its axes. The picture and the page only place it.
 
+use std::io;
+
 use serde::Serialize;
 
 use super::contours::Contours;
 use super::heatmap::{Distribution, Heatmap};
 use super::{Units, preamble};
+use crate::report::page::{self, Columns};
 use crate::report::picture::Quantity;
 use crate::sweep::Outcome;
 
@@ -47,6 +50,11 @@ impl Figure {
             charts: charts.collect(),
             surface: outcome.surface.as_ref().and_then(Contours::new),
         }
+    }
+
+    /// The page whose sources are in `viewer/sweep/`.
+    pub fn html(&self) -> io::Result<Vec<u8>> {
+        page::html("sweep", &serde_json::to_value(self)?, &Columns::default())
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Heatmap {
     pub x: Axis,
     pub x_title: String,
     pub y: Axis,
+    /// What the shades mean.
+    pub key: &'static str,
     row_labels: Vec<String>,
     pub columns: Vec<Column>,
     /// For each stretch of columns without a gap: a curve for each of [`QUANTILES`].
@@ -40,8 +42,8 @@ pub struct Column {
     label: String,
     #[serde(flatten)]
     pub tally: Tally,
-    /// By bin, from 0 to 1.
-    pub shades: Vec<f32>,
+    /// By bin, from 0 to 100.
+    pub shades: Vec<u8>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +55,7 @@ pub struct Tally {
     pub quantiles: [f64; 5],
     /// Names and values, in words.
     figures: Vec<(&'static str, String)>,
+    pub caption: String,
 }
 
 impl Tally {
@@ -82,7 +85,9 @@ impl Tally {
         let mut figures = vec![("mean", rows.mean_text(sum / total as f64))];
         let named = QUANTILES.iter().zip(quantiles);
         figures.extend(named.map(|(&(name, _), value)| (name, rows.text(value))));
+        let [mean, median] = [0, 3].map(|index| &figures[index].1);
         Self {
+            caption: format!("{}, mean {mean}, median {median}", counted(total, "sample")),
             first_row,
             bins,
             count: total,
@@ -93,9 +98,6 @@ impl Tally {
 }
 
 impl Heatmap {
-    /// What the shades mean.
-    pub const KEY: &str = "0.1% to 100% of a frame";
-
     pub fn new(frames: &[Frame], dt: f64, units: Option<Units>, quantity: Quantity) -> Self {
         // A model's frame is a moment, and a trace's is the time that follows one.
         let (x_title, time, dt, lead) = match units.map(|units| units.is_timed) {
@@ -120,7 +122,7 @@ impl Heatmap {
                 _ => format!("Frames {from} to {to}"),
             };
             if time != Quantity::Whole {
-                label += &format!(", at {}", time.text(first as f64 * dt));
+                label += &format!(", time {}", time.text(first as f64 * dt));
             }
             let tally = Tally::new(frames, &rows);
             let shade = |&bin: &u64| 1.0 + (bin as f64 / tally.count as f64).log10() / DECADES;
@@ -129,7 +131,7 @@ impl Heatmap {
                 from: start_of(first / merged * merged),
                 to: start_of((first / merged + 1) * merged),
                 label,
-                shades: (shades.map(|it| (it.max(0.0) * 100.0).round() as f32 / 100.0)).collect(),
+                shades: shades.map(|it| (it * 100.0).round() as u8).collect(),
                 tally,
             }
         };
@@ -142,6 +144,7 @@ impl Heatmap {
                 _ => format!("{x_title} ({merged} frames to a column)"),
             },
             y: rows.axis(6),
+            key: "0.1% to 100% of a frame",
             row_labels: rows.labels(),
             curves: columns
                 .chunk_by(|a, b| a.to == b.from)
@@ -171,7 +174,6 @@ fn curves(columns: &[Column]) -> [Vec<[f64; 2]>; 5] {
 #[derive(Serialize)]
 pub struct Distribution {
     pub title: String,
-    pub caption: String,
     pub x: Axis,
     /// In percent of the samples.
     pub y: Axis,
@@ -187,11 +189,8 @@ impl Distribution {
         let tallest = tally.bins.iter().copied().max().unwrap_or(0) as f64 / tally.count as f64;
         let mut y = Axis::new(0.0, 105.0 * tallest, Quantity::Real, 6);
         y.ticks.iter_mut().for_each(|tick| tick.label += "%");
-        let [mean, median] = [0, 3].map(|index| &tally.figures[index].1);
-        let samples = counted(tally.count, "sample");
         Self {
             title: title.to_owned(),
-            caption: format!("{samples}, mean {mean}, median {median}"),
             x: rows.axis(5),
             y,
             row_labels: rows.labels(),

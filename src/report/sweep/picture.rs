@@ -79,7 +79,7 @@ fn draw_heatmap(canvas: &mut Canvas, area: Area, name: &str, heatmap: &Heatmap) 
             if bin > 0 {
                 let corner = plot.at(column.from, row as f64);
                 let cell = Area::new(corner, plot.at(column.to, row as f64 + 1.0));
-                canvas.fill(cell, ramp(shade.into()));
+                canvas.fill(cell, ramp(f64::from(shade) / 100.0));
             }
         }
     }
@@ -98,7 +98,7 @@ fn draw_heatmap(canvas: &mut Canvas, area: Area, name: &str, heatmap: &Heatmap) 
     plot.label_x(canvas, &heatmap.x_title);
     let mut legend = vec![(Swatch::Line(MEDIAN), "median")];
     legend.extend(BANDS.map(|(_, pen, name)| (Swatch::Line(pen), name)));
-    legend.push((Swatch::Ramp, Heatmap::KEY));
+    legend.push((Swatch::Ramp, heatmap.key));
     plot.heading(canvas, name, &legend);
 }
 
@@ -119,7 +119,7 @@ fn draw_distribution(canvas: &mut Canvas, area: Area, distribution: &Distributio
         MEDIAN,
     );
     plot.frame(canvas);
-    plot.label_x(canvas, &distribution.caption);
+    plot.label_x(canvas, &tally.caption);
     let legend = [(Swatch::Line(MEDIAN), "median")];
     plot.heading(canvas, &distribution.title, &legend);
 }

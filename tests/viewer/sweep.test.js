@@ -1,0 +1,125 @@
+// The page of `sweep` and `histogram`.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { open, saved, written } from "./browser.js";
+import { settled } from "./chromium.js";
+
+/** @import { Page } from "playwright-core" */
+
+const NAME = '</script><img src=x>"';
+/** `a` rises by one in each frame, from `x + 10 * y`. */
+const MODEL = saved(
+  `dt = 0.5\ntime = 25\nparameters = { x = 0, y = 0 }\nplaces.a = 'x + 10 * y'
+  transitions = [{ outputs = { a = 1 }, rate = 1e9 }]\nmetrics = { '${NAME}' = 'a', twice = '2 * a' }`,
+  "toml",
+);
+const ramp = written("sweep", MODEL, "--runs", "1000", "--range", "x=-0.5..9.5");
+
+/** Returns the tooltip's words. @param {Page} page @param {string} kind @param {number} across @param {number} down */
+async function pointAt(page, kind, across, down) {
+  const box = await page.locator(`.${kind} canvas`).first().boundingBox();
+  assert(box);
+  await page.mouse.move(box.x + across * box.width, box.y + down * box.height);
+  return (await page.locator(".tooltip").innerText()).replaceAll("\n", " ");
+}
+
+/** Red, green and blue added up. @param {Page} page @param {string} kind @param {number} across @param {number} down */
+function lightness(page, kind, across, down) {
+  /** @param {HTMLCanvasElement} canvas @param {number[]} at */
+  const read = (canvas, [x, y]) => {
+    // Reading a canvas more than once earns a warning.
+    const pixel = new OffscreenCanvas(1, 1).getContext("2d");
+    pixel?.drawImage(canvas, -Math.round(x * canvas.width), -Math.round(y * canvas.height));
+    const [red, green, blue] = pixel?.getImageData(0, 0, 1, 1).data ?? [];
+    return red + green + blue;
+  };
+  return page.locator(`.${kind} canvas`).first().evaluate(read, [across, down]);
+}
+
+/** @param {Page} page */
+async function distributionTitles(page) {
+  await settled(page);
+  return page.locator(".distribution h2").allInnerTexts();
+}
+
+test("names stay text, and tooltips give each frame's figures", async (t) => {
+  const page = await open(t, ramp);
+  assert.deepEqual(await page.locator(".heatmap h2").allInnerTexts(), [NAME, "twice"]);
+  const words = await pointAt(page, "heatmap", 0.5, 0.43);
+  const [, frame, time, value, p5, p95] = (
+    words.match(
+      /^Frame (\d+), time (\S+) value (\d+) \d+ of 1,000 samples \(10%\) .* p5 (\d+) .* p95 (\d+)$/,
+    ) ?? assert.fail(words)
+  ).map(Number);
+  assert.deepEqual([frame, time, p5, p95], [24, 12, 24, 33]);
+  assert(p5 <= value && value <= p95);
+  assert.match(await pointAt(page, "heatmap", 0.1, 0.1), / 0 of 1,000 samples \(0%\)/);
+  assert.match(
+    await pointAt(page, "distribution", 0.99, 0.5),
+    /time 24.5 value 58 \d+ of 1,000 samples \(10%\)/,
+  );
+  await page.mouse.move(0, 0);
+  assert(await page.locator(".tooltip").isHidden());
+});
+
+test("a picked frame, the bands and the theme come back with the hash", async (t) => {
+  const page = await open(t, ramp);
+  const shaded = await lightness(page, "heatmap", 0.5, 0.425);
+  await pointAt(page, "heatmap", 0.5, 0.5);
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.keyboard.press("ArrowRight");
+  assert.deepEqual(await distributionTitles(page), Array(2).fill("Frame 25, time 12.5"));
+  assert.match(await pointAt(page, "distribution", 0.55, 0.5), /\(10%\) .* p5 25 /);
+  await page.getByText("Bands only").click();
+  await settled(page);
+  assert((await lightness(page, "heatmap", 0.5, 0.425)) > shaded);
+  await page.getByText("Theme").click();
+  await page.waitForURL(/theme=dark&bands=1&column=25/);
+
+  const again = await open(t, ramp, { hash: new URL(page.url()).hash });
+  assert.equal(await again.locator("html").getAttribute("data-theme"), "dark");
+  assert.equal(await again.getByText("Bands only").getAttribute("aria-pressed"), "true");
+  assert.equal((await distributionTitles(again))[0], "Frame 25, time 12.5");
+  await again.keyboard.press("Escape");
+  assert.equal((await distributionTitles(again))[0], "At the end, time 24.5");
+});
+
+test("the export has every metric, and a narrow window clips nothing", async (t) => {
+  const page = await open(t, ramp, { viewport: { width: 400, height: 700 }, hash: "#column=x" });
+  assert(await page.locator("html").evaluate((it) => it.scrollWidth <= it.clientWidth));
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByText("Export").click(),
+  ]);
+  const png = readFileSync(await download.path());
+  assert.equal(png.readUInt32BE(16), 1200);
+  assert(png.readUInt32BE(20) > 2 * 300 && png.length > 30_000);
+});
+
+test("a surface stands out more where its mean grows, in either theme", async (t) => {
+  const flags = "--runs 1 --grid 3 --range x=0..100 --range y=0..10 --surface twice";
+  const file = written("sweep", MODEL, ...flags.split(" "));
+  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+    const page = await open(t, file, { colorScheme });
+    const rise =
+      (await lightness(page, "surface", 0.85, 0.1)) - (await lightness(page, "surface", 0.1, 0.85));
+    assert((colorScheme === "dark" ? rise : -rise) > 200);
+    assert.equal(
+      await pointAt(page, "surface", 0.85, 0.45),
+      "The final mean of twice: 400 x 100 y 5",
+    );
+  }
+});
+
+test("one duration draws, with its unit", async (t) => {
+  const record = { site: "a.c:1", phase: "end", ring: 0, depth: 0, ts: 9000, dur: 1500 };
+  const trace = saved(`{"version":6,"scopestats":1}\n${JSON.stringify(record)}\n`);
+  const page = await open(t, written("histogram", trace, "--of", "dur", "--frames", "1"));
+  assert.match(
+    await pointAt(page, "heatmap", 0.5, 0.5),
+    /1.5 µs 1 of 1 sample \(100%\) mean 1.5 µs/,
+  );
+});

@@ -1,0 +1,69 @@
+// A surface as filled contours, beside the key to their shades.
+
+import { css, heat, ink } from "../common/theme.js";
+import { margin, Plot } from "./plot.js";
+
+/** @import { Contours, Parameter } from "./figure.js" */
+
+const KEY_WIDTH = 16;
+const NAME_WIDTH = 20;
+
+/** The simulated value that is nearest, and the stretch for which it is. @param {Parameter} parameter @param {number} at */
+function nearest({ values }, at) {
+  /** Between a value and the next. @param {number} index */
+  const border = (index) =>
+    ((values[index] ?? values[0]) + (values[index + 1] ?? values[index])) / 2;
+  const index = values.findLastIndex((_, index) => index === 0 || border(index - 1) <= at);
+  return { index, from: border(index - 1), to: border(index) };
+}
+
+/** @param {CanvasRenderingContext2D} context @param {string} name @param {import("./plot.js").Area} area */
+function drawUpright(context, name, { top, bottom }) {
+  context.save();
+  context.translate(7, (top + bottom) / 2);
+  context.rotate(-Math.PI / 2);
+  Object.assign(context, { fillStyle: ink("faint"), textAlign: "center" });
+  context.fillText(name, 0, 0, bottom - top);
+  context.restore();
+}
+
+/** @param {Contours} contours @param {number} height @returns {import("./panel.js").Content} */
+export function surfaceOf({ title, x, y, key, bands, means }, height) {
+  return {
+    kind: "surface",
+    title,
+    legend: [],
+    height,
+    draw(context, area) {
+      const strip = new Plot(context, { ...area, left: area.right - KEY_WIDTH }, x.axis, key);
+      const left = NAME_WIDTH + margin(context, y.axis);
+      const right = strip.area.left - margin(context, key) - 24;
+      const plot = new Plot(context, { ...area, left, right }, x.axis, y.axis);
+      for (const band of bands) {
+        const style = css(heat(band.shade));
+        plot.polygons(band.polygons, style);
+        strip.fill([x.axis.from, band.from], [x.axis.to, band.to], style);
+      }
+      for (const band of bands) plot.lines(band.edges, { colour: "paper", width: 0.75 });
+      strip.frame();
+      plot.frame();
+      plot.labelX(x.name);
+      drawUpright(context, y.name, area);
+      return plot;
+    },
+    spot(point) {
+      const [across, up] = [nearest(x, point[0]), nearest(y, point[1])];
+      return {
+        title: `${title}: ${means[up.index][across.index]}`,
+        fields: [
+          [x.name, x.labels[across.index]],
+          [y.name, y.labels[up.index]],
+        ],
+        corners: [
+          [across.from, up.from],
+          [across.to, up.to],
+        ],
+      };
+    },
+  };
+}
