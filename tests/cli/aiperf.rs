@@ -168,3 +168,14 @@ fn an_export_is_found_in_its_folder_however_it_was_saved() {
     let found = folder.shell("gzip a/*; scopestats summary a --json").json();
     assert_eq!(found["spans"], summary(export(&lines))["spans"]);
 }
+
+#[test]
+fn settings_that_cannot_be_read_are_named_and_cost_no_request() {
+    let folder = Folder::with(&[
+        ("profile_export.jsonl", &export(&[request(0, 10)])),
+        ("profile_export_aiperf.json", "{\"input_config\":"),
+    ]);
+    let outcome = folder.scopestats("summary . --json");
+    assert_has(&outcome.stderr, "profile_export_aiperf.json: EOF");
+    assert_eq!(outcome.json()["status"]["records"], 1);
+}

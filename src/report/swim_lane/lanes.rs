@@ -6,9 +6,9 @@ use std::mem;
 
 use foldhash::HashMap;
 
-use super::Scale;
 use super::legend::Legend;
 use super::panels::{Body, Panel};
+use super::{LINE, Scale};
 use crate::analysis::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
 use crate::report::picture::palette::{
     BARS, Colour, FAINT, FRAME, GRID, INK, ORANGE, PAPER, PURPLE, RED,
@@ -27,6 +27,7 @@ const LEAST_TEXT: f32 = 24.0;
 const FEWEST_CHARACTERS: usize = 5;
 /// A key and a legend that take less share a line.
 const ONE_LINE: f32 = 640.0;
+const KEY_WIDTH: f32 = 980.0;
 const GAP: Colour = Colour([0xd1, 0x24, 0x2f, 0x48]);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
 
@@ -80,11 +81,11 @@ pub struct Lanes<'a> {
     tops: Vec<usize>,
     catalog: &'a Catalog,
     colours: &'a Colours,
-    /// The sites' colours.
-    pub key: Legend,
+    /// The sites' colours, line by line.
+    pub key: Vec<Legend>,
 }
 
-/// `sets` are threads, or else one set of lanes. The plot is no higher than `room`.
+/// `sets` are threads, or else one set of lanes. The plot and its key are no higher than `room`.
 pub fn panel<'a>(
     sets: &[(&str, &'a LaneSet)],
     catalog: &'a Catalog,
@@ -113,7 +114,18 @@ pub fn panel<'a>(
         }
         rows = rows.max(first + 1);
     }
-    let height = room.min(ROW * rows as f32);
+    let title = match sets[0] {
+        (_, LaneSet { tid: Some(1..), .. }) => "Threads",
+        (name, _) => name,
+    };
+    let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
+    let (mut key, mut legend) = (key(&sets, catalog, colours), marks(&sets));
+    if key.width() + legend.width() < ONE_LINE {
+        legend = mem::take(&mut key).followed_by(legend);
+    }
+    let key = key.wrapped(KEY_WIDTH);
+
+    let height = (room - LINE * key.len() as f32).clamp(LINE, ROW * rows as f32);
     let pitch = height / rows as f32;
 
     let mut free_from = 0.0;
@@ -131,15 +143,6 @@ pub fn panel<'a>(
         ticks: tops.iter().zip(names).filter_map(tick).collect(),
     };
     tops.push(rows);
-    let title = match sets[0] {
-        (_, LaneSet { tid: Some(1..), .. }) => "Threads",
-        (name, _) => name,
-    };
-    let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
-    let (mut key, mut legend) = (key(&sets, catalog, colours), marks(&sets));
-    if key.width() + legend.width() < ONE_LINE {
-        legend = mem::take(&mut key).followed_by(legend);
-    }
     Panel {
         title: title.to_owned(),
         legend,

@@ -13,8 +13,11 @@ impl Legend {
         self.0.push((swatch, name.into()));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// On as few lines as keep each within `room`, but with no fewer than three names on one.
+    pub fn wrapped(self, room: f32) -> Vec<Self> {
+        let lines = |count: usize| self.0.chunks(count).map(|it| Self(it.to_vec()));
+        let fits = |&count: &usize| lines(count).all(|line| line.width() <= room);
+        lines((3..=self.0.len()).rfind(fits).unwrap_or(3)).collect()
     }
 
     pub fn width(&self) -> f32 {

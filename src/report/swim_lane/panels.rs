@@ -5,7 +5,7 @@ use super::lanes::{self, Colours, Lanes};
 use super::legend::Legend;
 use super::{LABELS, LINE, Scale};
 use crate::analysis::timeline::{self, Group, Track};
-use crate::report::picture::{Area, Axis, Canvas, Plot};
+use crate::report::picture::{Axis, Canvas, Plot};
 use crate::trace::Catalog;
 
 /// Above each plot, for its heading.
@@ -27,16 +27,16 @@ pub enum Body<'a> {
 }
 
 impl Panel<'_> {
-    /// Lanes name their colours on a line of their own.
-    fn key(&self) -> Option<&Legend> {
+    /// Lanes name their colours on lines of their own.
+    fn key(&self) -> &[Legend] {
         match &self.body {
-            Body::Lanes(lanes) => Some(&lanes.key).filter(|it| !it.is_empty()),
-            Body::Graph(_) => None,
+            Body::Lanes(lanes) => &lanes.key,
+            Body::Graph(_) => &[],
         }
     }
 
     pub fn head(&self) -> f32 {
-        HEAD + self.key().map_or(0.0, |_| LINE)
+        HEAD + LINE * self.key().len() as f32
     }
 
     /// Lanes can be a long way from the axis at the bottom.
@@ -61,12 +61,12 @@ impl Panel<'_> {
 
     /// `more` follows the panel's own legend.
     pub fn label(&self, canvas: &mut Canvas, plot: &Plot, more: Legend) {
-        if let Some(key) = self.key() {
-            key.draw(canvas, plot, "");
+        let mut above = Plot { ..*plot };
+        for line in self.key().iter().rev() {
+            line.draw(canvas, &above, "");
+            above.area.top -= LINE;
         }
-        let top = plot.area.top - (self.head() - HEAD);
-        let area = Area { top, ..plot.area };
-        (self.legend.followed_by(more)).draw(canvas, &Plot { area, ..*plot }, &self.title);
+        (self.legend.followed_by(more)).draw(canvas, &above, &self.title);
     }
 }
 
@@ -84,8 +84,8 @@ pub fn of<'a>(
     let sets: Vec<_> = group.tracks.iter().filter_map(set).collect();
     // Threads share a panel.
     let stacks = || sets.chunk_by(|one, other| one.1.tid.is_some() && other.1.tid.is_some());
-    let each = room * (1.0 - CURVES_SHARE) / stacks().count() as f32 - HEAD - LINE - LABELS;
-    let stack = |sets| lanes::panel(sets, catalog, colours, each.max(LINE));
+    let each = room * (1.0 - CURVES_SHARE) / stacks().count() as f32 - HEAD - LABELS;
+    let stack = |sets| lanes::panel(sets, catalog, colours, each);
     let mut panels: Vec<_> = stacks().map(stack).collect();
     room -= panels.iter().map(Panel::pitch).sum::<f32>();
 
