@@ -73,7 +73,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         } else {
             args.limit
         };
-        console::print(|out, style| write_diff(out, &diff, limit, style))?;
+        let statuses = [&old.status, &new.status];
+        console::print(|out, style| write_diff(out, &diff, statuses, limit, style))?;
     }
     for (side, summary) in [("OLD", &old), ("NEW", &new)] {
         if let Some(reason) = &summary.views["timing"].reason {

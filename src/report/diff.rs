@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::health::describe;
+use super::health::{describe, verdict};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, duration};
-use crate::analysis::{Change, Diff, TimingChange};
+use crate::analysis::{Change, Diff, Status, TimingChange};
 
 /// `+12.5%`, or a word where there is no percentage.
 pub fn percent(change: &Change) -> Option<String> {
@@ -40,20 +40,15 @@ fn compared<'a, R>(
 pub fn write_diff(
     out: &mut dyn Write,
     diff: &Diff<'_>,
+    statuses: [&Status<'_>; 2],
     limit: usize,
     style: Style,
 ) -> io::Result<()> {
-    let health = |healthy| match healthy {
-        true => style.paint(Tone::Good, "healthy"),
-        false => style.paint(Tone::Bad, "UNHEALTHY"),
-    };
+    let [old, new] = statuses
+        .map(verdict)
+        .map(|(tone, text)| style.paint(tone, text));
     let title = style.paint(Tone::Strong, "Health:");
-    writeln!(
-        out,
-        "{title} old {}, new {}",
-        health(diff.old_healthy),
-        health(diff.new_healthy)
-    )?;
+    writeln!(out, "{title} old {old}, new {new}")?;
     if !diff.peaks.is_empty() {
         let table = Table::of(&diff.peaks)
             .text("resource", |row| Some(row.resource))

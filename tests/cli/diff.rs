@@ -93,3 +93,9 @@ fn a_figure_that_was_not_measured_is_not_called_gone() {
     assert!(!text.contains("gone"), "{text}");
     assert_has(&diff(&TRACE.replace("relu", "gelu"), "").text(), "gone");
 }
+
+#[test]
+fn health_is_worded_as_in_the_summary() {
+    let text = diff(TRACE.split_once('\n').unwrap().1, "").text();
+    assert_has(&text, "Health: old healthy, new no fault seen\n");
+}
