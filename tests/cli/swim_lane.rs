@@ -140,8 +140,7 @@ fn the_ramp_comes_from_the_flag_or_else_from_the_file_beside_the_export() {
 #[test]
 fn a_failed_request_and_a_scope_left_open_are_marked() {
     let failed = with(request(0, 10), "error", json!({"code": 500}));
-    let open =
-        "{\"site\":\"a.c:1\",\"phase\":\"begin\"}\n{\"site\":\"a.c:1\",\"phase\":\"task\"}\n";
+    let open = r#"{"site":"a.c:1","phase":"begin"}"#;
     for input in [&export(&[failed])[..], open] {
         assert!(Picture::of(input, "").lines(RED, 2000).count() >= 2);
     }

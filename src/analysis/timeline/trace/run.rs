@@ -168,6 +168,9 @@ impl RunBuilder {
             }
             return Ok(group);
         };
+        // Or a scope that the last record begins, where a dead run stopped, would have no width.
+        let is_cut_off = group.untimed && self.threads.has_open_scopes();
+        let last = last + if is_cut_off { RECORD_STEP } else { 0 };
         let (threads, scopes) = self.threads.finish(last, slices.width)?;
         let (spans, span_activity) = self.spans.finish(last, slices.width)?;
         // A scope whose begin is lost starts before the first record.

@@ -169,6 +169,10 @@ impl ThreadLanes {
         Ok(Step::Closes(frame))
     }
 
+    pub fn has_open_scopes(&self) -> bool {
+        self.stacks.open_scopes().into_iter().next().is_some()
+    }
+
     pub fn size(&self) -> usize {
         self.shelves.size
     }
