@@ -1,6 +1,5 @@
 //! The panels of bars: the threads' scopes, and spans in their lanes.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
@@ -31,20 +30,24 @@ const KEY_WIDTH: f32 = 980.0;
 const GAP: Colour = Colour([0xd1, 0x24, 0x2f, 0x48]);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
 
-/// The sites that took the most time have a colour each, in all the runs of a picture.
+/// The sites that took the largest shares of their runs have a colour each, throughout a picture.
 pub struct Colours(Vec<SiteId>);
 
 impl Colours {
     pub fn of(groups: &[Group]) -> Self {
-        let mut totals = BTreeMap::<SiteId, u128>::new();
-        for track in groups.iter().flat_map(|it| &it.tracks) {
-            if let timeline::Plot::Lanes(set @ LaneSet { strand: None, .. }) = &track.plot {
-                bars(set)
-                    .for_each(|it| *totals.entry(it.site).or_default() += u128::from(it.total));
+        let mut shares = BTreeMap::<SiteId, f64>::new();
+        for group in groups {
+            let length = (group.end - group.start).max(1) as f64;
+            for track in &group.tracks {
+                if let timeline::Plot::Lanes(set @ LaneSet { strand: None, .. }) = &track.plot {
+                    bars(set).for_each(|it| {
+                        *shares.entry(it.site).or_default() += it.total as f64 / length
+                    });
+                }
             }
         }
-        let mut sites: Vec<_> = totals.keys().copied().collect();
-        sites.sort_by_key(|site| Reverse(totals[site]));
+        let mut sites: Vec<_> = shares.keys().copied().collect();
+        sites.sort_by(|one, other| shares[other].total_cmp(&shares[one]));
         sites.truncate(BARS.len());
         Self(sites)
     }
