@@ -190,7 +190,7 @@ fn odd_runs_are_drawn() {
 }
 
 #[test]
-fn what_has_no_room_is_named_and_the_picture_stays_small() {
+fn what_has_no_room_is_named_and_viewers_can_open_the_picture() {
     let counter = |it| {
         format!(
             "{}\n",
@@ -202,7 +202,7 @@ fn what_has_no_room_is_named_and_the_picture_stays_small() {
     for (input, warning) in [(counters, "more tracks; --html has them"), (crowd, "")] {
         let folder = Folder::with(&[("run", &input)]);
         assert_has(&folder.scopestats("swim-lane run -o a.png").stderr, warning);
-        assert!(Pixmap::load_png(folder.path("a.png")).unwrap().height() < 5500);
+        assert!(Pixmap::load_png(folder.path("a.png")).unwrap().height() <= 16_384);
     }
 }
 

@@ -28,8 +28,6 @@ const FOOT: f32 = 44.0;
 /// What the runs share, which keeps the file within the 16,384 pixels that viewers open.
 const MAX_HEIGHT: f32 = 7800.0;
 const MAX_RUNS: usize = 16;
-/// The most that one run takes of it.
-const MAX_RUN_HEIGHT: f32 = 2600.0;
 /// Of one run's notes, or of the picture's.
 const MAX_NOTES: usize = 6;
 /// A run that would take less of the shared axis gets one of its own.
@@ -64,7 +62,7 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         (left_out.iter().cloned().chain(unread)).map(|text| (Tone::Bad, text)),
     ));
 
-    let room = (MAX_HEIGHT / shown.len().max(1) as f32).min(MAX_RUN_HEIGHT);
+    let room = MAX_HEIGHT / shown.len().max(1) as f32;
     let colours = Colours::of(shown);
     let mut sections = Vec::new();
     for (index, group) in shown.iter().enumerate() {

@@ -10,8 +10,9 @@ use crate::trace::Catalog;
 
 /// Above each plot, for its heading.
 const HEAD: f32 = 34.0;
-/// The lanes leave at least so much of a run's room to the curves.
-const CURVES_SHARE: f32 = 0.45;
+/// The most that a run's lanes take of its room, and in all.
+const LANES_SHARE: f32 = 0.55;
+const LANES_HEIGHT: f32 = 1350.0;
 
 pub struct Panel<'a> {
     pub title: String,
@@ -84,7 +85,7 @@ pub fn of<'a>(
     let sets: Vec<_> = group.tracks.iter().filter_map(set).collect();
     // Threads share a panel.
     let stacks = || sets.chunk_by(|one, other| one.1.tid.is_some() && other.1.tid.is_some());
-    let each = room * (1.0 - CURVES_SHARE) / stacks().count() as f32 - HEAD - LABELS;
+    let each = (room * LANES_SHARE).min(LANES_HEIGHT) / stacks().count() as f32 - HEAD - LABELS;
     let stack = |sets| lanes::panel(sets, catalog, colours, each);
     let mut panels: Vec<_> = stacks().map(stack).collect();
     room -= panels.iter().map(Panel::pitch).sum::<f32>();
