@@ -1,32 +1,25 @@
-//! Moves records from the rings to the trace, each exactly once, wherever the process is killed.
-//!
-//! A batch comes from one ring and is committed in three steps:
-//!
-//! 1. Its lines are written at the trace's end.
-//! 2. One store makes a new [`Checkpoint`] current: the trace's length and the ring's cursor.
-//! 3. The ring's own cursor follows, which frees the entries.
-//!
-//! Recovery cuts the trace back to the checkpoint, repeats step 3, and drains on.
+//! Moves records from the rings to the trace, a batch from one ring at a time.
 
+mod commit;
 mod summary;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::checkpoint::{Checkpoint, SavedTimes};
 use super::counters::Counter;
 use super::decode::{Clock, Decoder, Phase, Record, Times};
-use super::lines::{Batch, Encoder, count_records, reason_of};
+use super::lines::{Batch, Encoder, reason_of};
 use super::metadata::{self, About, LINE_BYTES};
 use super::output::Output;
+use super::scribe::Scribe;
 use super::summary_file::SummaryFile;
 use super::tally::{SharedTally, Tally};
 use super::timeline::{Anchor, Timeline};
 use crate::config::{Declarations, Mode};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::os::{self, file::HeldFile};
 use crate::ring::catalog::{self, Role};
-use crate::ring::{Cursor, Entry, Gap, Loss, Ring, RingFile};
+use crate::ring::{Entry, Gap, Loss, Ring, RingFile};
 use crate::trace::UNSAVED;
 
 /// Small enough to stay in the cache between formatting and the write.
@@ -35,43 +28,6 @@ const BATCH_BYTES: usize = 256 << 10;
 const BATCH_RECORDS: u64 = 8 << 10;
 /// A ring that has been written this far is worth taking its page faults for.
 const PREFAULT_AFTER_WORDS: u64 = 8 << 10;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Checkpoint {
-    pub file_len: u64,
-    pub written: u64,
-    pub dropped: u64,
-    pub excess_values: u64,
-    /// By [`Loss`].
-    pub(super) losses_reported: [u64; 3],
-    /// The ring of the last batch, and its cursor after it.
-    pub(super) ring: Option<(usize, Cursor)>,
-    /// Summary mode: `written` counts records that may not have been saved, until recovery sorts them.
-    pub(super) is_ahead_of_file: bool,
-    /// Those that were not, until a `dropped` line tells of them.
-    pub(super) unsaved: u64,
-    pub error: Option<String>,
-    pub complete: bool,
-    pub recovered: bool,
-}
-
-impl Checkpoint {
-    pub fn total(&self) -> u64 {
-        self.written.saturating_add(self.dropped)
-    }
-
-    /// The first error stands.
-    pub fn fail(&mut self, error: &str) {
-        self.error.get_or_insert_with(|| metadata::cut(error, 768));
-    }
-}
-
-/// What a later process needs to make sense of the entries' times.
-#[derive(Serialize, Deserialize)]
-pub(super) struct SavedTimes {
-    pub origin_ns: u64,
-    pub ends: [Anchor; 2],
-}
 
 /// How far a pass goes in each ring.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,8 +39,10 @@ pub enum Reach {
 
 pub struct Drain {
     file: Arc<RingFile>,
-    output: Output,
+    output: Arc<Output>,
+    scribe: Option<Scribe>,
     about: About,
+    written_metadata: Vec<u8>,
     pub checkpoint: Checkpoint,
     times: Times,
     /// False in recovery, where the clocks have nothing to do with the run's, and where a write
@@ -100,6 +58,7 @@ pub struct Drain {
     summary: Option<SummaryFile>,
     encoder: Encoder,
     batch: Batch,
+    spare_batches: Vec<Batch>,
     /// By ring.
     lanes: Vec<Option<Lane>>,
     /// Bytes of the rings that made no sense.
@@ -156,8 +115,10 @@ impl Drain {
     ) -> Self {
         Self {
             file,
-            output: Output::new(trace),
+            output: Arc::new(Output::new(trace)),
+            scribe: None,
             about,
+            written_metadata: Vec::new(),
             checkpoint,
             times,
             is_live: false,
@@ -169,13 +130,22 @@ impl Drain {
             summary: None,
             encoder: Encoder::new(),
             batch: Batch::default(),
+            spare_batches: Vec::new(),
             lanes: Vec::new(),
             skipped_bytes: 0,
         }
     }
 
-    /// Drains the rings once. True if any has more.
+    /// Drains the rings once. True if any has more; else all that it took is in the trace.
     pub fn pass(&mut self, reach: Reach) -> Result<bool> {
+        let has_more = self.drain_rings(reach)?;
+        if !has_more {
+            self.catch_up(0)?;
+        }
+        Ok(has_more)
+    }
+
+    fn drain_rings(&mut self, reach: Reach) -> Result<bool> {
         let file = self.file.clone();
         if reach == Reach::Everything {
             self.make_save_due();
@@ -285,8 +255,7 @@ impl Drain {
             if cursor == before {
                 return Ok(());
             }
-            self.commit(Some((index, cursor)))?;
-            ring.advance(cursor);
+            self.commit_soon((index, cursor), cursor.position != lane.published)?;
             if reach == Reach::OneBatch {
                 return Ok(());
             }
@@ -407,35 +376,6 @@ impl Drain {
         }
     }
 
-    fn commit(&mut self, ring: Option<(usize, Cursor)>) -> Result<()> {
-        let (mut bytes, mut records) = (0, 0);
-        if self.summary.is_some() {
-            records = self.batch.records;
-        } else if !self.has_failed {
-            (bytes, records) = match self
-                .output
-                .append(&self.batch.text, self.checkpoint.file_len)
-            {
-                Ok(()) => (self.batch.text.len(), self.batch.records),
-                Err((error, kept)) => {
-                    self.fail(error)?;
-                    (kept, count_records(&self.batch.text[..kept]))
-                }
-            };
-        }
-        let checkpoint = &mut self.checkpoint;
-        checkpoint.file_len += bytes as u64;
-        checkpoint.written += records;
-        checkpoint.dropped = (checkpoint.dropped.saturating_add(self.batch.lost))
-            .saturating_add(self.batch.records - records);
-        checkpoint.excess_values += self.batch.excess_values;
-        checkpoint.ring = ring;
-        self.file.header().checkpoint.write(checkpoint);
-        self.file.signals.note_progress();
-        self.batch.clear();
-        Ok(())
-    }
-
     fn refresh_metadata(&mut self) -> Result<()> {
         if self.summary.is_none() {
             return self.write_metadata().or_else(|error| self.fail(error));
@@ -457,23 +397,6 @@ impl Drain {
     fn write_metadata(&mut self) -> Result<()> {
         let line = self.render_metadata();
         self.tally.lock().metadata.clone_from(&line);
-        self.output.write_metadata(line)
-    }
-
-    /// A live run goes on without the file. Writing again after a hole would leave scopes unpaired.
-    fn fail(&mut self, error: Error) -> Result<()> {
-        if !self.is_live {
-            return Err(error);
-        }
-        if !std::mem::replace(&mut self.has_failed, true) {
-            os::stderr::warn(format_args!(
-                "{error}; later records are counted as dropped"
-            ));
-            self.checkpoint.fail(&error.to_string());
-            self.checkpoint.complete = false;
-            self.tally.lock().metadata = self.render_metadata();
-            self.file.header().checkpoint.write(&self.checkpoint);
-        }
-        Ok(())
+        self.output.write_metadata(line, &mut self.written_metadata)
     }
 }

@@ -1,5 +1,6 @@
 //! From rings to jsonl: the collector thread, and recovery, which is the same drain run later.
 
+mod checkpoint;
 mod counters;
 mod decode;
 mod drain;
@@ -10,6 +11,7 @@ mod metadata;
 mod output;
 #[cfg(feature = "cli")]
 mod recover;
+mod scribe;
 mod summary_file;
 mod tally;
 mod text;
@@ -17,7 +19,8 @@ mod thread;
 mod timeline;
 mod warnings;
 
-pub use drain::{Checkpoint, Drain};
+pub use checkpoint::Checkpoint;
+pub use drain::Drain;
 pub use folder::{Claim, RingPlace};
 #[cfg(feature = "cli")]
 pub use folder::{traces_in, writer_of};

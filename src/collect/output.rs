@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::metadata::LINE_BYTES;
 use crate::error::{Error, Result};
@@ -11,44 +12,44 @@ use crate::os::{self, file::HeldFile};
 /// A trace larger than this gets its blocks so far ahead, which makes writes a quarter faster.
 const PREALLOCATION: u64 = 8 << 20;
 
+/// On failure the file keeps the lines that fitted, and the error comes with their length.
+pub type Appended = std::result::Result<(), (Error, usize)>;
+
 pub struct Output {
     file: Arc<HeldFile>,
-    /// Line 1 as it was last written, without its padding.
-    metadata: Vec<u8>,
-    preallocated_to: u64,
+    preallocated_to: AtomicU64,
 }
 
 impl Output {
     pub fn new(file: Arc<HeldFile>) -> Self {
         Self {
             file,
-            metadata: Vec::new(),
-            preallocated_to: 0,
+            preallocated_to: AtomicU64::new(0),
         }
     }
 
-    pub fn write_metadata(&mut self, line: Vec<u8>) -> Result<()> {
-        if line == self.metadata {
+    /// `written` is line 1 as it was last written, without its padding.
+    pub fn write_metadata(&self, line: Vec<u8>, written: &mut Vec<u8>) -> Result<()> {
+        if line == *written {
             return Ok(());
         }
         let mut padded = line.clone();
-        if self.metadata.is_empty() {
+        if written.is_empty() {
             padded.resize(LINE_BYTES - 1, b' ');
             padded.push(b'\n');
         } else {
             // The shorter the write, the less a reader can catch it halfway.
-            padded.resize(line.len().max(self.metadata.len()), b' ');
+            padded.resize(line.len().max(written.len()), b' ');
         }
         self.file
             .with(|file| file.write_all_at(&padded, 0))
             .map_err(self.failure())?;
-        self.metadata = line;
+        *written = line;
         Ok(())
     }
 
-    /// Writes whole lines at `len`, the file's end. On failure, the file keeps the lines that
-    /// fitted, and the error comes with their length.
-    pub fn append(&mut self, lines: &[u8], len: u64) -> std::result::Result<(), (Error, usize)> {
+    /// Writes whole lines at `len`, the file's end.
+    pub fn append(&self, lines: &[u8], len: u64) -> Appended {
         let written = self.file.with(|file| {
             let found = file.metadata()?;
             if found.nlink() == 0 {
@@ -57,9 +58,10 @@ impl Output {
             if found.len() < len {
                 return Err(io::Error::other("another program has cut it short"));
             }
-            if len > PREALLOCATION && len + lines.len() as u64 > self.preallocated_to {
+            if len > PREALLOCATION && len + lines.len() as u64 > self.preallocated_to.load(Relaxed)
+            {
                 os::file::preallocate(file, len, PREALLOCATION);
-                self.preallocated_to = len + PREALLOCATION;
+                self.preallocated_to.store(len + PREALLOCATION, Relaxed);
             }
             file.write_all_at(lines, len)
         });
@@ -84,7 +86,7 @@ impl Output {
 
     /// Gives back the blocks past `len`, the file's end.
     pub fn trim(&self, len: u64) {
-        if self.preallocated_to > len {
+        if self.preallocated_to.load(Relaxed) > len {
             let _ = self
                 .file
                 .with(|file| file.set_len(len.min(file.metadata()?.len())));

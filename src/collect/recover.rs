@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::checkpoint::SavedTimes;
 use super::decode::{Clock, Times};
-use super::drain::SavedTimes;
 use super::folder::{RingPlace, rings_beside};
 use super::lines::count_records;
 use super::metadata::{self, LINE_BYTES};

@@ -26,13 +26,14 @@ pub struct Collector {
 
 impl Collector {
     /// The caller has signals blocked, and the thread inherits that.
-    pub fn spawn(drain: Drain, file: Arc<RingFile>) -> Result<Self> {
+    pub fn spawn(mut drain: Drain, file: Arc<RingFile>) -> Result<Self> {
+        let own_threads = 1 + u64::from(drain.hire_scribe());
         let rings = file.clone();
         let thread = os::thread::spawn(move || {
             os::heap::wait_when_exhausted();
             let _shield = os::shield::Shield::raise();
             // A panic or an error leaves the checkpoint incomplete, which `stop` reports.
-            let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(drain, &rings)));
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(drain, &rings, own_threads)));
             rings.signals.finish();
             // Still under the shield.
             drop(rings);
@@ -54,7 +55,7 @@ impl Collector {
     }
 }
 
-fn collect(mut drain: Drain, file: &RingFile) -> Result<()> {
+fn collect(mut drain: Drain, file: &RingFile, own_threads: u64) -> Result<()> {
     let signals = &file.signals;
     let mut last_report = Instant::now();
     let (mut has_warned, mut is_exiting) = (false, false);
@@ -69,7 +70,7 @@ fn collect(mut drain: Drain, file: &RingFile) -> Result<()> {
             drain.report()?;
             last_report = Instant::now();
             has_warned = has_warned || warn_if_unbacked(file);
-            is_exiting = is_exiting || exit_if_alone();
+            is_exiting = is_exiting || exit_if_alone(own_threads);
         }
         if let Some(ticket) = flush {
             signals.finish_flush(ticket);
@@ -94,14 +95,14 @@ fn warn_if_unbacked(file: &RingFile) -> bool {
     file.growth_error().map(warn).is_some()
 }
 
-/// A process ends with its last thread, and this one must not keep it alive. The exit runs on a new
-/// thread, so that this one is still here to finish the file.
-fn exit_if_alone() -> bool {
+/// A process ends with its last thread, and ours must not keep it alive. The exit runs on a new
+/// thread, so that they are still here to finish the file.
+fn exit_if_alone(own_threads: u64) -> bool {
     let exit = || {
         os::slot::set(std::ptr::null_mut());
         std::process::exit(0)
     };
-    os::process::only_this_thread_is_left()
+    os::process::are_all_that_is_left(own_threads)
         && os::thread::spawn(exit)
             .map(os::thread::Handle::detach)
             .is_ok()

@@ -64,11 +64,11 @@ fn stat_field(pid: u32, number: usize) -> Option<u64> {
     fields.nth(number - 3)?.parse().ok()
 }
 
-/// True once the main thread has left by `pthread_exit` and the caller is the last one running.
+/// True once the main thread has left by `pthread_exit` and only so many threads are running.
 /// It opens no descriptor, since a daemon may be counting on which one is free.
-pub fn only_this_thread_is_left() -> bool {
-    // Two links for the folder, one for the main thread's remains, one for the caller.
-    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 4)
+pub fn are_all_that_is_left(threads: u64) -> bool {
+    // Two links for the folder, and one for the main thread's remains.
+    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 3 + threads)
         && fs::read_link("/proc/self/exe").is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound)
 }
 
