@@ -1,5 +1,6 @@
 //! The command line: one thin file per command.
 
+mod advisor;
 mod capacity;
 mod console;
 mod diff;

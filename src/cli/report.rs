@@ -28,6 +28,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
+    let capacity = drawn.advisor.panel(&drawn.catalog);
     let report = Report {
         job: &drawn.job,
         catalog: &drawn.catalog,
@@ -37,7 +38,10 @@ pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<()
             .map(|it| it.display().to_string())
             .collect(),
         unread: &drawn.unread,
-        panels: serde_json::Map::new(),
+        panels: capacity
+            .map(|it| ("capacity".to_owned(), it))
+            .into_iter()
+            .collect(),
     };
     let page = report.html(&mut drawn.timeline)?;
     output::write(path, |out| Ok(out.write_all(&page)?))?;

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use super::advisor::Advisor;
 use super::console::{Progress, warn};
 use super::load::{self, Loader};
 use super::{Failure, values};
@@ -95,6 +96,7 @@ pub struct Drawn {
     pub timeline: Timeline,
     pub job: Job,
     pub catalog: Catalog,
+    pub advisor: Advisor,
     /// Why each run that is missing could not be read.
     pub unread: Vec<String>,
 }
@@ -131,9 +133,10 @@ fn load(
         load::refuse_to_overwrite(&inputs, output)?;
     }
 
-    let mut sink = Both {
+    let mut sink = All {
         loader: Loader::new(&fresh),
         builder,
+        advisor: Advisor::new(),
     };
     let mut catalog = Catalog::default();
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
@@ -144,6 +147,7 @@ fn load(
                 unread.push(error.to_string());
                 sink.loader.take_run();
                 sink.builder.abandon_run();
+                sink.advisor.abandon_run();
             }
             Err(error) => return Err(error.into()),
         }
@@ -162,23 +166,31 @@ fn load(
         timeline: sink.builder.finish(&job),
         job,
         catalog,
+        advisor: sink.advisor,
         unread,
     })
 }
 
-struct Both<'a> {
+struct All<'a> {
+    advisor: Advisor,
     loader: Loader<'a>,
     builder: Builder,
 }
 
-impl Sink for Both<'_> {
+impl Sink for All<'_> {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        self.advisor.start_run(run)
+    }
+
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         self.loader.record(entry)?;
+        self.advisor.record(entry)?;
         self.builder.record(entry)
     }
 
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
         self.builder.finish_run(&run, catalog)?;
+        self.advisor.finish_run(run.clone(), catalog)?;
         self.loader.finish_run(run, catalog)
     }
 }

@@ -65,3 +65,11 @@ pub trait Watcher {
     /// `frame` covers `runs` runs or samples, and supersedes its earlier deliveries.
     fn frame(&mut self, _frame: Frame<'_>, _runs: u64, _done: f64) {}
 }
+
+pub struct Unwatched;
+
+impl Watcher for Unwatched {
+    fn should_go_on(&mut self, _: f64) -> bool {
+        true
+    }
+}

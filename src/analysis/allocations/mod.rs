@@ -79,6 +79,11 @@ impl Allocations {
         }
     }
 
+    /// Forgets a run that could not be read to its end.
+    pub fn abandon_run(&mut self) {
+        self.reading = Reading::default();
+    }
+
     fn follow(&mut self, entry: &Entry<'_>) {
         let (record, reading) = (entry.record, &mut self.reading);
         let thread = reading.threads.entry(record.tid).or_default();

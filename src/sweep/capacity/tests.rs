@@ -12,7 +12,7 @@ use super::answer::Finding;
 use super::{Question, answer_for};
 use crate::sweep::device::Device;
 use crate::sweep::options::Request;
-use crate::sweep::{Options, Watcher, random};
+use crate::sweep::{Options, Unwatched, random};
 
 #[derive(Clone, Copy, Debug)]
 enum Op {
@@ -168,14 +168,6 @@ fn declared(kind: Kind) -> Value {
             json!({"allocator": "slots", "release": "scope", "reserved": reserved})
         }
         Kind::Contiguous => json!({"allocator": "contiguous", "release": "scope"}),
-    }
-}
-
-struct Unwatched;
-
-impl Watcher for Unwatched {
-    fn should_go_on(&mut self, _: f64) -> bool {
-        true
     }
 }
 

@@ -10,7 +10,7 @@ use crate::analysis::grown;
 use crate::analysis::timeline::curves::{Band, Curve, Frames, Heatmap, sweep, thin};
 use crate::analysis::timeline::{Chart, Ending, Group, Plot, Slice, Track};
 use crate::sweep::samples::{self, Samples};
-use crate::sweep::{Options, Watcher};
+use crate::sweep::{Options, Unwatched};
 
 const MAX_FRAMES: usize = 240;
 /// With fewer than this in a frame, on average, rates and quantiles would be noise.
@@ -102,14 +102,6 @@ impl Activity {
         let track = |(name, plot)| Track::new(format!("{noun} {name}"), plot);
         group.tracks.extend(plots.map(track));
         Ok(())
-    }
-}
-
-struct Unwatched;
-
-impl Watcher for Unwatched {
-    fn should_go_on(&mut self, _: f64) -> bool {
-        true
     }
 }
 

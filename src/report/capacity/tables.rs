@@ -2,12 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::table::{Style, Table, Tone};
-use super::units::{amount, count, counted, duration, share};
-use crate::analysis::allocations::Behaviour;
-use crate::config::Release;
-use crate::sweep::capacity::answer::{Advice, Answer, Decided, Finding, Place};
-use crate::trace::is_bytes;
+use super::{NO_ADVICE, describe_advice, describe_rules, exact_size, settings};
+use crate::report::table::{Style, Table, Tone};
+use crate::report::units::{count, counted, duration, share};
+use crate::sweep::capacity::answer::{Answer, Decided, Finding, Place};
 
 /// Of one ring's failing ranges, and of its sizes before those with one verdict are joined.
 const MOST_RANGES: usize = 8;
@@ -34,66 +32,6 @@ pub fn write_capacity(
     sheet.slowdown()?;
     sheet.risk()?;
     sheet.advice(answer)
-}
-
-/// To the unit, in a form that `--sizes` reads.
-pub fn exact_size(size: u64, unit: Option<&str>) -> String {
-    let suffixes = [(30, "G"), (20, "M"), (10, "K")];
-    let divides = |(shift, _): &&(u32, &str)| size > 0 && size.trailing_zeros() >= *shift;
-    match suffixes.iter().find(divides).filter(|_| is_bytes(unit)) {
-        Some((shift, suffix)) => format!("{}{suffix}", size >> shift),
-        None => size.to_string(),
-    }
-}
-
-pub fn describe_rules(rules: &Behaviour) -> String {
-    let mut parts = vec![
-        match rules.is_contiguous() {
-            true => "contiguous blocks",
-            false => "slots",
-        }
-        .to_owned(),
-        match rules.release {
-            Release::Scope => "released when their scope closes",
-            Release::Tail => "released as the recorded tail shows",
-            Release::Late => "released late",
-        }
-        .to_owned(),
-    ];
-    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
-    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
-    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
-    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
-    let source = match rules.assumed {
-        true => " (assumed; see --allocator and --release)",
-        false => "",
-    };
-    parts.join(", ") + source
-}
-
-/// What follows the size on a line of advice.
-pub fn describe_advice(advice: &Advice, headroom: f64) -> String {
-    let unit = advice.unit.as_deref();
-    let mut parts = Vec::new();
-    parts.extend((advice.current).map(|size| format!("now {}", exact_size(size, unit))));
-    parts.extend(advice.needed.map(|size| {
-        let bound = if advice.is_exact { "" } else { "at most " };
-        format!(
-            "needs {bound}{}, plus {headroom}% headroom",
-            exact_size(size, unit)
-        )
-    }));
-    parts.extend(advice.saved.filter(|&it| it != 0).map(|saved| {
-        let verb = if saved > 0 { "saves" } else { "adds" };
-        let size = amount(saved.unsigned_abs().min(u64::MAX.into()) as u64, unit);
-        match unit.filter(|_| !is_bytes(unit)) {
-            Some(unit) => format!("{verb} {size} {unit}"),
-            None => format!("{verb} {size}"),
-        }
-    }));
-    let is_felt = |slowdown: &f64| *slowdown >= 1.005;
-    parts.extend((advice.slowdown.filter(is_felt)).map(|it| format!("takes {it:.2}x the time")));
-    parts.join("; ")
 }
 
 fn size_in(finding: &Finding, size: u64) -> Option<String> {
@@ -286,29 +224,12 @@ impl<'a> Sheet<'a> {
     }
 
     fn advice(&mut self, answer: &Answer) -> io::Result<()> {
-        // With a single ring, the line for all rings is the only one that is needed.
-        let is_needed = |line: &&Advice| {
-            let others = answer
-                .advice
-                .iter()
-                .filter(|it| it.resource == line.resource);
-            line.ring.is_none()
-                || others
-                    .map(|it| it.ring)
-                    .filter(|&it| it != line.ring)
-                    .ne([None])
-        };
-        let setting = |line: &Advice| {
-            let ring = line.ring.map_or(String::new(), |ring| format!("[{ring}]"));
-            let size = exact_size(line.recommended?, line.unit.as_deref());
-            Some(format!("{}{ring}={size}", line.resource))
-        };
-        let lines = answer.advice.iter().filter(is_needed);
-        let lines: Vec<_> = lines.filter_map(|it| Some((setting(it)?, it))).collect();
+        let lines = settings(answer);
         self.style.heading(self.out, "Advice")?;
         if lines.is_empty() {
-            let text = "none: this trace shows no size to be safe";
-            return self.style.note(self.out, Tone::Warning, text);
+            return self
+                .style
+                .note(self.out, Tone::Warning, &format!("none: {NO_ADVICE}"));
         }
         let width = lines.iter().map(|it| it.0.len()).max().unwrap_or(0);
         for (setting, line) in lines {

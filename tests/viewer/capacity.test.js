@@ -1,0 +1,82 @@
+// The report's capacity panel.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open, saved, written } from "./browser.js";
+import { settled } from "./chromium.js";
+
+/** @import { Page } from "playwright-core" */
+
+const NAME = "<img src=x>";
+
+/** Four scopes in turn, which run in 15 and 16 KiB, deadlock in 17 and 18, and run from 19. */
+function trace(complete = true) {
+  const resources = [{ name: "heap", kind: "ring", unit: "bytes" }];
+  /** @type {object[]} */
+  const lines = [{ version: 6, scopestats: 1, complete, resources, heap_max: [1 << 20] }];
+  let [tail, head, ts, task] = [0, 0, 0, 0];
+  const record = (/** @type {string} */ phase) => {
+    const [site, values] = ["a.c:1", { heap_start: tail, heap_end: head }];
+    ts += 1000;
+    lines.push({
+      site,
+      name: NAME,
+      phase,
+      task_id: task,
+      depth: 0,
+      ring: 0,
+      tid: 1,
+      ts,
+      ...values,
+    });
+  };
+  for (const blocks of [[9], [8], [7], [3, 9]]) {
+    const start = head;
+    record("begin");
+    for (const kib of blocks) {
+      [head, task] = [head + 1024 * kib, task + 1];
+      record("task");
+    }
+    tail = start;
+    record("end");
+  }
+  return saved(lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+}
+
+/** The verdicts from left to right, each once, with the size at which it starts. @param {Page} page */
+async function verdicts(page) {
+  const box = await page.locator(".panel canvas").boundingBox();
+  assert(box);
+  /** @type {[kib: number, verdict: string][]} */
+  const found = [];
+  for (let x = 40; x < box.width - 10; x += 6) {
+    await page.mouse.move(box.x + x, box.y + 10);
+    const [, size, verdict] = /(\d+) bytes: (\w+)/.exec(await page.innerText(".tooltip")) ?? [];
+    if (found.at(-1)?.[1] !== verdict) found.push([Math.round(Number(size) / 1024), verdict]);
+  }
+  return found;
+}
+
+test("the advice is on the first screen, and leads to the strip of sizes", async (t) => {
+  const page = await open(t, written("report", trace()));
+  await page.getByRole("button", { name: /heap=24K/ }).click();
+  await settled(page);
+  assert.match(await page.innerText(".panel"), /heap=24K\s+now 1M; needs 19K, plus 25% headroom/);
+  assert.deepEqual(await verdicts(page), [
+    [12, "deadlocks"],
+    [15, "fits"],
+    [17, "deadlocks"],
+    [19, "fits"],
+  ]);
+  assert.match(await page.innerText(".tooltip"), /\d\.\d\d× the time/);
+});
+
+test("a run that was cut short has no size that is called safe", async (t) => {
+  const page = await open(t, written("report", trace(false)));
+  await page.getByRole("tab", { name: "Capacity" }).click();
+  await settled(page);
+  assert.match(await page.innerText(".panel"), /No advice.*did not finish/s);
+  assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
+  await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
+  assert((await page.innerText(".tooltip")).includes(`Fullest in ${NAME} at a.c:1, task 5`));
+});

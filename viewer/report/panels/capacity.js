@@ -1,0 +1,55 @@
+// Which sizes of each ring would fit, what they would cost in time, and what to set.
+
+import { data } from "../../common/data.js";
+import { element, fieldList } from "../../common/dom.js";
+import { addPanel, section } from "../drawer.js";
+import { sizesChart } from "../sizes.js";
+
+/** @import { Ring } from "../sizes.js" */
+
+/** @typedef {{setting: string, reasons: string, isForAll: boolean}} Advice */
+
+/** @type {{advice: Advice[], rings: Ring[], note: string | null} | undefined} */
+const capacity = data.capacity;
+const [LEAST_WIDTH, GAP] = [440, 40];
+
+/** @param {Ring} ring @param {number} width */
+function describeRing(ring, width) {
+  const made = section(
+    ring.title,
+    ring.lowerBound !== null && sizesChart(ring, width),
+    element("p", "faint", ring.rules),
+    ring.doubt && element("p", "warning", `Not exact: ${ring.doubt}`),
+    ring.noCurve && !ring.doubt && element("p", "faint", `No slowdown curve: ${ring.noCurve}`),
+  );
+  made.style.width = `${width}px`;
+  return made;
+}
+
+if (capacity) {
+  const { advice, rings, note } = capacity;
+  const forAll = advice.filter((line) => line.isForAll);
+  const headline = () => [
+    element("div", "headline", element("b", {}, "Advised sizes")),
+    ...forAll
+      .slice(0, 3)
+      .map(({ setting, reasons }) =>
+        element("div", {}, setting, element("span", "faint", ` ${reasons.split(";")[0]}`)),
+      ),
+  ];
+  addPanel({
+    name: "Capacity",
+    order: 4,
+    headline: forAll.length > 0 ? headline : undefined,
+    render(width) {
+      const across = Math.max(1, Math.floor((width + GAP) / (LEAST_WIDTH + GAP)));
+      const each = Math.floor((width + GAP) / across) - GAP - 1;
+      return [
+        note && element("p", "warning", note),
+        element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
+        advice.length > 0 &&
+          section("Advice", fieldList(advice.map((line) => [line.setting, line.reasons]))),
+      ];
+    },
+  });
+}
