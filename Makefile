@@ -20,7 +20,7 @@ LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
 EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello sweep)
 
-.PHONY: all libs examples demo test test-aarch64 lint header bench install clean
+.PHONY: all libs examples demo test test-aarch64 lint snapshots bench install clean
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -85,8 +85,8 @@ lint:
 	@tools/setup.sh test
 	tools/lint.sh
 
-header:
-	SCOPESTATS_WRITE_HEADER=1 $(CARGO) test --no-default-features --test header
+snapshots:
+	SCOPESTATS_WRITE_SNAPSHOTS=1 $(CARGO) test --test header --test release -- header help
 
 include $(wildcard benches/*/*.mk)
 

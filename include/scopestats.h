@@ -148,7 +148,7 @@ static inline int scopestats_enabled(void) { return SCOPESTATS_STATE_ != 0; }
 
 /* Whether tasks are being sampled, so that a host can skip computing their values. */
 static inline int scopestats_tasks_enabled(void) {
-    return (SCOPESTATS_STATE_ & SCOPESTATS_STATE_TASKS) != 0;
+    return (SCOPESTATS_STATE_ & SCOPESTATS_STATE_TASKS_) != 0;
 }
 
 #endif /* SCOPESTATS_H */

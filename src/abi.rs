@@ -18,10 +18,8 @@ pub const SCOPESTATS_ABSENT: u64 = u64::MAX;
 /// As a span's time: read the clock.
 pub const SCOPESTATS_NOW: u64 = u64::MAX;
 
-/// The bit of `scopestats_state` that says profiling is on.
-pub const SCOPESTATS_STATE_ON: u32 = 1;
-/// The bit of `scopestats_state` that says tasks are being sampled.
-pub const SCOPESTATS_STATE_TASKS: u32 = 2;
+/// The bit of `scopestats_state` that says tasks are being sampled. It is the header's own.
+pub const SCOPESTATS_STATE_TASKS_: u32 = 2;
 
 /// 0 while profiling is off. Read it through `scopestats_enabled`; never write it.
 #[unsafe(no_mangle)]

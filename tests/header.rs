@@ -1,4 +1,4 @@
-//! The committed header is what cbindgen makes of the source. `make header` refreshes it.
+//! The committed header is what cbindgen makes of the source. `make snapshots` refreshes it.
 
 use std::{env, fs};
 
@@ -18,11 +18,11 @@ fn the_generated_header_is_current() {
         .replace("extern const ", "extern ");
 
     let path = "include/scopestats_abi.h";
-    if env::var_os("SCOPESTATS_WRITE_HEADER").is_some() {
+    if env::var_os("SCOPESTATS_WRITE_SNAPSHOTS").is_some() {
         fs::write(path, &generated).unwrap();
     }
     assert!(
         fs::read_to_string(path).unwrap() == generated,
-        "{path} is stale; run `make header`"
+        "{path} is stale; run `make snapshots`"
     );
 }

@@ -48,6 +48,7 @@ test_packages() {
     need valgrind has valgrind
     need strace has strace
     need jq has jq
+    need abigail-tools has abidiff
     need openmpi-bin has mpirun.openmpi
     need mpich has mpiexec.hydra
     if [[ $(uname -m) != aarch64 ]]; then

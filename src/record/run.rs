@@ -11,10 +11,13 @@ use super::Muted;
 use super::pool::Pool;
 use super::site::{Registrar, Settled, Use};
 use super::stack::Tokens;
-use crate::abi::{SCOPESTATS_STATE_ON, SCOPESTATS_STATE_TASKS, Site, scopestats_state};
+use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, scopestats_state};
 use crate::config::{Declarations, MAX_GROUPS, Settings};
 use crate::os;
 use crate::ring::{Loss, Misuse, RingFile};
+
+/// Hosts only ask whether `scopestats_state` is 0.
+const STATE_ON: u32 = 1;
 
 /// Epochs count runs from 1 and stay below this, so no thread or site is ever stamped with it.
 const NO_EPOCH: u32 = 1 << 31;
@@ -81,13 +84,13 @@ impl Run {
     /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_deserted`].
     pub unsafe fn turn_on(self: &Arc<Self>) {
         let tasks = if self.settings.task_period > 0 {
-            SCOPESTATS_STATE_TASKS
+            SCOPESTATS_STATE_TASKS_
         } else {
             0
         };
         CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
         EPOCH.store(self.epoch, Release);
-        scopestats_state.store(SCOPESTATS_STATE_ON | tasks, Release);
+        scopestats_state.store(STATE_ON | tasks, Release);
     }
 
     pub fn turn_off() {

@@ -1,0 +1,12 @@
+//! What a release promises: programs keep working, and stored data keeps opening.
+#![cfg(feature = "cli")]
+
+#[allow(dead_code, reason = "the command line's tests use the rest")]
+#[path = "../cli/support.rs"]
+mod support;
+
+mod abi;
+mod help;
+#[path = "../common/skip.rs"]
+mod skip;
+mod stored;

@@ -1,0 +1,70 @@
+//! Files of each format version, which must always open and give at least what they gave then.
+//!
+//! A folder `format-N` holds the files, and in `commands` a line for each check: the file that has
+//! the expected JSON values, then the command. `freeze.sh` makes one. It is never changed after.
+
+use std::fs;
+
+use serde_json::{Deserializer, Value};
+
+use crate::support::{Folder, in_checkout};
+
+/// Their words may improve.
+const PROSE: [&str; 1] = ["reason"];
+
+/// The first place at which `now` lacks something of `then`.
+fn first_loss(then: &Value, now: &Value) -> Option<String> {
+    match (then, now) {
+        (Value::Object(then), Value::Object(now)) => then.iter().find_map(|(key, old)| {
+            let loss = match now.get(key) {
+                None => " is gone".to_owned(),
+                Some(new) if PROSE.contains(&&**key) && old.is_string() && new.is_string() => None?,
+                Some(new) => first_loss(old, new)?,
+            };
+            Some(format!(".{key}{loss}"))
+        }),
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            let mut pairs = then.iter().zip(now).enumerate();
+            pairs
+                .find_map(|(index, (old, new))| Some(format!("[{index}]{}", first_loss(old, new)?)))
+        }
+        _ => (then != now).then(|| format!(" was {then} and is {now}")),
+    }
+}
+
+fn values(text: &str) -> Value {
+    let values = Deserializer::from_str(text).into_iter::<Value>();
+    values.map(Result::unwrap).collect()
+}
+
+fn check(version: u32) {
+    let folder = Folder::with(&[]);
+    let stored = in_checkout(&format!("tests/release/format-{version}"));
+    (folder.shell(&format!("cp -r {stored:?}/. . && gunzip -r ."))).text();
+    let read = |name: &str| fs::read_to_string(folder.path(name)).unwrap();
+    for line in read("commands").lines() {
+        let (expected, command) = line.split_once(' ').unwrap();
+        let (then, now) = (
+            values(&read(expected)),
+            values(&folder.shell(command).text()),
+        );
+        assert_ne!(then, Value::Array(Vec::new()), "{expected}");
+        assert_eq!(first_loss(&then, &now), None, "{command}");
+    }
+}
+
+#[test]
+fn format_1_opens() {
+    check(1);
+}
+
+#[test]
+fn a_lost_key_or_a_changed_value_is_noticed() {
+    let loss = |now| first_loss(&values(r#"{"a":[{"b":1}]}"#), &values(now));
+    assert_eq!(loss(r#"{"a":[{"b":1,"c":2}]}"#), None);
+    assert_eq!(loss(r#"{"a":[{"c":1}]}"#).unwrap(), "[0].a[0].b is gone");
+    assert_eq!(
+        loss(r#"{"a":[{"b":2}]}"#).unwrap(),
+        "[0].a[0].b was 1 and is 2"
+    );
+}
