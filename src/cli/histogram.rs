@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::results::Results;
-use super::watch::{self, Engine};
+use super::watch::{self, TiledEngine};
 use super::{Failure, console, load};
 use crate::analysis::field::{DURATION, Field};
 use crate::report::sweep::{Units, is_squeezed};
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "log")]
     linear: bool,
     #[command(flatten)]
-    engine: Engine,
+    engine: TiledEngine,
     #[command(flatten)]
     results: Results,
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::results::Results;
-use super::watch::{self, Engine};
+use super::watch::{self, TiledEngine};
 use crate::sweep::options::{self, DEFAULT_GRID, DEFAULT_RUNS, Shard, Source};
 use crate::sweep::{Model, Options, simulate};
 use crate::trace::read::decode;
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
     shard: Option<Shard>,
     #[command(flatten)]
-    engine: Engine,
+    engine: TiledEngine,
     #[command(flatten)]
     results: Results,
 }

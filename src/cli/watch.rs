@@ -15,9 +15,6 @@ pub struct Engine {
     /// The threads of the CPU back end [default: one for each core]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
-    /// Hold at most N runs or samples at once. The result stays the same
-    #[arg(long, value_name = "N", value_parser = options::runs)]
-    tile: Option<u64>,
 }
 
 impl Engine {
@@ -26,8 +23,26 @@ impl Engine {
         Options {
             backend: self.backend,
             threads: self.threads.unwrap_or(default.threads),
-            tile: self.tile.unwrap_or(default.tile),
             ..default
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TiledEngine {
+    #[command(flatten)]
+    engine: Engine,
+    /// Hold at most N runs or samples at once. The result stays the same
+    #[arg(long, value_name = "N", value_parser = options::runs)]
+    tile: Option<u64>,
+}
+
+impl TiledEngine {
+    pub fn options(&self) -> Options {
+        let options = self.engine.options();
+        Options {
+            tile: self.tile.unwrap_or(options.tile),
+            ..options
         }
     }
 }
