@@ -13,10 +13,7 @@ pub fn count(device: &Device, samples: Samples, layout: Layout) -> Result<Counts
         Scale::Linear { shift } => (0, shift),
         Scale::Log { precision } => (1, precision),
     };
-    let mut counts = Counts {
-        bins: vec![0; layout.cells()],
-        sums: vec![0; layout.frames],
-    };
+    let mut counts = Counts::zeros(layout);
     let frames_at_once = (device.max_words() as usize - 1) / layout.bins;
     for piece in samples.pieces((device.max_words() / 2).min(device.max_invocations()) as usize) {
         let frames = device.upload(piece.frames);
