@@ -1,5 +1,5 @@
 //! Randomness as pure functions of the seed and the run's number. `shaders/net.wgsl` repeats
-//! [`draw`] and [`threshold`].
+//! the draw and [`threshold`].
 
 use std::f32::consts::{LN_2, LOG2_E};
 
@@ -38,11 +38,17 @@ fn mix(mut bits: u32) -> u32 {
     bits ^ (bits >> 16)
 }
 
-/// Draw number `counter` of a stream. A float keeps all 31 bits of a small one, so rare events keep
-/// their odds.
+/// The first half of draw number `counter` of a stream. A vector loop over each half is faster than
+/// one that waits out the whole chain.
 #[inline(always)]
-pub fn draw(key: [u32; 2], counter: u32) -> f32 {
-    let bits = mix(mix(key[0].wrapping_add(counter.wrapping_mul(0x9e37_79b9))) ^ key[1]);
+pub fn begin_draw(low_key: u32, counter: u32) -> u32 {
+    mix(low_key.wrapping_add(counter.wrapping_mul(0x9e37_79b9)))
+}
+
+/// A float keeps all 31 bits of a small draw, so rare events keep their odds.
+#[inline(always)]
+pub fn finish_draw(begun: u32, high_key: u32) -> f32 {
+    let bits = mix(begun ^ high_key);
     // The bound keeps rounding from reaching `DRAWS`.
     (bits >> 1).min(0x7fff_ff80) as i32 as f32
 }

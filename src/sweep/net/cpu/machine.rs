@@ -66,8 +66,10 @@ pub struct Machine<'a> {
     pending: Vec<Column>,
     /// By step of the code being evaluated.
     results: Vec<Column>,
-    /// Masks for the rule at hand.
-    enabled: Column,
+    /// For the rule at hand: the sign bit is set where it is not enabled.
+    failed: Column,
+    thresholds: Column,
+    /// Its draws, and then a mask.
     firing: Column,
     /// A mask: some rule was enabled in this frame.
     live: Column,
@@ -80,7 +82,8 @@ impl<'a> Machine<'a> {
             plan,
             pending: vec![Column::ZERO; plan.program.places],
             results: vec![Column::ZERO; steps.unwrap_or(0)],
-            enabled: Column::ZERO,
+            failed: Column::ZERO,
+            thresholds: Column::ZERO,
             firing: Column::ZERO,
             live: Column::ZERO,
         }
@@ -118,9 +121,10 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn step(&mut self, block: &mut Block, frame: u32) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
-        self.live.update(lanes, |_, _| 0);
+        // Until the end of the step, it has the sign bit where every rule has failed.
+        self.live.update(lanes, |_, _| u32::MAX);
         for (index, rule) in program.rules.iter().enumerate() {
-            self.enable(block, rule);
+            self.guard(block, rule);
             let counter = frame * program.rules.len() as u32 + index as u32;
             if let Some(lane) = self.decide(block, rule, counter) {
                 return Err((Mishap::Rate(index), lane));
@@ -133,30 +137,45 @@ impl<'a> Machine<'a> {
                 self.pending[place].update(lanes, |lane, count| count + (fired[lane] & weight));
             }
         }
+        self.live
+            .update(lanes, |_, failed| mask(failed <= MAX_COUNT));
         for &place in &program.receivers {
             let (counts, pending) = (&mut block.state[place], &mut self.pending[place]);
-            counts.update(lanes, |lane, count| count + pending.0[lane]);
-            pending.update(lanes, |_, _| 0);
-            if let Some(lane) = find(lanes, |lane| counts.0[lane] & !MAX_COUNT) {
+            let mut all_bits = 0;
+            for lane in 0..lanes.min(LANES) {
+                counts.0[lane] += std::mem::take(&mut pending.0[lane]);
+                all_bits |= counts.0[lane];
+            }
+            if all_bits > MAX_COUNT {
+                let lane = counts.0.iter().take_while(|&&it| it <= MAX_COUNT).count();
                 return Err((Mishap::Overflow(place), lane));
             }
         }
         Ok(())
     }
 
+    /// Counts have 31 bits, so a guard fails where a difference has the sign bit. Masks in their
+    /// place compile to masked stores, which on AMD's Zen 3 took a third of all the time.
     #[inline(always)]
-    fn enable(&mut self, block: &Block, rule: &Rule) {
-        let (lanes, enabled) = (block.lanes, &mut self.enabled);
-        enabled.update(lanes, |_, _| u32::MAX);
-        for guard in &rule.guards {
+    fn guard(&mut self, block: &Block, rule: &Rule) {
+        let (lanes, failed) = (block.lanes, &mut self.failed);
+        if rule.guards.is_empty() {
+            failed.update(lanes, |_, _| 0);
+        }
+        for (index, guard) in rule.guards.iter().enumerate() {
+            let kept = mask(index > 0);
             match *guard {
                 Guard::AtLeast { place, weight } => {
                     let counts = &block.state[place].0;
-                    enabled.update(lanes, |lane, is| is & mask(counts[lane] >= weight));
+                    failed.update(lanes, |lane, it| {
+                        it & kept | counts[lane].wrapping_sub(weight)
+                    });
                 }
                 Guard::Below { place, weight } => {
                     let counts = &block.state[place].0;
-                    enabled.update(lanes, |lane, is| is & mask(counts[lane] < weight));
+                    failed.update(lanes, |lane, it| {
+                        it & kept | !counts[lane].wrapping_sub(weight)
+                    });
                 }
                 Guard::Room {
                     place,
@@ -165,46 +184,52 @@ impl<'a> Machine<'a> {
                 } => {
                     let (counts, pending) = (&block.state[place].0, &self.pending[place].0);
                     let most = &block.state[self.plan.program.first_input() + capacity].0;
-                    enabled.update(lanes, |lane, is| {
-                        is & mask(counts[lane] + pending[lane] + gain <= most[lane])
+                    failed.update(lanes, |lane, it| {
+                        it & kept | most[lane].wrapping_sub(counts[lane] + pending[lane] + gain)
                     });
                 }
             }
         }
-        self.live.update(lanes, |lane, is| is | enabled.0[lane]);
     }
 
     /// Finds the enabled lanes that fire, or returns one whose rate is invalid.
     #[inline(always)]
     fn decide(&mut self, block: &Block, rule: &Rule, counter: u32) -> Option<usize> {
-        let (program, lanes, firing) = (&self.plan.program, block.lanes, &mut self.firing);
-        let (enabled, inputs) = (&self.enabled, &block.state[program.first_input()..]);
+        let (program, lanes) = (&self.plan.program, block.lanes);
+        let (failed, inputs) = (&self.failed, &block.state[program.first_input()..]);
+        let enabled = |lane: usize| mask(failed.0[lane] <= MAX_COUNT);
+        let thresholds = match &rule.chance {
+            Chance::Steady(input) => &inputs[*input],
+            Chance::Hazard(code) => {
+                let hazards = evaluate(code, block, inputs, &mut self.results);
+                let is_invalid =
+                    |lane| !(failed.0[lane] | mask(hazards.float(lane) >= 0.0) | MAX_COUNT);
+                if let Some(lane) = find(lanes, is_invalid) {
+                    return Some(lane);
+                }
+                self.thresholds.update(
+                    lanes,
+                    #[inline(always)]
+                    |lane, _| random::threshold(hazards.float(lane)).to_bits(),
+                );
+                &self.thresholds
+            }
+        };
         let (low, high) = (
             &block.state[program.places],
             &block.state[program.places + 1],
         );
-        match &rule.chance {
-            Chance::Steady(input) => {
-                let thresholds = &inputs[*input];
-                for lane in 0..lanes.min(LANES) {
-                    let draw = random::draw([low.0[lane], high.0[lane]], counter);
-                    firing.0[lane] = enabled.0[lane] & mask(draw < thresholds.float(lane));
-                }
-                None
-            }
-            Chance::Hazard(code) => {
-                let hazards = evaluate(code, block, inputs, &mut self.results);
-                let invalid = find(lanes, |lane| {
-                    enabled.0[lane] & !mask(hazards.float(lane) >= 0.0)
-                });
-                for lane in 0..lanes.min(LANES) {
-                    let draw = random::draw([low.0[lane], high.0[lane]], counter);
-                    firing.0[lane] =
-                        enabled.0[lane] & mask(draw < random::threshold(hazards.float(lane)));
-                }
-                invalid
-            }
+        self.firing
+            .update(lanes, |lane, _| random::begin_draw(low.0[lane], counter));
+        self.firing.update(lanes, |lane, it| {
+            random::finish_draw(it, high.0[lane]).to_bits()
+        });
+        for lane in 0..lanes.min(LANES) {
+            self.live.0[lane] &= failed.0[lane];
+            self.firing.0[lane] =
+                enabled(lane) & mask(self.firing.float(lane) < thresholds.float(lane));
         }
+        None
     }
 
     #[inline(always)]

@@ -9,11 +9,14 @@ const SIGN: u32 = 1 << 31;
 
 #[inline(always)]
 pub fn counts(histogram: &mut Histogram, counts: &Words, sampled: &Words, lanes: usize) {
-    let (least, most) = bounds(lanes, sampled, |lane| counts[lane]);
+    let (least, most, low_sum) = bounds(lanes, sampled, |lane| counts[lane]);
     histogram.cover(least.into(), most.into());
-    let mut sum = 0;
-    for lane in 0..lanes.min(LANES) {
-        sum += u64::from(counts[lane] & sampled[lane]);
+    let mut sum = u64::from(low_sum);
+    if most > u32::MAX / LANES as u32 {
+        sum = 0;
+        for lane in 0..lanes.min(LANES) {
+            sum += u64::from(counts[lane] & sampled[lane]);
+        }
     }
     histogram.sum += i128::from(sum);
     let shift = histogram.shift();
@@ -34,7 +37,7 @@ pub fn floats(
     // A rank sorts as its float does.
     let rank = |bits: u32| bits ^ ((bits as i32 >> 31) as u32 | SIGN);
     let unrank = |rank: u32| rank ^ ((!rank as i32 >> 31) as u32 | SIGN);
-    let (least, most) = bounds(lanes, sampled, |lane| rank(values[lane]));
+    let (least, most, _) = bounds(lanes, sampled, |lane| rank(values[lane]));
     histogram.cover(units(unrank(least)) as i128, units(unrank(most)) as i128);
 
     let (mut wholes, mut fractions) = (0, 0);
@@ -61,14 +64,16 @@ fn integer(whole: f32) -> i64 {
     ((f64::from(whole) + ROUNDER).to_bits()).wrapping_sub(ROUNDER.to_bits()) as i64
 }
 
+/// The least, the most, and the low 32 bits of the sum.
 #[inline(always)]
-fn bounds(lanes: usize, sampled: &Words, value: impl Fn(usize) -> u32) -> (u32, u32) {
-    let (mut least, mut most) = (u32::MAX, 0);
+fn bounds(lanes: usize, sampled: &Words, value: impl Fn(usize) -> u32) -> (u32, u32, u32) {
+    let (mut least, mut most, mut sum) = (u32::MAX, 0, 0u32);
     for (lane, is) in sampled[..lanes].iter().enumerate() {
         least = least.min(value(lane) | !is);
         most = most.max(value(lane) & is);
+        sum = sum.wrapping_add(value(lane) & is);
     }
-    (least, most)
+    (least, most, sum)
 }
 
 /// `key` gives the low bits of keys that the histogram covers.
