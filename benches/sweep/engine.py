@@ -112,7 +112,7 @@ def first_frame(context: Context, backend: Backend) -> Row:
     sweep.first_frame(text, SECOND_RUNG)
 
     def milliseconds(runs: int) -> float:
-        weights = (time.time_ns() % 10**9 + 2 for _ in range(context.rounds))
+        weights = (time.time_ns() % 10**7 + 2 for _ in range(context.rounds))
         fresh = (text.replace("{ recovered = 1 }", f"{{ recovered = {it} }}") for it in weights)
         return 1e3 * median(sweep.first_frame(model, runs) for model in fresh)
 
