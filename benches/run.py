@@ -13,6 +13,7 @@ from capacity import sizes
 from recorder import hooks, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
+from viewer import report
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -20,6 +21,7 @@ SUITES: dict[str, Suite] = {
     "memory": volume.MEMORY,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
+    "report": report.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "capacity": sizes.SUITE,

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,14 +27,14 @@ class Outcome:
     peak_mib: float
 
 
-def on_two_cores(*command: str | Path) -> Outcome:
+def on_two_cores(*command: str | Path, parse: Callable[[bytes], Any] = json.loads) -> Outcome:
     """GNU time is small, and so adds nothing to the peak as this process would."""
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     start = time.perf_counter()
     measured = ["taskset", "-c", cores, "time", "-f", "%M", *command]
     result = subprocess.run(measured, capture_output=True, check=True)
     seconds = time.perf_counter() - start
-    return Outcome(json.loads(result.stdout), seconds, int(result.stderr.split()[-1]) / 1024)
+    return Outcome(parse(result.stdout), seconds, int(result.stderr.split()[-1]) / 1024)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ mod folders;
 mod health;
 mod reading;
 mod recipes;
+mod report;
 mod simpler;
 #[path = "../common/skip.rs"]
 mod skip;

@@ -5,7 +5,8 @@ use crate::support::{Shell, lock_cache};
 #[test]
 fn every_suite_runs_beside_its_peers() {
     let shell = Shell::new();
-    let set_up = r#"test -d "$CHECKOUT/build/tracy" -a -x "$CHECKOUT/build/venv/bin/python""#;
+    let set_up = r#"test -d "$CHECKOUT/build/tracy" -a -x "$CHECKOUT/build/venv/bin/python" \
+        -a -d "$CHECKOUT/node_modules" && command -v chromium"#;
     if shell.lacks(set_up) || shell.lacks("lttng-sessiond --version") {
         return;
     }
@@ -20,6 +21,7 @@ fn every_suite_runs_beside_its_peers() {
         "DuckDB",
         "numpy",
         "boost-histogram",
+        "frames/s",
         "A real run",
     ] {
         assert!(stdout.contains(peer), "no {peer} in {stdout}");

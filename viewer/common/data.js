@@ -12,18 +12,65 @@
 
 /** @typedef {{high: Float64Array, low: Float64Array}} Ids */
 
-/** @param {string} base64 */
-async function inflate(base64) {
+/** @param {string} base64 @returns {Uint8Array<ArrayBuffer>} */
+function decode(base64) {
+  // Newer browsers have it.
+  const native = Reflect.get(Uint8Array, "fromBase64");
+  if (native) return native(base64);
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
+  return bytes;
+}
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  const bytes = decode(base64);
+  // A gzip file ends with its inflated length. Filling one array spares the copies that a Blob makes.
+  const inflated = new Uint8Array(new DataView(bytes.buffer).getUint32(bytes.length - 4, true));
+  let filled = 0;
+  const source = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  const sink = new WritableStream({
+    write(chunk) {
+      inflated.set(chunk, filled);
+      filled += chunk.length;
+    },
+  });
+  await source.pipeThrough(new DecompressionStream("gzip")).pipeTo(sink);
+  return inflated;
+}
+
+// Each loop is a function of its own, so that it is compiled once for all columns.
+
+/** @param {Float64Array} values @param {Uint8Array} plane @param {number} weight */
+function addPlane(values, plane, weight) {
+  for (let index = 0; index < values.length; index++) values[index] += weight * plane[index];
+}
+
+/** Sums differences that are doubled, less one if negative. @param {Float64Array} values @param {Uint8Array} lowest */
+function accumulate(values, lowest) {
+  let sum = 0;
+  for (let index = 0; index < values.length; index++) {
+    const isNegative = lowest[index] & 1;
+    sum += (values[index] + isNegative) * (0.5 - isNegative);
+    values[index] = sum;
+  }
+}
+
+/** @param {Float64Array} values @param {number} base @param {number} step */
+function rescale(values, base, step) {
+  for (let index = 0; index < values.length; index++) values[index] = base + step * values[index];
 }
 
 /** @param {Packed} column @param {Uint8Array} bytes */
 function unpack({ $planes: planes, length, base, step, delta, doubles }, bytes) {
   const values = new Float64Array(length);
+  if (planes.length === 0 && !doubles) return base === 0 ? values : values.fill(base);
   if (doubles) {
     const raw = new Uint8Array(values.buffer);
     for (const [byte, at] of planes.entries()) {
@@ -31,17 +78,9 @@ function unpack({ $planes: planes, length, base, step, delta, doubles }, bytes) 
     }
     return values;
   }
-  for (const [byte, at] of planes.entries()) {
-    const weight = 256 ** byte;
-    for (let index = 0; index < length; index++) values[index] += weight * bytes[at + index];
-  }
-  let sum = 0;
-  for (let index = 0; index < length; index++) {
-    const code = values[index];
-    if (!delta) sum = code;
-    else sum += bytes[planes[0] + index] & 1 ? -(code + 1) / 2 : code / 2;
-    values[index] = base + step * sum;
-  }
+  for (const [byte, at] of planes.entries()) addPlane(values, bytes.subarray(at), 256 ** byte);
+  if (delta) accumulate(values, bytes.subarray(planes[0]));
+  if (base !== 0 || step !== 1) rescale(values, base, step);
   return values;
 }
 
@@ -55,11 +94,21 @@ async function load() {
   const planes = bytes.subarray(end);
   /** Equal columns become one array, so none may be changed. @type {Map<string, Float64Array>} */
   const unpacked = new Map();
-  return JSON.parse(text.decode(bytes.subarray(start, end)), (_, value) => {
-    if (!Array.isArray(value?.$planes)) return value;
-    const key = JSON.stringify(value);
-    if (!unpacked.has(key)) unpacked.set(key, unpack(value, planes));
+  /** @param {Packed} column */
+  const arrayOf = (column) => {
+    const key = JSON.stringify(column);
+    if (!unpacked.has(key)) unpacked.set(key, unpack(column, planes));
     return unpacked.get(key);
+  };
+  // Most columns are not needed for the first picture, so each is unpacked at its first use.
+  return JSON.parse(text.decode(bytes.subarray(start, end)), (_, parent) => {
+    if (typeof parent !== "object" || parent === null) return parent;
+    for (const [key, column] of Object.entries(parent)) {
+      if (!Array.isArray(column?.$planes)) continue;
+      const get = () => Object.defineProperty(parent, key, { value: arrayOf(column) })[key];
+      Object.defineProperty(parent, key, { get });
+    }
+    return parent;
   });
 }
 

@@ -10,9 +10,9 @@ import {
   gaugeName,
   hasTimeline,
   labelOf,
-  placeOf,
   report,
   runPrefix,
+  sourceOf,
   threadOf,
 } from "./report.js";
 import { seek } from "./search.js";
@@ -68,7 +68,10 @@ function stopCard(open) {
   ];
   return card(
     "stop",
-    () => goToOpenScope(scope),
+    () => {
+      goToOpenScope(scope);
+      update({ panel: hasTimeline ? "Selection" : "Health" });
+    },
     headline(
       isRunning ? "Now inside" : "Stopped inside",
       open.length > 1 ? `${count(open.length)} open` : "",
@@ -102,17 +105,26 @@ function peakCard(peak) {
 
 /** Where there are no resources, the answer is where the time went. @param {Timing} row */
 function timeCard(row) {
-  const own = row.self_ns === undefined ? "total" : "self";
+  const [p50, p99] = [row.p50_ns, row.p99_ns].map((ns) => duration(ns ?? 0));
+  // Spans overlap, so their total says little.
+  const figure = row.self_ns === undefined ? `p50 ${p50}` : `${duration(row.self_ns)} self`;
   return card(
     "time",
     () => seek(row),
-    headline(labelOf(row), `${duration(row.self_ns ?? row.total_ns ?? 0)} ${own}`),
-    element(
-      "div",
-      {},
-      row.count === 1 ? "once" : `${count(row.count)} times, p99 ${duration(row.p99_ns ?? 0)}`,
-    ),
-    element("div", "faint", placeOf(row)),
+    headline(labelOf(row), figure),
+    element("div", {}, row.count === 1 ? "once" : `${count(row.count)} times, p99 ${p99}`),
+    element("div", "faint", sourceOf(row)),
+  );
+}
+
+/** Nearest to capacity first. Without a capacity, a resource's highest ring stands for all. */
+function rankedPeaks() {
+  const pressure = (/** @type {Peak} */ it) => it.observed.share ?? -1;
+  const peaks = summary.peaks.toSorted(
+    (one, other) => pressure(other) - pressure(one) || other.observed.peak - one.observed.peak,
+  );
+  return peaks.filter(
+    (peak) => peak.capacity || peak === peaks.find((it) => it.resource === peak.resource),
   );
 }
 
@@ -123,9 +135,8 @@ export function answers() {
     headline ? card("", () => update({ panel: name }), ...headline()) : [],
   );
   const room = Math.max(2, MOST_CARDS - first.length - last.length);
-  const pressure = (/** @type {Peak} */ it) => it.observed.share ?? -1;
   const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;
-  const peaks = summary.peaks.toSorted((one, other) => pressure(other) - pressure(one));
+  const peaks = rankedPeaks();
   const timed = [...summary.scopes, ...summary.spans]
     .filter(time)
     .sort((one, other) => time(other) - time(one));

@@ -2,7 +2,7 @@
 
 import { element } from "../common/dom.js";
 import { count, duration, share } from "../common/format.js";
-import { labelOf, placeOf } from "./report.js";
+import { labelOf, sourceOf } from "./report.js";
 import { isSought, seek } from "./search.js";
 import { paintOfLabel } from "./tracks/colours.js";
 import { toneOfShare } from "./tracks/gauge.js";
@@ -15,7 +15,7 @@ import { swatch } from "./tracks/track.js";
 export function siteColumns(title) {
   return [
     { title, value: labelOf, icon: (site) => swatch(paintOfLabel(labelOf(site))) },
-    { title: "site", value: (site) => (site.name === undefined ? null : placeOf(site)) },
+    { title: "site", value: sourceOf },
   ];
 }
 

@@ -30,34 +30,44 @@ export function stripsIn({ width, height }, scroll) {
     .map((it) => ({ ...it, box: boxOf(it, width, scroll - RULER_HEIGHT) }));
 }
 
+/** @param {Scene} scene @param {ReturnType<typeof stripsIn>} strips One group's. */
+function paintMarkers(scene, strips) {
+  const [{ group, box }, last] = [strips[0], strips[strips.length - 1].box];
+  // Over a curve there is a free line for the names, where over lanes they would hide a bar.
+  const roomy = strips.find((it) => it.box.top >= RULER_HEIGHT && (!it.track || it.track.readout));
+  const y = roomy?.box.labelY ?? Math.max(box.labelY, RULER_HEIGHT + 9);
+  const bottom = Math.min(last.top + last.height, scene.height);
+  let taken = 0;
+  for (const { time, name } of group.markers.toSorted((one, other) => one.time - other.time)) {
+    const x = Math.round(box.x(time));
+    if (x < 0 || x > box.width) continue;
+    for (let top = Math.max(0, box.top); top < bottom; top += 6) {
+      scene.box(x, x + 1, top, Math.min(top + 4, bottom), colour("text"));
+    }
+    const width = textWidth(name) + 10;
+    const left = x + width > box.width ? x - width : x + 2;
+    scene.chip(name, left, left < taken ? y + 15 : y, "text");
+    taken = left + width;
+  }
+}
+
 /** @param {Scene} scene @param {number} scroll */
 export function paintTracks(scene, scroll) {
   const axis = axisBox(scene.width);
   const foot = layout.height - scroll + RULER_HEIGHT;
   for (const { x } of ticksOf(axis)) scene.box(x, x + 1, 0, foot, colour("grid"));
-  const named = new Set();
-  for (const { track, group, box } of stripsIn(scene, scroll)) {
+  const strips = stripsIn(scene, scroll);
+  for (const { track, box } of strips) {
     const bottom = box.top + box.height;
     if (track) track.paint(scene, box);
     else scene.box(0, box.width, box.top, bottom, colour("panel"));
     scene.box(0, box.width, bottom - 1, bottom, colour("rule"));
-    for (const [index, marker] of group.markers.entries()) {
-      const x = Math.round(box.x(marker.time));
-      if (x < 0 || x > box.width) continue;
-      for (let y = Math.max(0, box.top); y < Math.min(bottom, scene.height); y += 6) {
-        scene.box(x, x + 1, y, y + 4, colour("text"));
-      }
-      if (named.has(marker)) continue;
-      named.add(marker);
-      const isAtEdge = x + textWidth(marker.name) + 12 > box.width;
-      const left = isAtEdge ? x - textWidth(marker.name) - 10 : x + 2;
-      scene.chip(
-        marker.name,
-        left,
-        Math.max(box.top, RULER_HEIGHT) + 11 + 15 * (index % 2),
-        "text",
-      );
-    }
+  }
+  for (const group of new Set(strips.map((it) => it.group))) {
+    paintMarkers(
+      scene,
+      strips.filter((it) => it.group === group),
+    );
   }
   // Labels of what is scrolled under the ruler must not show through it.
   const labels = scene.drawings.splice(0);

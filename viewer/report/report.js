@@ -17,14 +17,30 @@ export const hasTimeline = drawn.length > 0;
 /** The axis counts records, since no run has timestamps. */
 export const isUntimed = hasTimeline && drawn.every((group) => group.untimed);
 
+/** Runs that are named by their paths differ at the end, so the folders that they share are dropped. */
+function shortenTitles() {
+  const paths = groups.map((group) => group.title.split("/"));
+  const isShared = (/** @type {number} */ at) =>
+    paths.every((it) => at + 1 < it.length && it[at] === paths[0][at]);
+  let shared = 0;
+  while (groups.length > 1 && isShared(shared)) shared++;
+  for (const [run, group] of groups.entries()) group.title = paths[run].slice(shared).join("/");
+}
+shortenTitles();
+
 /** @param {Site} site */
 export function labelOf(site) {
   return site.name ?? site.site;
 }
 
 /** It tells two files with one basename apart. @param {Site} site */
-export function placeOf({ site, file }) {
+function placeOf({ site, file }) {
   return file ? file + site.slice(site.lastIndexOf(":")) : site;
+}
+
+/** The place, where it adds to the label. @param {Site} site */
+export function sourceOf(site) {
+  return site.name === undefined || site.site === "<root>:0" ? undefined : placeOf(site);
 }
 
 /** @param {Site} site */

@@ -15,12 +15,12 @@ const byLabel = new Map();
 for (const site of [...report.summary.scopes, ...report.summary.spans, ...sites]) {
   if (!byLabel.has(labelOf(site))) byLabel.set(labelOf(site), byLabel.size);
 }
+const drawn = new Set(sites.map(labelOf));
 const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
 
 /** The name of the colour that a label's slices have. @param {string} label */
 export function paintOfLabel(label) {
-  const number = byLabel.get(label);
-  return number === undefined ? "grid" : `slice-${number % PALETTE_SIZE}`;
+  return drawn.has(label) ? `slice-${(byLabel.get(label) ?? 0) % PALETTE_SIZE}` : "grid";
 }
 
 const allLanes = groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes");

@@ -2,7 +2,7 @@
 
 import { element } from "../../common/dom.js";
 import { count, duration } from "../../common/format.js";
-import { colour, heat, ink, mix } from "../../common/theme.js";
+import { colour, css, heat, ink, mix } from "../../common/theme.js";
 import { highest, lastUpTo } from "../columns.js";
 import { moment } from "../report.js";
 import { legend } from "./track.js";
@@ -49,6 +49,19 @@ export function bandTrack({ name, frames, p50, p99 }, group) {
     const frame = frameAt(frames, time);
     return Number.isFinite(p50[frame]) ? frame : -1;
   };
+  /** Faint lines lead the eye from one filled frame to the next. @param {CanvasRenderingContext2D} context @param {Box} box */
+  function bridgeEmptyFrames(context, box) {
+    const filled = [...p50.keys()].filter((frame) => !Number.isNaN(p50[frame]));
+    context.beginPath();
+    for (const [index, frame] of filled.slice(1).entries()) {
+      if (frame === filled[index] + 1) continue;
+      const [before, after] = [outline(box, filled[index]), outline(box, frame)];
+      context.moveTo(before[1], before[3]);
+      context.lineTo(after[0], after[3]);
+    }
+    context.strokeStyle = css(mix(colour("series-0"), colour("paper"), 0.6));
+    context.stroke();
+  }
   return {
     name,
     group,
@@ -70,6 +83,7 @@ export function bandTrack({ name, frames, p50, p99 }, group) {
         scene.box(left, right, top - 1, top + 1, colour("series-1"));
         scene.box(left, right, bottom - 1, bottom + 1, colour("series-0"));
       }
+      scene.drawings.push((context) => bridgeEmptyFrames(context, box));
       paintEnds(scene, box, isLog ? least : 0, high);
     },
     itemAt: (box, x) => filledAt(box.time(x)),
@@ -98,7 +112,8 @@ export function bandTrack({ name, frames, p50, p99 }, group) {
 /** @param {Heatmap} heatmap @param {Group} group @returns {Track} */
 export function heatmapTrack({ name, frames, edges, counts }, group) {
   const bins = edges.length - 1;
-  const most = counts[highest(counts)];
+  // Or a handful would look as hot as it gets.
+  const most = Math.max(10, counts[highest(counts)]);
   /** @param {Box} box @param {number} cell @returns {Outline} */
   const outline = (box, cell) => {
     const [frame, bin] = [Math.floor(cell / bins), cell % bins];

@@ -15,6 +15,7 @@ import {
   ENDINGS,
   firstReaching,
   layRows,
+  OPEN,
   rowOf,
   titleOf,
 } from "./slices.js";
@@ -27,6 +28,8 @@ import { FOLDED_HEIGHT, textOn } from "./track.js";
 
 /** Slices narrower than this many pixels share a column, where the longest is shown. */
 const NARROW = 1.5;
+/** The least width of what is still open, in pixels. */
+const LEAST_OPEN = 9;
 /** The least room for a label, in pixels. */
 const LABEL = { width: 22, height: 13 };
 
@@ -51,7 +54,7 @@ export class LanesTrack {
     const lanes = roles.filter((role) => role === "lane").length;
     return [
       lanes > 0 && element("span", {}, counted(lanes, "lane")),
-      lead !== null && element("span", {}, `pale: ${details[lead].name}`),
+      lead !== null && element("span", {}, `pale until ${details[lead].name}`),
     ];
   }
 
@@ -101,6 +104,8 @@ export class LanesTrack {
           if (ending[index] > worst) worst = ending[index];
         }
       }
+      // A dead run's last scope may begin with its last record.
+      if (worst === OPEN) right = Math.max(right, left + LEAST_OPEN);
       const isDimmed = matches?.[shown] === 0;
       const own = isTask ? taskPaint : paintOf(shown);
       const paint = isDimmed ? mix(own, paper, 0.82) : own;
@@ -113,7 +118,9 @@ export class LanesTrack {
         scene.box(left, Math.max(right, left + 2), bottom - Math.min(3, row.height), bottom, mark);
       }
       const next = index < row.stop ? box.x(start[index]) : box.width;
-      if (isTask && next - right > 50 && left >= 0 && !isDimmed) {
+      const isAlone =
+        index - 1 === row.first || start[index - 1] - start[index - 2] > 3 * box.perPixel;
+      if (isTask && next - right > 50 && left >= 0 && !isDimmed && isAlone) {
         const text = titleOf(this.lanes, row, shown);
         if (textWidth(text) < next - right - 6) scene.text(text, right + 3, top + 7, ink("faint"));
       }

@@ -3,7 +3,7 @@
 import { idAt } from "../../common/data.js";
 import { count, counted, quantity } from "../../common/format.js";
 import { lastUpTo } from "../columns.js";
-import { describeSite, labelOf, lengthOf, moment, placeOf, sites } from "../report.js";
+import { describeSite, labelOf, lengthOf, moment, sites, sourceOf } from "../report.js";
 import { resourcesAt } from "./samples.js";
 
 /** @import { Fields } from "../../common/dom.js" */
@@ -153,10 +153,8 @@ export function describeSlice(lanes, rows, group, index) {
   return described([
     ...times,
     ["state", state],
-    [
-      isTask ? "scope" : "site",
-      title === labelOf(site) ? site.name && placeOf(site) : describeSite(site),
-    ],
+    [isTask ? "scope" : "name", title !== labelOf(site) && labelOf(site)],
+    ["site", sourceOf(site)],
     ["id", !isTask && id],
     ...lanes.details.map((it) => /** @type {Fields[0]} */ ([it.name, detailAt(it, index)])),
     ...resources,

@@ -1,0 +1,45 @@
+//! The pages, in real Chromium. The tests themselves are the `*.test.js` files beside this one.
+#![cfg(feature = "cli")]
+
+#[path = "../common/skip.rs"]
+mod skip;
+#[allow(dead_code, reason = "the command line's tests use the rest")]
+#[path = "../cli/support.rs"]
+mod support;
+
+use std::process::Command;
+
+use support::{Folder, PROGRAM, in_checkout, run};
+
+fn in_chromium(file: &str) {
+    let driver = in_checkout("node_modules/playwright-core");
+    let probe = format!("command -v node && command -v chromium && test -d {driver:?}");
+    if !Folder::with(&[]).has(&probe) {
+        return;
+    }
+    let mut node = Command::new("node");
+    node.arg(in_checkout("tests/viewer").join(file))
+        .env("SCOPESTATS_PROGRAM", PROGRAM);
+    let outcome = run(&mut node, b"");
+    assert!(
+        outcome.code == Some(0),
+        "{}{}",
+        outcome.stdout,
+        outcome.stderr
+    );
+}
+
+#[test]
+fn the_report_answers_to_mouse_and_keys() {
+    in_chromium("controls.test.js");
+}
+
+#[test]
+fn the_report_shows_what_is_in_a_trace() {
+    in_chromium("traces.test.js");
+}
+
+#[test]
+fn the_pages_of_sweeps_and_histograms_answer_too() {
+    in_chromium("sweep.test.js");
+}
