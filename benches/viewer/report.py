@@ -2,7 +2,10 @@
 
 import json
 import math
+import os
 import random
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -37,9 +40,29 @@ def browser_rows(context: Context, name: str, page: Path) -> Iterator[Row]:
         yield Row(f"{name}, {move}", f"{rate:.0f} frames/s", target="at least 30", met=rate >= 30)
 
 
-def million(context: Context) -> Iterator[Row]:
-    name = "Report of 1M records"
+def roughen(trace: Path) -> None:
+    """Gives each record a random pause and heap size, which pack badly and fill every pixel."""
+    generator, now = random.Random(1), defaultdict[str, int](int)
+
+    def pause(found: re.Match[str]) -> str:
+        now[found[1]] += 30 + int(generator.expovariate(1 / 20_000))
+        return f'"tid":{found[1]},"ts":{now[found[1]]}'
+
+    def grow(found: re.Match[str]) -> str:
+        return f'"heap_end":{int(found[1]) + generator.randrange(4000)}'
+
+    text = re.sub(r'"tid":(\d+),"ts":\d+(,"dur":\d+)?', pause, trace.read_text())
+    with trace.open("w") as file:
+        file.write(re.sub(r'"heap_end":(\d+)', grow, text))
+        file.flush()
+        os.fsync(file)
+
+
+def million(context: Context, is_rough: bool) -> Iterator[Row]:
+    name = f"Report of 1M {'irregular ' if is_rough else ''}records"
     with recorded(context, 2_000 if context.smoke else 1_000_000) as trace:
+        if is_rough:
+            roughen(trace)
         rounds = range(context.rounds)
         pairs = [(write_report(context, trace), summarise(context, trace)) for _ in rounds]
     ours, theirs = (median(pair[side].seconds for pair in pairs) for side in (0, 1))
@@ -92,8 +115,10 @@ def build(context: Context) -> None:
 
 
 def measure(context: Context) -> Iterator[Row]:
-    if context.wants("report 1M"):
-        yield from million(context)
+    if context.wants("report 1M bursts"):
+        yield from million(context, is_rough=False)
+    if context.wants("report 1M irregular"):
+        yield from million(context, is_rough=True)
     if context.wants("report 20M"):
         yield from twenty_million(context)
     if context.wants("report spans"):

@@ -12,7 +12,7 @@
 
 mod backend;
 pub mod capacity;
-mod cores;
+pub mod cores;
 mod device;
 pub mod handle;
 mod histogram;

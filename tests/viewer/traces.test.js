@@ -251,7 +251,9 @@ test("an aiperf export has tiers, first tokens, its target and its ramp", async 
   assert.equal(await pixelAt(page, first), await pixelAt(page, pause));
   assert(![WHITE, await pixelAt(page, first)].includes(await pixelAt(page, pale)));
   const ramp = await at(4.5, -0.5, "Concurrency");
-  assert.equal(await pixelAt(page, { ...ramp, x: Math.round(ramp.x) }), "28,34,48");
+  // It is dashed.
+  const dashes = [0, 2].map((down) => pixelAt(page, { x: Math.round(ramp.x), y: ramp.y + down }));
+  assert((await Promise.all(dashes)).includes("28,34,48"));
   const target = await at(-0.07, 0.34, "Concurrency");
   assert.equal(await pixelAt(page, target), RED);
 

@@ -5,8 +5,8 @@
  * @property {number[]} $planes
  * @property {number} length
  * @property {number} base
- * @property {number} step
- * @property {boolean} delta
+ * @property {number} [step]
+ * @property {boolean} [delta]
  * @property {boolean} [doubles]
  */
 
@@ -68,7 +68,7 @@ function rescale(values, base, step) {
 }
 
 /** @param {Packed} column @param {Uint8Array} bytes */
-function unpack({ $planes: planes, length, base, step, delta, doubles }, bytes) {
+function unpack({ $planes: planes, length, base, step = 1, delta, doubles }, bytes) {
   const values = new Float64Array(length);
   if (planes.length === 0 && !doubles) return base === 0 ? values : values.fill(base);
   if (doubles) {
@@ -88,20 +88,19 @@ async function load() {
   const element = /** @type {HTMLElement} */ (document.getElementById("data"));
   const bytes = await inflate(element.textContent ?? "");
   element.remove();
-  const text = new TextDecoder();
-  const start = bytes.indexOf(10) + 1;
-  const end = start + Number(text.decode(bytes.subarray(0, start)));
-  const planes = bytes.subarray(end);
+  // The planes, the JSON, and the JSON's length.
+  const end = bytes.length - 4;
+  const json = bytes.subarray(end - new DataView(bytes.buffer).getUint32(end, true), end);
   /** Equal columns become one array, so none may be changed. @type {Map<string, Float64Array>} */
   const unpacked = new Map();
   /** @param {Packed} column */
   const arrayOf = (column) => {
     const key = JSON.stringify(column);
-    if (!unpacked.has(key)) unpacked.set(key, unpack(column, planes));
+    if (!unpacked.has(key)) unpacked.set(key, unpack(column, bytes));
     return unpacked.get(key);
   };
   // Most columns are not needed for the first picture, so each is unpacked at its first use.
-  return JSON.parse(text.decode(bytes.subarray(start, end)), (_, parent) => {
+  return JSON.parse(new TextDecoder().decode(json), (_, parent) => {
     if (typeof parent !== "object" || parent === null) return parent;
     for (const [key, column] of Object.entries(parent)) {
       if (!Array.isArray(column?.$planes)) continue;

@@ -38,15 +38,52 @@ impl Budget {
     /// If `size` is over the limit, brings it down to half of that.
     /// `merge` takes a width, and returns the size that is left.
     pub fn enforce(&mut self, size: usize, merge: impl FnMut(u64) -> usize) {
-        if size > self.limit {
-            let left = widen(&mut self.width, self.limit / 2, merge);
+        if let Some(target) = self.target_for(size) {
+            let left = widen(&mut self.width, target, merge);
             // What can't be merged must not start another attempt at once.
             self.limit = self.limit.max(2 * left);
         }
     }
 
+    /// What a merge aims at, if `size` calls for one.
+    pub fn target_for(&self, size: usize) -> Option<usize> {
+        (size > self.limit).then_some(self.limit / 2)
+    }
+
     pub fn limit(&self) -> usize {
         self.limit
+    }
+}
+
+/// About how many points thinning would leave at each width. That spares trying each in turn.
+pub(super) struct Forecast {
+    /// By the logarithm of the widest stretch in which they would stay.
+    staying: [f64; 64],
+}
+
+impl Forecast {
+    /// One point in so many is looked at.
+    const SAMPLING: usize = 5;
+
+    pub fn new() -> Self {
+        Self { staying: [0.0; 64] }
+    }
+
+    /// `points` are in order of time, and each counts for `weight`. A stretch keeps at least two,
+    /// so a point is taken to stay unless it shares one with the two before it.
+    pub fn add<T>(&mut self, points: &[T], time: impl Fn(&T) -> u64, weight: f64) {
+        for three in points.windows(3).step_by(Self::SAMPLING) {
+            let apart = time(&three[0]) ^ time(&three[2]);
+            self.staying[(apart | 1).ilog2() as usize] += weight * Self::SAMPLING as f64;
+        }
+    }
+
+    /// The narrowest that may leave no more than `target`.
+    pub fn width_for(&self, target: usize) -> u64 {
+        let leaves = |bits: &usize| self.staying[*bits..].iter().sum::<f64>();
+        1 << (0..63)
+            .find(|bits| leaves(bits) <= target as f64)
+            .unwrap_or(63)
     }
 }
 
@@ -138,13 +175,21 @@ impl Timeline {
     /// thinned curve still looks the same. Returns whether anything went.
     pub fn coarsen(&mut self, share: f64) -> bool {
         /// A slice takes about as much room as this many points.
-        const WEIGHT: usize = 3;
+        const WEIGHT: usize = 6;
         let (slices, points) = (self.sum(Group::slice_count), self.sum(Group::point_count));
         let room = ((WEIGHT * slices + points) as f64 * share) as usize;
         let point_room = room.saturating_sub(WEIGHT * slices).max(room / 3);
         let mut left = (slices, points);
         if points > point_room {
-            left.1 = widen(&mut 0, point_room, |to| self.sum(|it| it.merge_points(to)));
+            let mut forecast = Forecast::new();
+            for group in &mut self.groups {
+                group.resources.forecast(&mut forecast);
+                (group.curves()).for_each(|curve| forecast.add(&curve.points, |it| it.0, 1.0));
+            }
+            let mut width = forecast.width_for(point_room);
+            left.1 = widen(&mut width, point_room, |to| {
+                self.sum(|it| it.merge_points(to))
+            });
         }
         let slice_room = room.saturating_sub(left.1) / WEIGHT;
         if slices > slice_room {

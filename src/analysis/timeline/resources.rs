@@ -6,6 +6,8 @@ use foldhash::fast::FixedState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::curves::{Curve, thin};
+use super::merge::Forecast;
+use crate::sweep::cores;
 use crate::trace::{Phase, ResourceId, SiteId};
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
@@ -83,9 +85,20 @@ impl Resources {
         let mut order: Vec<_> = self.samples.iter().map(|it| it.time).zip(0u32..).collect();
         order.sort_by_key(|(time, _)| *time);
         self.keep(order.into_iter().map(|(_, index)| index));
-        for gauge in &mut self.gauges {
+        on_all_cores(&mut self.gauges, |gauge| {
             gauge.readings.sort_by_key(|it| it.sample);
             gauge.exits.sort_by_key(|it| it.sample);
+        });
+    }
+
+    /// About what thinning would leave at each width. It must be sorted.
+    pub(super) fn forecast(&self, forecast: &mut Forecast) {
+        // A sample stays if any gauge keeps it, which is a little more often than that one does.
+        let share = self.size() as f64 / (self.size() - self.samples.len()).max(1) as f64;
+        let time = |sample: u32| self.samples[sample as usize].time;
+        for gauge in &self.gauges {
+            forecast.add(&gauge.readings, |it| time(it.sample), share);
+            forecast.add(&gauge.exits, |it| time(it.sample), share);
         }
     }
 
@@ -93,8 +106,7 @@ impl Resources {
     /// is largest. It must be sorted.
     pub(super) fn thin(&mut self, width: u64) {
         let time = |sample: u32| self.samples[sample as usize].time;
-        let mut is_used = vec![false; self.samples.len()];
-        for gauge in &mut self.gauges {
+        on_all_cores(&mut self.gauges, |gauge| {
             let readings = mem::take(&mut gauge.readings).into_iter();
             let readings = thin(readings, width, |it| (time(it.sample), it.level));
             gauge.readings.extend(readings);
@@ -111,7 +123,9 @@ impl Resources {
                 exits.extend(group.iter().filter(|it| largest.contains(&Some(it.sample))));
             }
             gauge.exits = exits;
-
+        });
+        let mut is_used = vec![false; self.samples.len()];
+        for gauge in &self.gauges {
             let readings = gauge.readings.iter().map(|it| it.sample);
             let used = readings.chain(gauge.exits.iter().map(|it| it.sample));
             used.for_each(|sample| is_used[sample as usize] = true);
@@ -131,15 +145,22 @@ impl Resources {
     /// Leaves these samples, in this order. They must include all that a gauge refers to.
     fn keep(&mut self, order: impl Iterator<Item = u32>) {
         let old = mem::take(&mut self.samples);
+        self.samples.reserve(order.size_hint().0);
         let mut moved_to = vec![0; old.len()];
         for (new, index) in (0..).zip(order) {
             moved_to[index as usize] = new;
             self.samples.push(old[index as usize]);
         }
-        for gauge in &mut self.gauges {
+        on_all_cores(&mut self.gauges, |gauge| {
             let readings = gauge.readings.iter_mut().map(|it| &mut it.sample);
             let samples = readings.chain(gauge.exits.iter_mut().map(|it| &mut it.sample));
             samples.for_each(|sample| *sample = moved_to[*sample as usize]);
-        }
+        });
     }
+}
+
+fn on_all_cores(gauges: &mut [Gauge], work: impl Fn(&mut Gauge) + Sync) {
+    cores::share(cores::available(), gauges.iter_mut(), |own| {
+        own.for_each(&work)
+    });
 }

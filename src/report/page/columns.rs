@@ -1,49 +1,72 @@
 //! Long arrays of numbers, in a form that gzip packs well and a script unpacks quickly.
 //! `viewer/common/data.js` is the other half.
 
-use foldhash::fast::FixedState;
-use indexmap::IndexSet;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use foldhash::HashMap;
 use serde_json::{Value, json};
 
 /// A double holds every difference between smaller numbers, doubled.
 const EXACT_BELOW: u64 = 1 << 52;
+/// Whether to store differences is decided from one number in so many.
+const SAMPLING: usize = 7;
+
+/// One byte of each of a column's numbers.
+pub(super) type Plane = Arc<[u8]>;
 
 /// Each method returns what stands for the column in the page's JSON.
-#[derive(Default)]
 pub struct Columns {
-    /// A plane is one byte of each of a column's numbers. Many repeat, and are stored once.
-    planes: IndexSet<Vec<u8>, FixedState>,
-    /// Where each starts.
-    offsets: Vec<usize>,
-    bytes: usize,
+    /// Where each plane starts. Many repeat, and are sent once.
+    offsets: HashMap<Plane, usize>,
+    sender: Sender<Plane>,
+    sent: usize,
+    /// The column at hand. Fresh memory for each would cost more than the work on it.
+    codes: Vec<u64>,
 }
 
 impl Columns {
-    pub(super) fn planes(&self) -> impl Iterator<Item = &[u8]> {
-        self.planes.iter().map(Vec::as_slice)
+    pub(super) fn new(sender: Sender<Plane>) -> Self {
+        Self {
+            offsets: HashMap::default(),
+            sender,
+            sent: 0,
+            codes: Vec::new(),
+        }
     }
 
-    /// Returns where the planes are, lowest first.
-    fn store(&mut self, codes: &[u64]) -> Vec<usize> {
+    /// Returns where the planes of the column at hand are, lowest first.
+    fn store(&mut self) -> Vec<usize> {
+        let codes = &self.codes;
         let bits = bits(codes.iter().fold(0, |all, code| all | code));
         let store = |byte| {
             let plane = codes.iter().map(|code| (code >> (8 * byte)) as u8);
-            let (index, is_new) = self.planes.insert_full(plane.collect());
-            if is_new {
-                self.offsets.push(self.bytes);
-                self.bytes += codes.len();
-            }
-            self.offsets[index]
+            let send = |plane: &Plane| {
+                // If the receiver has failed, it says why.
+                self.sender.send(plane.clone()).ok();
+                self.sent += plane.len();
+                self.sent - plane.len()
+            };
+            *self.offsets.entry(plane.collect()).or_insert_with_key(send)
         };
         (0..bits.div_ceil(8)).map(store).collect()
     }
 
     /// The script gets a `Float64Array`, so those above 2^53 are rounded.
     pub fn integers(&mut self, values: impl IntoIterator<Item = u64>) -> Value {
-        let mut codes: Vec<u64> = values.into_iter().collect();
-        let base = codes.iter().copied().min().unwrap_or(0);
+        let codes = &mut self.codes;
+        codes.clear();
+        let (mut base, mut top) = (u64::MAX, 0);
+        codes.extend(values.into_iter().inspect(|&value| {
+            (base, top) = (base.min(value), top.max(value));
+        }));
+        let (base, length) = (base.min(top), codes.len());
+        if base == top {
+            return json!({"$planes": [], "length": length, "base": base});
+        }
+
         let mut step = 0;
-        for code in &mut codes {
+        for code in &mut *codes {
             *code -= base;
             if step != 1 {
                 step = greatest_divisor(*code, step);
@@ -53,20 +76,17 @@ impl Columns {
             codes.iter_mut().for_each(|code| *code /= step);
         }
 
-        let (mut previous, mut plain_bits, mut delta_bits, mut all) = (0, 0, 0, 0);
-        for &code in &codes {
-            plain_bits += bits(code);
-            delta_bits += bits(zigzag(code, previous));
-            (previous, all) = (code, all | code);
-        }
-        let delta = delta_bits + codes.len() as u64 / 2 < plain_bits && all < EXACT_BELOW;
+        let saved = |pair: &[u64]| bits(pair[1]) as i64 - bits(zigzag(pair[1], pair[0])) as i64;
+        let pairs = codes.windows(2).step_by(SAMPLING);
+        let delta = 2 * pairs.clone().map(saved).sum::<i64>() > pairs.len() as i64
+            && top - base < EXACT_BELOW;
         if delta {
             let mut previous = 0;
-            for code in &mut codes {
+            for code in codes {
                 *code = zigzag(*code, std::mem::replace(&mut previous, *code));
             }
         }
-        json!({"$planes": self.store(&codes), "length": codes.len(), "base": base, "step": step, "delta": delta})
+        json!({"$planes": self.store(), "length": length, "base": base, "step": step, "delta": delta})
     }
 
     /// The script gets a `Float64Array`. NaN is allowed.
@@ -75,8 +95,8 @@ impl Columns {
         if values.iter().all(|&it| it == it as u64 as f64) {
             return self.integers(values.into_iter().map(|it| it as u64));
         }
-        let codes: Vec<u64> = values.into_iter().map(f64::to_bits).collect();
-        json!({"$planes": self.store(&codes), "length": codes.len(), "doubles": true})
+        self.codes = values.into_iter().map(f64::to_bits).collect();
+        json!({"$planes": self.store(), "length": self.codes.len(), "doubles": true})
     }
 
     /// The script gets every bit, as `high` and `low` halves.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::contours::Contours;
 use super::heatmap::{Distribution, Heatmap};
 use super::{Units, preamble};
-use crate::report::page::{self, Columns};
+use crate::report::page;
 use crate::report::picture::Quantity;
 use crate::sweep::Outcome;
 
@@ -54,7 +54,8 @@ impl Figure {
 
     /// The page whose sources are in `viewer/sweep/`.
     pub fn html(&self) -> io::Result<Vec<u8>> {
-        page::html("sweep", &serde_json::to_value(self)?, &Columns::default())
+        let data = serde_json::to_value(self)?;
+        page::html("sweep", |_| data)
     }
 }
 

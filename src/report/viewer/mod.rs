@@ -60,9 +60,11 @@ impl Report<'_> {
 
         let mut kept = 1.0;
         loop {
-            let mut columns = Columns::default();
-            data["timeline"] = tracks::encode(timeline, self.catalog, &mut columns);
-            let page = page::html("report", &data, &columns)?;
+            let page = page::html("report", |columns| {
+                let mut data = data.clone();
+                data["timeline"] = tracks::encode(timeline, self.catalog, columns);
+                data
+            })?;
             // What is left packs less well than what goes.
             let share = 0.85 * MAX_BYTES as f64 / page.len() as f64;
             kept *= share;

@@ -150,9 +150,10 @@ impl Encoder<'_> {
         let row = |(&site, (count, figures)): (_, &(_, _))| json!({"site": self.site(site), "count": count, "figures": figures});
         let by_site: Value = by_site.map(row).collect();
         // Where nothing was merged, a reading has what was live at the exit, and the script looks there.
-        let level_at = |sample| {
-            let found = readings.binary_search_by_key(&sample, |it| it.sample);
-            found.map_or(0, |index| readings[index].level)
+        let mut later = readings.iter().peekable();
+        let mut level_at = |sample| {
+            while later.next_if(|it| it.sample < sample).is_some() {}
+            (later.next_if(|it| it.sample == sample)).map_or(0, |it| it.level)
         };
         let unread_levels = exits.iter().map(|it| it.figures[1] - level_at(it.sample));
         json!({

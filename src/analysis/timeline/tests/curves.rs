@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use crate::analysis::timeline::curves::{Curve, Frames, Point, thin};
+use crate::analysis::timeline::merge::Forecast;
 
 pub fn value_at(points: &[Point], time: u64) -> f64 {
     points
@@ -43,6 +44,22 @@ proptest! {
             prop_assert!(kept.iter().filter(|it| it.0 >> shift == stretch).count() <= 3);
         }
         prop_assert_eq!(thinned(&kept, 2 << shift), thinned(&points, 2 << shift));
+    }
+
+    #[test]
+    fn the_forecast_is_within_one_doubling_of_the_width_that_fits(
+        gaps in prop::collection::vec((1..3000u64, any::<u32>()), 2000),
+        target in 100..1200usize,
+    ) {
+        let points: Vec<_> = gaps.iter().scan(0, |now, &(gap, value)| {
+            *now += gap;
+            Some((*now, value))
+        }).collect();
+        let mut forecast = Forecast::new();
+        forecast.add(&points, |it| it.0, 1.0);
+        let width = forecast.width_for(target);
+        let left = |width| thin(points.iter().copied(), width, |it| *it).count();
+        prop_assert!(left(width / 4) > target && left(2 * width) <= target);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::threads::ThreadLanes;
 use super::{Budgets, Window};
 use crate::analysis::Op;
 use crate::analysis::timeline::curves::Curve;
-use crate::analysis::timeline::merge::thin_curve;
+use crate::analysis::timeline::merge::{Forecast, thin_curve};
 use crate::analysis::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
 use crate::trace::read::Entry;
 use crate::trace::{ABSENT, Catalog, Phase, Record, Run, present};
@@ -133,11 +133,13 @@ impl RunBuilder {
         budgets.slices.enforce(slices, |width| {
             self.threads.merge(width) + self.spans.loose.merge(width)
         });
-        let mut is_sorted = false;
+        if let Some(target) = budgets.points.target_for(self.point_count()) {
+            let mut forecast = Forecast::new();
+            self.gauges.resources.sort();
+            self.gauges.resources.forecast(&mut forecast);
+            budgets.points.width = budgets.points.width.max(forecast.width_for(target));
+        }
         budgets.points.enforce(self.point_count(), |width| {
-            if !std::mem::replace(&mut is_sorted, true) {
-                self.gauges.resources.sort();
-            }
             self.gauges.resources.thin(width);
             (self.counters.values_mut()).for_each(|curve| thin_curve(curve, width));
             self.point_count()
