@@ -99,6 +99,7 @@ static void out_of_memory(void) {
         while ((last = malloc(size)) != NULL) {
         }
     numbered_scopes(1, 9999);
+    CHECK(scopestats_declare("", SCOPESTATS_LEVEL, "") == -1 && *scopestats_last_error());
     scopestats_fatal("out of memory");
     CHECK(scopestats_stop() == 0);
 }

@@ -4,7 +4,7 @@ use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
-use super::{guard, pointers};
+use super::{guard, last_error, pointers};
 use crate::abi::Stats;
 use crate::config::{self, Options};
 use crate::error::{Error, Result};
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn scopestats_fatal(reason: *const c_char) {
 /// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_last_error() -> *const c_char {
-    guard::last_error()
+    last_error::get()
 }
 
 /// The library's version, such as "1.2.3".

@@ -1,16 +1,13 @@
-//! The one panic guard, and each thread's last error.
+//! The one panic guard.
 
-use std::borrow::Cow;
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CString, c_int};
 use std::panic::{self, AssertUnwindSafe};
 
+use super::last_error;
 use crate::error::{Error, Result};
 use crate::os::shield::KeptErrno;
 use crate::record::Muted;
 use crate::{os, session};
-
-thread_local!(static LAST_ERROR: RefCell<Cow<'static, CStr>> = const { RefCell::new(Cow::Borrowed(c"")) });
 
 /// Runs a call that is not a hook. `None` means that it failed and the reason is stored.
 pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
@@ -21,7 +18,7 @@ pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
     }
     session::enter(&muted);
     if !os::heap::has_room() {
-        let _ = LAST_ERROR.try_with(|last| last.replace(c"out of memory".into()));
+        last_error::set(c"out of memory".into());
         return None;
     }
     open(|| body(&muted))
@@ -35,11 +32,8 @@ pub fn open<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
         ))
     });
     let store = |error: Error| {
-        let text = CString::new(error.to_string().replace('\0', "\\0"))
-            .unwrap_or_default()
-            .into();
-        // After this thread's destructors have run there is nowhere to keep it.
-        let _ = LAST_ERROR.try_with(|last| last.replace(text));
+        let text = CString::new(error.to_string().replace('\0', "\\0"));
+        last_error::set(text.unwrap_or_default().into());
     };
     outcome.map_err(store).ok()
 }
@@ -57,9 +51,4 @@ pub fn hook<T: Default>(body: impl FnOnce() -> T) -> T {
 
 fn contained<T>(body: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(body)).ok()
-}
-
-pub fn last_error() -> *const c_char {
-    let text = LAST_ERROR.try_with(|last| last.borrow().as_ptr());
-    text.unwrap_or(c"".as_ptr())
 }

@@ -18,6 +18,7 @@ mod control;
 mod declare;
 mod guard;
 mod hooks;
+mod last_error;
 mod pointers;
 mod summary;
 #[cfg(feature = "sweep")]

@@ -1,0 +1,41 @@
+//! Each thread's last error.
+//!
+//! A thread-local with a destructor would do, but glibc aborts if it has no memory to register one.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
+
+use crate::os::process::pin_library;
+use crate::os::thread::ExitHook;
+use crate::record::Muted;
+
+type Text = Cow<'static, CStr>;
+
+thread_local!(static TEXT: ManuallyDrop<RefCell<Text>> = const {
+    ManuallyDrop::new(RefCell::new(Cow::Borrowed(c"")))
+});
+
+pub fn get() -> *const c_char {
+    TEXT.with(|text| text.borrow().as_ptr())
+}
+
+/// If the thread's exit can't be heard of, its last text is never freed.
+pub fn set(text: Text) {
+    static AT_EXIT: OnceLock<Option<ExitHook>> = OnceLock::new();
+    extern "C" fn clear(_: *mut c_void) {
+        let _muted = Muted::begin();
+        set(c"".into());
+    }
+    if matches!(text, Cow::Owned(_)) {
+        // Outside the cell's own lock, which a fork could catch held.
+        if AT_EXIT.get().is_none() {
+            pin_library();
+            _ = AT_EXIT.set(ExitHook::new(clear).ok());
+        }
+        _ = AT_EXIT.get().copied().flatten().map(|hook| hook.arm(1));
+    }
+    TEXT.with(|last| last.replace(text));
+}
