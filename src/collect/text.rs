@@ -5,6 +5,7 @@
 use std::ops::{Deref, Range};
 
 const BLOCK: usize = 32;
+const GROWTH: usize = 16 << 10;
 /// The digits of the largest number.
 pub const NUMBER_BYTES: usize = 20;
 
@@ -47,6 +48,11 @@ impl Text {
         self.len = 0;
     }
 
+    /// Makes room for `bytes` and a usual line more, if there is memory.
+    pub fn try_reserve(&mut self, bytes: usize) -> bool {
+        self.bytes.try_reserve_exact(bytes + GROWTH).is_ok()
+    }
+
     /// Appends what `write` puts, which is at most `most` bytes.
     #[inline(always)]
     pub fn append(&mut self, most: usize, write: impl FnOnce(&mut Pen)) {
@@ -72,7 +78,7 @@ impl Text {
     #[cold]
     fn grow(&mut self, room: usize) {
         self.bytes
-            .resize((self.len + room).next_multiple_of(16 << 10), 0);
+            .resize((self.len + room).next_multiple_of(GROWTH), 0);
     }
 }
 

@@ -7,7 +7,7 @@
 //! The scribe may do step 1 for a few batches ahead; the others keep their order. Recovery cuts the
 //! trace back to the checkpoint, repeats step 3, and drains on.
 
-use super::Drain;
+use super::{BATCH_BYTES, Drain};
 use crate::collect::lines::{Batch, count_records};
 use crate::collect::output::Appended;
 use crate::collect::scribe::{Job, Scribe};
@@ -40,10 +40,10 @@ impl Drain {
     /// The same, but it may return before the batch is written. [`Self::catch_up`] must follow.
     pub(super) fn commit_soon(&mut self, ring: (usize, Cursor), has_backlog: bool) -> Result<()> {
         let pays = |scribe: &&mut Scribe| !self.has_failed && (has_backlog || scribe.is_busy());
-        let Some(scribe) = self.scribe.as_mut().filter(pays) else {
+        let spare = |scribe| Some((scribe, self.spare_batches.pop().or_else(another_batch)?));
+        let Some((scribe, spare)) = self.scribe.as_mut().filter(pays).and_then(spare) else {
             return self.commit(Some(ring));
         };
-        let spare = self.spare_batches.pop().unwrap_or_default();
         let batch = std::mem::replace(&mut self.batch, spare);
         scribe.give(Job { batch, ring }, self.checkpoint.file_len);
         self.catch_up(MOST_AHEAD)
@@ -110,4 +110,10 @@ impl Drain {
         }
         Ok(())
     }
+}
+
+/// Speed is not worth the memory that stopping will need.
+fn another_batch() -> Option<Batch> {
+    let mut batch = Batch::default();
+    (batch.text.try_reserve(BATCH_BYTES) && os::heap::has_room()).then_some(batch)
 }
