@@ -19,6 +19,7 @@ lint_rust() {
     cargo fmt --check
     cargo clippy --locked --all-targets -- -D warnings
     cargo clippy --locked --all-targets --no-default-features -- -D warnings
+    cargo clippy --locked --no-default-features --features sweep -- -D warnings
 }
 
 # tidy PATTERN STANDARD

@@ -20,6 +20,6 @@ pub use record::{
     present,
 };
 pub use requests::Requests;
-#[cfg(feature = "cli")]
+#[cfg(feature = "sweep")]
 pub use requests::{Request, RequestKind, Schedule};
 pub use run::{Damage, Meta, Run, Writer};
