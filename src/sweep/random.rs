@@ -30,25 +30,32 @@ pub fn picker(seed: u64, run: u64) -> impl FnMut(usize) -> usize {
     }
 }
 
-/// Chris Wellons's `lowbias32`.
+/// The ends of Chris Wellons's `lowbias32`. It undoes itself.
 #[inline(always)]
-fn mix(mut bits: u32) -> u32 {
-    bits = (bits ^ (bits >> 16)).wrapping_mul(0x7feb_352d);
-    bits = (bits ^ (bits >> 15)).wrapping_mul(0x846c_a68b);
+fn fold(bits: u32) -> u32 {
     bits ^ (bits >> 16)
+}
+
+/// The middle of `lowbias32`. A draw is two rounds of that, and the folds between them cancel.
+#[inline(always)]
+fn stir(mut bits: u32) -> u32 {
+    bits = bits.wrapping_mul(0x7feb_352d);
+    (bits ^ (bits >> 15)).wrapping_mul(0x846c_a68b)
 }
 
 /// The first half of draw number `counter` of a stream. A vector loop over each half is faster than
 /// one that waits out the whole chain.
 #[inline(always)]
 pub fn begin_draw(low_key: u32, counter: u32) -> u32 {
-    mix(low_key.wrapping_add(counter.wrapping_mul(0x9e37_79b9)))
+    stir(fold(
+        low_key.wrapping_add(counter.wrapping_mul(0x9e37_79b9)),
+    ))
 }
 
 /// A float keeps all 31 bits of a small draw, so rare events keep their odds.
 #[inline(always)]
 pub fn finish_draw(begun: u32, high_key: u32) -> f32 {
-    let bits = mix(begun ^ high_key);
+    let bits = fold(stir(begun ^ fold(high_key)));
     // The bound keeps rounding from reaching `DRAWS`.
     (bits >> 1).min(0x7fff_ff80) as i32 as f32
 }

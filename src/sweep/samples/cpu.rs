@@ -6,7 +6,7 @@ use crate::sweep::{Scale, cores};
 /// What a thread takes at a time.
 const PIECE: usize = 1 << 16;
 /// Enough to meet every bin of a window that is evenly filled.
-const PROBED: usize = 1 << 15;
+const PROBED: usize = 1 << 14;
 
 #[derive(Clone, Copy)]
 pub struct Bounds {

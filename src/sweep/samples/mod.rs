@@ -170,9 +170,13 @@ pub fn bin(
     let (mut done, all) = (0, samples.values.len());
     while done < all && watcher.should_go_on(done as f64 / all as f64) {
         let layout = totals.layout;
-        let length = (3 * done)
-            .max(layout.cells())
-            .clamp(FIRST_BATCH, LARGEST_BATCH);
+        let length = if watcher.wants_frames() {
+            (3 * done)
+                .max(layout.cells())
+                .clamp(FIRST_BATCH, LARGEST_BATCH)
+        } else {
+            LARGEST_BATCH
+        };
         let span = done..all.min(done + (length as u64).min(options.tile) as usize);
         let batch = samples.part(span.clone());
         let parts = backend.attempt(|device| match device {
@@ -213,17 +217,18 @@ mod tests {
         const LATE: usize = 100_000;
         for (base, frame, stray) in [
             (5000, 0, 0),
-            (5000, 1, 5700),
+            (5000, 1, 5701),
             (5000, 9, 5000),
             (5000, 2, u64::MAX),
-            (u64::MAX - 699, 2, 3),
+            (u64::MAX - 700, 2, 3),
         ] {
             let mut frames: Vec<_> = (0..110_000).map(|it| it % 4).collect();
-            let mut values: Vec<_> = (0..110_000).map(|it| base + it % 700).collect();
+            let mut values: Vec<_> = (0..110_000).map(|it| base + it % 701).collect();
             (frames[LATE], values[LATE]) = (frame, stray);
             for log in [false, true] {
                 let options = Options {
                     log,
+                    tile: 60_000,
                     ..Options::default()
                 };
                 let samples = Samples {
@@ -233,7 +238,7 @@ mod tests {
                 let guess = cpu::probe(samples);
                 assert_eq!(
                     (guess.least, guess.most, guess.last_frame),
-                    (base, base + 699, 3)
+                    (base, base + 700, 3)
                 );
 
                 let mut expected =

@@ -197,7 +197,6 @@ impl<'a> Machine<'a> {
     fn decide(&mut self, block: &Block, rule: &Rule, counter: u32) -> Option<usize> {
         let (program, lanes) = (&self.plan.program, block.lanes);
         let (failed, inputs) = (&self.failed, &block.state[program.first_input()..]);
-        let enabled = |lane: usize| mask(failed.0[lane] <= MAX_COUNT);
         let thresholds = match &rule.chance {
             Chance::Steady(input) => &inputs[*input],
             Chance::Hazard(code) => {
@@ -221,13 +220,11 @@ impl<'a> Machine<'a> {
         );
         self.firing
             .update(lanes, |lane, _| random::begin_draw(low.0[lane], counter));
-        self.firing.update(lanes, |lane, it| {
-            random::finish_draw(it, high.0[lane]).to_bits()
-        });
         for lane in 0..lanes.min(LANES) {
-            self.live.0[lane] &= failed.0[lane];
+            let draw = random::finish_draw(self.firing.0[lane], high.0[lane]);
             self.firing.0[lane] =
-                enabled(lane) & mask(self.firing.float(lane) < thresholds.float(lane));
+                mask(failed.0[lane] <= MAX_COUNT) & mask(draw < thresholds.float(lane));
+            self.live.0[lane] &= failed.0[lane];
         }
         None
     }
