@@ -57,7 +57,8 @@ binutil objcopy --keep-global-symbols="$work/exports" \
     "$work/scopestats.o"
 
 # The merge leaves the imports of the code that it dropped, and turns weak ones strong.
-binutil readelf -rW "$work/scopestats.o" | awk '!seen[$5]++ && $5 { print $5 }' >"$work/used"
+binutil objdump -r "$work/scopestats.o" |
+    awk '{ sub(/[-+]0x[0-9a-f]+$/, "", $3) } $3 && !seen[$3]++ { print $3 }' >"$work/used"
 binutil nm -u "$work/scopestats.o" |
     awk 'NR == FNR { used[$1]; next } !($2 in used) { print "-N", $2 }' "$work/used" - >"$work/unused"
 binutil objcopy "@$work/unused" "$work/scopestats.o"
