@@ -40,7 +40,7 @@ pub struct Args {
     /// Chooses the runs of --risk
     #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
     seed: u64,
-    /// Print JSON, which has every size that was tried
+    /// Print JSON, which has every range of sizes that fails
     #[arg(long)]
     json: bool,
     #[command(flatten)]

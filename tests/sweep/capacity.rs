@@ -22,12 +22,12 @@ fn heap(folder: &Folder, run: &str, flags: &str) -> Value {
     answer.json()["resources"][0].take()
 }
 
-fn verdicts(finding: &Value) -> Vec<Option<bool>> {
+pub fn verdicts(finding: &Value) -> Vec<Option<bool>> {
     let sizes = finding["sizes"].as_array().unwrap();
     sizes.iter().map(|it| it["fits"].as_bool()).collect()
 }
 
-fn bounds(finding: &Value) -> Value {
+pub fn bounds(finding: &Value) -> Value {
     columns(&json!([finding]), "exact lower_bound minimum safe_from")[0].take()
 }
 
@@ -284,7 +284,8 @@ fn one_slot_halves_the_speed_of_two_workers() {
     );
     assert_has(
         &piped("capacity - --headroom 0", two_workers(10, 1000)).text(),
-        "slots=1",
+        "slots=1  # now 1000; needs 1 if the assumed rules hold, plus 0% headroom; saves 999; \
+         takes 2.00x the time; full speed from 2\n",
     );
 }
 
@@ -354,6 +355,11 @@ fn the_recorded_tail_can_stand_for_the_releases() {
     let flags = "capacity - --json --release tail";
     let answer = piped(flags, two_workers(10, 1000)).json();
     assert_eq!(bounds(&answer["resources"][0]), json!([true, 10, 10, 10]));
+    let text = piped("capacity - --release tail --sizes 9", two_workers(10, 1000)).text();
+    assert!(
+        text.contains("would wait") && !text.contains("deadlock"),
+        "{text}"
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod support;
 
 mod c_api;
 mod capacity;
+mod capacity_odd;
 mod engine;
 mod errors;
 mod histogram;

@@ -58,6 +58,10 @@ impl Behaviour {
         }
     }
 
+    pub fn accepts(&self, size: u64) -> bool {
+        size >= self.smallest.max(self.reserved) && (!self.power_of_two || size.is_power_of_two())
+    }
+
     /// The smallest ring in which allocations have `room`.
     pub fn size_for(&self, room: u64) -> u64 {
         self.allowed_from(room + self.reserved)
@@ -83,26 +87,24 @@ pub struct Demand {
 }
 
 impl Demand {
-    /// `host` is the allocator that the host declared, which says how it counts padding.
-    pub fn of(
-        track: &Track,
-        rules: &Behaviour,
-        capacity: Option<u64>,
-        host: Option<Allocator>,
-    ) -> Self {
+    /// `host` has the rules that the host declared, which say how the recorded sizes came about.
+    pub fn of(track: &Track, rules: &Behaviour, capacity: Option<u64>, host: Rules) -> Self {
         let mut doubts = Vec::new();
         let mut doubt = |doubt, applies| {
             if applies && !doubts.contains(&doubt) {
                 doubts.push(doubt);
             }
         };
-        let is_padded = host.unwrap_or(rules.allocator) == Allocator::Contiguous;
-        let mut sizes: Vec<_> = match (is_padded, capacity) {
+        let is_padded = host.allocator.unwrap_or(rules.allocator) == Allocator::Contiguous;
+        // A ring that held more than its capacity has not told where it ends.
+        let room = (capacity.and_then(|it| it.checked_sub(host.reserved.unwrap_or(0).into())))
+            .filter(|&room| room >= track.observed.max(1));
+        let mut sizes: Vec<_> = match (is_padded, room) {
             (false, _) => advances(track).map(|(_, size)| (size, size)).collect(),
-            (true, Some(capacity @ 1..)) => without_padding(track, capacity, host.is_some()),
-            (true, _) => with_unknown_padding(track),
+            (true, Some(room)) => without_padding(track, room, host.allocator.is_some()),
+            (true, None) => with_unknown_padding(track),
         };
-        let padding = capacity.map_or(Doubt::UnknownCapacity, |_| Doubt::Padding);
+        let padding = room.map_or(Doubt::UnknownCapacity, |_| Doubt::Padding);
         let has_sums = !track.steps.iter().all(Step::is_one_block);
         let counts_blocks = rules.is_contiguous() || rules.release == Release::Tail;
         doubt(Doubt::Boundaries, has_sums && counts_blocks);
@@ -112,10 +114,9 @@ impl Demand {
         let is_outside = |step: &Step| step.oldest_open.is_none();
         let has_outsiders = rules.release != Release::Tail && track.steps.iter().any(is_outside);
         doubt(Doubt::OutsideScopes, has_outsiders);
-        if !sizes
-            .iter()
-            .all(|(_, most)| most.is_multiple_of(rules.align))
-        {
+        // A sum can be aligned though its blocks are not.
+        let is_hosts_own = u64::from(host.align.unwrap_or(1)).is_multiple_of(rules.align);
+        if !is_hosts_own || (sizes.iter()).any(|(_, most)| !most.is_multiple_of(rules.align)) {
             doubt(Doubt::Unaligned, has_sums);
             let aligned = |size: u64| size.next_multiple_of(rules.align);
             (sizes.iter_mut()).for_each(|it| *it = (aligned(it.0), aligned(it.1)));

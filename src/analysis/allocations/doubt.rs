@@ -8,8 +8,11 @@ pub enum Doubt {
     Threads,
     Lost,
     Unfinished,
+    LeftOpen,
     Unsampled,
     Garbled,
+    TailAhead,
+    HiddenLap,
     LateRelease,
     Unaligned,
     Boundaries,
@@ -30,11 +33,10 @@ impl Doubt {
     /// Whether a size that is enough for what was recorded is enough for the run.
     pub fn keeps_upper_bound(self) -> bool {
         use Doubt::*;
-        let hides_demand = matches!(
+        matches!(
             self,
-            Lost | Unfinished | Unsampled | Garbled | LateRelease | Unaligned
-        );
-        self.keeps_lower_bound() && !hides_demand
+            Boundaries | Padding | UnknownCapacity | OutsideScopes | LateStart | TooManySizes
+        )
     }
 
     /// The cause, and the cure.
@@ -59,18 +61,29 @@ impl Doubt {
                 "the run did not finish, and the rest of it may need more; \
                  record it at a size at which it runs"
             }
+            Self::LeftOpen => {
+                "the run stopped inside one of this ring's scopes, as a run that gives up does; \
+                 close them before it stops"
+            }
             Self::Unsampled => {
                 "a scope has no values at its begin or end, so what it allocated is unknown; \
                  pass values at both, or record every task"
             }
             Self::Garbled => {
                 "the head steps back or leaps, so it is no running total; \
-                 pass the cumulative amounts released and allocated"
+                 pass the cumulative amounts released and allocated, in 64 bits and never reset"
+            }
+            Self::TailAhead => {
+                "a record shows more released than allocated; pass the tail first, then the head"
+            }
+            Self::HiddenLap => {
+                "the trace has offsets, which don't show a restart that ends at the old head; \
+                 record at a size that is too large to wrap"
             }
             Self::LateRelease => "it is released late, at times that no trace shows",
             Self::Unaligned => {
                 "alignment adds to each block, and single blocks were not recorded; \
-                 record every task with --scope-stats-task"
+                 record every task with --scope-stats-task, or have the host declare it"
             }
             Self::Boundaries => {
                 "not every allocation has a task record; record them all with --scope-stats-task"
@@ -80,7 +93,7 @@ impl Doubt {
                  record at a size that is too large to wrap"
             }
             Self::UnknownCapacity => {
-                "without the ring's capacity a block can't be told from the padding at a wrap; \
+                "without the ring's true capacity a block can't be told from the padding at a wrap; \
                  declare it with scopestats_set_capacity"
             }
             Self::OutsideScopes => {

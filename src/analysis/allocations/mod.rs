@@ -31,6 +31,8 @@ type Map<K, V> = IndexMap<K, V, foldhash::fast::FixedState>;
 pub struct Recording {
     pub run: Run,
     pub duration_ns: Option<u64>,
+    /// If not, it may have used rings that it has no track of.
+    pub is_whole: bool,
     /// By resource, then by ring.
     pub tracks: Vec<Track>,
     /// Each level's peak.
@@ -54,6 +56,8 @@ struct Reading {
     levels: Map<ResourceId, u64>,
     spans: TaskSpans,
     is_every_task_recorded: bool,
+    /// Spans are kept only where each may stand for a task.
+    has_task_spans: bool,
     /// A scope was deeper than the scopes recorded around it.
     has_hidden_scopes: bool,
     /// The dropped records whose place in a thread is known.
@@ -155,13 +159,16 @@ impl Sink for Allocations {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let period = run.setting("task").and_then(|it| it.as_f64());
         self.reading.is_every_task_recorded = period.is_none_or(|it| it <= 1.0);
+        self.reading.has_task_spans = period.is_none_or(|it| it == 1.0);
         Ok(())
     }
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let record = entry.record;
         self.reading.health.add(record, entry.sample);
-        self.reading.spans.follow(record);
+        if self.reading.has_task_spans {
+            self.reading.spans.follow(record);
+        }
         match record.phase {
             Phase::Begin | Phase::Task | Phase::End => self.follow(entry),
             Phase::Dropped if record.tid != 0 => {
@@ -200,6 +207,7 @@ impl Sink for Allocations {
         });
         self.recordings.push(Recording {
             duration_ns: status.duration_ns,
+            is_whole: doubt.is_none(),
             tracks: tracks.collect(),
             levels: reading.levels.into_iter().collect(),
             spans: reading.spans,

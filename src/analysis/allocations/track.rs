@@ -101,8 +101,8 @@ impl Track {
             return;
         }
         let advance = self.wrap.distance(self.last_head, head, self.ring);
-        if advance > FARTHEST - self.head || (advance == 0 && head != self.last_head) {
-            return self.doubts.push(Doubt::Garbled);
+        if let Some(doubt) = self.doubt_in(record, (tail, head), advance) {
+            return self.doubts.push(doubt);
         }
         (self.last_head, self.head) = (head, self.head + advance);
         let tail = (self.head).saturating_sub(self.wrap.distance(tail, head, self.ring));
@@ -144,6 +144,21 @@ impl Track {
         }
     }
 
+    /// Why this record's values can't be followed.
+    fn doubt_in(&self, record: &Record, (tail, head): (u64, u64), advance: u64) -> Option<Doubt> {
+        if advance > FARTHEST - self.head || (advance == 0 && head != self.last_head) {
+            return Some(Doubt::Garbled);
+        }
+        let Wrap::Offset(capacities) = &self.wrap else {
+            let is_ahead = tail != head && self.wrap.distance(tail, head, self.ring) == 0;
+            return is_ahead.then_some(Doubt::TailAhead);
+        };
+        let capacity = capacities.get(self.ring as usize).copied().flatten();
+        let may_be_empty = self.holder.is_none() && record.phase != Phase::Begin;
+        let would_wrap = capacity.is_some_and(|it| head > it / 2);
+        (advance == 0 && tail == 0 && may_be_empty && would_wrap).then_some(Doubt::HiddenLap)
+    }
+
     pub(super) fn close_unsampled(&mut self, level: u32) {
         self.is_blind |= self.close(level);
     }
@@ -154,8 +169,26 @@ impl Track {
         self.holder.take_if(|holder| holder.0 >= level).is_some() || had_values
     }
 
+    /// Nothing was allocated, and nothing in its own records says that it may have been.
+    pub fn is_idle(&self) -> bool {
+        use Doubt::*;
+        let hides_use = |it: &Doubt| matches!(it, Threads | Unsampled | Garbled | TailAhead);
+        self.steps.is_empty() && self.observed == 0 && !self.doubts.iter().any(hides_use)
+    }
+
     fn has_only_blocks(&self) -> bool {
         !self.steps.is_empty() && self.steps.iter().all(Step::is_one_block)
+    }
+
+    /// Whether each head that `other` saw is the end of one of this track's steps.
+    fn explains(&self, other: &Self) -> bool {
+        let is_own = |step: &Step| {
+            let head = (other.origin - self.origin).saturating_add(step.head);
+            self.steps.binary_search_by_key(&head, |it| it.head).is_ok()
+        };
+        self.origin <= other.origin
+            && other.highest_head <= self.highest_head
+            && other.steps.iter().all(is_own)
     }
 
     /// Joins what each thread saw of one ring. Threads that only look at it do no harm.
@@ -164,15 +197,13 @@ impl Track {
         let chosen = threads.iter().position(has_blocks).unwrap_or(0);
         let mut track = threads.swap_remove(chosen);
         let is_whole = track.has_only_blocks() || track.steps.is_empty();
-        let only_looks = |other: &Self| {
-            let is_within =
-                track.origin <= other.origin && other.highest_head <= track.highest_head;
-            is_whole && is_within && !has_blocks(other)
-        };
+        let only_looks = |other: &Self| is_whole && !has_blocks(other) && track.explains(other);
         if !threads.iter().all(only_looks) {
             track.doubts.insert(0, Doubt::Threads);
         } else if track.is_blind && track.doubts.is_empty() && !track.has_only_blocks() {
             track.doubts.push(Doubt::Unsampled);
+        } else if track.doubts.is_empty() && (track.holder.is_some() || !track.scopes.is_empty()) {
+            track.doubts.push(Doubt::LeftOpen);
         }
         track.observed = (threads.iter().map(|it| it.observed)).fold(track.observed, u64::max);
         track

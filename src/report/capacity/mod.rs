@@ -9,10 +9,24 @@ pub use tables::write_capacity;
 use super::units::amount;
 use crate::analysis::allocations::Behaviour;
 use crate::config::Release;
+use crate::sweep::capacity::FELT;
 use crate::sweep::capacity::answer::{Advice, Answer};
 use crate::trace::is_bytes;
 
-const NO_ADVICE: &str = "this trace shows no size to be safe";
+fn why_no_advice(answer: &Answer) -> &str {
+    let rings = || answer.resources.iter().filter(|it| it.ring.is_some());
+    if !answer.complete {
+        "the search was cancelled"
+    } else if rings().next().is_none() {
+        "only a ring can be sized, and these are levels"
+    } else if rings().all(|it| it.is_idle) {
+        (rings().find_map(|it| it.reason.as_deref())).unwrap_or("no record shows an allocation")
+    } else if rings().all(|it| it.safe_from.is_some()) {
+        "one of the runs is incomplete, and may have needed more"
+    } else {
+        "this trace shows no size to be safe"
+    }
+}
 
 /// Such as `heap[2]=64K`, each with the advice that it comes from.
 fn settings(answer: &Answer) -> Vec<(String, &Advice)> {
@@ -75,8 +89,13 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
     parts.extend((advice.current).map(|size| format!("now {}", exact_size(size, unit))));
     parts.extend(advice.needed.map(|size| {
         let bound = if advice.is_exact { "" } else { "at most " };
+        let basis = if advice.is_assumed {
+            " if the assumed rules hold"
+        } else {
+            ""
+        };
         format!(
-            "needs {bound}{}, plus {headroom}% headroom",
+            "needs {bound}{}{basis}, plus {headroom}% headroom",
             exact_size(size, unit)
         )
     }));
@@ -88,7 +107,10 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
             None => format!("{verb} {size}"),
         }
     }));
-    let is_felt = |slowdown: &f64| *slowdown >= 1.005;
-    parts.extend((advice.slowdown.filter(is_felt)).map(|it| format!("takes {it:.2}x the time")));
+    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= FELT) {
+        parts.push(format!("takes {slowdown:.2}x the time"));
+        let from = advice.full_speed_from.map(|size| exact_size(size, unit));
+        parts.extend(from.map(|size| format!("full speed from {size}")));
+    }
     parts.join("; ")
 }

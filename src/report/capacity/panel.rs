@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{NO_ADVICE, describe_advice, describe_rules, settings};
+use super::{describe_advice, describe_rules, settings, why_no_advice};
 use crate::sweep::capacity::answer::{Answer, Failing, Finding, Place};
 use crate::trace::is_bytes;
 
@@ -28,7 +28,7 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     let note = match rings.len() {
         ..=MOST_RINGS => advice
             .is_empty()
-            .then(|| format!("No advice: {NO_ADVICE}.")),
+            .then(|| format!("No advice: {}.", why_no_advice(answer))),
         all => Some(format!(
             "These are {MOST_RINGS} of {all} rings; scopestats capacity lists all."
         )),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{NO_ADVICE, describe_advice, describe_rules, exact_size, settings};
+use super::{describe_advice, describe_rules, exact_size, settings, why_no_advice};
 use crate::report::table::{Style, Table, Tone};
 use crate::report::units::{count, counted, duration, share};
 use crate::sweep::capacity::answer::{Answer, Decided, Finding, Place};
@@ -122,7 +122,12 @@ impl<'a> Sheet<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        (self.style).heading(self.out, "Larger sizes that deadlock")?;
+        let heading = match rows.iter().filter(|(it, _)| it.only_waits()).count() {
+            0 => "Larger sizes that deadlock",
+            all if all == rows.len() => "Larger sizes that would wait",
+            _ => "Larger sizes that deadlock or wait",
+        };
+        self.style.heading(self.out, heading)?;
         let table = table(&rows)
             .number("from", |(it, range)| size_in(it, range.from))
             .number("below", |(it, range)| size_in(it, range.to + 1));
@@ -143,7 +148,9 @@ impl<'a> Sheet<'a> {
     fn verdicts(&mut self) -> io::Result<()> {
         let rows = self.rows(|finding| {
             let is_long = finding.sizes.len() > MOST_SIZES;
-            (finding.sizes).chunk_by(move |a, b| is_long && a.fits == b.fits && a.size < b.size)
+            (finding.sizes).chunk_by(move |a, b| {
+                is_long && (a.fits, a.reason) == (b.fits, b.reason) && a.size < b.size
+            })
         });
         let sizes = |(finding, alike): &Row<&[Decided]>| {
             let first = size_in(finding, alike[0].size)?;
@@ -152,19 +159,20 @@ impl<'a> Sheet<'a> {
                 _ => Some(first),
             }
         };
-        let verdict = |decided: &Decided| match (decided.fits, decided.reason) {
+        let verdict = |(finding, alike): &Row<&[Decided]>| match (alike[0].fits, alike[0].reason) {
             (Some(true), _) => ("fits", Tone::Good),
+            (Some(false), None) if finding.only_waits() => ("would wait", Tone::Warning),
             (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
             (None, _) => ("unknown", Tone::Warning),
         };
         self.style.heading(self.out, "The sizes asked for")?;
         let table = table(&rows)
             .number("size", sizes)
-            .text("verdict", |(_, alike)| Some(verdict(&alike[0]).0));
+            .text("verdict", |row| Some(verdict(row).0));
         with_place(table, "blocks at", |(_, alike)| alike[0].blocks.as_ref()).write_toned(
             self.out,
             self.style,
-            |(_, alike)| verdict(&alike[0]).1,
+            |row| verdict(row).1,
         )
     }
 
@@ -227,9 +235,11 @@ impl<'a> Sheet<'a> {
         let lines = settings(answer);
         self.style.heading(self.out, "Advice")?;
         if lines.is_empty() {
-            return self
-                .style
-                .note(self.out, Tone::Warning, &format!("none: {NO_ADVICE}"));
+            return self.style.note(
+                self.out,
+                Tone::Warning,
+                &format!("none: {}", why_no_advice(answer)),
+            );
         }
         let width = lines.iter().map(|it| it.0.len()).max().unwrap_or(0);
         for (setting, line) in lines {

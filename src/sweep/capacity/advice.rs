@@ -5,6 +5,9 @@ use indexmap::IndexMap;
 use super::answer::{Advice, Finding};
 use crate::analysis::allocations::Recording;
 
+/// The least slowdown that shows in two decimals.
+pub const FELT: f64 = 1.005;
+
 /// Rounds up to five significant bits, which adds at most 7% and gives sizes that people would choose.
 pub fn rounded(size: u64) -> u64 {
     let step = 1 << size.max(1).ilog2().saturating_sub(4);
@@ -31,11 +34,12 @@ pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> 
     let mut lines = Vec::new();
     for (resource, mut rings) in resources {
         rings.sort_keys();
+        let is_whole = (recordings.iter()).all(|it| it.is_whole || !may_have(it, resource));
         for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
             let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
             lines.push(Advice {
                 ring: Some(ring),
-                ..line(runs, &[common(&capacities)])
+                ..line(runs, &[common(&capacities)], is_whole)
             });
         }
         let all: Vec<_> = rings.into_values().flatten().collect();
@@ -44,18 +48,25 @@ pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> 
             let capacities: Vec<_> = metas.map(|meta| Some(meta.capacities(resource))).collect();
             let mut capacities = common(&capacities).unwrap_or_default();
             capacities.retain(Option::is_some);
-            lines.push(line(&all, &capacities));
+            lines.push(line(&all, &capacities, is_whole));
         }
     }
     lines
 }
 
-/// `capacities` are those of the rings that the line is about.
-fn line(findings: &[&Finding], capacities: &[Option<u64>]) -> Advice {
+fn may_have(recording: &Recording, resource: &str) -> bool {
+    let meta = recording.run.meta.as_ref();
+    meta.is_none_or(|it| it.resources().iter().any(|it| it.name == resource))
+}
+
+/// `capacities` are those of the rings that the line is about. Unless `is_whole`, a run may have used
+/// them without a record of it.
+fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Advice {
     let largest = |size: fn(&Finding) -> Option<u64>| {
-        (findings.iter()).try_fold(0, |largest, finding| Some(size(finding)?.max(largest)))
+        let sizes = findings.iter().map(|it| size(it).filter(|_| is_whole));
+        sizes.reduce(|a, b| Some(a?.max(b?)))?
     };
-    let recommended = largest(|it| it.recommended);
+    let (needed, recommended) = (largest(|it| it.needed), largest(|it| it.recommended));
     let saved = |capacity: &Option<u64>| Some(i128::from((*capacity)?) - i128::from(recommended?));
     // More room is seldom slower, so the nearest smaller size that was played stands in.
     let slowdown = |finding: &&Finding| {
@@ -67,19 +78,26 @@ fn line(findings: &[&Finding], capacities: &[Option<u64>]) -> Advice {
                 .slowdown,
         )
     };
+    let slowdown = findings.iter().filter_map(slowdown).reduce(f64::max);
+    let full_speed = |finding: &&Finding| {
+        let points = &finding.slowdown.as_ref()?.sizes;
+        let last_slow = points.iter().rposition(|it| it.slowdown >= FELT)?;
+        Some(points.get(last_slow + 1).map(|it| it.size))
+    };
+    let full_speed_from = (findings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
     Advice {
         resource: findings[0].resource.clone(),
         ring: None,
         unit: findings[0].unit.clone(),
         current: common(capacities),
         safe_from: largest(|it| it.safe_from),
-        needed: largest(|it| it.needed),
-        is_exact: findings
-            .iter()
-            .any(|it| it.exact && it.needed == largest(|it| it.needed)),
+        needed,
+        is_exact: findings.iter().any(|it| it.exact && it.needed == needed),
+        is_assumed: (findings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
         recommended,
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
-        slowdown: findings.iter().filter_map(slowdown).reduce(f64::max),
+        slowdown,
+        full_speed_from: full_speed_from.flatten(),
     }
 }
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::risk::Odds;
 use super::slowdown::Point;
 use crate::analysis::allocations::Behaviour;
+use crate::config::Release;
 use crate::trace::Site;
 
 #[derive(Serialize)]
@@ -55,6 +56,13 @@ pub struct Finding {
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
+}
+
+impl Finding {
+    /// Whether a size that does not fit would only wait, for all that the trace shows.
+    pub fn only_waits(&self) -> bool {
+        self.rules.is_some_and(|it| it.release == Release::Tail)
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -118,10 +126,16 @@ pub struct Advice {
     /// Whether less than that is known not to be safe.
     #[serde(skip)]
     pub is_exact: bool,
+    /// Whether it rests on rules that nobody gave.
+    #[serde(skip)]
+    pub is_assumed: bool,
     pub recommended: Option<u64>,
     /// In one process, over the rings that this is about. Negative if more is needed.
     pub saved: Option<i128>,
     /// At the recommended size, of the ring that costs the most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
+    /// The first size that was played after the last that costs time.
+    #[serde(skip)]
+    pub full_speed_from: Option<u64>,
 }

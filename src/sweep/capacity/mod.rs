@@ -17,6 +17,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use advice::FELT;
 pub use answer::Answer;
 pub use question::Question;
 
@@ -27,6 +28,8 @@ use super::{Frame, Options, Watcher};
 use crate::analysis::allocations::{Allocations, Recording};
 use crate::error::{Error, Result};
 use crate::trace::{Catalog, ResourceId, read};
+
+const KEPT_PLANS: usize = 16;
 
 impl Question {
     /// What to read the trace into.
@@ -62,8 +65,11 @@ pub fn answer(
     let studies: Vec<_> = (recordings.iter())
         .flat_map(|run| (run.tracks.iter()).map(move |it| Study::new(catalog, run, it, question)))
         .collect();
-    let fits: Vec<_> = studies.iter().map(Study::plan).collect();
-    let seconds: f64 = fits.iter().map(fit::Fit::core_seconds).sum();
+    // A plan can take megabytes, and a job can have thousands of rings. So only the first are kept.
+    let mut plans = studies.iter().map(Study::plan);
+    let kept: Vec<_> = plans.by_ref().take(KEPT_PLANS).collect();
+    let seconds = kept.iter().map(fit::Fit::core_seconds).sum::<f64>()
+        + plans.clone().map(|it| it.core_seconds()).sum::<f64>();
     let mut backend = Backend::choose(options.backend, seconds / options.threads as f64)?;
 
     let mut part = Part {
@@ -74,7 +80,7 @@ pub fn answer(
     };
     let label = |recording: &Recording| (recordings.len() > 1).then(|| recording.run.label());
     let mut resources = Vec::new();
-    for (study, mut fit) in studies.iter().zip(fits) {
+    for (study, mut fit) in studies.iter().zip(kept.into_iter().chain(plans)) {
         if !part.should_go_on(0.0) || !fit.replay(&mut backend, options.threads, &mut part)? {
             break;
         }
@@ -85,19 +91,21 @@ pub fn answer(
         });
         part.index += 1;
     }
+    // What some of the rings and runs need is not safe for the rest.
+    let advice = match resources.len() == studies.len() {
+        true => advice::of(&resources, recordings, question.ring.is_some()),
+        false => Vec::new(),
+    };
     for recording in recordings {
         resources.extend(recording.levels.iter().map(|&(resource, peak)| Finding {
             run: label(recording),
             ..level(question, recording, catalog, resource, peak)
         }));
     }
-    let complete = !part.is_cancelled;
-    // One size for all the rings can't be told from some of them.
-    let advice = advice::of(&resources, recordings, question.ring.is_some() || !complete);
     Ok(Answer {
         backend: backend.choice.backend,
         reason: backend.choice.reason,
-        complete,
+        complete: !part.is_cancelled,
         resources,
         headroom: question.headroom,
         advice,

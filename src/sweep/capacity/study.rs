@@ -14,6 +14,8 @@ use crate::trace::{Catalog, Resource, present};
 /// Up to this many sizes of a question are played in time. For more, or none, some are chosen.
 const MOST_PLAYED: usize = 64;
 const CHOSEN: u32 = 16;
+/// Of more sizes that the search tried, only those at which the verdict changes are listed.
+const MOST_LISTED: usize = 64;
 
 pub struct Study<'a> {
     catalog: &'a Catalog,
@@ -43,7 +45,7 @@ impl<'a> Study<'a> {
             question,
             capacity,
             rules,
-            demand: Demand::of(track, &rules, capacity, declared.allocator),
+            demand: Demand::of(track, &rules, capacity, declared),
         }
     }
 
@@ -121,7 +123,7 @@ impl<'a> Study<'a> {
             risk: risk.map(Into::into),
             needed: fit.needed(),
             recommended,
-            is_idle: self.track.steps.is_empty() && self.track.observed == 0,
+            is_idle: self.track.is_idle(),
         }
     }
 
@@ -129,9 +131,14 @@ impl<'a> Study<'a> {
         if !self.question.sizes.0.is_empty() {
             return self.question.sizes.0.clone();
         }
-        let is_unsafe = |size: &&u64| fit.safe_from().is_none_or(|safe| **size < safe);
-        let tried = fit.candidates.iter().take_while(is_unsafe);
-        tried.copied().chain(fit.safe_from()).collect()
+        let safe_from = fit.safe_from();
+        let is_unsafe = |size: &u64| safe_from.is_none_or(|safe| *size < safe);
+        let tried = fit.candidates.iter().copied().take_while(is_unsafe);
+        let mut sizes: Vec<_> = tried.chain(safe_from).collect();
+        if sizes.len() > MOST_LISTED {
+            sizes.dedup_by_key(|size| fit.verdict(*size));
+        }
+        sizes
     }
 
     fn decide(&self, fit: &Fit, size: u64) -> Decided {
@@ -139,7 +146,7 @@ impl<'a> Study<'a> {
         let has_run = is_as_recorded && fit.safe_from().is_some();
         let (fits, blocks, reason) = match fit.verdict(size) {
             Verdict::Blocks(step) => (Some(false), Some(self.place(step)), None),
-            _ if self.rules.allowed_from(size.max(self.rules.reserved)) != size => (
+            _ if !self.rules.accepts(size) => (
                 Some(false),
                 None,
                 Some("the host does not accept this size"),
@@ -197,7 +204,7 @@ impl<'a> Study<'a> {
             .collect()
         };
         sizes.extend(also.iter().flatten());
-        sizes.retain(|&size| self.rules.allowed_from(size) == size);
+        sizes.retain(|&size| self.rules.accepts(size));
         sizes.sort_unstable();
         sizes.dedup();
         sizes
