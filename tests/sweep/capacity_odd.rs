@@ -95,6 +95,13 @@ fn a_thread_that_only_looks_does_no_harm() {
 }
 
 #[test]
+fn a_tail_frees_slots_one_by_one() {
+    let rules = json!({"allocator": "slots", "release": "tail"});
+    let found = finding(&declaring(9, &rules), "task 0 4, task 3 8", "");
+    assert_eq!(bounds(&found), json!([true, 5, 5, 5]));
+}
+
+#[test]
 fn an_aligned_sum_says_nothing_of_its_blocks() {
     let safe_from = |rules| {
         finding(&declaring(99, &rules), "begin 0 0, end 0 8", "--align 8")["safe_from"].take()

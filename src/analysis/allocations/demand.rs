@@ -124,9 +124,9 @@ impl Demand {
 
         let sparing = Sums::of(track, sizes.iter().map(|size| size.0));
         let generous = Sums::of(track, sizes.iter().map(|size| size.1));
-        let (pinned, held) = generous.held(rules.release, true).unzip();
+        let (pinned, held) = generous.held(rules, true).unzip();
         Self {
-            surely_held: sparing.held(rules.release, false).map(|it| it.1).collect(),
+            surely_held: sparing.held(rules, false).map(|it| it.1).collect(),
             starts: generous.starts,
             pinned,
             held,
@@ -214,7 +214,10 @@ impl<'a> Sums<'a> {
     }
 
     /// For each step, the oldest that stays while it is made, and the sum from there.
-    fn held(&self, release: Release, is_generous: bool) -> impl Iterator<Item = (u32, u64)> {
+    fn held(&self, rules: &Behaviour, is_generous: bool) -> impl Iterator<Item = (u32, u64)> {
+        let release = rules.release;
+        // One task's slots need not go together.
+        let is_divisible = !rules.is_contiguous() && rules.align == 1;
         // The oldest step that waits for the tail, which has not passed it.
         let mut waiting = 0;
         let waits = move |step: &Step| {
@@ -239,7 +242,8 @@ impl<'a> Sums<'a> {
                 self.starts[oldest + 1] - self.starts[oldest],
             );
             let of_first = match first.is_one_block() {
-                false if waits(first) => size.min(first.head.saturating_sub(tail)),
+                true if !is_divisible || oldest == index => size,
+                _ if waits(first) => size.min(first.head.saturating_sub(tail)),
                 false if first.oldest_open.is_none() => 0,
                 _ => size,
             };
