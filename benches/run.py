@@ -10,6 +10,7 @@ from pathlib import Path
 
 from analysis import summary
 from capacity import sizes
+from case_study import zstd
 from recorder import hooks, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -25,6 +26,7 @@ SUITES: dict[str, Suite] = {
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "capacity": sizes.SUITE,
+    "zstd": zstd.SUITE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

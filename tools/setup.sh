@@ -109,6 +109,15 @@ END
     rm -r $fetch
 }
 
+# The C source inside the crate that the command line is built with.
+zstd_source() {
+    [[ -d build/zstd ]] && return
+    local crate
+    crate=$(cargo metadata --locked --format-version 1 --filter-platform "$(rustc -vV | sed -n 's/^host: //p')" |
+        grep -o '"manifest_path":"[^"]*/zstd-sys[^"]*"' | cut -d '"' -f 4)
+    cp -r "$(dirname "$crate")/zstd/lib" build/zstd
+}
+
 # Without rustup's aarch64 target, conda-forge's Rust stands in if micromamba is at hand.
 aarch64_rust() {
     local triple=aarch64-unknown-linux-gnu version=1.94.0
@@ -146,6 +155,7 @@ bench)
     python_environment
     node_tools
     tracy_source
+    zstd_source
     ;;
 test)
     rust_linters
@@ -156,6 +166,7 @@ test)
     python_environment
     node_tools
     tracy_source
+    zstd_source
     aarch64_rust
     ;;
 *)

@@ -6,7 +6,7 @@ use crate::support::{Shell, lock_cache};
 fn every_suite_runs_beside_its_peers() {
     let shell = Shell::new();
     let set_up = r#"test -d "$CHECKOUT/build/tracy" -a -x "$CHECKOUT/build/venv/bin/python" \
-        -a -d "$CHECKOUT/node_modules" && command -v chromium"#;
+        -a -d "$CHECKOUT/build/zstd" -a -d "$CHECKOUT/node_modules" && command -v chromium"#;
     if shell.lacks(set_up) || shell.lacks("lttng-sessiond --version") {
         return;
     }
@@ -23,6 +23,7 @@ fn every_suite_runs_beside_its_peers() {
         "boost-histogram",
         "frames/s",
         "A real run",
+        "Unmodified zstd",
     ] {
         assert!(stdout.contains(peer), "no {peer} in {stdout}");
     }

@@ -1,0 +1,49 @@
+"""Copies one of zstd's source files, with scopestats hooks put in. See docs/case-study.md.
+
+Usage: insert_hooks.py SOURCE COPY
+"""
+
+import re
+import sys
+from pathlib import Path
+
+
+def start_of(function: str) -> str:
+    return rf"\b{function}\([^;{{)]*\)\s*{{"
+
+
+def within(function: str, pattern: str) -> str:
+    return rf"{start_of(function)}.*?{pattern}"
+
+
+# For each file: a pattern, and what goes after its first match.
+HOOKS = {
+    "zstd_compress.c": [
+        (within("ZSTD_compress_frameChunk", r"\bwhile\b.*?{"), 'SCOPESTATS_SCOPE("block");'),
+        (start_of("ZSTD_buildSeqStore"), 'SCOPESTATS_SCOPE("find matches");'),
+    ],
+    "zstdmt_compress.c": [
+        (r"\bstruct ZSTDMT_CCtx_s {.*?\n};", '\n#include "rings.h"'),
+        (start_of("ZSTDMT_compressStream_generic"), "declare_rings(mtctx);"),
+        (start_of("ZSTDMT_createCompressionJob"), 'SCOPESTATS_SCOPE("post");'),
+        (r"\bPOOL_tryAdd\(.*?;", "record_job(&mtctx->jobs[jobID]);"),
+        (r"\bPOOL_tryAdd\(.*?else {", 'SCOPESTATS_COUNT("no_free_worker", 1);'),
+        (start_of("ZSTDMT_flushProduced"), 'SCOPESTATS_SCOPE("flush");'),
+        (start_of("ZSTDMT_compressionJob"), 'SCOPESTATS_SCOPE("compress");'),
+        (r"\b_endJob:", "SCOPESTATS_SPAN_END(job->jobID + 1);"),
+    ],
+}
+
+
+def main() -> None:
+    source, copy = map(Path, sys.argv[1:])
+    text = source.read_text()
+    for pattern, hook in HOOKS[source.name]:
+        if not (place := re.search(pattern, text, re.DOTALL)):
+            sys.exit(f"{source} has no place for {hook.strip()}")
+        text = f"{text[: place.end()]} {hook}{text[place.end() :]}"
+    copy.write_text(text)
+
+
+if __name__ == "__main__":
+    main()
