@@ -182,6 +182,10 @@ test("a range's statistics are clipped to it", async (t) => {
   assert.match(text, /step app.c:10 1 2.50 µs 100% 2.50 µs/);
   assert.match(text, /heap ring 1 2.00 KiB 2.40 KiB 3.00 KiB/);
   assert.doesNotMatch(text, /node:relu/);
+
+  await page.evaluate(() => location.assign("#range=1000,3000&panel=Range"));
+  await page.getByText("1.00 µs to 3.00 µs").waitFor();
+  assert.match(await textOf(page, ".panel"), /Open spans 0 0.2 1 /);
 });
 
 test("the hash brings back the very same picture", async (t) => {

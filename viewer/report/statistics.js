@@ -51,7 +51,8 @@ function figuresOf({ time, value }, from, to) {
   const first = Math.max(0, lastUpTo(time, from));
   let [low, high, area] = [Infinity, -Infinity, 0];
   for (let index = first; index < time.length && time[index] <= to; index++) {
-    low = Math.min(low, value[index]);
+    // A sum drops to 0 as its run ends, which says nothing of the range.
+    if (time[index] < to || index === first) low = Math.min(low, value[index]);
     high = Math.max(high, value[index]);
     area += value[index] * (Math.min(to, time[index + 1] ?? to) - Math.max(from, time[index]));
   }

@@ -34,13 +34,21 @@ impl Curve {
         thin(self.points.iter().copied(), width, |point| *point)
     }
 
+    /// Gives it a value from `start` on, for a sum that is 0 before its first interval.
+    pub fn zero_from(mut self, start: u64) -> Self {
+        if self.points.first().is_none_or(|first| first.0 > start) {
+            self.points.insert(0, (start, 0.0));
+        }
+        self
+    }
+
     /// For each frame, how many things happened in a second.
     pub fn rate(name: &str, frames: Frames, counts: impl Iterator<Item = u64>) -> Self {
         let per_second = |(frame, count)| {
             let (start, end) = (frames.start_of(frame), frames.start_of(frame + 1));
             (start, end, count as f64 * 1e9 / (end - start) as f64)
         };
-        Self::sum(name, counts.enumerate().map(per_second))
+        Self::sum(name, counts.enumerate().map(per_second)).zero_from(frames.start)
     }
 }
 

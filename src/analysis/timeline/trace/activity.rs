@@ -78,7 +78,7 @@ impl Activity {
                 thin(sweep(edges), width, |point| *point).collect()
             })?;
             group.concurrency.get_or_insert(group.tracks.len());
-            let chart = Chart::of(Curve::new(concurrency, points), None);
+            let chart = Chart::of(Curve::new(concurrency, points).zero_from(group.start), None);
             group
                 .tracks
                 .push(Track::new(concurrency, Plot::Chart(chart)));

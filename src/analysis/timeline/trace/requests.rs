@@ -151,12 +151,7 @@ fn spread(start: u64, end: u64, tokens: u64) -> Option<Interval> {
 /// It has a value from the window's start on.
 fn curve(name: &str, intervals: &[Interval], window: &Window) -> Curve {
     let clip = |&(start, end, weight): &Interval| (window.clamp(start), window.clamp(end), weight);
-    let mut curve = Curve::sum(name, intervals.iter().map(clip));
-    let start = window.clamp(0);
-    if curve.points.first().is_none_or(|first| first.0 > start) {
-        curve.points.insert(0, (start, 0.0));
-    }
-    curve
+    Curve::sum(name, intervals.iter().map(clip)).zero_from(window.clamp(0))
 }
 
 /// The requests of each conversation together, by `key` and then by start.
