@@ -15,7 +15,7 @@ from recorder import subjects
 from suite import Context, Row, Suite
 
 USUAL_BLOCK, SMALLEST_BLOCK = 128 << 10, 1 << 10
-REPEATS = {USUAL_BLOCK: 4, SMALLEST_BLOCK: 2}
+REPEATS = {USUAL_BLOCK: 2, SMALLEST_BLOCK: 1}
 SECTION, OVERLAP = 8 << 20, 256 << 10
 # The first shows the noise.
 MODES = {
@@ -85,7 +85,7 @@ def overhead(context: Context, block: int) -> Iterator[Row]:
             f"{seconds:.3f} s" + (f", {rate:,.0f} records/s" if rate else ""),
             "Unmodified zstd",
             f"{median(it.seconds for it in plain):.3f} s",
-            f"{median(ratios):+.1%} ({min(ratios):+.1%} to {max(ratios):+.1%}), CPU {used:+.1%}",
+            f"{median(ratios):+.1%} ({min(ratios):+.0%} to {max(ratios):+.0%}), CPU {used:+.1%}",
         )
 
 
