@@ -11,7 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import zstd
-from recorder import hooks, volume
+from recorder import footprint, hooks, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
 from viewer import report
@@ -20,6 +20,7 @@ SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
     "sustained": volume.SUSTAINED,
     "memory": volume.MEMORY,
+    "footprint": footprint.SUITE,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,

@@ -41,3 +41,6 @@ $(B)/tracy-static: $(SUBJECTS)/tracy.c $(HARNESS) build/tracy/client.o
 
 $(B)/tracy-inline: $(SUBJECTS)/tracy.c $(HARNESS) build/tracy/client.o
 	$(CXX) $(BENCH_FLAGS) $(TRACY_FLAGS) -x c++ $< -x none $(filter %.o,$^) -o $@ -ldl
+
+$(BUILD)/recorder/lib/libscopestats.a: $(SOURCES) tools/build-libs.sh
+	SCOPESTATS_FEATURES= tools/build-libs.sh $(@D) $(PROFILE)

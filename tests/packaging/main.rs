@@ -4,6 +4,7 @@ mod benchmarks;
 mod examples;
 mod installed;
 mod lua;
+mod manual;
 mod simpler;
 #[path = "../common/skip.rs"]
 mod skip;
