@@ -23,6 +23,12 @@ mod trace;
 mod cli;
 #[cfg(feature = "cli")]
 mod export;
+#[cfg(feature = "cli")]
+mod timeline;
+
+#[cfg(all(test, feature = "sweep"))]
+#[path = "../tests/common/skip.rs"]
+mod skip;
 
 /// The entry point of the `scopestats` binary, which is its only caller.
 #[cfg(feature = "cli")]

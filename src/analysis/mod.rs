@@ -28,8 +28,6 @@ mod rows;
 mod spans;
 mod summary;
 mod threads;
-#[cfg(feature = "cli")]
-pub mod timeline;
 mod totals;
 mod tree;
 mod views;
@@ -39,6 +37,8 @@ pub use aggregates::write_aggregates;
 pub use counters::Op;
 #[cfg(feature = "cli")]
 pub use diff::{Change, Diff, TimingChange};
+#[cfg(feature = "cli")]
+pub use durations::Durations;
 pub use health::{Level, OpenScope, RunStatus, State, Status};
 pub use job::{Job, Spread};
 #[cfg(feature = "cli")]
@@ -51,12 +51,18 @@ pub use rows::{PeakRow, Times, TimingRow};
 #[cfg(feature = "cli")]
 pub use spans::{Half, SpanPairs};
 pub use summary::Summary;
+#[cfg(feature = "cli")]
+pub use threads::{Frame, Held, Threads};
+#[cfg(feature = "cli")]
+pub use totals::LAST_LISTED_TID;
 pub use totals::Totals;
+#[cfg(feature = "cli")]
+pub use tree::Place;
 pub use views::{Rows, UsageRow, View, timings_by_name};
 
 /// The element at `index`, after growing `vector` to hold it.
 #[inline]
-fn grown<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
+pub fn grown<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
     #[cold]
     fn grow<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
         // Each site has vectors of its own, and most never grow again.

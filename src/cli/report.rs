@@ -28,7 +28,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
-    let capacity = drawn.advisor.panel(&drawn.catalog);
     let report = Report {
         job: &drawn.job,
         catalog: &drawn.catalog,
@@ -38,10 +37,7 @@ pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<()
             .map(|it| it.display().to_string())
             .collect(),
         unread: &drawn.unread,
-        panels: capacity
-            .map(|it| ("capacity".to_owned(), it))
-            .into_iter()
-            .collect(),
+        capacity: drawn.advisor.panel(&drawn.catalog),
     };
     let page = report.html(&mut drawn.timeline)?;
     output::write(path, |out| Ok(out.write_all(&page)?))?;

@@ -7,9 +7,9 @@ use super::advisor::Advisor;
 use super::console::{Progress, warn};
 use super::load::{self, Loader};
 use super::{Failure, values};
-use crate::analysis::timeline::{Builder, Targets, Timeline, Window};
 use crate::analysis::{Accumulator, Job};
 use crate::report::units::counted;
+use crate::timeline::{Builder, Targets, Timeline, Window};
 use crate::trace::read::{self, Entry, Input, Sink};
 use crate::trace::{Catalog, Run};
 

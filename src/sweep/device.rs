@@ -214,8 +214,6 @@ impl Device {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
     use crate::sweep::backend::Backend;
     use crate::sweep::{Model, Options, Watcher, net};
@@ -229,10 +227,7 @@ mod tests {
 
     fn own_device() -> Option<Arc<Device>> {
         let device = Device::open().ok();
-        if device.is_none() {
-            assert!(std::env::var("CI").as_deref() != Ok("true"));
-            writeln!(std::io::stderr(), "SKIP: no Vulkan adapter").unwrap();
-        }
+        crate::skip::unless(device.is_some(), "a Vulkan adapter");
         device.map(Arc::new)
     }
 

@@ -9,8 +9,8 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
-use crate::analysis::timeline::RECORD_STEP;
 use crate::analysis::{Half, Job, Lanes, Op, SpanPairs};
+use crate::timeline::RECORD_STEP;
 use crate::trace::read::{Entry, Sink};
 use crate::trace::{
     ABSENT, Catalog, Kind, NO_DEPTH, Phase, Record, ResourceId, Run, SiteId, present,

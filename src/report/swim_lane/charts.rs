@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::Scale;
 use super::legend::Legend;
 use super::panels::{Body, Panel};
-use crate::analysis::timeline::curves::{Band, Curve, Heatmap};
-use crate::analysis::timeline::{self, Chart, Gauge, Group, Track};
 use crate::report::health::describe;
 use crate::report::picture::palette::{BLUE, Colour, GREEN, INK, ORANGE, RED, ramp};
 use crate::report::picture::{Area, Axis, Canvas, Pen, Plot, Quantity, Swatch, Tick};
 use crate::report::units::{amount, duration, share};
+use crate::timeline::curves::{Band, Curve, Heatmap};
+use crate::timeline::{self, Chart, Gauge, Group, Track};
 use crate::trace::{Catalog, Phase, present};
 
 pub const HEIGHT: f32 = 72.0;

@@ -8,11 +8,11 @@ use foldhash::HashMap;
 use super::legend::Legend;
 use super::panels::{Body, Panel};
 use super::{LINE, Scale};
-use crate::analysis::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
 use crate::report::picture::palette::{
     BARS, Colour, FAINT, FRAME, GRID, INK, ORANGE, PAPER, PURPLE, RED,
 };
 use crate::report::picture::{Align, Area, Axis, Canvas, Font, Pen, Swatch, Tick};
+use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
 use crate::trace::{Catalog, SiteId};
 
 /// Rows shrink from this height until they fit. Below the second, bars have no text or border.

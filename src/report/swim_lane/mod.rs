@@ -16,7 +16,7 @@ use super::picture::{Align, Area, Axis, Canvas, Font, Pen, Plot, Quantity, Swatc
 use super::table::Tone;
 use super::units::{counted, duration};
 use crate::analysis::Status;
-use crate::analysis::timeline::{Group, RECORD_STEP, Timeline};
+use crate::timeline::{Group, RECORD_STEP, Timeline};
 use crate::trace::Catalog;
 
 const WIDTH: f32 = 1200.0;

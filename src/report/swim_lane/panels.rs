@@ -4,8 +4,8 @@ use super::charts::{self, Graph};
 use super::lanes::{self, Colours, Lanes};
 use super::legend::Legend;
 use super::{LABELS, LINE, Scale};
-use crate::analysis::timeline::{self, Group, Track};
 use crate::report::picture::{Axis, Canvas, Plot};
+use crate::timeline::{self, Group, Track};
 use crate::trace::Catalog;
 
 /// Above each plot, for its heading.

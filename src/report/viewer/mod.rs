@@ -5,12 +5,12 @@ mod tracks;
 
 use std::io;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::health::{facts, notes, verdict};
 use super::page::{self, Columns};
-use crate::analysis::timeline::Timeline;
 use crate::analysis::{Job, Query, Summary, ViewName};
+use crate::timeline::Timeline;
 use crate::trace::Catalog;
 
 /// A larger page is merged further.
@@ -27,8 +27,8 @@ pub struct Report<'a> {
     pub arguments: Vec<String>,
     /// Why each run that is missing could not be read.
     pub unread: &'a [String],
-    /// Data for further panels. Each is shown by the file in `viewer/report/panels/` that names its key.
-    pub panels: Map<String, Value>,
+    /// The data of that panel, if the run has rings.
+    pub capacity: Option<Value>,
 }
 
 impl Report<'_> {
@@ -54,8 +54,8 @@ impl Report<'_> {
             "unread": self.unread,
         });
         quote_task_ids(&mut data["summary"]);
-        for (key, value) in self.panels {
-            data[key] = value;
+        if let Some(capacity) = self.capacity {
+            data["capacity"] = capacity;
         }
 
         let mut kept = 1.0;

@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::{Columns, MAX_ROWS};
-use crate::analysis::timeline::curves::{Curve, Frames, Heatmap};
-use crate::analysis::timeline::{
+use crate::timeline::curves::{Curve, Frames, Heatmap};
+use crate::timeline::{
     Detail, Gauge, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
 };
 use crate::trace::{Catalog, SiteId};

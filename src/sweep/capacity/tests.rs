@@ -186,10 +186,7 @@ fn ask(trace: &str, sizes: &[u64], backend: Request) -> Finding {
 
 fn backends() -> Vec<Request> {
     let gpu = Device::shared().map(|_| Request::Gpu);
-    if gpu.is_err() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"));
-        writeln!(std::io::stderr(), "SKIP: no Vulkan adapter").unwrap();
-    }
+    crate::skip::unless(gpu.is_ok(), "a Vulkan adapter");
     [Request::Cpu].into_iter().chain(gpu).collect()
 }
 

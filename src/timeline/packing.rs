@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use super::{Role, Row, Slice};
+use crate::analysis::Lanes;
 use crate::analysis::grown;
-use crate::analysis::lanes::Lanes;
 
 /// A span, and the index of its node.
 pub type Member = (Slice, u32);

@@ -9,9 +9,9 @@ use super::spans::Spans;
 use super::threads::ThreadLanes;
 use super::{Budgets, Window};
 use crate::analysis::Op;
-use crate::analysis::timeline::curves::Curve;
-use crate::analysis::timeline::merge::{Forecast, thin_curve};
-use crate::analysis::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
+use crate::timeline::curves::Curve;
+use crate::timeline::merge::{Forecast, thin_curve};
+use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
 use crate::trace::read::Entry;
 use crate::trace::{ABSENT, Catalog, Phase, Record, Run, present};
 

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
-use crate::analysis::timeline::curves::{Curve, Frames, Point, thin};
-use crate::analysis::timeline::merge::Forecast;
+use crate::timeline::curves::{Curve, Frames, Point, thin};
+use crate::timeline::merge::Forecast;
 
 pub fn value_at(points: &[Point], time: u64) -> f64 {
     points

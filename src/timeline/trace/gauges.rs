@@ -5,10 +5,10 @@ use std::mem;
 
 use super::Window;
 use super::threads::Step;
+use crate::analysis::Held;
 use crate::analysis::grown;
-use crate::analysis::threads::Held;
-use crate::analysis::timeline::resources::{self, Exit, Origin, Reading};
-use crate::analysis::timeline::{Gauge, Group, Plot, Resources, Track};
+use crate::timeline::resources::{self, Exit, Origin, Reading};
+use crate::timeline::{Gauge, Group, Plot, Resources, Track};
 use crate::trace::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
 
 pub struct Gauges {

@@ -1,10 +1,8 @@
 //! The requests of an aiperf export, as lanes of conversations and curves of their tokens.
 
 use super::Window;
-use crate::analysis::timeline::curves::{Band, Curve, Frames};
-use crate::analysis::timeline::{
-    Chart, Detail, Ending, Group, LaneSet, Plot, Slice, Track, Values, packing,
-};
+use crate::timeline::curves::{Band, Curve, Frames};
+use crate::timeline::{Chart, Detail, Ending, Group, LaneSet, Plot, Slice, Track, Values, packing};
 use crate::trace::{ABSENT, Request, RequestKind, Requests, Run, present};
 
 const BAND_FRAMES: usize = 240;

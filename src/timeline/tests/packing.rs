@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
-use crate::analysis::timeline::Slice;
-use crate::analysis::timeline::packing::{Member, Place, pack, place, roots};
+use crate::timeline::Slice;
+use crate::timeline::packing::{Member, Place, pack, place, roots};
 
 fn slow_root(parents: &[Option<u32>], mut node: u32) -> u32 {
     let up = |node: &u32| parents[*node as usize];

@@ -6,12 +6,12 @@ use std::io;
 use super::Window;
 use super::activity::Activity;
 use super::spans::Loose;
+use crate::analysis::LAST_LISTED_TID;
+use crate::analysis::Place;
 use crate::analysis::grown;
-use crate::analysis::threads::{Frame, Threads};
-use crate::analysis::timeline::merge::merge_row;
-use crate::analysis::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
-use crate::analysis::totals::LAST_LISTED_TID;
-use crate::analysis::tree::Place;
+use crate::analysis::{Frame, Threads};
+use crate::timeline::merge::merge_row;
+use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
 use crate::trace::{NO_DEPTH, Phase, Record, present};
 
 #[derive(Default)]

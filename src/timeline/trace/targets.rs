@@ -1,7 +1,7 @@
 //! What a benchmark was meant to do, drawn over what it did.
 
 use super::Window;
-use crate::analysis::timeline::{Group, Marker, Plot};
+use crate::timeline::{Group, Marker, Plot};
 use crate::trace::{RequestKind, Run};
 
 #[derive(Clone, Copy, Default)]

@@ -5,12 +5,12 @@ use std::io;
 
 use super::Window;
 use super::sorter::{Pair, Sorter};
-use crate::analysis::durations::Durations;
+use crate::analysis::Durations;
 use crate::analysis::grown;
-use crate::analysis::timeline::curves::{Band, Curve, Frames, Heatmap, sweep, thin};
-use crate::analysis::timeline::{Chart, Ending, Group, Plot, Slice, Track};
 use crate::sweep::samples::{self, Samples};
 use crate::sweep::{Options, Unwatched};
+use crate::timeline::curves::{Band, Curve, Frames, Heatmap, sweep, thin};
+use crate::timeline::{Chart, Ending, Group, Plot, Slice, Track};
 
 const MAX_FRAMES: usize = 240;
 /// With fewer than this in a frame, on average, rates and quantiles would be noise.

@@ -2,9 +2,9 @@ use proptest::prelude::*;
 
 use super::curves::value_at;
 use crate::analysis::Job;
-use crate::analysis::timeline::curves::Heatmap;
-use crate::analysis::timeline::merge::Budget;
-use crate::analysis::timeline::{Builder, Group, Plot, Role, Slice, Window};
+use crate::timeline::curves::Heatmap;
+use crate::timeline::merge::Budget;
+use crate::timeline::{Builder, Group, Plot, Role, Slice, Window};
 use crate::trace::read::Entry;
 use crate::trace::{ABSENT, Catalog, Kind, Phase, Record, Resource, Run, Sample, Slot, Wrap};
 

@@ -8,13 +8,10 @@ use serde_json::{Value, json};
 
 use super::curves::value_at;
 use crate::analysis::Job;
-use crate::analysis::timeline::curves::Curve;
-use crate::analysis::timeline::{Builder, Group, Plot, Role, Window};
+use crate::timeline::curves::Curve;
+use crate::timeline::{Builder, Group, Plot, Role, Window};
 use crate::trace::read::{self, Entry, Sink};
 use crate::trace::{Catalog, Run};
-
-#[path = "../../../../tests/common/skip.rs"]
-mod skip;
 
 impl Sink for Builder {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
@@ -112,7 +109,7 @@ fn generated_exports_with_sub_agents_agree_with_aiperf() {
 fn a_real_export_agrees_with_aiperf() {
     let name = "../shared/data/aiperf/single_turn_c4.jsonl";
     let export = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
-    if !skip::unless(export.exists(), name) {
+    if !crate::skip::unless(export.exists(), name) {
         assert_agrees(&export);
     }
 }

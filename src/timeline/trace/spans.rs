@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use super::Window;
 use super::activity::Activity;
-use crate::analysis::spans::{Half, SpanPairs};
-use crate::analysis::timeline::curves::stretch;
-use crate::analysis::timeline::{Detail, Ending, LaneSet, Plot, Slice, Track, Values, packing};
+use crate::analysis::{Half, SpanPairs};
+use crate::timeline::curves::stretch;
+use crate::timeline::{Detail, Ending, LaneSet, Plot, Slice, Track, Values, packing};
 use crate::trace::{ABSENT, Record};
 
 /// Slices that may overlap, each with its parent's id or 0.
