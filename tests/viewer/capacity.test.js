@@ -61,7 +61,10 @@ test("the advice is on the first screen, and leads to the strip of sizes", async
   const page = await open(t, written("report", trace()));
   await page.getByRole("button", { name: /heap=24K/ }).click();
   await settled(page);
-  assert.match(await page.innerText(".panel"), /heap=24K\s+now 1M; needs 19K, plus 25% headroom/);
+  assert.match(
+    await page.innerText(".panel"),
+    /heap=24K\s+now 1M; needs 19K if the assumed rules hold, plus 25% headroom/,
+  );
   assert.deepEqual(await verdicts(page), [
     [12, "deadlocks"],
     [15, "fits"],
