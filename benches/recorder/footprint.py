@@ -16,7 +16,7 @@ PROGRAM = "#include <scopestats.h>\nint main(void) { return scopestats_init(0, 0
 
 def start_seconds(program: Path) -> float:
     start = time.perf_counter()
-    os.waitpid(os.posix_spawn(program, [program], subjects.environment()), 0)
+    os.waitpid(os.posix_spawn(program, (program,), subjects.environment()), 0)
     return time.perf_counter() - start
 
 

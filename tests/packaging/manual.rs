@@ -76,12 +76,12 @@ fn each_command_in_the_manual_and_the_help_is_understood() {
     let shell = Shell::with_example("runtime");
     shell.make(r#""$BUILD/bin/scopestats""#);
     shell.run(r#"./runtime --passes 1 --scope-stats-task; ln -s "$CHECKOUT"/examples{,/sweep/cafe.toml} ."#);
-    let indented = |text: &str| -> Vec<String> {
-        let lines = text.lines().filter(|line| line.starts_with("  "));
+    let indented = |text: &str, by: &str| -> Vec<String> {
+        let lines = text.lines().filter(|line| line.starts_with(by));
         lines.map(str::to_owned).collect()
     };
-    let mut lines = indented(&help());
-    lines.extend(pages().iter().flat_map(|(_, text)| indented(text)));
+    let mut lines = indented(&help(), "  ");
+    lines.extend(pages().iter().flat_map(|(_, text)| indented(text, "    ")));
     lines.extend(
         blocks("sh")
             .iter()

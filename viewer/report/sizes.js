@@ -9,6 +9,7 @@ import { hideTooltip, showTooltip } from "../common/tooltip.js";
  * @property {string} title
  * @property {boolean} isInBytes
  * @property {string} rules
+ * @property {boolean} onlyWaits A size that fails would wait, and might not deadlock.
  * @property {string | null} doubt Why the sizes between the bounds are not all decided.
  * @property {number | null} now
  * @property {number | null} lowerBound
@@ -144,8 +145,9 @@ export function sizesChart(ring, width) {
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
     const point = tone === "good" && ring.curve.findLast((it) => it[0] <= size);
+    const verdict = tone === "bad" && ring.onlyWaits ? "would wait" : VERDICTS[tone];
     showTooltip(move, [
-      element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${VERDICTS[tone]}`),
+      element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${verdict}`),
       why && element("div", {}, why),
       point && element("div", {}, `${point[1].toFixed(2)}× the time at ${exactly(ring, point[0])}`),
     ]);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{describe_advice, describe_rules, settings, why_no_advice};
+use crate::sweep::capacity::FELT;
 use crate::sweep::capacity::answer::{Answer, Failing, Finding, Place};
 use crate::trace::is_bytes;
 
@@ -17,7 +18,8 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     };
     let advice = settings(answer).into_iter().map(|(setting, line)| {
         let reasons = describe_advice(line, answer.headroom);
-        json!({"setting": setting, "reasons": reasons, "isForAll": line.ring.is_none()})
+        let slowdown = line.slowdown.filter(|&it| it >= FELT);
+        json!({"setting": setting, "reasons": reasons, "slowdown": slowdown, "isForAll": line.ring.is_none()})
     });
     let advice: Vec<_> = advice.collect();
     let mut rings: Vec<_> = answer.resources.iter().collect();
@@ -53,6 +55,7 @@ fn ring(finding: &Finding) -> Value {
         "title": format!("{run}{}, ring {}", finding.resource, finding.ring.unwrap_or(0)),
         "isInBytes": is_bytes(finding.unit.as_deref()),
         "rules": finding.rules.as_ref().map(describe_rules),
+        "onlyWaits": finding.only_waits(),
         "doubt": finding.reason,
         "now": finding.capacity,
         "lowerBound": finding.lower_bound,

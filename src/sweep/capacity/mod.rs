@@ -17,6 +17,7 @@ mod tests;
 
 use std::path::Path;
 
+#[cfg(feature = "cli")]
 pub use advice::FELT;
 pub use answer::Answer;
 pub use question::Question;

@@ -7,7 +7,7 @@ import { sizesChart } from "../sizes.js";
 
 /** @import { Ring } from "../sizes.js" */
 
-/** @typedef {{setting: string, reasons: string, isForAll: boolean}} Advice */
+/** @typedef {{setting: string, reasons: string, slowdown: number | null, isForAll: boolean}} Advice */
 
 /** @type {{advice: Advice[], rings: Ring[], note: string | null} | undefined} */
 const capacity = data.capacity;
@@ -31,11 +31,15 @@ if (capacity) {
   const forAll = advice.filter((line) => line.isForAll);
   const headline = () => [
     element("div", "headline", element("b", {}, "Advised sizes")),
-    ...forAll
-      .slice(0, 3)
-      .map(({ setting, reasons }) =>
-        element("div", {}, setting, element("span", "faint", ` ${reasons.split(";")[0]}`)),
-      ),
+    ...forAll.slice(0, 3).map(({ setting, reasons, slowdown }) => {
+      const cost = slowdown ? `, ${slowdown.toFixed(2)}× the time` : "";
+      return element(
+        "div",
+        {},
+        setting,
+        element("span", "faint", ` ${reasons.split(";")[0]}${cost}`),
+      );
+    }),
   ];
   addPanel({
     name: "Capacity",
