@@ -105,7 +105,7 @@ fn each_command_in_the_manual_and_the_help_is_understood() {
     assert!(commands.len() > 30, "{commands:?}");
     for command in commands {
         // A long sweep has been understood once it runs.
-        let line = format!(r#"timeout --signal INT 3 "$BUILD/bin/scopestats" {command} >out"#);
+        let line = format!(r#"timeout --signal INT 3 "$BUILD/bin/scopestats" {command} >stdout"#);
         let output = shell.try_run(&line);
         let error = String::from_utf8_lossy(&output.stderr);
         let lacks_input = ["No such file", "no record"]
