@@ -16,8 +16,6 @@ mod counters;
 #[cfg(feature = "cli")]
 mod diff;
 mod durations;
-#[cfg(feature = "cli")]
-pub mod field;
 mod health;
 mod job;
 #[cfg(feature = "cli")]

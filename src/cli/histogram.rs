@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::results::Results;
 use super::watch::{self, TiledEngine};
 use super::{Failure, console, load};
-use crate::analysis::field::{DURATION, Field};
 use crate::report::sweep::{Units, is_squeezed};
 use crate::report::units::counted;
 use crate::sweep::Options;
 use crate::sweep::options::{self, DEFAULT_BINS};
+use crate::sweep::samples::field::{DURATION, Field};
 use crate::sweep::samples::{self, Samples};
 use crate::trace::{Catalog, Kind, Resource, Run};
 

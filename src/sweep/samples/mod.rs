@@ -2,6 +2,8 @@
 //! sample escapes it, one pass over all of them settles it, and what is counted is folded into that.
 
 mod cpu;
+#[cfg(feature = "cli")]
+pub mod field;
 mod gpu;
 
 use std::ops::Range;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::spans::SpanPairs;
+use crate::analysis::SpanPairs;
 use crate::sweep::check_memory;
 use crate::trace::read::{Entry, Sink};
 use crate::trace::{ABSENT, Catalog, Phase, Run, SiteId, present};
