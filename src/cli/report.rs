@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::advisor::Advisor;
 use super::timeline::{self, Drawn};
 use super::{Failure, output};
 use crate::report::Report;
@@ -22,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let mut drawn = args.timeline.load(&[&args.output])?;
+    let mut drawn = args.timeline.load(&[&args.output], Some(Advisor::new()))?;
     write(&args.output, &args.timeline, &mut drawn)?;
     drawn.outcome()
 }
@@ -37,7 +38,7 @@ pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<()
             .map(|it| it.display().to_string())
             .collect(),
         unread: &drawn.unread,
-        capacity: drawn.advisor.panel(&drawn.catalog),
+        capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
     };
     let page = report.html(&mut drawn.timeline)?;
     output::write(path, |out| Ok(out.write_all(&page)?))?;

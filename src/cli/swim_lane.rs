@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::advisor::Advisor;
 use super::{Failure, console, output, report, timeline};
 use crate::analysis::Status;
 use crate::report::swim_lane;
@@ -34,7 +35,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let page = args.html.then(|| picture.with_extension("html"));
     let outputs: Vec<_> = [picture].into_iter().chain(&page).collect();
-    let mut drawn = args.timeline.load(&outputs)?;
+    let mut drawn = args.timeline.load(&outputs, args.html.then(Advisor::new))?;
 
     let status = Status::of(&drawn.job, &drawn.catalog);
     let drawing = swim_lane::draw(&drawn.timeline, &status, &drawn.catalog, &drawn.unread);

@@ -48,8 +48,8 @@ fn bound(text: &str) -> Result<Bound, String> {
 }
 
 impl Args {
-    /// It fails only if no run can be read, or one of `outputs` is a run.
-    pub fn load(&self, outputs: &[&PathBuf]) -> Result<Drawn, Failure> {
+    /// It fails only if no run can be read, or one of `outputs` is a run. Only a page needs an `advisor`.
+    pub fn load(&self, outputs: &[&PathBuf], advisor: Option<Advisor>) -> Result<Drawn, Failure> {
         let kinds = [self.from, self.to].map(|bound| bound?.is_record);
         let (by_record, by_time) = (kinds.contains(&Some(true)), kinds.contains(&Some(false)));
         let range = self.from.map_or(0, |it| it.value)..=self.to.map_or(u64::MAX, |it| it.value);
@@ -66,7 +66,7 @@ impl Args {
             concurrency: self.concurrency,
             ramp: self.ramp,
         });
-        let mut drawn = load(&self.runs, outputs, builder, || match by_record {
+        let mut drawn = load(&self.runs, outputs, builder, advisor, || match by_record {
             true => Accumulator::default(),
             false => Accumulator::within(range.clone()),
         })?;
@@ -96,7 +96,7 @@ pub struct Drawn {
     pub timeline: Timeline,
     pub job: Job,
     pub catalog: Catalog,
-    pub advisor: Advisor,
+    pub advisor: Option<Advisor>,
     /// Why each run that is missing could not be read.
     pub unread: Vec<String>,
 }
@@ -120,6 +120,7 @@ fn load(
     runs: &[PathBuf],
     outputs: &[&PathBuf],
     builder: Builder,
+    advisor: Option<Advisor>,
     fresh: impl Fn() -> Accumulator,
 ) -> Result<Drawn, Failure> {
     let (mut inputs, mut unread) = (Vec::new(), Vec::new());
@@ -136,7 +137,7 @@ fn load(
     let mut sink = All {
         loader: Loader::new(&fresh),
         builder,
-        advisor: Advisor::new(),
+        advisor,
     };
     let mut catalog = Catalog::default();
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
@@ -147,7 +148,7 @@ fn load(
                 unread.push(error.to_string());
                 sink.loader.take_run();
                 sink.builder.abandon_run();
-                sink.advisor.abandon_run();
+                sink.advisor.iter_mut().for_each(Advisor::abandon_run);
             }
             Err(error) => return Err(error.into()),
         }
@@ -172,25 +173,29 @@ fn load(
 }
 
 struct All<'a> {
-    advisor: Advisor,
+    advisor: Option<Advisor>,
     loader: Loader<'a>,
     builder: Builder,
 }
 
 impl Sink for All<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
-        self.advisor.start_run(run)
+        self.advisor.as_mut().map_or(Ok(()), |it| it.start_run(run))
     }
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         self.loader.record(entry)?;
-        self.advisor.record(entry)?;
+        if let Some(advisor) = &mut self.advisor {
+            advisor.record(entry)?;
+        }
         self.builder.record(entry)
     }
 
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
         self.builder.finish_run(&run, catalog)?;
-        self.advisor.finish_run(run.clone(), catalog)?;
+        if let Some(advisor) = &mut self.advisor {
+            advisor.finish_run(run.clone(), catalog)?;
+        }
         self.loader.finish_run(run, catalog)
     }
 }
