@@ -1,5 +1,5 @@
-//! A thread that writes batches while the collector formats the next ones. The kernel takes as long
-//! to copy a line as the collector does to make it, so a flood drains twice as fast.
+//! A thread that writes batches while the collector formats the next ones. The kernel takes about as
+//! long to copy a line as the collector does to make it.
 //!
 //! It sleeps unless there is a backlog. It is started with the run all the same, since starting a
 //! thread calls the host's `malloc`, whose lock a waiting hook may hold.

@@ -146,6 +146,14 @@ impl Folder {
     }
 }
 
+/// The one that cargo built for this test.
+#[allow(dead_code, reason = "the command line's own tests link nothing")]
+pub fn shared_library() -> PathBuf {
+    env::current_exe()
+        .unwrap()
+        .with_file_name("libscopestats.so")
+}
+
 pub fn in_checkout(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

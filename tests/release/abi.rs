@@ -1,15 +1,11 @@
 //! The C interface against its baseline, which is never rewritten except to add to it.
 
-use std::env;
-
-use crate::support::{Folder, Outcome, assert_has, in_checkout};
+use crate::support::{Folder, Outcome, assert_has, in_checkout, shared_library};
 
 /// Compares the interface with the baseline, after `edit`, a script of sed's, changed the header.
 fn compare(edit: &str) -> Option<Outcome> {
     let folder = Folder::with(&[]);
-    let library = env::current_exe()
-        .unwrap()
-        .with_file_name("libscopestats.so");
+    let library = shared_library();
     let [include, here] = ["include", "tests/release"].map(in_checkout);
     folder.has("abidiff --version").then(|| {
         folder.shell(&format!(

@@ -1,16 +1,12 @@
 //! `c_tests/sweep.c` and the example, linked with the shared library that cargo built for this test.
 
-use std::env;
-
 use crate::nets::{backends, has_gpu};
-use crate::support::{Folder, assert_has, in_checkout};
+use crate::support::{Folder, assert_has, in_checkout, shared_library};
 
 /// A folder with the files that `source` matches built as `./program`.
 pub fn built(source: &str) -> Folder {
     let folder = Folder::with(&[]);
-    let library = env::current_exe()
-        .unwrap()
-        .with_file_name("libscopestats.so");
+    let library = shared_library();
     std::os::unix::fs::symlink(library, folder.path("libscopestats.so.0")).unwrap();
     let root = in_checkout("");
     folder
