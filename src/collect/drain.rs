@@ -1,6 +1,7 @@
 //! Moves records from the rings to the trace, a batch from one ring at a time.
 
 mod commit;
+mod leaves;
 mod summary;
 
 use std::sync::Arc;
@@ -280,9 +281,7 @@ impl Drain {
                 self.skipped_bytes += skipped * 8;
                 continue;
             };
-            if self.summary.is_some()
-                && self.take_leaves(tally, entry, &consumer, lane.published, decoder)
-            {
+            if self.take_leaves(tally, entry, &consumer, lane.published, decoder) {
                 continue;
             }
             if let Some(record) = decoder.decode(&entry, &mut self.times) {

@@ -4,15 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::decode::{Phase, Record};
-use super::text::{NUMBER_BYTES, Pen, Piece, Text};
+use super::text::{Pen, Piece, Text};
 use crate::abi::SCOPESTATS_ABSENT;
 use crate::config::{Declarations, Location, MAX_GROUPS};
 use crate::ring::catalog::{Item, Role};
 use crate::ring::{Head, Loss};
 use crate::trace::Site;
-
-/// More than a line takes besides its site, its thread's name and its values.
-const FIXED_BYTES: usize = 256;
 
 /// The lines of one write, and what they add to line 1.
 #[derive(Default)]
@@ -69,13 +66,11 @@ pub fn count_records(lines: &[u8]) -> u64 {
 
 pub struct Encoder {
     /// By id, the start of a line: `{"site":"app.c:12","name":"step"`.
-    sites: Vec<Piece>,
+    sites: Vec<Piece<64>>,
     /// For a site that a damaged ring file lacks.
-    unknown_site: Piece,
+    unknown_site: Piece<64>,
     /// By group, the keys of its values: `,"heap_start":`.
-    keys: [Vec<Piece>; MAX_GROUPS],
-    /// The most that the values of any group take.
-    values_bytes: usize,
+    keys: [Vec<Piece<32>>; MAX_GROUPS],
     /// The first path seen with each basename.
     paths: HashMap<Vec<u8>, Vec<u8>>,
 }
@@ -86,7 +81,6 @@ impl Encoder {
             sites: Vec::new(),
             unknown_site: Piece::new(br#"{"site":"<unknown>:0""#),
             keys: Default::default(),
-            values_bytes: 0,
             paths: HashMap::new(),
         };
         encoder.add_site(Head::ROOT.site(), Location::ROOT);
@@ -101,8 +95,6 @@ impl Encoder {
             let piece =
                 |name: String| Piece::new(format!(",{}:", quoted(name.as_bytes())).as_bytes());
             *keys = names.map(piece).collect();
-            let bytes = keys.iter().map(|key| key.len() + NUMBER_BYTES).sum();
-            self.values_bytes = self.values_bytes.max(bytes);
         }
     }
 
@@ -131,18 +123,23 @@ impl Encoder {
 
     #[inline(always)]
     pub fn record(&self, out: &mut Batch, record: &Record, values: &[u64]) {
+        self.line(out, record, values);
+        self.count(out, record, values.len());
+    }
+
+    /// Adds a record to the batch's text, and not to its counts.
+    #[inline(always)]
+    pub fn line(&self, out: &mut Batch, record: &Record, values: &[u64]) {
         let head = record.head;
         let site = self
             .sites
             .get(head.site() as usize)
             .unwrap_or(&self.unknown_site);
         let thread = record.thread_name.as_deref().map(quoted);
-        let most = FIXED_BYTES + site.len() + thread.as_ref().map_or(0, String::len);
-        out.text.append(
-            most,
+        out.text.append_after(
+            site,
             #[inline(always)]
             |pen| {
-                pen.piece(site);
                 put_phase(pen, record);
                 pen.field(br#","ring":"#, head.ring().into());
                 pen.field(br#","tid":"#, record.tid);
@@ -160,7 +157,6 @@ impl Encoder {
             },
         );
         self.end_line(out, head.group(), values);
-        self.count(out, record, values.len());
     }
 
     #[inline(always)]
@@ -171,7 +167,7 @@ impl Encoder {
             ..
         } = out;
         if values.is_empty() {
-            return text.append(2, |pen| pen.put(b"}\n"));
+            return text.append(|pen| pen.put(b"}\n"));
         }
         if last.group == group
             && last.values.len() == values.len()
@@ -182,7 +178,6 @@ impl Encoder {
         let start = text.len();
         last.values.resize(values.len(), 0);
         text.append(
-            self.values_bytes + 2,
             #[inline(always)]
             |pen| {
                 for ((key, &value), kept) in
@@ -217,8 +212,8 @@ impl Encoder {
 
     pub fn counter(&mut self, out: &mut Batch, counter: &Item, ts: Option<u64>, value: u64) {
         let site = line_start(&self.site_at(counter.location()));
-        out.text.append(FIXED_BYTES + site.len(), |pen| {
-            pen.put(&site);
+        out.text.extend(&site);
+        out.text.append(|pen| {
             pen.put(br#","phase":"counter","ring":0"#);
             pen.optional(br#","ts":"#, ts);
             pen.put(if counter.role == Role::Max {
@@ -235,7 +230,7 @@ impl Encoder {
     pub fn loss(&self, out: &mut Batch, reason: &str, count: u64) {
         let start =
             format!(r#"{{"site":"<root>:0","phase":"dropped","reason":"{reason}","count":"#);
-        out.text.append(FIXED_BYTES, |pen| {
+        out.text.append(|pen| {
             pen.field(start.as_bytes(), count);
             pen.put(b",\"ring\":0}\n");
         });

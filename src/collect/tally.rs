@@ -135,7 +135,7 @@ impl Tally {
     }
 
     /// Takes the scopes at the cursor that are like `begin` and have nothing inside them, up to the
-    /// position `end`. Returns how many records that was.
+    /// position `end`. `also` gets each, and says whether to go on. Returns how many records that was.
     #[inline(never)]
     pub(super) fn add_leaves(
         &mut self,
@@ -144,6 +144,7 @@ impl Tally {
         end: u64,
         decoder: &mut Decoder,
         times: &mut Times,
+        mut also: impl FnMut([Entry; 2], [Option<u64>; 2]) -> bool,
     ) -> u64 {
         let (head, width, start) = (begin.head, begin.values().len(), decoder.cursor.position);
         let model = trace::Record {
@@ -158,7 +159,7 @@ impl Tally {
             number: 0,
             parent_id: 0,
         };
-        let sites = &self.sites[..];
+        let (sites, mut end) = (&self.sites[..], end);
         let leaves = std::iter::from_fn(
             #[inline(always)]
             || {
@@ -173,9 +174,15 @@ impl Tally {
                     return None;
                 }
                 decoder.cursor.position = next;
-                let mut time = |entry| decoder.time_of(entry, times).unwrap_or(ABSENT);
+                let ts = [
+                    decoder.time_of(&first, times),
+                    decoder.time_of(&last, times),
+                ];
+                if !also([first, last], ts) {
+                    end = next;
+                }
                 Some(Leaf {
-                    ts: [time(&first), time(&last)],
+                    ts: ts.map(|ts| ts.unwrap_or(ABSENT)),
                     ..leaf
                 })
             },

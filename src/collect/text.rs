@@ -4,35 +4,30 @@
 
 use std::ops::{Deref, Range};
 
-const BLOCK: usize = 32;
-const GROWTH: usize = 16 << 10;
-/// The digits of the largest number.
-pub const NUMBER_BYTES: usize = 20;
+use crate::os;
 
-/// Text that is written many times, padded to whole blocks.
-#[derive(Clone, Default)]
-pub struct Piece {
-    first: [u8; BLOCK],
-    rest: Box<[[u8; BLOCK]]>,
-    len: usize,
+/// The most that one [`Text::append`] may add. A pen's place is taken modulo this, which is cheaper
+/// than a bounds check for each piece.
+const STROKE: usize = 8 << 10;
+/// The most that one [`Pen::put`] may add.
+const LONGEST_PUT: usize = 512;
+const WINDOW: usize = STROKE + LONGEST_PUT;
+const GROWTH: usize = 16 << 10;
+const USUAL_LINE: usize = 320;
+
+/// Text that is written many times, and is usually no longer than `N`.
+#[derive(Clone)]
+pub struct Piece<const N: usize> {
+    padded: [u8; N],
+    whole: Box<[u8]>,
 }
 
-impl Piece {
+impl<const N: usize> Piece<N> {
     pub fn new(text: &[u8]) -> Self {
-        let mut blocks = text.chunks(BLOCK).map(|chunk| {
-            let mut block = [0; BLOCK];
-            block[..chunk.len()].copy_from_slice(chunk);
-            block
-        });
         Self {
-            first: blocks.next().unwrap_or_default(),
-            rest: blocks.collect(),
-            len: text.len(),
+            padded: std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)),
+            whole: text.into(),
         }
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
     }
 }
 
@@ -53,26 +48,58 @@ impl Text {
         self.bytes.try_reserve_exact(bytes + GROWTH).is_ok()
     }
 
-    /// Appends what `write` puts, which is at most `most` bytes.
+    /// Appends what `write` puts.
     #[inline(always)]
-    pub fn append(&mut self, most: usize, write: impl FnOnce(&mut Pen)) {
-        if self.bytes.len() - self.len < most + BLOCK {
-            self.grow(most + BLOCK);
-        }
-        let mut pen = Pen(&mut self.bytes[self.len..]);
+    pub fn append(&mut self, write: impl FnOnce(&mut Pen)) {
+        let window = self.room(WINDOW).first_chunk_mut().expect("room was made");
+        let mut pen = Pen { window, len: 0 };
         write(&mut pen);
-        let left = pen.0.len();
-        self.len = self.bytes.len() - left;
+        let len = pen.len;
+        assert!(len <= STROKE);
+        self.len += len;
+    }
+
+    /// Appends text of any length.
+    pub fn extend(&mut self, text: &[u8]) {
+        self.room(text.len())[..text.len()].copy_from_slice(text);
+        self.len += text.len();
+    }
+
+    /// Appends a piece of any length, and then what `write` puts.
+    #[inline(always)]
+    pub fn append_after<const N: usize>(&mut self, piece: &Piece<N>, write: impl FnOnce(&mut Pen)) {
+        // The scribe's core has these cache lines, and may be far enough away to halve the rate.
+        let ahead = self.bytes.as_ptr().wrapping_add(self.len + 8 * USUAL_LINE);
+        os::memory::prefetch_to_write(ahead, USUAL_LINE);
+        let mut left = piece.whole.len();
+        if left > N {
+            self.extend(&piece.whole);
+            left = 0;
+        }
+        self.append(
+            #[inline(always)]
+            |pen| {
+                pen.put_start_of(&piece.padded, left);
+                write(pen);
+            },
+        );
     }
 
     /// Appends a copy of an earlier part.
     #[inline(always)]
     pub fn repeat(&mut self, part: Range<usize>) {
-        if self.bytes.len() - self.len < part.len() {
-            self.grow(part.len());
-        }
+        self.room(part.len());
         self.bytes.copy_within(part.clone(), self.len);
         self.len += part.len();
+    }
+
+    /// At least `bytes` past the end.
+    #[inline(always)]
+    fn room(&mut self, bytes: usize) -> &mut [u8] {
+        if self.bytes.len() < self.len + bytes {
+            self.grow(bytes);
+        }
+        &mut self.bytes[self.len..]
     }
 
     #[cold]
@@ -91,15 +118,17 @@ impl Deref for Text {
     }
 }
 
-/// The room that is left.
-pub struct Pen<'a>(&'a mut [u8]);
+pub struct Pen<'a> {
+    window: &'a mut [u8; WINDOW],
+    len: usize,
+}
 
 impl Pen<'_> {
     #[inline(always)]
     fn put_start_of(&mut self, padded: &[u8], len: usize) {
-        let room = std::mem::take(&mut self.0);
-        room[..padded.len()].copy_from_slice(padded);
-        self.0 = &mut room[len.min(padded.len())..];
+        let at = self.len % STROKE;
+        self.window[at..at + padded.len()].copy_from_slice(padded);
+        self.len += len;
     }
 
     /// For text whose length is known when compiling, or that is rare.
@@ -109,12 +138,10 @@ impl Pen<'_> {
     }
 
     #[inline(always)]
-    pub fn piece(&mut self, piece: &Piece) {
-        self.put_start_of(&piece.first, piece.len);
-        let mut left = piece.len;
-        for block in &piece.rest {
-            left -= BLOCK;
-            self.put_start_of(block, left);
+    pub fn piece<const N: usize>(&mut self, piece: &Piece<N>) {
+        match piece.whole.len() {
+            len if len <= N => self.put_start_of(&piece.padded, len),
+            _ => self.put(&piece.whole),
         }
     }
 
@@ -140,7 +167,8 @@ impl Pen<'_> {
             return self.put(&[b'0' + number as u8]);
         }
         let digits = eight_digits(number);
-        let zeroes = digits.trailing_zeros() / 8;
+        // The last digit stays whatever it is, which saves a test for 0.
+        let zeroes = (digits | 1 << 56).trailing_zeros() / 8;
         self.put_start_of(
             &(digits >> (8 * zeroes) | ZEROES).to_le_bytes(),
             8 - zeroes as usize,
@@ -185,7 +213,7 @@ mod tests {
         let mut text = Text::default();
         for number in edges.chain(lanes).chain(scattered).chain([u64::MAX]) {
             text.clear();
-            text.append(NUMBER_BYTES, |pen| pen.number(number));
+            text.append(|pen| pen.number(number));
             assert_eq!(*text, *number.to_string().as_bytes());
         }
     }
@@ -195,9 +223,13 @@ mod tests {
         let (mut text, mut expected) = (Text::default(), Vec::new());
         for len in 0..=255 {
             let piece = vec![len; len.into()];
-            text.append(len.into(), |pen| pen.piece(&Piece::new(&piece)));
-            expected.extend(piece);
+            let twice = Piece::<32>::new(&piece);
+            text.append_after(&twice, |pen| pen.piece(&twice));
+            expected.extend(piece.repeat(2));
         }
+        let longest = vec![b'x'; 10 * WINDOW];
+        text.append_after(&Piece::<32>::new(&longest), |_| {});
+        expected.extend(longest);
         assert_eq!(*text, *expected);
     }
 }

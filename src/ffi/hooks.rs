@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use super::{guard, pointers};
+use super::{guard, pointers, sampled};
 use crate::abi::{Site, Token};
 use crate::error::Error;
 use crate::record::{fast, general};
@@ -16,49 +16,32 @@ pub unsafe extern "C" fn scopestats_begin(
     values: *const u64,
     count: usize,
 ) -> Token {
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn generally(
-        site: *mut Site,
-        ring: u32,
-        values: *const u64,
-        count: usize,
-    ) -> Token {
-        // SAFETY: the caller's own arguments.
-        guard::hook(|| unsafe {
-            general::begin(site.as_ref(), ring, values_or_none(values, count))
-        })
-    }
     // SAFETY: the module's contract.
     unsafe {
-        let token = pointers::with_values(
+        sampled::call(
+            (site.as_ref(), ring),
             values,
             count,
             #[inline(always)]
-            |values| fast::begin(site.as_ref()?, ring, values),
-        );
-        token.unwrap_or_else(|| generally(site, ring, values, count))
+            |(site, ring), values| fast::begin(site?, ring, values),
+            |(site, ring), values| general::begin(site, ring, values),
+        )
     }
 }
 
 /// Closes a scope, and first any that are still open inside it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_end(token: Token, values: *const u64, count: usize) {
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn generally(token: Token, values: *const u64, count: usize) {
-        // SAFETY: the caller's own arguments.
-        guard::hook(|| general::end(token, unsafe { values_or_none(values, count) }));
-    }
     // SAFETY: the module's contract.
     unsafe {
-        let done = pointers::with_values(
+        sampled::call(
+            token,
             values,
             count,
             #[inline(always)]
-            |values| fast::end(token, values),
+            |token, values| fast::end(token, values),
+            general::end,
         );
-        done.unwrap_or_else(|| generally(token, values, count));
     }
 }
 
@@ -71,21 +54,16 @@ pub unsafe extern "C" fn scopestats_task(
     values: *const u64,
     count: usize,
 ) {
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn generally(site: *mut Site, id: u64, values: *const u64, count: usize) {
-        // SAFETY: the caller's own arguments.
-        guard::hook(|| unsafe { general::task(site.as_ref(), id, values_or_none(values, count)) });
-    }
     // SAFETY: the module's contract.
     unsafe {
-        let done = pointers::with_values(
+        sampled::call(
+            (site.as_ref(), task_id),
             values,
             count,
             #[inline(always)]
-            |values| fast::task(site.as_ref()?, task_id, values),
-        );
-        done.unwrap_or_else(|| generally(site, task_id, values, count));
+            |(site, id), values| fast::task(site?, id, values),
+            |(site, id), values| general::task(site, id, values),
+        )
     }
 }
 
@@ -143,13 +121,4 @@ pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int 
         None => 0,
         Some(why) => guard::status(|_| Err(Error::refused(why))),
     }
-}
-
-/// The record is still made if its values are missing, so that scopes stay paired.
-unsafe fn values_or_none<'a>(values: *const u64, count: usize) -> &'a [u64] {
-    // SAFETY: the module's contract.
-    unsafe { pointers::values(values, count) }.unwrap_or_else(|| {
-        general::note_bad_argument();
-        &[]
-    })
 }

@@ -26,27 +26,13 @@ pub fn is_null(what: &str) -> Error {
 }
 
 /// No more than an entry holds. `None` for NULL with a count.
-pub unsafe fn values<'a>(values: *const u64, count: usize) -> Option<&'a [u64]> {
-    // SAFETY: the contract is the same, and fewer values are valid too.
-    unsafe { with_values(values, count.min(MAX_ENTRY_VALUES), Some) }
-}
-
-/// Passes the values on, unless they are NULL or too many. `hook` is compiled twice, so that a
-/// call without values pays nothing for them.
 #[inline(always)]
-pub unsafe fn with_values<'a, T>(
-    values: *const u64,
-    count: usize,
-    hook: impl Fn(&'a [u64]) -> Option<T>,
-) -> Option<T> {
-    match count {
-        0 => hook(&[]),
-        1..=MAX_ENTRY_VALUES if !values.is_null() => {
-            // SAFETY: the pointer is valid for `count` values.
-            hook(unsafe { std::slice::from_raw_parts(values, count) })
-        }
-        _ => None,
+pub unsafe fn values<'a>(values: *const u64, count: usize) -> Option<&'a [u64]> {
+    if values.is_null() {
+        return (count == 0).then_some(&[]);
     }
+    // SAFETY: the pointer is valid for `count` values, and so for fewer.
+    Some(unsafe { std::slice::from_raw_parts(values, count.min(MAX_ENTRY_VALUES)) })
 }
 
 /// Copies as much of `text` as fits, with a NUL, and returns its whole length, as `snprintf` does.

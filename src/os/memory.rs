@@ -110,3 +110,15 @@ pub unsafe fn free<T>(pages: NonNull<T>) {
     // SAFETY: the caller gives up the whole mapping.
     unsafe { libc::munmap(pages.as_ptr().cast(), size_of::<T>()) };
 }
+
+/// Asks for the cache lines of `bytes` from `start`, which are about to be written. Any address will do.
+#[inline(always)]
+pub fn prefetch_to_write(start: *const u8, bytes: usize) {
+    for _line in (0..bytes).step_by(64).map(|at| start.wrapping_add(at)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults and changes no memory.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+        }
+    }
+}

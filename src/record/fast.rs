@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::lane::Lane;
 use super::site::{Settled, Use};
-use super::stack::{Fate, NO_TOKEN};
+use super::stack::Fate;
 use super::thread::{Entered, Recorder};
 use super::{Clock, sampler};
 use crate::abi::{Site, Token};
@@ -23,30 +23,24 @@ pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
     }
     let head = settled.head()?.placed(ring.try_into().ok()?, depth);
     let (lane, now) = open_lane(thread.recorder, values)?;
-    let frame = thread.stack.push(Fate::Recorded);
-    let token = frame.token;
-    frame.head = head;
-    [frame.began] = lane.write(Kind::Begin, head, values, || [now()]);
-    Some(token)
+    thread.stack.push(Fate::Recorded).head = head;
+    let [began] = lane.write(Kind::Begin, head, values, || [now()]);
+    // Finding the frame again is cheaper than saving a register for it.
+    let frame = thread.stack.top_mut();
+    frame.began = began;
+    Some(frame.token)
 }
 
 #[inline(always)]
 pub fn end(token: Token, values: &[u64]) -> Option<()> {
     let thread = Entered::quickly()?;
-    let frame = thread.stack.top();
-    if frame.token != token || token == NO_TOKEN {
-        return None;
+    let scope = thread.stack.innermost(token)?;
+    if scope.frame().fate != Fate::Recorded {
+        return (scope.frame().fate == Fate::Filtered).then(|| _ = scope.close());
     }
-    match frame.fate {
-        Fate::Filtered => {}
-        Fate::Recorded => {
-            let (lane, now) = open_lane(thread.recorder, values)?;
-            let time = now();
-            lane.write(Kind::End, frame.head, values, || [time, frame.began]);
-        }
-        _ => return None,
-    }
-    thread.stack.pop();
+    let (lane, now) = open_lane(thread.recorder, values)?;
+    let frame = scope.close();
+    lane.write(Kind::End, frame.head, values, || [now(), frame.began]);
     Some(())
 }
 
@@ -113,7 +107,13 @@ fn open_lane<'a>(
         if *clock == Clock::Counter {
             os::clock::counter()
         } else {
+            lay_out_of_line();
             0
         }
     }))
 }
+
+/// Keeps a jump out of the other branch.
+#[cold]
+#[inline(always)]
+fn lay_out_of_line() {}

@@ -61,7 +61,7 @@ impl<'run> Lane<'run> {
     }
 
     /// Writes and publishes an entry that there is room for. `fields` runs once the values are
-    /// stored, so that a begin reads the clock last.
+    /// stored, so that those stores finish while the clock is read.
     #[inline(always)]
     pub fn write<const N: usize>(
         &mut self,
@@ -85,8 +85,8 @@ impl<'run> Lane<'run> {
     ) -> [u64; N] {
         debug_assert_eq!(1 + N, kind.fixed_words());
         let words = self.producer.claim(1 + N + values.len());
-        words[0].store(head.sealed(kind, values.len()), Relaxed);
         store_all(&words[1 + N..], values);
+        words[0].store(head.sealed(kind, values.len()), Relaxed);
         let fields = fields();
         for (word, &field) in words[1..].iter().zip(&fields) {
             word.store(field, Relaxed);
@@ -200,17 +200,22 @@ const _: () = assert!(
     "an entry fits the smallest ring"
 );
 
-/// Word by word: the host has just stored these, and a wider load would wait for its stores. Up to
-/// eight take no loop, since the stretches that are copied may overlap.
+/// Up to eight take no loop, since the stretches that are copied may overlap.
 #[inline(always)]
 fn store_all(words: &[AtomicU64], values: &[u64]) {
-    let store = |at: usize| words[at].store(values[at], Relaxed);
+    let store_one = |at: usize| words[at].store(values[at], Relaxed);
+    let store_two = |at: usize| {
+        let (from, to) = (&values[at..at + 2], &words[at..at + 2]);
+        // SAFETY: the layouts are the same, and nobody else uses claimed words until they are published.
+        unsafe {
+            from.as_ptr()
+                .copy_to_nonoverlapping(to.as_ptr().cast_mut().cast(), 2)
+        };
+    };
     match values.len() {
         0 => {}
-        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(store),
-        len @ 4..=8 => [0, 1, 2, 3, len - 4, len - 3, len - 2, len - 1]
-            .into_iter()
-            .for_each(store),
-        len => (0..len).for_each(store),
+        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(store_one),
+        len @ 4..=8 => [0, 2, len - 4, len - 2].into_iter().for_each(store_two),
+        len => (0..len).for_each(store_one),
     }
 }

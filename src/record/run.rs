@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam::utils::CachePadded;
@@ -19,12 +19,16 @@ use crate::ring::{Loss, Misuse, RingFile};
 /// Hosts only ask whether `scopestats_state` is 0.
 const STATE_ON: u32 = 1;
 
-/// Epochs count runs from 1 and stay below this, so no thread or site is ever stamped with it.
-const NO_EPOCH: u32 = 1 << 31;
+/// A run's number, from 1, in the high half of a word. The low half is for what is stamped with it.
+pub(super) type Epoch = u64;
+
+/// Runs' numbers stay below this, so no thread or site is ever stamped with it.
+const NO_RUN: u32 = 1 << 31;
+const NO_EPOCH: Epoch = (NO_RUN as u64) << 32;
 
 /// The epoch of the run that is on. Every hook reads it, so it shares no line with anything.
-static EPOCH: CachePadded<AtomicU32> = CachePadded::new(AtomicU32::new(NO_EPOCH));
-static LAST_EPOCH: AtomicU32 = AtomicU32::new(0);
+static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
+static RUNS_STARTED: AtomicU32 = AtomicU32::new(0);
 static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
 /// The callers that are inside [`Run::with_current`].
 static VISITORS: AtomicUsize = AtomicUsize::new(0);
@@ -48,7 +52,7 @@ impl Clock {
 }
 
 pub struct Run {
-    pub(super) epoch: u32,
+    pub(super) epoch: Epoch,
     pub(super) clock: Clock,
     pub(super) pool: Pool,
     pub(super) tokens: Tokens,
@@ -66,7 +70,7 @@ pub struct Run {
 impl Run {
     pub fn new(settings: Settings, clock: Clock, file: Arc<RingFile>) -> Arc<Self> {
         Arc::new(Self {
-            epoch: LAST_EPOCH.fetch_add(1, Relaxed) % (NO_EPOCH - 2) + 1,
+            epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
             clock,
             pool: Pool::new(),
             tokens: Tokens::starting_now(),
@@ -110,7 +114,7 @@ impl Run {
     }
 
     #[inline(always)]
-    pub(super) fn current_epoch() -> u32 {
+    pub(super) fn current_epoch() -> Epoch {
         EPOCH.load(Relaxed)
     }
 

@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::group_named;
+use super::run::Epoch;
 use crate::abi::{SCOPESTATS_ADVANCED, Site};
 use crate::config::{Level, Location, Settings};
 use crate::ring::catalog::{self, Role};
@@ -58,12 +59,12 @@ impl Site {
     /// What was settled in the run that has this epoch. The cache has the epoch in its high half,
     /// so a stale one gives a value that is none of the above, and the fast path need not ask.
     #[inline(always)]
-    pub(super) fn cached(&self, using: Use, epoch: u32) -> Settled {
+    pub(super) fn cached(&self, using: Use, epoch: Epoch) -> Settled {
         // Acquire: the collector, which learns of the site from this thread, must find its item.
-        Settled(self.cache[using.cache_index()].load(Acquire) ^ u64::from(epoch) << 32)
+        Settled(self.cache[using.cache_index()].load(Acquire) ^ epoch)
     }
 
-    pub(super) fn settled(&self, using: Use, epoch: u32) -> Option<Settled> {
+    pub(super) fn settled(&self, using: Use, epoch: Epoch) -> Option<Settled> {
         Some(self.cached(using, epoch)).filter(|settled| settled.0 >> 32 == 0)
     }
 
@@ -112,7 +113,7 @@ impl Registrar {
         &mut self,
         site: &Site,
         using: Use,
-        epoch: u32,
+        epoch: Epoch,
         file: &RingFile,
         settings: &Settings,
     ) -> Settled {
@@ -120,8 +121,7 @@ impl Registrar {
             let settled = self
                 .decide(site, using, file, settings)
                 .unwrap_or(Settled::REFUSED);
-            let word = u64::from(epoch) << 32 | settled.0;
-            site.cache[using.cache_index()].store(word, Release);
+            site.cache[using.cache_index()].store(epoch | settled.0, Release);
             settled
         })
     }

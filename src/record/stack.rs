@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::run::Epoch;
 use crate::abi::Token;
 use crate::ring::{Head, Loss, MAX_DEPTH};
 
@@ -69,6 +70,12 @@ impl Stack {
         unsafe { self.frames.get_unchecked(self.depth) }
     }
 
+    #[inline(always)]
+    pub fn top_mut(&mut self) -> &mut Frame {
+        // SAFETY: as in `top`.
+        unsafe { self.frames.get_unchecked_mut(self.depth) }
+    }
+
     /// The stack must not be full.
     #[inline(always)]
     pub fn push(&mut self, fate: Fate) -> &mut Frame {
@@ -79,8 +86,13 @@ impl Stack {
         frame
     }
 
-    /// The root stays.
+    /// The innermost open scope, if `token` names it.
     #[inline(always)]
+    pub fn innermost(&mut self, token: Token) -> Option<Innermost<'_>> {
+        (self.depth > 0 && self.top().token == token).then_some(Innermost(self))
+    }
+
+    /// The root stays.
     pub fn pop(&mut self) {
         self.depth = self.depth.saturating_sub(1);
     }
@@ -99,6 +111,23 @@ impl Stack {
 
     fn open(&self) -> &[Frame] {
         &self.frames[1..=self.depth]
+    }
+}
+
+/// A stack whose top is not the root.
+pub struct Innermost<'a>(&'a mut Stack);
+
+impl Innermost<'_> {
+    #[inline(always)]
+    pub fn frame(&self) -> &Frame {
+        self.0.top()
+    }
+
+    #[inline(always)]
+    pub fn close(self) -> Frame {
+        let frame = *self.0.top();
+        self.0.depth -= 1;
+        frame
     }
 }
 
@@ -132,8 +161,8 @@ impl Tokens {
         (1..=self.first_series).contains(&(token >> Self::SERIES_SHIFT))
     }
 
-    pub fn frameless(epoch: u32, why: Loss) -> Token {
-        u64::from(epoch) << 8 | why as u64
+    pub fn frameless(epoch: Epoch, why: Loss) -> Token {
+        epoch >> 32 << 8 | why as u64
     }
 
     pub fn is_frameless(token: Token) -> bool {
@@ -141,7 +170,7 @@ impl Tokens {
     }
 
     /// Why the scope of a frameless token was lost, if that was in this run.
-    pub fn loss(epoch: u32, token: Token) -> Option<Loss> {
+    pub fn loss(epoch: Epoch, token: Token) -> Option<Loss> {
         Loss::ALL
             .into_iter()
             .find(|&why| token == Self::frameless(epoch, why))

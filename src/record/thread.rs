@@ -5,11 +5,12 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, compiler_fence};
+use std::sync::atomic::{AtomicU64, compiler_fence};
 use std::sync::{Arc, OnceLock};
 
 use super::lane::Lane;
 use super::name::Name;
+use super::run::Epoch;
 use super::stack::{Fate, Stack};
 use super::{Clock, Run};
 use crate::config::Location;
@@ -24,8 +25,8 @@ const MUTED: usize = slot::MUTED;
 const EXITED: usize = 2;
 
 // What the gate holds when it is not the epoch of the thread's run.
-const BLANK: u32 = 0;
-const BUSY: u32 = u32::MAX;
+const BLANK: u64 = 0;
+const BUSY: u64 = u64::MAX;
 
 static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
 
@@ -33,7 +34,7 @@ static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
 #[repr(C)]
 struct Thread {
     /// Only this thread and its signal handlers use it.
-    gate: AtomicU32,
+    gate: AtomicU64,
     /// Initialised unless the gate is `BLANK`.
     recorder: UnsafeCell<MaybeUninit<Recorder>>,
     stack: UnsafeCell<Stack>,
@@ -94,8 +95,8 @@ impl Recorder {
 pub struct Entered<'a> {
     pub recorder: &'a mut Recorder,
     pub stack: &'a mut Stack,
-    pub epoch: u32,
-    gate: &'a AtomicU32,
+    pub epoch: Epoch,
+    gate: &'a AtomicU64,
 }
 
 /// Why a hook has no thread to record in.
@@ -179,7 +180,7 @@ impl Thread {
     /// # Safety
     /// The gate holds `epoch`.
     #[inline(always)]
-    unsafe fn enter(&self, epoch: u32) -> Entered<'_> {
+    unsafe fn enter(&self, epoch: Epoch) -> Entered<'_> {
         self.gate.store(BUSY, Relaxed);
         // A signal handler must see the gate shut before anything behind it is touched.
         compiler_fence(SeqCst);

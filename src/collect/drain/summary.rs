@@ -3,12 +3,10 @@
 //! A record that has left its ring is in memory alone until the next save. So a ring is left as it
 //! is while it has room, and recovery counts what was taken and not saved as dropped.
 
-use super::{BATCH_RECORDS, Drain, Lane, Reach};
-use crate::collect::decode::Decoder;
+use super::{Drain, Lane, Reach};
 use crate::collect::lines::{Batch, reason_of};
-use crate::collect::tally::Tally;
 use crate::os;
-use crate::ring::{Consumer, Entry, Kind, Loss, Ring};
+use crate::ring::{Loss, Ring};
 
 /// Less than the part of a ring at which its thread wakes the collector.
 const IDLE_PART: u64 = 8;
@@ -20,33 +18,6 @@ impl Drain {
         self.summary.is_some()
             && reach == Reach::OneBatch
             && backlog < ring.consumer().capacity() / IDLE_PART
-    }
-
-    /// The faster way, if `entry` starts a series of scopes with nothing inside them. Returns
-    /// whether it took any.
-    #[inline(always)]
-    pub(super) fn take_leaves(
-        &mut self,
-        tally: &mut Tally,
-        entry: Entry,
-        ring: &Consumer,
-        published: u64,
-        decoder: &mut Decoder,
-    ) -> bool {
-        let position = decoder.cursor.position;
-        let after = |position| Some(entry.leaf_like(ring, position, published)?.1);
-        // One alone is not worth the preparation.
-        let is_series = entry.kind == Kind::Begin && after(position).and_then(after).is_some();
-        if !is_series
-            || decoder.holds_name()
-            || self.encoder.is_excess(entry.head, entry.values().len())
-        {
-            return false;
-        }
-        let end = published.min(position + BATCH_RECORDS * entry.word_count());
-        let records = tally.add_leaves(entry, ring, end, decoder, &mut self.times);
-        self.batch.records += records;
-        records > 0
     }
 
     pub(super) fn is_due_to_save(&self) -> bool {
