@@ -31,6 +31,7 @@ pub unsafe extern "C" fn scopestats_begin(
 
 /// Closes a scope, and first any that are still open inside it.
 #[unsafe(no_mangle)]
+#[expect(clippy::redundant_closure, reason = "it forces the inlining")]
 pub unsafe extern "C" fn scopestats_end(token: Token, values: *const u64, count: usize) {
     // SAFETY: the module's contract.
     unsafe {

@@ -13,29 +13,41 @@ use crate::trace::{Phase, Site, SiteId};
 
 const WINDOW: usize = 32;
 const MAX_SUCCESSORS: usize = 8;
-const MAX_STATES: usize = 1024;
+const MAX_STEPS: usize = 4096;
 const LINE_START: usize = 0;
 const ONES: u64 = 0x0101_0101_0101_0101;
 
 /// The text from the end of one value to the start of the next, such as `,"depth":`.
+#[derive(Clone, Copy)]
 struct Step<'a> {
     text: &'a [u8],
-    /// The first [`WINDOW`] bytes of `text`, and which of those bits count.
-    words: [u128; 2],
-    masks: [u128; 2],
+    /// The first [`WINDOW`] bytes of `text`, and which of them count.
+    bytes: [u8; WINDOW],
+    mask: [u8; WINDOW],
     field: Field,
-    next_state: usize,
+    /// The first step to try after this one's value.
+    next: usize,
+    /// The step to try in place of this one, or [`LINE_START`] if there is none.
+    otherwise: usize,
 }
 
 impl Step<'_> {
-    #[inline]
-    fn starts(&self, rest: &[u8], window: &[u8; WINDOW]) -> bool {
-        let agrees =
-            |half: usize| (halves(window)[half] ^ self.words[half]) & self.masks[half] == 0;
-        let length = self.text.len();
-        agrees(0)
-            && (length <= WINDOW / 2
-                || agrees(1) && (length <= WINDOW || rest.starts_with(self.text)))
+    /// Holds the place of one that is still to be learnt, and starts nothing.
+    const UNKNOWN: Self = Self {
+        text: &[],
+        bytes: [1; WINDOW],
+        mask: [0; WINDOW],
+        field: Field::Extra,
+        next: LINE_START,
+        otherwise: LINE_START,
+    };
+
+    /// Without a branch for each byte, this compiles to a few vector instructions.
+    #[inline(always)]
+    fn agrees_with(&self, window: &[u8; WINDOW]) -> bool {
+        (0..WINDOW).fold(true, |all, at| {
+            all & (window[at] & self.mask[at] == self.bytes[at])
+        })
     }
 }
 
@@ -69,8 +81,8 @@ impl QuotedSite<'_> {
 
 pub struct Parser<'a> {
     text: &'a [u8],
-    /// The steps seen from each state. A state is the line's start, or the key just passed.
-    steps: Vec<Vec<Step<'a>>>,
+    steps: Vec<Step<'a>>,
+    /// The first step to try after each key.
     states: HashMap<&'a [u8], usize>,
     sites: HashMap<QuotedSite<'a>, SiteId>,
 }
@@ -79,7 +91,7 @@ impl<'a> Parser<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         Self {
             text,
-            steps: vec![Vec::new()],
+            steps: vec![Step::UNKNOWN],
             states: HashMap::default(),
             sites: HashMap::default(),
         }
@@ -103,15 +115,16 @@ impl<'a> Parser<'a> {
         let mut state = LINE_START;
         while *rest.first()? != b'}' {
             let window = rest.first_chunk()?;
-            let Some(step) = self.steps[state]
-                .iter()
-                .find(|step| step.starts(rest, window))
-            else {
+            let starts = |step: &Step| {
+                step.agrees_with(window)
+                    && (step.text.len() <= WINDOW || rest.starts_with(step.text))
+            };
+            let Some(step) = find(&self.steps, state, starts) else {
                 self.learn(state, rest, batch)?;
                 continue;
             };
             rest = rest.get(step.text.len()..)?;
-            state = step.next_state;
+            state = step.next;
             match step.field {
                 Field::Number(key) => numbers.set(key, take_integer(&mut rest)?),
                 Field::Other(key) => batch.cells.push(Cell {
@@ -126,6 +139,7 @@ impl<'a> Parser<'a> {
                 Field::Phase => {
                     let quoted = take_string(&mut rest)?;
                     phase = Some(phase_named(&quoted[1..quoted.len() - 1])?);
+                    rest = take_numbers(rest, &self.steps, &mut state, &mut numbers, batch);
                 }
                 _ => return None,
             }
@@ -148,7 +162,11 @@ impl<'a> Parser<'a> {
     /// Adds the step that `rest` starts with to those of `state`.
     #[cold]
     fn learn(&mut self, state: usize, rest: &'a [u8], batch: &mut Batch) -> Option<()> {
-        if self.steps[state].len() == MAX_SUCCESSORS || self.steps.len() == MAX_STATES {
+        let (mut last, mut known) = (state, 1);
+        while self.steps[last].otherwise != LINE_START {
+            (last, known) = (self.steps[last].otherwise, known + 1);
+        }
+        if known == MAX_SUCCESSORS || self.steps.len() >= MAX_STEPS {
             return None;
         }
         let past =
@@ -158,33 +176,75 @@ impl<'a> Parser<'a> {
         let text = &rest[..rest.len() - past(after, b":")?.len()];
         let field = batch.field(&serde_json::from_slice::<String>(key).ok()?);
 
-        let (mut words, mut masks) = ([0; WINDOW], [0; WINDOW]);
+        let (mut bytes, mut mask) = ([0; WINDOW], [0; WINDOW]);
         let shown = text.len().min(WINDOW);
-        words[..shown].copy_from_slice(&text[..shown]);
-        masks[..shown].fill(0xff);
-        let next_state = *self.states.entry(key).or_insert_with(|| {
-            self.steps.push(Vec::new());
+        bytes[..shown].copy_from_slice(&text[..shown]);
+        mask[..shown].fill(0xff);
+        let next = *self.states.entry(key).or_insert_with(|| {
+            self.steps.push(Step::UNKNOWN);
             self.steps.len() - 1
         });
-        let (words, masks) = (halves(&words), halves(&masks));
-        self.steps[state].push(Step {
+        let step = Step {
             text,
-            words,
-            masks,
+            bytes,
+            mask,
             field,
-            next_state,
-        });
+            next,
+            otherwise: LINE_START,
+        };
+        if self.steps[last].text.is_empty() {
+            self.steps[last] = step;
+        } else {
+            self.steps[last].otherwise = self.steps.len();
+            self.steps.push(step);
+        }
         Some(())
     }
 }
 
-#[inline]
-fn halves(window: &[u8; WINDOW]) -> [u128; 2] {
-    let (halves, _) = window.as_chunks();
-    [
-        u128::from_le_bytes(halves[0]),
-        u128::from_le_bytes(halves[1]),
-    ]
+/// Tries the step `first`, and then those that stand in for it.
+#[inline(always)]
+fn find<'s, 'a>(
+    steps: &'s [Step<'a>],
+    first: usize,
+    is_it: impl Fn(&Step) -> bool,
+) -> Option<&'s Step<'a>> {
+    let mut step = &steps[first];
+    while !is_it(step) {
+        if step.otherwise == LINE_START {
+            return None;
+        }
+        step = &steps[step.otherwise];
+    }
+    Some(step)
+}
+
+/// Takes as many short keys with integers as come next, which is all that follows the usual line's
+/// phase. A loop of its own keeps its state in registers.
+#[inline(never)]
+fn take_numbers<'a>(
+    mut rest: &'a [u8],
+    steps: &[Step],
+    state: &mut usize,
+    numbers: &mut Numbers,
+    batch: &mut Batch,
+) -> &'a [u8] {
+    let mut first = *state;
+    while let Some(window) = rest.first_chunk::<{ 2 * WINDOW }>()
+        && let Some(start) = window.first_chunk()
+        && let Some(step) = find(steps, first, |step| step.agrees_with(start))
+        && step.text.len() <= WINDOW
+    {
+        let mut after = &window[step.text.len()..];
+        match (step.field, take_integer(&mut after)) {
+            (Field::Other(key), Some(value)) => batch.cells.push(Cell { key, value }),
+            (Field::Number(key), Some(value)) => numbers.set(key, value),
+            _ => break,
+        }
+        (rest, first) = (&rest[window.len() - after.len()..], step.next);
+    }
+    *state = first;
+    rest
 }
 
 fn skip_spaces(text: &[u8]) -> &[u8] {
@@ -240,7 +300,7 @@ fn take_integer(rest: &mut &[u8]) -> Option<u64> {
         100_000_000,
     ];
     let (mut value, mut count) = leading_digits(rest.first_chunk()?);
-    if count == 0 || (count > 1 && rest[0] == b'0') {
+    if (count == 0) | (count > 1) & (rest[0] == b'0') {
         return None;
     }
     *rest = &rest[count..];
