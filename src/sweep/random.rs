@@ -68,10 +68,23 @@ pub fn threshold(hazard: f32) -> f32 {
     let hazard = if hazard < 20.0 { hazard } else { 20.0 };
     let halvings = hazard * LOG2_E + ROUNDER;
     let scale = f32::from_bits(127u32.wrapping_sub(halvings.to_bits()) << 23);
-    let x = (halvings - ROUNDER) * LN_2 - hazard;
+    ((1.0 - scale) - scale * exp_minus_1((halvings - ROUNDER) * LN_2 - hazard)) * DRAWS
+}
+
+/// Below this a hazard needs no halving. A frame that is short enough for its model keeps it so.
+pub const SMALL_HAZARD: f32 = 0.34;
+
+/// [`threshold`] of a hazard below [`SMALL_HAZARD`], in half the time.
+#[inline(always)]
+pub fn small_threshold(hazard: f32) -> f32 {
+    exp_minus_1(-hazard) * -DRAWS
+}
+
+/// For `x` within half of ln 2 from 0.
+#[inline(always)]
+fn exp_minus_1(x: f32) -> f32 {
     let tail = 1.0 / 24.0 + x * (1.0 / 120.0 + x * (1.0 / 720.0));
-    let exp_minus_1 = x + x * x * (0.5 + x * (1.0 / 6.0 + x * tail));
-    ((1.0 - scale) - scale * exp_minus_1) * DRAWS
+    x + x * x * (0.5 + x * (1.0 / 6.0 + x * tail))
 }
 
 /// One axis of Roberts's R-sequence, whose every stretch fills a cube evenly.
@@ -117,6 +130,8 @@ mod tests {
             let exact = -(-f64::from(hazard)).exp_m1();
             let error = f64::from(threshold(hazard) / DRAWS) / exact - 1.0;
             assert!(error.abs() < 1e-6, "{hazard}: {error}");
+            let small = hazard.min(SMALL_HAZARD);
+            assert_eq!(small_threshold(small), threshold(small));
         }
         assert_eq!([0.0, f32::INFINITY].map(threshold), [0.0, DRAWS]);
     }

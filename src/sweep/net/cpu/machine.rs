@@ -201,16 +201,26 @@ impl<'a> Machine<'a> {
             Chance::Steady(input) => &inputs[*input],
             Chance::Hazard(code) => {
                 let hazards = evaluate(code, block, inputs, &mut self.results);
-                let is_invalid =
-                    |lane| !(failed.0[lane] | mask(hazards.float(lane) >= 0.0) | MAX_COUNT);
-                if let Some(lane) = find(lanes, is_invalid) {
-                    return Some(lane);
+                // As bits, one that is negative or NaN is larger than any other.
+                let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
+                if largest < random::SMALL_HAZARD.to_bits() {
+                    self.thresholds.update(
+                        lanes,
+                        #[inline(always)]
+                        |lane, _| random::small_threshold(hazards.float(lane)).to_bits(),
+                    );
+                } else {
+                    let is_invalid =
+                        |lane| !(failed.0[lane] | mask(hazards.float(lane) >= 0.0) | MAX_COUNT);
+                    if let Some(lane) = find(lanes, is_invalid) {
+                        return Some(lane);
+                    }
+                    self.thresholds.update(
+                        lanes,
+                        #[inline(always)]
+                        |lane, _| random::threshold(hazards.float(lane)).to_bits(),
+                    );
                 }
-                self.thresholds.update(
-                    lanes,
-                    #[inline(always)]
-                    |lane, _| random::threshold(hazards.float(lane)).to_bits(),
-                );
                 &self.thresholds
             }
         };
