@@ -316,8 +316,8 @@ SCOPESTATS_API struct scopestats_sweep *scopestats_sweep_new(void);
 // NULL is allowed. The sweep must not be running.
 SCOPESTATS_API void scopestats_sweep_free(struct scopestats_sweep *sweep);
 
-// The keys are the flags of `scopestats sweep`, `histogram` and `capacity` that change a result,
-// without their dashes, such as runs, seed, range, backend, bins, sizes, and log (0 or 1).
+// The keys are flags of the command line without their dashes, such as runs, seed, range, backend,
+// bins and sizes. docs/sweeps.md lists them.
 SCOPESTATS_API
 int scopestats_sweep_set(struct scopestats_sweep *sweep,
                          const char *key,

@@ -40,6 +40,11 @@ impl Change {
         }
     }
 
+    /// For a counter, which writes no line until it is first counted.
+    pub fn since_zero(self) -> Self {
+        Self::between(Some(self.old.unwrap_or(0)), self.new, Some)
+    }
+
     pub fn is_comparable(&self) -> bool {
         self.old.is_some() && self.new.is_some()
     }

@@ -38,7 +38,7 @@ pub struct PeakRow<'a> {
     pub capacity: Option<u64>,
     /// The trace holds offsets, which hide a second wrap inside one scope.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub lower_bound: bool,
+    pub is_lower_bound: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope_high_water: Option<Reached<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,7 +83,7 @@ impl<'a> PeakRow<'a> {
             ring: is_ring.then_some(gauge.ring),
             unit: resource.unit.as_deref(),
             capacity: capacity(gauge.peak(Formula::Observed)?.run),
-            lower_bound: metas.any(|meta| matches!(meta.wrap(&resource.name), Wrap::Offset(_))),
+            is_lower_bound: metas.any(|meta| matches!(meta.wrap(&resource.name), Wrap::Offset(_))),
             scope_high_water: reached(Formula::ScopeHighWater).filter(|_| is_ring),
             real_occupancy: reached(Formula::RealOccupancy),
             scope_alloc: reached(Formula::ScopeAlloc).filter(|_| is_ring),

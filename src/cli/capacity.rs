@@ -65,7 +65,7 @@ struct RuleArgs {
     #[arg(long, value_name = "N", value_parser = Rules::alignment)]
     align: Option<u32>,
     /// Whether the size must be a power of two
-    #[arg(long, value_name = "yes|no", value_parser = Rules::switch)]
+    #[arg(long, value_name = "yes|no", value_parser = crate::config::switch)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "yes")]
     power_of_two: Option<bool>,
     /// The smallest size that the host accepts

@@ -105,7 +105,11 @@ fn gate(args: &Args, diff: &Diff<'_>, limit: f64) -> Result<(), Failure> {
         ));
     }
     for (name, &change) in &diff.counters {
-        figures.push((Part::Counters, format!("counter {name}"), change));
+        figures.push((
+            Part::Counters,
+            format!("counter {name}"),
+            change.since_zero(),
+        ));
     }
     figures.retain(|(part, _, change)| {
         change.is_comparable() && (args.gate.is_empty() || args.gate.contains(part))

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+const NO_RECORDS_TO_CHOOSE: &str = "summary mode keeps no records for --from and --to to choose";
 const DEFAULT_TABLE_ROWS: usize = 30;
 
 /// What ends a command with exit status 1.

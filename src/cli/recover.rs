@@ -4,7 +4,7 @@ use super::Failure;
 use super::console::{self, warn};
 use crate::collect::{self, Recovered};
 use crate::report::escape;
-use crate::report::units::counted;
+use crate::report::units::{count, counted};
 use crate::trace::Writer;
 
 /// Finish the trace of a killed process from its rings
@@ -39,6 +39,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 /// Those that have rings.
 fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
+    if run == Path::new("-") {
+        return Err("recovery needs the run's own files, and can't read standard input".into());
+    }
     let in_context = |error| format!("{}: {error}", run.display());
     let mut traces = vec![run.to_owned()];
     if run.metadata().map_err(in_context)?.is_dir() {
@@ -100,8 +103,9 @@ fn report(
     console::print(|out, _| {
         writeln!(
             out,
-            "{}: recovered {added}, for {total} in all",
-            escape(&trace)
+            "{}: recovered {added}, for {} in all",
+            escape(&trace),
+            count(total)
         )
     })
 }

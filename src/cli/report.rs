@@ -23,6 +23,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    if (args.output.extension()).is_some_and(|it| it.eq_ignore_ascii_case("png")) {
+        super::usage_error("report writes a page; scopestats swim-lane draws a .png");
+    }
     let mut drawn = args.timeline.load(&[&args.output], Some(Advisor::new()))?;
     write(&args.output, &args.timeline, &mut drawn)?;
     drawn.outcome()
@@ -32,11 +35,7 @@ pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<()
     let report = Report {
         job: &drawn.job,
         catalog: &drawn.catalog,
-        arguments: args
-            .runs
-            .iter()
-            .map(|it| it.display().to_string())
-            .collect(),
+        arguments: args.words(),
         unread: &drawn.unread,
         capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
     };

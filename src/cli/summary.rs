@@ -54,11 +54,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if (args.from.is_some() || args.to.is_some())
         && let Some(member) = job.members.iter().find(|member| member.lacks_times())
     {
-        let source = &member.run.source;
-        return Err(format!(
-            "{source}: its records have no timestamps for --from and --to to choose by"
-        )
-        .into());
+        let reason = match member.run.is_summary_mode() {
+            true => super::NO_RECORDS_TO_CHOOSE,
+            false => "its records have no timestamps for --from and --to to choose by",
+        };
+        return Err(format!("{}: {reason}", member.run.source).into());
     }
 
     let mut views = if args.json {

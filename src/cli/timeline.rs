@@ -18,7 +18,7 @@ use crate::trace::{Catalog, Run};
 pub struct Args {
     /// A jsonl file, a folder that holds a run, or - for stdin. Several share one axis
     #[arg(required = true, value_name = "RUN")]
-    pub runs: Vec<PathBuf>,
+    runs: Vec<PathBuf>,
     /// Draw from this time after the run's start, such as 1.5s; without timestamps, from this record
     #[arg(long, value_name = "TIME", value_parser = bound)]
     from: Option<Bound>,
@@ -48,7 +48,22 @@ fn bound(text: &str) -> Result<Bound, String> {
 }
 
 impl Args {
-    /// It fails only if no run can be read, or one of `outputs` is a run. Only a page needs an `advisor`.
+    /// The arguments that draw the same again, but for the range.
+    pub fn words(&self) -> Vec<String> {
+        let mut words: Vec<_> = self
+            .runs
+            .iter()
+            .map(|it| it.display().to_string())
+            .collect();
+        words.extend(
+            self.concurrency
+                .map(|target| format!("--concurrency={target}")),
+        );
+        words.extend(self.ramp.map(|ns| format!("--ramp={ns}ns")));
+        words
+    }
+
+    /// A run that can't be read is left out, unless all are. None may be among `outputs`. Only a page needs an `advisor`.
     pub fn load(&self, outputs: &[&PathBuf], advisor: Option<Advisor>) -> Result<Drawn, Failure> {
         let kinds = [self.from, self.to].map(|bound| bound?.is_record);
         let (by_record, by_time) = (kinds.contains(&Some(true)), kinds.contains(&Some(false)));
@@ -73,10 +88,12 @@ impl Args {
 
         for (member, group) in drawn.job.members.iter().zip(&mut drawn.timeline.groups) {
             let refuse = |reason| Err(format!("{}: {reason}", member.run.source).into());
-            if by_record && !group.untimed {
+            if by_record && member.counts.duration_ns().is_some() {
                 return refuse(
                     "give --from and --to a unit (ns, us, ms, s, min or h), such as 1.5s",
                 );
+            } else if by_time && member.run.is_summary_mode() {
+                return refuse(super::NO_RECORDS_TO_CHOOSE);
             } else if by_time && member.lacks_times() {
                 return refuse(
                     "its records have no timestamps; --from and --to take record numbers",

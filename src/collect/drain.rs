@@ -230,9 +230,10 @@ impl Drain {
         if !self.is_live {
             return;
         }
-        let mut ends = Default::default();
+        let now = Anchor::now();
+        let mut ends = [now; 2];
         if let Clock::Ticks(timeline) = &mut self.times.clock {
-            timeline.add(Anchor::now());
+            timeline.add(now);
             ends = timeline.ends();
         }
         let origin_ns = self.times.origin_ns;
@@ -315,10 +316,7 @@ impl Drain {
         if saves {
             self.pass(Reach::Everything)?;
         }
-        let now = self
-            .is_live
-            .then(|| self.times.at(os::clock::monotonic_ns(), true))
-            .flatten();
+        let now = self.now();
         for counter in &mut self.tally.lock().counters {
             if let Some(value) = counter.news(&self.file) {
                 self.encoder
@@ -341,6 +339,17 @@ impl Drain {
             return Ok(());
         }
         self.refresh_metadata()
+    }
+
+    /// In recovery, the last time at which the run is known to have been alive.
+    fn now(&mut self) -> Option<u64> {
+        if self.is_live {
+            return self.times.at(os::clock::monotonic_ns(), true);
+        }
+        let saved = self.file.header().times.read_or_earlier::<SavedTimes>()?;
+        let lanes = self.lanes.iter().flatten();
+        let records = lanes.map(|lane| lane.decoder.cursor.last_ns);
+        Some(records.fold(self.times.at(saved.ends[1].ns, true)?, u64::max))
     }
 
     /// Drains all that is left, and gives line 1 its last form.

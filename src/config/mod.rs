@@ -18,7 +18,7 @@ pub use resources::{Declarations, Kind, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALU
 pub use rules::{Allocator, Release, Rules};
 pub use values::Ranges;
 #[cfg(feature = "sweep")]
-pub use values::{entries, size};
+pub use values::{entries, size, switch};
 
 /// What a run does.
 #[derive(Clone, Debug)]

@@ -96,7 +96,12 @@ impl Declarations {
 
     fn admit(&mut self, new: Resource) -> std::result::Result<usize, String> {
         if let Some(place) = self.place_of(&new.name) {
-            return match self.resources[place].kind {
+            let Resource { kind, unit, .. } = &self.resources[place];
+            let is_other_unit = !(unit.is_empty() || new.unit.is_empty() || *unit == new.unit);
+            return match *kind {
+                kind if kind == new.kind && is_other_unit => {
+                    Err(format!("is already declared in {unit:?}"))
+                }
                 kind if kind == new.kind => Ok(place),
                 Kind::Ring => Err("is already declared as a ring".into()),
                 Kind::Level => Err("is already declared as a level".into()),
@@ -237,6 +242,8 @@ mod tests {
     fn a_bad_name_is_refused_with_its_cause() {
         let mut all = Declarations::default();
         all.declare(0, "heap", Kind::Ring, "bytes").unwrap();
+        let error = all.declare(1, "heap", Kind::Ring, "slots").unwrap_err();
+        assert!(error.to_string().contains("already declared in \"bytes\""));
         for (name, cause) in [
             ("heap", "already declared as a ring"),
             ("heap_end", "clashes with the key \"heap_end\""),

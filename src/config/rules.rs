@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{Parsed, choice, size};
+use super::values::{Parsed, choice, size, switch};
 
 /// With this, no sum of a trace's allocations overflows.
 const LARGEST: u64 = 1 << 30;
@@ -49,6 +49,15 @@ pub struct Rules {
 }
 
 impl Rules {
+    pub const KEYS: [&str; 6] = [
+        "allocator",
+        "release",
+        "reserved",
+        "align",
+        "power-of-two",
+        "smallest",
+    ];
+
     /// `key` is the name of a flag of `scopestats capacity`.
     pub fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
         let value = value.trim();
@@ -57,9 +66,14 @@ impl Rules {
             "release" => self.release = Some(Self::release(value)?),
             "reserved" => self.reserved = Some(Self::amount(value)?),
             "align" => self.align = Some(Self::alignment(value)?),
-            "power-of-two" => self.power_of_two = Some(Self::switch(value)?),
+            "power-of-two" => self.power_of_two = Some(switch(value)?),
             "smallest" => self.smallest = Some(Self::amount(value)?),
-            _ => return Err("is for a setting that does not exist".into()),
+            _ => {
+                return Err(format!(
+                    "is for none of the rules: {}",
+                    Self::KEYS.join(", ")
+                ));
+            }
         }
         Ok(())
     }
@@ -72,11 +86,6 @@ impl Rules {
     pub fn release(text: &str) -> Parsed<Release> {
         use Release::{Late, Scope, Tail};
         choice(text, &[("scope", Scope), ("tail", Tail), ("late", Late)])
-    }
-
-    pub fn switch(text: &str) -> Parsed<bool> {
-        let words = [("yes", true), ("no", false), ("1", true), ("0", false)];
-        choice(text, &words)
     }
 
     pub fn amount(text: &str) -> Parsed<u32> {

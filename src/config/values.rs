@@ -14,6 +14,13 @@ pub fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Parsed<T> {
     })
 }
 
+pub fn switch(text: &str) -> Parsed<bool> {
+    choice(
+        text,
+        &[("yes", true), ("no", false), ("1", true), ("0", false)],
+    )
+}
+
 /// A number of bytes, such as `4096`, `64K` or `1.5 MiB`. All units are powers of 1,024.
 pub fn size(text: &str) -> Parsed<u64> {
     let unit_start = text.find(|c: char| !c.is_ascii_digit() && c != '.');

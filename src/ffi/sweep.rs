@@ -61,8 +61,8 @@ pub unsafe extern "C" fn scopestats_sweep_free(sweep: *mut Sweep) {
     }
 }
 
-/// The keys are the flags of `scopestats sweep`, `histogram` and `capacity` that change a result,
-/// without their dashes, such as runs, seed, range, backend, bins, sizes, and log (0 or 1).
+/// The keys are flags of the command line without their dashes, such as runs, seed, range, backend,
+/// bins and sizes. docs/sweeps.md lists them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_set(
     sweep: *mut Sweep,

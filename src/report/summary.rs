@@ -88,7 +88,7 @@ impl<'a> Page<'a> {
         if peaks.is_empty() {
             return Ok(());
         }
-        let bound = |row: &PeakRow| if row.lower_bound { "≥" } else { "" };
+        let bound = |row: &PeakRow| if row.is_lower_bound { "≥" } else { "" };
         let scoped = |row: &PeakRow, peak: u64| format!("{}{}", bound(row), amount(peak, row.unit));
         let table = Table::of(peaks)
             .text("resource", |row| Some(row.resource))
@@ -120,7 +120,7 @@ impl<'a> Page<'a> {
             Some(TIGHT_SHARE..) => Tone::Warning,
             _ => Tone::Plain,
         })?;
-        if peaks.iter().any(|row| row.lower_bound) {
+        if peaks.iter().any(|row| row.is_lower_bound) {
             self.remark(
                 "≥ marks lower bounds: this trace's offsets hide a second wrap in one scope",
             )?;

@@ -49,10 +49,10 @@ impl Handle {
 
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
         let mut state = self.state()?;
-        let outcome = match Question::KEYS.contains(&key) {
-            true => state.question.set(key, value),
+        let outcome = (state.question.set(key, value)).and_then(|is_taken| match is_taken {
+            true => Ok(()),
             false => state.options.set(key, value),
-        };
+        });
         outcome.map_err(|problem| Error::refused(format!("{key} = {value:?}: {problem}")))
     }
 

@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::cores;
+use crate::config::switch;
 
 type Parsed<T> = Result<T, String>;
 
@@ -98,7 +99,7 @@ impl Options {
             "surface" => self.surface = Some(value.to_owned()).filter(|name| !name.is_empty()),
             "grid" => self.grid = grid(value)?,
             "bins" => self.bins = bins(value)?,
-            "log" => self.log = whole(value, 0..=1)? == 1,
+            "log" => self.log = switch(value.trim()).map_err(|why| format!("it {why}"))?,
             _ => return Err("there is no such setting".to_owned()),
         }
         Ok(())

@@ -169,4 +169,11 @@ pub struct Heatmap {
 
 impl Heatmap {
     pub const SCALE: Scale = Scale::Log { precision: 2 };
+
+    /// From the lowest that holds a duration to the highest.
+    pub fn keys(&self) -> std::ops::Range<usize> {
+        let by_frame = || self.counts.iter();
+        let lowest = by_frame().filter_map(|it| it.iter().position(|&count| count > 0));
+        lowest.min().unwrap_or(0)..by_frame().map(Vec::len).max().unwrap_or(1)
+    }
 }

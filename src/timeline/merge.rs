@@ -62,8 +62,9 @@ pub(super) struct Forecast {
 }
 
 impl Forecast {
-    /// One point in so many is looked at.
+    /// At most one point in so many is looked at, and at most so many of one series.
     const SAMPLING: usize = 5;
+    const MOST_SAMPLED: usize = 8 << 10;
 
     pub fn new() -> Self {
         Self { staying: [0.0; 64] }
@@ -72,9 +73,11 @@ impl Forecast {
     /// `points` are in order of time, and each counts for `weight`. A stretch keeps at least two,
     /// so a point is taken to stay unless it shares one with the two before it.
     pub fn add<T>(&mut self, points: &[T], time: impl Fn(&T) -> u64, weight: f64) {
-        for three in points.windows(3).step_by(Self::SAMPLING) {
+        // Odd, so that it does not keep meeting begins.
+        let stride = Self::SAMPLING.max(points.len() / Self::MOST_SAMPLED) | 1;
+        for three in points.windows(3).step_by(stride) {
             let apart = time(&three[0]) ^ time(&three[2]);
-            self.staying[(apart | 1).ilog2() as usize] += weight * Self::SAMPLING as f64;
+            self.staying[(apart | 1).ilog2() as usize] += weight * stride as f64;
         }
     }
 

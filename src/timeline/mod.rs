@@ -86,10 +86,10 @@ pub enum Plot {
     Heatmap(Heatmap),
 }
 
-/// Curves that share a scale. The first is filled.
+/// Curves that share a scale. The first is filled, and its peak is the one that is stated.
 #[derive(Default)]
 pub struct Chart {
-    /// `ns` and `bytes` are scaled. Any other unit follows the number as it is.
+    /// It follows the number.
     pub unit: Option<String>,
     pub curves: Vec<Curve>,
     /// A named level to compare them with.

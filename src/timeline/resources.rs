@@ -80,14 +80,13 @@ impl Resources {
         self.samples.len() + self.gauges.iter().map(values).sum::<usize>()
     }
 
-    /// Threads come in batches, each of which is in order already, and a stable sort profits by that.
     pub(super) fn sort(&mut self) {
         let mut order: Vec<_> = self.samples.iter().map(|it| it.time).zip(0u32..).collect();
-        order.sort_by_key(|(time, _)| *time);
+        radsort::sort_by_key(&mut order, |(time, _)| *time);
         self.keep(order.into_iter().map(|(_, index)| index));
         on_all_cores(&mut self.gauges, |gauge| {
-            gauge.readings.sort_by_key(|it| it.sample);
-            gauge.exits.sort_by_key(|it| it.sample);
+            radsort::sort_by_key(&mut gauge.readings, |it| it.sample);
+            radsort::sort_by_key(&mut gauge.exits, |it| it.sample);
         });
     }
 

@@ -31,6 +31,8 @@ impl RequestKind {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub kind: RequestKind,
+    /// Its kind does not say so if it failed or overflowed.
+    pub is_warm_up: bool,
     /// Named after its kind.
     pub site: SiteId,
     /// An index into [`Requests::conversations`].

@@ -80,6 +80,7 @@ pub fn assert_all_is_there(trace: &Trace) {
         (trace.sequence_lengths(), trace.counter("kernels", "sum")),
         (vec![4000], 3)
     );
+    assert!(trace.phase("counter").all(|line| line["ts"].is_u64()));
     assert_eq!(trace.show("name depth late").last().unwrap(), "last 1 42");
     assert_eq!(
         show(&trace.meta, "complete recovered error"),

@@ -53,6 +53,7 @@ fn the_gate_fails_only_above_its_limit() {
     );
     diff(&edited("\"handles\":5", "\"handles\":9"), "--fail-above 50").fails(1, "peak of handles");
     diff(&edited("\"value\":3", "\"value\":6"), "--fail-above 50").fails(1, "counter kernels");
+    diff(&TRACE.replace("kernels", "stalls"), "--fail-above 50").fails(1, "counter stalls");
     diff(TRACE, "--fail-above nan").fails(2, "a percentage");
 }
 

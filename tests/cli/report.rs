@@ -34,4 +34,12 @@ fn a_range_must_be_in_the_traces_own_terms() {
     piped("report - -o - --from 2 --to 3s", TRACE).fails(2, "a unit");
     piped("report - -o - --from 2", TRACE).fails(1, "a unit");
     piped("report - -o - --from 2s", untimed).fails(1, "record numbers");
+    let no_records = TRACE.lines().next().unwrap();
+    let page = piped("report - -o - --from 2", format!("{untimed}\n{no_records}"));
+    assert_eq!(page.code, Some(0));
+}
+
+#[test]
+fn a_page_is_not_saved_as_a_picture() {
+    piped("report - -o run.PNG", TRACE).fails(2, "swim-lane");
 }

@@ -72,7 +72,7 @@ fn offsets_and_32_bit_counts_wrap() {
     let trace = r#"{"version":5,"fatal":false,"dropped":0,"total":2,"task_window_max":[64],"heap_max":[1000]}
 {"site":"a.c:1","phase":"begin","depth":0,"ring":0,"task_window_start":2147483640,"task_window_end":2147483646,"heap_start":700,"heap_end":900}
 {"site":"a.c:1","phase":"end","depth":0,"ring":0,"task_window_start":-2147483648,"task_window_end":-2147483645,"heap_start":900,"heap_end":100}"#;
-    let keys = "resource lower_bound scope_high_water/peak real_occupancy/peak scope_alloc/peak";
+    let keys = "resource is_lower_bound scope_high_water/peak real_occupancy/peak scope_alloc/peak";
     assert_eq!(
         columns(&summary(trace)["peaks"], keys),
         json!([

@@ -306,11 +306,11 @@ fn the_risk_is_the_share_of_orders_that_really_deadlock() {
     let risk =
         heap(&folder, &run, "--sizes 11K,15K,21K --risk 20k --threads 1")["risk"]["sizes"].take();
     assert_eq!(
-        (&risk[0]["deadlock"], &risk[2]["deadlock"]),
+        (&risk[0]["deadlock_share"], &risk[2]["deadlock_share"]),
         (&json!(1.0), &json!(0.0))
     );
     assert!(
-        (risk[1]["deadlock"].as_f64().unwrap() - real).abs() < 0.015,
+        (risk[1]["deadlock_share"].as_f64().unwrap() - real).abs() < 0.015,
         "{real} {risk}"
     );
     let bins = risk[2]["stalls"]["bins"].as_array().unwrap();

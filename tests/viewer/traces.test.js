@@ -180,6 +180,53 @@ test("without timestamps the axis is the order of records, and it says so", asyn
   assert.match(await textOf(page, ".panel"), /in use 700 B .* at record 2/);
 });
 
+test("each open scope's row goes to that scope, even without timestamps", async (t) => {
+  const records = ["outer", "inner"].map((name, depth) => ({ phase: "begin", name, depth }));
+  const page = await reportOf(t, trace(records, { complete: false }));
+  await page.click(".card.health");
+  await page.getByRole("cell", { name: "outer" }).click();
+  await page.getByRole("tab", { name: "Selection" }).click();
+  assert.match(await textOf(page, ".panel"), /^outer /);
+});
+
+test("the axis reaches a counter's last line, and counters alone are drawn", async (t) => {
+  const counted = (/** @type {number} */ value) => ({
+    phase: "counter",
+    name: "hits",
+    op: "sum",
+    value,
+    ts: 2000 * value,
+  });
+  for (const scopes of [scope("step", 2000, 3000), []]) {
+    const page = await reportOf(t, trace([...scopes, counted(1), counted(2), counted(3)]));
+    const at = await spot(page, whole(2000, 6000), "Sum of hits", 5000, 1);
+    assert.match(await tooltipAt(page, at), /hits 2 since/);
+  }
+});
+
+test("late threads keep their tasks and gaps apart from their scopes", async (t) => {
+  const [begin, end] = scope("step", 0, 1000, { tid: 2000 });
+  const inside = [
+    { phase: "task", name: "step", task_id: 7, tid: 2000, ts: 200 },
+    { phase: "dropped", count: 12, tid: 2000, ts: 600 },
+  ];
+  const page = await reportOf(t, trace([begin, ...inside, end]));
+  await page.getByLabel("Search").fill("step");
+  await page.getByText("1 found").waitFor();
+  const at = await spot(page, whole(0, 1000), "Threads after 1024: tasks and gaps", 600, 0.3);
+  assert.match(await tooltipAt(page, at), /^12 records dropped/);
+});
+
+test("text sorts around empty cells, and by the value of its digits", async (t) => {
+  const names = ["step10", undefined, "step9", undefined, "step100"];
+  const scopes = names.flatMap((name, index) =>
+    scope("", 10 * index, 10 * index + 5, { name, site: `a.c:${14 - 3 * index}` }),
+  );
+  const page = await reportOf(t, trace(scopes));
+  await page.getByRole("button", { name: "site", exact: true }).first().click();
+  assert.match(await textOf(page, ".panel table >> nth=0"), /step100 .* step9 .* step10 /);
+});
+
 test("ranks are grouped and lined up by the clock, and a group folds", async (t) => {
   const ranks = [0, 1].map((rank) => {
     const meta = { job: "j", rank, start_unix_ns: 1e9 + 5000 * rank };
@@ -262,8 +309,32 @@ test("an aiperf export has tiers, first tokens, its target and its ramp", async 
     /^helper .* first token 500 ms .*parent chat$/,
   );
   assert.match(await tooltipAt(page, await at(5, 1, "Concurrency")), /active 0 idle 1/);
+  await page.locator(".card.time", { hasText: "decode" }).click();
+  assert.equal(await page.getByLabel("Search").inputValue(), "");
   await page.getByLabel("Search").fill("helper");
   assert.equal(await textOf(page, "output"), "1 found");
+});
+
+test("a failed warm-up moves no marker, and idle conversations are no concurrency", async (t) => {
+  /** @param {number} second @param {object} [metadata] @param {object} [more] */
+  const request = (second, metadata, more) =>
+    JSON.stringify({
+      metadata: {
+        x_correlation_id: `chat${second % 3}`,
+        request_start_ns: 1e9 * (1 + second),
+        request_end_ns: 1e9 * (1.5 + second),
+        ...metadata,
+      },
+      metrics: { time_to_first_token: { value: 100, unit: "ms" } },
+      ...more,
+    });
+  const failed = request(0, { benchmark_phase: "warmup" }, { error: { code: 503 } });
+  const text = `${[failed, ...[4, 5, 6, 7, 8, 9].map((it) => request(it))].join("\n")}\n`;
+  const page = await reportOf(t, text, "--ramp", "1");
+  assert.match(await textOf(page, ".names"), /Concurrency (1 )?peak 1 /);
+  const early = await reportOf(t, text, "--ramp", "1", "--from", "0.1s", "--to", "3s");
+  assert.match(await textOf(early, ".notes"), /The ramp ends outside/);
+  assert.doesNotMatch(await textOf(early, ".notes"), /first token/);
 });
 
 test("a run in summary mode has its tables, and says why there is no timeline", async (t) => {

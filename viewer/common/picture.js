@@ -33,6 +33,16 @@ async function asImage(stage, width, height) {
  * @param {import("./dom.js").Child[]} content Elements of their own, which are not in the page.
  */
 export async function savePicture(name, width, content) {
+  try {
+    const png = await asPng(width, content);
+    element("a", { href: URL.createObjectURL(png), download: name }).click();
+  } catch (error) {
+    alert(`No picture was saved: ${/** @type {Error} */ (error).message}`);
+  }
+}
+
+/** @param {number} width @param {import("./dom.js").Child[]} content */
+async function asPng(width, content) {
   const stage = element("div", "picture", ...content);
   stage.dataset.theme = document.documentElement.dataset.theme;
   stage.style.width = `${width}px`;
@@ -49,5 +59,5 @@ export async function savePicture(name, width, content) {
   /** @type {Blob | null} */
   const png = await new Promise((resolve) => canvas.toBlob(resolve));
   if (!png) throw new Error("the picture is too large for this browser");
-  element("a", { href: URL.createObjectURL(png), download: name }).click();
+  return png;
 }

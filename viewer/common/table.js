@@ -14,6 +14,16 @@ import { counted } from "./format.js";
 
 /** More are added on request. */
 const FIRST_ROWS = 100;
+/** Ids are text, and still sort by their value. */
+const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+/** An empty cell is the least. @param {ReturnType<Column<unknown>["value"]>[]} cells */
+function compare(...cells) {
+  const [left, right] = cells;
+  if (left == null || right == null) return Number(left != null) - Number(right != null);
+  if (typeof left === "number" && typeof right === "number") return left - right;
+  return COLLATOR.compare(String(left), String(right));
+}
 
 /**
  * @template Row
@@ -53,11 +63,7 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
   function sorted() {
     const value = columns.find((column) => column.title === keep.title)?.value;
     if (!value) return rows;
-    return [...rows].sort((one, other) => {
-      const [left, right] = [value(one) ?? -Infinity, value(other) ?? -Infinity];
-      const order = left < right ? -1 : Number(left > right);
-      return order * (keep.sign ?? 1);
-    });
+    return rows.toSorted((one, other) => compare(value(one), value(other)) * (keep.sign ?? 1));
   }
 
   function render() {

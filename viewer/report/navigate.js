@@ -2,7 +2,7 @@
 
 import { firstFrom, highest } from "./columns.js";
 import { boxOf, entries, layout, unfold } from "./layout.js";
-import { groups } from "./report.js";
+import { groups, report } from "./report.js";
 import { SHORTEST, state, update, WHOLE } from "./state.js";
 import { OPEN } from "./tracks/slices.js";
 
@@ -120,16 +120,22 @@ export function goToPeak(peak) {
 }
 
 /** Shows where a run stopped. @param {OpenScope} scope */
-export function goToOpenScope({ run = 0, tid = 0, ts }) {
+export function goToOpenScope(scope) {
+  const { run = 0, tid = 0 } = scope;
   const track = entries.findIndex(
     (it) => it.run === run && it.data.kind === "lanes" && it.data.tid === tid,
   );
   const lanes = entries[track]?.data;
   if (lanes?.kind !== "lanes") return;
-  const isOpen = (/** @type {number} */ ending, /** @type {number} */ index) =>
-    ending === OPEN && (ts === undefined || lanes.start[index] === ts);
-  const index = lanes.ending.findLastIndex(isOpen);
-  if (index < 0) return;
+  // Both lists have the outermost first. A range that ends early leaves out the innermost.
+  const ofThread = report.summary.status.open_scopes.filter(
+    (it) => (it.run ?? 0) === run && (it.tid ?? 0) === tid,
+  );
+  let index = -1;
+  for (let outer = ofThread.indexOf(scope); outer >= 0; outer--) {
+    index = lanes.ending.indexOf(OPEN, index + 1);
+    if (index < 0) return;
+  }
   const { from, to } = stretchOf({ track, index });
   show(from - Math.max(to - from, SHORTEST) * 3, to + (to - from) * 0.1);
   reveal({ track, index });

@@ -5,7 +5,7 @@ import { count } from "../common/format.js";
 import { laneTracks } from "./layout.js";
 import { matchesIn } from "./matches.js";
 import { reveal } from "./navigate.js";
-import { describeSite, report } from "./report.js";
+import { describeSite, report, sites } from "./report.js";
 import { state, update, watch } from "./state.js";
 
 /** @import { Item } from "./state.js" */
@@ -60,6 +60,8 @@ export function isSought(site) {
 
 /** Picks out a site's slices and goes to the longest, or undoes that. @param {Site} site */
 export function seek(site) {
+  // A part of a request, such as its decoding, has figures and no slices.
+  if (!sites.some((it) => describeSite(it) === describeSite(site))) return;
   update({ query: isSought(site) ? "" : describeSite(site) });
   let best = { track: -1, index: 0, longest: -1 };
   eachMatch((track, index, _, longest) => {

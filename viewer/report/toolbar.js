@@ -54,14 +54,12 @@ function viewControls() {
 }
 
 export function toolbar() {
-  const save = () =>
-    exportPicture(TITLE).catch((error) => alert(`No picture was saved: ${error.message}`));
   return element(
     "div",
     "toolbar",
     element("h1", { title: TITLE }, element("span", "faint", "scopestats "), TITLE),
     ...(hasTimeline ? viewControls() : []),
-    button("PNG", "Save every track and panel as a picture", save),
+    button("PNG", "Save every track and panel as a picture", () => exportPicture(TITLE)),
     button("◐", "Light or dark", () => update({ theme: isDark() ? "light" : "dark" })),
     button("?", "Help (?)", toggleHelp),
   );

@@ -117,7 +117,7 @@ export interface Amounts {
 
 export interface Peak extends Amounts {
   unit: string | null;
-  lower_bound?: boolean;
+  is_lower_bound?: boolean;
   observed: Reached;
   scope_high_water?: Reached;
   real_occupancy?: Reached;

@@ -58,6 +58,14 @@ impl Accumulator {
         accumulator
     }
 
+    /// Keeps no timings and no call tree.
+    #[cfg(feature = "sweep")]
+    pub fn for_health_alone() -> Self {
+        let mut accumulator = Self::within(RangeInclusive::new(1, 0));
+        accumulator.totals.tree.max_nodes = 0;
+        accumulator
+    }
+
     /// A counter's value goes to [`Self::set_counter`] as well.
     #[inline]
     pub fn add(&mut self, record: &Record, sample: Sample<'_>) {

@@ -20,7 +20,7 @@ pub use track::{Step, Track};
 use self::lifetimes::TaskSpans;
 use super::{Accumulator, Job, RunStatus, State, Status};
 use crate::trace::read::{Entry, Sink};
-use crate::trace::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run};
+use crate::trace::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample};
 
 /// About 2 GiB, with all that is derived from them.
 const MAX_STEPS: usize = 16 << 20;
@@ -48,10 +48,18 @@ struct Thread {
     tracks: Map<(ResourceId, u32), Track>,
 }
 
+struct Health(Accumulator);
+
+impl Default for Health {
+    fn default() -> Self {
+        Self(Accumulator::for_health_alone())
+    }
+}
+
 /// The run that is being read.
 #[derive(Default)]
 struct Reading {
-    health: Accumulator,
+    health: Health,
     threads: Map<u64, Thread>,
     levels: Map<ResourceId, u64>,
     spans: TaskSpans,
@@ -165,7 +173,7 @@ impl Sink for Allocations {
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let record = entry.record;
-        self.reading.health.add(record, entry.sample);
+        self.reading.health.0.add(record, Sample::default());
         if self.reading.has_task_spans {
             self.reading.spans.follow(record);
         }
@@ -190,7 +198,7 @@ impl Sink for Allocations {
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
         let mut reading = std::mem::take(&mut self.reading);
         let mut job = Job::default();
-        job.add(run.clone(), std::mem::take(&mut reading.health).finish());
+        job.add(run.clone(), std::mem::take(&mut reading.health).0.finish());
         let status = &Status::of(&job, catalog).runs[0];
         let doubt = reading.doubt(&run, status);
 

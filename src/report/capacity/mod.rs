@@ -86,10 +86,10 @@ fn describe_rules(rules: &Behaviour) -> String {
 fn describe_advice(advice: &Advice, headroom: f64) -> String {
     let unit = advice.unit.as_deref();
     let mut parts = Vec::new();
-    parts.extend((advice.current).map(|size| format!("now {}", exact_size(size, unit))));
+    parts.extend((advice.capacity).map(|size| format!("now {}", exact_size(size, unit))));
     parts.extend(advice.needed.map(|size| {
         let bound = if advice.is_exact { "" } else { "at most " };
-        let basis = if advice.is_assumed {
+        let basis = if advice.assumed {
             " if the assumed rules hold"
         } else {
             ""

@@ -43,7 +43,7 @@ fn ring(finding: &Finding) -> Value {
     let run = finding
         .run
         .as_ref()
-        .map_or(String::new(), |it| format!("{it}: "));
+        .map_or(String::new(), |it| format!("{}: ", it.label));
     let mut failing: Vec<_> = finding.failing.iter().take(MOST_RANGES).collect();
     let last = failing.pop().zip(finding.failing.last());
     let ranges = failing.into_iter().map(|it| (it, it)).chain(last);

@@ -43,7 +43,7 @@ type Row<'a, T> = (&'a Finding, T);
 /// Starts with the columns that say which ring a row is about.
 fn table<'a, T>(rows: &'a [Row<'a, T>]) -> Table<'a, Row<'a, T>> {
     Table::of(rows)
-        .text("run", |(it, _)| it.run.as_ref())
+        .text("run", |(it, _)| Some(&it.run.as_ref()?.label))
         .text("resource", |(it, _)| Some(&it.resource))
         .number("ring", |(it, _)| Some(it.ring?.to_string()))
 }
@@ -198,12 +198,7 @@ impl<'a> Sheet<'a> {
                 .write(self.out, self.style)?;
         }
         self.remarks(Tone::Faint, |it| {
-            let reason = it.slowdown.as_ref()?.reason?;
-            let is_said = it.reason.as_deref() == Some(reason);
-            Some(format!(
-                "unavailable: {}",
-                if is_said { "as above" } else { reason }
-            ))
+            Some(format!("unavailable: {}", it.slowdown.as_ref()?.reason?))
         })
     }
 
@@ -217,7 +212,7 @@ impl<'a> Sheet<'a> {
             table(&rows)
                 .number("size", |(it, odds)| size_in(it, odds.size))
                 .number("runs", |(_, it)| Some(count(it.runs)))
-                .number("deadlock", |(_, it)| Some(share(it.deadlock)))
+                .number("deadlock", |(_, it)| Some(share(it.deadlock_share)))
                 .number("stalls p50", |(_, it)| Some(count(it.stalls.as_ref()?.p50)))
                 .number("p99", |(_, it)| Some(count(it.stalls.as_ref()?.p99)))
                 .number("stalled p50", |(_, it)| {

@@ -2,7 +2,6 @@
 //! `viewer/common/data.js` is the other half.
 
 use std::sync::Arc;
-use std::sync::mpsc::Sender;
 
 use foldhash::HashMap;
 use serde_json::{Value, json};
@@ -16,38 +15,29 @@ const SAMPLING: usize = 7;
 pub(super) type Plane = Arc<[u8]>;
 
 /// Each method returns what stands for the column in the page's JSON.
+#[derive(Default)]
 pub struct Columns {
-    /// Where each plane starts. Many repeat, and are sent once.
+    pub(super) planes: Vec<Plane>,
+    /// Where each plane starts. Many repeat, and are stored once.
     offsets: HashMap<Plane, usize>,
-    sender: Sender<Plane>,
-    sent: usize,
+    bytes: usize,
     /// The column at hand. Fresh memory for each would cost more than the work on it.
     codes: Vec<u64>,
 }
 
 impl Columns {
-    pub(super) fn new(sender: Sender<Plane>) -> Self {
-        Self {
-            offsets: HashMap::default(),
-            sender,
-            sent: 0,
-            codes: Vec::new(),
-        }
-    }
-
     /// Returns where the planes of the column at hand are, lowest first.
     fn store(&mut self) -> Vec<usize> {
         let codes = &self.codes;
         let bits = bits(codes.iter().fold(0, |all, code| all | code));
         let store = |byte| {
             let plane = codes.iter().map(|code| (code >> (8 * byte)) as u8);
-            let send = |plane: &Plane| {
-                // If the receiver has failed, it says why.
-                self.sender.send(plane.clone()).ok();
-                self.sent += plane.len();
-                self.sent - plane.len()
+            let add = |plane: &Plane| {
+                self.planes.push(plane.clone());
+                self.bytes += plane.len();
+                self.bytes - plane.len()
             };
-            *self.offsets.entry(plane.collect()).or_insert_with_key(send)
+            *self.offsets.entry(plane.collect()).or_insert_with_key(add)
         };
         (0..bits.div_ceil(8)).map(store).collect()
     }

@@ -55,7 +55,7 @@ impl Figure {
     /// The page whose sources are in `viewer/sweep/`.
     pub fn html(&self) -> io::Result<Vec<u8>> {
         let data = serde_json::to_value(self)?;
-        page::html("sweep", |_| data)
+        page::Data::new(|_| data)?.html("sweep")
     }
 }
 

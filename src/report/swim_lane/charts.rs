@@ -61,7 +61,7 @@ pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Optio
         }
         timeline::Plot::Heatmap(heatmap) => {
             legend.add(Swatch::Ramp, "few to many");
-            (duration_axis(keys(heatmap)), Graph::Heatmap(heatmap))
+            (duration_axis(heatmap.keys()), Graph::Heatmap(heatmap))
         }
     };
     Some(Panel {
@@ -112,7 +112,7 @@ fn describe_gauge<'a>(
             legend.add(Swatch::Dot(colour), name);
         }
     }
-    let near = capacity.filter(|&it| it / FARTHEST_CAPACITY <= peak);
+    let near = capacity.filter(|&it| it <= peak.saturating_mul(FARTHEST_CAPACITY));
     let near = near.map(|it| it as f64);
     if near.is_some() {
         legend.add(Swatch::Line(LIMIT), "capacity");
@@ -123,12 +123,13 @@ fn describe_gauge<'a>(
 
 fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axis {
     let values = || (chart.curves.iter()).flat_map(|it| it.points.iter().map(|it| it.1));
-    let quantity = match chart.unit.as_deref() {
-        Some("ns") => Quantity::Nanoseconds,
-        unit if values().all(|it| it.fract() == 0.0) => Quantity::of(unit),
-        _ => Quantity::Real,
+    let quantity = match values().all(|it| it.fract() == 0.0) {
+        true => Quantity::of(chart.unit.as_deref()),
+        false => Quantity::Real,
     };
-    *title += &format!(": peak {}", quantity.text(values().fold(0.0, f64::max)));
+    let main = chart.curves.iter().take(1).flat_map(|it| &it.points);
+    let peak = main.map(|it| it.1).fold(0.0, f64::max);
+    *title += &format!(": peak {}", quantity.text(peak));
     if let (Some(unit), Quantity::Real | Quantity::Whole) = (&chart.unit, quantity) {
         *title += &format!("{}{unit}", if unit.starts_with('/') { "" } else { " " });
     }
@@ -142,13 +143,6 @@ fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axi
         legend.add(Swatch::Line(LIMIT), name);
     }
     up_to(values().chain(chart.limit.iter().map(|it| it.1)), quantity)
-}
-
-/// The bins from the lowest that holds a duration to the highest.
-fn keys(heatmap: &Heatmap) -> Range<usize> {
-    let by_frame = || heatmap.counts.iter();
-    let lowest = by_frame().filter_map(|it| it.iter().position(|&count| count > 0));
-    lowest.min().unwrap_or(0)..by_frame().map(Vec::len).max().unwrap_or(1)
 }
 
 /// In bins, with ticks at powers of ten, or at its ends if it holds fewer than two.

@@ -15,6 +15,8 @@ use crate::trace::Catalog;
 
 /// A larger page is merged further.
 const MAX_BYTES: usize = 10_000_000;
+/// With an estimate above this, a page is merged without being packed first.
+const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
 /// Merging stops short of this share of a timeline, since then the tables are what is too large.
 const LEAST_SHARE: f64 = 0.01;
 /// The most rows in a table.
@@ -23,7 +25,7 @@ const MAX_ROWS: usize = 2000;
 pub struct Report<'a> {
     pub job: &'a Job,
     pub catalog: &'a Catalog,
-    /// The RUN arguments, with which the page spells a command for more detail.
+    /// The arguments with which the page spells a command for more detail.
     pub arguments: Vec<String>,
     /// Why each run that is missing could not be read.
     pub unread: &'a [String],
@@ -59,16 +61,24 @@ impl Report<'_> {
         }
 
         let mut kept = 1.0;
+        let mut shrink = |timeline: &mut Timeline, bytes: usize| {
+            // What is left packs less well than what goes.
+            let share = 0.85 * MAX_BYTES as f64 / bytes as f64;
+            kept *= share;
+            kept >= LEAST_SHARE && timeline.coarsen(share)
+        };
         loop {
-            let page = page::html("report", |columns| {
+            let data = page::Data::new(|columns| {
                 let mut data = data.clone();
                 data["timeline"] = tracks::encode(timeline, self.catalog, columns);
                 data
             })?;
-            // What is left packs less well than what goes.
-            let share = 0.85 * MAX_BYTES as f64 / page.len() as f64;
-            kept *= share;
-            if page.len() <= MAX_BYTES || kept < LEAST_SHARE || !timeline.coarsen(share) {
+            let likely = data.likely_bytes()?;
+            if likely > SURELY_TOO_LARGE && shrink(timeline, likely) {
+                continue;
+            }
+            let page = data.html("report")?;
+            if page.len() <= MAX_BYTES || !shrink(timeline, page.len()) {
                 return Ok(page);
             }
         }

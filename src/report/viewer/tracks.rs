@@ -189,11 +189,9 @@ impl Encoder<'_> {
     }
 
     fn heatmap(&mut self, heatmap: &Heatmap) -> Value {
-        let by_frame = || heatmap.counts.iter();
-        let lowest = by_frame().filter_map(|it| it.iter().position(|&count| count > 0));
-        let keys = lowest.min().unwrap_or(0)..by_frame().map(Vec::len).max().unwrap_or(0);
+        let (keys, by_frame) = (heatmap.keys(), heatmap.counts.iter());
         let edges = (keys.start..=keys.end).map(|key| Heatmap::SCALE.edge(key as i128) as u64);
-        let counts = by_frame().flat_map(|it| keys.clone().map(|key| *it.get(key).unwrap_or(&0)));
+        let counts = by_frame.flat_map(|it| keys.clone().map(|key| *it.get(key).unwrap_or(&0)));
         json!({
             "kind": "heatmap",
             "frames": self.frames(heatmap.frames),

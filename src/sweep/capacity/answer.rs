@@ -27,8 +27,8 @@ pub struct Finding {
     /// `None` for a level.
     pub ring: Option<u32>,
     /// Given where there are several.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run: Option<String>,
+    #[serde(flatten)]
+    pub run: Option<OfRun>,
     pub unit: Option<String>,
     pub capacity: Option<u64>,
     pub rules: Option<Behaviour>,
@@ -63,6 +63,15 @@ impl Finding {
     pub fn only_waits(&self) -> bool {
         self.rules.is_some_and(|it| it.release == Release::Tail)
     }
+}
+
+#[derive(Serialize)]
+pub struct OfRun {
+    /// Its place in the order of reading, as in a summary.
+    pub run: usize,
+    pub source: String,
+    #[serde(skip)]
+    pub label: String,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -119,16 +128,14 @@ pub struct Advice {
     pub ring: Option<u32>,
     #[serde(skip)]
     pub unit: Option<String>,
-    pub current: Option<u64>,
+    pub capacity: Option<u64>,
     pub safe_from: Option<u64>,
-    #[serde(skip)]
     pub needed: Option<u64>,
     /// Whether less than that is known not to be safe.
     #[serde(skip)]
     pub is_exact: bool,
     /// Whether it rests on rules that nobody gave.
-    #[serde(skip)]
-    pub is_assumed: bool,
+    pub assumed: bool,
     pub recommended: Option<u64>,
     /// In one process, over the rings that this is about. Negative if more is needed.
     pub saved: Option<i128>,
@@ -136,6 +143,6 @@ pub struct Advice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
     /// The first size that was played after the last that costs time.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub full_speed_from: Option<u64>,
 }

@@ -22,7 +22,7 @@ pub use advice::FELT;
 pub use answer::Answer;
 pub use question::Question;
 
-use self::answer::{Decided, Finding};
+use self::answer::{Decided, Finding, OfRun};
 use self::study::Study;
 use super::backend::Backend;
 use super::{Frame, Options, Watcher};
@@ -79,7 +79,14 @@ pub fn answer(
         of: 2 * studies.len(),
         is_cancelled: false,
     };
-    let label = |recording: &Recording| (recordings.len() > 1).then(|| recording.run.label());
+    let of_run = |recording: &Recording| {
+        let run = recordings.iter().position(|it| std::ptr::eq(it, recording));
+        Some(OfRun {
+            run: run.filter(|_| recordings.len() > 1)?,
+            source: recording.run.source.clone(),
+            label: recording.run.label(),
+        })
+    };
     let mut resources = Vec::new();
     for (study, mut fit) in studies.iter().zip(kept.into_iter().chain(plans)) {
         if !part.should_go_on(0.0) || !fit.replay(&mut backend, options.threads, &mut part)? {
@@ -87,7 +94,7 @@ pub fn answer(
         }
         part.index += 1;
         resources.push(Finding {
-            run: label(study.recording),
+            run: of_run(study.recording),
             ..study.finding(&fit, options, &mut part)
         });
         part.index += 1;
@@ -99,7 +106,7 @@ pub fn answer(
     };
     for recording in recordings {
         resources.extend(recording.levels.iter().map(|&(resource, peak)| Finding {
-            run: label(recording),
+            run: of_run(recording),
             ..level(question, recording, catalog, resource, peak)
         }));
     }

@@ -43,31 +43,20 @@ impl Default for Question {
 }
 
 impl Question {
-    pub const KEYS: [&str; 11] = [
-        "resource",
-        "ring",
-        "sizes",
-        "headroom",
-        "risk",
-        "allocator",
-        "release",
-        "reserved",
-        "align",
-        "power-of-two",
-        "smallest",
-    ];
-
-    /// `key` is the name of a command-line flag.
-    pub fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
+    /// `key` is the name of a command-line flag. Returns whether it is one of `capacity`'s own.
+    pub fn set(&mut self, key: &str, value: &str) -> Parsed<bool> {
         match key {
             "resource" => self.resource = Some(value.to_owned()),
             "ring" => self.ring = Some(ring(value)?),
             "sizes" => self.sizes = sizes(value)?,
             "headroom" => self.headroom = headroom(value)?,
             "risk" => self.risk = Some(risk(value)?),
-            _ => (self.rules.set(key, value)).map_err(|why| format!("it {why}"))?,
+            _ if Rules::KEYS.contains(&key) => {
+                (self.rules.set(key, value)).map_err(|why| format!("it {why}"))?;
+            }
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -29,8 +29,7 @@ pub struct Distribution {
 pub struct Odds {
     pub size: u64,
     pub runs: u64,
-    /// The share of the runs that deadlocked.
-    pub deadlock: f64,
+    pub deadlock_share: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalls: Option<Distribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -151,7 +150,7 @@ impl<'a> Resampler<'a> {
         let odds = |(&size, [deadlock, stalls, stalled_ns]): (&u64, [Histogram; 3])| Odds {
             size,
             runs: done,
-            deadlock: deadlock.sum as f64 / done as f64,
+            deadlock_share: deadlock.sum as f64 / done as f64,
             stalls: Distribution::of(stalls),
             stalled_ns: Distribution::of(stalled_ns),
         };

@@ -32,9 +32,12 @@ pub fn group(run: &Run, requests: &Requests, window: &Window) -> Group {
     group.concurrency = Some(group.tracks.len());
     let charts = charts(list, window).into_iter();
     let charts = charts.map(|(name, chart)| (name, chart.map(Plot::Chart)));
-    let band = ("Time to first token", band(list, window).map(Plot::Band));
+    let band = band(list, window).map(Plot::Band);
+    // A window in which no request starts has no band, and lacks no metric.
+    let is_missing = list.iter().all(|it| it.to_first_token_ns == ABSENT);
+    let band = (band.is_some() || is_missing).then_some(("Time to first token", band));
     let mut missing = Vec::new();
-    for (name, plot) in charts.chain([band]) {
+    for (name, plot) in charts.chain(band) {
         match plot {
             Some(plot) => group.tracks.push(Track::new(name, plot)),
             None => missing.push(name.to_lowercase()),

@@ -26,7 +26,7 @@ pub struct RunBuilder {
     records: u64,
     /// The first event decides it.
     untimed: Option<bool>,
-    /// The earliest and the latest time of an event.
+    /// The earliest and the latest time of a record that is drawn.
     extent: Option<(u64, u64)>,
     now: u64,
     threads: ThreadLanes,
@@ -63,7 +63,7 @@ impl RunBuilder {
             Some(ts) => ts.min(LATEST_TIME),
             None => self.now,
         };
-        if is_event {
+        if is_event || record.ts != ABSENT || self.untimed == Some(true) {
             let (first, last) = self.extent.unwrap_or((self.now, self.now));
             self.extent = Some((first.min(self.now), last.max(self.now)));
         }
@@ -162,12 +162,11 @@ impl RunBuilder {
         if run.is_summary_mode() {
             let note = "Summary mode keeps totals in place of records. For a timeline, record with --scope-stats-mode trace.";
             group.notes.push(note.to_owned());
+            return Ok(group);
         }
         let Some((first, last)) = self.extent.filter(|it| self.window.meets(it.0, it.1)) else {
-            if !run.is_summary_mode() {
-                let within = self.extent.map_or("", |_| " in this range");
-                group.notes.push(format!("The run has no records{within}."));
-            }
+            let within = self.extent.map_or("", |_| " in this range");
+            group.notes.push(format!("The run has no records{within}."));
             return Ok(group);
         };
         // Or a scope that the last record begins, where a dead run stopped, would have no width.

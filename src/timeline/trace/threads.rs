@@ -29,6 +29,24 @@ impl Listed {
         let scopes = self.by_depth.values_mut().map(|it| (Role::Scopes, it));
         scopes.chain([(Role::Tasks, &mut self.tasks), (Role::Gaps, &mut self.gaps)])
     }
+
+    fn sort(&mut self) {
+        (self.rows()).for_each(|(_, row)| row.sort_by_key(|it| it.start));
+    }
+
+    fn track(mut self, name: String, tid: Option<u64>) -> Option<Track> {
+        self.sort();
+        let row = |(role, slices)| Row {
+            role,
+            slices: std::mem::take(slices),
+        };
+        let set = LaneSet {
+            rows: (self.rows().map(row).filter(|it| !it.slices.is_empty())).collect(),
+            tid,
+            ..LaneSet::default()
+        };
+        (!set.rows.is_empty()).then(|| Track::new(name, Plot::Lanes(set)))
+    }
 }
 
 /// Where finished slices go.
@@ -36,8 +54,10 @@ struct Shelves {
     window: Window,
     /// The threads that have a track of their own, by id.
     listed: Vec<Listed>,
-    /// The scopes and tasks of all later threads, which are packed like spans.
+    /// The scopes of all later threads, which are packed like spans.
     others: Loose,
+    /// Their tasks and gaps.
+    shared: Listed,
     size: usize,
     activity: Activity,
 }
@@ -51,14 +71,19 @@ impl Shelves {
         if self.window.meets(slice.start, slice.end) {
             match self.listed(tid) {
                 Some(thread) => row(thread).push(slice),
-                None => self.others.push(slice, 0),
+                None => row(&mut self.shared).push(slice),
             }
             self.size += 1;
         }
     }
 
     fn scope(&mut self, tid: u64, depth: u32, slice: Slice, is_outermost: bool) -> io::Result<()> {
-        self.put(tid, slice, |it| it.by_depth.entry(depth).or_default());
+        if tid <= LAST_LISTED_TID {
+            self.put(tid, slice, |it| it.by_depth.entry(depth).or_default());
+        } else if self.window.meets(slice.start, slice.end) {
+            self.others.push(slice, 0);
+            self.size += 1;
+        }
         self.activity.add(&slice, is_outermost)
     }
 
@@ -99,6 +124,7 @@ impl ThreadLanes {
                 window,
                 listed: Vec::new(),
                 others: Loose::default(),
+                shared: Listed::default(),
                 size: 0,
             },
         }
@@ -111,13 +137,16 @@ impl ThreadLanes {
     }
 
     pub fn open_gap(&mut self, dropped: &Record) {
-        if let Some(thread) = self.shelves.listed(dropped.tid) {
-            let empty = Slice {
-                count: 0,
-                ..Slice::new(dropped.ts, dropped.ts, dropped.site)
-            };
-            let gap = thread.open_gap.get_or_insert(empty);
-            gap.count = gap.count.saturating_add(dropped.number);
+        let instant = |count| Slice {
+            count,
+            ..Slice::new(dropped.ts, dropped.ts, dropped.site)
+        };
+        match self.shelves.listed(dropped.tid) {
+            Some(thread) => {
+                let gap = thread.open_gap.get_or_insert(instant(0));
+                gap.count = gap.count.saturating_add(dropped.number);
+            }
+            None => (self.shelves).put(dropped.tid, instant(dropped.number), |it| &mut it.gaps),
         }
     }
 
@@ -181,7 +210,9 @@ impl ThreadLanes {
     pub fn merge(&mut self, width: u64) -> usize {
         let shelves = &mut self.shelves;
         shelves.size = shelves.others.merge(width);
-        for (_, row) in shelves.listed.iter_mut().flat_map(Listed::rows) {
+        shelves.shared.sort();
+        let threads = shelves.listed.iter_mut().chain([&mut shelves.shared]);
+        for (_, row) in threads.flat_map(Listed::rows) {
             merge_row(row, width);
             shelves.size += row.len();
         }
@@ -200,25 +231,17 @@ impl ThreadLanes {
         (0..shelves.listed.len() as u64).for_each(|tid| shelves.close_gap(tid, end));
 
         let mut tracks = Vec::new();
-        for (tid, mut thread) in (0..).zip(shelves.listed) {
-            let mut set = LaneSet {
-                tid: Some(tid),
-                ..LaneSet::default()
-            };
-            for (role, slices) in thread.rows().filter(|(_, it)| !it.is_empty()) {
-                slices.sort_by_key(|it| it.start);
-                let slices = std::mem::take(slices);
-                set.rows.push(Row { role, slices });
-            }
-            let name = match (tid, thread.name) {
+        for (tid, thread) in (0..).zip(shelves.listed) {
+            let name = match (tid, &thread.name) {
                 (0, _) => "Scopes".to_owned(),
                 (_, Some(name)) => format!("{name} ({tid})"),
                 (_, None) => format!("Thread {tid}"),
             };
-            tracks.extend((!set.rows.is_empty()).then(|| Track::new(name, Plot::Lanes(set))));
+            tracks.extend(thread.track(name, Some(tid)));
         }
         let name = format!("Threads after {LAST_LISTED_TID}");
         tracks.extend(shelves.others.pack(&name, width));
+        tracks.extend(shelves.shared.track(name + ": tasks and gaps", None));
         Ok((tracks, shelves.activity))
     }
 }

@@ -76,7 +76,7 @@ addPanel({
   isEmpty: () => peaks.length === 0,
   render: () => [
     section("Peaks", table(peaks, peakColumns, peakOptions)),
-    peaks.some((it) => it.lower_bound) && element("p", "faint", OFFSETS),
+    peaks.some((it) => it.is_lower_bound) && element("p", "faint", OFFSETS),
     perScope.length > 0 &&
       section("The most in one scope", table(perScope, scopeColumns, options[0])),
     perTask.length > 0 && section("Tasks", table(perTask, taskColumns, options[1])),

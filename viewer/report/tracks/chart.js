@@ -13,8 +13,9 @@ import { legend } from "./track.js";
 /** @param {Chart} chart @param {Group} group @returns {Track} */
 export function chartTrack({ name, unit, limit, curves }, group) {
   const all = curves.map((curve) => ({ ...curve, unit }));
-  const peak = Math.max(...all.map(({ value }) => value[highest(value)] ?? 0));
-  const ceiling = ceilingFor(peak, limit?.[1] ?? 0);
+  const peaks = all.map(({ value }) => value[highest(value)] ?? 0);
+  const [peak] = peaks;
+  const ceiling = ceilingFor(Math.max(...peaks), limit?.[1] ?? 0);
   const paintOf = (/** @type {number} */ index) => `series-${index % 4}`;
   const show = (value = 0) => quantity(value, unit);
   const line = limit ? { level: limit[1], text: `${limit[0]} ${show(limit[1])}` } : undefined;

@@ -53,15 +53,13 @@ pub fn parse(line: &Value) -> Result<Line, String> {
         _ => {}
     }
 
-    let is_in = |phase| {
-        ["benchmark_phase", "credit_phase"]
-            .iter()
-            .any(|key| metadata[key] == phase)
-    };
+    let is_warm_up = ["benchmark_phase", "credit_phase"]
+        .iter()
+        .any(|key| metadata[key] == "warmup");
     let kind = match () {
         () if error.is_some() => RequestKind::Failed,
         () if flag("context_overflow_skip") == Some(true) => RequestKind::Overflowed,
-        () if is_in("warmup") => RequestKind::WarmUp,
+        () if is_warm_up => RequestKind::WarmUp,
         () if number("agent_depth")? > Some(0) => RequestKind::SubAgent,
         () => RequestKind::Main,
     };
@@ -70,6 +68,7 @@ pub fn parse(line: &Value) -> Result<Line, String> {
     Ok(Line {
         request: Request {
             kind,
+            is_warm_up,
             site: 0,
             conversation: 0,
             turn: number("turn_index")?.unwrap_or(ABSENT),
