@@ -6,6 +6,7 @@ use crate::sweep::Histogram;
 type Words = [u32; LANES];
 
 const SIGN: u32 = 1 << 31;
+const MAX_INTEGER: f32 = (1u64 << 51) as f32;
 
 #[inline(always)]
 pub fn counts(histogram: &mut Histogram, counts: &Words, sampled: &Words, lanes: usize) {
@@ -38,15 +39,22 @@ pub fn floats(
     let rank = |bits: u32| bits ^ ((bits as i32 >> 31) as u32 | SIGN);
     let unrank = |rank: u32| rank ^ ((!rank as i32 >> 31) as u32 | SIGN);
     let (least, most, _) = bounds(lanes, sampled, |lane| rank(values[lane]));
-    histogram.cover(units(unrank(least)) as i128, units(unrank(most)) as i128);
+    let (least, most) = (units(unrank(least)), units(unrank(most)));
+    histogram.cover(least as i128, most as i128);
 
-    let (mut wholes, mut fractions) = (0, 0);
-    for lane in 0..lanes.min(LANES) {
-        let value = f32::from_bits(values[lane] & sampled[lane]);
-        wholes += integer(value.trunc());
-        fractions += integer((value.fract() * scale).trunc());
+    let (mut wholes, mut parts) = (0, 0);
+    let values_sampled = (0..lanes.min(LANES)).map(|lane| values[lane] & sampled[lane]);
+    if most.max(-least) < MAX_INTEGER {
+        for bits in values_sampled {
+            parts += integer(units(bits));
+        }
+    } else {
+        for value in values_sampled.map(f32::from_bits) {
+            wholes += integer(value.trunc());
+            parts += integer((value.fract() * scale).trunc());
+        }
     }
-    histogram.sum += (i128::from(wholes) << fraction_bits) + i128::from(fractions);
+    histogram.sum += (i128::from(wholes) << fraction_bits) + i128::from(parts);
     let per_stride = f32::from_bits((127 - histogram.shift()) << 23);
     count(
         histogram,
@@ -57,7 +65,7 @@ pub fn floats(
     );
 }
 
-/// `whole as i64` for a whole number below 2^51. Unlike `as`, it vectorises.
+/// `whole as i64` for a whole number below [`MAX_INTEGER`]. Unlike `as`, it vectorises.
 #[inline(always)]
 fn integer(whole: f32) -> i64 {
     const ROUNDER: f64 = (3u64 << 51) as f64;
@@ -68,7 +76,7 @@ fn integer(whole: f32) -> i64 {
 #[inline(always)]
 fn bounds(lanes: usize, sampled: &Words, value: impl Fn(usize) -> u32) -> (u32, u32, u32) {
     let (mut least, mut most, mut sum) = (u32::MAX, 0, 0u32);
-    for (lane, is) in sampled[..lanes].iter().enumerate() {
+    for (lane, is) in sampled[..lanes.min(LANES)].iter().enumerate() {
         least = least.min(value(lane) | !is);
         most = most.max(value(lane) & is);
         sum = sum.wrapping_add(value(lane) & is);
@@ -109,4 +117,27 @@ fn count(histogram: &mut Histogram, lanes: usize, sampled: &Words, key: impl Fn(
         }
     }
     bins[0] -= u64::from(unsampled);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sweep::net::program::FRACTION_BITS;
+
+    #[test]
+    fn sums_are_exact_on_both_sides_of_the_largest_integer() {
+        let scale = (1u64 << FRACTION_BITS) as f32;
+        let edge = MAX_INTEGER / scale;
+        for extreme in [0.3, edge.next_down(), edge, edge * 2.0, 1e14] {
+            for extreme in [extreme, -extreme] {
+                let mut values = [extreme.to_bits(); LANES];
+                let mut sampled = [u32::MAX; LANES];
+                (values[0], values[1], sampled[1]) = (0.1f32.to_bits(), f32::NAN.to_bits(), 0);
+                let mut histogram = Histogram::default();
+                floats(&mut histogram, &values, &sampled, LANES, FRACTION_BITS);
+                let sum = (0.1 * scale) as i128 + (extreme * scale) as i128 * (LANES as i128 - 2);
+                assert_eq!(histogram.sum, sum, "{extreme}");
+            }
+        }
+    }
 }
