@@ -1,7 +1,7 @@
 //! Turns one ring's entries into records.
 
 use super::timeline::Timeline;
-use crate::ring::{Cursor, Entry, Gap, Head, Kind, unpack};
+use crate::ring::{Cursor, Entry, Gap, Head, Kind, MAX_THREAD_NAME, unpack};
 
 /// What the times in a run's entries mean.
 pub enum Clock {
@@ -177,7 +177,7 @@ impl Decoder {
         if self.cursor.tid != entry.field(0) {
             (self.cursor.tid, self.cursor.last_ns) = (entry.field(0), 0);
         }
-        let mut name = unpack(entry.values().iter().copied(), usize::MAX);
+        let mut name = unpack(entry.values().iter().copied(), MAX_THREAD_NAME);
         name.truncate(memchr::memchr(0, &name).unwrap_or(name.len()));
         self.thread_name = Some(name).filter(|name| !name.is_empty());
         None

@@ -292,3 +292,33 @@ fn without_dots(path: &[u8]) -> Vec<u8> {
     }
     parts.join(&b'/')
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Kind, MAX_VALUES};
+    use crate::ring::MAX_THREAD_NAME;
+
+    #[test]
+    fn the_widest_line_that_the_limits_allow_is_whole() {
+        let (mut declarations, mut encoder) = (Declarations::default(), Encoder::new());
+        for index in 0..MAX_VALUES / 2 {
+            let name = format!("r{index:047}");
+            declarations.declare(0, &name, Kind::Ring, "").unwrap();
+        }
+        encoder.declare(&declarations);
+        let (largest, mut batch) = (SCOPESTATS_ABSENT - 1, Batch::default());
+        let record = Record {
+            phase: Phase::Task { id: largest },
+            head: Head::ROOT,
+            tid: largest,
+            ts: Some(largest),
+            thread_name: Some(vec![1; MAX_THREAD_NAME]),
+        };
+        encoder.record(&mut batch, &record, &[largest; MAX_VALUES]);
+        let line: serde_json::Map<_, _> = serde_json::from_slice(&batch.text).unwrap();
+        assert_eq!(line["thread"], "\u{1}".repeat(MAX_THREAD_NAME));
+        let numbers = line.values().filter(|value| **value == largest);
+        assert_eq!(numbers.count(), 3 + MAX_VALUES);
+    }
+}

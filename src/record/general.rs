@@ -9,7 +9,7 @@ use super::thread::{Barred, Entered, Recorder};
 use super::{Run, sampler};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
-use crate::ring::{Head, Kind, Loss, MAX_DEPTH, Misuse};
+use crate::ring::{Head, Kind, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
 pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
     let settle = |run: &Run| site.map_or(Settled::REFUSED, |site| run.settle(site, Use::Scope));
@@ -186,7 +186,7 @@ pub fn count(site: Option<&Site>, role: Role, n: u64) {
 
 /// Names the calling thread and, if a run is on, pays for its first use now.
 pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
-    if name.is_some_and(|name| name.len() > Name::MAX_LEN) {
+    if name.is_some_and(|name| name.len() > MAX_THREAD_NAME) {
         return Err("a thread's name is at most 64 bytes");
     }
     let name = name.map(Name::give);

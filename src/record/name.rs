@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Run;
 use crate::os;
-use crate::ring::pack;
+use crate::ring::{MAX_THREAD_NAME, pack};
 
 thread_local! {
     /// A name may come before any run and outlasts each.
@@ -14,18 +14,17 @@ thread_local! {
 /// A thread's name, as the values of a `Thread` entry.
 #[derive(Clone, Copy)]
 pub struct Name {
-    words: [u64; Self::MAX_LEN / 8],
+    words: [u64; MAX_THREAD_NAME / 8],
     used: usize,
 }
 
 impl Name {
-    pub const MAX_LEN: usize = 64;
     const NONE: Self = Self {
         words: [0; _],
         used: 0,
     };
 
-    /// Names the calling thread, with the first [`Self::MAX_LEN`] bytes of `text`.
+    /// Names the calling thread, with the first [`MAX_THREAD_NAME`] bytes of `text`.
     pub fn give(text: &[u8]) -> Self {
         GIVEN_NAME.set(Self::new(text));
         GIVEN_NAME.get()

@@ -9,6 +9,7 @@ pub const MAX_SITES: u32 = 1 << 20;
 pub const MAX_DEPTH: usize = 1 << 12;
 /// One more than a group can have, so that the collector still sees an excess.
 pub const MAX_ENTRY_VALUES: usize = MAX_VALUES + 1;
+pub const MAX_THREAD_NAME: usize = 64;
 
 const _: () = assert!(Kind::SpanBegin.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
 const _: () = assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8);

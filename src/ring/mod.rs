@@ -15,7 +15,7 @@ mod layout;
 mod queue;
 mod signals;
 
-pub use entry::{Entry, Head, Kind, MAX_DEPTH, MAX_ENTRY_VALUES, MAX_SITES};
+pub use entry::{Entry, Head, Kind, MAX_DEPTH, MAX_ENTRY_VALUES, MAX_SITES, MAX_THREAD_NAME};
 pub use file::{MAX_RINGS, RingFile};
 pub use layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse, Ring};
 pub use queue::{Consumer, Producer};

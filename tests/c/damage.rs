@@ -75,6 +75,22 @@ fn records_on_both_sides_of_a_hole_are_saved() {
 }
 
 #[test]
+fn a_thread_name_that_damage_made_too_long_is_cut() {
+    const THREAD_WITH_65_WORDS: u64 = 0xA << 60 | 65 << 32 | 7 << 28;
+    let remains = Remains::new();
+    let hole = remains.place_of(2999) + 8..remains.place_of(3099) + 8;
+    let folder = remains.changed(|_, rings| {
+        let start = [THREAD_WITH_65_WORDS, 1].map(u64::to_ne_bytes).concat();
+        rings[hole.clone()].fill(1);
+        rings[hole][..16].copy_from_slice(&start);
+    });
+    folder.cli("recover .").succeed();
+    let text = fs::read_to_string(folder.trace_path()).unwrap();
+    assert_contains(&text, &format!(r#""thread":"{}""#, r"\u0001".repeat(64)));
+    assert_eq!(numbers_in(&folder).last(), Some(&3999));
+}
+
+#[test]
 fn a_ring_file_that_is_cut_short_gives_what_it_has() {
     let remains = Remains::new();
     let folder = remains.changed(|_, rings| rings.truncate(remains.place_of(2999) + 8));
