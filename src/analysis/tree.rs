@@ -62,7 +62,7 @@ impl Default for Tree {
 }
 
 impl Tree {
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, parent: Place, site: SiteId) -> Place {
         match self.nodes[parent.node as usize].recent {
             _ if parent.folded => parent,
@@ -74,6 +74,7 @@ impl Tree {
         }
     }
 
+    #[inline(never)]
     fn look_up(&mut self, parent: NodeId, site: SiteId) -> Place {
         let node = match self.children.get(&(parent, site)) {
             Some(&node) => node,
