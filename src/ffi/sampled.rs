@@ -24,8 +24,7 @@ pub unsafe fn call<A: Copy, T: Default>(
         if count != 0 {
             return with_several(arguments, values, count, fast, general);
         }
-        let done = fast(arguments, &[]);
-        done.unwrap_or_else(|| generally(arguments, std::ptr::null(), 0, general))
+        attempt(arguments, std::ptr::null(), 0, fast, general)
     }
 }
 
@@ -42,16 +41,24 @@ unsafe extern "C" fn with_several<A: Copy, T: Default>(
         if !(4..=8).contains(&count) {
             return with_any(arguments, values, count, fast, general);
         }
-        let done = match pointers::values(values, count) {
-            Some(values) => fast(arguments, values),
-            None => None,
-        };
-        done.unwrap_or_else(|| generally(arguments, values, count, general))
+        attempt(arguments, values, count, fast, general)
     }
 }
 
 #[inline(never)]
 unsafe extern "C" fn with_any<A: Copy, T: Default>(
+    arguments: A,
+    values: *const u64,
+    count: usize,
+    fast: impl Fast<A, T>,
+    general: impl Fn(A, &[u64]) -> T,
+) -> T {
+    // SAFETY: the caller's own arguments.
+    unsafe { attempt(arguments, values, count, fast, general) }
+}
+
+#[inline(always)]
+unsafe fn attempt<A: Copy, T: Default>(
     arguments: A,
     values: *const u64,
     count: usize,

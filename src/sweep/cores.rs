@@ -41,6 +41,21 @@ where
     })
 }
 
+/// What `work` makes of each item, in order, on all cores.
+#[cfg(feature = "cli")]
+pub fn map<I, T>(items: I, work: impl Fn(I::Item) -> T + Sync) -> Vec<T>
+where
+    I: IntoIterator<IntoIter: ExactSizeIterator + Send>,
+    T: Send,
+{
+    let shares = share(available(), items.into_iter().enumerate(), |own| {
+        Vec::from_iter(own.map(|(index, item)| (index, work(item))))
+    });
+    let mut made: Vec<_> = shares.into_iter().flatten().collect();
+    made.sort_by_key(|(index, _)| *index);
+    made.into_iter().map(|(_, it)| it).collect()
+}
+
 /// Runs `body`, compiled for the widest vectors that this processor has. That reaches only what is
 /// inlined, so `body` and its callees are `#[inline(always)]`. No result depends on the choice.
 #[inline(always)]

@@ -84,7 +84,7 @@ impl Resources {
         let mut order: Vec<_> = self.samples.iter().map(|it| it.time).zip(0u32..).collect();
         radsort::sort_by_key(&mut order, |(time, _)| *time);
         self.keep(order.into_iter().map(|(_, index)| index));
-        on_all_cores(&mut self.gauges, |gauge| {
+        cores::map(&mut self.gauges, |gauge| {
             radsort::sort_by_key(&mut gauge.readings, |it| it.sample);
             radsort::sort_by_key(&mut gauge.exits, |it| it.sample);
         });
@@ -105,7 +105,7 @@ impl Resources {
     /// is largest. It must be sorted.
     pub(super) fn thin(&mut self, width: u64) {
         let time = |sample: u32| self.samples[sample as usize].time;
-        on_all_cores(&mut self.gauges, |gauge| {
+        cores::map(&mut self.gauges, |gauge| {
             let readings = mem::take(&mut gauge.readings).into_iter();
             let readings = thin(readings, width, |it| (time(it.sample), it.level));
             gauge.readings.extend(readings);
@@ -150,16 +150,10 @@ impl Resources {
             moved_to[index as usize] = new;
             self.samples.push(old[index as usize]);
         }
-        on_all_cores(&mut self.gauges, |gauge| {
+        cores::map(&mut self.gauges, |gauge| {
             let readings = gauge.readings.iter_mut().map(|it| &mut it.sample);
             let samples = readings.chain(gauge.exits.iter_mut().map(|it| &mut it.sample));
             samples.for_each(|sample| *sample = moved_to[*sample as usize]);
         });
     }
-}
-
-fn on_all_cores(gauges: &mut [Gauge], work: impl Fn(&mut Gauge) + Sync) {
-    cores::share(cores::available(), gauges.iter_mut(), |own| {
-        own.for_each(&work)
-    });
 }

@@ -23,7 +23,7 @@ const STRIDE: usize = 16 * WINDOW;
 /// The planes, one after another.
 pub fn pack(planes: &[Plane]) -> io::Result<Vec<u8>> {
     let (mut packed, mut whole) = (HEADER.to_vec(), Crc::new());
-    for part in on_all_cores(planes, |part| deflate(part.iter().map(|it| &it[..]))) {
+    for part in cores::map(parts(planes), |part| deflate(part.iter().map(|it| &it[..]))) {
         packed.extend(part?);
     }
     planes.iter().for_each(|plane| whole.update(plane));
@@ -41,21 +41,12 @@ pub fn estimate(planes: &[Plane]) -> io::Result<usize> {
         let sampled: usize = windows().map(<[u8]>::len).sum();
         Ok((deflate(windows())?.len() as f64 * all as f64 / sampled.max(1) as f64) as usize)
     };
-    on_all_cores(planes, of_part).sum()
+    cores::map(parts(planes), of_part).into_iter().sum()
 }
 
-/// What `work` makes of each long plane and each run of short ones, in order.
-fn on_all_cores<T: Send>(
-    planes: &[Plane],
-    work: impl Fn(&[Plane]) -> T + Sync,
-) -> impl Iterator<Item = T> {
-    let parts: Vec<_> = (planes.chunk_by(|one, next| one.len().max(next.len()) <= SHORT)).collect();
-    let shares = cores::share(cores::available(), parts.into_iter().enumerate(), |own| {
-        Vec::from_iter(own.map(|(index, part)| (index, work(part))))
-    });
-    let mut made: Vec<_> = shares.into_iter().flatten().collect();
-    made.sort_by_key(|(index, _)| *index);
-    made.into_iter().map(|(_, it)| it)
+/// Each long plane, and each run of short ones.
+fn parts(planes: &[Plane]) -> Vec<&[Plane]> {
+    (planes.chunk_by(|one, next| one.len().max(next.len()) <= SHORT)).collect()
 }
 
 /// Whole blocks that end at a byte's edge, none marked as the last, so that more can follow.
