@@ -143,6 +143,17 @@ static void reset(void) {
     print_json();
 }
 
+/* Passes allocated before released, on both sides of a reset. It prints its summary. */
+static void swapped(void) {
+    declare();
+    start();
+    const uint64_t values[3] = {100, 40, 0};
+    series(values, 10);
+    CHECK(scopestats_summary_reset() == 0);
+    series(values, 5);
+    print_json();
+}
+
 /* Dies with 10 scopes and an open one in the file, and the rest in the ring alone. */
 static void dies(void) {
     declare();
@@ -197,5 +208,5 @@ static void hangs(void) {
     hang();
 }
 
-MAIN(SCENARIO(everything), SCENARIO(lookups), SCENARIO(reset), SCENARIO(dies), SCENARIO(drops),
-     SCENARIO(cannot_save), SCENARIO(hangs))
+MAIN(SCENARIO(everything), SCENARIO(lookups), SCENARIO(reset), SCENARIO(swapped), SCENARIO(dies),
+     SCENARIO(drops), SCENARIO(cannot_save), SCENARIO(hangs))

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::durations::Durations;
+use super::is_zero;
 use super::peaks::{Formula, Peak};
 use super::totals::{Counts, Growth, Open, SiteTotals, ThreadTotals, Totals, Usage};
 use super::tree::{Node, NodeId};
@@ -45,6 +46,8 @@ pub enum Aggregate<'a> {
         value: u64,
         #[serde(with = "absent_as_null")]
         ts: u64,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        reversed: u64,
     },
     #[serde(rename = "_path")]
     Path {
@@ -160,6 +163,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
                 resource: resource(),
                 value: gauge.last,
                 ts: gauge.last_ts,
+                reversed: gauge.reversed,
             },
         )?;
     }

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::is_zero;
 use super::job::{Job, Member};
+use super::peaks::Gauge;
 use crate::trace::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -45,6 +47,9 @@ pub struct Level<'a> {
     pub unit: Option<&'a str>,
     pub level: u64,
     pub capacity: Option<u64>,
+    /// The records whose head was behind their tail.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reversed: u64,
 }
 
 #[derive(Serialize)]
@@ -107,14 +112,15 @@ impl<'a> RunStatus<'a> {
             .as_ref()
             .and_then(|meta| meta.get("misuse")?.as_object());
         let misuse = misuse.into_iter().flatten();
-        let level = |&(id, ring, level): &(_, u32, u64)| {
-            let resource = catalog.resource(id);
+        let level = |gauge: &Gauge| {
+            let (resource, ring) = (catalog.resource(gauge.resource), gauge.ring);
             Level {
                 resource: &resource.name,
                 ring: (resource.kind == Kind::Ring).then_some(ring),
                 unit: resource.unit.as_deref(),
-                level,
+                level: gauge.last,
                 capacity: run.capacity(&resource.name, ring),
+                reversed: gauge.reversed,
             }
         };
         Self {
@@ -143,7 +149,7 @@ impl<'a> RunStatus<'a> {
             unpaired_spans: counts.unpaired_spans,
             skipped_lines: run.skipped_lines,
             skipped: &run.damage,
-            last_levels: member.levels.iter().map(level).collect(),
+            last_levels: member.gauges.iter().map(level).collect(),
         }
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::counters::Op;
-use super::peaks::Formula;
+use super::peaks::{Formula, Gauge};
 use super::totals::{Counts, Open, ThreadTotals, Totals};
 use crate::trace::{ResourceId, Run, SiteId};
 
@@ -43,8 +43,8 @@ pub struct Member {
     pub counts: Counts,
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<Open>,
-    /// Each resource's last level on each ring.
-    pub levels: Vec<(ResourceId, u32, u64)>,
+    /// For each resource's last level on each ring.
+    pub gauges: Vec<Gauge>,
 }
 
 impl Member {
@@ -70,7 +70,7 @@ impl Job {
             counts: totals.counts,
             threads: std::mem::take(&mut totals.threads),
             open: std::mem::take(&mut totals.open),
-            levels: totals.gauges.last_levels().collect(),
+            gauges: totals.gauges.sampled().cloned().collect(),
         });
         if index == 0 {
             self.totals = totals;

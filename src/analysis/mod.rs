@@ -76,3 +76,7 @@ pub fn grown<T: Default>(vector: &mut Vec<T>, index: usize) -> &mut T {
         grow(vector, index)
     }
 }
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}

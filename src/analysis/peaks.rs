@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::grown;
-use crate::trace::{ABSENT, MAX_RINGS, Phase, Record, ResourceId, SiteId, absent_as_null, present};
+use crate::trace::{ABSENT, MAX_RINGS, Phase, Record, ResourceId, SiteId, Wrap, absent_as_null};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,10 +52,23 @@ pub struct Gauge {
     /// Head less tail on the latest record, or [`ABSENT`], and that record's time.
     pub last: u64,
     pub last_ts: u64,
+    /// The records of the whole run whose head was behind their tail.
+    pub reversed: u64,
     peaks: [Option<Peak>; 4],
 }
 
 impl Gauge {
+    /// Notes a record's tail and head, and returns how much is in use.
+    #[inline]
+    pub fn take(&mut self, wrap: &Wrap, (tail, head): (u64, u64), record: &Record) -> u64 {
+        let level = head.checked_sub(tail).unwrap_or_else(|| {
+            self.reversed = (self.reversed).saturating_add(wrap.is_reversed(tail, head).into());
+            wrap.distance(tail, head, record.ring)
+        });
+        self.note_level(level, record.ts);
+        level
+    }
+
     #[inline]
     pub fn offer(&mut self, formula: Formula, value: u64, record: &Record) {
         if value >= self.bars[formula as usize] {
@@ -142,6 +155,7 @@ impl Gauges {
             bars: [0; 4],
             last: ABSENT,
             last_ts: 0,
+            reversed: 0,
             peaks: [None; 4],
         });
         (index, &mut self.gauges[index])
@@ -158,9 +172,9 @@ impl Gauges {
         (self.in_order()).filter(|gauge| gauge.peak(Formula::Observed).is_some())
     }
 
-    /// Each with its resource and ring. They belong to health, so no window or reset hides them.
-    pub fn last_levels(&self) -> impl Iterator<Item = (ResourceId, u32, u64)> {
-        (self.in_order()).filter_map(|it| Some((it.resource, it.ring, present(it.last)?)))
+    /// Those that have a last level. That belongs to health, so no window or reset hides it.
+    pub fn sampled(&self) -> impl Iterator<Item = &Gauge> {
+        self.in_order().filter(|gauge| gauge.last != ABSENT)
     }
 
     /// Without the peaks.
@@ -180,6 +194,8 @@ impl Gauges {
         for theirs in other.iter() {
             let (_, ours) = self.get(theirs.resource, theirs.ring);
             ours.note_level(theirs.last, theirs.last_ts);
+            // It goes on through a reset, so the later count includes the earlier.
+            ours.reversed = ours.reversed.max(theirs.reversed);
             for formula in Formula::ALL {
                 if let Some(&peak) = theirs.peak(formula) {
                     ours.merge_peak(formula, Peak { run, ..peak });

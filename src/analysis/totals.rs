@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
 use super::durations::Durations;
-use super::grown;
 use super::peaks::Gauges;
 use super::tree::Tree;
+use super::{grown, is_zero};
 use crate::trace::{ABSENT, ResourceId, SiteId, absent_as_null};
 
 /// The threads after this one share one [`ThreadTotals`].
@@ -21,10 +21,6 @@ pub struct Growth {
     /// The first task to grow it by `largest`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub task_id: u64,
-}
-
-fn is_zero(number: &u64) -> bool {
-    *number == 0
 }
 
 impl Growth {

@@ -147,6 +147,7 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     for (kind, &calls) in run.misuse.iter().filter(|(_, calls)| **calls > 0) {
         remarks.push(format!("misuse: {kind} in {}", counted(calls, "call")));
     }
+    remarks.extend(run.last_levels.iter().filter_map(reversal));
     let tallies = [
         (run.skipped_lines, "damaged line", "skipped"),
         (run.unwound, "scope", "unwound, as by longjmp"),
@@ -157,6 +158,16 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
         remarks.push(format!("{} {what}", counted(number, noun)));
     }
     remarks
+}
+
+fn reversal(level: &Level<'_>) -> Option<String> {
+    let ring = level.ring.filter(|_| level.reversed > 0)?;
+    Some(format!(
+        "{} on ring {ring} reads as empty in {} whose head is behind the tail; \
+         pass released, then allocated, both cumulative",
+        level.resource,
+        counted(level.reversed, "record")
+    ))
 }
 
 fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {

@@ -94,6 +94,12 @@ impl Wrap {
             .unwrap_or_else(|| self.wrapped_distance(from, to, ring))
     }
 
+    /// Whether a head is behind its tail, and no wrap explains it.
+    #[inline]
+    pub fn is_reversed(&self, tail: u64, head: u64) -> bool {
+        head < tail && !matches!(self, Self::Offset(_)) && self.wrapped_distance(tail, head, 0) == 0
+    }
+
     #[cold]
     fn wrapped_distance(&self, from: u64, to: u64, ring: u32) -> u64 {
         let difference = to.wrapping_sub(from);

@@ -119,6 +119,20 @@ fn a_reset_starts_the_processs_figures_afresh_and_leaves_the_file_whole() {
 }
 
 #[test]
+fn swapped_values_are_counted_in_both_modes() {
+    for mode in MODES {
+        let summaries: [Value; 2] = run(&Folder::new(), "swapped", mode).into();
+        for summary in summaries {
+            let heap = &summary["status"]["runs"][0]["last_levels"][0];
+            assert_eq!(
+                (&heap["resource"], &heap["reversed"]),
+                (&json!("heap"), &json!(60))
+            );
+        }
+    }
+}
+
+#[test]
 fn a_hung_process_shows_where_it_is_and_a_dead_one_asks_for_recovery() {
     for mode in MODES {
         let folder = Folder::new();

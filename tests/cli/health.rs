@@ -143,3 +143,20 @@ fn a_time_range_leaves_the_last_levels_alone() {
         json!([[512], [0], [1]])
     );
 }
+
+#[test]
+fn a_head_behind_its_tail_is_pointed_out() {
+    let trace = [(64, 0), (128, 64), (128, 128), (u64::MAX - 1, 3)]
+        .map(|(tail, head)| {
+            format!(
+                r#"{{"site":"a.c:1","phase":"task","ring":2,"heap_start":{tail},"heap_end":{head}}}"#
+            ) + "\n"
+        })
+        .concat();
+    let levels = &summary(&trace)["status"]["runs"][0]["last_levels"];
+    assert_eq!(columns(levels, "level reversed"), json!([[5, 2]]));
+    assert_has(
+        &piped("summary -", &trace).text(),
+        "heap on ring 2 reads as empty in 2 records whose head is behind the tail",
+    );
+}

@@ -47,7 +47,8 @@ impl Watch {
         });
     }
 
-    /// Returns whether any figure passes its bar. A figure below 0 stands for 0.
+    /// Returns whether any figure passes its bar, or a head is behind its tail. A figure below 0
+    /// stands for 0.
     #[inline(always)]
     fn take(&self, [first, last]: [(u64, u64); 2], usage: &mut Usage) -> bool {
         let ahead = |from: u64, to: u64| to.wrapping_sub(from) as i64;
@@ -56,9 +57,11 @@ impl Watch {
         if grew > 0 {
             usage.grow(self.resource, Growth::by(grew as u64, 0));
         }
+        // Unsigned, a level below 0 passes any bar. With no peak yet, the other figures pass theirs.
+        let passes = |(tail, head), formula| ahead(tail, head) as u64 > bar(formula) as u64;
         // The observed peak is at least the one at an end, so the end need not be held against it.
-        ahead(first.0, first.1) > bar(Formula::Observed)
-            || ahead(last.0, last.1) > bar(Formula::RealOccupancy)
+        passes(first, Formula::Observed)
+            || passes(last, Formula::RealOccupancy)
             || ahead(first.0, last.1) > bar(Formula::ScopeHighWater)
             || grew > bar(Formula::ScopeAlloc)
     }
@@ -174,6 +177,7 @@ fn raise(
         ..*model
     };
     let (begin, end) = (record(Phase::Begin, ts[0]), record(Phase::End, ts[1]));
+    gauge.reversed += u64::from(first.1 < first.0) + u64::from(last.1 < last.0);
     gauge.offer(Formula::Observed, first.1.saturating_sub(first.0), &begin);
     gauge.offer(Formula::Observed, last.1.saturating_sub(last.0), &end);
     gauge.offer(Formula::RealOccupancy, last.1.saturating_sub(last.0), &end);

@@ -114,8 +114,7 @@ impl Accumulator {
                 head,
                 serial: frame.serial,
             };
-            let level = slot.wrap.distance(tail, head, record.ring);
-            gauge.note_level(level, record.ts);
+            let level = gauge.take(&slot.wrap, (tail, head), record);
             if inside {
                 gauge.offer(Formula::Observed, level, record);
             }
@@ -142,8 +141,7 @@ impl Accumulator {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             *grown(&mut thread.marks, index) = head + 1;
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
-            let level = ahead_of(tail);
-            gauge.note_level(level, record.ts);
+            let level = gauge.take(&slot.wrap, (tail, head), record);
             if !inside {
                 continue;
             }
@@ -194,8 +192,7 @@ impl Accumulator {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             let earlier_head = std::mem::replace(grown(marks, index), head + 1).checked_sub(1);
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
-            let level = ahead_of(tail);
-            gauge.note_level(level, record.ts);
+            let level = gauge.take(&slot.wrap, (tail, head), record);
             if inside {
                 gauge.offer(Formula::Observed, level, record);
                 let total = earlier_head.map_or(0, ahead_of);

@@ -75,12 +75,11 @@ impl Accumulator {
                 resource: name,
                 value,
                 ts,
+                reversed,
             } => {
-                totals
-                    .gauges
-                    .get(resource(&name)?, record.ring)
-                    .1
-                    .note_level(value, ts);
+                let (_, gauge) = totals.gauges.get(resource(&name)?, record.ring);
+                gauge.note_level(value, ts);
+                gauge.reversed = gauge.reversed.saturating_add(reversed);
             }
             Aggregate::Path { id, mut node } => {
                 let parent = match node.parent {

@@ -150,8 +150,7 @@ impl Track {
             return Some(Doubt::Garbled);
         }
         let Wrap::Offset(capacities) = &self.wrap else {
-            let is_ahead = tail != head && self.wrap.distance(tail, head, self.ring) == 0;
-            return is_ahead.then_some(Doubt::TailAhead);
+            return (self.wrap.is_reversed(tail, head)).then_some(Doubt::TailAhead);
         };
         let capacity = capacities.get(self.ring as usize).copied().flatten();
         let may_be_empty = self.holder.is_none() && record.phase != Phase::Begin;
