@@ -1,5 +1,7 @@
 //! Samples on the processor. Each thread counts into a table of its own.
 
+use std::ops::AddAssign;
+
 use super::{Counts, Layout, Samples};
 use crate::sweep::{Scale, cores};
 
@@ -78,14 +80,17 @@ pub fn count(samples: Samples, layout: Layout, threads: usize) -> Option<Vec<Cou
             carried: Counts::zeros(layout),
         };
         for piece in pieces {
-            // Each arm is compiled knowing its scale.
-            cores::vectorised(
-                #[inline(always)]
-                || match layout.scale {
-                    Scale::Linear { shift } => table.add(piece, layout, Scale::Linear { shift }),
-                    Scale::Log { precision } => table.add(piece, layout, Scale::Log { precision }),
-                },
-            )?;
+            // Each arm is a function of its own, compiled knowing its scale.
+            match layout.scale {
+                Scale::Linear { shift } => cores::vectorised(
+                    #[inline(always)]
+                    || table.add(piece, layout, Scale::Linear { shift }),
+                ),
+                Scale::Log { precision } => cores::vectorised(
+                    #[inline(always)]
+                    || table.add(piece, layout, Scale::Log { precision }),
+                ),
+            }?;
         }
         Some(table.into_counts())
     });
@@ -103,24 +108,40 @@ impl Table {
     #[inline(always)]
     fn add(&mut self, samples: Samples, layout: Layout, scale: Scale) -> Option<()> {
         let (bins, sums) = (&mut self.low_bins[..], &mut self.low_sums[..]);
-        for (&frame, &value) in samples.frames.iter().zip(samples.values) {
-            let bin = scale.key(value).wrapping_sub(layout.first_key);
-            let frame = frame as usize;
-            if bin >= layout.bins as u64 || frame >= sums.len() {
-                return None;
+        assert_eq!(Some(bins.len()), sums.len().checked_mul(layout.bins));
+        let carried = &mut self.carried;
+        let mut add_one = {
+            #[inline(always)]
+            |frame: u32, value: u64| {
+                let bin = scale.key(value).wrapping_sub(layout.first_key);
+                let frame = frame as usize;
+                if bin >= layout.bins as u64 || frame >= sums.len() {
+                    return None;
+                }
+                let cell = frame * layout.bins + bin as usize;
+                // SAFETY: there is a cell for each frame and bin, and both are in range.
+                let count = unsafe { bins.get_unchecked_mut(cell) };
+                let mut carries;
+                (*count, carries) = count.overflowing_add(1);
+                if carries {
+                    carry(&mut carried.bins, cell, 1 << u8::BITS);
+                }
+                (sums[frame], carries) = sums[frame].overflowing_add(value);
+                if carries {
+                    carry(&mut carried.sums, frame, 1 << u64::BITS);
+                }
+                Some(())
             }
-            let cell = frame * layout.bins + bin as usize;
-            let mut carries;
-            (bins[cell], carries) = bins[cell].overflowing_add(1);
-            if carries {
-                self.carried.bins[cell] += 1 << u8::BITS;
-            }
-            (sums[frame], carries) = sums[frame].overflowing_add(value);
-            if carries {
-                self.carried.sums[frame] += 1 << u64::BITS;
+        };
+        // The compiler does not unroll a loop with so many exits.
+        let (frames, last_frames) = samples.frames.as_chunks::<4>();
+        let (values, last_values) = samples.values.as_chunks::<4>();
+        for (frames, values) in frames.iter().zip(values) {
+            for at in 0..4 {
+                add_one(frames[at], values[at])?;
             }
         }
-        Some(())
+        (last_frames.iter().zip(last_values)).try_for_each(|(&frame, &value)| add_one(frame, value))
     }
 
     fn into_counts(mut self) -> Counts {
@@ -129,4 +150,11 @@ impl Table {
         (sums.iter_mut().zip(self.low_sums)).for_each(|(total, it)| *total += u128::from(it));
         self.carried
     }
+}
+
+/// Out of line, so that the usual sample takes no jump.
+#[cold]
+#[inline(never)]
+fn carry<T: AddAssign>(totals: &mut [T], at: usize, amount: T) {
+    totals[at] += amount;
 }
