@@ -199,6 +199,17 @@ static void flush_and_stats(void) {
     CHECK(stat(path, &file) == 0 && (uint64_t)file.st_size == stats.file_bytes);
     CHECK(stats.total == 2000 && stats.dropped == 0 && stats.threads == 1);
     CHECK(stats.ring_bytes == 4 << 20 && scopestats_get_path(path, 2) > 1 && !strcmp(path, "/"));
+
+    /* A program whose header ended the structure earlier, and one whose header has more. */
+    struct {
+        scopestats_stats known;
+        uint64_t later;
+    } other = {{.size = offsetof(scopestats_stats, dropped), .dropped = 7}, 7};
+    CHECK(scopestats_get_stats(&other.known) == 0 && other.known.total == 2000);
+    CHECK(other.known.dropped == 7 && other.known.size == offsetof(scopestats_stats, dropped));
+    other.known.size = sizeof other;
+    CHECK(scopestats_get_stats(&other.known) == 0 && other.known.size == sizeof stats);
+    CHECK(other.known.dropped == 0 && other.later == 7);
     puts(scopestats_version());
     fflush(stdout);
     _exit(0);

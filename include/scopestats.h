@@ -114,26 +114,42 @@
                                    SCOPESTATS_GROUP,        level,    {0}}
 #define SCOPESTATS_OPEN_(site, ring, values, count)                                                \
     (SCOPESTATS_RARELY_(scopestats_enabled()) ? scopestats_begin(&site, ring, values, count) : 0)
-#define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
-    SCOPESTATS_SITE_(SCOPESTATS_JOIN_(scopestats_site_, s), name, level);                          \
-    scopestats_token s =                                                                           \
-        SCOPESTATS_OPEN_(SCOPESTATS_JOIN_(scopestats_site_, s), ring, values, count)
+
+/* The linker merges the statics of a C++ inline function by name, so a site's name must be the
+ * same in every source file. That rules out __COUNTER__. */
+#define SCOPESTATS_HERE_ SCOPESTATS_JOIN_(scopestats_line_, __LINE__)
 #define SCOPESTATS_HOOK_(on, name, hook, ...)                                                      \
     do {                                                                                           \
-        SCOPESTATS_SITE_(scopestats_here_, name, SCOPESTATS_BASIC);                                \
+        SCOPESTATS_SITE_(SCOPESTATS_HERE_, name, SCOPESTATS_BASIC);                                \
         if (SCOPESTATS_RARELY_(on))                                                                \
-            hook(&scopestats_here_, __VA_ARGS__);                                                  \
+            hook(&SCOPESTATS_HERE_, __VA_ARGS__);                                                  \
     } while (0)
 
 #ifdef __cplusplus
+/* The site has a block of its own, so that one line may hold several. */
+#define SCOPESTATS_OPEN_INTO_(token, name, level, ring, values, count)                             \
+    do {                                                                                           \
+        SCOPESTATS_SITE_(SCOPESTATS_HERE_, name, level);                                           \
+        (token) = SCOPESTATS_OPEN_(SCOPESTATS_HERE_, ring, values, count);                         \
+    } while (0)
+#define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
+    scopestats_token s = 0;                                                                        \
+    SCOPESTATS_OPEN_INTO_(s, name, level, ring, values, count)
 struct scopestats_closer_ {
     scopestats_token token;
     ~scopestats_closer_() { SCOPESTATS_END(token); }
 };
 #define SCOPESTATS_SCOPE_(s, name, level)                                                          \
-    SCOPESTATS_SITE_(SCOPESTATS_JOIN_(s, _site), name, level);                                     \
-    const scopestats_closer_ s = {SCOPESTATS_OPEN_(SCOPESTATS_JOIN_(s, _site), 0, nullptr, 0)}
-#elif defined(__GNUC__)
+    scopestats_closer_ s = {0};                                                                    \
+    SCOPESTATS_OPEN_INTO_(s.token, name, level, 0, nullptr, 0)
+#else
+#define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
+    SCOPESTATS_SITE_(SCOPESTATS_JOIN_(scopestats_site_, s), name, level);                          \
+    scopestats_token s =                                                                           \
+        SCOPESTATS_OPEN_(SCOPESTATS_JOIN_(scopestats_site_, s), ring, values, count)
+#endif
+
+#if !defined(__cplusplus) && defined(__GNUC__)
 static inline void scopestats_close_(const scopestats_token *token) { SCOPESTATS_END(*token); }
 #define SCOPESTATS_SCOPE_(s, name, level)                                                          \
     SCOPESTATS_SITE_(SCOPESTATS_JOIN_(s, _site), name, level);                                     \

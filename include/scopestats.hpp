@@ -13,6 +13,14 @@
 #include <utility>
 #include <vector>
 
+// The linker keeps one copy of each inline function. Those that call the library get another
+// symbol where they call the stubs, so that a program may mix both kinds of object file.
+#if defined(SCOPESTATS_DISABLE) && defined(__GNUC__)
+#define SCOPESTATS_MEMBER_ __attribute__((abi_tag("disabled")))
+#else
+#define SCOPESTATS_MEMBER_
+#endif
+
 namespace scopestats {
 
 enum class Level : uint32_t { basic = SCOPESTATS_BASIC, advanced = SCOPESTATS_ADVANCED };
@@ -20,8 +28,9 @@ enum class Level : uint32_t { basic = SCOPESTATS_BASIC, advanced = SCOPESTATS_AD
 // A site made at run time. Making one takes a lock, so keep it and use it many times.
 class Site {
 public:
-    explicit Site(const std::string &name, Level level = Level::basic, const char *file = nullptr,
-                  uint32_t line = 0, const char *group = nullptr) noexcept
+    SCOPESTATS_MEMBER_ explicit Site(const std::string &name, Level level = Level::basic,
+                                     const char *file = nullptr, uint32_t line = 0,
+                                     const char *group = nullptr) noexcept
         : site_(scopestats_site_register(group, name.c_str(), file, line,
                                          static_cast<uint32_t>(level))) {}
 
@@ -35,18 +44,18 @@ private:
 // A scope that ends with this object. For a literal name, SCOPESTATS_SCOPE is shorter.
 class Scope {
 public:
-    explicit Scope(const Site &site, uint32_t ring = 0,
-                   std::initializer_list<uint64_t> values = {}) noexcept
+    SCOPESTATS_MEMBER_ explicit Scope(const Site &site, uint32_t ring = 0,
+                                      std::initializer_list<uint64_t> values = {}) noexcept
         : token_(scopestats_enabled()
                      ? scopestats_begin(site.get(), ring, values.begin(), values.size())
                      : 0) {}
     Scope(Scope &&other) noexcept : token_(other.token_) { other.token_ = 0; }
     Scope(const Scope &) = delete;
     Scope &operator=(const Scope &) = delete;
-    ~Scope() { end(); }
+    SCOPESTATS_MEMBER_ ~Scope() { end(); }
 
     // Ends it now, with the values as they stand.
-    void end(std::initializer_list<uint64_t> values = {}) noexcept {
+    SCOPESTATS_MEMBER_ void end(std::initializer_list<uint64_t> values = {}) noexcept {
         SCOPESTATS_END_SAMPLE(token_, values.begin(), values.size());
         token_ = 0;
     }
@@ -82,7 +91,7 @@ public:
     Summary() = default;
 
     // As scopestats_summary_take. Empty if that fails.
-    static Summary take() {
+    SCOPESTATS_MEMBER_ static Summary take() {
         Summary summary;
         if (scopestats_summary *taken = scopestats_summary_take())
             summary.handle_.reset(taken, scopestats_summary_free);
@@ -90,18 +99,18 @@ public:
     }
 
     // Starts the figures of later summaries afresh.
-    static bool reset() noexcept { return scopestats_summary_reset() == 0; }
+    SCOPESTATS_MEMBER_ static bool reset() noexcept { return scopestats_summary_reset() == 0; }
 
     explicit operator bool() const noexcept { return handle_ != nullptr; }
 
-    Timing scope(const std::string &name) const {
+    SCOPESTATS_MEMBER_ Timing scope(const std::string &name) const {
         scopestats_timing found = blank();
         const bool exists = scopestats_summary_scope(handle_.get(), name.c_str(), &found) == 0;
         return exists ? copied(found, 0) : Timing();
     }
 
     // Those whose names start with `prefix`, under the rest of the name, the longest first.
-    std::vector<Timing> scopes(const std::string &prefix = "") const {
+    SCOPESTATS_MEMBER_ std::vector<Timing> scopes(const std::string &prefix = "") const {
         std::vector<Timing> all;
         scopestats_timing found = blank();
         for (size_t i = 0; scopestats_summary_scope_at(handle_.get(), i, &found) == 0; i++)
@@ -111,21 +120,21 @@ public:
     }
 
     // 0 if it never counted.
-    uint64_t counter(const std::string &name) const {
+    SCOPESTATS_MEMBER_ uint64_t counter(const std::string &name) const {
         uint64_t value = 0;
         scopestats_summary_counter(handle_.get(), name.c_str(), &value);
         return value;
     }
 
     // SCOPESTATS_ABSENT if no record had a value.
-    uint64_t peak(const std::string &resource, uint32_t ring = 0) const {
+    SCOPESTATS_MEMBER_ uint64_t peak(const std::string &resource, uint32_t ring = 0) const {
         uint64_t value = SCOPESTATS_ABSENT;
         scopestats_summary_peak(handle_.get(), resource.c_str(), ring, &value);
         return value;
     }
 
     // "tree", "thread", "rank", "task", "memory", or a prefix that ends in a colon.
-    View view(const std::string &name) const {
+    SCOPESTATS_MEMBER_ View view(const std::string &name) const {
         View found;
         found.text = rendered(scopestats_summary_text, name.c_str());
         if (found.text.empty())
@@ -136,12 +145,16 @@ public:
         return found;
     }
 
-    std::string text() const { return rendered(scopestats_summary_text, nullptr); }
-    std::string json() const { return rendered(scopestats_summary_json, nullptr); }
+    SCOPESTATS_MEMBER_ std::string text() const {
+        return rendered(scopestats_summary_text, nullptr);
+    }
+    SCOPESTATS_MEMBER_ std::string json() const {
+        return rendered(scopestats_summary_json, nullptr);
+    }
 
     template <class Traits>
-    friend std::basic_ostream<char, Traits> &operator<<(std::basic_ostream<char, Traits> &out,
-                                                        const Summary &summary) {
+    SCOPESTATS_MEMBER_ friend std::basic_ostream<char, Traits> &
+    operator<<(std::basic_ostream<char, Traits> &out, const Summary &summary) {
         return out << summary.text();
     }
 
@@ -179,12 +192,13 @@ private:
 class Profile {
 public:
     // On if the environment or the flags ask for it.
-    Profile(int &argc, char **argv) {
+    SCOPESTATS_MEMBER_ Profile(int &argc, char **argv) {
         const bool was_on = scopestats_enabled() != 0;
         started(was_on, scopestats_init(&argc, argv));
     }
 
     // On, with the keys and values of scopestats_config_set: {{"out", "runs"}, {"task", "1"}}.
+    SCOPESTATS_MEMBER_
     Profile(std::initializer_list<std::pair<std::string, std::string>> options = {}) {
         const bool was_on = scopestats_enabled() != 0;
         scopestats_config *config = scopestats_config_new();
@@ -199,23 +213,25 @@ public:
     }
 
     // The same two, which put the run's summary in `result` when the block ends.
-    Profile(Summary &result, int &argc, char **argv) : Profile(argc, argv) { result_ = &result; }
-    explicit Profile(Summary &result,
-                     std::initializer_list<std::pair<std::string, std::string>> options = {})
+    SCOPESTATS_MEMBER_ Profile(Summary &result, int &argc, char **argv) : Profile(argc, argv) {
+        result_ = &result;
+    }
+    SCOPESTATS_MEMBER_ explicit Profile(
+        Summary &result, std::initializer_list<std::pair<std::string, std::string>> options = {})
         : Profile(options) {
         result_ = &result;
     }
 
     Profile(const Profile &) = delete;
     Profile &operator=(const Profile &) = delete;
-    ~Profile() {
+    SCOPESTATS_MEMBER_ ~Profile() {
         if (owns_run_)
             scopestats_stop();
         hand_back(owns_run_);
     }
 
     // Ends the run now. False if the trace could not be written.
-    bool stop() {
+    SCOPESTATS_MEMBER_ bool stop() {
         const bool owned_run = owns_run_;
         owns_run_ = false;
         const bool is_whole = !owned_run || succeeded(scopestats_stop());
@@ -227,18 +243,18 @@ public:
     const std::string &error() const noexcept { return error_; }
 
 private:
-    void started(bool was_on, int status) {
+    SCOPESTATS_MEMBER_ void started(bool was_on, int status) {
         owns_run_ = succeeded(status) && !was_on && scopestats_enabled();
     }
 
-    bool succeeded(int status) {
+    SCOPESTATS_MEMBER_ bool succeeded(int status) {
         if (status != 0)
             error_ = scopestats_last_error();
         return status == 0;
     }
 
     // Without a run of its own or an outer one, there is only some earlier run's summary.
-    void hand_back(bool owned_run) {
+    SCOPESTATS_MEMBER_ void hand_back(bool owned_run) {
         if (result_)
             *result_ = owned_run || scopestats_enabled() ? Summary::take() : Summary();
         result_ = nullptr;

@@ -79,6 +79,8 @@ pub struct RunStatus<'a> {
     pub unwound: u64,
     pub unpaired: u64,
     pub unpaired_spans: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub evicted_spans: u64,
     pub skipped_lines: u64,
     pub skipped: &'a [Damage],
     pub last_levels: Vec<Level<'a>>,
@@ -147,6 +149,7 @@ impl<'a> RunStatus<'a> {
             unwound: counts.unwound,
             unpaired: counts.unpaired,
             unpaired_spans: counts.unpaired_spans,
+            evicted_spans: counts.evicted_spans,
             skipped_lines: run.skipped_lines,
             skipped: &run.damage,
             last_levels: member.gauges.iter().map(level).collect(),

@@ -23,6 +23,7 @@ mod lanes;
 mod peaks;
 mod query;
 mod rows;
+mod sorted;
 mod spans;
 mod summary;
 mod threads;
@@ -46,6 +47,7 @@ pub use peaks::Formula;
 pub use query::SortKey;
 pub use query::{Query, ViewName};
 pub use rows::{PeakRow, Times, TimingRow};
+pub use spans::MAX_WAITING as MAX_WAITING_SPANS;
 #[cfg(feature = "cli")]
 pub use spans::{Half, SpanPairs};
 pub use summary::Summary;

@@ -3,15 +3,18 @@
 //! Hosts reuse ids, and a half may be lost to a drop or to `tail`. So a half takes the nearest one
 //! in time that fits it: taking the oldest would shift every later pair of that id.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::sorted::{Keyed, SortedList};
 use crate::trace::{Phase, Record, SiteId};
 
 /// A host that never ends its spans must not fill memory.
-const MAX_WAITING: usize = 500_000;
+pub const MAX_WAITING: usize = 500_000;
+/// What a hash table of 16,384 slots holds.
+const MAX_RECENT: usize = 14_336;
 /// A processor may read its clock a little before it sees another's hand-over.
 const SKEW_NS: u64 = 200;
 
@@ -19,7 +22,8 @@ const SKEW_NS: u64 = 200;
 pub struct Half {
     pub site: SiteId,
     pub is_begin: bool,
-    pub tid: u64,
+    /// The low bits of the thread's id, which keep this structure at 32 bytes.
+    thread: u16,
     pub ts: u64,
     pub id: u64,
     pub parent_id: u64,
@@ -33,23 +37,36 @@ impl Half {
         } else {
             (other, self)
         };
-        let skew = if begin.tid == end.tid { 0 } else { SKEW_NS };
-        let fits = self.is_begin != other.is_begin && begin.ts <= end.ts.saturating_add(skew);
-        fits.then_some((begin, end))
+        let skew = if begin.thread == end.thread {
+            0
+        } else {
+            SKEW_NS
+        };
+        let are_halves = self.id == other.id && self.is_begin != other.is_begin;
+        (are_halves && begin.ts <= end.ts.saturating_add(skew)).then_some((begin, end))
+    }
+
+    /// Without a clock, ids are the best guess at the order.
+    fn age_order(&self) -> (u64, u64) {
+        (self.ts, self.id)
     }
 }
 
-/// Id, whether it is a begin, time, and a serial number.
-type Key = (u64, bool, u64, u64);
+impl Keyed for Half {
+    type Key = (u64, bool, u64);
+
+    fn key(&self) -> Self::Key {
+        (self.id, self.is_begin, self.ts)
+    }
+}
 
 #[derive(Default)]
 pub struct SpanPairs {
-    /// The usual case: the only half that waits under its id.
-    alone: HashMap<u64, Half>,
-    /// A reused id has several when one thread's batch runs ahead of another's.
-    crowded: BTreeMap<Key, Half>,
-    serial: u64,
-    refused: u64,
+    /// The usual case: a recent half, and the only one that waits under its id.
+    recent: HashMap<u64, Half>,
+    /// The rest. A reused id has several when one thread's batch runs ahead of another's.
+    sorted: SortedList<Half>,
+    evicted: u64,
 }
 
 impl SpanPairs {
@@ -58,71 +75,102 @@ impl SpanPairs {
         let half = Half {
             site: record.site,
             is_begin: record.phase == Phase::SpanBegin,
-            tid: record.tid,
+            thread: record.tid as u16,
             ts: record.ts,
             id: record.number,
             parent_id: record.parent_id,
         };
-        let has_room = self.waiting() < MAX_WAITING;
-        let same_id = (half.id, false, 0, 0)..=(half.id, true, u64::MAX, u64::MAX);
-        match self.alone.entry(half.id) {
+        let is_sorted = || {
+            let next = self.sorted.first_from((half.id, false, 0));
+            next.is_some_and(|(_, other)| other.id == half.id)
+        };
+        match self.recent.entry(half.id) {
             Entry::Occupied(waiting) => {
                 let other = waiting.remove();
                 if let Some(pair) = half.with(other) {
                     return Some(pair);
                 }
-                self.crowd(other);
+                self.sorted.insert(other);
+                self.sorted.insert(half);
             }
-            Entry::Vacant(vacant) if has_room && self.crowded.range(same_id).next().is_none() => {
-                vacant.insert(half);
-                return None;
-            }
-            Entry::Vacant(_) => {}
+            Entry::Vacant(vacant) if !is_sorted() => _ = vacant.insert(half),
+            Entry::Vacant(_) => match self.take_nearest(half) {
+                None => self.sorted.insert(half),
+                pair => return pair,
+            },
         }
-        let pair = self.take_nearest(half);
-        match pair {
-            None if has_room => self.crowd(half),
-            None => self.refused += 1,
-            Some(_) => {}
+        if self.recent.len() >= MAX_RECENT || self.waiting() > MAX_WAITING {
+            self.make_room();
         }
-        pair
-    }
-
-    fn crowd(&mut self, half: Half) {
-        self.serial += 1;
-        self.crowded
-            .insert((half.id, half.is_begin, half.ts, self.serial), half);
+        None
     }
 
     /// The first end after a begin, or the last begin before an end.
     fn take_nearest(&mut self, half: Half) -> Option<(Half, Half)> {
-        let key = |ts, serial| (half.id, !half.is_begin, ts, serial);
-        let mut before = self.crowded.range(key(0, 0)..=key(half.ts, u64::MAX));
-        let mut after = self
-            .crowded
-            .range(key(half.ts, 0)..=key(u64::MAX, u64::MAX));
-        let mut nearest = [before.next_back(), after.next()];
+        let key = (half.id, !half.is_begin, half.ts);
+        let mut nearest = [self.sorted.last_until(key), self.sorted.first_from(key)];
         if half.is_begin {
             nearest.reverse();
         }
-        let fit = |(&key, &other)| Some((key, half.with(other)?));
-        let (key, pair) = nearest.into_iter().flatten().find_map(fit)?;
-        self.crowded.remove(&key);
+        let fit = |(position, &other)| Some((position, half.with(other)?));
+        let (position, pair) = nearest.into_iter().flatten().find_map(fit)?;
+        self.sorted.remove(position);
         Some(pair)
     }
 
+    #[cold]
+    fn make_room(&mut self) {
+        for (_, half) in self.recent.drain() {
+            self.sorted.insert(half);
+        }
+        if self.sorted.len() > MAX_WAITING {
+            self.evict();
+        }
+    }
+
+    /// Gives up the oldest eighth at the sites that have the most waiting, since those are the
+    /// ones that leak. A long span of another site stays.
+    fn evict(&mut self) {
+        const SAMPLE_STEP: usize = 61;
+        let sample = || self.sorted.iter().step_by(SAMPLE_STEP);
+        let mut by_site = HashMap::<SiteId, usize>::default();
+        sample().for_each(|half| *by_site.entry(half.site).or_default() += SAMPLE_STEP);
+        let mut by_site = Vec::from_iter(by_site);
+        by_site.sort_unstable_by_key(|&(site, count)| (Reverse(count), site));
+        let (mut leaking, mut covered) = (HashSet::default(), 0);
+        for (site, count) in by_site {
+            if covered < MAX_WAITING / 2 {
+                leaking.insert(site);
+                covered += count;
+            }
+        }
+
+        let leaks = |half: &&Half| leaking.contains(&half.site);
+        let mut ages: Vec<_> = sample().filter(leaks).map(Half::age_order).collect();
+        let eighth = ages.len() / 8;
+        let (_, &mut youngest, _) = ages.select_nth_unstable(eighth);
+        let before = self.sorted.len();
+        (self.sorted).retain(|half| !leaks(&half) || half.age_order() > youngest);
+        self.evicted += (before - self.sorted.len()) as u64;
+    }
+
     fn waiting(&self) -> usize {
-        self.alone.len() + self.crowded.len()
+        self.recent.len() + self.sorted.len()
     }
 
     /// The begins that have found no end.
     pub fn open(&self) -> impl Iterator<Item = Half> {
-        let halves = self.alone.values().chain(self.crowded.values());
+        let halves = self.recent.values().chain(self.sorted.iter());
         halves.filter(|half| half.is_begin).copied()
     }
 
-    /// How many records have found no other half.
+    /// How many records have found no other half, the evicted ones included.
     pub fn unpaired(&self) -> u64 {
-        self.waiting() as u64 + self.refused
+        self.waiting() as u64 + self.evicted
+    }
+
+    /// How many records were given up because too many were waiting.
+    pub fn evicted(&self) -> u64 {
+        self.evicted
     }
 }

@@ -145,6 +145,9 @@ pub struct Counts {
     /// Begins whose end must be lost, and ends with no begin.
     pub unpaired: u64,
     pub unpaired_spans: u64,
+    /// Those of them that were given up because too many were waiting for their other half.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub evicted_spans: u64,
     pub unwound: u64,
     /// The earliest time, or [`ABSENT`].
     #[serde(with = "absent_as_null")]
@@ -160,6 +163,7 @@ impl Default for Counts {
             dropped: 0,
             unpaired: 0,
             unpaired_spans: 0,
+            evicted_spans: 0,
             unwound: 0,
             first_ts: ABSENT,
             last_ts: 0,
@@ -186,6 +190,7 @@ impl Counts {
         self.dropped = self.dropped.saturating_add(other.dropped);
         self.unpaired = self.unpaired.saturating_add(other.unpaired);
         self.unpaired_spans = self.unpaired_spans.saturating_add(other.unpaired_spans);
+        self.evicted_spans = self.evicted_spans.saturating_add(other.evicted_spans);
         self.unwound = self.unwound.saturating_add(other.unwound);
         self.first_ts = self.first_ts.min(other.first_ts);
         self.last_ts = self.last_ts.max(other.last_ts);

@@ -1,9 +1,14 @@
 //! Counters take no room in a ring: each thread keeps a cell, and the collector adds them up.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use crate::ring::RingFile;
 use crate::ring::catalog::{Item, Role};
+
+/// Nothing says which cells have changed, so the more there are, the longer the pause between two
+/// readings. Reading a cell takes about a hundredth of this.
+const PAUSE_PER_CELL: Duration = Duration::from_nanos(200);
 
 pub struct Counter {
     pub item: Item,
@@ -14,53 +19,93 @@ pub struct Counter {
     at_reset: u64,
 }
 
+/// The cells of one counter in all rings, folded both ways.
+#[derive(Clone, Copy, Default)]
+struct Cells {
+    sum: u64,
+    max: u64,
+}
+
 impl Counter {
-    pub fn new(item: Item) -> Self {
-        Self {
+    /// The result over all threads, those that have no ring included.
+    fn update(&mut self, cells: &[Cells], file: &RingFile) -> u64 {
+        let id = self.item.id as usize;
+        let (threads, shared) = (cells[id], file.header().counters[id].load(Relaxed));
+        if self.item.role == Role::Max {
+            self.since_reset = (threads.max).max(if shared > self.at_reset { shared } else { 0 });
+            return self.since_reset.max(shared);
+        }
+        let sum = threads.sum.wrapping_add(shared);
+        self.since_reset = sum.wrapping_sub(self.at_reset);
+        sum
+    }
+}
+
+#[derive(Default)]
+pub struct Counters {
+    all: Vec<Counter>,
+    next_reading: Option<Instant>,
+}
+
+impl Counters {
+    pub fn add(&mut self, item: Item) {
+        self.all.push(Counter {
             item,
             reported: None,
             since_reset: 0,
             at_reset: 0,
+        });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Counter> {
+        self.all.iter()
+    }
+
+    /// Has the next call of [`Self::report_changes`] read the cells, however many they are.
+    pub fn make_due(&mut self) {
+        self.next_reading = None;
+    }
+
+    /// If a reading is due, passes on each counter whose result has changed since the last one.
+    pub fn report_changes(&mut self, file: &RingFile, mut report: impl FnMut(&Item, u64)) {
+        if self.next_reading.is_some_and(|due| Instant::now() < due) {
+            return;
         }
-    }
-
-    /// The threads' cells, and the cell of the hooks that have no ring.
-    fn cells<'a>(
-        &self,
-        file: &'a RingFile,
-    ) -> (impl Iterator<Item = &'a AtomicU64> + use<'a>, &'a AtomicU64) {
-        let id = self.item.id as usize;
-        (
-            file.rings().map(move |(_, ring)| &ring.counters()[id]),
-            &file.header().counters[id],
-        )
-    }
-
-    fn read(&mut self, file: &RingFile) -> u64 {
-        let (threads, shared) = self.cells(file);
-        let (threads, shared) = (threads.map(|cell| cell.load(Relaxed)), shared.load(Relaxed));
-        if self.item.role == Role::Max {
-            self.since_reset =
-                threads.fold(if shared > self.at_reset { shared } else { 0 }, u64::max);
-            return self.since_reset.max(shared);
+        let cells = self.read(file);
+        for counter in &mut self.all {
+            let value = counter.update(&cells, file);
+            if counter.reported.replace(value) != Some(value) {
+                report(&counter.item, value);
+            }
         }
-        let sum = threads.fold(shared, u64::wrapping_add);
-        self.since_reset = sum.wrapping_sub(self.at_reset);
-        sum
-    }
-
-    /// The result over all threads, if it has changed since the last call.
-    pub fn news(&mut self, file: &RingFile) -> Option<u64> {
-        let value = self.read(file);
-        (self.reported.replace(value) != Some(value)).then_some(value)
+        let cell_count = (cells.len() * file.rings().count()) as u32;
+        self.next_reading = Some(Instant::now() + PAUSE_PER_CELL * cell_count);
     }
 
     /// A largest value can't be subtracted later, so the threads' move to the shared cell.
     pub fn reset(&mut self, file: &RingFile) {
-        if self.item.role == Role::Max {
-            let (threads, shared) = self.cells(file);
-            threads.for_each(|cell| _ = shared.fetch_max(cell.swap(0, Relaxed), Relaxed));
+        for (_, ring) in file.rings() {
+            for counter in self.all.iter().filter(|it| it.item.role == Role::Max) {
+                let id = counter.item.id as usize;
+                file.header().counters[id].fetch_max(ring.counters()[id].swap(0, Relaxed), Relaxed);
+            }
         }
-        (self.at_reset, self.since_reset) = (self.read(file), 0);
+        let cells = self.read(file);
+        for counter in &mut self.all {
+            (counter.at_reset, counter.since_reset) = (counter.update(&cells, file), 0);
+        }
+    }
+
+    /// By counter number. It goes ring by ring, which is the order of the cells in memory.
+    fn read(&self, file: &RingFile) -> Vec<Cells> {
+        let ids = self.all.iter().map(|counter| counter.item.id as usize + 1);
+        let mut folded = vec![Cells::default(); ids.max().unwrap_or(0)];
+        for (_, ring) in file.rings() {
+            for (cells, cell) in folded.iter_mut().zip(ring.counters()) {
+                let value = cell.load(Relaxed);
+                (cells.sum, cells.max) = (cells.sum.wrapping_add(value), cells.max.max(value));
+            }
+        }
+        folded
     }
 }

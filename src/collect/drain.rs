@@ -7,7 +7,6 @@ mod summary;
 use std::sync::Arc;
 
 use super::checkpoint::{Checkpoint, SavedTimes};
-use super::counters::Counter;
 use super::decode::{Clock, Decoder, Phase, Record, Times};
 use super::lines::{Batch, Encoder, reason_of};
 use super::metadata::{self, About, LINE_BYTES};
@@ -150,6 +149,7 @@ impl Drain {
         let file = self.file.clone();
         if reach == Reach::Everything {
             self.make_save_due();
+            self.tally.lock().counters.make_due();
         }
         let has_news = self.look_at_rings(&file);
         self.read_catalog();
@@ -208,7 +208,7 @@ impl Drain {
                 Role::Scope | Role::Span => {
                     tally.add_site(item.id, self.encoder.add_site(item.id, item.location()));
                 }
-                Role::Sum | Role::Max => tally.counters.push(Counter::new(item)),
+                Role::Sum | Role::Max => tally.counters.add(item),
             }
         }
     }
@@ -317,12 +317,9 @@ impl Drain {
             self.pass(Reach::Everything)?;
         }
         let now = self.now();
-        for counter in &mut self.tally.lock().counters {
-            if let Some(value) = counter.news(&self.file) {
-                self.encoder
-                    .counter(&mut self.batch, &counter.item, now, value);
-            }
-        }
+        (self.tally.lock().counters).report_changes(&self.file, |item, value| {
+            self.encoder.counter(&mut self.batch, item, now, value);
+        });
         for why in Loss::ALL {
             let losses = self.file.header().losses(why);
             let reported =

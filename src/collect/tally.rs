@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::counters::Counter;
+use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record, Times};
 use crate::analysis::{Accumulator, Job, Leaf, Op, Totals};
 use crate::config::{self, Declarations, MAX_GROUPS};
@@ -27,7 +27,7 @@ impl SharedTally {
             sites: vec![root],
             slots: std::array::from_fn(|_| Vec::new()),
 
-            counters: Vec::new(),
+            counters: Counters::default(),
             metadata: Vec::new(),
         })))
     }
@@ -47,7 +47,7 @@ pub struct Tally {
     /// By group.
     slots: [Vec<Slot>; MAX_GROUPS],
 
-    pub(super) counters: Vec<Counter>,
+    pub(super) counters: Counters,
     /// Line 1 as of the last report.
     pub(super) metadata: Vec<u8>,
 }
@@ -208,16 +208,14 @@ impl Tally {
     pub fn reset(&mut self, file: &RingFile) {
         let before = self.accumulator.reset();
         self.before_reset.get_or_insert_default().merge(&before, 0);
-        self.counters
-            .iter_mut()
-            .for_each(|counter| counter.reset(file));
+        self.counters.reset(file);
     }
 
     /// All since the last reset, as a reader of the trace at `source` would have it.
     pub fn snapshot(&mut self, source: String, writer: Writer) -> (Job, Catalog) {
         for Counter {
             item, since_reset, ..
-        } in &self.counters
+        } in self.counters.iter()
         {
             let op = if item.role == Role::Max {
                 Op::Max

@@ -5,6 +5,9 @@ use std::ffi::{CStr, c_char};
 use crate::error::{Error, Result};
 use crate::ring::MAX_ENTRY_VALUES;
 
+/// The size itself and one more field. Less than that is a size that the host forgot to set.
+const SMALLEST_STRUCTURE: u32 = 8;
+
 pub unsafe fn optional_text<'a>(text: *const c_char) -> Option<&'a CStr> {
     // SAFETY: a string that is not NULL ends in NUL.
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
@@ -50,17 +53,21 @@ pub unsafe fn copy_out(text: &[u8], buffer: *mut c_char, size: usize) -> usize {
     text.len()
 }
 
-/// Fills in a structure that starts with its size, which the host has set.
+/// Fills in a structure that starts with its size, which the host has set. A host that was built
+/// with an older header gets the fields that it knows. The size then says how much was filled in.
 pub unsafe fn fill<T>(place: *mut T, what: &str, value: impl FnOnce() -> Result<T>) -> Result<()> {
     // SAFETY: whatever its version, the structure starts with its size.
     let size = *unsafe { place.cast::<u32>().as_ref() }.ok_or_else(|| is_null(what))?;
-    if (size as usize) < size_of::<T>() {
+    if size < SMALLEST_STRUCTURE {
         return Err(Error::refused(format!(
             "{what}->size is {size}, not sizeof(scopestats_{what})"
         )));
     }
-    let value = value()?;
-    // SAFETY: the host's structure is at least as large as ours.
-    unsafe { place.write(value) };
+    let (value, filled) = (value()?, size_of::<T>().min(size as usize));
+    // SAFETY: both structures have at least that many bytes, and start with their size.
+    unsafe {
+        (place.cast::<u8>()).copy_from_nonoverlapping((&raw const value).cast(), filled);
+        place.cast::<u32>().write(filled as u32);
+    }
     Ok(())
 }

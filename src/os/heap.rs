@@ -7,21 +7,26 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use super::lock::ForkLock;
 use super::shield::Shield;
 use super::{memory, slot};
 
+/// Enough for a host that never starts a run, so that such a host maps nothing.
+const FIRST_ARENA_BYTES: usize = 128 << 10;
 /// Enough for a run with thousands of sites. Pages that are never used cost nothing.
-const FIRST_ARENA_BYTES: usize = 4 << 20;
+const RUN_BYTES: usize = 4 << 20;
+/// What a call may need, before the first run and from then on.
+const CALL_BYTES: [usize; 2] = [64 << 10, 1 << 20];
 const MAX_ARENAS: usize = 64;
 
 static FIRST_ARENA: [AtomicU64; FIRST_ARENA_BYTES / 8] = [const { AtomicU64::new(0) }; _];
 /// The start and the end of each arena. None is ever given back.
 static ARENAS: [[AtomicUsize; 2]; MAX_ARENAS] = [const { [const { AtomicUsize::new(0) }; 2] }; _];
 static ARENA_COUNT: AtomicUsize = AtomicUsize::new(0);
+static IS_READY_FOR_RUNS: AtomicBool = AtomicBool::new(false);
 static HEAP: ForkLock<Heap> = ForkLock::new(Heap::starting_at(0));
 
 thread_local!(static MAY_WAIT: Cell<bool> = const { Cell::new(false) });
@@ -54,9 +59,11 @@ impl Heap {
         let arena = if count == 0 && least <= FIRST_ARENA_BYTES {
             NonNull::slice_from_raw_parts(NonNull::from(&FIRST_ARENA).cast(), FIRST_ARENA_BYTES)
         } else {
-            let generous = FIRST_ARENA_BYTES << (count / 2).min(10);
-            let map = |bytes| memory::allocate(least.max(bytes));
-            map(generous).or_else(|| map(FIRST_ARENA_BYTES))?
+            let size_of = |[start, end]: &[AtomicUsize; 2]| end.load(Relaxed) - start.load(Relaxed);
+            let mapped: usize = ARENAS[..count].iter().map(size_of).sum();
+            let generous = (mapped / 2).max(FIRST_ARENA_BYTES);
+            let map = |bytes| memory::allocate(least.max(bytes).next_multiple_of(4096));
+            map(generous).or_else(|| map(generous.min(RUN_BYTES)))?
         };
         start.store(arena.addr().get(), Relaxed);
         end.store(arena.addr().get() + arena.len(), Relaxed);
@@ -80,10 +87,21 @@ fn arena_of(block: *mut u8) -> Option<usize> {
 /// Whether a call can count on the memory that it needs. If not it should fail, since an
 /// allocation that fails aborts the process.
 pub fn has_room() -> bool {
-    let mut reserve = Vec::<u8>::new();
-    let has_room = reserve.try_reserve_exact(1 << 20).is_ok();
-    std::hint::black_box(reserve);
-    has_room
+    can_allocate(CALL_BYTES[usize::from(IS_READY_FOR_RUNS.load(Relaxed))])
+}
+
+/// Sets aside what a run needs, while the host still has memory to give.
+pub fn prepare_for_runs() -> bool {
+    let is_ready = IS_READY_FOR_RUNS.load(Relaxed) || can_allocate(RUN_BYTES);
+    IS_READY_FOR_RUNS.store(is_ready, Relaxed);
+    is_ready
+}
+
+fn can_allocate(bytes: usize) -> bool {
+    let mut block = Vec::<u8>::new();
+    let can = block.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(block);
+    can
 }
 
 /// From now on, this thread waits for memory instead of aborting the process.

@@ -34,10 +34,13 @@ impl<T> ForkLock<T> {
     pub unsafe fn replace_if_held(&'static self, fresh: impl FnOnce() -> T) {
         // SAFETY: the caller has the mutex and the value to itself.
         unsafe {
-            if libc::pthread_mutex_trylock(self.mutex.get()) != 0 {
+            if libc::pthread_mutex_trylock(self.mutex.get()) == 0 {
+                libc::pthread_mutex_unlock(self.mutex.get());
+            } else {
+                // Only its owner may unlock a mutex, so this one is made anew.
+                self.mutex.get().write(libc::PTHREAD_MUTEX_INITIALIZER);
                 self.value.get().write(fresh());
             }
-            libc::pthread_mutex_unlock(self.mutex.get());
         }
     }
 }
@@ -64,5 +67,33 @@ impl<T> Drop for Guard<T> {
     fn drop(&mut self) {
         // SAFETY: the guard holds the mutex, and can't have left the thread that took it.
         unsafe { libc::pthread_mutex_unlock(self.0.mutex.get()) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lock_that_a_vanished_thread_held_is_replaced() {
+        static LOCK: ForkLock<u32> = ForkLock::new(1);
+        let replace = || {
+            // SAFETY: the only other thread that uses the lock has ended.
+            unsafe { LOCK.replace_if_held(|| 2) };
+            // SAFETY: the mutex is initialised, and nobody else reaches the value.
+            unsafe {
+                assert_eq!(libc::pthread_mutex_trylock(LOCK.mutex.get()), 0);
+                *Guard(&LOCK, PhantomData)
+            }
+        };
+        assert_eq!(replace(), 1);
+        let vanish = || {
+            // An error-checking mutex stays locked when another thread unlocks it.
+            // SAFETY: nobody is using the mutex.
+            unsafe { (LOCK.mutex.get()).write(libc::PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP) };
+            std::mem::forget(LOCK.lock());
+        };
+        std::thread::spawn(vanish).join().unwrap();
+        assert_eq!(replace(), 2);
     }
 }

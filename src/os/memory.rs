@@ -13,7 +13,10 @@ use memmap2::{Advice, MmapOptions, MmapRaw, UncheckedAdvice};
 /// It consists of atomic integers alone, so any bytes are a value and sharing it is sound.
 pub unsafe trait Shared {}
 
-/// Memory that threads share as atomics. A forked child does not inherit it.
+// SAFETY: it is an atomic integer.
+unsafe impl Shared for AtomicU64 {}
+
+/// Memory that threads share as atomics. As a rule, a forked child does not inherit it.
 pub struct Mapping(MmapRaw);
 
 impl Mapping {
@@ -23,8 +26,12 @@ impl Mapping {
     }
 
     pub fn anonymous(len: usize) -> io::Result<Self> {
-        let map = MmapOptions::new().len(len).map_anon()?;
-        Ok(Self::not_inherited(map.into()))
+        Ok(Self::not_inherited(Self::inherited(len)?.0))
+    }
+
+    /// Zeroed memory of which a forked child gets a copy.
+    pub fn inherited(len: usize) -> io::Result<Self> {
+        Ok(Self(MmapOptions::new().len(len).map_anon()?.into()))
     }
 
     fn not_inherited(map: MmapRaw) -> Self {

@@ -16,7 +16,7 @@ use crate::ring::{Kind, MAX_DEPTH};
 #[inline(always)]
 pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
     let thread = Entered::quickly()?;
-    let settled = site.cached(Use::Scope, thread.epoch);
+    let settled = site.cached(Use::Scope, thread.recorder.epoch);
     let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
     if settled == Settled::FILTERED {
         return Some(thread.stack.push(Fate::Filtered).token);
@@ -55,7 +55,7 @@ pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
         thread.recorder.tasks_to_skip -= 1;
         return Some(());
     }
-    let group = site.cached(Use::Task, thread.epoch).head()?;
+    let group = site.cached(Use::Task, thread.recorder.epoch).head()?;
     let (lane, now) =
         open_lane(thread.recorder, values).filter(|_| frame.fate == Fate::Recorded)?;
     lane.write(Kind::Task, frame.head.in_group_of(group), values, || {
@@ -73,7 +73,9 @@ pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
 impl Entered<'_> {
     #[inline(always)]
     pub(super) fn count(&self, site: &Site, role: Role, n: u64) -> Option<()> {
-        let number = site.cached(Use::Counter(role), self.epoch).counter()?;
+        let number = site
+            .cached(Use::Counter(role), self.recorder.epoch)
+            .counter()?;
         let cell = &self.recorder.lane.as_ref()?.ring().counters()[number];
         // The cell has one writer, so no locked instruction is needed.
         let old = cell.load(Relaxed);

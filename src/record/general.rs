@@ -11,6 +11,12 @@ use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{Head, Kind, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
+fn enter<'a>() -> Result<Entered<'a>, Barred> {
+    let mut thread = Entered::new()?;
+    thread.close_migrated_scopes();
+    Ok(thread)
+}
+
 pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
     let settle = |run: &Run| site.map_or(Settled::REFUSED, |site| run.settle(site, Use::Scope));
     let lose_frameless = |run: &Run, why| {
@@ -20,10 +26,11 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
         run.lose(why);
         Tokens::frameless(run.epoch, why)
     };
-    let thread = match Entered::new() {
+    let mut thread = match enter() {
         Ok(thread) => thread,
         Err(barred) => return barred.visit(lose_frameless).unwrap_or(NO_TOKEN),
     };
+    thread.make_room_for_scope();
     let (recorder, stack) = (&mut *thread.recorder, &mut *thread.stack);
     let (settled, depth) = (settle(&recorder.run), stack.depth());
     if depth >= MAX_DEPTH && settled != Settled::FILTERED {
@@ -70,7 +77,7 @@ pub fn end(token: Token, values: &[u64]) {
         Run::with_current(|run| Tokens::loss(run.epoch, token).map(|why| run.lose(why)));
         return;
     }
-    let thread = match Entered::new() {
+    let thread = match enter() {
         Ok(thread) => thread,
         Err(barred) => return barred.visit(Run::lose).unwrap_or(()),
     };
@@ -78,35 +85,24 @@ pub fn end(token: Token, values: &[u64]) {
     if !stack.holds(token) {
         if !recorder.run.tokens.is_from_earlier_run(token) {
             recorder.run.note(Misuse::UnmatchedEnd);
+            if !stack.is_own(token) {
+                recorder.run.post_end(token);
+            }
         }
         return;
     }
     let time = recorder.clock.now();
     while stack.top().token != token {
-        close(recorder, stack, Kind::Unwound, time, &[]);
+        recorder.close(stack, Kind::Unwound, time, &[]);
     }
     let mut buffer = None;
     let values = recorder.or_sampled_in(stack.top(), stack.top().head, values, &mut buffer);
-    close(recorder, stack, Kind::End, time, values);
-}
-
-fn close(recorder: &mut Recorder, stack: &mut Stack, kind: Kind, time: u64, values: &[u64]) {
-    let frame = *stack.top();
-    stack.pop();
-    if recorder.follows(&frame) {
-        recorder.emit(
-            kind,
-            frame.head,
-            values,
-            || stack.ends_owed(),
-            || [time, frame.began],
-        );
-    }
+    recorder.close(stack, Kind::End, time, values);
 }
 
 /// Without a site, the values are those of the scope's group.
 pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
-    let thread = match Entered::new() {
+    let thread = match enter() {
         Ok(thread) => thread,
         Err(barred) => {
             barred.visit(|run, why| (run.settings.task_period > 0).then(|| run.lose(why)));
@@ -145,7 +141,7 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
 
 /// With a parent, 0 included, it is the span's begin; without, its end.
 pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
-    let thread = match Entered::new() {
+    let thread = match enter() {
         Ok(thread) => thread,
         Err(barred) => return barred.visit(Run::lose).unwrap_or(()),
     };
@@ -166,7 +162,7 @@ pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
 
 /// A count is never lost: a thread that can't use a cell of its own uses the shared one.
 pub fn count(site: Option<&Site>, role: Role, n: u64) {
-    let thread = Entered::new();
+    let thread = enter();
     let in_own_cell = || thread.as_ref().ok()?.count(site?, role, n);
     if matches!(thread, Err(Barred::Ignored)) || in_own_cell().is_some() {
         return;
@@ -190,7 +186,7 @@ pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
         return Err("a thread's name is at most 64 bytes");
     }
     let name = name.map(Name::give);
-    let thread = match Entered::new() {
+    let thread = match enter() {
         Ok(thread) => thread,
         Err(Barred::Ignored) => return Ok(()),
         Err(Barred::Lost(_)) => {
@@ -227,6 +223,16 @@ impl Barred {
 }
 
 impl Recorder {
+    /// Closes the innermost scope.
+    pub(super) fn close(&mut self, stack: &mut Stack, kind: Kind, time: u64, values: &[u64]) {
+        let frame = *stack.top();
+        stack.pop();
+        if self.follows(&frame) {
+            let fields = || [time, frame.began];
+            self.emit(kind, frame.head, values, || stack.ends_owed(), fields);
+        }
+    }
+
     /// Writes a record, or counts it as lost.
     fn emit<const N: usize>(
         &mut self,

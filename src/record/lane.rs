@@ -179,7 +179,9 @@ impl<'run> Lane<'run> {
             return false;
         }
         let signals = &run.file.signals;
-        let is_over = || self.producer.room() >= words || signals.has_finished();
+        // A child that a signal handler has forked meanwhile has no collector to wait for.
+        let is_over =
+            || self.producer.room() >= words || signals.has_finished() || !run.is_this_process();
         let sleep = |nap| {
             signals.wake_collector();
             self.ring.sleep_for_room(is_over, nap);

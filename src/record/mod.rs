@@ -8,6 +8,8 @@ pub mod fast;
 pub mod general;
 mod groups;
 mod lane;
+mod mailbox;
+mod migration;
 mod name;
 mod pool;
 mod run;
@@ -17,6 +19,7 @@ mod stack;
 mod thread;
 
 pub use groups::group_named;
+pub use mailbox::Mailbox;
 pub use run::{Clock, Run};
 pub use sampler::Samplers;
 pub use site::SiteRegistry;

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam::utils::CachePadded;
 
-use super::Muted;
 use super::pool::Pool;
 use super::site::{Registrar, Settled, Use};
 use super::stack::Tokens;
-use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, scopestats_state};
+use super::{Mailbox, Muted};
+use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
 use crate::config::{Declarations, MAX_GROUPS, Settings};
-use crate::os;
+use crate::os::{self, shield::Shield};
 use crate::ring::{Loss, Misuse, RingFile};
 
 /// Hosts only ask whether `scopestats_state` is 0.
@@ -22,14 +22,24 @@ const STATE_ON: u32 = 1;
 /// A run's number, from 1, in the high half of a word. The low half is for what is stamped with it.
 pub(super) type Epoch = u64;
 
+pub(super) fn epoch_of(stamped: u64) -> Epoch {
+    stamped >> 32 << 32
+}
+
 /// Runs' numbers stay below this, so no thread or site is ever stamped with it.
 const NO_RUN: u32 = 1 << 31;
 const NO_EPOCH: Epoch = (NO_RUN as u64) << 32;
 
-/// The epoch of the run that is on. Every hook reads it, so it shares no line with anything.
+/// The low bits of [`EPOCH`], which count the ends that were posted to the run's mailbox.
+const GENERATION: u64 = (1 << 31) - 1;
+
+/// The epoch of the run that is on, and its generation. A thread takes the fast path only while
+/// this is what it last saw. Every hook reads it, so it shares no line with anything.
 static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
 static RUNS_STARTED: AtomicU32 = AtomicU32::new(0);
 static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
+/// The process that turned the current run on.
+static CURRENT_PID: AtomicU32 = AtomicU32::new(0);
 /// The callers that are inside [`Run::with_current`].
 static VISITORS: AtomicUsize = AtomicUsize::new(0);
 
@@ -56,6 +66,7 @@ pub struct Run {
     pub(super) clock: Clock,
     pub(super) pool: Pool,
     pub(super) tokens: Tokens,
+    pub(super) mailbox: Mailbox,
     /// The starting thread's name, which other threads inherit unless they are given their own.
     pub(super) inherited_name: [u8; 16],
     pub settings: Settings,
@@ -68,12 +79,18 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(settings: Settings, clock: Clock, file: Arc<RingFile>) -> Arc<Self> {
+    pub fn new(
+        settings: Settings,
+        clock: Clock,
+        file: Arc<RingFile>,
+        mailbox: Mailbox,
+    ) -> Arc<Self> {
         Arc::new(Self {
             epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
             clock,
             pool: Pool::new(),
             tokens: Tokens::starting_now(),
+            mailbox,
             inherited_name: os::thread::kernel_name(),
             settings,
             file,
@@ -92,6 +109,7 @@ impl Run {
         } else {
             0
         };
+        CURRENT_PID.store(self.pid, SeqCst);
         CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
         EPOCH.store(self.epoch, Release);
         scopestats_state.store(STATE_ON | tasks, Release);
@@ -113,14 +131,29 @@ impl Run {
         VISITORS.store(0, SeqCst);
     }
 
+    /// The epoch of the run that is on, with its generation in the low half.
     #[inline(always)]
-    pub(super) fn current_epoch() -> Epoch {
+    pub(super) fn current_generation() -> u64 {
         EPOCH.load(Relaxed)
+    }
+
+    /// Posts the end of another thread's scope, and has every thread's next hook look at the mail.
+    pub(super) fn post_end(&self, token: Token) {
+        self.mailbox.post(token, self.clock.now());
+        let _ = EPOCH.fetch_update(Release, Relaxed, |word| {
+            (epoch_of(word) == self.epoch).then(|| self.epoch | (word + 1) & GENERATION)
+        });
     }
 
     /// Visits the run that is on, without a lock. Async-signal-safe.
     pub fn with_current<T>(visit: impl FnOnce(&Arc<Self>) -> T) -> Option<T> {
-        if Self::current_epoch() == NO_EPOCH {
+        if Self::current_generation() == NO_EPOCH {
+            return None;
+        }
+        // A handler that forked would leave the child inside a run that it doesn't have.
+        let _shield = Shield::raise();
+        // A child of a raw `clone` runs no fork handler, and does not have the mappings either.
+        if CURRENT_PID.load(SeqCst) != std::process::id() {
             return None;
         }
         VISITORS.fetch_add(1, SeqCst);
@@ -129,10 +162,7 @@ impl Run {
             // copy is never dropped, so the count stays as it is.
             std::mem::ManuallyDrop::new(unsafe { Arc::from_raw(run.as_ptr()) })
         });
-        // A child of a raw `clone` runs no fork handler, and does not have the mappings.
-        let result = run
-            .filter(|run| run.is_this_process())
-            .map(|run| visit(&run));
+        let result = run.map(|run| visit(&run));
         VISITORS.fetch_sub(1, SeqCst);
         result
     }
@@ -163,6 +193,10 @@ impl Run {
     pub(super) fn settle(&self, site: &Site, using: Use) -> Settled {
         site.settled(using, self.epoch).unwrap_or_else(|| {
             let _muted = Muted::begin();
+            // A signal handler may have forked since the hook began.
+            if !self.is_this_process() {
+                return Settled::REFUSED;
+            }
             let mut registrar = self
                 .registrar
                 .lock()

@@ -1,5 +1,6 @@
 //! A thread's open scopes, and the tokens that name them.
 
+use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::run::Epoch;
@@ -36,14 +37,20 @@ pub struct Frame {
 pub struct Stack {
     depth: usize,
     next_token: Token,
+    /// How many of `ends` are set. The fast path is not taken while any is.
+    ended_count: usize,
     /// The first is the root, for tasks outside any scope. The last is for the first scope that is
     /// too deep, so that the tasks inside it are not given to its parent.
     frames: [Frame; MAX_DEPTH + 2],
+    /// By frame, the time at which another thread ended the scope.
+    ends: [Option<NonZero<u64>>; MAX_DEPTH + 2],
 }
 
 impl Stack {
     pub fn reset(&mut self, root: Fate) {
-        self.depth = 0;
+        while self.depth > 0 {
+            self.pop();
+        }
         self.next_token = Tokens::new_series();
         self.frames[0] = Frame {
             token: NO_TOKEN,
@@ -94,11 +101,49 @@ impl Stack {
 
     /// The root stays.
     pub fn pop(&mut self) {
+        if self.end_of_top().is_some() {
+            self.ends[self.depth] = None;
+            self.ended_count -= 1;
+        }
         self.depth = self.depth.saturating_sub(1);
     }
 
     pub fn holds(&self, token: Token) -> bool {
         self.open().iter().rev().any(|frame| frame.token == token)
+    }
+
+    /// Whether this thread gave out the token.
+    pub fn is_own(&self, token: Token) -> bool {
+        token >> Tokens::SERIES_SHIFT == self.next_token >> Tokens::SERIES_SHIFT
+    }
+
+    /// Notes that another thread has ended a scope, if that is open here.
+    pub fn mark_ended(&mut self, token: Token, time: u64) {
+        if let Ok(place) = self.open().binary_search_by_key(&token, |it| it.token) {
+            let earlier =
+                self.ends[place + 1].replace(NonZero::new(time).unwrap_or(NonZero::<u64>::MIN));
+            self.ended_count += usize::from(earlier.is_none());
+        }
+    }
+
+    /// How many of the open scopes were ended on another thread.
+    pub fn ended_count(&self) -> usize {
+        self.ended_count
+    }
+
+    /// The time at which another thread ended the innermost scope.
+    pub fn end_of_top(&self) -> Option<u64> {
+        // Asking the count first leaves the array's pages untouched in most threads.
+        let ends = (self.ended_count > 0).then_some(&self.ends)?;
+        ends[self.depth].map(NonZero::get)
+    }
+
+    /// Whether another thread has ended an open scope of this site.
+    pub fn has_ended_at(&self, site: u32) -> bool {
+        let mut scopes = self.open().iter().zip(&self.ends[1..]);
+        scopes.any(|(frame, end)| {
+            end.is_some() && frame.fate != Fate::Filtered && frame.head.site() == site
+        })
     }
 
     /// How many ends the thread still has to write.

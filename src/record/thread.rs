@@ -4,13 +4,14 @@ use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, compiler_fence};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, compiler_fence, fence};
 use std::sync::{Arc, OnceLock};
 
 use super::lane::Lane;
+use super::mailbox;
 use super::name::Name;
-use super::run::Epoch;
+use super::run::{Epoch, epoch_of};
 use super::stack::{Fate, Stack};
 use super::{Clock, Run};
 use crate::config::Location;
@@ -24,9 +25,11 @@ const UNUSED: usize = 0;
 const MUTED: usize = slot::MUTED;
 const EXITED: usize = 2;
 
-// What the gate holds when it is not the epoch of the thread's run.
+// What the gate holds when it is not the generation that the thread last saw of its run.
 const BLANK: u64 = 0;
 const BUSY: u64 = u64::MAX;
+/// No generation has this bit, so a gate with it sends every hook to the general path.
+const NOT_FAST: u64 = 1 << 31;
 
 static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
 
@@ -44,11 +47,13 @@ struct Thread {
 pub struct Recorder {
     /// It borrows from `run`, and never leaves this structure.
     pub lane: Option<Lane<'static>>,
+    pub epoch: Epoch,
     pub clock: Clock,
     /// How many tasks to pass over before the next is recorded.
     pub tasks_to_skip: u64,
     pub task_period: u64,
     tid: u64,
+    pub mail: mailbox::Reader,
     pub run: Arc<Run>,
 }
 
@@ -57,10 +62,12 @@ impl Recorder {
         let (clock, task_period, tid) = (run.clock, run.settings.task_period, run.next_tid());
         let mut recorder = Self {
             lane: None,
+            epoch: run.epoch,
             clock,
             tasks_to_skip: 0,
             task_period,
             tid,
+            mail: run.mailbox.reader(),
             run,
         };
         recorder.take_lane(muted);
@@ -68,6 +75,10 @@ impl Recorder {
     }
 
     fn take_lane(&mut self, muted: &Muted) {
+        // A signal handler may have forked since the hook began.
+        if !self.run.is_this_process() {
+            return;
+        }
         // SAFETY: the lane is dropped with `self.run`, which keeps the ring mapped.
         let run: &'static Run = unsafe { &*Arc::as_ptr(&self.run) };
         self.lane = run
@@ -95,8 +106,9 @@ impl Recorder {
 pub struct Entered<'a> {
     pub recorder: &'a mut Recorder,
     pub stack: &'a mut Stack,
-    pub epoch: Epoch,
     gate: &'a AtomicU64,
+    /// What the gate gets back.
+    generation: u64,
 }
 
 /// Why a hook has no thread to record in.
@@ -110,21 +122,27 @@ impl Entered<'_> {
     /// Enters a thread that is part of the current run and not inside a hook, if that takes no call.
     #[inline(always)]
     pub fn quickly() -> Option<Self> {
-        Self::if_ready_at(slot::get_quickly())
+        let (thread, generation) = (Thread::at(slot::get_quickly())?, Run::current_generation());
+        // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
+        (thread.gate.load(Relaxed) == generation).then(|| unsafe { thread.enter(generation) })
     }
 
     fn if_ready() -> Option<Self> {
-        Self::if_ready_at(slot::get())
+        let (thread, generation) = (Thread::current()?, Run::current_generation());
+        // The mail of this generation must be there to read.
+        fence(Acquire);
+        let is_in_run = epoch_of(thread.gate.load(Relaxed)) == epoch_of(generation);
+        // SAFETY: as in `quickly`.
+        is_in_run.then(|| unsafe { thread.enter(generation) })
     }
 
-    #[inline(always)]
-    fn if_ready_at(slot: *mut ()) -> Option<Self> {
-        let (thread, epoch) = (Thread::at(slot)?, Run::current_epoch());
-        // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
-        (thread.gate.load(Relaxed) == epoch).then(|| unsafe { thread.enter(epoch) })
+    /// Sends the thread's next hook to the general path.
+    pub fn decline_fast_path(&mut self) {
+        self.generation |= NOT_FAST;
     }
 
-    /// Enters the thread, and first makes it part of the current run if need be.
+    /// Enters the thread, and first makes it part of the current run if need be. The caller must
+    /// read the thread's mail.
     pub fn new() -> Result<Self, Barred> {
         if let Some(thread) = Self::if_ready() {
             if thread.recorder.lane.is_none() && thread.recorder.run.pool.has_free() {
@@ -150,7 +168,7 @@ impl Drop for Entered<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        self.gate.store(self.epoch, Relaxed);
+        self.gate.store(self.generation, Relaxed);
     }
 }
 
@@ -178,9 +196,9 @@ impl Thread {
     }
 
     /// # Safety
-    /// The gate holds `epoch`.
+    /// The gate is neither `BLANK` nor `BUSY`.
     #[inline(always)]
-    unsafe fn enter(&self, epoch: Epoch) -> Entered<'_> {
+    unsafe fn enter(&self, generation: u64) -> Entered<'_> {
         self.gate.store(BUSY, Relaxed);
         // A signal handler must see the gate shut before anything behind it is touched.
         compiler_fence(SeqCst);
@@ -194,8 +212,8 @@ impl Thread {
         Entered {
             recorder,
             stack,
-            epoch,
             gate: &self.gate,
+            generation,
         }
     }
 
@@ -271,7 +289,7 @@ fn join(run: &Arc<Run>) -> Result<(), Barred> {
     }
     let thread = Thread::at(muted.slot).ok_or(Barred::Ignored)?;
     // A signal handler may have joined for us before signals were blocked.
-    if thread.gate.load(Relaxed) != run.epoch {
+    if epoch_of(thread.gate.load(Relaxed)) != run.epoch {
         thread.leave(&muted);
         let root = match run.settings.filter.admits(Location::ROOT) {
             true => Fate::Recorded,

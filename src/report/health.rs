@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
-use crate::analysis::{Level, OpenScope, RunStatus, State, Status};
+use crate::analysis::{Level, MAX_WAITING_SPANS, OpenScope, RunStatus, State, Status};
 use crate::trace::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
@@ -156,6 +156,14 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     ];
     for (number, noun, what) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
         remarks.push(format!("{} {what}", counted(number, noun)));
+    }
+    if run.evicted_spans > 0 {
+        remarks.push(format!(
+            "more than {} were open at once, so the oldest at the sites with the most \
+             were given up untimed: {}",
+            counted(MAX_WAITING_SPANS as u64, "span"),
+            counted(run.evicted_spans, "record"),
+        ));
     }
     remarks
 }

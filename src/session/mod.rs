@@ -44,8 +44,9 @@ pub fn start(options: &Options, muted: &Muted) -> Result<()> {
     {
         return Ok(());
     }
-    // Before our lock: this takes the loader's, under which a constructor may be calling us.
+    // Before our lock: these take the loader's, under which a constructor may be calling us.
     os::process::pin_library();
+    os::thread::thread_local_bytes();
     with_profiler(muted, |profiler| profiler.start(settings, rank))
 }
 

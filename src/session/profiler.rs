@@ -12,7 +12,7 @@ use crate::config::{ClockChoice, Declarations, Settings};
 use crate::error::{Error, Result};
 use crate::os::lock::ForkLock;
 use crate::os::{self, file::HeldFile};
-use crate::record::{self, Clock, Muted, Run, Samplers, SiteRegistry};
+use crate::record::{self, Clock, Mailbox, Muted, Run, Samplers, SiteRegistry};
 
 pub static PROFILER: ForkLock<Profiler> = ForkLock::new(Profiler::new());
 /// The profiler's own `lasting`, for a forked child that can't trust the rest of it.
@@ -89,6 +89,9 @@ impl Profiler {
                 "profiling is already on, and goes on into {path:?}"
             )));
         }
+        let mailbox = (Mailbox::new().ok())
+            .filter(|_| os::heap::prepare_for_runs())
+            .ok_or_else(|| Error::refused("out of memory"))?;
         record::prepare_threads()
             .map_err(|cause| Error::refused(format!("cannot create a thread key: {cause}")))?;
         let (clock, clock_name) = match settings.clock {
@@ -108,7 +111,7 @@ impl Profiler {
         let (origin, start_unix_ns) = (Anchor::now(), os::clock::unix_ns());
         let claim = Claim::new(&settings, &mut job, rank)?;
         let about = About::this_process(&settings, &job, rank, clock_name, start_unix_ns);
-        let run = Run::new(settings, clock, claim.rings.clone());
+        let run = Run::new(settings, clock, claim.rings.clone(), mailbox);
         run.declare(&declarations);
         let (tally, collector) =
             Drain::start(claim.rings.clone(), claim.trace.clone(), about, origin)

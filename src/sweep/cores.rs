@@ -5,7 +5,7 @@ use std::{panic, thread};
 
 use parking_lot::Mutex;
 
-use crate::os::shield::Shield;
+use crate::os;
 
 pub fn available() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
@@ -25,14 +25,15 @@ where
     let items = Mutex::new(items);
     let work = || work(&mut std::iter::from_fn(|| items.lock().next()));
     thread::scope(|scope| {
-        let named = || thread::Builder::new().name("scopestats-sweep".into());
-        // The helpers inherit it, so the host's signal handlers run on the host's own threads.
-        let shield = (threads > 1).then(Shield::raise);
+        let help = move || {
+            os::scheduling::take_normal_priority();
+            work()
+        };
+        let spawn = |builder: thread::Builder| builder.spawn_scoped(scope, help).ok();
         // A thread that can't start leaves its share to the others.
         let helpers: Vec<_> = (1..threads)
-            .filter_map(|_| named().spawn_scoped(scope, work).ok())
+            .filter_map(|_| os::thread::spawn_worker("scopestats-sweep", spawn))
             .collect();
-        drop(shield);
         let mut results = vec![work()];
         for helper in helpers {
             results.push(helper.join().unwrap_or_else(|it| panic::resume_unwind(it)));

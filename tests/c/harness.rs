@@ -87,12 +87,14 @@ pub enum Link {
     Shared,
     Static,
     Nothing,
+    /// It is compiled and not linked.
+    Object,
 }
 
 /// One way to compile a file of `c_tests/`.
 #[derive(Clone, Debug, Hash, PartialEq, Eq)]
 pub struct Build {
-    source: &'static str,
+    source: PathBuf,
     compiler: String,
     flags: Vec<String>,
     link: Link,
@@ -101,7 +103,7 @@ pub struct Build {
 impl Build {
     pub fn of(source: &'static str) -> Self {
         let build = Self {
-            source,
+            source: Path::new("c_tests").join(source),
             compiler: setting("CC").unwrap_or("cc".into()),
             flags: Vec::new(),
             link: Link::Shared,
@@ -116,6 +118,21 @@ impl Build {
     pub fn cpp(self) -> Self {
         self.compiler(&setting("CXX").unwrap_or("c++".into()))
             .flags(&["-xc++", "-std=c++11"])
+    }
+
+    pub fn source(self, source: &str) -> Self {
+        let source = Path::new("c_tests").join(source);
+        Self { source, ..self }
+    }
+
+    /// A program of these object files, in this order, by the same compiler.
+    pub fn linking(&self, objects: &[&PathBuf]) -> Self {
+        let (last, others) = objects.split_last().unwrap();
+        Self {
+            source: last.into(),
+            flags: Vec::from_iter(others.iter().map(|it| it.display().to_string())),
+            ..self.clone()
+        }
     }
 
     pub fn compiler(self, compiler: &str) -> Self {
@@ -149,7 +166,8 @@ impl Build {
 
     fn compile(&self) -> PathBuf {
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(self);
-        let path = build_folder().join(format!("{}-{hash:x}", self.source));
+        let name = self.source.file_stem().unwrap().display();
+        let path = build_folder().join(format!("{name}-{hash:x}"));
         // Another test process may be running the last build.
         let fresh = path.with_extension(format!("{hash:x}-{}", std::process::id()));
         let mut command = Command::new(&self.compiler);
@@ -162,10 +180,11 @@ impl Build {
             "-Iinclude",
             "-pthread",
         ]);
-        command
-            .args(&self.flags)
-            .arg(Path::new("c_tests").join(self.source));
-        command.args(["-xnone", "-o"]).arg(&fresh);
+        command.args(&self.flags).arg(&self.source);
+        command.arg("-o").arg(&fresh);
+        if self.link != Link::Object {
+            command.arg("-xnone");
+        }
         match self.link {
             Link::Shared => {
                 let rpath = format!("-Wl,-rpath,{}", libraries().display());
@@ -176,8 +195,12 @@ impl Build {
             }
             Link::Static => command.arg(libraries().join("libscopestats.a")),
             Link::Nothing => &mut command,
+            Link::Object => command.arg("-c"),
         };
-        succeed(command.args(["-ldl", "-lm"]));
+        if self.link != Link::Object {
+            command.args(["-ldl", "-lm"]);
+        }
+        succeed(&mut command);
         fs::rename(fresh, &path).unwrap();
         path
     }

@@ -3,6 +3,7 @@ use std::process::Command;
 use crate::harness::{
     Build, Folder, Link, WARNINGS, libraries, skips_when_emulated, skips_without, succeed,
 };
+use crate::trace::show;
 
 fn strict_builds() -> Vec<Build> {
     let build = Build::of("every_macro.c")
@@ -70,5 +71,48 @@ fn the_library_exports_what_the_header_declares_and_no_more() {
     assert_eq!(
         symbols.lines().count() + sweeps.count(),
         header.matches("SCOPESTATS_API").count() + 1
+    );
+}
+
+/// The scopes that the program of two source files records, for each compiler and optimisation
+/// level and for both link orders.
+fn scopes_of_merged(main_flag: &str, other_flag: &str) -> Vec<String> {
+    let mut compilers = vec![Build::of("merged_main.cpp")];
+    if !skips_when_emulated() && !skips_without(&["clang", "--version"]) {
+        compilers.push(compilers[0].clone().compiler("clang++"));
+    }
+    let mut results = Vec::new();
+    for (compiler, level) in compilers.iter().flat_map(|it| [(it, "-O0"), (it, "-O2")]) {
+        let object = |source, flag| {
+            let build = compiler.clone().source(source).link(Link::Object);
+            build.flags(&[level, "-g0", flag]).path()
+        };
+        let main = object("merged_main.cpp", main_flag);
+        let other = object("merged_other.cpp", other_flag);
+        for objects in [[&main, &other], [&other, &main]] {
+            let folder = Folder::new();
+            folder.program(&compiler.linking(&objects), "").succeed();
+            let trace = folder.trace();
+            let names = trace.phase("begin").map(|begin| show(begin, "name"));
+            results.push(Vec::from_iter(names).join(" "));
+        }
+    }
+    results.dedup();
+    results
+}
+
+#[test]
+fn scopes_in_inline_functions_keep_their_names() {
+    assert_eq!(
+        scopes_of_merged("-Wall", "-Wall"),
+        ["wrapped parse solve left right wrapped parse solve left right"]
+    );
+}
+
+#[test]
+fn objects_with_and_without_profiling_link_in_any_order() {
+    assert_eq!(
+        scopes_of_merged("-DOTHER_IS_DISABLED", "-DSCOPESTATS_DISABLE"),
+        ["wrapped"]
     );
 }

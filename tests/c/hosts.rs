@@ -209,3 +209,27 @@ fn no_warning_goes_into_a_file_that_took_the_number_of_stderr() {
         .succeed();
     assert_eq!(std::fs::read_to_string(folder.join("data")).unwrap(), "");
 }
+
+#[test]
+fn a_signal_handler_may_fork_at_any_instruction_of_a_hook() {
+    if skips_when_emulated() {
+        return;
+    }
+    if !cfg!(target_arch = "x86_64") {
+        return crate::skip::report("only x86-64 lets a program step through itself");
+    }
+    let build = Build::of("stepping.c").flags(&["-Wl,-z,now"]);
+    for (scenario, records) in [
+        ("first_scope", 2),
+        ("first_count", 0),
+        ("new_site", 4),
+        ("fatal_call", 0),
+    ] {
+        let folder = Folder::new();
+        let launch = folder.program(&build, scenario).env("SCOPESTATS", "1");
+        launch.env("SCOPESTATS_RING_SIZE", "4K").succeed();
+        let trace = folder.trace();
+        trace.assert_whole();
+        assert_eq!(trace.records().count(), records, "{scenario}");
+    }
+}

@@ -260,10 +260,9 @@ impl Accumulator {
 
     fn with_unfinished(&self, mut totals: Totals) -> Totals {
         totals.open = self.threads.open_scopes();
-        totals.counts.unpaired_spans = totals
-            .counts
-            .unpaired_spans
-            .saturating_add(self.spans.unpaired());
+        let counts = &mut totals.counts;
+        counts.unpaired_spans = counts.unpaired_spans.saturating_add(self.spans.unpaired());
+        counts.evicted_spans = counts.evicted_spans.saturating_add(self.spans.evicted());
         totals
     }
 }

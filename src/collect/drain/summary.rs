@@ -47,7 +47,7 @@ impl Drain {
         };
         let tally = self.tally.lock();
         let mut plain = Batch::default();
-        for counter in &tally.counters {
+        for counter in tally.counters.iter() {
             if let Some(value) = counter.reported {
                 self.encoder.counter(&mut plain, &counter.item, None, value);
             }

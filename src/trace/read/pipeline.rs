@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::MAX_LINE_BYTES;
 use super::batch::{Batch, Break};
+use crate::os;
 
 /// Small enough that a chunk is still in its core's cache when it is parsed.
 const CHUNK_BYTES: usize = 512 << 10;
@@ -86,9 +87,9 @@ impl Batches {
         let spare = Arc::new(Mutex::new(Vec::new()));
         for _ in 0..threads {
             let (source, spare) = (source.clone(), spare.clone());
-            thread::Builder::new()
-                .name("parse".into())
-                .spawn(move || parse(&source, &spare))?;
+            os::thread::spawn_worker("scopestats-read", |builder| {
+                builder.spawn(move || parse(&source, &spare))
+            })?;
         }
         Ok(Self { promises, spare })
     }
@@ -109,6 +110,7 @@ impl Batches {
 }
 
 fn parse(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
+    os::scheduling::take_normal_priority();
     let mut chunk = Vec::new();
     loop {
         let Some((sender, broken)) = source.lock().claim(&mut chunk) else {
@@ -120,5 +122,29 @@ fn parse(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
         if sender.send(batch).is_err() {
             return;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// An empty stream that sends the status of the thread that reads it.
+    struct Spy(SyncSender<String>);
+
+    impl Read for Spy {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            let _ = (self.0).try_send(fs::read_to_string("/proc/thread-self/status")?);
+            Ok(0)
+        }
+    }
+
+    #[test]
+    fn the_threads_take_none_of_the_hosts_signals() {
+        let (sender, status) = sync_channel(1);
+        let _batches = Batches::start(Box::new(Spy(sender))).unwrap();
+        assert!(!status.recv().unwrap().contains("SigBlk:\t0000000000000000"));
     }
 }
