@@ -5,7 +5,8 @@
     SCOPESTATS_SCOPE("left");                                                                      \
     SCOPESTATS_SCOPE("right")
 
-inline void work() {
+// Each file has its own copy of the code, and both share the sites.
+__attribute__((always_inline)) inline void work() {
     { SCOPESTATS_SCOPE("parse"); }
     { SCOPESTATS_SCOPE("solve"); }
     { TWO_ON_ONE_LINE; }

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use crate::abi::{SCOPESTATS_ABSENT, Timing};
 use crate::analysis::{Formula, Job, Query, Summary, Times, ViewName, timings_by_name};
 use crate::error::{Error, Result};
+use crate::os::sanitizers::mark_written;
 use crate::report::{Style, write_summary, write_view};
 use crate::trace::Catalog;
 
@@ -28,6 +29,8 @@ struct Named {
 impl Named {
     fn timing(&self) -> Timing {
         let time = |pick: fn(Times) -> u64| self.times.map_or(SCOPESTATS_ABSENT, pick);
+        mark_written(self.name.as_bytes_with_nul());
+        mark_written(self.site.as_bytes_with_nul());
         Timing {
             size: size_of::<Timing>() as u32,
             name: self.name.as_ptr(),

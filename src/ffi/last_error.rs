@@ -9,6 +9,7 @@ use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
 use crate::os::process::pin_library;
+use crate::os::sanitizers::mark_written;
 use crate::os::thread::ExitHook;
 use crate::record::Muted;
 
@@ -37,5 +38,6 @@ pub fn set(text: Text) {
         }
         _ = AT_EXIT.get().copied().flatten().map(|hook| hook.arm(1));
     }
+    mark_written(text.to_bytes_with_nul());
     TEXT.with(|last| last.replace(text));
 }

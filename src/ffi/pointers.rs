@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use crate::error::{Error, Result};
+use crate::os::sanitizers::mark_bytes_written;
 use crate::ring::MAX_ENTRY_VALUES;
 
 /// The size itself and one more field. Less than that is a size that the host forgot to set.
@@ -49,6 +50,7 @@ pub unsafe fn copy_out(text: &[u8], buffer: *mut c_char, size: usize) -> usize {
                 .copy_from_nonoverlapping(text.as_ptr(), len);
             buffer.add(len).write(0);
         }
+        mark_bytes_written(buffer.cast(), len + 1);
     }
     text.len()
 }
@@ -69,5 +71,6 @@ pub unsafe fn fill<T>(place: *mut T, what: &str, value: impl FnOnce() -> Result<
         (place.cast::<u8>()).copy_from_nonoverlapping((&raw const value).cast(), filled);
         place.cast::<u32>().write(filled as u32);
     }
+    mark_bytes_written(place.cast(), filled);
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char, c_int};
 use super::{guard, pointers};
 use crate::abi::Timing;
 use crate::error::Result;
-use crate::session;
 use crate::snapshot::Snapshot;
+use crate::{os, session};
 
 /// A run's figures at one moment. Any number of threads may read one.
 pub struct Summary(Snapshot);
@@ -159,5 +159,6 @@ unsafe fn store(place: *mut u64, value: u64) -> Result<()> {
     }
     // SAFETY: the contract is the same.
     unsafe { place.write(value) };
+    os::sanitizers::mark_bytes_written(place.cast(), size_of::<u64>());
     Ok(())
 }

@@ -12,6 +12,7 @@ pub mod interrupt;
 pub mod lock;
 pub mod memory;
 pub mod process;
+pub mod sanitizers;
 pub mod scheduling;
 pub mod shield;
 pub mod slot;

@@ -6,6 +6,8 @@ use std::ptr;
 
 use libc::{c_int, sigset_t};
 
+use super::sanitizers;
+
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 /// Faults must reach the host's handler: the kernel kills a thread that has them blocked.
@@ -20,7 +22,6 @@ const FAULTS: [c_int; 6] = [
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
-    safe fn scopestats_shim_hide_accesses(hide: c_int);
 }
 
 /// Puts `errno` back when dropped.
@@ -43,8 +44,7 @@ impl Drop for KeptErrno {
     }
 }
 
-/// While it lives, signals and cancellation wait, and ThreadSanitizer looks away: it would see
-/// the library's calls to libc but not the atomics that order them. `errno` is kept.
+/// While it lives, signals and cancellation wait, and sanitizers look away. `errno` is kept.
 pub struct Shield {
     signal_mask: sigset_t,
     cancel_state: c_int,
@@ -68,14 +68,15 @@ impl Shield {
             libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut shield.signal_mask);
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut shield.cancel_state);
         }
-        scopestats_shim_hide_accesses(1);
+        sanitizers::hide_accesses(true);
         shield
     }
 }
 
 impl Drop for Shield {
     fn drop(&mut self) {
-        scopestats_shim_hide_accesses(0);
+        sanitizers::hide_accesses(false);
+        sanitizers::mark_written(&self.signal_mask);
         // SAFETY: both values came from the calls that take them back.
         unsafe {
             pthread_setcancelstate(self.cancel_state, &mut self.cancel_state);

@@ -39,9 +39,29 @@ __attribute__((destructor(101))) static void schedule_exit_handler(void) {
 OPTIONAL void AnnotateIgnoreWritesBegin(const char *, int);
 OPTIONAL void AnnotateIgnoreWritesEnd(const char *, int);
 
+/* Present only in a host that is built with MemorySanitizer. */
+OPTIONAL void __msan_scoped_disable_interceptor_checks(void);
+OPTIONAL void __msan_scoped_enable_interceptor_checks(void);
+OPTIONAL void __msan_unpoison(const volatile void *, size_t);
+OPTIONAL void __msan_unpoison_param(size_t);
+
 void scopestats_shim_hide_accesses(int hide) {
     void (*annotate)(const char *, int) =
         hide ? AnnotateIgnoreWritesBegin : AnnotateIgnoreWritesEnd;
     if (annotate != NULL)
         annotate("scopestats", 0);
+    void (*switch_checks)(void) =
+        hide ? __msan_scoped_disable_interceptor_checks : __msan_scoped_enable_interceptor_checks;
+    if (switch_checks != NULL)
+        switch_checks();
+}
+
+void scopestats_shim_mark_written(const void *start, size_t bytes) {
+    if (__msan_unpoison != NULL)
+        __msan_unpoison(start, bytes);
+}
+
+void scopestats_shim_mark_arguments(size_t count) {
+    if (__msan_unpoison_param != NULL)
+        __msan_unpoison_param(count);
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::abi::{SCOPESTATS_ABSENT, Sample, Sampler};
 use crate::config::{MAX_GROUPS, MAX_VALUES};
+use crate::os::sanitizers;
 
 static BY_GROUP: [AtomicPtr<Callback>; MAX_GROUPS] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
 static ANY: AtomicBool = AtomicBool::new(false);
@@ -73,6 +74,9 @@ pub fn sample<'a>(
         count: width as u32,
         values: values.as_mut_ptr(),
     };
+    sanitizers::mark_written(&sample);
+    sanitizers::mark_written(values);
+    sanitizers::mark_arguments(2);
     // SAFETY: whoever set the callback vouched for it, and the sample has room for `count` values.
     unsafe { (callback.function)(callback.context.load(Relaxed), &mut sample) };
     *ring = sample.ring;

@@ -1,9 +1,10 @@
 use crate::harness::{Build, Folder, Link, skips_when_emulated, skips_without};
 
-const SCENARIOS: [(&str, &str); 9] = [
+const SCENARIOS: [(&str, &str); 10] = [
     ("api.c", "counters_and_spans"),
     ("api.c", "run_time_sites"),
     ("api.c", "restart"),
+    ("api.c", "sampler"),
     ("misuse.c", "refused_calls"),
     ("threads.c", "churn 20"),
     (
@@ -15,9 +16,17 @@ const SCENARIOS: [(&str, &str); 9] = [
     ("summary.c", "everything 50 --scope-stats-mode summary"),
 ];
 
-/// `checker` is the command that runs the program, and fails or prints if it finds a fault.
 fn run_all(checker: &str, build: impl Fn(Build) -> Build) {
-    for (source, scenario) in SCENARIOS {
+    run_each(SCENARIOS.into_iter(), checker, build);
+}
+
+/// `checker` is the command that runs the program, and fails or prints if it finds a fault.
+fn run_each(
+    scenarios: impl Iterator<Item = (&'static str, &'static str)>,
+    checker: &str,
+    build: impl Fn(Build) -> Build,
+) {
+    for (source, scenario) in scenarios {
         let folder = Folder::new();
         let (program, options) = checker.split_once(' ').unwrap();
         let launch = folder
@@ -58,6 +67,24 @@ fn hosts_are_clean_under_the_address_and_undefined_behaviour_sanitizers() {
 #[test]
 fn hosts_are_clean_under_the_thread_sanitizer() {
     run_sanitized("thread");
+}
+
+#[test]
+fn hosts_are_clean_under_the_memory_sanitizer() {
+    if skips_when_emulated()
+        || skips_without(&["setarch", "-R", "true"])
+        || skips_without(&["clang", "--version"])
+    {
+        return;
+    }
+    for link in [Link::Shared, Link::Static] {
+        // It needs an instrumented C++ library, which no distribution has.
+        let in_c = SCENARIOS.into_iter().filter(|it| it.0.ends_with(".c"));
+        run_each(in_c, "setarch -R", |build| {
+            let build = build.compiler("clang").link(link);
+            build.flags(&["-fsanitize=memory", "-O1"])
+        });
+    }
 }
 
 #[test]
