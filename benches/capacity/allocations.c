@@ -24,6 +24,8 @@ static void run_scope(uint64_t blocks, uint64_t least, uint64_t spread) {
 int main(int argc, char **argv) {
     if (argc != 2 || scopestats_init(NULL, NULL) ||
         scopestats_declare("heap", SCOPESTATS_RING, "bytes") ||
+        scopestats_set_rule("heap", "allocator", "contiguous") ||
+        scopestats_set_rule("heap", "release", "scope") ||
         scopestats_set_capacity("heap", 0, UINT64_C(1) << 50))
         return EXIT_FAILURE;
     for (const uint64_t all = strtoull(argv[1], NULL, 10); tasks + BLOCKS_IN_A_SCOPE < all;)

@@ -1,5 +1,7 @@
 //! Whether a run went well and its trace is whole, and where it stopped if not.
 
+use std::time::UNIX_EPOCH;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -34,6 +36,9 @@ pub struct OpenScope<'a> {
     pub thread: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ts: Option<u64>,
+    /// How long it is known to have been open.
+    #[serde(skip)]
+    pub open_ns: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<usize>,
 }
@@ -180,6 +185,7 @@ impl<'a> Status<'a> {
             |count: fn(&RunStatus) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
         let mut open_scopes = Vec::new();
         for (index, member) in job.members.iter().enumerate() {
+            let latest = latest_time(member, runs[index].state);
             open_scopes.extend(member.open.iter().map(|open| {
                 OpenScope {
                     site: catalog.site(open.site),
@@ -191,6 +197,7 @@ impl<'a> Status<'a> {
                         .get(open.tid as usize)
                         .and_then(|it| it.name.as_deref()),
                     ts: present(open.ts),
+                    open_ns: present(open.ts).map(|ts| latest.saturating_sub(ts)),
                     run: job.run_index(index),
                 }
             }));
@@ -210,6 +217,13 @@ impl<'a> Status<'a> {
             runs,
         }
     }
+}
+
+/// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.
+fn latest_time(member: &Member, state: State) -> u64 {
+    let start = (member.run.number("start_unix_ns")).filter(|_| state == State::Running);
+    let age = start.and_then(|it| (UNIX_EPOCH.elapsed().ok()?.as_nanos() as u64).checked_sub(it));
+    member.counts.last_ts.max(age.unwrap_or(0))
 }
 
 /// Numbers the runs that have one label, as those of one file or the same rank of two jobs do.

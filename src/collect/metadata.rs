@@ -104,6 +104,9 @@ pub fn render(
         if it.rules != Rules::default() {
             keys["rules"] = json!(it.rules);
         }
+        if it.resized {
+            keys["resized"] = true.into();
+        }
         keys
     });
     let details = json!({

@@ -35,6 +35,9 @@ pub struct Resource {
     /// By ring. A level has at most one.
     pub capacities: Vec<Option<u64>>,
     pub rules: Rules,
+    /// One of its capacities has changed since the run began.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resized: bool,
 }
 
 impl Resource {
@@ -84,6 +87,7 @@ impl Declarations {
             unit: unit.into(),
             capacities: Vec::new(),
             rules: Rules::default(),
+            resized: false,
         };
         let place = self.admit(resource).map_err(|why| refusal(name, &why))?;
         self.groups
@@ -167,8 +171,14 @@ impl Declarations {
             return Err(refusal(name, &why));
         }
         resource.capacities.extend(std::iter::repeat_n(None, added));
-        resource.capacities[ring as usize] = Some(capacity);
+        let before = resource.capacities[ring as usize].replace(capacity);
+        resource.resized |= before.is_some_and(|it| it != capacity);
         Ok(())
+    }
+
+    /// A run starts with the capacities as they are, whatever they were before.
+    pub fn forget_resizes(&mut self) {
+        self.resources.iter_mut().for_each(|it| it.resized = false);
     }
 
     pub fn set_rule(&mut self, name: &str, key: &str, value: &str) -> Result<()> {
@@ -201,6 +211,7 @@ impl Declarations {
                 all.declare(group, &name, Kind::Ring, &"\x01".repeat(MAX_UNIT_LEN))
                     .unwrap();
             }
+            all.set_capacity(&name, 0, 0).unwrap();
             for ring in 0..MAX_CAPACITIES / MAX_RESOURCES {
                 all.set_capacity(&name, ring as u32, u64::MAX).unwrap();
             }

@@ -195,6 +195,16 @@ pub(super) fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
     format!("{thread}{verb}")
 }
 
+/// When a scope began, counted from the run's start, and how long it has been open.
+pub(super) fn open_times(scope: &OpenScope<'_>, state: State) -> Option<String> {
+    let open = match (scope.open_ns?, state) {
+        (0, _) => "open for an unknown time, as no record follows".to_owned(),
+        (ns, State::Running) => format!("open for {}", duration(ns)),
+        (ns, _) => format!("open for at least {}", duration(ns)),
+    };
+    Some(format!("began at {}, {open}", duration(scope.ts?)))
+}
+
 fn write_stack(
     out: &mut dyn Write,
     prefix: &str,
@@ -208,14 +218,12 @@ fn write_stack(
         } else {
             "  within".to_owned()
         };
-        let since = scope
-            .ts
-            .map_or(String::new(), |ts| format!(", since {}", duration(ts)));
+        let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
         let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
         style.note(
             out,
             Tone::Plain,
-            &format!("{lead} {site}, depth {depth}, ring {ring}{since}"),
+            &format!("{lead} {site}, depth {depth}, ring {ring}{times}"),
         )?;
     }
     if stack.len() > MAX_STACK_ROWS {

@@ -103,7 +103,7 @@ impl<'a> Page<'a> {
             .number("high water", |row| {
                 Some(scoped(row, row.scope_high_water.as_ref()?.peak))
             })
-            .number("at exit", |row| {
+            .number("max at scope end", |row| {
                 Some(amount(row.real_occupancy.as_ref()?.peak, row.unit))
             })
             .number("scope alloc", |row| {

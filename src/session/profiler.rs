@@ -100,7 +100,11 @@ impl Profiler {
                 }),
         };
         let named = settings.job.as_deref().map(Job::named);
-        let Lasting { declarations, job } = self.lasting();
+        let Lasting {
+            mut declarations,
+            job,
+        } = self.lasting();
+        declarations.forget_resizes();
         let mut job = named.or(job).unwrap_or_else(Job::detect);
 
         os::stderr::note_identity();

@@ -108,15 +108,21 @@ impl Meta {
             },
             "heap" if self.is_simplers() => of(Allocator::Contiguous, Release::Scope),
             "dep_pool" if self.is_simplers() => of(Allocator::Slots, Release::Late),
-            _ => {
-                let listed = self.get("resources").and_then(Value::as_array);
-                let own = listed
-                    .into_iter()
-                    .flatten()
-                    .find(|it| it["name"] == resource);
-                (own.and_then(|it| Rules::deserialize(&it["rules"]).ok())).unwrap_or_default()
-            }
+            _ => (self.listed(resource))
+                .and_then(|it| Rules::deserialize(&it["rules"]).ok())
+                .unwrap_or_default(),
         }
+    }
+
+    /// Whether a capacity changed during the run, so that line 1 has only the last.
+    pub fn was_resized(&self, resource: &str) -> bool {
+        self.listed(resource)
+            .is_some_and(|it| it["resized"] == true)
+    }
+
+    fn listed(&self, resource: &str) -> Option<&Value> {
+        let all = self.get("resources")?.as_array()?;
+        all.iter().find(|it| it["name"] == resource)
     }
 
     pub fn wrap(&self, resource: &str) -> Wrap {

@@ -93,7 +93,7 @@ test("tooltips tell of scopes, tasks, readings, spans and curves", async (t) => 
       MAIN,
       3000,
       1,
-      /^node:conv duration 2.00 µs .* app.c:20 heap ring 1 high water 3.00 KiB, live at exit 2.00 KiB, allocated 3.00 KiB/,
+      /^node:conv duration 2.00 µs .* app.c:20 heap ring 1 high water 3.00 KiB, at scope end 2.00 KiB, allocated 3.00 KiB/,
     ],
     [MAIN, 4500, 1, /^$/],
     [MAIN, 3000, 2, /^task 9007199254740993 at 3.000 µs scope node:conv/],
@@ -109,7 +109,7 @@ test("tooltips tell of scopes, tasks, readings, spans and curves", async (t) => 
   await page.getByLabel("Resources").selectOption("per scope");
   assert.match(
     await tooltipAt(page, await spot(page, ALL, "heap ring 1", 6000, 1)),
-    /high water 3.50 KiB .* live at exit 1.50 KiB .* allocated 1.50 KiB/,
+    /high water 3.50 KiB .* at scope end 1.50 KiB .* allocated 1.50 KiB/,
   );
 });
 

@@ -14,6 +14,7 @@ import {
   runPrefix,
   sourceOf,
   threadOf,
+  timeOpen,
 } from "./report.js";
 import { seek } from "./search.js";
 import { update } from "./state.js";
@@ -61,11 +62,7 @@ function healthCard() {
 function stopCard(open) {
   const scope = open.reduce((latest, it) => ((it.ts ?? 0) >= (latest.ts ?? 0) ? it : latest));
   const isRunning = summary.status.runs[scope.run ?? 0].state === "running";
-  const facts = [
-    threadOf(scope),
-    `ring ${scope.ring}`,
-    scope.ts !== undefined && `since ${duration(scope.ts)}`,
-  ];
+  const facts = [threadOf(scope), `ring ${scope.ring}`];
   return card(
     "stop",
     () => {
@@ -79,6 +76,8 @@ function stopCard(open) {
     ),
     element("div", "bad", runPrefix(scope.run) + describeSite(scope)),
     element("div", "faint", facts.filter(Boolean).join(", ")),
+    scope.ts !== undefined &&
+      element("div", "faint wraps", `began at ${duration(scope.ts)}, open for ${timeOpen(scope)}`),
   );
 }
 

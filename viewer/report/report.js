@@ -75,3 +75,10 @@ export function threadOf({ tid, thread }) {
   if (tid === undefined) return "";
   return thread === undefined ? `thread ${tid}` : `${thread} (${tid})`;
 }
+
+/** A run that has stopped shows only the time up to its last record. @param {OpenScope} scope */
+export function timeOpen({ openNs, run }) {
+  if (!openNs) return "an unknown time";
+  const isRunning = report.summary.status.runs[run ?? 0].state === "running";
+  return `${isRunning ? "" : "at least "}${duration(openNs)}`;
+}

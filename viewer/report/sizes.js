@@ -14,6 +14,7 @@ import { hideTooltip, showTooltip } from "../common/tooltip.js";
  * @property {number | null} now
  * @property {number | null} lowerBound
  * @property {number | null} safeFrom
+ * @property {number | null} conditionalFrom Safe only under a rule that nobody gave.
  * @property {number | null} recommended
  * @property {string | null} fullest
  * @property {[from: number, below: number, blocksAt: string][]} failing
@@ -36,7 +37,9 @@ function verdictAt(ring, size) {
   if (size < (ring.lowerBound ?? 0)) return ["bad", `Fullest in ${ring.fullest}`];
   const range = ring.failing.find(([from, below]) => from <= size && size < below);
   if (range) return ["bad", `Blocks in ${range[2]}`];
-  return [!ring.doubt || size >= (ring.safeFrom ?? Infinity) ? "good" : "rule"];
+  if (!ring.doubt || size >= (ring.safeFrom ?? Infinity)) return ["good"];
+  const isConditional = size >= (ring.conditionalFrom ?? Infinity);
+  return isConditional ? ["rule", "It fits only on the condition below"] : ["rule"];
 }
 
 /** @param {Ring} ring @param {number} width */
@@ -100,6 +103,7 @@ function placeLabels(context, ring, { x, high }) {
   const marks = [
     [isBelowSafe ? ring.lowerBound : null, ring.doubt ? "at least" : "minimum", "faint"],
     [ring.safeFrom === ring.recommended ? null : ring.safeFrom, "safe from", "faint"],
+    [ring.conditionalFrom, "conditional", "faint"],
     [ring.recommended, "advised", "accent"],
     [ring.now, "now", "text"],
   ];

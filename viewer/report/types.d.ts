@@ -133,6 +133,8 @@ export interface OpenScope extends Site {
   tid?: number;
   thread?: string;
   ts?: number;
+  /** How long it is known to have been open. The page alone has this key. */
+  openNs: number | null;
   run?: number;
 }
 

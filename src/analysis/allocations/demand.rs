@@ -5,6 +5,7 @@
 
 use serde::Serialize;
 
+use super::fullness::may_have_been_full;
 use super::{Doubt, Step, Track};
 use crate::config::{Allocator, Release, Rules};
 use crate::trace::{Resource, Wrap, is_bytes};
@@ -22,18 +23,33 @@ pub struct Behaviour {
     pub assumed: bool,
 }
 
+/// What a resource's tracks show of its rules. It is gathered from all rings and runs, so that the
+/// same rules are assumed for each.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence {
+    has_large_blocks: bool,
+    releases_early: bool,
+}
+
+impl Evidence {
+    pub fn add(&mut self, track: &Track) {
+        self.has_large_blocks |= advances(track).any(|(it, size)| it.is_one_block() && size > 1);
+        self.releases_early |= track.releases_early;
+    }
+}
+
 impl Behaviour {
-    pub fn of(rules: Rules, resource: &Resource, track: &Track) -> Self {
-        let is_large_block = |(step, size): (&Step, u64)| step.is_one_block() && size > 1;
+    /// Takes the likely rules for those that are not given.
+    pub fn of(rules: Rules, resource: &Resource, evidence: Evidence) -> Self {
         let has_blocks = is_bytes(resource.unit.as_deref())
             || resource.name == "heap"
-            || advances(track).any(is_large_block);
+            || evidence.has_large_blocks;
         Self {
             allocator: rules.allocator.unwrap_or(match has_blocks {
                 true => Allocator::Contiguous,
                 false => Allocator::Slots,
             }),
-            release: rules.release.unwrap_or(match track.releases_early {
+            release: rules.release.unwrap_or(match evidence.releases_early {
                 true => Release::Tail,
                 false => Release::Scope,
             }),
@@ -42,6 +58,19 @@ impl Behaviour {
             power_of_two: rules.power_of_two.unwrap_or(false),
             smallest: rules.smallest.unwrap_or(0).into(),
             assumed: rules.allocator.is_none() || rules.release.is_none(),
+        }
+    }
+
+    /// Takes the most demanding rules that `track` allows, for those that are not `given`.
+    pub fn cautious(self, given: Rules, track: &Track) -> Self {
+        let may_have_blocks = advances(track).any(|(_, size)| size > 1);
+        Self {
+            allocator: given.allocator.unwrap_or(match may_have_blocks {
+                true => Allocator::Contiguous,
+                false => self.allocator,
+            }),
+            release: given.release.unwrap_or(Release::Tail),
+            ..self
         }
     }
 
@@ -73,6 +102,7 @@ impl Behaviour {
 }
 
 /// Each list has an entry for each of the track's steps.
+#[derive(PartialEq)]
 pub struct Demand {
     /// Generously. The sum of the sizes before each step, and last that of all.
     pub starts: Vec<u64>,
@@ -88,6 +118,7 @@ pub struct Demand {
 
 impl Demand {
     /// `host` has the rules that the host declared, which say how the recorded sizes came about.
+    /// `capacity` is the one that the ring had throughout.
     pub fn of(track: &Track, rules: &Behaviour, capacity: Option<u64>, host: Rules) -> Self {
         let mut doubts = Vec::new();
         let mut doubt = |doubt, applies| {
@@ -120,6 +151,18 @@ impl Demand {
             doubt(Doubt::Unaligned, has_sums);
             let aligned = |size: u64| size.next_multiple_of(rules.align);
             (sizes.iter_mut()).for_each(|it| *it = (aligned(it.0), aligned(it.1)));
+        }
+
+        // Only a release at a scope's end says that a full ring waits, and loses nothing.
+        let follows_tail = rules.release == Release::Tail || has_outsiders;
+        if let Some(largest) = (sizes.iter().map(|size| size.1).max()).filter(|_| follows_tail) {
+            // Many rings keep one unit free, to tell full from empty.
+            let spare = rules.reserved.max(host.reserved.unwrap_or(1).into());
+            let is_full = |room| may_have_been_full(track, room, is_padded, largest);
+            match capacity {
+                Some(capacity) => doubt(Doubt::Full, is_full(capacity.saturating_sub(spare))),
+                None => doubt(Doubt::MaybeFull, true),
+            }
         }
 
         let sparing = Sums::of(track, sizes.iter().map(|size| size.0));
@@ -159,7 +202,8 @@ fn without_padding(track: &Track, capacity: u64, is_declared: bool) -> Vec<(u64,
         let left = to_the_end(step, size);
         !step.is_one_block() || size <= left || size - left > left
     };
-    let counts_padding = is_declared && advances(track).all(is_plausible);
+    // Where some allocations have no task record, a task's step may hold several blocks.
+    let counts_padding = is_declared && !track.lacks_tasks && advances(track).all(is_plausible);
     let sizes = advances(track).enumerate().map(|(index, (step, size))| {
         let left = to_the_end(step, size);
         if size > left && !step.is_one_block() {

@@ -15,19 +15,26 @@ pub enum Doubt {
     HiddenLap,
     LateRelease,
     Unaligned,
+    Full,
+    MaybeFull,
+    UnknownOwner,
     Boundaries,
     Padding,
     UnknownCapacity,
     OutsideScopes,
     LateStart,
     TooManySizes,
+    AssumedRules,
 }
 
 impl Doubt {
     /// Whether a size that is too small for what was recorded is too small for the run.
     pub fn keeps_lower_bound(self) -> bool {
         use Doubt::*;
-        !matches!(self, Excerpt | Filtered | LostAnywhere | Threads)
+        !matches!(
+            self,
+            Excerpt | Filtered | LostAnywhere | Threads | UnknownOwner
+        )
     }
 
     /// Whether a size that is enough for what was recorded is enough for the run.
@@ -35,7 +42,14 @@ impl Doubt {
         use Doubt::*;
         matches!(
             self,
-            Boundaries | Padding | UnknownCapacity | OutsideScopes | LateStart | TooManySizes
+            UnknownOwner
+                | AssumedRules
+                | Boundaries
+                | Padding
+                | UnknownCapacity
+                | OutsideScopes
+                | LateStart
+                | TooManySizes
         )
     }
 
@@ -66,8 +80,8 @@ impl Doubt {
                  close them before it stops"
             }
             Self::Unsampled => {
-                "a scope has no values at its begin or end, so what it allocated is unknown; \
-                 pass values at both, or record every task"
+                "a scope or a task has no values, so what it allocated is unknown; \
+                 record every task with --scope-stats-task, and pass values to each and to its scope"
             }
             Self::Garbled => {
                 "the head steps back or leaps, so it is no running total; \
@@ -85,8 +99,26 @@ impl Doubt {
                 "alignment adds to each block, and single blocks were not recorded; \
                  record every task with --scope-stats-task, or have the host declare it"
             }
+            Self::Full => {
+                "the ring was full, or too nearly so for its largest block, and may have refused \
+                 or overwritten some; record at a larger size, or if a full ring only waits for \
+                 scopes to close, declare the release rule scope"
+            }
+            Self::MaybeFull => {
+                "without one capacity for the whole run, the trace can't show that the ring was \
+                 never full; declare it with scopestats_set_capacity, and don't change it"
+            }
+            Self::UnknownOwner => {
+                "a scope has values at its end and none at its begin, so its allocations can't be \
+                 told from those of the scope around it; pass values at both"
+            }
+            Self::AssumedRules => {
+                "the trace allows several rules, and they need different sizes; \
+                 declare yours with scopestats_set_rule, or give --allocator and --release"
+            }
             Self::Boundaries => {
-                "not every allocation has a task record; record them all with --scope-stats-task"
+                "not every allocation has a task record with values; \
+                 record them all with --scope-stats-task, and pass values to each"
             }
             Self::Padding => {
                 "the ring wrapped, and a block can't be told from the padding before it; \
@@ -94,11 +126,11 @@ impl Doubt {
             }
             Self::UnknownCapacity => {
                 "without the ring's true capacity a block can't be told from the padding at a wrap; \
-                 declare it with scopestats_set_capacity"
+                 declare it with scopestats_set_capacity, and don't change it"
             }
             Self::OutsideScopes => {
-                "some allocations are outside this ring's scopes, so only the recorded tail \
-                 says when they go; put a scope around them"
+                "some allocations are in no scope that has this ring's values, so only the \
+                 recorded tail says when they go; put such a scope around them"
             }
             Self::LateStart => {
                 "the ring was in use before its first record; start profiling before it is"

@@ -5,22 +5,28 @@
 
 mod demand;
 mod doubt;
+mod fullness;
 mod lifetimes;
+mod thread;
 mod track;
+mod unsampled;
 
 use std::io;
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
-pub use demand::{Behaviour, Demand};
+pub use demand::{Behaviour, Demand, Evidence};
 pub use doubt::Doubt;
 pub use lifetimes::Lifetimes;
 pub use track::{Step, Track};
 
 use self::lifetimes::TaskSpans;
+use self::thread::{Key, Thread, View};
+use self::unsampled::Unsampled;
 use super::{Accumulator, Job, RunStatus, State, Status};
 use crate::trace::read::{Entry, Sink};
-use crate::trace::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample};
+use crate::trace::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample, SiteId, Slot};
 
 /// About 2 GiB, with all that is derived from them.
 const MAX_STEPS: usize = 16 << 20;
@@ -38,14 +44,9 @@ pub struct Recording {
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     spans: TaskSpans,
-}
-
-#[derive(Default)]
-struct Thread {
-    open_scopes: u32,
-    /// It has lost records, so its later ones are not followed.
-    has_gap: bool,
-    tracks: Map<(ResourceId, u32), Track>,
+    /// The records on rings that have no track, because no record has their values.
+    untracked: Map<Key, Unsampled>,
+    has_task_records: bool,
 }
 
 struct Health(Accumulator);
@@ -61,9 +62,13 @@ impl Default for Health {
 struct Reading {
     health: Health,
     threads: Map<u64, Thread>,
+    /// For each ring, the first thread whose record had its values.
+    first_seen: Map<Key, (u64, Slot)>,
+    unsampled: Map<Key, Unsampled>,
     levels: Map<ResourceId, u64>,
     spans: TaskSpans,
     is_every_task_recorded: bool,
+    has_tasks: bool,
     /// Spans are kept only where each may stand for a task.
     has_task_spans: bool,
     /// A scope was deeper than the scopes recorded around it.
@@ -78,6 +83,8 @@ pub struct Allocations {
     ring: Option<u32>,
     steps: usize,
     reading: Reading,
+    /// The sites that were seen to allocate each resource, in any run.
+    allocating_sites: HashSet<(ResourceId, SiteId)>,
     pub recordings: Vec<Recording>,
 }
 
@@ -96,6 +103,25 @@ impl Allocations {
         self.reading = Reading::default();
     }
 
+    /// The rings, by resource name, that a run may have used though no record has their values.
+    pub fn unseen_rings<'a>(&self, catalog: &'a Catalog) -> Vec<(&'a str, u32)> {
+        let mut rings = Vec::new();
+        for recording in &self.recordings {
+            for (&(resource, ring), records) in &recording.untracked {
+                let name = &*catalog.resource(resource).name;
+                let capacities = (recording.run.meta.iter()).flat_map(|it| it.capacities(name));
+                // A resource that has capacities exists only on the rings that have one.
+                let exists = recording.run.capacity(name, ring).is_some()
+                    || capacities.flatten().next().is_none();
+                let allocates = |site| self.allocating_sites.contains(&(resource, site));
+                if exists && records.may_allocate(None, recording.has_task_records, allocates) {
+                    rings.push((name, ring));
+                }
+            }
+        }
+        rings
+    }
+
     fn follow(&mut self, entry: &Entry<'_>) {
         let (record, reading) = (entry.record, &mut self.reading);
         let thread = reading.threads.entry(record.tid).or_default();
@@ -104,6 +130,8 @@ impl Allocations {
             reading.has_hidden_scopes |= is_deeper && !thread.has_gap;
             thread.open_scopes += 1;
         }
+        reading.has_tasks |= record.phase == Phase::Task;
+        let is_chosen_ring = self.ring.is_none_or(|it| it == record.ring);
         for slot in entry.sample.slots {
             let name = &entry.catalog.resource(slot.resource).name;
             if self.resource.as_ref().is_some_and(|chosen| chosen != name) {
@@ -115,21 +143,22 @@ impl Allocations {
                     let peak = reading.levels.entry(slot.resource).or_default();
                     *peak = level.max(*peak);
                 }
-                (Kind::Ring, Some(sample)) if self.ring.is_none_or(|it| it == record.ring) => {
-                    let new = || Track::new(slot, record.ring, sample.0);
-                    let track = thread.tracks.entry(key).or_insert_with(new);
+                (Kind::Ring, Some(sample)) if is_chosen_ring => {
+                    (reading.first_seen.entry(key)).or_insert_with(|| (record.tid, slot.clone()));
+                    let (level, has_gap) = (thread.open_scopes, thread.has_gap);
+                    let track = thread.track(slot, record.ring, sample.0);
                     track.observe(sample);
-                    if !thread.has_gap {
-                        let is_exact = reading.is_every_task_recorded;
+                    if !has_gap {
                         let before = track.steps.len();
-                        track.follow(record, thread.open_scopes, sample, is_exact);
+                        track.follow(record, level, sample, reading.is_every_task_recorded);
                         self.steps += track.steps.len() - before;
                     }
                 }
-                (Kind::Ring, None) if record.phase == Phase::End && !thread.has_gap => {
-                    if let Some(track) = thread.tracks.get_mut(&key) {
-                        track.close_unsampled(thread.open_scopes);
+                (Kind::Ring, None) if !thread.has_gap => {
+                    if is_chosen_ring {
+                        reading.unsampled.entry(key).or_default().add(record);
                     }
+                    thread.skip(key, record.phase);
                 }
                 _ => {}
             }
@@ -137,10 +166,39 @@ impl Allocations {
         if record.phase == Phase::End {
             thread.open_scopes = thread.open_scopes.saturating_sub(1);
         }
+        if thread.open_scopes == 0 {
+            // A lone thread's tracks stay whole, which spares it the work at each scope.
+            thread.shrink(|key| reading.first_seen[&key].0 != record.tid);
+        }
     }
 }
 
 impl Reading {
+    /// One track for each ring, by key, with the thread that it follows.
+    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, Track)> {
+        let mut by_ring = Map::<_, Vec<_>>::default();
+        for (id, thread) in std::mem::take(&mut self.threads) {
+            let seen = (thread.views.into_iter()).filter(|it| !matches!(it.1, View::Unsampled(_)));
+            seen.for_each(|(key, view)| by_ring.entry(key).or_default().push((id, view)));
+        }
+        by_ring.sort_keys();
+        let join = |(key, mut views): (Key, Vec<(u64, View)>)| {
+            let allocates = |view: &View| matches!(view, View::Followed(it) if it.has_blocks());
+            let chosen = views.iter().position(|it| allocates(&it.1)).unwrap_or(0);
+            views.swap(0, chosen);
+            let slot = &self.first_seen[&key].1;
+            let mut tracks = views.into_iter().filter_map(|(id, view)| match view {
+                View::Unsampled(_) => None,
+                View::Idle(idle) => Some((id, Track::resumed(slot, key.1, &idle))),
+                View::Followed(track) => Some((id, *track)),
+            });
+            let (id, mut track) = tracks.next()?;
+            track.finish(tracks.map(|it| it.1), has_task_records);
+            Some((id, track))
+        };
+        by_ring.into_iter().filter_map(join).collect()
+    }
+
     /// What holds for all of the run's tracks.
     fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Doubt> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
@@ -202,21 +260,29 @@ impl Sink for Allocations {
         let status = &Status::of(&job, catalog).runs[0];
         let doubt = reading.doubt(&run, status);
 
-        let mut by_ring = Map::<_, Vec<Track>>::default();
-        for (key, track) in reading.threads.into_values().flat_map(|it| it.tracks) {
-            by_ring.entry(key).or_default().push(track);
-        }
-        by_ring.sort_keys();
         reading.levels.sort_keys();
-        let tracks = by_ring.into_values().map(|threads| {
-            let mut track = Track::of_threads(threads);
+        let has_task_records = reading.has_tasks && reading.is_every_task_recorded;
+        let mut tracks = Vec::new();
+        for (thread, mut track) in reading.join_threads(has_task_records) {
+            let resource = track.resource;
+            let sites: HashSet<_> = track.steps.iter().map(|step| step.site).collect();
+            let has_every_task = has_task_records && !track.lacks_tasks;
+            let allocates = |records: Unsampled| {
+                records.may_allocate(Some(thread), has_every_task, |site| sites.contains(&site))
+            };
+            if (reading.unsampled.swap_remove(&(resource, track.ring))).is_some_and(allocates) {
+                track.doubts.insert(0, Doubt::Threads);
+            }
+            (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
             track.doubts.splice(..0, doubt);
-            track
-        });
+            tracks.push(track);
+        }
         self.recordings.push(Recording {
             duration_ns: status.duration_ns,
             is_whole: doubt.is_none(),
-            tracks: tracks.collect(),
+            tracks,
+            untracked: reading.unsampled,
+            has_task_records,
             levels: reading.levels.into_iter().collect(),
             spans: reading.spans,
             run,

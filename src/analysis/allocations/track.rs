@@ -1,6 +1,7 @@
 //! The movements of one ring's head and tail, and the scopes that they happened in.
 
 use super::Doubt;
+use super::unsampled::Skipped;
 use crate::trace::{ABSENT, Phase, Record, ResourceId, SiteId, Slot, Wrap};
 
 /// With this, no sum of sizes overflows.
@@ -34,6 +35,19 @@ struct Scope {
     site: SiteId,
 }
 
+/// A track, kept small, whose records have all shown the same tail and head.
+pub(super) struct Idle {
+    origin: u64,
+    last_head: u64,
+    /// The time and site of the first record, if the ring was in use at it.
+    ts: u64,
+    site: SiteId,
+    is_blind: bool,
+    lacks_tasks: bool,
+    skipped_first: Skipped,
+    pub skipped: Skipped,
+}
+
 pub struct Track {
     pub resource: ResourceId,
     pub ring: u32,
@@ -60,10 +74,19 @@ pub struct Track {
     holder: Option<(u32, u32)>,
     /// A scope has closed without values, and no record has shown the head since.
     is_blind: bool,
+    /// The records without values before the first that has them, and since the latest.
+    skipped_first: Skipped,
+    skipped: Skipped,
+    /// The open scopes that began without values: the level of each, and the steps before it.
+    unsampled_scopes: Vec<(u32, u32)>,
+    /// Such a scope gave values at its end, after its steps were taken for an outer scope's.
+    has_wrong_owner: bool,
+    /// The head has advanced where no task record accounts for it.
+    pub(super) lacks_tasks: bool,
 }
 
 impl Track {
-    pub(super) fn new(slot: &Slot, ring: u32, origin: u64) -> Self {
+    pub(super) fn new(slot: &Slot, ring: u32, origin: u64, skipped: Skipped) -> Self {
         Self {
             resource: slot.resource,
             ring,
@@ -81,6 +104,56 @@ impl Track {
             scopes: Vec::new(),
             holder: None,
             is_blind: false,
+            skipped_first: skipped,
+            skipped,
+            unsampled_scopes: Vec::new(),
+            has_wrong_owner: false,
+            lacks_tasks: false,
+        }
+    }
+
+    /// `None` if that would lose anything.
+    pub(super) fn to_idle(&self) -> Option<Idle> {
+        let (ts, site) = match self.steps[..] {
+            [] => (0, 0),
+            [step] if !step.is_one_block() && step.oldest_open.is_none() => (step.ts, step.site),
+            _ => return None,
+        };
+        let has_moved = self.tail > 0 || self.observed != self.head;
+        let is_plain = self.doubts.is_empty() && self.highest_head == self.last_head;
+        (is_plain && !has_moved && self.scopes.is_empty()).then_some(Idle {
+            origin: self.origin,
+            last_head: self.last_head,
+            ts,
+            site,
+            is_blind: self.is_blind,
+            lacks_tasks: self.lacks_tasks,
+            skipped_first: self.skipped_first,
+            skipped: self.skipped,
+        })
+    }
+
+    pub(super) fn resumed(slot: &Slot, ring: u32, idle: &Idle) -> Self {
+        let head = slot.wrap.distance(idle.origin, idle.last_head, ring);
+        let in_use = (head > 0).then_some(Step {
+            head,
+            tail: 0,
+            tail_before: 0,
+            ts: idle.ts,
+            task: ABSENT,
+            site: idle.site,
+            oldest_open: None,
+        });
+        Self {
+            steps: in_use.into_iter().collect(),
+            observed: head,
+            highest_head: idle.last_head,
+            last_head: idle.last_head,
+            head,
+            is_blind: idle.is_blind,
+            skipped: idle.skipped,
+            lacks_tasks: idle.lacks_tasks,
+            ..Self::new(slot, ring, idle.origin, idle.skipped_first)
         }
     }
 
@@ -112,14 +185,19 @@ impl Track {
         };
 
         if advance > 0 {
-            let is_one_block = record.phase == Phase::Task && is_every_task_recorded;
+            let is_task = record.phase == Phase::Task && is_every_task_recorded;
+            let is_one_block = is_task && !self.skipped.tasks;
+            self.lacks_tasks |= !is_task && !self.skipped.tasks;
             let is_inside_own = record.phase != Phase::Begin && level > 0;
             let sampled = self.scopes.last().copied();
             if !is_one_block && (self.is_blind || (sampled.is_none() && is_inside_own)) {
                 return self.doubts.push(Doubt::Unsampled);
             }
-            let owner = sampled.or(is_inside_own.then_some(own));
-            let index = self.steps.len() as u32;
+            // Of several open scopes without values, any may be the one that releases this.
+            let owner = sampled.or((is_inside_own && level == 1).then_some(own));
+            if let Some(owner) = owner {
+                (self.holder).get_or_insert((owner.level, self.steps.len() as u32));
+            }
             self.steps.push(Step {
                 head: self.head,
                 tail,
@@ -127,15 +205,20 @@ impl Track {
                 ts: record.ts,
                 task: if is_one_block { record.number } else { ABSENT },
                 site: owner.unwrap_or(own).site,
-                oldest_open: owner.map(|it| self.holder.get_or_insert((it.level, index)).1),
+                oldest_open: self.holder.map(|(_, first)| first),
             });
         }
         match record.phase {
             Phase::Begin => self.scopes.push(own),
-            Phase::End => _ = self.close(level),
+            Phase::End => {
+                let began = self.unsampled_scopes.last().filter(|it| it.0 == level);
+                self.has_wrong_owner |= (began.zip(self.holder))
+                    .is_some_and(|(began, holder)| holder.0 < level && holder.1 >= began.1);
+                self.close(level);
+            }
             _ => {}
         }
-        self.is_blind = false;
+        (self.is_blind, self.skipped) = (false, Skipped::default());
         if tail > self.tail {
             self.tail = tail;
             self.releases.push((tail, record.ts));
@@ -158,12 +241,24 @@ impl Track {
         (advance == 0 && tail == 0 && may_be_empty && would_wrap).then_some(Doubt::HiddenLap)
     }
 
-    pub(super) fn close_unsampled(&mut self, level: u32) {
-        self.is_blind |= self.close(level);
+    /// Takes a record on this ring that has no values.
+    pub(super) fn skip(&mut self, phase: Phase, level: u32) {
+        self.skipped.add(phase);
+        match phase {
+            Phase::Begin => self.unsampled_scopes.push((level, self.steps.len() as u32)),
+            Phase::End => self.is_blind |= self.close(level),
+            _ => {}
+        }
+    }
+
+    /// A task has its innermost scope's ring, which is 0 if that scope only times a part of another.
+    pub(super) fn skip_task_of_other_ring(&mut self) {
+        self.skipped.tasks |= !self.scopes.is_empty();
     }
 
     /// Whether the scope was one of this track's.
     fn close(&mut self, level: u32) -> bool {
+        self.unsampled_scopes.pop_if(|scope| scope.0 >= level);
         let had_values = self.scopes.pop_if(|scope| scope.level >= level).is_some();
         self.holder.take_if(|holder| holder.0 >= level).is_some() || had_values
     }
@@ -173,10 +268,6 @@ impl Track {
         use Doubt::*;
         let hides_use = |it: &Doubt| matches!(it, Threads | Unsampled | Garbled | TailAhead);
         self.steps.is_empty() && self.observed == 0 && !self.doubts.iter().any(hides_use)
-    }
-
-    fn has_only_blocks(&self) -> bool {
-        !self.steps.is_empty() && self.steps.iter().all(Step::is_one_block)
     }
 
     /// Whether each head that `other` saw is the end of one of this track's steps.
@@ -190,21 +281,31 @@ impl Track {
             && other.steps.iter().all(is_own)
     }
 
-    /// Joins what each thread saw of one ring. Threads that only look at it do no harm.
-    pub(super) fn of_threads(mut threads: Vec<Self>) -> Self {
-        let has_blocks = |track: &Self| track.steps.iter().any(Step::is_one_block);
-        let chosen = threads.iter().position(has_blocks).unwrap_or(0);
-        let mut track = threads.swap_remove(chosen);
-        let is_whole = track.has_only_blocks() || track.steps.is_empty();
-        let only_looks = |other: &Self| is_whole && !has_blocks(other) && track.explains(other);
-        if !threads.iter().all(only_looks) {
-            track.doubts.insert(0, Doubt::Threads);
-        } else if track.is_blind && track.doubts.is_empty() && !track.has_only_blocks() {
-            track.doubts.push(Doubt::Unsampled);
-        } else if track.doubts.is_empty() && (track.holder.is_some() || !track.scopes.is_empty()) {
-            track.doubts.push(Doubt::LeftOpen);
+    /// Whether records without values may have allocated what no step includes.
+    fn has_unseen_ends(&self, has_task_records: bool) -> bool {
+        let may_allocate = |it: Skipped| it.may_allocate(has_task_records && !self.lacks_tasks);
+        may_allocate(self.skipped) || (self.origin != 0 && may_allocate(self.skipped_first))
+    }
+
+    pub(super) fn has_blocks(&self) -> bool {
+        self.steps.iter().any(Step::is_one_block)
+    }
+
+    /// Adds what the `others` saw of this ring. Threads that only look at it do no harm.
+    pub(super) fn finish(&mut self, others: impl Iterator<Item = Self>, has_task_records: bool) {
+        let is_whole = self.steps.iter().all(Step::is_one_block);
+        let mut is_shared = false;
+        for other in others {
+            is_shared |= !is_whole || other.has_blocks() || !self.explains(&other);
+            self.observed = self.observed.max(other.observed);
         }
-        track.observed = (threads.iter().map(|it| it.observed)).fold(track.observed, u64::max);
-        track
+        if is_shared {
+            self.doubts.insert(0, Doubt::Threads);
+        } else if self.doubts.is_empty() && self.has_unseen_ends(has_task_records) {
+            self.doubts.push(Doubt::Unsampled);
+        } else if self.doubts.is_empty() && (self.holder.is_some() || !self.scopes.is_empty()) {
+            self.doubts.push(Doubt::LeftOpen);
+        }
+        (self.doubts).extend(self.has_wrong_owner.then_some(Doubt::UnknownOwner));
     }
 }

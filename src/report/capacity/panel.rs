@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{describe_advice, describe_rules, settings, why_no_advice};
+use super::{conditional_settings, describe_advice, describe_rules, settings, why_no_advice};
 use crate::sweep::capacity::FELT;
 use crate::sweep::capacity::answer::{Answer, Failing, Finding, Place};
 use crate::trace::is_bytes;
@@ -14,9 +14,9 @@ const MOST_RINGS: usize = 64;
 pub fn panel(answer: Result<&Answer, &str>) -> Value {
     let answer = match answer {
         Ok(answer) => answer,
-        Err(reason) => return json!({"advice": [], "rings": [], "note": reason}),
+        Err(reason) => return json!({"advice": [], "conditional": [], "rings": [], "note": reason}),
     };
-    let advice = settings(answer).into_iter().map(|(setting, line)| {
+    let advice = settings(answer, |it| it.recommended).into_iter().map(|(setting, line)| {
         let reasons = describe_advice(line, answer.headroom);
         let slowdown = line.slowdown.filter(|&it| it >= FELT);
         json!({"setting": setting, "reasons": reasons, "slowdown": slowdown, "isForAll": line.ring.is_none()})
@@ -36,7 +36,7 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
         )),
     };
     let rings: Vec<_> = rings.into_iter().take(MOST_RINGS).map(ring).collect();
-    json!({"advice": advice, "rings": rings, "note": note})
+    json!({"advice": advice, "conditional": conditional_settings(answer), "rings": rings, "note": note})
 }
 
 fn ring(finding: &Finding) -> Value {
@@ -55,11 +55,12 @@ fn ring(finding: &Finding) -> Value {
         "title": format!("{run}{}, ring {}", finding.resource, finding.ring.unwrap_or(0)),
         "isInBytes": is_bytes(finding.unit.as_deref()),
         "rules": finding.rules.as_ref().map(describe_rules),
-        "onlyWaits": finding.only_waits(),
+        "onlyWaits": finding.only_waits,
         "doubt": finding.reason,
         "now": finding.capacity,
         "lowerBound": finding.lower_bound,
         "safeFrom": finding.safe_from,
+        "conditionalFrom": finding.conditional.map(|it| it.safe_from),
         "recommended": finding.recommended,
         "fullest": finding.fullest.as_ref().map(place),
         "failing": ranges.map(range).collect::<Vec<_>>(),

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{describe_advice, describe_rules, exact_size, settings, why_no_advice};
+use super::{
+    conditional_settings, describe_advice, describe_rules, exact_size, settings, why_no_advice,
+};
 use crate::report::table::{Style, Table, Tone};
 use crate::report::units::{count, counted, duration, share};
 use crate::sweep::capacity::answer::{Answer, Decided, Finding, Place};
@@ -31,6 +33,7 @@ pub fn write_capacity(
     }
     sheet.slowdown()?;
     sheet.risk()?;
+    sheet.conditional(answer)?;
     sheet.advice(answer)
 }
 
@@ -122,7 +125,7 @@ impl<'a> Sheet<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        let heading = match rows.iter().filter(|(it, _)| it.only_waits()).count() {
+        let heading = match rows.iter().filter(|(it, _)| it.only_waits).count() {
             0 => "Larger sizes that deadlock",
             all if all == rows.len() => "Larger sizes that would wait",
             _ => "Larger sizes that deadlock or wait",
@@ -161,7 +164,7 @@ impl<'a> Sheet<'a> {
         };
         let verdict = |(finding, alike): &Row<&[Decided]>| match (alike[0].fits, alike[0].reason) {
             (Some(true), _) => ("fits", Tone::Good),
-            (Some(false), None) if finding.only_waits() => ("would wait", Tone::Warning),
+            (Some(false), None) if finding.only_waits => ("would wait", Tone::Warning),
             (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
             (None, _) => ("unknown", Tone::Warning),
         };
@@ -226,8 +229,22 @@ impl<'a> Sheet<'a> {
         })
     }
 
+    fn conditional(&mut self, answer: &Answer) -> io::Result<()> {
+        let lines = conditional_settings(answer);
+        if !lines.is_empty() {
+            (self.style).heading(
+                self.out,
+                "Conditional sizes, which the trace does not show to be safe",
+            )?;
+        }
+        for (size, condition) in lines {
+            (self.style).note(self.out, Tone::Warning, &format!("{size}: {condition}"))?;
+        }
+        Ok(())
+    }
+
     fn advice(&mut self, answer: &Answer) -> io::Result<()> {
-        let lines = settings(answer);
+        let lines = settings(answer, |it| it.recommended);
         self.style.heading(self.out, "Advice")?;
         if lines.is_empty() {
             return self.style.note(

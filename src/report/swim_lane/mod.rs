@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use self::lanes::Colours;
 use self::legend::Legend;
 use self::panels::Panel;
-use super::health::{describe, facts, notes, verdict, whereabouts};
+use super::health::{describe, facts, notes, open_times, verdict, whereabouts};
 use super::picture::palette::{Colour, FAINT, GREEN, INK, ORANGE, PURPLE, RED};
 use super::picture::{Align, Area, Axis, Canvas, Font, Pen, Plot, Quantity, Swatch};
 use super::table::Tone;
@@ -117,8 +117,14 @@ fn stopped_inside(status: &Status, run: usize) -> impl Iterator<Item = String> {
         (status.open_scopes).chunk_by(|one, other| (one.run, one.tid) == (other.run, other.tid));
     let innermost = stacks.filter_map(<[_]>::last);
     let state = status.runs[run].state;
-    (innermost.filter(move |scope| scope.run.is_none_or(|it| it == run)))
-        .map(move |scope| format!("{} {}", whereabouts(scope, state), describe(scope.site)))
+    (innermost.filter(move |scope| scope.run.is_none_or(|it| it == run))).map(move |scope| {
+        let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
+        format!(
+            "{} {}{times}",
+            whereabouts(scope, state),
+            describe(scope.site)
+        )
+    })
 }
 
 struct Line {

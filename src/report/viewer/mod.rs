@@ -56,6 +56,9 @@ impl Report<'_> {
             "unread": self.unread,
         });
         quote_task_ids(&mut data["summary"]);
+        for (index, scope) in status.open_scopes.iter().enumerate() {
+            data["summary"]["status"]["open_scopes"][index]["openNs"] = scope.open_ns.into();
+        }
         if let Some(capacity) = self.capacity {
             data["capacity"] = capacity;
         }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::answer::{Advice, Finding};
+use super::answer::{Advice, Conditional, Finding};
 use crate::analysis::allocations::Recording;
 
 /// The least slowdown that shows in two decimals.
@@ -22,7 +22,13 @@ pub fn with_headroom(size: u64, percent: f64) -> u64 {
 }
 
 /// For each ring resource, a line for each ring that is used. Unless `is_one_ring`, also one for all.
-pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> Vec<Advice> {
+/// A run may have used the `unseen` rings without a finding about them.
+pub fn of(
+    findings: &[Finding],
+    recordings: &[Recording],
+    unseen: &[(&str, u32)],
+    is_one_ring: bool,
+) -> Vec<Advice> {
     let mut resources = IndexMap::<&str, IndexMap<u32, Vec<&Finding>>>::new();
     for finding in findings {
         if let Some(ring) = finding.ring {
@@ -37,6 +43,7 @@ pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> 
         let is_whole = (recordings.iter()).all(|it| it.is_whole || !may_have(it, resource));
         for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
             let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
+            let is_whole = is_whole && !unseen.contains(&(resource, ring));
             lines.push(Advice {
                 ring: Some(ring),
                 ..line(runs, &[common(&capacities)], is_whole)
@@ -48,6 +55,7 @@ pub fn of(findings: &[Finding], recordings: &[Recording], is_one_ring: bool) -> 
             let capacities: Vec<_> = metas.map(|meta| Some(meta.capacities(resource))).collect();
             let mut capacities = common(&capacities).unwrap_or_default();
             capacities.retain(Option::is_some);
+            let is_whole = is_whole && unseen.iter().all(|it| it.0 != resource);
             lines.push(line(&all, &capacities, is_whole));
         }
     }
@@ -95,10 +103,34 @@ fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Ad
         is_exact: findings.iter().any(|it| it.exact && it.needed == needed),
         assumed: (findings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
         recommended,
+        conditional: conditional(findings)
+            .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
         slowdown,
         full_speed_from: full_speed_from.flatten(),
     }
+}
+
+/// What is enough for all of `findings`, if all of their conditions hold.
+fn conditional(findings: &[&Finding]) -> Option<Conditional> {
+    let unconditional = |finding: &Finding| {
+        Some(Conditional {
+            allocator: None,
+            release: None,
+            safe_from: finding.safe_from?,
+            needed: finding.needed?,
+            recommended: finding.recommended?,
+        })
+    };
+    let joined = |one: Conditional, other: Conditional| Conditional {
+        allocator: one.allocator.or(other.allocator),
+        release: one.release.or(other.release),
+        safe_from: one.safe_from.max(other.safe_from),
+        needed: one.needed.max(other.needed),
+        recommended: one.recommended.max(other.recommended),
+    };
+    let each = (findings.iter()).map(|it| it.conditional.or_else(|| unconditional(it)));
+    each.reduce(|a, b| Some(joined(a?, b?)))?
 }
 
 /// The value that all of them have.

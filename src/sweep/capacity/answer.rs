@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::risk::Odds;
 use super::slowdown::Point;
 use crate::analysis::allocations::Behaviour;
-use crate::config::Release;
+use crate::config::{Allocator, Release};
 use crate::trace::Site;
 
 #[derive(Serialize)]
@@ -39,6 +39,8 @@ pub struct Finding {
     pub lower_bound: Option<u64>,
     pub minimum: Option<u64>,
     pub safe_from: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
     /// Where the ring must hold the most.
     pub fullest: Option<Place>,
     /// Between the lower bound and the safe size.
@@ -56,13 +58,21 @@ pub struct Finding {
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
+    /// A size that does not fit would only wait, for all that the trace shows.
+    #[serde(skip)]
+    pub only_waits: bool,
 }
 
-impl Finding {
-    /// Whether a size that does not fit would only wait, for all that the trace shows.
-    pub fn only_waits(&self) -> bool {
-        self.rules.is_some_and(|it| it.release == Release::Tail)
-    }
+/// Smaller sizes that are safe only under rules that nobody gave. It names those that matter.
+#[derive(Clone, Copy, Serialize)]
+pub struct Conditional {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocator: Option<Allocator>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+    pub safe_from: u64,
+    pub needed: u64,
+    pub recommended: u64,
 }
 
 #[derive(Serialize)]
@@ -101,6 +111,17 @@ pub struct Decided {
     pub reason: Option<&'static str>,
 }
 
+impl Decided {
+    pub fn unknown(size: u64) -> Self {
+        Self {
+            size,
+            fits: None,
+            blocks: None,
+            reason: Some("the trace can't decide it"),
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub struct BySize<T> {
     available: bool,
@@ -137,6 +158,8 @@ pub struct Advice {
     /// Whether it rests on rules that nobody gave.
     pub assumed: bool,
     pub recommended: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
     /// In one process, over the rings that this is about. Negative if more is needed.
     pub saved: Option<i128>,
     /// At the recommended size, of the ring that costs the most.

@@ -1,10 +1,12 @@
 //! The third kernel: from one recorded run, which sizes of its rings would fit.
 //!
 //! `fit` decides sizes, by bounds and by `replay`. `script` plays one size in time, for `slowdown`
-//! and `risk`. `study` puts those together for one ring, and `advice` says what to set.
+//! and `risk`. `study` puts those together for one ring, `assumed` joins its findings under
+//! the rules that a trace leaves open, and `advice` says what to set.
 
 mod advice;
 pub mod answer;
+mod assumed;
 mod fit;
 pub mod question;
 mod replay;
@@ -17,6 +19,8 @@ mod tests;
 
 use std::path::Path;
 
+use foldhash::HashMap;
+
 #[cfg(feature = "cli")]
 pub use advice::FELT;
 pub use answer::Answer;
@@ -26,7 +30,7 @@ use self::answer::{Decided, Finding, OfRun};
 use self::study::Study;
 use super::backend::Backend;
 use super::{Frame, Options, Watcher};
-use crate::analysis::allocations::{Allocations, Recording};
+use crate::analysis::allocations::{Allocations, Evidence, Recording};
 use crate::error::{Error, Result};
 use crate::trace::{Catalog, ResourceId, read};
 
@@ -63,8 +67,11 @@ pub fn answer(
 ) -> Result<Answer> {
     let recordings = &allocations.recordings[..];
     check_subject(question, recordings, catalog)?;
-    let studies: Vec<_> = (recordings.iter())
-        .flat_map(|run| (run.tracks.iter()).map(move |it| Study::new(catalog, run, it, question)))
+    let tracks = || (recordings.iter()).flat_map(|run| run.tracks.iter().map(move |it| (run, it)));
+    let mut evidence = HashMap::<_, Evidence>::default();
+    tracks().for_each(|(_, it)| evidence.entry(it.resource).or_default().add(it));
+    let studies: Vec<_> = tracks()
+        .map(|(run, it)| Study::new(catalog, run, it, question, evidence[&it.resource]))
         .collect();
     // A plan can take megabytes, and a job can have thousands of rings. So only the first are kept.
     let mut plans = studies.iter().map(Study::plan);
@@ -76,7 +83,7 @@ pub fn answer(
     let mut part = Part {
         watcher,
         index: 0,
-        of: 2 * studies.len(),
+        of: 3 * studies.len(),
         is_cancelled: false,
     };
     let of_run = |recording: &Recording| {
@@ -93,15 +100,25 @@ pub fn answer(
             break;
         }
         part.index += 1;
+        let mut cautious = None;
+        if let Some(study) = study.cautious() {
+            let mut fit = study.plan();
+            if !fit.replay(&mut backend, options.threads, &mut part)? {
+                break;
+            }
+            cautious = Some(study.sizes(&fit));
+        }
+        part.index += 1;
         resources.push(Finding {
             run: of_run(study.recording),
-            ..study.finding(&fit, options, &mut part)
+            ..study.finding(&fit, cautious, options, &mut part)
         });
         part.index += 1;
     }
     // What some of the rings and runs need is not safe for the rest.
+    let unseen = allocations.unseen_rings(catalog);
     let advice = match resources.len() == studies.len() {
-        true => advice::of(&resources, recordings, question.ring.is_some()),
+        true => advice::of(&resources, recordings, &unseen, question.ring.is_some()),
         false => Vec::new(),
     };
     for recording in recordings {
@@ -155,21 +172,26 @@ fn level(
     peak: u64,
 ) -> Finding {
     let resource = catalog.resource(id);
-    let decide = |&size: &u64| Decided {
-        size,
-        fits: (size < peak).then_some(false),
-        blocks: None,
-        reason: Some(match size < peak {
-            true => "a record shows more in use",
-            false => "the trace can't decide it",
-        }),
+    let decide = |&size: &u64| match size < peak {
+        true => Decided {
+            size,
+            fits: Some(false),
+            blocks: None,
+            reason: Some("a record shows more in use"),
+        },
+        false => Decided::unknown(size),
+    };
+    let capacity = recording.run.capacity(&resource.name, 0);
+    let reason = match capacity.is_some_and(|it| peak >= it) {
+        true => "the level reached its capacity, so more may have been asked for",
+        false => "a level is seen only at records, and may be higher between them",
     };
     Finding {
         resource: resource.name.clone(),
         unit: resource.unit.clone(),
-        capacity: recording.run.capacity(&resource.name, 0),
+        capacity,
         observed: peak,
-        reason: Some("a level is seen only at records, and may be higher between them".to_owned()),
+        reason: Some(reason.to_owned()),
         lower_bound: Some(peak),
         sizes: question.sizes.0.iter().map(decide).collect(),
         ..Finding::default()

@@ -5,8 +5,10 @@ use super::fit::{Fit, Verdict};
 use super::risk::{Odds, Resampler};
 use super::script::Script;
 use super::slowdown::{self, Point};
-use super::{Question, advice};
-use crate::analysis::allocations::{Behaviour, Demand, Doubt, Lifetimes, Recording, Track};
+use super::{Question, advice, assumed};
+use crate::analysis::allocations::{
+    Behaviour, Demand, Doubt, Evidence, Lifetimes, Recording, Track,
+};
 use crate::config::{Release, Rules};
 use crate::sweep::{Options, Watcher};
 use crate::trace::{Catalog, Resource, present};
@@ -22,7 +24,9 @@ pub struct Study<'a> {
     pub recording: &'a Recording,
     track: &'a Track,
     question: &'a Question,
+    /// The one that the ring had throughout the run.
     capacity: Option<u64>,
+    declared: Rules,
     rules: Behaviour,
     demand: Demand,
 }
@@ -33,20 +37,36 @@ impl<'a> Study<'a> {
         recording: &'a Recording,
         track: &'a Track,
         question: &'a Question,
+        evidence: Evidence,
     ) -> Self {
         let (run, resource) = (&recording.run, catalog.resource(track.resource));
         let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name))).unwrap_or_default();
-        let rules = Behaviour::of(question.rules.or(declared), resource, track);
-        let capacity = run.capacity(&resource.name, track.ring);
+        let rules = Behaviour::of(question.rules.or(declared), resource, evidence);
+        let capacity = (run.meta.as_ref())
+            .filter(|it| !it.was_resized(&resource.name))
+            .and_then(|it| it.capacity(&resource.name, track.ring));
         Self {
             catalog,
             recording,
             track,
             question,
             capacity,
+            declared,
             rules,
             demand: Demand::of(track, &rules, capacity, declared),
         }
+    }
+
+    /// The same ring under the most demanding rules that the trace allows, if they change anything.
+    pub fn cautious(&self) -> Option<Self> {
+        let given = self.question.rules.or(self.declared);
+        let rules = Some(self.rules.cautious(given, self.track)).filter(|it| *it != self.rules)?;
+        let demand = Demand::of(self.track, &rules, self.capacity, self.declared);
+        (rules.allocator != self.rules.allocator || demand != self.demand).then_some(Self {
+            rules,
+            demand,
+            ..*self
+        })
     }
 
     pub fn plan(&self) -> Fit<'_> {
@@ -65,8 +85,38 @@ impl<'a> Study<'a> {
         }
     }
 
-    /// `fit` has been replayed.
-    pub fn finding(&self, fit: &Fit, options: &Options, watcher: &mut dyn Watcher) -> Finding {
+    /// `fit` has been replayed. `cautious` is what [`Self::sizes`] gave for [`Self::cautious`].
+    pub fn finding(
+        &self,
+        fit: &Fit,
+        cautious: Option<Finding>,
+        options: &Options,
+        watcher: &mut dyn Watcher,
+    ) -> Finding {
+        let mut finding = self.sizes(fit);
+        if let Some(cautious) = cautious {
+            finding = assumed::under_both(finding, cautious, |size| self.decide(fit, size));
+        }
+        let lifetimes = Lifetimes::of(self.track, self.recording);
+        let script = self.script(fit, lifetimes.as_ref().ok());
+        let script = || script.as_ref().map_err(|it| *it);
+        let curve = script().and_then(|script| {
+            lifetimes.as_ref().map_err(|it| *it)?;
+            Ok(self.slowdown(script, fit, finding.recommended, options))
+        });
+        let risk = self.question.risk.map(|runs| match finding.conditional {
+            Some(_) => Err(Doubt::AssumedRules.explanation()),
+            None => self.risk(script()?, lifetimes.is_ok(), fit, runs, options, watcher),
+        });
+        Finding {
+            slowdown: Some(curve.into()),
+            risk: risk.map(Into::into),
+            ..finding
+        }
+    }
+
+    /// The part of a finding that says which sizes fit. `fit` has been replayed.
+    pub fn sizes(&self, fit: &Fit) -> Finding {
         let exact = fit.is_exact();
         let with_headroom = |(needed, safe_from): (u64, u64)| {
             let size = advice::with_headroom(needed, self.question.headroom);
@@ -78,31 +128,11 @@ impl<'a> Study<'a> {
             .doubts
             .iter()
             .min_by_key(|it| (it.keeps_lower_bound(), it.keeps_upper_bound()));
-        let lifetimes = Lifetimes::of(self.track, self.recording);
-        let script = self.script(fit, lifetimes.as_ref().ok());
-        let timed = || {
-            Ok((
-                script.as_ref().map_err(|it| *it)?,
-                lifetimes.as_ref().map_err(|it| *it)?,
-            ))
-        };
-        let curve = timed().map(|(script, _)| self.slowdown(script, fit, recommended, options));
-        let risk = self.question.risk.map(|runs| {
-            self.risk(
-                script.as_ref().map_err(|it| *it)?,
-                lifetimes.is_ok(),
-                fit,
-                runs,
-                options,
-                watcher,
-            )
-        });
         Finding {
             resource: self.resource().name.clone(),
             ring: Some(self.track.ring),
-            run: None,
             unit: self.resource().unit.clone(),
-            capacity: self.capacity,
+            capacity: (self.recording.run).capacity(&self.resource().name, self.track.ring),
             rules: Some(self.rules),
             observed: self.track.observed,
             exact,
@@ -119,11 +149,11 @@ impl<'a> Study<'a> {
                 .into_iter()
                 .map(|size| self.decide(fit, size))
                 .collect(),
-            slowdown: Some(curve.into()),
-            risk: risk.map(Into::into),
             needed: fit.needed(),
             recommended,
             is_idle: self.track.is_idle(),
+            only_waits: self.rules.release == Release::Tail,
+            ..Finding::default()
         }
     }
 
@@ -153,7 +183,7 @@ impl<'a> Study<'a> {
             ),
             Verdict::Fits => (Some(true), None, None),
             Verdict::Unknown if has_run => (Some(true), None, None),
-            Verdict::Unknown => (None, None, Some("the trace can't decide it")),
+            Verdict::Unknown => return Decided::unknown(size),
         };
         Decided {
             size,

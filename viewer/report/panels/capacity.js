@@ -9,7 +9,9 @@ import { sizesChart } from "../sizes.js";
 
 /** @typedef {{setting: string, reasons: string, slowdown: number | null, isForAll: boolean}} Advice */
 
-/** @type {{advice: Advice[], rings: Ring[], note: string | null} | undefined} */
+/** @typedef {[size: string, condition: string]} Conditional */
+
+/** @type {{advice: Advice[], conditional: Conditional[], rings: Ring[], note: string | null} | undefined} */
 const capacity = data.capacity;
 const [LEAST_WIDTH, GAP] = [440, 40];
 
@@ -27,7 +29,7 @@ function describeRing(ring, width) {
 }
 
 if (capacity) {
-  const { advice, rings, note } = capacity;
+  const { advice, conditional, rings, note } = capacity;
   const forAll = advice.filter((line) => line.isForAll);
   const headline = () => [
     element("div", "headline", element("b", {}, "Advised sizes")),
@@ -53,6 +55,11 @@ if (capacity) {
         element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
         advice.length > 0 &&
           section("Advice", fieldList(advice.map((line) => [line.setting, line.reasons]))),
+        conditional.length > 0 &&
+          section(
+            "Conditional sizes, which the trace does not show to be safe",
+            fieldList(conditional),
+          ),
       ];
     },
   });

@@ -6,7 +6,7 @@ import { table } from "../../common/table.js";
 import { shareWithMeter, siteColumns } from "../cells.js";
 import { addPanel, section } from "../drawer.js";
 import { goToOpenScope } from "../navigate.js";
-import { gaugeName, groups, moment, report, threadOf } from "../report.js";
+import { gaugeName, groups, moment, report, threadOf, timeOpen } from "../report.js";
 
 /** @import { Column } from "../../common/table.js" */
 /** @import { OpenScope, RunStatus } from "../types.js" */
@@ -19,7 +19,8 @@ const openColumns = [
   ...siteColumns("still open"),
   { title: "depth", value: (scope) => scope.depth, show: (it) => String(it) },
   { title: "ring", value: (scope) => scope.ring, show: (it) => String(it) },
-  { title: "since", value: (scope) => scope.ts, show: (ts) => moment(ts) },
+  { title: "began at", value: (scope) => scope.ts, show: (ts) => moment(ts) },
+  { title: "open for", value: (scope) => scope.openNs, show: (_, scope) => timeOpen(scope) },
 ];
 
 /** @param {number} value @param {{resource: string}} row */

@@ -33,7 +33,7 @@ const peakColumns = [
   { title: "reached in", value: (it) => runPrefix(it.observed.run) + describeSite(it.observed) },
   { title: "task", value: ({ observed }) => (observed.phase === "task" ? observed.task_id : null) },
   amounts(FIGURES[0], (it) => it.scope_high_water?.peak),
-  amounts(FIGURES[1], (it) => it.real_occupancy?.peak),
+  amounts(`max ${FIGURES[1]}`, (it) => it.real_occupancy?.peak),
   amounts(FIGURES[2], (it) => it.scope_alloc?.peak),
 ];
 

@@ -10,7 +10,7 @@ import { sites } from "../report.js";
 
 /** In the order of their numbers in the data. */
 export const PHASES = ["begin", "end", "task"];
-export const FIGURES = ["high water", "live at exit", "allocated"];
+export const FIGURES = ["high water", "at scope end", "allocated"];
 
 /** @param {Group} group @param {number} sample */
 export function recordOf({ samples, origins }, sample) {

@@ -1,5 +1,7 @@
 //! Answers from recorded traces, against a plain allocator that is run at every size.
 
+mod flawed;
+
 use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -46,6 +48,18 @@ struct Ring {
 }
 
 impl Ring {
+    fn new(kind: Kind, size: u64) -> Self {
+        Self {
+            kind,
+            size,
+            head: 0,
+            tail: 0,
+            allocated: 0,
+            released: 0,
+            live: VecDeque::new(),
+        }
+    }
+
     fn place(&mut self, block: u64) -> bool {
         if let Kind::Slots { reserved } = self.kind {
             return self.allocated - self.released + block + reserved <= self.size;
@@ -85,15 +99,7 @@ fn run(
     size: u64,
     mut seen: impl FnMut(&str, u64, u32, u64, u64),
 ) -> Result<(), u64> {
-    let mut ring = Ring {
-        kind,
-        size,
-        head: 0,
-        tail: 0,
-        allocated: 0,
-        released: 0,
-        live: VecDeque::new(),
-    };
+    let mut ring = Ring::new(kind, size);
     let (mut depth, mut task, mut pick) = (0, 0, random::picker(size, 0));
     let mut ops: VecDeque<_> = ops.iter().copied().collect();
     while let Some(op) = ops.pop_front().or((depth > 0).then_some(Op::End)) {
