@@ -44,6 +44,73 @@ static void own_trace(void) {
     scopestats_sweep_free(sweep);
 }
 
+static void stop_and_print_advice(void) {
+    static char json[1 << 16];
+    CHECK(scopestats_stop() == 0);
+    scopestats_sweep *sweep = scopestats_sweep_new();
+    CHECK(scopestats_sweep_capacity(sweep, ".", NULL, NULL) == 0);
+    CHECK(scopestats_sweep_json(sweep, json, sizeof json) < sizeof json);
+    puts(json);
+    scopestats_sweep_free(sweep);
+}
+
+/* Bursts of 800 messages. The arguments are the capacity, and what a full queue does. */
+static void queue(void) {
+    CHECK(argument_count > 3 && setenv("SCOPESTATS_TASK", "1", 1) == 0);
+    const char *policy = arguments[3];
+    const uint64_t capacity = strtoull(arguments[2], NULL, 10);
+    const uint64_t room = capacity - (strcmp(policy, "spares") == 0);
+    uint64_t counts[2] = {0, 0};
+    CHECK(scopestats_declare("queue", SCOPESTATS_RING, "messages") == 0);
+    CHECK(scopestats_set_rule("queue", "allocator", "slots") == 0);
+    CHECK(scopestats_set_rule("queue", "release", "tail") == 0);
+    /* Neither a change before the run, nor the same capacity again, is a change during it. */
+    CHECK(scopestats_set_capacity("queue", 0, 1) == 0);
+    CHECK(scopestats_set_capacity("queue", 0, capacity) == 0);
+    start();
+    CHECK(scopestats_set_capacity("queue", 0, capacity) == 0);
+    for (int burst = 0; burst < 3; burst++, counts[0] = counts[1]) {
+        SCOPESTATS_BEGIN_SAMPLE(scope, "burst", 0, counts, 2);
+        for (int i = 0; i < 800; i++) {
+            const int is_full = counts[1] - counts[0] == room;
+            if (is_full && strcmp(policy, "overwrites") != 0)
+                continue;
+            counts[0] += (uint64_t)is_full;
+            counts[1]++;
+            SCOPESTATS_TASK(counts[1], counts, 2);
+        }
+        SCOPESTATS_END_SAMPLE(scope, counts, 2);
+    }
+    if (strcmp(policy, "grows") == 0)
+        CHECK(scopestats_set_capacity("queue", 0, 10 * capacity) == 0);
+    stop_and_print_advice();
+}
+
+/* Each scope takes two of a pool, which holds 24 before any goes. It declares no rule. The argument
+ * says whether all then go "inside" the scope or "later". */
+static void pool(void) {
+    CHECK(argument_count > 2 && setenv("SCOPESTATS_TASK", "1", 1) == 0);
+    uint64_t counts[2] = {0, 0};
+    start();
+    CHECK(scopestats_declare("pool", SCOPESTATS_RING, "segments") == 0);
+    CHECK(scopestats_set_capacity("pool", 0, 100) == 0);
+    for (int send = 1; send <= 36; send++) {
+        SCOPESTATS_BEGIN_SAMPLE(scope, "send", 0, counts, 2);
+        for (int i = 0; i < 2; i++) {
+            counts[1]++;
+            SCOPESTATS_TASK(counts[1], counts, 2);
+        }
+        if (send % 12 == 0 && strcmp(arguments[2], "inside") == 0) {
+            counts[0] = counts[1];
+            SCOPESTATS_TASK(0, counts, 2);
+        }
+        SCOPESTATS_END_SAMPLE(scope, counts, 2);
+        if (send % 12 == 0)
+            counts[0] = counts[1];
+    }
+    stop_and_print_advice();
+}
+
 static void misuse(void) {
     scopestats_sweep *sweep = scopestats_sweep_new();
     CHECK_FAILS(scopestats_sweep_capacity(sweep, NULL, NULL, NULL), "run");
@@ -61,4 +128,4 @@ static void misuse(void) {
     CHECK_FAILS(scopestats_set_rule("heap", NULL, "8"), "key");
 }
 
-MAIN(SCENARIO(own_trace), SCENARIO(misuse))
+MAIN(SCENARIO(own_trace), SCENARIO(queue), SCENARIO(pool), SCENARIO(misuse))

@@ -110,6 +110,20 @@ fn a_run_cut_short_shows_each_threads_stack_and_the_last_levels() {
 }
 
 #[test]
+fn an_open_scope_has_its_start_and_how_long_it_was_open() {
+    let begin = |ts: u64| json!({"site": "a.c:1", "phase": "begin", "tid": 1, "ts": ts});
+    let meta = json!({"version": 6, "scopestats": 1, "complete": false});
+    let trace = format!(
+        "{meta}\n{}\n{}\n",
+        begin(4_610_000_000),
+        begin(6_610_000_000)
+    );
+    let text = piped("summary -", trace).text();
+    assert_has(&text, "began at 4.61 s, open for at least 2.00 s");
+    assert_has(&text, "began at 6.61 s, open for an unknown time");
+}
+
+#[test]
 fn a_scope_left_open_by_a_clean_stop_is_healthy() {
     let trace: String = edited(r#""total":18"#, r#""total":1"#)
         .split_inclusive('\n')

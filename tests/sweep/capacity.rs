@@ -283,7 +283,11 @@ fn one_slot_halves_the_speed_of_two_workers() {
         json!([[1, 2.0, 9, 9000], [2, 1.0, 4, 4000], [10, 1.0, 0, 0]])
     );
     assert_has(
-        &piped("capacity - --headroom 0", two_workers(10, 1000)).text(),
+        &piped(
+            "capacity - --headroom 0 --release scope",
+            two_workers(10, 1000),
+        )
+        .text(),
         "slots=1  # now 1000; needs 1 if the assumed rules hold, plus 0% headroom; saves 999; \
          takes 2.00x the time; full speed from 2\n",
     );

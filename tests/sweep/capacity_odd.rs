@@ -6,19 +6,23 @@ use crate::capacity::{bounds, verdicts};
 use crate::support::{Folder, assert_has, columns, piped};
 
 /// `records` are such as `task 0 9`: the phase, the tail and the head, and a thread if not the first.
-fn trace(meta: &Value, records: &str) -> String {
+/// A phase alone is a record without values.
+pub fn trace(meta: &Value, records: &str) -> String {
     let line = |(index, record): (usize, &str)| {
         let words: Vec<_> = record.split_whitespace().collect();
         let number = |at: usize| words.get(at).map_or(1, |it| it.parse::<u64>().unwrap());
-        let record = json!({"site": "a.c:1", "phase": words[0], "ring": 0, "task_id": index,
-            "ts": index, "heap_start": number(1), "heap_end": number(2), "tid": number(3)});
+        let mut record = json!({"site": "a.c:1", "phase": words[0], "ring": 0, "task_id": index,
+            "ts": index, "tid": number(3)});
+        if words.len() > 1 {
+            (record["heap_start"], record["heap_end"]) = (number(1).into(), number(2).into());
+        }
         format!("{record}\n")
     };
     let records = records.split_terminator(',').enumerate();
     format!("{meta}\n{}", records.map(line).collect::<String>())
 }
 
-fn declaring(capacity: u64, rules: &Value) -> Value {
+pub fn declaring(capacity: u64, rules: &Value) -> Value {
     json!({"version": 6, "scopestats": 1, "complete": true, "heap_max": [capacity],
         "resources": [{"name": "heap", "kind": "ring", "rules": rules}]})
 }
@@ -28,7 +32,7 @@ fn roomy() -> Value {
 }
 
 /// A scope for each list of blocks, released as it closes.
-fn scopes(scopes: &[&[u64]]) -> String {
+pub fn scopes(scopes: &[&[u64]]) -> String {
     let (mut records, mut head) = (String::new(), 0);
     for blocks in scopes {
         let tail = head;
@@ -42,7 +46,7 @@ fn scopes(scopes: &[&[u64]]) -> String {
     records
 }
 
-fn finding(meta: &Value, records: &str, flags: &str) -> Value {
+pub fn finding(meta: &Value, records: &str, flags: &str) -> Value {
     let command = format!("capacity - --json {flags}");
     piped(command.trim(), trace(meta, records)).json()["resources"][0].take()
 }
@@ -114,12 +118,12 @@ fn an_aligned_sum_says_nothing_of_its_blocks() {
 fn padding_is_found_where_the_ring_really_ends() {
     // In 12 units, the block of 11 follows 2 of padding.
     let records = "begin 0 0, task 0 6, task 0 10, end 0 10, begin 10 10, task 12 23, end 12 23";
-    let reserving = json!({"allocator": "contiguous", "reserved": 2});
+    let reserving = json!({"allocator": "contiguous", "release": "scope", "reserved": 2});
     let found = finding(&declaring(14, &reserving), records, "");
     assert_eq!(bounds(&found), json!([true, 13, 13, 13]));
 
     // Believed, this capacity would make the block of 11 one of 9.
-    let too_small = declaring(12, &json!({"allocator": "contiguous"}));
+    let too_small = declaring(12, &json!({"allocator": "contiguous", "release": "scope"}));
     let found = finding(&too_small, &scopes(&[&[10], &[11, 3]]), "--sizes 13");
     assert_ne!(verdicts(&found), [Some(true)]);
     assert_has(found["reason"].as_str().unwrap(), "true capacity");
@@ -189,8 +193,12 @@ fn numbers_at_their_limits_are_answered() {
             ] {
                 let flags = format!("{rules} --risk 2 --headroom 1000 --sizes 1,{most}");
                 let found = finding(&declaring(capacity, &json!({})), &records, &flags);
-                let fits = rules != "--power-of-two";
-                assert_eq!(verdicts(&found), [Some(false), Some(fits)], "{flags}");
+                // A ring with the smaller capacities was full.
+                let fits = match rules {
+                    "--power-of-two" => Some(false),
+                    _ => (capacity == most).then_some(true),
+                };
+                assert_eq!(verdicts(&found), [Some(false), fits], "{flags}");
             }
         }
     }

@@ -8,6 +8,7 @@ mod support;
 mod c_api;
 mod capacity;
 mod capacity_odd;
+mod capacity_unsure;
 mod engine;
 mod errors;
 mod histogram;

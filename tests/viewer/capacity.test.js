@@ -9,11 +9,14 @@ import { settled } from "./chromium.js";
 
 const NAME = "<img src=x>";
 
-/** Four scopes in turn, which run in 15 and 16 KiB, deadlock in 17 and 18, and run from 19. */
-function trace(complete = true) {
-  const resources = [{ name: "heap", kind: "ring", unit: "bytes" }];
+/**
+ * Four scopes in turn, which run in 15 and 16 KiB, deadlock in 17 and 18, and run from 19.
+ * @param {{complete?: boolean, rules?: object, capacity?: number}} changes
+ */
+function trace({ complete = true, rules = { release: "scope" }, capacity = 1 << 20 } = {}) {
+  const resources = [{ name: "heap", kind: "ring", unit: "bytes", rules }];
   /** @type {object[]} */
-  const lines = [{ version: 6, scopestats: 1, complete, resources, heap_max: [1 << 20] }];
+  const lines = [{ version: 6, scopestats: 1, complete, resources, heap_max: [capacity] }];
   let [tail, head, ts, task] = [0, 0, 0, 0];
   const record = (/** @type {string} */ phase) => {
     const [site, values] = ["a.c:1", { heap_start: tail, heap_end: head }];
@@ -75,11 +78,31 @@ test("the advice is on the first screen, and leads to the strip of sizes", async
 });
 
 test("a run that was cut short has no size that is called safe", async (t) => {
-  const page = await open(t, written("report", trace(false)));
+  const page = await open(t, written("report", trace({ complete: false })));
   await page.getByRole("tab", { name: "Capacity" }).click();
   await settled(page);
   assert.match(await page.innerText(".panel"), /No advice.*did not finish/s);
   assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
   await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
   assert((await page.innerText(".tooltip")).includes(`Fullest in ${NAME} at a.c:1, task 5`));
+});
+
+test("a size that rests on an assumed release is offered, and not advised", async (t) => {
+  const page = await open(t, written("report", trace({ rules: {} })));
+  await page.getByRole("button", { name: /heap=34K/ }).click();
+  await settled(page);
+  assert.match(
+    await page.innerText(".panel"),
+    /needs at most 27K under any rule.*Conditional sizes.*heap at 24K\s+only if a scope's end/is,
+  );
+  assert.deepEqual((await verdicts(page)).at(-1), [27, "fits"]);
+});
+
+test("a ring that was full gets no advice", async (t) => {
+  const full = trace({ rules: { allocator: "slots", release: "tail" }, capacity: 19 << 10 });
+  const page = await open(t, written("report", full));
+  await page.getByRole("tab", { name: "Capacity" }).click();
+  await settled(page);
+  assert.match(await page.innerText(".panel"), /No advice.*the ring was full/s);
+  assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
 });

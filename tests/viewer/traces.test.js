@@ -148,6 +148,7 @@ test("a dead run shows where it stopped, and marks what is open, unwound and dro
   );
   assert.match(await textOf(page, ".card.health"), /UNHEALTHY .* fatal: no room/);
   assert.match(await textOf(page, ".card.stop"), /^Stopped inside 2 open stuck \(b.c:7\)/);
+  assert.match(await textOf(page, ".card.stop"), /began at 9.00 µs, open for at least 1.00 µs/);
   const at = (/** @type {number} */ time, /** @type {number} */ row) =>
     spot(page, whole(0, 10000), "Thread 1", time, row);
   assert.equal(await pixelAt(page, await at(1500, 1.45)), ORANGE);

@@ -39,7 +39,7 @@ function verdictAt(ring, size) {
   if (range) return ["bad", `Blocks in ${range[2]}`];
   if (!ring.doubt || size >= (ring.safeFrom ?? Infinity)) return ["good"];
   const isConditional = size >= (ring.conditionalFrom ?? Infinity);
-  return isConditional ? ["rule", "It fits only on the condition below"] : ["rule"];
+  return isConditional ? ["rule", "It fits only under a rule that nobody gave"] : ["rule"];
 }
 
 /** @param {Ring} ring @param {number} width */

@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::fullness::may_have_been_full;
+use super::fullness::Recorded;
 use super::{Doubt, Step, Track};
 use crate::config::{Allocator, Release, Rules};
 use crate::trace::{Resource, Wrap, is_bytes};
@@ -156,11 +156,14 @@ impl Demand {
         // Only a release at a scope's end says that a full ring waits, and loses nothing.
         let follows_tail = rules.release == Release::Tail || has_outsiders;
         if let Some(largest) = (sizes.iter().map(|size| size.1).max()).filter(|_| follows_tail) {
-            // Many rings keep one unit free, to tell full from empty.
-            let spare = rules.reserved.max(host.reserved.unwrap_or(1).into());
-            let is_full = |room| may_have_been_full(track, room, is_padded, largest);
-            match capacity {
-                Some(capacity) => doubt(Doubt::Full, is_full(capacity.saturating_sub(spare))),
+            let reserved = rules.reserved.max(host.reserved.unwrap_or(0).into());
+            let recorded = capacity.map(|capacity| Recorded {
+                room: capacity.saturating_sub(reserved),
+                is_contiguous: is_padded,
+                is_reserve_known: reserved > 0 || host.reserved.is_some(),
+            });
+            match recorded {
+                Some(it) => doubt(Doubt::Full, it.may_have_been_full(track, largest)),
                 None => doubt(Doubt::MaybeFull, true),
             }
         }

@@ -200,8 +200,11 @@ impl<'a> Sheet<'a> {
                 .number("stalled", |(_, it)| Some(duration(it.stalled_ns)))
                 .write(self.out, self.style)?;
         }
-        self.remarks(Tone::Faint, |it| {
-            Some(format!("unavailable: {}", it.slowdown.as_ref()?.reason?))
+        self.remarks(Tone::Faint, |it| match it.slowdown.as_ref()?.reason {
+            Some(reason) => Some(format!("unavailable: {reason}")),
+            None => (it.conditional).map(|_| {
+                "a size below the safe one runs only under a rule that nobody gave".into()
+            }),
         })
     }
 

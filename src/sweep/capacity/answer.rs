@@ -58,7 +58,7 @@ pub struct Finding {
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
-    /// A size that does not fit would only wait, for all that the trace shows.
+    /// A size that does not fit may still run, by waiting or by losing allocations.
     #[serde(skip)]
     pub only_waits: bool,
 }
