@@ -89,13 +89,13 @@ test("a run that was cut short has no size that is called safe", async (t) => {
 
 test("a size that rests on an assumed release is offered, and not advised", async (t) => {
   const page = await open(t, written("report", trace({ rules: {} })));
-  await page.getByRole("button", { name: /heap=34K/ }).click();
+  await page.getByRole("button", { name: /heap=30K/ }).click();
   await settled(page);
   assert.match(
     await page.innerText(".panel"),
-    /needs at most 27K under any rule.*Conditional sizes.*heap at 24K\s+only if a scope's end/is,
+    /needs at most 24K under any rule.*Conditional sizes.*heap at 24K\s+only if a scope's end/is,
   );
-  assert.deepEqual((await verdicts(page)).at(-1), [27, "fits"]);
+  assert.deepEqual((await verdicts(page)).at(-1), [24, "fits"]);
 });
 
 test("a ring that was full gets no advice", async (t) => {

@@ -43,3 +43,8 @@ fn the_report_shows_what_is_in_a_trace() {
 fn the_pages_of_sweeps_and_histograms_answer_too() {
     in_chromium("sweep.test.js");
 }
+
+#[test]
+fn the_report_says_which_sizes_fit() {
+    in_chromium("capacity.test.js");
+}
