@@ -11,7 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import zstd
-from recorder import footprint, hooks, volume
+from recorder import footprint, hooks, idle, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
 from viewer import report
@@ -21,6 +21,7 @@ SUITES: dict[str, Suite] = {
     "sustained": volume.SUSTAINED,
     "memory": volume.MEMORY,
     "footprint": footprint.SUITE,
+    "idle": idle.SUITE,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,

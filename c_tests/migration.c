@@ -53,7 +53,7 @@ static void in_flight(void) {
     plain_scopes();
 }
 
-/* The ended scope lies under an ordinary one, and its thread sleeps for 0.3 s. */
+/* The ended scope lies under an ordinary one, and its thread then sleeps. */
 static void buried(void) {
     start_with_worker();
     begin(0);
@@ -61,7 +61,7 @@ static void buried(void) {
     end_until(1);
     SCOPESTATS_COUNT("hooks", 1);
     SCOPESTATS_END(local);
-    sleep_ms(300);
+    sleep_ms(20);
     plain_scopes();
 }
 
@@ -84,4 +84,15 @@ static void missed(void) {
     plain_scopes();
 }
 
-MAIN(SCENARIO(in_flight), SCENARIO(buried), SCENARIO(missed))
+static void *begin_and_exit(void *unused) {
+    begin(0);
+    end_until(1);
+    return unused;
+}
+
+static void owner_exits(void) {
+    start_with_worker();
+    join(spawn(begin_and_exit, NULL));
+}
+
+MAIN(SCENARIO(in_flight), SCENARIO(buried), SCENARIO(missed), SCENARIO(owner_exits))

@@ -22,6 +22,10 @@ $(B)/scopestats-shared: $(SUBJECTS)/scopestats.c $(HARNESS) $(HEADERS) | $(LIBS)
 $(B)/scopestats-static: $(SUBJECTS)/scopestats.c $(HARNESS) $(HEADERS) $(LIBS)
 	$(LINK_SUBJECT) -Iinclude -ldl -lm
 
+$(B)/idle: $(SUBJECTS)/idle.c $(HEADERS) | $(LIBS)
+	mkdir -p $(@D)
+	$(LINK_SUBJECT) $(WITH_SCOPESTATS)
+
 $(B)/lttng: $(SUBJECTS)/lttng.c $(SUBJECTS)/lttng_events.h $(HARNESS)
 	$(LINK_SUBJECT) -I$(SUBJECTS) $$(pkg-config --cflags --libs lttng-ust)
 

@@ -118,6 +118,17 @@ pub struct Thread {
     pub marks: Vec<u64>,
 }
 
+impl Thread {
+    /// For a thread that may have ended inside a scope, and is then kept for good.
+    fn shrink(&mut self) {
+        let frames = &mut self.stack.frames;
+        frames.truncate(self.stack.open);
+        frames.shrink_to_fit();
+        frames.iter_mut().for_each(|it| it.held.shrink_to_fit());
+        self.marks.shrink_to_fit();
+    }
+}
+
 /// Records come in batches of one thread, so that thread is kept at hand.
 #[derive(Default)]
 pub struct Threads {
@@ -141,7 +152,10 @@ impl Threads {
         match self.others.remove(&tid) {
             None if !keep => self.current.marks.clear(),
             next => {
-                let previous = mem::replace(&mut self.current, next.unwrap_or_default());
+                let mut previous = mem::replace(&mut self.current, next.unwrap_or_default());
+                if previous.tid > LAST_LISTED_TID {
+                    previous.shrink();
+                }
                 self.others.extend(keep.then_some((previous.tid, previous)));
             }
         }
@@ -165,9 +179,8 @@ impl Threads {
                 let held = (0..)
                     .zip(&frame.held)
                     .filter(|(_, held)| held.serial == serial);
-                let held = held
-                    .map(|(resource, held)| (resource, (held.tail, held.head)))
-                    .collect();
+                let mut held = Vec::from_iter(held.map(|(id, it)| (id, (it.tail, it.head))));
+                held.shrink_to_fit();
                 Open {
                     site,
                     ring,

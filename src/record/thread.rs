@@ -321,6 +321,10 @@ extern "C" fn on_thread_exit(round: *mut c_void) {
     if round.addr() == FIRST_ROUND && EXIT_HOOK.get().is_some_and(|hook| hook.arm(2).is_ok()) {
         return;
     }
+    if let Some(mut thread) = Entered::if_ready() {
+        let _shield = Shield::raise();
+        thread.close_migrated_scopes();
+    }
     let mut muted = Muted::begin();
     let pages = std::mem::replace(&mut muted.slot, ptr::without_provenance_mut(EXITED));
     // SAFETY: the slot held the only pointer to the pages, but for the pool's, which `leave` clears

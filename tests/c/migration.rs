@@ -47,3 +47,8 @@ fn a_thread_that_missed_the_ends_of_its_scopes_goes_on_recording() {
     assert_eq!(trace.meta["dropped"], 0);
     assert_eq!(values_at_ends(&trace, "plain", "depth"), [0; 100]);
 }
+
+#[test]
+fn a_thread_closes_its_moved_scopes_as_it_exits() {
+    assert_eq!(record("owner_exits").show("phase"), ["begin", "end"]);
+}
