@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <sys/wait.h>
 
 static void await(pid_t child) {
@@ -132,14 +131,6 @@ static void waits(void) {
     CHECK(scopestats_flush() == 0);
     say_ready();
     CHECK(getchar() == EOF);
-}
-
-/* The library finds this before libc's. It calls a folder named "nfs" a network file system. */
-int statfs(const char *path, struct statfs *status) {
-    const long result = syscall(SYS_statfs, path, status);
-    if (result == 0 && strstr(path, "/nfs/"))
-        status->f_type = 0x6969;
-    return (int)result;
 }
 
 MAIN(SCENARIO(plain), SCENARIO(forks), SCENARIO(own_fork_handlers), SCENARIO(raw_clone),

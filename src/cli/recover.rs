@@ -5,7 +5,7 @@ use super::console::{self, warn};
 use crate::collect::{self, Recovered};
 use crate::report::escape;
 use crate::report::units::{count, counted};
-use crate::trace::Writer;
+use crate::trace::{STEM, Writer};
 
 /// Finish the trace of a killed process from its rings
 #[derive(clap::Args)]
@@ -46,25 +46,25 @@ fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
     let mut traces = vec![run.to_owned()];
     if run.metadata().map_err(in_context)?.is_dir() {
         traces = collect::traces_in(run).map_err(in_context)?;
-        if traces.is_empty() {
-            // A program that is restarted after a crash moves the crashed run aside.
-            let folders = run
-                .read_dir()
-                .map_err(in_context)?
-                .flatten()
-                .filter(|entry| {
-                    let name = entry.file_name();
-                    name == "scope_stats" || name.as_encoded_bytes().starts_with(b"scope_stats.old")
-                });
-            traces = folders
-                .flat_map(|folder| collect::traces_in(&folder.path()))
-                .flatten()
-                .collect();
-            traces.sort();
-        }
     }
     if traces.is_empty() {
-        return Err(format!("{}: the folder holds no trace", run.display()).into());
+        // A program that is restarted after a crash moves the crashed run aside.
+        let entries = run.read_dir().map_err(in_context)?.flatten();
+        let mut folders = Vec::from_iter(entries.map(|entry| entry.path()));
+        folders.retain(|folder| is_output_folder(folder));
+        // A process that was killed inside init may have made its folder and no more.
+        if folders.is_empty() && !run.canonicalize().is_ok_and(|it| is_output_folder(&it)) {
+            return Err(format!("{}: the folder holds no trace", run.display()).into());
+        }
+        let found = folders.iter().flat_map(|folder| collect::traces_in(folder));
+        traces = found.flatten().collect();
+        traces.sort();
+    }
+    for empty in traces.extract_if(.., |trace| !collect::prepare_recovery(trace)) {
+        let empty = escape(&empty.to_string_lossy()).to_string();
+        console::print(|out, _| {
+            writeln!(out, "{empty}: its run had not started, and has no records")
+        })?;
     }
     traces.retain(|trace| collect::writer_of(trace) != Writer::Gone);
     // Its restart may be running, which is no failure if there is a dead run to recover.
@@ -83,6 +83,11 @@ fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
         console::print(|out, _| writeln!(out, "Nothing to recover: no ring file is left."))?;
     }
     Ok(traces)
+}
+
+fn is_output_folder(path: &Path) -> bool {
+    let rest = (path.file_name()).and_then(|name| name.to_str()?.strip_prefix(STEM));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(".old")) && path.is_dir()
 }
 
 fn report(

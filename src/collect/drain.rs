@@ -365,6 +365,9 @@ impl Drain {
             self.commit(None)?;
         }
         self.output.trim(self.checkpoint.file_len);
+        if self.summary.is_none() {
+            self.output.send().or_else(|error| self.fail(error))?;
+        }
         self.forgive_failed_save();
         if let Some(damage) = self.damage() {
             self.checkpoint

@@ -1,32 +1,67 @@
 //! The output folder: which files are whose, and how a process gets a name of its own.
 
 mod earlier;
+mod launches;
+mod lock;
+mod owner;
 
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use self::lock::FolderLock;
+#[cfg(feature = "cli")]
+pub(super) use self::owner::{Liveness, Trace};
 use super::Job;
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::os::mount::{self, Mount};
 use crate::os::{self, file::HeldFile};
 use crate::ring::RingFile;
-use crate::trace::{STEM, Writer, is_trace_name};
+#[cfg(feature = "cli")]
+use crate::trace::Writer;
+use crate::trace::{STEM, is_trace_name};
 
+/// The start of the name of a ring file that is not beside its trace.
+const RINGS_PREFIX: &str = "scopestats-";
+
+/// A process that may be running out of sight counts as dead here, but not in recovery.
+#[cfg(feature = "cli")]
 pub fn writer_of(trace: &Path) -> Writer {
-    let rings = rings_beside(trace);
-    match RingFile::is_in_use(&rings) {
-        Ok(true) => Writer::Alive,
-        Ok(false) => Writer::Died,
-        // Another user's, or a link to another machine's storage: there is no telling.
-        Err(_) if rings.symlink_metadata().is_ok() => Writer::Died,
-        Err(_) => Writer::Gone,
+    if rings_beside(trace).symlink_metadata().is_err() {
+        return Writer::Gone;
     }
+    match Trace::at(trace.into()).liveness() {
+        Liveness::Alive => Writer::Alive,
+        Liveness::Ended | Liveness::Unknown => Writer::Died,
+    }
+}
+
+/// Clears up after a process that was killed inside init: it may have been moving this trace, or
+/// creating it. False if the trace's run never started, so that it has nothing to recover.
+#[cfg(feature = "cli")]
+pub fn prepare_recovery(path: &Path) -> bool {
+    let trace = Trace::at(std::path::absolute(path).unwrap_or(path.into()));
+    let lock_beside = |file: &Path| {
+        let mut lock = FolderLock::on_this_node(file.parent().unwrap_or(file));
+        lock.extend_unless(|| false);
+        lock
+    };
+    if let Some(rings) = earlier::rings_left_behind(&trace) {
+        earlier::finish_move(&trace, &lock_beside(&rings));
+    }
+    if !trace.is_unstarted() || trace.liveness() == Liveness::Alive {
+        return true;
+    }
+    // Any other empty file is the user's.
+    if (path.file_name().and_then(|it| it.to_str())).is_some_and(is_trace_name) {
+        trace.discard_if_abandoned(&lock_beside(&trace.path));
+    }
+    false
 }
 
 pub(super) fn rings_beside(trace: &Path) -> PathBuf {
@@ -50,7 +85,7 @@ pub struct Claim {
     pub trace: Arc<HeldFile>,
     pub rings: Arc<RingFile>,
     pub place: RingPlace,
-    _folder_lock: Option<File>,
+    _lock: FolderLock,
 }
 
 /// The name beside the trace: the ring file's own, or a link to it.
@@ -73,27 +108,43 @@ impl RingPlace {
         }
         Ok(())
     }
+
+    /// For the rings of another process, which hold nothing that is needed.
+    fn discard(&self) {
+        let is_ours = |target: &PathBuf| {
+            let name = target.file_name().and_then(|name| name.to_str());
+            name.is_some_and(|it| it.starts_with(RINGS_PREFIX) && it.ends_with(".rings"))
+                && RingFile::is_in_use(target).is_ok_and(|is_in_use| !is_in_use)
+        };
+        // A link that someone has planted must not cost another run its records.
+        let target = fs::read_link(&self.0).ok();
+        if let Some(target) = target.filter(|it| is_ours(it) && !RingFile::has_segments(it)) {
+            let _ = fs::remove_file(target);
+        }
+        let _ = fs::remove_file(&self.0);
+    }
 }
 
 impl Claim {
-    /// Moves finished jobs aside and takes a name. `job` becomes that of a live ancestor in the
-    /// folder, if there is one and the process has no job but its own.
+    /// Moves finished jobs aside and takes a name. What is in the folder may change `job`: to that
+    /// of a live ancestor, or to a later launch with the same id.
     pub fn new(settings: &Settings, job: &mut Job, rank: Option<u32>) -> Result<Self> {
         let folder = expand(&settings.out, rank).join(STEM);
         let folder = std::path::absolute(&folder).map_err(Error::file("find", &folder))?;
         fs::create_dir_all(&folder).map_err(Error::file("create the folder", &folder))?;
-        let _folder_lock = lock(&folder);
-        earlier::set_aside(&folder, job);
+        let mut lock = FolderLock::on_this_node(&folder);
+        earlier::set_aside(&folder, &mut lock, job, rank);
 
         let trace = create_trace(&folder, rank)?;
         let rings = create_rings(trace.path(), &folder, settings, rank)
             .inspect_err(|_| _ = trace.remove())?;
         let place = RingPlace::beside(trace.path());
+        job.has_link = rings.path() == place.0 || link(&rings, &place.0, &folder);
         Ok(Self {
             trace: Arc::new(trace),
             rings: Arc::new(rings),
             place,
-            _folder_lock,
+            _lock: lock,
         })
     }
 
@@ -122,17 +173,8 @@ fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
     OsString::from_vec(expanded).into()
 }
 
-/// Goes on without the lock if a stopped process holds it or the file system has none. Names are
-/// still taken exclusively, and moving aside is safe to repeat.
-fn lock(folder: &Path) -> Option<File> {
-    let file = File::open(folder).ok()?;
-    for _ in 0..2000 {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
-            locked => return locked.ok().map(|()| file),
-        }
-    }
-    None
+fn name_of_rank(rank: u32) -> String {
+    format!("{STEM}.rank{rank}.jsonl")
 }
 
 fn create_trace(folder: &Path, rank: Option<u32>) -> Result<HeldFile> {
@@ -141,7 +183,7 @@ fn create_trace(folder: &Path, rank: Option<u32>) -> Result<HeldFile> {
     loop {
         let path = folder.join(match (attempt, rank) {
             (0, None) => format!("{STEM}.jsonl"),
-            (0, Some(rank)) => format!("{STEM}.rank{rank}.jsonl"),
+            (0, Some(rank)) => name_of_rank(rank),
             (1, _) => format!("{STEM}.{pid}.jsonl"),
             (number, _) => format!("{STEM}.{pid}.{number}.jsonl"),
         });
@@ -163,34 +205,44 @@ fn create_rings(
 ) -> Result<RingFile> {
     let beside = rings_beside(trace);
     let name = format!(
-        "scopestats-{}-{}.rings",
+        "{RINGS_PREFIX}{}-{}.rings",
         std::process::id(),
         os::clock::unix_ns()
     );
     let create = |path: &Path| RingFile::create(path).map_err(Error::file("create", path));
-    let rings = match &settings.ring_dir {
+    match &settings.ring_dir {
         Some(chosen) => {
             let chosen = expand(chosen, rank);
             fs::create_dir_all(&chosen).map_err(Error::file("create the folder", &chosen))?;
-            create(&chosen.join(name))?
+            create(&chosen.join(name))
         }
-        None if os::file::is_fit_for_mapping(folder) => return create(&beside),
+        None if mount::is_fit_for_mapping(folder) => create(&beside),
         None => {
-            let local = os::file::LOCAL_FOLDERS.map(Path::new).into_iter();
-            let mut fit = local.filter(|folder| os::file::is_fit_for_mapping(folder));
-            match fit.find_map(|folder| create(&folder.join(&name)).ok()) {
-                Some(rings) => rings,
-                None => return create(&beside),
-            }
+            let local = mount::LOCAL_FOLDERS.map(Path::new).into_iter();
+            let mut fit = local.filter(|folder| mount::is_fit_for_mapping(folder));
+            (fit.find_map(|folder| create(&folder.join(&name)).ok()))
+                .map_or_else(|| create(&beside), Ok)
         }
-    };
-    if std::os::unix::fs::symlink(rings.path(), &beside).is_err() {
-        let (rings, link) = (rings.path(), beside);
+    }
+}
+
+/// Links to rings that are not in `folder`, and warns if recovery may not find them. False if
+/// there is no link.
+fn link(rings: &RingFile, link: &Path, folder: &Path) -> bool {
+    let rings = rings.path();
+    if std::os::unix::fs::symlink(rings, link).is_err() {
         os::stderr::warn(format_args!(
             "cannot link {link:?} to {rings:?}, so recover won't find it"
         ));
+        return false;
     }
-    Ok(rings)
+    if Mount::of(rings).is_some_and(|it| it.is_private() && Some(it) != Mount::of(folder)) {
+        os::stderr::warn(format_args!(
+            "the ring file {rings:?} won't outlive this container, so a crash may lose the last \
+             records; set SCOPESTATS_RING_DIR to a folder on a volume"
+        ));
+    }
+    true
 }
 
 #[cfg(test)]

@@ -1,127 +1,145 @@
 //! Which job this process belongs to, and its rank in it.
 
-use std::env;
-use std::hash::{DefaultHasher, Hash, Hasher};
+mod launcher;
 
+use serde::{Deserialize, Serialize};
+
+use self::launcher::Launch;
 use super::metadata::cut;
 use crate::os;
+use crate::os::identity::{Identity, Process};
 
-/// Open MPI, any PMIx launcher, MPICH and its kin, MVAPICH, Slurm. Slurm comes last because
-/// `mpirun` inside a batch job passes the batch script's `SLURM_PROCID` to every rank.
-const RANK_VARIABLES: [&str; 5] = [
-    "OMPI_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "SLURM_PROCID",
-];
+/// Comes between a launcher's id and the count of its uses, from the second on.
+const LAUNCH_MARK: char = '#';
 
 pub fn rank() -> Option<u32> {
-    RANK_VARIABLES
-        .iter()
-        .filter(|name| !name.starts_with("SLURM") || is_slurm_rank())
-        .find_map(|name| variable(name)?.trim().parse().ok())
-}
-
-/// A batch script and an interactive shell have Slurm's variables too, but each program that they
-/// run is a job of its own.
-fn is_slurm_rank() -> bool {
-    const FIRST_SPECIAL_STEP: u32 = 0xFFFF_FFF0;
-    let is_in_step = match variable("SLURM_STEP_ID") {
-        Some(step) => step
-            .parse()
-            .is_ok_and(|step: u32| step < FIRST_SPECIAL_STEP),
-        None => variable("SLURM_JOB_NODELIST").is_none(),
-    };
-    is_in_step
-        && variable("SLURM_PTY_PORT").is_none()
-        && variable("SLURM_STEP_NUM_TASKS").is_none_or(|tasks| tasks != "1")
+    Launch::detect().map(|launch| launch.rank)
 }
 
 #[derive(Clone)]
 pub struct Job {
     id: String,
-    /// True for an id that nobody gave this process.
-    is_own: bool,
+    source: Source,
+    task: Option<Task>,
+    /// False if the latest run could not put a link to its rings beside its trace.
+    pub(super) has_link: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// Nobody gave this process an id.
+    Own,
+    /// The id stands for one launch.
+    Settled,
+    /// An earlier launch may have had the same id. The output folder has to tell.
+    Reusable,
+}
+
+/// The process that a launcher started for a rank: this one, or a script above it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub name: String,
+    /// The launcher's process on that node.
+    pub parent: Option<String>,
+    pub start_unix_ns: u64,
+}
+
+/// What line 1 says so that later processes can tell what the trace is to them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub process: Option<Identity>,
+    pub task: Option<Task>,
+    pub array_index: Option<u64>,
+    /// The rings are elsewhere, and no link says so.
+    pub unlinked: bool,
 }
 
 impl Job {
-    pub fn named(id: &str) -> Self {
+    fn new(id: String, source: Source) -> Self {
         Self {
-            id: cut(id, 128),
-            is_own: false,
+            id,
+            source,
+            task: None,
+            has_link: true,
         }
+    }
+
+    pub fn named(id: &str) -> Self {
+        Self::new(cut(id, 128), Source::Settled)
     }
 
     /// The launcher's job, or else one of this process's own, which it keeps across `exec`.
     pub fn detect() -> Self {
-        launcher_job()
-            .map(|id| Self::named(&id))
-            .unwrap_or_else(|| {
-                let pid = std::process::id();
-                let id = os::process::lasting_name(pid);
-                let id = id.unwrap_or_else(|| format!("{pid}-{}", os::clock::unix_ns()));
-                Self { id, is_own: true }
+        let Some(launch) = Launch::detect() else {
+            let name = Process::current().and_then(|it| it.lasting_name());
+            let by_time = || format!("{}-{}", std::process::id(), os::clock::unix_ns());
+            return Self::new(name.unwrap_or_else(by_time), Source::Own);
+        };
+        if launch.is_unique {
+            return Self::named(&launch.id);
+        }
+        let task = launch.task().and_then(|process| {
+            Some(Task {
+                name: process.lasting_name()?,
+                parent: process.parent().and_then(|it| it.lasting_name()),
+                start_unix_ns: process.start_unix_ns(),
             })
+        });
+        Self {
+            task,
+            ..Self::new(cut(&launch.id, 116), Source::Reusable)
+        }
     }
 
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    pub fn is_own(&self) -> bool {
-        self.is_own
+    pub(super) fn source(&self) -> Source {
+        self.source
+    }
+
+    pub(super) fn task(&self) -> Option<&Task> {
+        self.task.as_ref()
+    }
+
+    /// Which use of this job's reusable id `other` is, counting from 1.
+    pub(super) fn launch_number(&self, other: &str) -> Option<u32> {
+        match other.strip_prefix(&self.id)? {
+            "" => Some(1),
+            rest => rest.strip_prefix(LAUNCH_MARK)?.parse().ok(),
+        }
+    }
+
+    /// Restarts and forked children keep the result.
+    pub(super) fn settle(&mut self, launch_number: u32) {
+        if launch_number > 1 {
+            self.id = format!("{}{LAUNCH_MARK}{launch_number}", self.id);
+        }
+        self.source = Source::Settled;
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        Origin {
+            process: Identity::current(),
+            task: self.task.clone(),
+            array_index: array_index(),
+            unlinked: !self.has_link,
+        }
     }
 }
 
-fn launcher_job() -> Option<String> {
-    // Open MPI 4's job numbers have 16 bits of variety; this key is random for each launch.
-    let launch_key = variable("OMPI_MCA_orte_precondition_transports").map(|key| digest(&key));
-    let mpi_job = [
-        "PMIX_NAMESPACE",
-        "OMPI_MCA_ess_base_jobid",
-        "PMI_JOBID",
-        "PMI_KVSNAME",
+/// This job's place in a job array of Slurm, PBS, Torque, Grid Engine, LSF or Flux.
+pub(super) fn array_index() -> Option<u64> {
+    let index = |name| launcher::variable(name)?.parse().ok();
+    let names = [
+        "SLURM_ARRAY_TASK_ID",
+        "PBS_ARRAY_INDEX",
+        "PBS_ARRAYID",
+        "SGE_TASK_ID",
+        "FLUX_JOB_CC",
     ];
-    let mpi_job = mpi_job.into_iter().find_map(variable);
-    let slurm_step = || {
-        let (job, step) = (variable("SLURM_JOB_ID")?, variable("SLURM_STEP_ID"));
-        is_slurm_rank().then(|| format!("slurm-{job}.{}", step.as_deref().unwrap_or("0")))
-    };
-    match (mpi_job, launch_key) {
-        (Some(job), Some(key)) => Some(format!("{job}-{key}")),
-        (job, key) => job
-            .or(key)
-            .or_else(hydra_job)
-            .or_else(slurm_step)
-            .or_else(siblings_job),
-    }
-}
-
-/// MPICH's launcher exports no job id, but gives its proxy on every node the same control port.
-fn hydra_job() -> Option<String> {
-    variable("PMI_RANK")?;
-    os::process::ancestors().find_map(|pid| {
-        let mut arguments = os::process::arguments_of(pid).into_iter();
-        arguments.find(|argument| argument == "--control-port")?;
-        Some(format!("hydra-{}", arguments.next()?))
-    })
-}
-
-/// Ranks of an unknown launcher are taken to be its children.
-fn siblings_job() -> Option<String> {
-    rank()
-        .and(os::process::ancestors().next())
-        .and_then(os::process::lasting_name)
-}
-
-/// The key guards the job's network traffic, so it stays out of the trace.
-fn digest(key: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    key.hash(&mut hasher);
-    format!("{:08x}", hasher.finish() as u32)
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
+    // LSF sets 0 outside an array.
+    (names.into_iter().find_map(index)).or_else(|| index("LSB_JOBINDEX").filter(|&it| it != 0))
 }

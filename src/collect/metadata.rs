@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::job::Origin;
 use super::{Checkpoint, Job};
 use crate::config::{Declarations, Kind, Level, Mode, Overflow, Rules, Settings};
 use crate::os;
@@ -28,6 +29,8 @@ pub struct About {
     pub start_unix_ns: u64,
     pub clock: String,
     pub settings: ShownSettings,
+    #[serde(rename = "_origin", skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,6 +67,7 @@ impl About {
                 overflow: settings.overflow,
                 ring_size: settings.ring_size,
             },
+            origin: Some(job.origin()),
         }
     }
 
@@ -179,6 +183,10 @@ mod tests {
             u64::MAX,
         );
         (about.host, about.program) = (cut(&long, 128), Some(cut(&long, 256)));
+        let name = "f".repeat(50);
+        let task = json!({"name": name, "parent": name, "start_unix_ns": u64::MAX});
+        let origin = about.origin.as_mut().unwrap();
+        (origin.task, origin.array_index) = (serde_json::from_value(task).unwrap(), Some(u64::MAX));
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         checkpoint.fail(&long);

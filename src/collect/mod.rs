@@ -23,7 +23,7 @@ pub use checkpoint::Checkpoint;
 pub use drain::Drain;
 pub use folder::{Claim, RingPlace};
 #[cfg(feature = "cli")]
-pub use folder::{traces_in, writer_of};
+pub use folder::{prepare_recovery, traces_in, writer_of};
 pub use job::{Job, rank};
 pub use metadata::About;
 #[cfg(feature = "cli")]

@@ -1,7 +1,8 @@
 //! The jsonl file.
 
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -11,6 +12,8 @@ use crate::os::{self, file::HeldFile};
 
 /// A trace larger than this gets its blocks so far ahead, which makes writes a quarter faster.
 const PREALLOCATION: u64 = 8 << 20;
+/// A network file system holds back at most this much, so that a stop need not wait long for it.
+const MOST_UNSENT: u64 = 32 << 20;
 
 /// On failure the file keeps the lines that fitted, and the error comes with their length.
 pub type Appended = std::result::Result<(), (Error, usize)>;
@@ -18,11 +21,13 @@ pub type Appended = std::result::Result<(), (Error, usize)>;
 pub struct Output {
     file: Arc<HeldFile>,
     preallocated_to: AtomicU64,
+    is_on_network: bool,
 }
 
 impl Output {
     pub fn new(file: Arc<HeldFile>) -> Self {
         Self {
+            is_on_network: os::mount::is_network(file.path()),
             file,
             preallocated_to: AtomicU64::new(0),
         }
@@ -44,6 +49,10 @@ impl Output {
         self.file
             .with(|file| file.write_all_at(&padded, 0))
             .map_err(self.failure())?;
+        if written.is_empty() {
+            // Processes on other nodes tell by line 1 whose trace this is.
+            self.send()?;
+        }
         *written = line;
         Ok(())
     }
@@ -51,11 +60,11 @@ impl Output {
     /// Writes whole lines at `len`, the file's end.
     pub fn append(&self, lines: &[u8], len: u64) -> Appended {
         let written = self.file.with(|file| {
-            let found = file.metadata()?;
-            if found.nlink() == 0 {
+            let found = os::file::status(file)?;
+            if found.is_removed {
                 return Err(io::Error::other("it has been removed"));
             }
-            if found.len() < len {
+            if found.len < len {
                 return Err(io::Error::other("another program has cut it short"));
             }
             if len > PREALLOCATION && len + lines.len() as u64 > self.preallocated_to.load(Relaxed)
@@ -63,7 +72,11 @@ impl Output {
                 os::file::preallocate(file, len, PREALLOCATION);
                 self.preallocated_to.store(len + PREALLOCATION, Relaxed);
             }
-            file.write_all_at(lines, len)
+            file.write_all_at(lines, len)?;
+            if self.is_on_network && len / MOST_UNSENT < (len + lines.len() as u64) / MOST_UNSENT {
+                file.sync_data()?;
+            }
+            Ok(())
         });
         written.map_err(|cause| {
             (
@@ -90,6 +103,14 @@ impl Output {
             let _ = self
                 .file
                 .with(|file| file.set_len(len.min(file.metadata()?.len())));
+        }
+    }
+
+    /// A network file system reports a full disk only once the data has gone to the server.
+    pub fn send(&self) -> Result<()> {
+        match self.is_on_network {
+            true => self.file.with(File::sync_data).map_err(self.failure()),
+            false => Ok(()),
         }
     }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::checkpoint::SavedTimes;
 use super::decode::{Clock, Times};
-use super::folder::{RingPlace, rings_beside};
+use super::folder::{Liveness, RingPlace, Trace, rings_beside};
 use super::lines::count_records;
 use super::metadata::{self, LINE_BYTES};
 use super::summary_file::draft_beside;
@@ -43,21 +43,24 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     if rings_path.symlink_metadata().is_err() {
         return Ok(None);
     }
+    let found = Trace::at(trace_path.into());
+    let is_lost = (rings_path.metadata()).is_err_and(|cause| cause.kind() == ErrorKind::NotFound);
+    match found.liveness() {
+        Liveness::Alive => return Err(still_written(&found)),
+        Liveness::Unknown => return Err(out_of_sight(&found, is_lost)),
+        Liveness::Ended => {}
+    }
     let trace =
         os::file::open_regular(trace_path, true).map_err(Error::file("open", trace_path))?;
-    let line: Option<Metadata> = metadata::read(&trace);
-    if rings_path
-        .metadata()
-        .is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
-        && line
-            .as_ref()
-            .is_some_and(|line| line.about.host == About::this_host())
-    {
-        return Err(give_up_lost_rings(&trace, &rings_path));
+    if is_lost {
+        return give_up_lost_rings(&trace, &found).map(|()| None);
     }
+    let line: Option<Metadata> = metadata::read(&trace);
     let mut damage = Vec::new();
-    let rings = RingFile::reopen(&rings_path, &mut damage)
-        .map_err(|cause| unavailable(cause, trace_path, line.as_ref().map(|line| &line.about)))?;
+    let rings = RingFile::reopen(&rings_path, &mut damage).map_err(|cause| match cause.kind() {
+        ErrorKind::WouldBlock => still_written(&found),
+        _ => Error::file("use", &rings_path)(cause),
+    })?;
     let about = identify(&rings, line.as_ref(), trace_path)?;
 
     if about.settings.mode == Mode::Summary {
@@ -110,36 +113,54 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     }))
 }
 
-/// A reboot has cleared the storage that the link leads to.
-fn give_up_lost_rings(trace: &File, link: &Path) -> Error {
-    let target = fs::read_link(link).unwrap_or_default();
-    let tidied = count_whole_lines(trace)
-        .and_then(|(len, _)| trace.set_len(len))
-        .and_then(|()| fs::remove_file(link));
-    tidied.map_or_else(Error::file("remove", link), |()| {
-        Error::refused(format!("{target:?} is gone, and the run's last records with it; the trace keeps its whole lines"))
-    })
+/// The storage that the link leads to went with a reboot or a container.
+fn give_up_lost_rings(file: &File, trace: &Trace) -> Result<()> {
+    let link = rings_beside(&trace.path);
+    let remove_link = || fs::remove_file(&link).map_err(Error::file("remove", &link));
+    if trace.is_finished() {
+        return remove_link();
+    }
+    let target = fs::read_link(&link).unwrap_or_default();
+    keep_whole_lines(file).map_err(Error::file("repair", &trace.path))?;
+    remove_link()?;
+    Err(Error::refused(format!(
+        "{target:?} is gone, and the run's last records with it; the trace keeps its whole lines"
+    )))
 }
 
-fn unavailable(cause: io::Error, trace: &Path, about: Option<&About>) -> Error {
-    let rings = rings_beside(trace);
-    match (cause.kind(), about) {
-        (ErrorKind::WouldBlock, _) => {
-            let process = about.map_or("its process".into(), |about| {
-                format!("process {}", about.pid)
-            });
-            Error::refused(format!(
-                "{trace:?} is still being written: {process} is alive, or another recover is at work"
-            ))
-        }
-        (ErrorKind::NotFound, Some(about)) if about.host != About::this_host() => {
-            Error::refused(format!(
-                "{rings:?} is on the storage of host {:?}; run recover there",
-                about.host
-            ))
-        }
-        _ => Error::file("use", &rings)(cause),
-    }
+fn keep_whole_lines(trace: &File) -> io::Result<()> {
+    let (len, _) = count_whole_lines(trace)?;
+    trace.set_len(len.min(trace.metadata()?.len()))
+}
+
+fn still_written(Trace { path, owner, .. }: &Trace) -> Error {
+    let process = match owner.pid {
+        0 => "its process".into(),
+        pid => format!("process {pid}"),
+    };
+    Error::refused(format!(
+        "{path:?} is still being written: {process} is alive, or another recover is at work"
+    ))
+}
+
+fn out_of_sight(Trace { path, owner, .. }: &Trace, is_lost: bool) -> Error {
+    let rings = rings_beside(path);
+    let place = match owner.host == About::this_host() {
+        true => "another container or machine with this host's name".into(),
+        false => format!("host {:?}", owner.host),
+    };
+    let process = format!("process {} may still be running", owner.pid);
+    Error::refused(match RingFile::is_in_use(&rings) {
+        _ if is_lost => format!(
+            "{rings:?} is on the storage of {place}, where {process}; run recover there, \
+             or remove that link if the storage is gone"
+        ),
+        Err(cause) => return Error::file("use", &rings)(cause),
+        Ok(_) => format!(
+            "{process} on {place}, and its lock on {rings:?} would not show here; run recover \
+             there, or on a local copy of the trace and the ring file"
+        ),
+    })
 }
 
 /// Recovery cuts the trace, so the two files must be shown to belong together.

@@ -42,6 +42,11 @@ pub fn unix_ns() -> u64 {
     read(libc::CLOCK_REALTIME)
 }
 
+/// The wall-clock time at which this machine started.
+pub fn boot_unix_ns() -> u64 {
+    unix_ns().saturating_sub(read(libc::CLOCK_BOOTTIME))
+}
+
 fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for the call to write.

@@ -81,13 +81,17 @@ impl HeldFile {
             .ok_or_else(|| io::Error::from_raw_os_error(libc::ESTALE))
     }
 
-    /// Removes the file, unless it is gone or its name has passed to another.
+    /// False if the file is gone, or its name has passed to another.
+    pub fn has_its_name(&self) -> bool {
+        std::fs::symlink_metadata(self.path())
+            .is_ok_and(|found| (found.dev(), found.ino()) == self.identity)
+    }
+
+    /// Removes the file, if it still has its name.
     pub fn remove(&self) -> io::Result<()> {
-        match std::fs::symlink_metadata(self.path()) {
-            Ok(found) if (found.dev(), found.ino()) == self.identity => {
-                std::fs::remove_file(self.path())
-            }
-            _ => Ok(()),
+        match self.has_its_name() {
+            true => std::fs::remove_file(self.path()),
+            false => Ok(()),
         }
     }
 
@@ -114,15 +118,77 @@ pub(super) fn borrow(descriptor: RawFd) -> ManuallyDrop<File> {
     ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) })
 }
 
-#[allow(clippy::unnecessary_cast, reason = "the fields' types vary by target")]
 pub(super) fn identity_of(file: &File) -> io::Result<(u64, u64)> {
-    let mut status = MaybeUninit::<libc::stat>::uninit();
-    // SAFETY: `status` is valid to write, and is read only once `fstat` has filled it.
-    let status = unsafe {
-        check(libc::fstat(file.as_raw_fd(), status.as_mut_ptr()))?;
-        status.assume_init()
+    status_of(file, STATX_INO).map(|status| status.identity)
+}
+
+pub struct Status {
+    identity: (u64, u64),
+    pub len: u64,
+    pub is_removed: bool,
+}
+
+pub fn status(file: &File) -> io::Result<Status> {
+    status_of(file, STATX_NLINK | STATX_SIZE)
+}
+
+const STATX_NLINK: u32 = 0x4;
+const STATX_INO: u32 = 0x100;
+const STATX_SIZE: u32 = 0x200;
+
+/// The kernel's `struct statx`, which older C libraries lack.
+#[repr(C)]
+#[derive(Default)]
+struct Statx {
+    mask: u32,
+    _block_size_and_attributes: [u32; 3],
+    links: u32,
+    _owner_and_mode: [u32; 3],
+    inode: u64,
+    size: u64,
+    _blocks_times_and_special_device: [u64; 11],
+    device: [u32; 2],
+    _rest: [u64; 14],
+}
+
+const _: () = assert!(size_of::<Statx>() == 256);
+
+/// Only the `wanted` fields are valid. `fstat` asks for the times as well, and to learn those NFS
+/// first sends the server all that has been written, and waits.
+#[allow(clippy::unnecessary_cast, reason = "the fields' types vary by target")]
+fn status_of(file: &File, wanted: u32) -> io::Result<Status> {
+    let (descriptor, mut found) = (file.as_raw_fd(), Statx::default());
+    let (path, flags) = (c"".as_ptr(), libc::AT_EMPTY_PATH);
+    // SAFETY: the path ends in NUL, and `found` has the size and layout that the kernel writes.
+    let code = unsafe {
+        libc::syscall(
+            libc::SYS_statx,
+            descriptor,
+            path,
+            flags,
+            wanted,
+            &raw mut found,
+        )
     };
-    Ok((status.st_dev as u64, status.st_ino as u64))
+    if code == 0 && found.mask & wanted == wanted {
+        return Ok(Status {
+            identity: (libc::makedev(found.device[0], found.device[1]), found.inode),
+            len: found.size,
+            is_removed: found.links == 0,
+        });
+    }
+    // Kernels before 4.11 lack the call, and some sandboxes refuse it.
+    let mut found = MaybeUninit::<libc::stat>::uninit();
+    // SAFETY: `found` is valid to write, and is read only once `fstat` has filled it.
+    let found = unsafe {
+        check(libc::fstat(descriptor, found.as_mut_ptr()))?;
+        found.assume_init()
+    };
+    Ok(Status {
+        identity: (found.st_dev as u64, found.st_ino as u64),
+        len: found.st_size as u64,
+        is_removed: found.st_nlink == 0,
+    })
 }
 
 /// `open` hands out the lowest free number, so a host that closes a high one and opens a file of
@@ -174,38 +240,3 @@ pub fn open_regular(path: &Path, write: bool) -> io::Result<File> {
         false => Err(io::Error::other("not a regular file")),
     }
 }
-
-/// False on network file systems, where a mapping is slow and faults when the server is away, and
-/// on copy-on-write ones, where reserved blocks don't prevent SIGBUS once the disk is full.
-pub fn is_fit_for_mapping(folder: &Path) -> bool {
-    const UNFIT: [u32; 16] = [
-        0x0000_6969, // NFS
-        0xFF53_4D42, // CIFS
-        0xFE53_4D42, // SMB2
-        0x0BD0_0BD0, // Lustre
-        0x4750_4653, // GPFS
-        0x1983_0326, // BeeGFS
-        0xAAD7_AAEA, // PanFS
-        0x00C3_6400, // Ceph
-        0x5346_414F, // OpenAFS
-        0x6B41_4653, // kAFS
-        0x0102_1997, // 9p
-        0x6573_5546, // FUSE
-        0x786F_4256, // VirtualBox shared folders
-        0x9123_683E, // Btrfs
-        0x2FC1_2FC1, // ZFS
-        0xCA45_1A4E, // bcachefs
-    ];
-    let Ok(path) = CString::new(folder.as_os_str().as_bytes()) else {
-        return false;
-    };
-    let mut status = MaybeUninit::<libc::statfs>::uninit();
-    // SAFETY: the path ends in NUL, and `status` is read only once `statfs` has filled it.
-    unsafe {
-        libc::statfs(path.as_ptr(), status.as_mut_ptr()) == 0
-            && !UNFIT.contains(&(status.assume_init().f_type as u32))
-    }
-}
-
-/// Folders on this machine's own storage, best first.
-pub const LOCAL_FOLDERS: [&str; 3] = ["/var/tmp", "/dev/shm", "/tmp"];

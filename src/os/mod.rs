@@ -7,10 +7,12 @@ pub mod clock;
 pub mod file;
 pub mod futex;
 pub mod heap;
+pub mod identity;
 #[cfg(feature = "cli")]
 pub mod interrupt;
 pub mod lock;
 pub mod memory;
+pub mod mount;
 pub mod process;
 pub mod shield;
 pub mod slot;

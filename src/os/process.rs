@@ -33,37 +33,6 @@ pub fn user_id() -> u32 {
     unsafe { libc::geteuid() }
 }
 
-/// The parent, its parent, and so on.
-pub fn ancestors() -> impl Iterator<Item = u32> {
-    let parent_of = |pid: &u32| stat_field(*pid, 4).map(|parent| parent as u32);
-    std::iter::successors(Some(std::os::unix::process::parent_id()), parent_of)
-        .take_while(|&pid| pid != 0)
-        .take(64)
-}
-
-/// A name for a process that `exec` keeps and that no later process shares.
-pub fn lasting_name(pid: u32) -> Option<String> {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-    let started = stat_field(pid, 22)?;
-    Some(format!("{}-{pid}-{started}", boot.get(..8)?))
-}
-
-pub fn arguments_of(pid: u32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    let words = line.split(|&byte| byte == 0);
-    words
-        .map(|word| String::from_utf8_lossy(word).into())
-        .collect()
-}
-
-/// A field of `/proc/PID/stat` after the name, numbered as in proc(5).
-fn stat_field(pid: u32, number: usize) -> Option<u64> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
-    fields.nth(number - 3)?.parse().ok()
-}
-
 /// True once the main thread has left by `pthread_exit` and only so many threads are running.
 /// It opens no descriptor, since a daemon may be counting on which one is free.
 pub fn are_all_that_is_left(threads: u64) -> bool {

@@ -88,6 +88,11 @@ impl RingFile {
         }
     }
 
+    /// False if there is no such file, or no thread has had a ring in it.
+    pub fn has_segments(path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|file| file.len() > HEADER_BYTES as u64)
+    }
+
     fn new(file: HeldFile, header: Mapping) -> Self {
         Self {
             file,

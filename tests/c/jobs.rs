@@ -7,11 +7,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use crate::harness::{Build, Folder, Launch, skips_when_emulated, skips_without};
 use crate::trace::{Trace, number, show};
 
-fn plain(folder: &Folder, scopes: u64) -> Launch {
+pub fn plain(folder: &Folder, scopes: u64) -> Launch {
     folder.profiled("processes.c", &format!("plain {scopes}"))
 }
 
-fn totals(folder: &Folder, path: &str) -> Vec<u64> {
+pub fn totals(folder: &Folder, path: &str) -> Vec<u64> {
     folder
         .traces(path)
         .iter()
@@ -19,7 +19,7 @@ fn totals(folder: &Folder, path: &str) -> Vec<u64> {
         .collect()
 }
 
-fn jobs(traces: &[Trace]) -> BTreeSet<String> {
+pub fn jobs(traces: &[Trace]) -> BTreeSet<String> {
     traces
         .iter()
         .map(|trace| show(&trace.meta, "job"))
@@ -112,43 +112,44 @@ fn ranks_of_slurm_and_mpich_write_side_by_side_and_can_be_chosen() {
     }
 }
 
-fn launch_twice(launcher: &str, options: &str) {
+fn launch_again(launcher: &str, options: &str) {
     if skips_when_emulated() || skips_without(&[launcher, "--version"]) {
         return;
     }
     let folder = Folder::new();
-    for ranks in [4, 2] {
+    for ranks in [4, 2, 2] {
         let launch = folder
             .command(launcher)
             .env("HOME", folder.join(""))
+            // With this, each of MPICH's launches has the same id.
+            .env("MPIEXEC_PORT_RANGE", "29731:29739")
             .args(options)
             .args(&format!("-n {ranks}"));
-        // A wrapper between the launcher and the program, as job scripts have.
+        // A script between the launcher and the programs, as jobs have.
         let launch = launch
             .args("sh -c")
-            .arg("\"$0\" plain 1 --enable-scope-stats; exit");
+            .arg("for _ in 1 2; do \"$0\" plain 1 --enable-scope-stats; done");
         launch.arg(Build::of("processes.c").path()).succeed();
     }
     let [new, old] = ["scope_stats", "scope_stats.old"].map(|path| folder.traces(path));
-    let ranks = |traces: &[Trace]| {
-        traces
-            .iter()
-            .map(|trace| number(&trace.meta, "rank"))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!((ranks(&new), ranks(&old)), (vec![0, 1], vec![0, 1, 2, 3]));
+    for traces in [&new, &old] {
+        let mut ranks = Vec::from_iter(traces.iter().map(|trace| number(&trace.meta, "rank")));
+        ranks.sort();
+        assert_eq!(ranks, [0, 0, 1, 1]);
+    }
+    assert_eq!(folder.list("."), ["scope_stats", "scope_stats.old"]);
     assert!(jobs(&new).len() == 1 && jobs(&old).len() == 1 && jobs(&new) != jobs(&old));
 }
 
 #[test]
 fn a_rerun_under_open_mpi_moves_the_whole_job_aside() {
     let local = "--allow-run-as-root --oversubscribe --host localhost --mca btl self,vader --mca oob_tcp_if_include lo";
-    launch_twice("mpirun.openmpi", local);
+    launch_again("mpirun.openmpi", local);
 }
 
 #[test]
 fn a_rerun_under_mpich_moves_the_whole_job_aside() {
-    launch_twice("mpiexec.hydra", "-launcher fork -hosts 127.0.0.1 -iface lo");
+    launch_again("mpiexec.hydra", "-launcher fork -hosts 127.0.0.1 -iface lo");
 }
 
 #[test]
@@ -186,7 +187,7 @@ fn the_ring_file_is_private_and_goes_to_local_storage_when_it_should() {
         let folder = Folder::new();
         let mut host = folder
             .profiled(
-                "processes.c",
+                "nodes.c",
                 &format!("waits 1 --scope-stats-out {out} {flag}"),
             )
             .spawn_ready();

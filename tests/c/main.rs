@@ -15,7 +15,9 @@ mod flags;
 mod headers;
 mod hosts;
 mod jobs;
+mod launchers;
 mod misuse;
+mod nodes;
 mod overflow;
 mod sanitizers;
 #[cfg(feature = "cli")]
