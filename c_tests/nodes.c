@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -45,6 +46,10 @@ int unlink(const char *path) {
     return unlinkat(AT_FDCWD, path, 0);
 }
 
+/* These make the same system calls on every processor. */
+int mkdir(const char *path, mode_t mode) { return mkdirat(AT_FDCWD, path, mode); }
+int symlink(const char *target, const char *path) { return symlinkat(target, AT_FDCWD, path); }
+
 static void plain(void) {
     start_numbered();
     numbered_scopes(0, parameter());
@@ -75,16 +80,16 @@ static void stalls_while_moving(void) {
 
 /* Whether the child is about to make a call that could change a file. */
 static int is_at_change(pid_t child) {
-    static const long harmless[] = {SYS_read,  SYS_close, SYS_statx,      SYS_newfstatat,
-                                    SYS_fstat, SYS_lseek, SYS_getdents64, SYS_getpid};
+    static const long changes[] = {SYS_pwrite64, SYS_fallocate, SYS_flock,     SYS_unlinkat,
+                                   SYS_renameat, SYS_renameat2, SYS_symlinkat, SYS_mkdirat};
     struct __ptrace_syscall_info call;
     CHECK(ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) > 0);
     if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
         return 0;
-    for (size_t i = 0; i < LENGTH(harmless); i++)
-        if (call.entry.nr == (uint64_t)harmless[i])
-            return 0;
-    return call.entry.nr != SYS_openat || (call.entry.args[2] & O_CREAT);
+    for (size_t i = 0; i < LENGTH(changes); i++)
+        if (call.entry.nr == (uint64_t)changes[i])
+            return 1;
+    return call.entry.nr == SYS_openat && (call.entry.args[2] & O_CREAT);
 }
 
 /* Kills a child before its Nth such call, and prints 1 if it got through init first. */

@@ -15,8 +15,10 @@ mod flags;
 mod headers;
 mod hosts;
 mod jobs;
+#[cfg(feature = "cli")]
 mod launchers;
 mod misuse;
+#[cfg(feature = "cli")]
 mod nodes;
 mod overflow;
 mod sanitizers;

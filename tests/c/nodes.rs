@@ -42,14 +42,22 @@ fn ranks_that_start_together_on_nfs_keep_their_traces_and_the_last_runs() {
 }
 
 #[test]
-fn a_node_that_stalls_while_moving_holds_nobody_up_and_costs_no_live_trace() {
-    let folder = Folder::new();
-    on_nfs(&folder, "plain 1").succeed();
-    let mut stalled = on_nfs(&folder, "stalls_while_moving 2").spawn_ready();
-    let mut live = on_nfs(&folder, "waits 3").spawn_ready();
-    assert!(stalled.finish().status.success() && live.finish().status.success());
-    assert_eq!(totals(&folder, "nfs/scope_stats"), [4, 12]);
-    assert_eq!(totals(&folder, "nfs/scope_stats.old"), [2]);
+fn a_process_that_stalls_while_moving_holds_nobody_up_and_costs_no_live_trace() {
+    for is_in_sight in [true, false] {
+        let folder = Folder::new();
+        on_nfs(&folder, "plain 1").succeed();
+        let mut stalled = on_nfs(&folder, "stalls_while_moving 2").spawn_ready();
+        if !is_in_sight {
+            let lock = folder.join("nfs/scope_stats/scope_stats.lock");
+            fs::write(lock, r#"{"boot":"another","pid":1,"started":1}"#).unwrap();
+        }
+        let mut live = on_nfs(&folder, "waits 3").spawn_ready();
+        assert!(stalled.finish().status.success() && live.finish().status.success());
+        let mut found = totals(&folder, "nfs/scope_stats");
+        found.sort();
+        assert_eq!(found, [4, 12]);
+        assert!(!is_in_sight || totals(&folder, "nfs/scope_stats.old") == [2]);
+    }
 }
 
 #[test]
@@ -176,7 +184,7 @@ fn a_kill_anywhere_in_init_loses_no_earlier_run_and_blocks_no_later_one() {
         // Once recovered, it goes as any run does when two more have come.
         assert!(crashed.len() == 1 || calls % 2 == 0, "{scenario}");
         if got_through {
-            return assert!(calls > 40, "init made only {} calls", calls / 4);
+            return assert!(calls > 30, "init made only {} calls", calls / 4);
         }
     }
 }

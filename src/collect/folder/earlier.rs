@@ -1,7 +1,7 @@
 //! Moving finished jobs aside. What can't be moved stays, and the new run takes another name.
 //!
 //! Which processes form a job is a guess, so nothing here rests on it alone. A trace is moved only
-//! if its process is known to have ended, and deleted only if a later run has taken its place twice.
+//! if its process is known to have ended, and deleted only once its rerun is moved aside in turn.
 
 use std::collections::HashSet;
 use std::fs;
@@ -89,9 +89,9 @@ fn is_sibling(owner: &Owner, own_index: Option<u64>) -> bool {
 
 /// A program that a profiled one starts inherits no memory, but belongs to its job.
 fn job_of_ancestor(trace: &Trace) -> Option<&str> {
-    let is_ancestor = trace.owner.origin.process.as_ref()?.is_ancestor();
-    let is_live = || trace.liveness() == Liveness::Alive;
-    (trace.owner.job.as_deref()).filter(|_| is_ancestor && is_live())
+    let process = trace.owner.origin.process.as_ref()?;
+    let is_ancestor = trace.liveness() == Liveness::Alive && process.is_ancestor();
+    trace.owner.job.as_deref().filter(|_| is_ancestor)
 }
 
 /// What a process and its rerun have in common.

@@ -45,6 +45,12 @@ impl Drop for LockFile {
     }
 }
 
+enum Waited {
+    Released,
+    Broken,
+    InVain,
+}
+
 fn file_in(folder: &Path) -> PathBuf {
     folder.join(format!("{STEM}.lock"))
 }
@@ -78,7 +84,7 @@ impl FolderLock {
     pub fn extend_unless(&mut self, mut is_needless: impl FnMut() -> bool) -> bool {
         let deadline = Instant::now() + LONGEST_WAIT;
         // On a local disk, `excludes_all` counts on each process having one lock or the other.
-        let may_skip = self.is_network || self.on_this_node.is_some();
+        let mut may_skip = self.is_network || self.on_this_node.is_some();
         loop {
             if may_skip && is_needless() {
                 return true;
@@ -91,7 +97,14 @@ impl FolderLock {
                     self.on_all_nodes = Some(LockFile { file, renewed });
                     return false;
                 }
-                Err(error) if error.kind() == ErrorKind::AlreadyExists && self.wait(deadline) => {}
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    match self.wait(deadline) {
+                        Waited::Released => {}
+                        // Its holder may have left a move to finish.
+                        Waited::Broken => may_skip = false,
+                        Waited::InVain => return false,
+                    }
+                }
                 Err(_) => return false,
             }
         }
@@ -114,35 +127,48 @@ impl FolderLock {
         !self.is_network && self.on_this_node.is_some() && self.renew()
     }
 
-    /// Waits for the lock file to go, and removes it if its holder has. False if it stays.
-    fn wait(&self, deadline: Instant) -> bool {
+    /// Waits for the lock file to go, and removes it if its holder seems to have.
+    fn wait(&self, deadline: Instant) -> Waited {
         let (mut seen, mut pause) = (None, Duration::from_millis(1));
-        let (mut since, mut has_ended) = (Instant::now(), false);
+        let (mut since, mut holder, mut has_ended) = (Instant::now(), None, false);
         while Instant::now() < deadline {
             // Opening makes NFS ask the server, where `stat` could answer from its cache.
             let file = match file::open_regular(&self.path, false) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return true,
+                Err(error) if error.kind() == ErrorKind::NotFound => return Waited::Released,
                 opened => opened.ok(),
             };
             let status = file.as_ref().and_then(|file| file.metadata().ok());
-            let version = Some(status.map(|it| (it.ino(), it.modified().ok())));
+            let version = Some(status.map(|it| (it.ino(), it.len(), it.modified().ok())));
             if version != seen {
-                let holder = file.and_then(|file| metadata::read::<Identity>(&file));
-                has_ended = match holder {
+                holder = file.and_then(|file| metadata::read::<Identity>(&file));
+                has_ended = match &holder {
                     Some(holder) => holder.is_running() == Some(false),
                     // It was killed before it could sign, or else it would hold the folder too.
                     None => !self.is_network && self.on_this_node.is_some(),
                 };
                 (seen, since) = (version, Instant::now());
             } else if has_ended || since.elapsed() > EXPIRY {
-                let removed = fs::remove_file(&self.path);
-                // Other waiters may be removing it too, and must not hit its successor.
-                sleep(Duration::from_millis(if self.is_network { 100 } else { 0 }));
-                return !removed.is_err_and(|error| error.kind() != ErrorKind::NotFound);
+                // A stopped process may yet carry out the step that it was about to take.
+                let is_stopped = holder.as_ref().and_then(Identity::is_running) == Some(true);
+                return match is_stopped {
+                    true => Waited::InVain,
+                    false => self.remove_file(),
+                };
             }
             sleep(pause);
             pause = (pause * 2).min(Duration::from_millis(50));
         }
-        false
+        Waited::InVain
+    }
+
+    fn remove_file(&self) -> Waited {
+        if fs::remove_file(&self.path).is_err_and(|it| it.kind() != ErrorKind::NotFound) {
+            return Waited::InVain;
+        }
+        if self.is_network {
+            // Other waiters may be removing it too, and must not hit its successor.
+            sleep(Duration::from_millis(100));
+        }
+        Waited::Broken
     }
 }
