@@ -30,7 +30,8 @@ impl Process {
     }
 
     fn numbered(pid: u32) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // qemu makes up a process's own `stat`, but passes its main thread's through.
+        let stat = fs::read(format!("/proc/{pid}/task/{pid}/stat")).ok()?;
         let after_name = stat.rsplit(|&byte| byte == b')').next()?;
         let fields = Vec::from_iter(str::from_utf8(after_name).ok()?.split_whitespace());
         // They are numbered as in proc(5).

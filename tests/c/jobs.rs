@@ -65,6 +65,16 @@ fn a_live_process_keeps_its_file() {
 }
 
 #[test]
+fn so_does_one_whose_ring_file_has_been_removed() {
+    let folder = Folder::new();
+    let mut first = folder.profiled("processes.c", "waits 1").spawn_ready();
+    fs::remove_file(folder.rings_path()).unwrap();
+    plain(&folder, 2).succeed();
+    assert!(first.finish().status.success());
+    assert_eq!(totals(&folder, "scope_stats"), [4, 2]);
+}
+
+#[test]
 fn processes_of_one_job_that_start_together_each_get_a_file() {
     let folder = Folder::new();
     plain(&folder, 50).succeed();

@@ -168,6 +168,20 @@ fn unmarked_workers_on_different_hosts_never_delete_each_other() {
 }
 
 #[test]
+fn ranks_that_are_taken_for_separate_jobs_never_delete_each_other() {
+    let folder = Folder::new();
+    for rank in 1..=4 {
+        with(
+            plain(&folder, rank.into()),
+            "PMI_RANK=# PMI_JOBID=id#",
+            rank,
+        )
+        .succeed();
+    }
+    assert_eq!(all_totals(&folder), [2, 4, 6, 8]);
+}
+
+#[test]
 fn nothing_is_deleted_while_another_job_runs_in_the_folder() {
     let folder = Folder::new();
     let mut slow = folder.profiled("processes.c", "waits 5").spawn_ready();

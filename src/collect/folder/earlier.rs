@@ -94,20 +94,14 @@ fn job_of_ancestor(trace: &Trace) -> Option<&str> {
     trace.owner.job.as_deref().filter(|_| is_ancestor)
 }
 
-/// What a process and its rerun have in common.
-#[derive(Hash, PartialEq, Eq)]
-enum Place<'a> {
-    Element(u64),
-    Rank(u32),
-    Host(&'a str),
-}
-
-fn places_of(owner: &Owner) -> impl Iterator<Item = Place<'_>> {
-    let places = match owner.origin.array_index {
-        Some(index) => [Some(Place::Element(index)), None],
-        None => [owner.rank.map(Place::Rank), Some(Place::Host(&owner.host))],
-    };
-    places.into_iter().flatten()
+/// Siblings differ in their index, or else in their rank, or else at least in their host.
+fn is_rerun(later: &Owner, earlier: &Owner) -> bool {
+    let index = later.origin.array_index;
+    index == earlier.origin.array_index
+        && match later.rank.zip(earlier.rank) {
+            Some((rank, earlier_rank)) => rank == earlier_rank,
+            None => index.is_some() || later.host == earlier.host,
+        }
 }
 
 /// Deletes the jobs in `old` that those `arriving` are reruns of. If what remains is in their way,
@@ -124,7 +118,6 @@ fn make_room(
 
     let names: HashSet<_> = arriving.iter().map(|it| it.path.file_name()).collect();
     let jobs: HashSet<_> = arriving.iter().map(|it| &it.owner.job).collect();
-    let places: HashSet<_> = (arriving.iter().flat_map(|it| places_of(&it.owner))).collect();
     let is_in_the_way = |trace: &Trace| names.contains(&trace.path.file_name());
     // A process that was killed while it moved a job has left a part of it here.
     let earlier = (moved.iter()).filter(|it| !jobs.contains(&it.owner.job) || is_in_the_way(it));
@@ -136,8 +129,8 @@ fn make_room(
             && trace.liveness() == Liveness::Ended
     };
     if earlier.iter().all(is_recovered) {
-        let is_rerun = |it: &&&Trace| places_of(&it.owner).any(|place| places.contains(&place));
-        let superseded = earlier.iter().filter(is_rerun);
+        let has_rerun = |it: &&&Trace| arriving.iter().any(|new| is_rerun(&new.owner, &it.owner));
+        let superseded = earlier.iter().filter(has_rerun);
         let superseded: HashSet<_> = superseded.filter_map(|it| it.owner.job.as_ref()).collect();
         let (going, remaining): (Vec<&Trace>, Vec<&Trace>) = earlier.iter().partition(|it| {
             !is_kept(it) && (it.owner.job.as_ref()).is_some_and(|id| superseded.contains(id))

@@ -106,16 +106,14 @@ impl Trace {
             return Liveness::Unknown;
         }
         let is_unlocked = is_locked.is_some();
-        if self.is_finished()
-            || is_unlocked && !mount::is_network(&rings)
-            || !self.has_rings() && !self.owner.origin.unlinked
-        {
+        if self.is_finished() || is_unlocked && !mount::is_network(&rings) {
             return Liveness::Ended;
         }
         let process = self.owner.origin.process.as_ref();
         match process.and_then(Identity::is_running) {
             Some(true) => Liveness::Alive,
             Some(false) => Liveness::Ended,
+            None if !self.has_rings() && !self.owner.origin.unlinked => Liveness::Ended,
             None if is_unlocked && self.would_see_lock(&rings) => Liveness::Ended,
             None if self.is_from_before_reboot() => Liveness::Ended,
             None => Liveness::Unknown,
