@@ -16,8 +16,12 @@ mod footprint;
 mod headers;
 mod hosts;
 mod jobs;
+#[cfg(feature = "cli")]
+mod launchers;
 mod migration;
 mod misuse;
+#[cfg(feature = "cli")]
+mod nodes;
 mod overflow;
 mod sanitizers;
 #[cfg(feature = "cli")]
