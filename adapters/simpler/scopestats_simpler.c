@@ -133,6 +133,11 @@ void set_platform_scope_stats_base(uint64_t base) {
     pthread_mutex_unlock(&lock);
 }
 
+/* These two prepare the counts that simpler's own collector sends to its host. The adapter sends
+ * none, and the call above has already begun the run. */
+void set_platform_scope_stats_run_terminal(uint64_t address) { (void)address; }
+void scope_stats_aicpu_begin_run(void) {}
+
 static bool is_ring(int ring) { return ring >= 0 && ring < RINGS; }
 
 void scope_stats_set_ring_capacity(int ring, int32_t window, uint64_t heap, int32_t dep_pool) {
@@ -236,6 +241,8 @@ void scope_stats_end(int ring, int32_t task_tail, int32_t task_head, uint64_t he
     scopestats_end(run.scopes[run.depth].token, values, count);
 }
 
+/* simpler's main branch records no tasks. This call and `is_scope_stats_task_enabled` are only in
+ * its pull request 976, which was not merged. */
 void scope_stats_record_task(uint64_t task_id, int ring, int32_t task_tail, int32_t task_head,
                              uint64_t heap_tail, uint64_t heap_head, int32_t tensormap) {
     if (!is_scope_stats_task_enabled())
@@ -251,6 +258,8 @@ void scope_stats_aicpu_flush_buffers(void) {
     if (scopestats_enabled())
         warn_if(scopestats_flush());
 }
+
+void scope_stats_aicpu_close_run(void) { scope_stats_aicpu_flush_buffers(); }
 
 void scope_stats_on_fatal(void) {
     scopestats_fatal("the runtime reported a fatal error");

@@ -154,13 +154,14 @@ fn the_environment_alone_turns_it_on_and_each_run_has_its_own_file() {
     let shell = shell_with_adapter("c");
     let run = "
         set_scope_stats_enabled(false); set_platform_scope_stats_base(0);
+        set_platform_scope_stats_run_terminal(0); scope_stats_aicpu_begin_run();
         if (is_scope_stats_enabled()) {
             scope_stats_set_ring_capacity(0, 8, 1000, 8);
             scope_stats_begin(0, 0, 0, 0, 0, 0, 0, 0);
             scope_stats_note_heap_wrap(0);
             scope_stats_end(0, 0, 2, 0, 100, 0, 0, 0);
         }
-        scope_stats_aicpu_flush_buffers();";
+        scope_stats_aicpu_flush_buffers(); scope_stats_aicpu_close_run();";
     build(&shell, &run.repeat(2));
 
     shell.run("./runtime");

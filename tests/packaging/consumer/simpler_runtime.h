@@ -4,6 +4,9 @@
 
 void set_scope_stats_enabled(bool enable);
 void set_platform_scope_stats_base(uint64_t base);
+void set_platform_scope_stats_run_terminal(uint64_t address);
+void scope_stats_aicpu_begin_run(void);
+void scope_stats_aicpu_close_run(void);
 bool is_scope_stats_enabled(void);
 bool is_scope_stats_task_enabled(void);
 void scope_stats_set_pending_site(const char *file, int line);
