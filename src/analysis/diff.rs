@@ -5,6 +5,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::health::Status;
 use super::rows::{PeakRow, TimingRow};
 use super::summary::Summary;
 use crate::trace::Site;
@@ -65,6 +66,40 @@ impl Change {
     }
 }
 
+/// The share of the requests that failed or were cancelled, which is aiperf's error rate.
+#[derive(Clone, Copy, Serialize)]
+pub struct FailedShare {
+    pub old: f64,
+    pub new: f64,
+    /// `None` if it grew from 0.
+    pub percent: Option<f64>,
+}
+
+impl FailedShare {
+    /// `None` unless both sides have measured requests.
+    fn between(old: &Status<'_>, new: &Status<'_>) -> Option<Self> {
+        let counts = |status: &Status<'_>| {
+            let each = status.runs.iter().filter_map(|run| run.requests);
+            let (failed, all) = each.fold((0, 0), |(failed, all), it| {
+                (failed + it.failed + it.cancelled, all + it.measured)
+            });
+            (all > 0).then_some((failed, all))
+        };
+        let ((old_failed, old_all), (new_failed, new_all)) = (counts(old)?, counts(new)?);
+        // Over one denominator, so that rounding can't take a share past the gate's limit.
+        let change = Change::between(Some(old_failed * new_all), Some(new_failed * old_all), Some);
+        Some(Self {
+            old: old_failed as f64 / old_all as f64,
+            new: new_failed as f64 / new_all as f64,
+            percent: change.percent,
+        })
+    }
+
+    pub fn grew_more_than(&self, percent: f64) -> bool {
+        self.percent.is_none_or(|grew| grew > percent)
+    }
+}
+
 #[derive(Serialize)]
 pub struct TimingChange<'a> {
     /// The new run's, unless the scope is gone.
@@ -77,6 +112,9 @@ pub struct TimingChange<'a> {
     pub total_ns: Change,
     pub mean_ns: Change,
     pub p99_ns: Change,
+    /// The largest p99 among the sites that count as one here.
+    #[serde(skip)]
+    pub largest_p99_ns: Change,
 }
 
 #[derive(Serialize)]
@@ -99,6 +137,11 @@ pub struct Diff<'a> {
     pub scopes: Vec<TimingChange<'a>>,
     pub spans: Vec<TimingChange<'a>>,
     pub counters: IndexMap<&'a str, Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_share: Option<FailedShare>,
+    /// Both sides are aiperf exports.
+    #[serde(skip)]
+    pub is_of_exports: bool,
 }
 
 impl<'a> Diff<'a> {
@@ -108,6 +151,7 @@ impl<'a> Diff<'a> {
             let [old, new] = [old, new].map(|side| side.counters.get(name));
             (&name[..], Change::between(old, new, |&it| Some(it)))
         });
+        let mut runs = old.status.runs.iter().chain(&new.status.runs);
         Self {
             old_healthy: old.status.healthy,
             new_healthy: new.status.healthy,
@@ -117,6 +161,8 @@ impl<'a> Diff<'a> {
             scopes: timing_changes(&old.scopes, &new.scopes),
             spans: timing_changes(&old.spans, &new.spans),
             counters: counters.collect(),
+            failed_share: FailedShare::between(&old.status, &new.status),
+            is_of_exports: runs.all(|run| run.requests.is_some()),
         }
     }
 }
@@ -164,6 +210,7 @@ fn timing_change<'a>(old: &[&TimingRow<'a>], new: &[&TimingRow<'a>]) -> Option<T
             None => total(rows)?.checked_div(count(rows)?),
         }),
         p99_ns: change(&|rows| Some(only(rows)?.p99_ns)),
+        largest_p99_ns: change(&|rows| rows.iter().filter_map(|it| Some(it.times?.p99_ns)).max()),
     })
 }
 

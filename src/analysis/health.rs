@@ -63,14 +63,22 @@ pub struct RunStatus<'a> {
     pub rank: Option<u64>,
     pub healthy: bool,
     pub state: State,
-    /// `None` without a metadata line.
+    /// `None` without a metadata line, or if that doesn't know.
     pub fatal: Option<bool>,
     pub fatal_reason: Option<&'a str>,
     pub error: Option<&'a str>,
     #[serde(skip)]
     pub requests: Option<&'a Requests>,
     pub records: u64,
+    /// As many as are known of.
+    #[serde(skip)]
     pub dropped: u64,
+    /// `None` if line 1 says that it doesn't know.
+    #[serde(rename = "dropped")]
+    pub stated_dropped: Option<u64>,
+    /// Line 1 can't say whether there was a fatal, or whether records were lost.
+    #[serde(skip)]
+    pub has_unknown_counts: bool,
     /// Records that line 1 says were written, and the file lacks.
     pub missing: u64,
     pub waited_ns: Option<u64>,
@@ -81,6 +89,7 @@ pub struct RunStatus<'a> {
     pub unpaired_spans: u64,
     pub skipped_lines: u64,
     pub skipped: &'a [Damage],
+    pub unknown_phase_records: u64,
     pub last_levels: Vec<Level<'a>>,
 }
 
@@ -90,9 +99,12 @@ impl<'a> RunStatus<'a> {
         let requests = run.requests.as_deref();
         let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
         let written = run.number("total").unwrap_or(0).saturating_sub(dropped);
+        // simpler's host counts what reached it, and may have kept less.
+        let written = written.max(run.number("host_received_records").unwrap_or(0));
+        let has_unknown_counts = run.has_unknown_counts();
         let missing = written.saturating_sub(counts.events);
         let state = match (run.flag("complete"), run.writer) {
-            _ if run.truncated => State::CutShort,
+            _ if run.truncated || has_unknown_counts => State::CutShort,
             (Some(true), _) if missing == 0 => State::Complete,
             _ if requests.is_some() => State::Unmarked,
             // What was lost may be the metadata, and with it a fatal.
@@ -105,7 +117,9 @@ impl<'a> RunStatus<'a> {
             (Some(false), _) if run.flag("recovered") == Some(true) => State::Recovered,
             _ => State::CutShort,
         };
-        let (fatal, error) = (run.flag("fatal"), run.text("error"));
+        // Without its final counts, simpler may write a `false` that it never read.
+        let fatal = run.flag("fatal").filter(|&it| it || !has_unknown_counts);
+        let error = run.text("error");
         let stopped = matches!(state, State::Complete | State::Unmarked);
         let misuse = run
             .meta
@@ -138,9 +152,11 @@ impl<'a> RunStatus<'a> {
             requests,
             records: requests.map_or(counts.events.saturating_add(counts.notices), |it| it.count),
             dropped,
+            stated_dropped: (!has_unknown_counts || dropped > 0).then_some(dropped),
+            has_unknown_counts,
             missing,
             waited_ns: run.number("waited_ns"),
-            duration_ns: counts.duration_ns(),
+            duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
             misuse: misuse
                 .filter_map(|(key, count)| Some((&key[..], Meta::whole_number(count)?)))
                 .collect(),
@@ -149,6 +165,7 @@ impl<'a> RunStatus<'a> {
             unpaired_spans: counts.unpaired_spans,
             skipped_lines: run.skipped_lines,
             skipped: &run.damage,
+            unknown_phase_records: run.unknown_phase_records,
             last_levels: member.gauges.iter().map(level).collect(),
         }
     }
@@ -159,10 +176,16 @@ pub struct Status<'a> {
     pub healthy: bool,
     pub fatal: Option<bool>,
     pub fatal_reason: Option<&'a str>,
+    /// As many as are known of.
+    #[serde(skip)]
     pub dropped: u64,
+    /// `None` if none is known of, and a run can't say.
+    #[serde(rename = "dropped")]
+    pub stated_dropped: Option<u64>,
     pub waited_ns: Option<u64>,
     pub records: u64,
     pub skipped_lines: u64,
+    pub unknown_phase_records: u64,
     /// By run and thread, outermost first.
     pub open_scopes: Vec<OpenScope<'a>>,
     pub runs: Vec<RunStatus<'a>>,
@@ -195,17 +218,21 @@ impl<'a> Status<'a> {
                 }
             }));
         }
+        let dropped = sum(|run| run.dropped);
+        let is_stated = dropped > 0 || runs.iter().all(|run| run.stated_dropped.is_some());
         Self {
             healthy: runs.iter().all(|run| run.healthy),
             fatal: runs.iter().filter_map(|run| run.fatal).max(),
             fatal_reason: runs.iter().find_map(|run| run.fatal_reason),
-            dropped: sum(|run| run.dropped),
+            dropped,
+            stated_dropped: is_stated.then_some(dropped),
             waited_ns: runs
                 .iter()
                 .filter_map(|run| run.waited_ns)
                 .reduce(u64::saturating_add),
             records: sum(|run| run.records),
             skipped_lines: sum(|run| run.skipped_lines),
+            unknown_phase_records: sum(|run| run.unknown_phase_records),
             open_scopes,
             runs,
         }

@@ -34,10 +34,12 @@ pub use accumulator::{Accumulator, Leaf};
 pub use aggregates::write_aggregates;
 pub use counters::Op;
 #[cfg(feature = "cli")]
-pub use diff::{Change, Diff, TimingChange};
+pub use diff::{Change, Diff, FailedShare, TimingChange};
 #[cfg(feature = "cli")]
 pub use durations::Durations;
 pub use health::{Level, OpenScope, RunStatus, State, Status};
+#[cfg(feature = "cli")]
+pub use job::Member;
 pub use job::{Job, Spread};
 #[cfg(feature = "cli")]
 pub use lanes::Lanes;

@@ -104,6 +104,19 @@ pub fn warn_of_losses(run: &Run) {
             counted(unlocated, "more line")
         ));
     }
+    if let Some((line, phase)) = &run.first_unknown_phase {
+        warn(&format!(
+            "{}: {} of an unknown phase skipped; the first is \"{phase}\" on line {line}",
+            run.source,
+            counted(run.unknown_phase_records, "record")
+        ));
+    }
+    if run.has_unknown_counts() {
+        warn(&format!(
+            "{}: line 1 has no final counts, so records may be missing",
+            run.source
+        ));
+    }
     if let Some(problem) = (run.requests.iter()).find_map(|it| it.schedule.problem.as_ref()) {
         warn(&format!("{problem}; ignored"));
     }
@@ -133,6 +146,11 @@ impl<'a> Loader<'a> {
     /// What has been read of the current run.
     pub fn take_run(&mut self) -> Accumulator {
         std::mem::replace(&mut self.accumulator, (self.fresh)())
+    }
+
+    /// Forgets the current run's figures so far. Its open scopes stay open.
+    pub fn reset(&mut self) {
+        self.accumulator.reset();
     }
 
     pub fn finish(self) -> Job {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::health::{describe, verdict};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, duration};
-use crate::analysis::{Change, Diff, Status, TimingChange};
+use crate::analysis::{Change, Diff, FailedShare, Status, TimingChange};
 
 /// `+12.5%`, or a word where there is no percentage.
 pub fn percent(change: &Change) -> Option<String> {
@@ -18,6 +18,16 @@ pub fn percent(change: &Change) -> Option<String> {
         (.., None) => "from 0".to_owned(),
         (.., Some(percent)) => format!("{percent:+.1}%"),
     })
+}
+
+/// `0.00% to 2.50%`.
+pub fn shares(share: &FailedShare) -> String {
+    // With enough digits that one failure in a long run does not read as none.
+    let show = |share: f64| match share * 100.0 {
+        small if small > 0.0 && small < 0.01 => format!("{small:.5}%"),
+        percent => format!("{percent:.2}%"),
+    };
+    format!("{} to {}", show(share.old), show(share.new))
 }
 
 /// Adds the old figure, the new one and the change.
@@ -49,6 +59,10 @@ pub fn write_diff(
         .map(|(tone, text)| style.paint(tone, text));
     let title = style.paint(Tone::Strong, "Health:");
     writeln!(out, "{title} old {old}, new {new}")?;
+    if let Some(share) = &diff.failed_share {
+        let title = style.paint(Tone::Strong, "Failed or cancelled:");
+        writeln!(out, "{title} from {}", shares(share))?;
+    }
     if !diff.peaks.is_empty() {
         let table = Table::of(&diff.peaks)
             .text("resource", |row| Some(row.resource))

@@ -19,7 +19,7 @@ pub fn describe(site: &Site) -> String {
 
 /// Only line 1 tells of a fatal, or of all drops.
 fn is_unsure(status: &Status<'_>) -> bool {
-    status.runs.iter().any(|run| run.fatal.is_none())
+    (status.runs.iter()).any(|run| run.fatal.is_none() || run.has_unknown_counts)
 }
 
 pub(super) fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
@@ -108,6 +108,9 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
             counted(run.dropped, "record")
         ));
     }
+    if run.has_unknown_counts {
+        faults.push("line 1 has no final counts, so a fatal and lost records may be hidden".into());
+    }
     match run.state {
         State::Complete | State::Unmarked | State::Running => {}
         State::Died => {
@@ -122,6 +125,7 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
                 counted(run.missing, "record")
             ));
         }
+        State::CutShort if run.has_unknown_counts => {}
         State::CutShort if run.fatal.is_none() => {
             faults.push("the input is cut short, or the run was".into())
         }
@@ -135,7 +139,7 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(requests) = run.requests {
         remarks.extend(request_remarks(requests));
-    } else if run.fatal.is_none() {
+    } else if run.fatal.is_none() && !run.has_unknown_counts {
         remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
     }
     if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
@@ -150,6 +154,11 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     remarks.extend(run.last_levels.iter().filter_map(reversal));
     let tallies = [
         (run.skipped_lines, "damaged line", "skipped"),
+        (
+            run.unknown_phase_records,
+            "record",
+            "of an unknown phase skipped",
+        ),
         (run.unwound, "scope", "unwound, as by longjmp"),
         (run.unpaired, "begin or end record", "without the other"),
         (run.unpaired_spans, "span record", "without the other half"),
@@ -175,9 +184,15 @@ fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
         (requests.failed, "failed"),
         (requests.cancelled, "cancelled, and left out"),
     ];
-    let of = counted(requests.count, "request");
+    let of = counted(requests.measured, "request");
+    let unmeasured = requests.count - requests.measured;
+    let unmeasured = (unmeasured > 0).then(|| {
+        let requests = counted(unmeasured, "warm-up or overflowed request");
+        format!("{requests} left out of the counters")
+    });
     (tallies.into_iter().filter(|(number, _)| *number > 0))
         .map(move |(number, what)| format!("{} of {of} {what}", count(number)))
+        .chain(unmeasured)
 }
 
 /// The words before the name of a thread's innermost open scope.

@@ -20,7 +20,7 @@ pub mod units;
 mod viewer;
 
 #[cfg(feature = "cli")]
-pub use diff::{percent, write_diff};
+pub use diff::{percent, shares, write_diff};
 #[cfg(feature = "cli")]
 pub use health::describe;
 pub use summary::{write_summary, write_view};

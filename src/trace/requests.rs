@@ -9,6 +9,7 @@ use super::{ABSENT, SiteId};
 pub enum RequestKind {
     Main,
     SubAgent,
+    /// Whatever became of it.
     WarmUp,
     /// Its prompt was too long for the model.
     Overflowed,
@@ -16,6 +17,13 @@ pub enum RequestKind {
 }
 
 impl RequestKind {
+    /// The kinds whose times and tokens say nothing of the server, and that aiperf's results lack.
+    pub const LEFT_OUT: [Self; 3] = [Self::WarmUp, Self::Overflowed, Self::Failed];
+
+    pub fn is_in_results(self) -> bool {
+        !Self::LEFT_OUT.contains(&self)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Main => "request",
@@ -31,8 +39,6 @@ impl RequestKind {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub kind: RequestKind,
-    /// Its kind does not say so if it failed or overflowed.
-    pub is_warm_up: bool,
     /// Named after its kind.
     pub site: SiteId,
     /// An index into [`Requests::conversations`].
@@ -69,11 +75,22 @@ pub struct Requests {
     pub list: Vec<Request>,
     /// By id.
     pub conversations: IndexMap<Box<str>, Conversation>,
-    /// These three count every request, in `list` or not.
+    /// Every request, in `list` or not.
     pub count: u64,
+    /// Those that aiperf counts: all but the warm-up and the overflowed ones.
+    pub measured: u64,
+    /// These two are among the measured ones. aiperf calls both errors.
     pub cancelled: u64,
     pub failed: u64,
     pub schedule: Schedule,
+}
+
+impl Requests {
+    /// The benchmark's, as aiperf defines it: from the first good request's start to the last end.
+    pub fn duration_ns(&self) -> Option<u64> {
+        let good = || self.list.iter().filter(|it| it.kind.is_in_results());
+        Some(good().map(|it| it.end).max()? - good().next()?.start)
+    }
 }
 
 /// From the file of settings and results that aiperf writes beside an export.

@@ -54,8 +54,17 @@ impl Meta {
             .or_else(|| value.as_str()?.parse().ok())
     }
 
-    fn is_simplers(&self) -> bool {
+    pub fn is_simplers(&self) -> bool {
         self.get("scopestats").is_none()
+    }
+
+    /// simpler says so when it could not get the final counts from its device.
+    pub fn has_unknown_counts(&self) -> bool {
+        let is_null = |key| self.get(key).is_some_and(Value::is_null);
+        self.is_simplers()
+            && (self.flag("counts_unknown") == Some(true)
+                || self.text("collection_verdict") == Some("partial_cut_unknown")
+                || ["fatal", "dropped", "total"].into_iter().any(is_null))
     }
 
     /// simpler lists no resources, but gives each one a capacity.
@@ -66,8 +75,10 @@ impl Meta {
         }
         let from_capacity = |(key, capacity): (&String, &Value)| {
             let name = key.strip_suffix("_max")?;
-            let kind = match capacity {
-                Value::Array(_) => Kind::Ring,
+            let kind = match (name, capacity) {
+                (_, Value::Array(_)) => Kind::Ring,
+                ("task_window" | "heap" | "dep_pool", Value::Null) => Kind::Ring,
+                ("tensormap", Value::Null) => Kind::Level,
                 _ => Self::whole_number(capacity).map(|_| Kind::Level)?,
             };
             let unit = (self.is_simplers() && name == "heap").then(|| "bytes".to_owned());
@@ -82,9 +93,11 @@ impl Meta {
 
     /// Indexed by ring. A level has one.
     pub fn capacities(&self, resource: &str) -> Vec<Option<u64>> {
+        // simpler writes 0 for the capacities that it could not read from its device.
+        let known = |it| Self::whole_number(it).filter(|&it| it > 0 || !self.has_unknown_counts());
         match self.get(&format!("{resource}_max")) {
-            Some(Value::Array(rings)) => rings.iter().map(Self::whole_number).collect(),
-            other => vec![other.and_then(Self::whole_number)],
+            Some(Value::Array(rings)) => rings.iter().map(known).collect(),
+            other => vec![other.and_then(known)],
         }
     }
 
@@ -123,7 +136,10 @@ impl Meta {
         match resource {
             _ if !self.is_simplers() => Wrap::Bits64,
             "task_window" | "dep_pool" => Wrap::Bits32,
-            "heap" if self.number("version") < Some(6) => Wrap::Offset(self.capacities(resource)),
+            // simpler stopped writing a version after 6.
+            "heap" if self.number("version").is_some_and(|it| it < 6) => {
+                Wrap::Offset(self.capacities(resource))
+            }
             _ => Wrap::Bits64,
         }
     }
@@ -159,6 +175,9 @@ pub struct Run {
     pub skipped_lines: u64,
     /// The first few of the skipped lines.
     pub damage: Vec<Damage>,
+    pub unknown_phase_records: u64,
+    /// The line and the phase of the first of those.
+    pub first_unknown_phase: Option<(u64, String)>,
     /// The compressed stream broke off.
     pub truncated: bool,
 }
@@ -182,6 +201,10 @@ impl Run {
 
     pub fn setting(&self, key: &str) -> Option<&Value> {
         self.meta.as_ref()?.get("settings")?.get(key)
+    }
+
+    pub fn has_unknown_counts(&self) -> bool {
+        self.meta.as_ref().is_some_and(Meta::has_unknown_counts)
     }
 
     pub fn is_summary_mode(&self) -> bool {

@@ -103,14 +103,14 @@ fn each_kind_of_request_has_its_own_timings() {
     // No request has output tokens, so there is no such counter.
     assert_eq!(
         found["counters"],
-        json!({"cancelled requests": 1, "failed requests": 2, "input tokens": 500})
+        json!({"cancelled requests": 1, "failed requests": 2, "input tokens": 200})
     );
     assert_has(
         &piped("summary -", &text).text(),
-        "Health: requests failed (7 records, 53.0 ms)\n  2 of 7 requests failed\n",
+        "Health: requests failed (7 records, 25.0 ms)\n  2 of 5 requests failed\n",
     );
-    let late = piped("summary - --json --from 40ms", &text).json();
-    assert_eq!(late["counters"]["input tokens"], 200);
+    let late = piped("summary - --json --from 20ms", &text).json();
+    assert_eq!(late["counters"]["input tokens"], 100);
 }
 
 #[test]
@@ -178,4 +178,117 @@ fn settings_that_cannot_be_read_are_named_and_cost_no_request() {
     let outcome = folder.scopestats("summary . --json");
     assert_has(&outcome.stderr, "profile_export_aiperf.json: EOF");
     assert_eq!(outcome.json()["status"]["records"], 1);
+}
+
+fn in_warm_up(line: Value) -> Value {
+    with(line, "metadata/benchmark_phase", json!("warmup"))
+}
+
+fn failed(line: Value) -> Value {
+    with(line, "error", json!({"code": 503}))
+}
+
+fn cancelled(line: Value) -> Value {
+    with(line, "metadata/was_cancelled", json!(true))
+}
+
+/// `count` requests, one after another, from 1 s on.
+fn in_turn(count: u64, length_ms: u64) -> Vec<Value> {
+    let start = |index| 1000 + index * length_ms;
+    (0..count)
+        .map(|it| request(start(it), start(it + 1)))
+        .collect()
+}
+
+#[test]
+fn the_warm_up_is_in_no_total() {
+    let mut lines = in_turn(3, 10);
+    let clean = summary(export(&lines));
+    let early = || in_warm_up(request(0, 900));
+    lines.extend([early(), failed(early()), cancelled(early())]);
+    let found = summary(export(&lines));
+    assert_eq!(found["counters"], clean["counters"]);
+    assert_eq!(found["status"]["runs"][0]["duration_ns"], 30_000_001);
+    let spans = found["spans"].as_array().unwrap();
+    assert_eq!(spans[0]["name"], "warm-up request");
+    assert_eq!(spans[1..], clean["spans"].as_array().unwrap()[..]);
+}
+
+fn gate(old: &[Value], new: &[Value], options: &str) -> Outcome {
+    Folder::with(&[("old", &export(old)), ("new", &export(new))])
+        .scopestats(&format!("diff old new --fail-above 10 --gate {options}"))
+}
+
+#[test]
+fn the_gate_judges_the_speed_of_a_server_and_not_the_length_of_a_benchmark() {
+    let base = in_turn(100, 10);
+    gate(&base, &in_turn(50, 20), "timings").fails(1, "mean time of request grew: +100.0%");
+    gate(&base, &in_turn(50, 20), "timings --noise 11ms").text();
+    gate(&base, &in_turn(300, 10), "timings").text();
+
+    let mut long_tail = base.clone();
+    long_tail[..2].fill(request(1000, 1030));
+    gate(&base, &long_tail, "timings").fails(1, "p99 of request grew");
+    gate(&base, &long_tail, "mean").text();
+
+    let after = |ms| [&base[..], &[in_warm_up(request(0, ms))]].concat();
+    gate(&after(10), &after(900), "timings").text();
+}
+
+#[test]
+fn the_gate_judges_the_share_of_requests_that_failed() {
+    let spoiled = |count, spoil: fn(Value) -> Value, of| {
+        let mut lines = in_turn(of, 10);
+        lines[..count].fill(spoil(request(1000, 1001)));
+        lines
+    };
+    let (clean, tenth) = (in_turn(10, 10), spoiled(1, failed, 10));
+    gate(&clean, &tenth, "timings").fails(1, "failed grew from 0.00% to 10.00%");
+    gate(&clean, &spoiled(10, failed, 10), "timings").fails(1, "to 100.00%");
+    gate(&tenth, &spoiled(2, cancelled, 10), "timings").fails(1, "from 10.00% to 20.00%");
+    gate(&tenth, &spoiled(11, failed, 100), "timings").text();
+    gate(&tenth, &clean, "timings").text();
+    assert_eq!(
+        gate(&clean, &tenth, "mean,p99 --json").json()["failed_share"],
+        json!({"old": 0.0, "new": 0.1, "percent": null})
+    );
+}
+
+#[test]
+fn an_export_with_a_prefix_is_told_from_the_files_beside_it() {
+    let raw = with(request(5000, 5001), "responses", json!([]));
+    let folder = Folder::with(&[
+        ("nightly.jsonl", &export(&in_turn(3, 10))),
+        ("earlier.jsonl", &export(&[request(0, 1)])),
+        ("nightly_raw.jsonl", &export(&[raw])),
+        ("nightly_gpu_telemetry.jsonl", "{\"timestamp_ns\":1}\n"),
+        ("nightly.json", "torn"),
+        ("profile_export_aiperf.json", "torn"),
+    ]);
+    let outcome = folder.scopestats("summary . --json");
+    assert_has(&outcome.stderr, "left out: ./earlier.jsonl\n");
+    assert_has(&outcome.stderr, "nightly.json: expected");
+    assert!(!outcome.stderr.contains("profile_export"));
+    assert_eq!(outcome.json()["status"]["records"], 3);
+}
+
+#[test]
+fn a_parent_folder_gives_each_run_below_it_once() {
+    let folder = Folder::with(&[
+        ("top/a/profile_export.jsonl", &export(&in_turn(1, 10))),
+        (
+            "top/b/profile_runs/run_0001/own.jsonl",
+            &export(&in_turn(2, 10)),
+        ),
+        ("top/b/logs/aiperf.jsonl", "{\"level\":\"info\"}\n"),
+    ]);
+    let found = folder.shell("ln -s a top/latest; ln -s .. top/up; scopestats summary top --json");
+    assert_eq!(
+        columns(&found.json()["status"]["runs"], "source records"),
+        json!([
+            ["top/a/profile_export.jsonl", 1],
+            ["top/b/profile_runs/run_0001/own.jsonl", 2]
+        ])
+    );
+    (folder.scopestats("summary top/b/logs")).fails(1, "no aiperf export");
 }

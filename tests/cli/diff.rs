@@ -100,3 +100,23 @@ fn health_is_worded_as_in_the_summary() {
     let text = diff(TRACE.split_once('\n').unwrap().1, "").text();
     assert_has(&text, "Health: old healthy, new no fault seen\n");
 }
+
+#[test]
+fn the_mean_and_the_p99_are_judged_only_by_name() {
+    let run = |durations: &[u64]| -> String {
+        let end = |dur| format!("{{\"site\":\"a.c:1\",\"phase\":\"end\",\"dur\":{dur}}}\n");
+        durations.iter().map(end).collect()
+    };
+    let folder = Folder::with(&[
+        ("old", &run(&[100; 4])),
+        ("fewer", &run(&[200; 2])),
+        ("uneven", &run(&[50, 50, 50, 250])),
+    ]);
+    let gate = |options| folder.scopestats(&format!("diff old {options} --fail-above 10"));
+    for options in ["fewer", "fewer --gate timings", "uneven --gate mean"] {
+        gate(options).text();
+    }
+    gate("fewer --gate mean").fails(1, "mean time of a.c:1 grew: +100.0%");
+    gate("uneven --gate p99").fails(1, "p99 of a.c:1 grew: +150.0%");
+    gate("uneven --gate p99 --noise 150ns").text();
+}

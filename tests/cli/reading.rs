@@ -43,7 +43,7 @@ fn every_way_of_saving_a_trace_reads_alike() {
     let each =
         |show: fn(&mut Value) -> String| objects().iter_mut().map(show).collect::<String>().into();
     let (front, back) = TRACE.as_bytes().split_at(1000);
-    let forms: [(&str, Vec<u8>); 24] = [
+    let forms: [(&str, Vec<u8>); 23] = [
         ("byte-order mark", marked.clone().into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
@@ -84,10 +84,6 @@ fn every_way_of_saving_a_trace_reads_alike() {
             TRACE
                 .replace("{\"site", "{\"extra\":99,\"_later\":{\"ts\":[1]},\"site")
                 .into(),
-        ),
-        (
-            "unknown phase",
-            format!("{TRACE}{{\"site\":\"a.c:1\",\"phase\":\"later\",\"ring\":0}}\n").into(),
         ),
         (
             "sorted keys",
@@ -280,4 +276,26 @@ fn an_unknown_aggregate_is_ignored_and_a_bad_one_is_skipped() {
         columns(&found["status"]["runs"][0]["skipped"], "line"),
         json!([[3], [4], [5]])
     );
+}
+
+#[test]
+fn records_of_an_unknown_phase_are_counted_and_change_no_figure() {
+    let later = "{\"site\":\"a.c:1\",\"phase\":\"later\",\"ring\":0}\n";
+    let trace = format!("{TRACE}{later}{later}");
+    let (found, clean) = (summary(&trace), summary(TRACE));
+    for key in ["peaks", "scopes", "spans", "counters"] {
+        assert_eq!(found[key], clean[key]);
+    }
+    let keys = "healthy records skipped_lines unknown_phase_records";
+    assert_eq!(
+        columns(&json!([found["status"], found["status"]["runs"][0]]), keys),
+        json!([[true, 21, 0, 2], [true, 21, 0, 2]])
+    );
+    let count = "2 records of an unknown phase skipped";
+    assert_has(&piped("summary -", &trace).text(), count);
+    for command in ["summary -", "export - --format csv -o -", "capacity -"] {
+        let warning = format!("{count}; the first is \"later\" on line 23");
+        assert_has(&piped(command, &trace).stderr, &warning);
+    }
+    piped("summary -", later).fails(1, "line 1 has the unknown phase \"later\"");
 }

@@ -81,3 +81,87 @@ fn offsets_and_32_bit_counts_wrap() {
         ])
     );
 }
+
+/// `trace` as simpler writes it today: with no version, and with two stamps on each record.
+fn without_version(trace: &str) -> String {
+    let (meta, records) = trace.split_once('\n').unwrap();
+    let records = records.replace("}\n", ", \"run_epoch\": 41, \"buf_seq\": 3}\n");
+    format!("{{{}\n{records}", meta.split_once(", ").unwrap().1)
+}
+
+#[test]
+fn a_trace_without_a_version_reads_as_version_6() {
+    for name in ["pa_heap8192.jsonl", "pa_heap5120_fatal.jsonl"] {
+        let Some(old) = data(name) else {
+            return;
+        };
+        let new = without_version(&old);
+        assert!(!new.contains("version") && new.contains("buf_seq"));
+        for command in ["summary - --json", "export - --format csv -o -"] {
+            assert_eq!(piped(command, &new).text(), piped(command, &old).text());
+        }
+    }
+}
+
+const RECORDS: &str = r#"{"site": "a.cpp:1", "phase": "begin", "depth": 0, "ring": 0, "heap_start": 0, "heap_end": 0, "run_epoch": 7, "buf_seq": 0}
+{"site": "a.cpp:1", "phase": "end", "depth": 0, "ring": 0, "heap_start": 0, "heap_end": 600, "run_epoch": 7, "buf_seq": 1}
+"#;
+
+#[test]
+fn the_stamps_are_no_resources_even_in_an_excerpt() {
+    assert_eq!(
+        columns(&summary(RECORDS)["peaks"], "resource"),
+        json!([["heap"]])
+    );
+}
+
+#[test]
+fn a_run_without_a_version_is_found_after_a_torn_one() {
+    let whole = format!(
+        "{{\"fatal\": false, \"dropped\": 0, \"total\": 2, \"heap_max\": [1000]}}\n{RECORDS}"
+    );
+    let found = summary(format!("{}{whole}", &whole[..whole.len() - 20]));
+    assert_eq!(
+        columns(&found["status"]["runs"], "healthy records"),
+        json!([[false, 1], [true, 2]])
+    );
+}
+
+#[test]
+fn counts_that_simpler_could_not_read_are_unknown_and_not_zero() {
+    let nulls = r#""fatal": null, "dropped": null, "total": null"#;
+    let zeros = r#""fatal": false, "dropped": 0, "total": 0, "counts_unknown": true"#;
+    for (counts, sizes, capacity) in [
+        (nulls, "[1000]", json!(1000)),
+        (nulls, "null", json!(null)),
+        (zeros, "[0]", json!(null)),
+    ] {
+        let trace = format!("{{{counts}, \"heap_max\": {sizes}}}\n{RECORDS}");
+        let found = summary(&trace);
+        let status = &found["status"];
+        let each = json!([status, status["runs"][0]]);
+        for row in columns(&each, "healthy fatal dropped skipped_lines")
+            .as_array()
+            .unwrap()
+        {
+            assert_eq!(*row, json!([false, null, null, 0]), "{trace}");
+        }
+        assert_eq!(
+            columns(&found["peaks"], "resource capacity observed/peak"),
+            json!([["heap", capacity, 600]])
+        );
+        assert_has(
+            &piped("summary -", &trace).text(),
+            "UNHEALTHY (2 records)\n  line 1 has no final counts",
+        );
+        let advice = piped("capacity - --resource heap --json", &trace).json();
+        assert_eq!(advice["resources"][0]["safe_from"], Value::Null);
+    }
+}
+
+#[test]
+fn records_that_simplers_host_did_not_keep_are_missing() {
+    let meta = r#"{"fatal": null, "dropped": null, "total": null, "host_received_records": 5, "host_retained_records": 2}"#;
+    let found = summary(format!("{meta}\n{RECORDS}"));
+    assert_eq!(found["status"]["runs"][0]["missing"], 3);
+}

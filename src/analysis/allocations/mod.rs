@@ -145,7 +145,7 @@ impl Reading {
     fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Doubt> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
-        let has_holes = status.skipped_lines > 0 || status.missing > 0;
+        let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
         let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
         if run.meta.is_none() {
             Some(Doubt::Excerpt)

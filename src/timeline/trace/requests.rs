@@ -3,7 +3,7 @@
 use super::Window;
 use crate::timeline::curves::{Band, Curve, Frames};
 use crate::timeline::{Chart, Detail, Ending, Group, LaneSet, Plot, Slice, Track, Values, packing};
-use crate::trace::{ABSENT, Request, RequestKind, Requests, Run, present};
+use crate::trace::{ABSENT, Request, Requests, Run, present};
 
 const BAND_FRAMES: usize = 240;
 
@@ -57,9 +57,9 @@ fn lanes(requests: &Requests, window: &Window) -> LaneSet {
         (numbered.filter(|(_, it)| window.meets(it.start, it.end))).unzip();
     let member = |(index, request): (usize, &&Request)| {
         let slice = Slice {
-            ending: match request.kind {
-                RequestKind::Failed => Ending::Failed,
-                _ => Ending::Whole,
+            ending: match request.error {
+                Some(_) => Ending::Failed,
+                None => Ending::Whole,
             },
             id: ids[index],
             detail: index as u32,

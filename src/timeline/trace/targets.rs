@@ -2,7 +2,7 @@
 
 use super::Window;
 use crate::timeline::{Group, Marker, Plot};
-use crate::trace::Run;
+use crate::trace::{RequestKind, Run};
 
 #[derive(Clone, Copy, Default)]
 pub struct Targets {
@@ -29,7 +29,7 @@ impl Targets {
         group.notes.extend(schedule.problem.map(unread));
         // The schedule starts once the warm-up is over.
         let mut list = requests.iter().flat_map(|it| &it.list);
-        let origin = (list.find(|it| !it.is_warm_up)).map_or(0, |it| it.start);
+        let origin = (list.find(|it| it.kind != RequestKind::WarmUp)).map_or(0, |it| it.start);
         let markers = [
             ("ramp ends", self.ramp.or(schedule.ramp_end)),
             ("benchmark ends", schedule.benchmark_end),

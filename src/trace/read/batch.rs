@@ -39,6 +39,8 @@ pub enum Note {
     Meta(Meta),
     Request(Box<aiperf::Line>),
     Damaged(String),
+    /// A whole line of a later format, or another tool's, with the name of its phase.
+    UnknownPhase(String),
 }
 
 /// Why the input ends after this batch, although there is more of it.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use super::inputs::uncompressed_name;
 use super::{Error, Input, Problem, aiperf};
 use crate::trace::{Meta, STEM, is_trace_name};
 
@@ -37,7 +38,12 @@ pub fn find(run: &Path) -> Result<Found, Error> {
         let traces = traces_in(&inner).map_err(|error| Problem::Io(error).of(inner.display()))?;
         candidates.splice(..0, traces);
     }
-    newest_job(candidates).ok_or_else(|| Problem::NoTraceInFolder.of(run.display()))
+    let Some(mut found) = newest_job(candidates) else {
+        return aiperf::runs_under(run);
+    };
+    let exports = aiperf::exports_in(run).map_err(failed)?;
+    (found.left_out).extend(exports.into_iter().map(|input| input.name));
+    Ok(found)
 }
 
 /// Of a trace and its compressed copies, one is taken. The plainest name comes first.
@@ -46,12 +52,9 @@ fn traces_in(folder: &Path) -> io::Result<Vec<Candidate>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let plain = name
-            .strip_suffix(".gz")
-            .or(name.strip_suffix(".zst"))
-            .unwrap_or(&name);
+        let plain = uncompressed_name(&name);
         let is_trace = plain.starts_with(STEM) && plain.ends_with(".jsonl");
-        if (is_trace || plain == aiperf::FILE_NAME) && entry.path().is_file() {
+        if is_trace && entry.path().is_file() {
             traces.push((plain.len(), plain.to_owned(), entry.path()));
         }
     }

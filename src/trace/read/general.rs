@@ -8,8 +8,12 @@ use crate::trace::{ABSENT, Meta, Phase, Site};
 
 type Object = Map<String, Value>;
 
-/// How both recorders start line 1.
+/// How line 1 starts, where it has a version.
 pub const META_START: &[u8] = b"{\"version\":";
+/// How simpler starts a line 1 that has none.
+const UNVERSIONED_START: &[u8] = b"{\"fatal\":";
+/// How much of an unknown phase's name a warning shows.
+const MAX_PHASE_CHARS: usize = 40;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn line(text: &[u8], batch: &mut Batch) {
@@ -37,7 +41,9 @@ pub fn line(text: &[u8], batch: &mut Batch) {
         batch.abandon_row();
         batch.notes.push((batch.lines, Note::Damaged(reason)));
         // A run that was appended to a torn one starts in the middle of this line.
-        let appended = memchr::memmem::rfind(text, META_START).and_then(|at| meta(&text[at..]));
+        let appended = [META_START, UNVERSIONED_START]
+            .into_iter()
+            .find_map(|start| meta(&text[memchr::memmem::rfind(text, start)?..]));
         batch
             .notes
             .extend(appended.map(|meta| (batch.lines, Note::Meta(meta))));
@@ -62,14 +68,20 @@ pub fn meta(text: &[u8]) -> Option<Meta> {
 
 fn is_meta(object: &Object) -> bool {
     let has = |key| object.get(key).is_some_and(|value| !value.is_null());
-    let marked = ["scopestats", "fatal", "dropped", "total"]
-        .into_iter()
-        .any(has);
-    marked && has("version") && !has("phase")
+    let counts = ["fatal", "dropped", "total"];
+    let is_marked = match has("version") {
+        true => has("scopestats") || counts.into_iter().any(has),
+        // simpler's counts may all be null, and a tool may have left those out.
+        false => {
+            !has("site")
+                && (has("counts_unknown") || counts.iter().all(|&key| object.contains_key(key)))
+        }
+    };
+    is_marked && !has("phase")
 }
 
 /// Also drops the mark of a file that was appended, and the Ctrl-Z with which DOS tools end one.
-fn trim(text: &[u8]) -> &[u8] {
+pub fn trim(text: &[u8]) -> &[u8] {
     let text = text
         .strip_prefix(BYTE_ORDER_MARK)
         .unwrap_or(text)
@@ -89,7 +101,10 @@ fn describe(text: &[u8], error: &serde_json::Error) -> String {
 
 fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let text = |key: &str| object.get(key).and_then(Value::as_str);
-    let Some(phase) = phase_named(text("phase").ok_or("has no \"phase\"")?.as_bytes()) else {
+    let name = text("phase").ok_or("has no \"phase\"")?;
+    let Some(phase) = phase_named(name.as_bytes()) else {
+        let note = Note::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
+        batch.notes.push((batch.lines, note));
         return Ok(());
     };
     let site = Site {

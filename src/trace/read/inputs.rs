@@ -110,6 +110,10 @@ impl Input {
     }
 }
 
+pub fn uncompressed_name(name: &str) -> &str {
+    (name.strip_suffix(".gz").or(name.strip_suffix(".zst"))).unwrap_or(name)
+}
+
 /// Reads the start of a file whose line 1 may be in the middle of being rewritten.
 fn settled_head(file: &mut File) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();

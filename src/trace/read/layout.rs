@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use super::Problem;
 use crate::trace::{Catalog, Kind, Meta, Resource, Slot, Wrap};
 
+/// The numbers with which simpler says which run and which buffer a record came from.
+const SIMPLERS_STAMPS: [&str; 2] = ["run_epoch", "buf_seq"];
+
 #[derive(Default)]
 pub struct Layout {
     pub slots: Vec<Slot>,
@@ -12,6 +15,8 @@ pub struct Layout {
     width: usize,
     /// Line 1 names every resource, so any other key is an unknown one.
     closed: bool,
+    /// This project's recorder wrote it, so a resource may have any name.
+    is_own: bool,
 }
 
 impl Layout {
@@ -22,6 +27,7 @@ impl Layout {
         let closed = listed && meta.flag("complete") != Some(false);
         let mut layout = Self {
             closed,
+            is_own: !meta.is_simplers(),
             ..Self::default()
         };
         for resource in &resources {
@@ -37,7 +43,9 @@ impl Layout {
 
     /// Where the value of `key` goes, if it is a resource's.
     pub fn offset(&mut self, key: &str, catalog: &mut Catalog) -> Result<Option<usize>, Problem> {
-        let may_be_new = !self.closed && key.starts_with(|first: char| first.is_ascii_alphabetic());
+        let may_be_new = !self.closed
+            && key.starts_with(|first: char| first.is_ascii_alphabetic())
+            && (self.is_own || !SIMPLERS_STAMPS.contains(&key));
         if may_be_new && !self.offsets.contains_key(key) {
             let (name, kind) = match key.strip_suffix("_start").or(key.strip_suffix("_end")) {
                 Some(name) => (name, Kind::Ring),

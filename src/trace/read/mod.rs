@@ -1,4 +1,4 @@
-//! The streaming reader of jsonl traces: this project's, simpler's versions 4 to 6, and `aiperf`'s.
+//! The streaming reader of jsonl traces: this project's, simpler's from version 4 on, and `aiperf`'s.
 //!
 //! `find` finds the `inputs`, and `decode` makes UTF-8 lines of each. `pipeline` cuts those into
 //! chunks, which its threads parse into a `batch` each, by `fast` where that can and by `general`
@@ -44,8 +44,10 @@ pub enum Problem {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(
-        "this folder holds no scope_stats*.jsonl, no scope_stats/ with one, and no {}",
-        aiperf::FILE_NAME
+        "this folder holds no scope_stats*.jsonl, no scope_stats/ with one, \
+         and no aiperf export such as {} in it or up to {} folders below it",
+        aiperf::FILE_NAME,
+        aiperf::MAX_FOLDER_DEPTH
     )]
     NoTraceInFolder,
     #[error("it is empty")]
@@ -54,7 +56,9 @@ pub enum Problem {
     NotATrace(String),
     #[error("it is in {format} version {version}, newer than this scopestats reads; upgrade it")]
     Newer { format: &'static str, version: u64 },
-    #[error("it is in simpler's format version {0}; only 4 to 6 can be read")]
+    #[error(
+        "it is in simpler's format version {0}; only 4 to 6, and the later traces that have no version, can be read"
+    )]
     Older(u64),
     #[error("line {0} is longer than the limit of {limit} MiB", limit = MAX_LINE_BYTES >> 20)]
     LineTooLong(u64),

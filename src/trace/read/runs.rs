@@ -71,6 +71,11 @@ impl<'a, S: Sink> Runs<'a, S> {
                 Note::Meta(meta) => self.next_run(meta)?,
                 Note::Request(it) => self.export.add(*it, self.first_line + u64::from(line)),
                 Note::Damaged(reason) => self.skip(line, reason),
+                Note::UnknownPhase(name) => {
+                    let line = self.first_line + u64::from(line);
+                    self.run.unknown_phase_records += 1;
+                    self.run.first_unknown_phase.get_or_insert((line, name));
+                }
             }
         }
         self.rows(batch, next_row..batch.rows.len(), &sites)?;
@@ -206,10 +211,15 @@ impl<'a, S: Sink> Runs<'a, S> {
     }
 
     fn no_trace(&self) -> Error {
-        let problem = match self.run.damage.first() {
-            Some(Damage { line, reason }) => Problem::NotATrace(format!("line {line} {reason}")),
-            None if self.first_line == 1 => Problem::Empty,
-            None => Problem::NotATrace("it has no metadata line and no records".to_owned()),
+        let problem = match (self.run.damage.first(), &self.run.first_unknown_phase) {
+            (Some(Damage { line, reason }), _) => {
+                Problem::NotATrace(format!("line {line} {reason}"))
+            }
+            (None, Some((line, phase))) => {
+                Problem::NotATrace(format!("line {line} has the unknown phase \"{phase}\""))
+            }
+            _ if self.first_line == 1 => Problem::Empty,
+            _ => Problem::NotATrace("it has no metadata line and no records".to_owned()),
         };
         problem.of(&self.input.name)
     }

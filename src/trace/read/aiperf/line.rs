@@ -57,9 +57,9 @@ pub fn parse(line: &Value) -> Result<Line, String> {
         .iter()
         .any(|key| metadata[key] == "warmup");
     let kind = match () {
-        () if error.is_some() => RequestKind::Failed,
-        () if flag("context_overflow_skip") == Some(true) => RequestKind::Overflowed,
         () if is_warm_up => RequestKind::WarmUp,
+        () if flag("context_overflow_skip") == Some(true) => RequestKind::Overflowed,
+        () if error.is_some() => RequestKind::Failed,
         () if number("agent_depth")? > Some(0) => RequestKind::SubAgent,
         () => RequestKind::Main,
     };
@@ -68,7 +68,6 @@ pub fn parse(line: &Value) -> Result<Line, String> {
     Ok(Line {
         request: Request {
             kind,
-            is_warm_up,
             site: 0,
             conversation: 0,
             turn: number("turn_index")?.unwrap_or(ABSENT),

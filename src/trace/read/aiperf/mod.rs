@@ -1,14 +1,16 @@
-//! Reads aiperf's `profile_export.jsonl`, which has one request on each line.
+//! Reads aiperf's exports, such as `profile_export.jsonl`, which have one request on each line.
 //!
 //! The lines are in no order, so the run's start is known only after the last. The requests are
 //! held until then, and reach the sink as spans and counters.
 
+mod folder;
 mod line;
 mod records;
 mod schedule;
 
 use std::io;
 
+pub use self::folder::{MAX_FOLDER_DEPTH, exports_in, runs_under};
 pub use self::line::{Line, is_request, parse};
 use self::records::Records;
 use super::{Input, Sink};
@@ -34,8 +36,10 @@ impl Export {
     pub fn add(&mut self, line: Line, number: u64) {
         let (mut request, [id, parent, root]) = (line.request, line.ids);
         self.requests.count += 1;
+        let is_measured = !matches!(request.kind, RequestKind::WarmUp | RequestKind::Overflowed);
+        self.requests.measured += u64::from(is_measured);
         if line.is_cancelled {
-            return self.cancellations.push(request.start);
+            return (self.cancellations).extend(is_measured.then_some(request.start));
         }
         if request.kind == RequestKind::Failed {
             self.failures.push(request.start);

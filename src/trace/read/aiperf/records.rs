@@ -3,9 +3,7 @@
 use std::io;
 
 use crate::trace::read::{Entry, Sink};
-use crate::trace::{
-    ABSENT, Catalog, NO_DEPTH, Phase, Record, Request, RequestKind, Sample, Site, present,
-};
+use crate::trace::{ABSENT, Catalog, NO_DEPTH, Phase, Record, Request, Sample, Site, present};
 
 pub struct Records<'a, S> {
     pub catalog: &'a mut Catalog,
@@ -51,14 +49,13 @@ impl<S: Sink> Records<'_, S> {
         Ok(())
     }
 
-    /// Requests count from 1. One that was measured has a child for each side of its first token.
+    /// Requests count from 1. One in the results has a child for each side of its first token.
     pub fn spans(&mut self, requests: &[Request]) -> io::Result<()> {
         let count = requests.len() as u64;
         for (id, request) in (1..).zip(requests) {
             let (start, token, end) = (request.start, request.first_token(), request.end);
             self.span(request.kind.name(), [id, 0], [start, end])?;
-            let is_measured = matches!(request.kind, RequestKind::Main | RequestKind::SubAgent);
-            if is_measured && request.to_first_token_ns != ABSENT {
+            if request.kind.is_in_results() && request.to_first_token_ns != ABSENT {
                 self.span("time to first token", [count + id, id], [start, token])?;
                 self.span("decode", [2 * count + id, id], [token, end])?;
             }
@@ -80,9 +77,11 @@ impl<S: Sink> Records<'_, S> {
         Ok(())
     }
 
-    /// Tokens count when their request ends.
+    /// Tokens count when their request ends, if aiperf counts them.
     pub fn tokens(&mut self, requests: &[Request]) -> io::Result<()> {
-        let mut ended: Vec<_> = requests.iter().collect();
+        let mut ended: Vec<_> = (requests.iter())
+            .filter(|it| it.kind.is_in_results())
+            .collect();
         ended.sort_by_key(|it| it.end);
         let each = |tokens: fn(&Request) -> u64| {
             (ended.iter()).filter_map(move |it| Some((it.end, present(tokens(it))?)))

@@ -1,21 +1,30 @@
 //! The ramp and the benchmark's end, from the file beside an export.
 
 use std::io::{self, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::line::amount;
+use crate::trace::read::inputs::uncompressed_name;
 use crate::trace::read::{Input, Problem};
 use crate::trace::{Meta, Schedule};
 
-const NAME: &str = "profile_export_aiperf.json";
+/// aiperf names the file `profile_export_aiperf.json`, or `PREFIX.json` if it was given a prefix.
+/// One with another stem is another run's.
+fn path_beside(export: &Path) -> Option<PathBuf> {
+    let name = export.file_name()?.to_str()?;
+    let stem = Path::new(uncompressed_name(name)).file_stem()?.to_str()?;
+    let paths = ["_aiperf.json", ".json"].map(|end| export.with_file_name(format!("{stem}{end}")));
+    // An export that was itself saved as `STEM.json` holds no settings.
+    let is_export = |path: &Path| path.ends_with(uncompressed_name(name));
+    paths.into_iter().find(|it| !is_export(it) && it.is_file())
+}
 
 pub fn beside(export: &Path) -> Schedule {
-    let path = export.with_file_name(NAME);
-    if !path.is_file() {
+    let Some(path) = path_beside(export) else {
         return Schedule::default();
-    }
+    };
     let input = Input::file(path);
     read(&input).unwrap_or_else(|problem| Schedule {
         problem: Some(problem.of(&input.name).to_string()),
