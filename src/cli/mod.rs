@@ -9,6 +9,7 @@ mod histogram;
 mod load;
 mod merge;
 mod output;
+mod range;
 mod recover;
 mod report;
 mod results;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::advisor::Advisor;
 use super::console::{Progress, warn};
 use super::load::{self, Loader};
+use super::range::{Bound, Range, bound};
 use super::{Failure, values};
 use crate::analysis::{Accumulator, Job};
 use crate::report::units::counted;
@@ -28,23 +29,9 @@ pub struct Args {
     /// Draw this target across the concurrency
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     concurrency: Option<u64>,
-    /// Mark the end of the ramp-up at S seconds [default: from profile_export_aiperf.json]
+    /// Mark the end of the ramp-up at S seconds [default: from aiperf's file of results]
     #[arg(long, value_name = "S", value_parser = values::seconds)]
     ramp: Option<u64>,
-}
-
-#[derive(Clone, Copy)]
-struct Bound {
-    value: u64,
-    /// `None` for 0, which needs no unit.
-    is_record: Option<bool>,
-}
-
-fn bound(text: &str) -> Result<Bound, String> {
-    let record = text.trim().parse().ok();
-    let value = record.map_or_else(|| values::time(text), Ok)?;
-    let is_record = (value > 0).then_some(record.is_some());
-    Ok(Bound { value, is_record })
 }
 
 impl Args {
@@ -65,14 +52,8 @@ impl Args {
 
     /// A run that can't be read is left out, unless all are. None may be among `outputs`. Only a page needs an `advisor`.
     pub fn load(&self, outputs: &[&PathBuf], advisor: Option<Advisor>) -> Result<Drawn, Failure> {
-        let kinds = [self.from, self.to].map(|bound| bound?.is_record);
-        let (by_record, by_time) = (kinds.contains(&Some(true)), kinds.contains(&Some(false)));
-        let range = self.from.map_or(0, |it| it.value)..=self.to.map_or(u64::MAX, |it| it.value);
-        if by_record && by_time {
-            super::usage_error("give both --from and --to a unit, such as 1.5s");
-        } else if range.is_empty() {
-            super::usage_error("--from is later than --to");
-        }
+        let chosen = Range::new(self.from, self.to);
+        let (range, by_record) = (&chosen.bounds, chosen.by_record);
         let window = match by_record {
             true => Window::of_records(range.clone()),
             false => Window::of_times(range.clone()),
@@ -86,25 +67,11 @@ impl Args {
             false => Accumulator::within(range.clone()),
         })?;
 
-        for (member, group) in drawn.job.members.iter().zip(&mut drawn.timeline.groups) {
-            let refuse = |reason| Err(format!("{}: {reason}", member.run.source).into());
-            if by_record && member.counts.duration_ns().is_some() {
-                return refuse(
-                    "give --from and --to a unit (ns, us, ms, s, min or h), such as 1.5s",
-                );
-            } else if by_time && member.run.is_summary_mode() {
-                return refuse(super::NO_RECORDS_TO_CHOOSE);
-            } else if by_time && member.lacks_times() {
-                return refuse(
-                    "its records have no timestamps; --from and --to take record numbers",
-                );
-            } else if by_record {
-                let note =
-                    "The peaks and the summary are those of the whole run, not of this range.";
-                group.notes.push(note.to_owned());
-            }
+        chosen.check(&drawn.job)?;
+        if by_record {
+            let note = "The peaks and the summary are those of the whole run, not of this range.";
+            (drawn.timeline.groups.iter_mut()).for_each(|group| group.notes.push(note.to_owned()));
         }
-
         Ok(drawn)
     }
 }

@@ -1,5 +1,6 @@
 //! One row for each record, with the trace's keys as columns. CSV and Parquet share it.
 
+use std::collections::HashSet;
 use std::io;
 
 use crate::trace::read::{Entry, Sink};
@@ -39,6 +40,33 @@ const COLUMNS: [(&str, Type); 20] = [
     ("_rank", Type::Small),
 ];
 
+/// The resources under the names that their columns get. DuckDB, Spark and SQLite ignore case, so
+/// one whose column would repeat an earlier one in any case becomes `NAME_2`, or the next that is free.
+pub fn with_distinct_columns(resources: &[Resource]) -> Vec<Resource> {
+    let mut taken: HashSet<String> = COLUMNS.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let mut take = |resource: &Resource| {
+        let keys: Vec<_> = resource.keys().iter().map(|it| it.to_lowercase()).collect();
+        let is_free = keys.iter().all(|key| !taken.contains(key));
+        if is_free {
+            taken.extend(keys);
+        }
+        is_free
+    };
+    let mut resources = resources.to_vec();
+    // All that can keep their names take them first, so that a new name displaces none.
+    let clashing: Vec<_> = resources.iter_mut().filter(|it| !take(it)).collect();
+    for resource in clashing {
+        let name = resource.name.clone();
+        for number in 2.. {
+            resource.name = format!("{name}_{number}");
+            if take(resource) {
+                break;
+            }
+        }
+    }
+    resources
+}
+
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
     Text(Option<&'a str>),
@@ -64,6 +92,7 @@ pub struct Tabular<F> {
 }
 
 impl<F: Format> Tabular<F> {
+    /// `resources` come from [`with_distinct_columns`].
     pub fn new(out: F::Output, resources: &[Resource]) -> io::Result<Self> {
         let mut columns: Vec<_> = COLUMNS.map(|(name, kind)| (name.to_owned(), kind)).into();
         let mut offsets = Vec::new();

@@ -52,10 +52,9 @@ impl Accumulator {
     }
 
     /// Puts no limit on the call tree.
-    pub fn with_every_path() -> Self {
-        let mut accumulator = Self::default();
-        accumulator.totals.tree.max_nodes = u32::MAX as usize;
-        accumulator
+    pub fn with_every_path(mut self) -> Self {
+        self.totals.tree.max_nodes = u32::MAX as usize;
+        self
     }
 
     /// Keeps no timings and no call tree.

@@ -2,25 +2,21 @@
 
 mod packets;
 mod protobuf;
+mod thread;
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
-use crate::analysis::{Half, Job, Lanes, Op, SpanPairs};
+use self::thread::{Output, Thread, clipped};
+use crate::analysis::{Half, Job, LAST_LISTED_TID, Lanes, Op, SpanPairs};
 use crate::timeline::RECORD_STEP;
 use crate::trace::read::{Entry, Sink};
-use crate::trace::{
-    ABSENT, Catalog, Kind, NO_DEPTH, Phase, Record, ResourceId, Run, SiteId, present,
-};
-
-struct Thread {
-    track: Uuid,
-    /// The site and depth of each open scope.
-    open: Vec<(SiteId, u32)>,
-}
+use crate::trace::{ABSENT, Catalog, Kind, Phase, Record, ResourceId, Run, present};
 
 /// What is kept of the run that is being written.
 #[derive(Default)]
@@ -32,7 +28,11 @@ struct Process {
     untimed: bool,
     /// The time of the latest record.
     now: u64,
+    /// The largest time of any record.
+    last: u64,
     threads: HashMap<u64, Thread>,
+    /// The time and the value that each counter track had last when the range started.
+    first_values: BTreeMap<Uuid, (u64, u64)>,
     gauges: HashMap<(ResourceId, u32), Uuid>,
     counters: HashMap<String, Uuid>,
     pairs: SpanPairs,
@@ -43,6 +43,8 @@ struct Process {
 pub struct Perfetto<'a, W> {
     packets: Packets<W>,
     job: &'a Job,
+    /// Of times, or of record numbers for a run that has no times.
+    range: RangeInclusive<u64>,
     runs_done: usize,
     /// Perfetto wants every process and thread to have an id of its own.
     last_id: u64,
@@ -51,22 +53,36 @@ pub struct Perfetto<'a, W> {
 
 impl<'a, W: Write> Perfetto<'a, W> {
     /// `job` is the result of reading the same runs before.
-    pub fn new(out: W, job: &'a Job) -> Self {
+    pub fn new(out: W, job: &'a Job, range: RangeInclusive<u64>) -> Self {
         Self {
             packets: Packets::new(out),
             job,
+            range,
             runs_done: 0,
             last_id: 0,
             process: Process::default(),
         }
     }
 
+    /// Whether nothing but tracks has been written.
+    pub fn is_empty(&self) -> bool {
+        self.packets.events == 0
+    }
+
+    /// The range on the output's axis, for the run that is being written.
+    fn range(&self) -> RangeInclusive<u64> {
+        let place = |bound: &u64| match self.process.untimed {
+            true => bound.saturating_add(1).saturating_mul(RECORD_STEP),
+            false => bound.saturating_add(self.process.offset_ns),
+        };
+        // A scope whose begin is lost may start before its run's first record.
+        let start = Some(self.range.start()).filter(|&&start| start > 0);
+        start.map_or(0, place)..=place(self.range.end())
+    }
+
     /// Describes the thread's track on its first use.
-    fn thread(
-        &mut self,
-        tid: u64,
-        named: Option<&str>,
-    ) -> io::Result<(&mut Packets<W>, &mut Thread)> {
+    fn on_thread(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
+        let (tid, range) = (entry.record.tid, &self.range());
         let thread = match self.process.threads.entry(tid) {
             Occupied(known) => known.into_mut(),
             Vacant(new) => {
@@ -75,6 +91,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     .members
                     .get(self.runs_done)
                     .and_then(|it| it.threads.get(tid as usize));
+                let named = entry.extra.and_then(|it| it.thread.as_deref());
                 let name = listed.and_then(|thread| thread.name.as_deref()).or(named);
                 let name = &name.map_or_else(|| format!("thread {tid}"), str::to_owned);
                 self.last_id += 1;
@@ -83,64 +100,32 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     tid: self.last_id,
                     name,
                 };
-                new.insert(Thread {
-                    track: self.packets.track(track)?,
-                    open: Vec::new(),
-                })
+                new.insert(Thread::new(self.packets.track(track)?))
             }
         };
-        Ok((&mut self.packets, thread))
+        let out = &mut Output {
+            packets: &mut self.packets,
+            catalog: entry.catalog,
+            range,
+        };
+        thread.record(entry.record, ts, out)?;
+        if tid > LAST_LISTED_TID {
+            thread.shrink();
+        }
+        Ok(())
     }
 
-    fn on_thread(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
-        let Entry { record, extra, .. } = *entry;
-        let site = entry.catalog.site(record.site);
-        let place = || {
-            [
-                Arg::Text("site", &site.location),
-                Arg::Number("ring", record.ring.into()),
-            ]
-        };
-        let (packets, Thread { track, open }) =
-            self.thread(record.tid, extra.and_then(|it| it.thread.as_deref()))?;
-        let track = *track;
-        if record.depth != NO_DEPTH && matches!(record.phase, Phase::Begin | Phase::End) {
-            // The ends of these are missing from the trace.
-            let lost_from = record.depth + u32::from(record.phase == Phase::End);
-            while open.pop_if(|(_, depth)| *depth >= lost_from).is_some() {
-                packets.mark(track, ts, Mark::End, "", &[Arg::Number("end_lost", 1)])?;
+    fn value(&mut self, track: Uuid, ts: u64, value: u64) -> io::Result<()> {
+        let range = self.range();
+        if ts <= *range.start() {
+            let latest = self.process.first_values.entry(track).or_default();
+            if ts >= latest.0 {
+                *latest = (ts, value);
             }
         }
-        match record.phase {
-            Phase::Begin => {
-                open.push((record.site, record.depth));
-                packets.mark(track, ts, Mark::Begin, site.label(), &place())
-            }
-            Phase::End => {
-                if open
-                    .pop_if(|top| *top == (record.site, record.depth))
-                    .is_none()
-                {
-                    let began = ts.saturating_sub(present(record.dur).unwrap_or(0));
-                    packets.mark(track, began, Mark::Begin, site.label(), &place())?;
-                }
-                let unwound = record.unwound.then_some(Arg::Number("unwound", 1));
-                packets.mark(track, ts, Mark::End, "", unwound.as_slice())
-            }
-            Phase::Task => packets.mark(
-                track,
-                ts,
-                Mark::Instant,
-                "task",
-                &[Arg::Number("task_id", record.number)],
-            ),
-            _ => packets.mark(
-                track,
-                ts,
-                Mark::Instant,
-                "dropped",
-                &[Arg::Number("count", record.number)],
-            ),
+        match range.contains(&ts) {
+            true => self.packets.value(track, ts, value),
+            false => Ok(()),
         }
     }
 
@@ -162,8 +147,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     *new.insert(self.packets.track(Track::Counter { parent, name, unit })?)
                 }
             };
-            self.packets
-                .value(track, ts, slot.wrap.distance(tail, head, ring))?;
+            self.value(track, ts, slot.wrap.distance(tail, head, ring))?;
         }
         Ok(())
     }
@@ -177,7 +161,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                 unit: None,
             })?),
         };
-        self.packets.value(track, ts, value)
+        self.value(track, ts, value)
     }
 }
 
@@ -206,7 +190,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
             Some(ts) => ts.saturating_add(process.offset_ns),
             None => process.now,
         };
-        process.now = ts;
+        (process.now, process.last) = (ts, process.last.max(ts));
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task | Phase::Dropped => {
                 self.on_thread(entry, ts)?;
@@ -229,14 +213,41 @@ impl<W: Write> Sink for Perfetto<'_, W> {
     }
 
     fn finish_run(&mut self, _: Run, catalog: &Catalog) -> io::Result<()> {
+        let range = &self.range();
         let Process {
             track: parent,
+            last,
+            mut threads,
+            first_values,
             pairs,
             mut spans,
             ..
         } = std::mem::take(&mut self.process);
         self.runs_done += 1;
+        if last < *range.start() {
+            return Ok(());
+        }
+        let packets = &mut self.packets;
+        let out = &mut Output {
+            packets,
+            catalog,
+            range,
+        };
+        let mut threads: Vec<_> = (threads.iter_mut())
+            .filter(|(_, it)| it.has_open_scopes())
+            .collect();
+        threads.sort_unstable_by_key(|(tid, _)| **tid);
+        for (_, thread) in threads {
+            thread.write_begins(last, out)?;
+        }
+        for (track, (ts, value)) in first_values {
+            if ts < *range.start() {
+                self.packets.value(track, *range.start(), value)?;
+            }
+        }
+
         spans.extend(pairs.open().map(|begin| (begin, ABSENT)));
+        spans.retain(|(begin, end)| begin.ts <= *range.end() && end >= range.start());
         spans.sort_unstable_by_key(|(begin, end)| (begin.ts, *end, begin.id));
         let (mut lanes, mut tracks) = (Lanes::default(), Vec::new());
         for (begin, end) in spans {
@@ -253,10 +264,12 @@ impl<W: Write> Sink for Perfetto<'_, W> {
                 Arg::Number("span_id", begin.id),
                 Arg::Number("parent_id", begin.parent_id),
             ];
-            self.packets
-                .mark(tracks[lane], begin.ts, Mark::Begin, site.label(), &args)?;
+            let (ts, clip) = clipped(begin.ts, range);
+            let args = args.into_iter().chain(clip);
+            (self.packets).mark(tracks[lane], ts, Mark::Begin, site.label(), args)?;
             if end != ABSENT {
-                self.packets.mark(tracks[lane], end, Mark::End, "", &[])?;
+                let (ts, clip) = clipped(end, range);
+                self.packets.mark(tracks[lane], ts, Mark::End, "", clip)?;
             }
         }
         Ok(())

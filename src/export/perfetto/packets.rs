@@ -83,6 +83,7 @@ pub struct Packets<W> {
     out: W,
     buffer: Message,
     last_uuid: Uuid,
+    pub events: u64,
 }
 
 impl<W: Write> Packets<W> {
@@ -91,6 +92,7 @@ impl<W: Write> Packets<W> {
             out,
             buffer: Message::default(),
             last_uuid: 0,
+            events: 0,
         }
     }
 
@@ -142,6 +144,7 @@ impl<W: Write> Packets<W> {
         kind: u64,
         fill: impl FnOnce(&mut Message),
     ) -> io::Result<()> {
+        self.events += 1;
         self.packet(|packet| {
             packet
                 .number(packet::TIMESTAMP, ts)
@@ -155,20 +158,20 @@ impl<W: Write> Packets<W> {
     }
 
     /// An end has no name.
-    pub fn mark(
+    pub fn mark<'a>(
         &mut self,
         track: Uuid,
         ts: u64,
         mark: Mark,
         name: &str,
-        args: &[Arg<'_>],
+        args: impl IntoIterator<Item = Arg<'a>>,
     ) -> io::Result<()> {
         self.event(track, ts, mark as u64, |it| {
             if !name.is_empty() {
                 it.text(event::NAME, name);
             }
             for arg in args {
-                it.nested(event::ANNOTATION, |it| match *arg {
+                it.nested(event::ANNOTATION, |it| match arg {
                     Arg::Number(name, value) => {
                         _ = it
                             .text(annotation::NAME, name)
