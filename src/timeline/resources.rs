@@ -14,6 +14,7 @@ use crate::trace::{Phase, ResourceId, SiteId};
 pub struct Origin {
     pub phase: Phase,
     pub site: SiteId,
+    /// 0 for a thread that has no track of its own.
     pub tid: u64,
 }
 
@@ -134,7 +135,7 @@ impl Resources {
                 .zip(is_used)
                 .filter_map(|(it, used)| used.then_some(it)),
         );
-        // Threads come and go without end.
+        // Only the origins of the samples that are left are kept.
         let origins = mem::take(&mut self.origins);
         for sample in &mut self.samples {
             sample.origin = self.origins.insert_full(origins[sample.origin as usize]).0 as u32;

@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod folders;
 mod health;
+mod memory;
 mod reading;
 mod recipes;
 mod report;

@@ -5,8 +5,7 @@ use std::mem;
 
 use super::Window;
 use super::threads::Step;
-use crate::analysis::Held;
-use crate::analysis::grown;
+use crate::analysis::{Held, LAST_LISTED_TID, grown};
 use crate::timeline::resources::{self, Exit, Origin, Reading};
 use crate::timeline::{Gauge, Group, Plot, Resources, Track};
 use crate::trace::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
@@ -49,6 +48,8 @@ impl Gauges {
         let &Record {
             phase, site, tid, ..
         } = record;
+        // The threads that share a track share their origins too, or each would leave some behind.
+        let tid = if tid <= LAST_LISTED_TID { tid } else { 0 };
         let resources = &mut self.resources;
         resources.samples.push(resources::Sample {
             time: record.ts,

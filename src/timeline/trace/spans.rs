@@ -6,10 +6,13 @@ use foldhash::HashMap;
 
 use super::Window;
 use super::activity::Activity;
-use crate::analysis::{Half, SpanPairs};
+use crate::analysis::{Half, Lanes, SpanPairs, grown};
 use crate::timeline::curves::stretch;
-use crate::timeline::{Detail, Ending, LaneSet, Plot, Slice, Track, Values, packing};
+use crate::timeline::{Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Values, packing};
 use crate::trace::{ABSENT, Record};
+
+/// Room is given back each time that so many slices have moved to their rows.
+const SHRINK_EVERY: usize = 1 << 14;
 
 /// Slices that may overlap, each with its parent's id or 0.
 #[derive(Default)]
@@ -50,6 +53,9 @@ impl Loose {
             self.merge(width);
         }
         self.0.sort_by_key(|(slice, _)| (slice.start, slice.end));
+        if self.0.iter().all(|(_, parent_id)| *parent_id == 0) {
+            return self.pack_flat(name);
+        }
         let roots = packing::roots(&self.parents());
         let known = |&(_, id): &(Slice, u64)| if id == 0 { ABSENT } else { id };
         let parent_ids = self.0.iter().map(known).collect();
@@ -63,16 +69,32 @@ impl Loose {
             }],
             ..LaneSet::default()
         };
-        (!members.is_empty()).then(|| Track::new(name, Plot::Lanes(set)))
+        Some(Track::new(name, Plot::Lanes(set)))
+    }
+
+    /// Without trees each slice takes the lowest free lane, and can move there without being copied
+    /// as a node first. They must be in order of time.
+    fn pack_flat(mut self, name: &str) -> Option<Track> {
+        let (mut lanes, mut rows) = (Lanes::default(), Vec::<Vec<Slice>>::new());
+        self.0.reverse();
+        while let Some((slice, _)) = self.0.pop() {
+            grown(&mut rows, lanes.place(slice.start, slice.end)).push(slice);
+            if self.0.len().is_multiple_of(SHRINK_EVERY) {
+                self.0.shrink_to_fit();
+            }
+        }
+        let role = Role::Lane;
+        let set = LaneSet {
+            rows: (rows.into_iter().map(|slices| Row { role, slices })).collect(),
+            ..LaneSet::default()
+        };
+        (!set.rows.is_empty()).then(|| Track::new(name, Plot::Lanes(set)))
     }
 
     /// Each span is a node, and so is each missing parent. Where an id is reused, the parent is its
     /// latest holder so far, or else its first.
     fn parents(&self) -> Vec<Option<u32>> {
         let mut parents = vec![None; self.size()];
-        if self.0.iter().all(|(_, parent_id)| *parent_id == 0) {
-            return parents;
-        }
         let spans = || (0..self.size() as u32).zip(&self.0);
         let mut holders: HashMap<_, _> = spans().rev().map(|(node, it)| (it.0.id, node)).collect();
         for (node, &(slice, parent_id)) in spans() {
