@@ -14,10 +14,24 @@ fn main() -> io::Result<()> {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
 
+    if env::var_os("CARGO_FEATURE_SWEEP").is_some() {
+        replace_hypot();
+    }
     if env::var_os("CARGO_FEATURE_CLI").is_some() {
         list_viewer_files()?;
     }
     Ok(())
+}
+
+/// `src/os/hypot.c` says why.
+fn replace_hypot() {
+    println!("cargo::rerun-if-changed=src/os/hypot.c");
+    cc::Build::new()
+        .file("src/os/hypot.c")
+        .flags(["-fvisibility=hidden", "-fno-builtin"])
+        .compile("scopestats_hypot");
+    // GNU ld has passed this archive by the time it meets a caller, unless it is told to look.
+    println!("cargo::rustc-link-arg=-Wl,--wrap=hypot,--wrap=hypotf,--undefined=__wrap_hypot");
 }
 
 /// Writes an array of each file's path and text, for `src/report/page/sources.rs`.

@@ -42,6 +42,21 @@ fn both_libraries_show_only_what_the_header_declares() {
     }
 }
 
+/// docs/install.md promises it.
+#[test]
+fn nothing_needs_a_glibc_after_2_34() {
+    let shell = Shell::with_installed_copy();
+    for file in ["prefix/lib/libscopestats.so", "prefix/bin/scopestats"] {
+        let imports = shell.run(&format!("nm --dynamic --undefined-only {file}"));
+        let minor = |line: &str| -> Option<u32> {
+            let (_, version) = line.split_once("@GLIBC_2.")?;
+            version.split('.').next()?.parse().ok()
+        };
+        let newest = imports.lines().max_by_key(|line| minor(line)).unwrap();
+        assert!(minor(newest).unwrap() <= 34, "{file} needs {newest}");
+    }
+}
+
 #[test]
 fn pkg_config_links_shared_and_static() {
     let shell = Shell::with_installed_copy();
@@ -85,6 +100,29 @@ fn cmake_finds_the_package_and_checks_its_version() {
         let error = shell.fail(&format!("{configure} -DWANTED={wanted}"), 1);
         assert!(error.contains(&format!("version: {VERSION}")), "{error}");
     }
+}
+
+#[test]
+fn the_package_is_found_through_a_link_to_its_lib_folder() {
+    let shell = Shell::with_installed_copy();
+    if shell.lacks("cmake --version") || shell.lacks("pkg-config --version") {
+        return;
+    }
+    // As /lib leads to usr/lib.
+    shell.run("mkdir root; mv prefix root/usr; ln -s usr/lib root/lib");
+    shell.run(r#"cmake -B out -DCMAKE_PREFIX_PATH="$PWD/root" && cmake --build out"#);
+    assert_cmake_consumer_works(&shell);
+    shell.run(
+        r#"export PKG_CONFIG_PATH=$PWD/root/lib/pkgconfig
+           cc main.c work.c -o shared $(pkg-config --cflags --libs scopestats) \
+              -Wl,-rpath,$(pkg-config --variable=libdir scopestats)"#,
+    );
+    shell.assert_profiles("./shared");
+
+    // Here the link leads away from the headers.
+    shell.run("rm -r out; mkdir disk; mv root/usr/lib disk; ln -s ../../disk/lib root/usr/lib");
+    shell.run(r#"cmake -B out -DCMAKE_PREFIX_PATH="$PWD/root/usr" && cmake --build out"#);
+    assert_cmake_consumer_works(&shell);
 }
 
 #[test]
