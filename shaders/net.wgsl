@@ -1,7 +1,7 @@
 // Steps one run of a model in each invocation, and reduces every frame in workgroup memory.
 //
-// src/sweep/net/wgsl.rs appends the model: load, save, step_rules, sample_metrics, and the constants
-// RULES, METRICS and ROW. The only loop is the one over frames, since drivers cap iterations.
+// src/sweep/net/wgsl.rs appends the model, or an interpreter of it: load, save, step_rules,
+// sample_metrics and reading; and the constants RULES, METRICS, ROW, HAS_COUNTS and HAS_FLOATS.
 
 struct Job {
     runs: u32,
@@ -10,6 +10,9 @@ struct Job {
     first_sampled: u32,
     samples_all: u32,
     deadlock_frame: u32,
+    // Loops end at these and not at constants, so that no driver unrolls them.
+    places: u32,
+    metrics: u32,
     // By frame, then by metric: a bin is 2^shift wide.
     shifts: array<u32>,
 }
@@ -27,9 +30,11 @@ struct Output {
 
 @group(0) @binding(0) var<storage> job: Job;
 @group(0) @binding(1) var<storage> constants: array<u32>;
-@group(0) @binding(2) var<storage> before: array<u32>;
-@group(0) @binding(3) var<storage, read_write> after: array<u32>;
-@group(0) @binding(4) var<storage, read_write> output: Output;
+// src/sweep/net/gpu.rs describes it.
+@group(0) @binding(2) var<storage> table: array<u32>;
+@group(0) @binding(3) var<storage> before: array<u32>;
+@group(0) @binding(4) var<storage, read_write> after: array<u32>;
+@group(0) @binding(5) var<storage, read_write> output: Output;
 
 const WORKGROUP = 256u;
 const BINS = 1024u;
@@ -48,6 +53,9 @@ var<private> lane: u32;
 var<private> run: u32;
 var<private> key: vec2<u32>;
 var<private> frame: u32;
+var<private> is_real: bool;
+// The driver has ended a loop early.
+var<private> is_cut_short: bool;
 var<private> is_live: bool;
 var<private> is_sampled: bool;
 // The first one's kind, culprit and frame, once has_mishap is set.
@@ -69,6 +77,12 @@ fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u
 
 fn nan_if(is_invalid: bool, x: f32) -> f32 {
     return bitcast<f32>(select(bitcast<u32>(x), 0x7fc00000u, is_invalid));
+}
+
+// Drivers multiply by a reciprocal, with which `1 - n / K` can be negative at n = K.
+fn quotient(x: f32, y: f32) -> f32 {
+    let is_normal = (bitcast<u32>(x) & 0x7f800000u) - 0x00800000u < 0x7f000000u;
+    return select(x / y, 1.0, is_normal & (bitcast<u32>(x) == bitcast<u32>(y)));
 }
 
 fn root(x: f32) -> f32 { return nan_if(x < 0.0, sqrt(x)); }
@@ -145,12 +159,13 @@ fn tally_count(count: u32, metric: u32, slots: u32) {
 fn two_to_minus(exponent: u32) -> f32 { return bitcast<f32>((127u - exponent) << 23u); }
 
 // Scaling by a power of two and truncating are exact, so no bin depends on the driver.
-fn tally_float(value: f32, units_per_one: f32, metric: u32) {
+// `value` and `units_per_one` are the bits of floats.
+fn tally_float(value: u32, units_per_one: u32, metric: u32) {
     // The bits of 2^47.
-    let is_valid = (bitcast<u32>(value) & 0x7fffffffu) < 0x57000000u;
+    let is_valid = (value & 0x7fffffffu) < 0x57000000u;
     note(is_sampled & !is_valid, BAD_METRIC, metric);
     if !(is_sampled & is_valid) { return; }
-    let units = trunc(value * units_per_one);
+    let units = trunc(bitcast<f32>(value) * bitcast<f32>(units_per_one));
     let bits = bitcast<u32>(units);
     let rank = select(bits | 0x80000000u, ~bits, bits >= 0x80000000u);
     tally(rank, u32(i32(floor(units * two_to_minus(shift_of(metric))))) & (BINS - 1u));
@@ -191,13 +206,29 @@ fn flush(offset: u32, slots: u32) {
     workgroupBarrier();
 }
 
+// One loop serves many metrics, since barriers and atomics are slow to compile.
+fn sample_in_a_loop() {
+    var metric = 0u;
+    for (; metric < job.metrics; metric++) {
+        let scale = table[4u * metric];
+        let slots = table[4u * metric + 1u];
+        let value = reading(metric);
+        if HAS_COUNTS & (scale == 0u) { tally_count(value, metric, slots); }
+        if HAS_FLOATS & (scale != 0u) { tally_float(value, scale, metric); }
+        flush(table[4u * metric + 2u], slots);
+    }
+    is_cut_short |= metric != job.metrics;
+}
+
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) index: u32) {
     // Spare invocations must reach the barriers too. They shadow the last run and report nothing.
-    let is_real = id.x < job.runs;
+    is_real = id.x < job.runs;
     run = min(id.x, job.runs - 1u);
     lane = index;
     key = vec2(constants[at(0u)], constants[at(1u)]);
+    // A buffer that a shader does not name can't be bound.
+    _ = table[0];
     load();
     var stepped = 0u;
     for (var next = job.first_frame; next < job.end_frame; next++) {
@@ -213,5 +244,6 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
     if has_mishap && atomicAdd(&output.mishaps, 1u) == 0u {
         output.mishap = array(mishap.x, mishap.y, run, mishap.z);
     }
-    if stepped == job.end_frame - job.first_frame { atomicAdd(&output.finished, 1u); }
+    is_cut_short |= stepped != job.end_frame - job.first_frame;
+    if !is_cut_short { atomicAdd(&output.finished, 1u); }
 }

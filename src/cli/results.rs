@@ -50,6 +50,7 @@ impl Results {
     ) -> Result<(), Failure> {
         if self.json {
             console::print_json(outcome)?;
+            (sweep::bias_warnings(outcome).iter()).for_each(|line| console::warn(line));
         } else {
             console::print(|out, style| sweep::write_sweep(out, outcome, units, style))?;
         }

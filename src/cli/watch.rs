@@ -12,6 +12,9 @@ pub struct Engine {
     /// Where to run: auto, gpu or cpu
     #[arg(long, value_parser = options::backend, default_value = "auto")]
     backend: Request,
+    /// Run on GPU N, counted from 0, however small the work [default: $SCOPESTATS_GPU, or by local rank]
+    #[arg(long, value_name = "N", value_parser = options::gpu)]
+    gpu: Option<u64>,
     /// The threads of the CPU back end [default: one for each core]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
@@ -22,6 +25,7 @@ impl Engine {
         let default = Options::default();
         Options {
             backend: self.backend,
+            gpu: self.gpu,
             threads: self.threads.unwrap_or(default.threads),
             ..default
         }

@@ -27,6 +27,8 @@ pub mod surface;
 
 pub use histogram::{Histogram, Scale};
 pub use model::Model;
+#[cfg(feature = "cli")]
+pub use net::bias::Bias;
 pub use net::simulate;
 pub use options::Options;
 pub use outcome::{Frame, Outcome};

@@ -42,6 +42,8 @@ impl Shard {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub backend: Request,
+    /// Its number. `None` leaves the choice to the environment.
+    pub gpu: Option<u64>,
     pub threads: usize,
     /// The most runs or samples that are in flight at once.
     pub tile: u64,
@@ -65,6 +67,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             backend: Request::Auto,
+            gpu: None,
             threads: cores::available(),
             tile: u64::MAX,
             runs: DEFAULT_RUNS,
@@ -89,6 +92,8 @@ impl Options {
     pub fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
         match key {
             "backend" => self.backend = backend(value)?,
+            "gpu" if value.trim().is_empty() => self.gpu = None,
+            "gpu" => self.gpu = Some(gpu(value)?),
             "threads" => self.threads = threads(value)?,
             "tile" => self.tile = runs(value)?,
             "runs" => self.runs = runs(value)?,
@@ -125,6 +130,10 @@ pub fn runs(text: &str) -> Parsed<u64> {
 
 pub fn seed(text: &str) -> Parsed<u64> {
     whole(text, 0..=u64::MAX)
+}
+
+pub fn gpu(text: &str) -> Parsed<u64> {
+    whole(text, 0..=4095)
 }
 
 pub fn threads(text: &str) -> Parsed<usize> {

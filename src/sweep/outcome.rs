@@ -3,6 +3,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::backend::Choice;
+use super::net::bias::Bias;
 use super::shards::Part;
 use super::surface::Surface;
 use super::{Histogram, Scale};
@@ -24,6 +25,8 @@ pub struct Outcome {
     pub complete: bool,
     /// For a model: the runs that ended before the last frame.
     pub deadlocked: Option<u64>,
+    /// For a model: the transitions that are too fast for `dt`, fastest first.
+    pub bias: Vec<Bias>,
     /// The time from one frame to the next.
     pub dt: f64,
     pub series: Vec<Series>,
@@ -150,6 +153,9 @@ impl Serialize for Outcome {
         map.serialize_entry("complete", &self.complete)?;
         if let Some(deadlocked) = self.deadlocked {
             map.serialize_entry("deadlocked", &deadlocked)?;
+        }
+        if !self.bias.is_empty() {
+            map.serialize_entry("bias", &self.bias)?;
         }
         if let Some(part) = &self.part {
             map.serialize_entry("shard", part)?;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backend::Choice;
 use super::net::Plan;
+use super::net::bias::Bias;
 use super::options::{MAX_RUNS, Shard};
 use super::outcome::Series;
 use super::{Histogram, Outcome, Scale, check_memory};
@@ -51,6 +52,8 @@ pub struct Saved {
     runs: u64,
     complete: bool,
     deadlocked: u32,
+    #[serde(default)]
+    bias: Vec<Bias>,
     shard: Part,
     metrics: IndexMap<String, SavedMetric>,
 }
@@ -118,6 +121,10 @@ impl Merger {
 
         merged.runs += saved.runs;
         merged.deadlocked = (merged.deadlocked).map(|sum| sum + u64::from(saved.deadlocked));
+        // Every shard that looked for bias found the same.
+        if merged.bias.is_empty() {
+            merged.bias = saved.bias;
+        }
         if merged.choice.backend != saved.backend {
             merged.choice.backend = "mixed".to_owned();
             merged.choice.reason = "the shards ran on both back ends".to_owned();
@@ -169,6 +176,7 @@ impl Saved {
             runs: 0,
             complete: true,
             deadlocked: Some(0),
+            bias: Vec::new(),
             dt,
             series: series.collect(),
             part: None,

@@ -6,10 +6,13 @@ use serde::Serialize;
 
 use super::backend::Backend;
 use super::model::unknown;
-use super::net::{self, Plan};
+use super::net::{self, Plan, bias};
 use super::options::Source;
 use super::{Model, Options, Outcome, Watcher};
 use crate::error::{Error, Result};
+
+/// The cells that are checked for bias. The first ones are a coarse grid over both ranges.
+const CHECKED_CELLS: usize = 25;
 
 #[derive(Debug, Serialize)]
 pub struct Surface {
@@ -104,40 +107,41 @@ pub fn map(
     };
     let cells = side * side;
     let seconds = plan_of(0).cpu_seconds(options.runs * cells as u64, options);
-    let mut backend = Backend::choose(options.backend, seconds)?;
+    let mut backend = Backend::choose(options, seconds)?;
 
     let mut means = vec![vec![None; side]; side];
-    let mut complete = true;
+    let (mut complete, mut bias) = (true, Vec::new());
     for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
         let mut share = CellWatcher {
             whole: watcher,
             cells_done,
             cells,
         };
-        let outcome = net::run(
-            &plan_of(cell),
-            0..options.runs,
-            options,
-            &mut backend,
-            &mut share,
-        )
-        .map_err(|error| {
-            let (across, up) = (x.setting(cell % side), y.setting(cell / side));
-            Error::refused(format!("{error} (with {across}, {up})"))
-        })?;
+        let plan = plan_of(cell);
+        let outcome = net::run(&plan, 0..options.runs, options, &mut backend, &mut share).map_err(
+            |error| {
+                let (across, up) = (x.setting(cell % side), y.setting(cell / side));
+                Error::refused(format!("{error} (with {across}, {up})"))
+            },
+        )?;
         let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
             complete = false;
             break;
         };
         means[cell / side][cell % side] = Some(frame.mean());
         frame.index = cell;
-        watcher.frame(frame, options.runs, (cells_done + 1) as f64 / cells as f64);
+        let done = (cells_done + 1) as f64 / cells as f64;
+        watcher.frame(frame, options.runs, done);
+        if cells_done < CHECKED_CELLS {
+            complete &= bias::find(&plan, &mut bias, &mut || watcher.should_go_on(done));
+        }
     }
     Ok(Outcome {
         choice: backend.choice,
         runs: options.runs,
         complete,
         deadlocked: None,
+        bias,
         dt: model.dt,
         series: Vec::new(),
         part: None,

@@ -12,8 +12,8 @@ pub use picture::draw;
 pub use tables::write_sweep;
 
 use super::table::Tone;
-use super::units::counted;
-use crate::sweep::{Outcome, Scale};
+use super::units::{counted, number};
+use crate::sweep::{Bias, Outcome, Scale};
 use crate::trace::Resource;
 
 /// What the samples of a trace measure. A model has none.
@@ -35,6 +35,32 @@ pub fn is_squeezed(outcome: &Outcome) -> bool {
     2 * low.map(|(count, _)| count).sum::<u64>() > outcome.runs
 }
 
+/// Names the transitions that are too fast for `dt`, and one `dt` that suits them all.
+pub fn bias_warnings(outcome: &Outcome) -> Vec<String> {
+    const NAMED: usize = 3;
+    let Some(dt) = outcome.bias.iter().map(|it| it.dt).reduce(f64::min) else {
+        return Vec::new();
+    };
+    let line = |bias: &Bias| {
+        let name = bias.transition.as_ref();
+        let name = name.map_or("the transition".to_owned(), |it| format!("{it:?}"));
+        format!(
+            "The results are biased: rate x dt reaches {} for {name} on line {}.",
+            number(bias.rate * outcome.dt),
+            bias.line,
+        )
+    };
+    let mut lines: Vec<_> = outcome.bias.iter().take(NAMED).map(line).collect();
+    if let more @ 1.. = outcome.bias.len().saturating_sub(NAMED) {
+        let more = counted(more as u64, "more transition");
+        lines.push(format!("The same goes for {more}; --json has all."));
+    }
+    lines.push(format!(
+        "A transition fires at most once in a frame. Use dt = {dt:?} or less."
+    ));
+    lines
+}
+
 /// What ran, where and why.
 fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> {
     let (backend, reason) = (&outcome.choice.backend, &outcome.choice.reason);
@@ -49,6 +75,7 @@ fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> {
         let line = format!("{runs} deadlocked before the last frame.");
         lines.push((Tone::Warning, line));
     }
+    lines.extend((bias_warnings(outcome).into_iter()).map(|line| (Tone::Warning, line)));
     if units.is_some() && is_squeezed(outcome) {
         let line = "Most samples share the lowest few bins; --log tells them apart.";
         lines.push((Tone::Warning, line.to_owned()));

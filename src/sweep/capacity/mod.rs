@@ -71,7 +71,7 @@ pub fn answer(
     let kept: Vec<_> = plans.by_ref().take(KEPT_PLANS).collect();
     let seconds = kept.iter().map(fit::Fit::core_seconds).sum::<f64>()
         + plans.clone().map(|it| it.core_seconds()).sum::<f64>();
-    let mut backend = Backend::choose(options.backend, seconds / options.threads as f64)?;
+    let mut backend = Backend::choose(options, seconds / options.threads as f64)?;
 
     let mut part = Part {
         watcher,

@@ -185,7 +185,7 @@ fn ask(trace: &str, sizes: &[u64], backend: Request) -> Finding {
 }
 
 fn backends() -> Vec<Request> {
-    let gpu = Device::shared().map(|_| Request::Gpu);
+    let gpu = Device::shared(crate::sweep::device::Pick::Rank(0)).map(|_| Request::Gpu);
     crate::skip::unless(gpu.is_ok(), "a Vulkan adapter");
     [Request::Cpu].into_iter().chain(gpu).collect()
 }

@@ -50,13 +50,27 @@ pub struct Place {
 /// Places, each with a weight.
 pub type Arcs = Vec<(usize, u32)>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Transition {
+    pub name: Option<String>,
     pub inputs: Arcs,
     pub outputs: Arcs,
     pub reads: Arcs,
     pub inhibitors: Arcs,
     pub rate: Formula,
+}
+
+/// A shard's fingerprint hashes this text, so it must not change. The rate's role has the name.
+impl std::fmt::Debug for Transition {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (out.debug_struct("Transition"))
+            .field("inputs", &self.inputs)
+            .field("outputs", &self.outputs)
+            .field("reads", &self.reads)
+            .field("inhibitors", &self.inhibitors)
+            .field("rate", &self.rate)
+            .finish()
+    }
 }
 
 /// Says that `name` is none of `known`, and which one it may have meant.

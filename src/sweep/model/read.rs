@@ -246,13 +246,15 @@ impl Reader {
         let keys = ["name", "inputs", "outputs", "reads", "inhibitors", "rate"];
         let [name, inputs, outputs, reads, inhibitors, rate] =
             self.fields(value, "a transition", keys)?;
-        let name = match name.map(|value| (value, value.get_ref().as_str())) {
+        let given = name.map(|value| (value, value.get_ref().as_str()));
+        let name = match given {
             None => format!("transition {number}"),
             Some((_, Some(name))) => format!("{name:?}"),
             Some((value, None)) => return Err(self.error(value, "name must be a string")),
         };
         let rate = rate.ok_or_else(|| self.error(value, format!("{name} has no rate")))?;
         Ok(Transition {
+            name: given.and_then(|(_, name)| name).map(str::to_owned),
             inputs: self.arcs(inputs, "inputs")?,
             outputs: self.arcs(outputs, "outputs")?,
             reads: self.arcs(reads, "reads")?,

@@ -3,6 +3,8 @@
 //! Runs are taken a tile at a time, and a tile is stepped a chunk of frames at a time. Only whole
 //! tiles join the result, so every frame of it covers the same runs.
 
+pub mod bias;
+mod bytecode;
 mod cpu;
 mod gpu;
 mod plan;
@@ -26,7 +28,6 @@ const CORE_SPEED: f64 = 3e10;
 /// Operations that pass before a person could cancel.
 const INSTANT: u64 = 1 << 30;
 const FIRST_CHUNK: u32 = 4;
-/// With no loop inside a frame, this keeps a shader far below any driver's cap on iterations.
 const LONGEST_CHUNK: u64 = 512;
 const FEWER_FRAMES: &str = "use fewer frames or metrics";
 
@@ -55,6 +56,8 @@ struct Appetite {
     work: u64,
     /// Histograms in a chunk.
     cells: u64,
+    /// Frames in a chunk.
+    frames: u64,
 }
 
 pub fn simulate(model: &Model, options: &Options, watcher: &mut dyn Watcher) -> Result<Outcome> {
@@ -64,8 +67,11 @@ pub fn simulate(model: &Model, options: &Options, watcher: &mut dyn Watcher) -> 
     let plan = Plan::new(model, sources(model, options)?, options.seed);
     let runs = (options.shard).map_or(0..options.runs, |shard| shard.runs(options.runs));
     let seconds = plan.cpu_seconds(runs.end - runs.start, options);
-    let mut backend = Backend::choose(options.backend, seconds)?;
+    let mut backend = Backend::choose(options, seconds)?;
     let mut outcome = run(&plan, runs, options, &mut backend, watcher)?;
+    if outcome.runs > 0 {
+        outcome.complete &= bias::find(&plan, &mut outcome.bias, &mut || watcher.should_go_on(1.0));
+    }
     outcome.part = (options.shard).map(|shard| Part::new(shard, options.runs, &plan, &outcome));
     Ok(outcome)
 }
@@ -138,6 +144,7 @@ fn empty_outcome(plan: &Plan, backend: &Backend) -> Result<Outcome> {
         runs: 0,
         complete: true,
         deadlocked: Some(0),
+        bias: Vec::new(),
         dt: plan.model.dt,
         series: series.collect(),
         part: None,
@@ -153,7 +160,8 @@ struct Pass<'a> {
     /// The most frames in the next chunk.
     chunk: u32,
     done: f64,
-    /// Runs that were delivered, but are not in the result.
+    /// Deliveries must cover more runs than this, so that neither the GPU after a preview nor the
+    /// processor after a failed GPU replaces a frame with one of fewer runs.
     previewed: u64,
 }
 
@@ -168,14 +176,16 @@ impl Pass<'_> {
             return Ok(None);
         }
         let (plan, threads) = (self.plan, self.options.threads);
-        let appetite = match device {
-            Some(device) => gpu::appetite(plan, device),
-            None => cpu::appetite(plan, threads),
-        };
         let (first, all) = (
             self.runs.start + so_far.runs,
             self.runs.end - self.runs.start,
         );
+        let cells = (self.options.surface.as_ref()).map_or(1, |_| self.options.grid.pow(2));
+        let shader = device.map(|device| gpu::Shader::new(plan, device, cells * all));
+        let appetite = match &shader {
+            Some(shader) => shader.appetite(),
+            None => cpu::appetite(plan, threads),
+        };
         let rung = if self.watcher.wants_frames() {
             next_rung(so_far.runs.max(self.previewed))
         } else {
@@ -186,14 +196,15 @@ impl Pass<'_> {
             .min(appetite.runs)
             .min(self.options.tile);
         let runs = first..first + count;
-        let mut tile: Box<dyn Tile> = match device {
-            Some(device) => Box::new(gpu::Runs::start(plan, device, runs)?),
+        let mut tile: Box<dyn Tile> = match shader {
+            Some(shader) => Box::new(shader.start(runs)?),
             None => Box::new(cpu::Runs::start(plan, threads, runs)?),
         };
 
         let metrics = so_far.series.len() as u64;
         let longest = (appetite.work / (count * plan.program.cost()))
             .min(appetite.cells / metrics)
+            .min(appetite.frames)
             .clamp(1, LONGEST_CHUNK) as u32;
         let known = so_far.series.iter().flat_map(|series| &series.frames);
         let mut bytes: u64 = known.map(Histogram::bytes).sum();
@@ -216,6 +227,7 @@ impl Pass<'_> {
             self.done = self.done.max((so_far.runs as f64 + stepped) / all as f64);
             if self.watcher.wants_frames() && so_far.runs + count > self.previewed {
                 self.deliver(so_far, count, frame as usize, &chunk);
+                self.previewed = so_far.runs + count - 1;
             }
             whole.histograms.extend(chunk.histograms);
             whole.deadlocked += chunk.deadlocked;

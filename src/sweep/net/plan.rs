@@ -119,6 +119,28 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Runs that stand for all. The first ones fill a range evenly, but listed values may be sorted.
+    pub fn typical_runs<const N: usize>(&self) -> [u64; N] {
+        let listed = self.sources.iter().filter_map(|source| match source {
+            Source::Listed(values) => Some(values.len()),
+            _ => None,
+        });
+        let all = listed.min().unwrap_or(N);
+        std::array::from_fn(|index| ((2 * index + 1) * all / (2 * N)) as u64)
+    }
+
+    /// By transition: `rate * dt` in `run`, or 0 if the rate uses a count.
+    pub fn steady_hazards(&self, run: u64) -> Vec<f32> {
+        let mut setting = Setting::default();
+        self.draw_parameters(run, &mut setting.parameters);
+        let rates = self.model.transitions.iter().map(|it| &it.rate.expression);
+        let hazard = |rate: &Expression| match rate.has_counts() {
+            true => 0.0,
+            false => (setting.value(rate) * self.model.dt) as f32,
+        };
+        rates.map(hazard).collect()
+    }
+
     fn draw_parameters(&self, run: u64, values: &mut Vec<f64>) {
         let mut axes = self.axes.iter();
         values.clear();

@@ -1,11 +1,54 @@
 //! A program as WGSL, to follow `shaders/net.wgsl`. Only indices and weights are written into it.
 
-use super::gpu::CELL_HEADER;
+use super::bytecode::{Bytecode, FIRST_OP};
+use super::gpu::row;
 use super::program::{Chance, Code, Guard, Metric, Operand, Program, Reading, Rule, Step};
 use crate::sweep::model::Op;
 
-pub fn source(program: &Program) -> String {
-    let mut text = include_str!("../../../shaders/net.wgsl").to_owned();
+/// With `code`, the shader interprets that. Without, the program is compiled into it. With `cells`, each
+/// metric is sampled by code of its own, and without by a loop.
+pub fn source(program: &Program, cells: Option<&[[u32; 3]]>, code: Option<&Bytecode>) -> String {
+    let is_count = |metric: &Metric| matches!(metric.reading, Reading::Count(_));
+    let sample = |(metric, [scale, slots, offset]): (usize, &[u32; 3])| {
+        let tally = match scale {
+            0 => format!("tally_count(reading({metric}u), {metric}u, {slots}u)"),
+            _ => format!("tally_float(reading({metric}u), {scale}u, {metric}u)"),
+        };
+        format!("{tally}; flush({offset}u, {slots}u); ")
+    };
+    let sampling = match cells {
+        Some(cells) => cells.iter().enumerate().map(sample).collect(),
+        None => "sample_in_a_loop(); ".to_owned(),
+    };
+    format!(
+        "{}{}fn sample_metrics() {{ read_metrics(); {sampling}}}\n\
+         const RULES = {}u;\nconst METRICS = {}u;\nconst ROW = {}u;\n\
+         const HAS_COUNTS = {};\nconst HAS_FLOATS = {};\n",
+        include_str!("../../../shaders/net.wgsl"),
+        code.map_or_else(|| compiled(program), interpreter),
+        program.rules.len(),
+        program.metrics.len(),
+        row(program),
+        program.metrics.iter().any(is_count),
+        !program.metrics.iter().all(is_count),
+    )
+}
+
+fn interpreter(code: &Bytecode) -> String {
+    let mut text = include_str!("../../../shaders/net_interpreter.wgsl").to_owned();
+    text += "\nfn apply(kind: u32, a: f32, b: f32, c: f32) -> f32 {\n";
+    for (kind, &op) in (FIRST_OP..).zip(&code.ops) {
+        let value = apply(op, ["a", "b", "c"].map(str::to_owned));
+        text += &format!("    if kind == {kind}u {{ return {value}; }}\n");
+    }
+    let (stepping, all) = (code.stepping, code.instructions.len());
+    text + &format!(
+        "    return a;\n}}\nconst STEPPING = {stepping}u;\nconst INSTRUCTIONS = {all}u;\n"
+    )
+}
+
+fn compiled(program: &Program) -> String {
+    let mut text = String::new();
     let mut function = |head: &str, body: &mut dyn Iterator<Item = String>| {
         text += &format!("\nfn {head} {{\n");
         body.for_each(|statement| text += &format!("    {statement}\n"));
@@ -27,19 +70,12 @@ pub fn source(program: &Program) -> String {
         .map(|it| format!("count{it} = arrive(count{it} + pending{it}, {it}u);"));
     function("step_rules()", &mut pending.chain(rules).chain(arrivals));
 
-    let mut offset = 0;
-    let mut metrics = program.metrics.iter().enumerate().map(|(index, it)| {
-        let statement = metric(index, it, offset);
-        offset += CELL_HEADER + it.slots;
-        statement
-    });
-    function("sample_metrics()", &mut metrics);
+    let mut metrics = (program.metrics.iter().enumerate()).map(|(index, it)| metric(index, it));
+    function("read_metrics()", &mut metrics);
 
+    text += "fn reading(metric: u32) -> u32 { return readings[metric]; }\n";
     text.extend(places().map(|it| format!("var<private> count{it}: u32;\n")));
-    let (rules, metrics) = (program.rules.len(), program.metrics.len());
-    text + &format!(
-        "const RULES = {rules}u;\nconst METRICS = {metrics}u;\nconst ROW = {offset}u;\n"
-    )
+    text + "var<private> readings: array<u32, METRICS>;\n"
 }
 
 fn rule(index: usize, rule: &Rule) -> String {
@@ -73,16 +109,14 @@ fn rule(index: usize, rule: &Rule) -> String {
     text + "}"
 }
 
-fn metric(index: usize, metric: &Metric, offset: usize) -> String {
-    let (slots, scale) = (metric.slots, 1u64 << metric.fraction_bits);
-    let tally = match &metric.reading {
-        Reading::Count(place) => format!("tally_count(count{place}, {index}u, {slots}u);"),
+fn metric(index: usize, metric: &Metric) -> String {
+    match &metric.reading {
+        Reading::Count(place) => format!("readings[{index}] = count{place};"),
         Reading::Computed(code) => {
             let (steps, value) = (steps(code), operand(code.result));
-            format!("{steps}tally_float({value}, {scale}.0, {index}u);")
+            format!("{{ {steps}readings[{index}] = bitcast<u32>({value}); }}")
         }
-    };
-    format!("{{ {tally} flush({offset}u, {slots}u); }}")
+    }
 }
 
 fn operand(operand: Operand) -> String {
@@ -107,7 +141,7 @@ fn apply(op: Op, [a, b, c]: [String; 3]) -> String {
         Op::Add => format!("{a} + {b}"),
         Op::Subtract => format!("{a} - {b}"),
         Op::Multiply => format!("{a} * {b}"),
-        Op::Divide => format!("{a} / {b}"),
+        Op::Divide => format!("quotient({a}, {b})"),
         Op::Less => format!("f32({a} < {b})"),
         Op::AtMost => format!("f32({a} <= {b})"),
         Op::Greater => format!("f32({a} > {b})"),

@@ -16,8 +16,8 @@ pub fn count(device: &Device, samples: Samples, layout: Layout) -> Result<Counts
     let mut counts = Counts::zeros(layout);
     let frames_at_once = (device.max_words() as usize - 1) / layout.bins;
     for piece in samples.pieces((device.max_words() / 2).min(device.max_invocations()) as usize) {
-        let frames = device.upload(piece.frames);
-        let values = device.upload(bytemuck::cast_slice(piece.values));
+        let frames = device.upload(piece.frames)?;
+        let values = device.upload(bytemuck::cast_slice(piece.values))?;
         for (band, bins) in counts
             .bins
             .chunks_mut(frames_at_once * layout.bins)
@@ -31,7 +31,7 @@ pub fn count(device: &Device, samples: Samples, layout: Layout) -> Result<Counts
                 is_log,
                 bits,
                 layout.first_key as u32,
-            ]);
+            ])?;
             let groups = (piece.values.len() as u64).div_ceil(SAMPLES_PER_WORKGROUP);
             let output =
                 device.run(&pipeline, &[&job, &frames, &values], groups, 1 + bins.len())?;

@@ -148,7 +148,7 @@ pub fn bin(
     watcher: &mut dyn Watcher,
 ) -> Result<Outcome> {
     // Copying a sample to a GPU takes longer than binning it, so `auto` has nothing to gain.
-    let mut backend = Backend::choose(options.backend, 0.0)?;
+    let mut backend = Backend::choose(options, 0.0)?;
     let settled = || Layout::of(cpu::bounds(samples, options.threads), options);
     let mut totals = Totals::zeros(match backend.device {
         // The shader trusts its window.
@@ -160,6 +160,7 @@ pub fn bin(
         runs: 0,
         complete: false,
         deadlocked: None,
+        bias: Vec::new(),
         dt,
         series: vec![Series {
             name: name.to_owned(),
@@ -199,6 +200,7 @@ pub fn bin(
         }
     }
     outcome.series[0].frames = totals.histograms();
+    outcome.choice = backend.choice;
     (outcome.runs, outcome.complete) = (done as u64, done == all);
     Ok(outcome)
 }

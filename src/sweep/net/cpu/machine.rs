@@ -104,7 +104,7 @@ impl<'a> Machine<'a> {
             if frame == 0 {
                 self.live.0.fill(u32::MAX);
             } else if is_moving {
-                self.step(block, frame).map_err(explain)?;
+                self.step(block, frame, |_, _, _| ()).map_err(explain)?;
             }
             let live = (self.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
             is_moving = live > 0;
@@ -118,8 +118,14 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    /// `observe` is given each rule's index, at the moment when [`Self::odds`] has that rule's.
     #[inline(always)]
-    fn step(&mut self, block: &mut Block, frame: u32) -> Stepped {
+    pub fn step(
+        &mut self,
+        block: &mut Block,
+        frame: u32,
+        mut observe: impl FnMut(&Self, &Block, usize),
+    ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
         // Until the end of the step, it has the sign bit where every rule has failed.
         self.live.update(lanes, |_, _| u32::MAX);
@@ -129,6 +135,7 @@ impl<'a> Machine<'a> {
             if let Some(lane) = self.decide(block, rule, counter) {
                 return Err((Mishap::Rate(index), lane));
             }
+            observe(self, block, index);
             let fired = &self.firing.0;
             for &(place, weight) in &rule.takes {
                 block.state[place].update(lanes, |lane, count| count - (fired[lane] & weight));
@@ -152,6 +159,36 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
+    }
+
+    /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not
+    /// enabled. The hazards of a steady rule must be given. True if it is enabled in some lane.
+    #[inline(always)]
+    pub fn odds<const N: usize>(
+        &self,
+        block: &Block,
+        rule: usize,
+        hazards: &mut [f32; N],
+        chances: &mut [f32; N],
+    ) -> bool {
+        let program = &self.plan.program;
+        let inputs = &block.state[program.first_input()..];
+        let thresholds = match &program.rules[rule].chance {
+            Chance::Steady(input) => &inputs[*input],
+            Chance::Hazard(code) => {
+                let computed = column(code.result, inputs, &self.results);
+                hazards.copy_from_slice(bytemuck::cast_slice(&computed.0[..N]));
+                &self.thresholds
+            }
+        };
+        let mut any = 0;
+        for lane in 0..N {
+            let enabled = mask(self.failed.0[lane] <= MAX_COUNT);
+            hazards[lane] = f32::from_bits(hazards[lane].to_bits() & enabled);
+            chances[lane] = thresholds.float(lane) / random::DRAWS;
+            any |= enabled;
+        }
+        any != 0
     }
 
     /// Counts have 31 bits, so a guard fails where a difference has the sign bit. Masks in their
@@ -268,6 +305,13 @@ impl<'a> Machine<'a> {
     }
 }
 
+fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> &'a Column {
+    match operand {
+        Operand::Input(input) => &inputs[input],
+        Operand::Step(step) => &results[step],
+    }
+}
+
 #[inline(always)]
 fn evaluate<'a>(
     code: &Code,
@@ -275,12 +319,6 @@ fn evaluate<'a>(
     inputs: &'a [Column],
     results: &'a mut [Column],
 ) -> &'a Column {
-    fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> &'a Column {
-        match operand {
-            Operand::Input(input) => &inputs[input],
-            Operand::Step(step) => &results[step],
-        }
-    }
     for (index, step) in code.steps.iter().enumerate() {
         let (earlier, later) = results.split_at_mut(index);
         match *step {

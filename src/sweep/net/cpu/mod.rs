@@ -2,11 +2,13 @@
 //! compiler vectorises it, and the cost of interpreting is shared by hundreds of runs.
 
 mod machine;
+mod probe;
 mod tally;
 
 use std::ops::Range;
 
 use machine::{Column, LANES, Machine};
+pub use probe::Probe;
 
 use super::{Appetite, Chunk, Plan, Tile};
 use crate::error::Result;
@@ -27,6 +29,7 @@ pub fn appetite(plan: &Plan, threads: usize) -> Appetite {
         work: (threads as u64) << 29,
         // They then stay in the second-level cache.
         cells: 128,
+        frames: u64::MAX,
     }
 }
 
