@@ -212,6 +212,28 @@ static void auto_takes_only_hardware(void) {
     CHECK(strstr(result(), strstr(result(), "\"gpu\"") ? "hardware adapter" : "software adapter"));
 }
 
+static int never_fewer_runs(void *context, const scopestats_sweep_frame *frame) {
+    uint64_t *runs = context;
+    CHECK(frame->count == frame->runs && frame->runs >= runs[frame->frame]);
+    runs[frame->frame] = frame->runs;
+    return 0;
+}
+
+/* The driver is to fail once, in the first sweep. */
+static void lost_gpu(void) {
+    uint64_t runs[FRAMES] = {0};
+    begin("600");
+    CHECK(scopestats_sweep_set(sweep, "gpu", "0") == 0);
+    CHECK(scopestats_sweep_model(sweep, coin, never_fewer_runs, runs) == 0);
+    CHECK(runs[0] == 600 && runs[FRAMES - 1] == 600);
+    char *rescued = strdup(result());
+    CHECK(strstr(rescued, "\"cpu\",\"reason\":\"it took over from the GPU"));
+    CHECK(scopestats_sweep_model(sweep, coin, NULL, NULL) == 0);
+    CHECK(strstr(result(), "\"backend\":\"gpu\""));
+    CHECK(strcmp(strstr(result(), "\"runs\""), strstr(rescued, "\"runs\"")) == 0);
+    free(rescued);
+}
+
 MAIN(SCENARIO(ladder), SCENARIO(cancel_in_callback), SCENARIO(cancel_by_signal),
      SCENARIO(own_values), SCENARIO(samples_on_edges), SCENARIO(misuse), SCENARIO(driver_and_fork),
-     SCENARIO(auto_takes_only_hardware))
+     SCENARIO(auto_takes_only_hardware), SCENARIO(lost_gpu))

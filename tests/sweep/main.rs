@@ -5,11 +5,13 @@
 #[path = "../cli/support.rs"]
 mod support;
 
+mod bias;
 mod c_api;
 mod capacity;
 mod capacity_odd;
 mod engine;
 mod errors;
+mod gpu;
 mod histogram;
 mod nets;
 mod pictures;
