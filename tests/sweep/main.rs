@@ -5,12 +5,14 @@
 #[path = "../cli/support.rs"]
 mod support;
 
+mod bias;
 mod c_api;
 mod capacity;
 mod capacity_odd;
 mod capacity_unsure;
 mod engine;
 mod errors;
+mod gpu;
 mod histogram;
 mod nets;
 mod pictures;

@@ -1,5 +1,8 @@
 //! The GPU, through wgpu. Nothing loads a driver before [`Device::shared`] is called.
 
+mod panics;
+mod pick;
+
 use std::collections::VecDeque;
 use std::process;
 use std::sync::Arc;
@@ -9,11 +12,16 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use wgpu::{Buffer, BufferUsages, ComputePipeline};
 
+pub use pick::Pick;
+
 use super::backend::Fault;
+use crate::error::Error;
 
 /// The invocations in a workgroup, as the shaders declare it.
 pub const WORKGROUP: u64 = 256;
 const KEPT_PIPELINES: usize = 16;
+/// A failed device is never closed, so this bounds what failures cost the host.
+const MOST_FAILURES: usize = 8;
 /// Dispatches are sized to take milliseconds, so only a hung device takes this long.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -24,49 +32,69 @@ pub struct Device {
     failure: Arc<Mutex<Option<String>>>,
     /// By source, oldest first.
     pipelines: Mutex<VecDeque<(String, ComputePipeline)>>,
+    /// Its place among the machine's GPUs, and how many of those are of the best kind.
+    number: u64,
+    best: u64,
     pub name: String,
     pub is_software: bool,
 }
 
 impl Device {
-    /// The process's one device, which is opened again if it has failed.
-    pub fn shared() -> Result<Arc<Self>, String> {
+    /// A process opens each GPU once, and again if it has failed. It closes none: wgpu would wait for
+    /// a hung one without limit, and aborts the process if that wait fails.
+    pub fn shared(pick: Pick) -> Result<Arc<Self>, Fault> {
         static OWNER: AtomicU32 = AtomicU32::new(0);
-        static SHARED: Mutex<Option<Arc<Device>>> = Mutex::new(None);
+        static SHARED: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
 
         // Before the lock, which another thread may have held at the fork.
         let owner = OWNER.compare_exchange(0, process::id(), Ordering::AcqRel, Ordering::Acquire);
         if owner.is_err_and(|owner| owner != process::id()) {
-            return Err("this process was forked after its parent loaded the driver".to_owned());
+            return Err(failed(
+                "this process was forked after its parent loaded the driver",
+            ));
         }
         let mut shared = SHARED.lock();
-        match shared.as_ref().filter(|device| device.check().is_ok()) {
-            Some(device) => Ok(device.clone()),
-            None => Ok(shared.insert(Arc::new(Self::open()?)).clone()),
+        let (working, broken): (Vec<_>, Vec<_>) = shared.iter().partition(|it| it.check().is_ok());
+        if let Some(&device) = (working.iter()).find(|it| it.number == pick.number(it.best)) {
+            return Ok(device.clone());
         }
+        if broken.len() >= MOST_FAILURES {
+            return Err(failed(format!(
+                "a GPU has failed {MOST_FAILURES} times in this process"
+            )));
+        }
+        let device = Arc::new(panics::catch(|| Self::open(pick)).map_err(failed)??);
+        shared.push(device.clone());
+        Ok(device)
     }
 
-    fn open() -> Result<Self, String> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
-        let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            ..Default::default()
-        }))
-        .map_err(|_| "no Vulkan adapter was found")?;
+    fn open(pick: Pick) -> Result<Self, Fault> {
+        let (adapters, best) = pick::adapters();
+        if adapters.is_empty() {
+            return Err(failed("no Vulkan adapter was found"));
+        }
+        let number = pick.number(best);
+        let Some(adapter) = adapters.get(number as usize) else {
+            let named = |(number, it): (usize, &wgpu::Adapter)| {
+                format!("{number} is {}", it.get_info().name)
+            };
+            let all: Vec<_> = adapters.iter().enumerate().map(named).collect();
+            let problem = format!("there is no GPU {number}; {}", all.join("; "));
+            return Err(Error::refused(problem).into());
+        };
         let info = adapter.get_info();
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
             required_limits: adapter.limits(),
             ..Default::default()
         }))
-        .map_err(|error| format!("{} did not open: {error}", info.name))?;
+        .map_err(|error| failed(format!("{} failed to open: {error}", info.name)))?;
 
         let failure = Arc::new(Mutex::new(None));
         let (on_error, on_loss) = (failure.clone(), failure.clone());
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
-            on_error.lock().get_or_insert(error.to_string());
+            let error = error.to_string();
+            let words: Vec<_> = error.split_whitespace().collect();
+            (on_error.lock()).get_or_insert(format!("the device failed: {}", words.join(" ")));
         }));
         device.set_device_lost_callback(move |_, why| {
             (on_loss.lock()).get_or_insert(format!("the device was lost: {why}"));
@@ -78,13 +106,27 @@ impl Device {
             queue,
             failure,
             pipelines: Mutex::default(),
-            name: format!("{}, a {kind} adapter", info.name),
+            number,
+            best,
+            name: format!("{}, a {kind} adapter (GPU {number})", info.name),
             is_software,
         })
     }
 
     fn check(&self) -> Result<(), Fault> {
         (self.failure.lock().clone()).map_or(Ok(()), |failure| Err(Fault::Device(failure)))
+    }
+
+    /// Records a failure, and returns the first one.
+    fn fail(&self, why: String) -> Fault {
+        failed(self.failure.lock().get_or_insert(why))
+    }
+
+    /// All work on the device goes through here, so that any failure is a fault, and is its last.
+    fn guarded<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+        self.check()?;
+        let outcome = panics::catch(work).unwrap_or_else(|why| Err(self.fail(why)));
+        self.check().and(outcome)
     }
 
     /// The most words in one buffer. Shaders index them with 32 bits.
@@ -99,6 +141,10 @@ impl Device {
     }
 
     pub fn pipeline(&self, source: &str) -> Result<ComputePipeline, Fault> {
+        self.guarded(|| self.compile(source))
+    }
+
+    fn compile(&self, source: &str) -> Result<ComputePipeline, Fault> {
         let mut pipelines = self.pipelines.lock();
         if let Some((_, pipeline)) = pipelines.iter().find(|(known, _)| known == source) {
             return Ok(pipeline.clone());
@@ -132,14 +178,16 @@ impl Device {
         })
     }
 
-    pub fn zeros(&self, words: usize) -> Buffer {
-        self.buffer(words, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
+    pub fn zeros(&self, words: usize) -> Result<Buffer, Fault> {
+        self.guarded(|| Ok(self.buffer(words, BufferUsages::STORAGE | BufferUsages::COPY_SRC)))
     }
 
-    pub fn upload(&self, words: &[u32]) -> Buffer {
-        let buffer = self.zeros(words.len());
-        (self.queue).write_buffer(&buffer, 0, bytemuck::cast_slice(words));
-        buffer
+    pub fn upload(&self, words: &[u32]) -> Result<Buffer, Fault> {
+        let buffer = self.zeros(words.len())?;
+        self.guarded(|| {
+            (self.queue).write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+            Ok(buffer)
+        })
     }
 
     /// Binds `buffers` in order and then `output_words` zeros, dispatches, and returns the latter.
@@ -153,7 +201,24 @@ impl Device {
         groups: u64,
         output_words: usize,
     ) -> Result<Vec<u32>, Fault> {
-        let output = self.zeros(output_words);
+        let words = self.guarded(|| self.dispatch(pipeline, buffers, groups, output_words))?;
+        let (finished, started) = (u64::from(words[0]), groups * WORKGROUP);
+        if finished != started {
+            return Err(failed(format!(
+                "only {finished} of {started} invocations finished"
+            )));
+        }
+        Ok(words)
+    }
+
+    fn dispatch(
+        &self,
+        pipeline: &ComputePipeline,
+        buffers: &[&Buffer],
+        groups: u64,
+        output_words: usize,
+    ) -> Result<Vec<u32>, Fault> {
+        let output = self.zeros(output_words)?;
         let readable = self.buffer(output_words, BufferUsages::MAP_READ);
         let entries: Vec<_> = (0..)
             .zip(buffers.iter().copied().chain([&output]))
@@ -176,40 +241,34 @@ impl Device {
         encoder.copy_buffer_to_buffer(&output, 0, &readable, 0, None);
         let commands = encoder.finish();
         self.check()?;
-
-        let words = self.read(self.queue.submit([commands]), &readable)?;
-        let (finished, started) = (u64::from(words[0]), groups * WORKGROUP);
-        if finished != started {
-            return Err(Fault::Device(format!(
-                "only {finished} of {started} invocations finished"
-            )));
-        }
-        Ok(words)
+        self.queue.submit([commands]);
+        self.check()?;
+        self.read(&readable)
     }
 
-    fn read(
-        &self,
-        after: Option<wgpu::SubmissionIndex>,
-        buffer: &Buffer,
-    ) -> Result<Vec<u32>, Fault> {
-        fn failed(error: impl ToString) -> Fault {
-            Fault::Device(error.to_string())
-        }
-        // Another thread's poll may be the one that calls back.
+    fn read(&self, buffer: &Buffer) -> Result<Vec<u32>, Fault> {
+        // Another thread's wait may be the one that calls back.
         let (sender, mapped) = crossbeam::channel::bounded(1);
         buffer.map_async(wgpu::MapMode::Read, .., move |it| _ = sender.send(it));
-        let wait = wgpu::PollType::Wait {
-            submission_index: after,
+        // `wgpu::Device::poll` would panic on a lost device.
+        let core = (self.device.as_core()).ok_or_else(|| failed("it is not a native device"))?;
+        let wait = wgpu::wgt::PollType::Wait {
+            submission_index: None,
             timeout: Some(PATIENCE),
         };
-        let polled = self.device.poll(wait);
+        (core.poll(wait)).map_err(|error| self.fail(format!("the device failed: {error}")))?;
         self.check()?;
-        polled.map_err(failed)?;
-        (mapped.recv_timeout(PATIENCE).map_err(failed)?).map_err(failed)?;
-        let bytes = buffer.get_mapped_range(..).map_err(failed)?;
+        let unmapped = |error: String| self.fail(format!("reading its result failed: {error}"));
+        let mapped = (mapped.recv_timeout(PATIENCE)).map_err(|it| unmapped(it.to_string()))?;
+        mapped.map_err(|it| unmapped(it.to_string()))?;
+        let bytes = (buffer.get_mapped_range(..)).map_err(|it| unmapped(it.to_string()))?;
         let word = |bytes: &[u8; 4]| u32::from_le_bytes(*bytes);
         Ok(bytes.as_chunks().0.iter().map(word).collect())
     }
+}
+
+fn failed(why: impl ToString) -> Fault {
+    Fault::Device(why.to_string())
 }
 
 #[cfg(test)]
@@ -226,7 +285,7 @@ mod tests {
         }";
 
     fn own_device() -> Option<Arc<Device>> {
-        let device = Device::open().ok();
+        let device = Device::open(Pick::Rank(0)).ok();
         crate::skip::unless(device.is_some(), "a Vulkan adapter");
         device.map(Arc::new)
     }
@@ -253,7 +312,7 @@ mod tests {
         let model = Model::parse(model).unwrap();
         let plan = net::Plan::new(&model, Vec::new(), 0);
         let [rescued, plain] = [Some(device), None].map(|mut device| {
-            let mut backend = Backend::choose(options.backend, 0.0).unwrap();
+            let mut backend = Backend::choose(&options, 0.0).unwrap();
             backend.device = device.clone();
             net::run(&plan, 0..30, &options, &mut backend, &mut device).unwrap()
         });
