@@ -60,11 +60,12 @@ impl Meta {
 
     /// simpler says so when it could not get the final counts from its device.
     pub fn has_unknown_counts(&self) -> bool {
-        let is_null = |key| self.get(key).is_some_and(Value::is_null);
+        let is_no_number = |key| self.get(key).is_some() && self.number(key).is_none();
         self.is_simplers()
             && (self.flag("counts_unknown") == Some(true)
                 || self.text("collection_verdict") == Some("partial_cut_unknown")
-                || ["fatal", "dropped", "total"].into_iter().any(is_null))
+                || self.get("fatal").is_some() && self.flag("fatal").is_none()
+                || ["dropped", "total"].into_iter().any(is_no_number))
     }
 
     /// simpler lists no resources, but gives each one a capacity.

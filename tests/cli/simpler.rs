@@ -135,6 +135,11 @@ fn counts_that_simpler_could_not_read_are_unknown_and_not_zero() {
         (nulls, "[1000]", json!(1000)),
         (nulls, "null", json!(null)),
         (zeros, "[0]", json!(null)),
+        (
+            r#""fatal": false, "dropped": "n/a", "total": 2"#,
+            "[1000]",
+            json!(1000),
+        ),
     ] {
         let trace = format!("{{{counts}, \"heap_max\": {sizes}}}\n{RECORDS}");
         let found = summary(&trace);
