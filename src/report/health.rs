@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
-use crate::analysis::{Level, OpenScope, RunStatus, State, Status};
+use crate::analysis::{Level, MAX_WAITING_SPANS, OpenScope, RunStatus, State, Status};
 use crate::trace::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
@@ -166,6 +166,14 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     for (number, noun, what) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
         remarks.push(format!("{} {what}", counted(number, noun)));
     }
+    if run.evicted_spans > 0 {
+        remarks.push(format!(
+            "more than {} were open at once, so the oldest at the sites with the most \
+             were given up untimed: {}",
+            counted(MAX_WAITING_SPANS as u64, "span"),
+            counted(run.evicted_spans, "record"),
+        ));
+    }
     remarks
 }
 
@@ -210,6 +218,16 @@ pub(super) fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
     format!("{thread}{verb}")
 }
 
+/// When a scope began, counted from the run's start, and how long it has been open.
+pub(super) fn open_times(scope: &OpenScope<'_>, state: State) -> Option<String> {
+    let open = match (scope.open_ns?, state) {
+        (0, _) => "open for an unknown time, as no record follows".to_owned(),
+        (ns, State::Running) => format!("open for {}", duration(ns)),
+        (ns, _) => format!("open for at least {}", duration(ns)),
+    };
+    Some(format!("began at {}, {open}", duration(scope.ts?)))
+}
+
 fn write_stack(
     out: &mut dyn Write,
     prefix: &str,
@@ -223,14 +241,12 @@ fn write_stack(
         } else {
             "  within".to_owned()
         };
-        let since = scope
-            .ts
-            .map_or(String::new(), |ts| format!(", since {}", duration(ts)));
+        let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
         let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
         style.note(
             out,
             Tone::Plain,
-            &format!("{lead} {site}, depth {depth}, ring {ring}{since}"),
+            &format!("{lead} {site}, depth {depth}, ring {ring}{times}"),
         )?;
     }
     if stack.len() > MAX_STACK_ROWS {

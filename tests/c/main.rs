@@ -12,10 +12,16 @@ mod crashes;
 mod damage;
 mod disk;
 mod flags;
+mod footprint;
 mod headers;
 mod hosts;
 mod jobs;
+#[cfg(feature = "cli")]
+mod launchers;
+mod migration;
 mod misuse;
+#[cfg(feature = "cli")]
+mod nodes;
 mod overflow;
 mod sanitizers;
 #[cfg(feature = "cli")]
