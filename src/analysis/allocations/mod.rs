@@ -22,7 +22,7 @@ pub use lifetimes::Lifetimes;
 pub use track::{Step, Track};
 
 use self::lifetimes::TaskSpans;
-use self::thread::{Key, Thread, View};
+use self::thread::{Key, Movers, Thread, View};
 use self::unsampled::Unsampled;
 use super::{Accumulator, Job, RunStatus, State, Status};
 use crate::trace::read::{Entry, Sink};
@@ -64,6 +64,7 @@ struct Reading {
     threads: Map<u64, Thread>,
     /// For each ring, the first thread whose record had its values.
     first_seen: Map<Key, (u64, Slot)>,
+    movers: Map<Key, Movers>,
     unsampled: Map<Key, Unsampled>,
     levels: Map<ResourceId, u64>,
     spans: TaskSpans,
@@ -168,7 +169,16 @@ impl Allocations {
         }
         if thread.open_scopes == 0 {
             // A lone thread's tracks stay whole, which spares it the work at each scope.
-            thread.shrink(|key| reading.first_seen[&key].0 != record.tid);
+            thread.shrink(
+                |key| reading.first_seen[&key].0 != record.tid,
+                |key, track| {
+                    reading
+                        .movers
+                        .entry(key)
+                        .or_default()
+                        .admit(record.tid, track)
+                },
+            );
         }
     }
 }
@@ -194,6 +204,10 @@ impl Reading {
             });
             let (id, mut track) = tracks.next()?;
             track.finish(tracks.map(|it| it.1), has_task_records);
+            if let Some(observed) = self.movers.get(&key).and_then(|it| it.observed_by_rest) {
+                track.observed = track.observed.max(observed);
+                track.doubts.insert(0, Doubt::Threads);
+            }
             Some((id, track))
         };
         by_ring.into_iter().filter_map(join).collect()

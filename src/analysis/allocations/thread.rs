@@ -1,12 +1,38 @@
 //! What one thread has shown of each ring. A run may have millions of threads that allocate nothing,
 //! so those keep no whole track.
 
+use foldhash::HashSet;
+
 use super::track::{Idle, Track};
 use super::unsampled::Skipped;
 use crate::trace::{Phase, ResourceId, Slot};
 
 /// A resource and a ring.
 pub(super) type Key = (ResourceId, u32);
+
+/// How many threads, besides a ring's first, may keep a whole track of it between their scopes.
+const MAX_WHOLE_TRACKS: usize = 1024;
+
+/// The further threads that have seen one ring move.
+#[derive(Default)]
+pub(super) struct Movers {
+    followed: HashSet<u64>,
+    /// The most in use that those past the limit saw. They count as allocating.
+    pub observed_by_rest: Option<u64>,
+}
+
+impl Movers {
+    /// Whether the thread may keep its track.
+    pub fn admit(&mut self, tid: u64, track: &Track) -> bool {
+        if self.followed.len() < MAX_WHOLE_TRACKS {
+            self.followed.insert(tid);
+        } else if !self.followed.contains(&tid) {
+            self.observed_by_rest = self.observed_by_rest.max(Some(track.observed));
+            return false;
+        }
+        true
+    }
+}
 
 pub(super) enum View {
     /// None of its records has had the ring's values.
@@ -72,14 +98,23 @@ impl Thread {
         }
     }
 
-    /// Shrinks the tracks that have seen no movement, of those that `may_shrink`.
-    pub fn shrink(&mut self, may_shrink: impl Fn(Key) -> bool) {
-        for (key, view) in &mut self.views {
+    /// Of the tracks that `may_shrink`, shrinks those that have seen no movement, and drops the others
+    /// unless they are `to_keep`.
+    pub fn shrink(
+        &mut self,
+        may_shrink: impl Fn(Key) -> bool,
+        mut to_keep: impl FnMut(Key, &Track) -> bool,
+    ) {
+        self.views.retain_mut(|(key, view)| {
             if let View::Followed(track) = view
-                && let Some(idle) = track.to_idle().filter(|_| may_shrink(*key))
+                && may_shrink(*key)
             {
-                *view = View::Idle(Box::new(idle));
+                match track.to_idle() {
+                    Some(idle) => *view = View::Idle(Box::new(idle)),
+                    None => return to_keep(*key, track),
+                }
             }
-        }
+            true
+        });
     }
 }
