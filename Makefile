@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' Cargo.toml)
-SOURCES := $(shell find Cargo.toml Cargo.lock src viewer $(wildcard build.rs shaders) -type f)
+SOURCES := $(shell find Cargo.toml Cargo.lock build.rs crates shaders src viewer -type f)
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
@@ -74,7 +74,7 @@ demo:
 test:
 	@tools/setup.sh test
 	tools/lint.sh
-	$(CARGO) test --locked
+	$(CARGO) test --locked --workspace
 	tools/test-aarch64.sh
 
 test-aarch64:

@@ -1,6 +1,6 @@
 // Steps one run of a model in each invocation, and reduces every frame in workgroup memory.
 //
-// src/sweep/net/wgsl.rs appends the model, or an interpreter of it: load, save, step_rules,
+// crates/nets/src/kernel/wgsl.rs appends the model, or an interpreter of it: load, save, step_rules,
 // sample_metrics and reading; and the constants RULES, METRICS, ROW, HAS_COUNTS and HAS_FLOATS.
 
 struct Job {
@@ -30,7 +30,7 @@ struct Output {
 
 @group(0) @binding(0) var<storage> job: Job;
 @group(0) @binding(1) var<storage> constants: array<u32>;
-// src/sweep/net/gpu.rs describes it.
+// crates/nets/src/kernel/gpu.rs describes it.
 @group(0) @binding(2) var<storage> table: array<u32>;
 @group(0) @binding(3) var<storage> before: array<u32>;
 @group(0) @binding(4) var<storage, read_write> after: array<u32>;
@@ -101,7 +101,7 @@ fn power(x: f32, y: f32) -> f32 {
     return select(nan_if(is_invalid, size), 1.0, (y == 0.0) | (x == 1.0));
 }
 
-// The next three are those of src/sweep/random.rs.
+// The next three are those of crates/compute/src/random.rs.
 
 fn mix_bits(bits: u32) -> u32 {
     let once = (bits ^ (bits >> 16u)) * 0x7feb352du;

@@ -1,6 +1,6 @@
 // Follows net.wgsl for a large model, whose instructions are in `table` after its metrics.
 //
-// src/sweep/net/bytecode.rs makes them, and src/sweep/net/wgsl.rs appends `apply` and the constants
+// crates/nets/src/kernel/bytecode.rs makes them, and crates/nets/src/kernel/wgsl.rs appends `apply` and the constants
 // STEPPING and INSTRUCTIONS. A run's words are in `after`, so spare invocations do nothing.
 
 const NONE = 0xffffffffu;

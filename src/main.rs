@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    scopestats::cli_main()
+    scopestats_cli::main()
 }

@@ -16,10 +16,9 @@ each() {
 }
 
 lint_rust() {
-    cargo fmt --check
-    cargo clippy --locked --all-targets -- -D warnings
-    cargo clippy --locked --all-targets --no-default-features -- -D warnings
-    cargo clippy --locked --no-default-features --features sweep -- -D warnings
+    cargo fmt --all --check
+    cargo clippy --locked --workspace --all-targets -- -D warnings
+    cargo clippy --locked --no-default-features -- -D warnings
 }
 
 # tidy PATTERN STANDARD

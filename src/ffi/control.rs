@@ -5,10 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
 use super::{guard, last_error, pointers};
-use crate::abi::Stats;
-use crate::config::{self, Options};
-use crate::error::{Error, Result};
-use crate::session;
+use scopestats_model::error::{Error, Result};
+use scopestats_recorder::abi::Stats;
+use scopestats_recorder::config::{self, Options};
+use scopestats_recorder::session;
 
 /// Options for a host that has no `argv`.
 pub struct Config(Options);

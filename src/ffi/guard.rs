@@ -4,10 +4,11 @@ use std::ffi::{CString, c_int};
 use std::panic::{self, AssertUnwindSafe};
 
 use super::last_error;
-use crate::error::{Error, Result};
-use crate::os::shield::KeptErrno;
-use crate::record::Muted;
-use crate::{os, session};
+use scopestats_model::error::{Error, Result};
+use scopestats_os as os;
+use scopestats_os::shield::KeptErrno;
+use scopestats_recorder::record::Muted;
+use scopestats_recorder::session;
 
 /// Runs a call that is not a hook. `None` means that it failed and the reason is stored.
 pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
@@ -45,7 +46,7 @@ pub fn status(body: impl FnOnce(&Muted) -> Result<()>) -> c_int {
 
 /// Runs the general form of a hook.
 pub fn hook<T: Default>(body: impl FnOnce() -> T) -> T {
-    let _errno = KeptErrno::new();
+    let _errno = KeptErrno::save();
     contained(body).unwrap_or_default()
 }
 

@@ -3,10 +3,10 @@
 use std::ffi::{c_char, c_int};
 
 use super::{guard, pointers, sampled};
-use crate::abi::{Site, Token};
-use crate::error::Error;
-use crate::record::{fast, general};
-use crate::ring::catalog::Role;
+use scopestats_model::error::Error;
+use scopestats_recorder::abi::{Site, Token};
+use scopestats_recorder::record::{fast, general};
+use scopestats_recorder::ring::catalog::Role;
 
 /// Opens a scope. Returns the token that `scopestats_end` takes, or 0 while profiling is off.
 #[unsafe(no_mangle)]

@@ -8,10 +8,10 @@ use std::ffi::{CStr, c_char, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
-use crate::os::process::pin_library;
-use crate::os::sanitizers::mark_written;
-use crate::os::thread::ExitHook;
-use crate::record::Muted;
+use scopestats_os::process::pin_library;
+use scopestats_os::sanitizers::mark_written;
+use scopestats_os::thread::ExitHook;
+use scopestats_recorder::record::Muted;
 
 type Text = Cow<'static, CStr>;
 

@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, c_char};
 
-use crate::error::{Error, Result};
-use crate::os::sanitizers::mark_bytes_written;
-use crate::ring::MAX_ENTRY_VALUES;
+use scopestats_model::error::{Error, Result};
+use scopestats_os::sanitizers::mark_bytes_written;
+use scopestats_recorder::ring::MAX_ENTRY_VALUES;
 
 /// The size itself and one more field. Less than that is a size that the host forgot to set.
 const SMALLEST_STRUCTURE: u32 = 8;

@@ -5,7 +5,7 @@
 //! functions are `extern "C"`, which never unwinds, so that one can jump to the next.
 
 use super::{guard, pointers};
-use crate::record::general;
+use scopestats_recorder::record::general;
 
 /// A hook's fast form. `A` is its arguments besides the values.
 pub trait Fast<A, T>: Fn(A, &[u64]) -> Option<T> {}

@@ -3,10 +3,11 @@
 use std::ffi::{CStr, c_char, c_int};
 
 use super::{guard, pointers};
-use crate::abi::Timing;
-use crate::error::Result;
-use crate::snapshot::Snapshot;
-use crate::{os, session};
+use scopestats_model::error::Result;
+use scopestats_os as os;
+use scopestats_recorder::abi::Timing;
+use scopestats_recorder::session;
+use scopestats_recorder::snapshot::Snapshot;
 
 /// A run's figures at one moment. Any number of threads may read one.
 pub struct Summary(Snapshot);

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::{ptr, slice};
 
 use super::{guard, pointers};
-use crate::error::{Error, Result};
-use crate::sweep::handle::{Handle, Listener};
-use crate::sweep::options::MAX_RUNS;
-use crate::sweep::samples::Samples;
-use crate::sweep::{self, Scale};
+use crate::sweep::{Handle, Listener};
+use scopestats_compute::options::MAX_RUNS;
+use scopestats_compute::{self as sweep, Scale};
+use scopestats_model::error::{Error, Result};
+use scopestats_samples::Samples;
 
 /// A sweep's settings and its last result. A library of the recorder alone has no sweeps.
 pub struct Sweep(Handle);

@@ -49,7 +49,6 @@ fn with_profiling_off_the_library_maps_little_beside_its_code() {
     assert_eq!(launch.succeed().numbers(), [0]);
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn leaked_spans_take_bounded_memory_and_other_spans_are_still_timed() {
     if skips_when_emulated() {

@@ -278,7 +278,6 @@ impl Folder {
             .env("SCOPESTATS", "1")
     }
 
-    #[cfg(feature = "cli")]
     pub fn cli(&self, arguments: &str) -> Launch {
         self.command(env!("CARGO_BIN_EXE_scopestats"))
             .args(arguments)

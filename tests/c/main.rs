@@ -6,9 +6,7 @@ mod skip;
 mod trace;
 
 mod api;
-#[cfg(feature = "cli")]
 mod crashes;
-#[cfg(feature = "cli")]
 mod damage;
 mod disk;
 mod flags;
@@ -16,14 +14,11 @@ mod footprint;
 mod headers;
 mod hosts;
 mod jobs;
-#[cfg(feature = "cli")]
 mod launchers;
 mod migration;
 mod misuse;
-#[cfg(feature = "cli")]
 mod nodes;
 mod overflow;
 mod sanitizers;
-#[cfg(feature = "cli")]
 mod summary;
 mod threads;

@@ -1,5 +1,4 @@
 //! Tests of the `scopestats` command, run as its users run it.
-#![cfg(feature = "cli")]
 
 mod aiperf;
 mod console;

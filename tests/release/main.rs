@@ -1,5 +1,4 @@
 //! What a release promises: programs keep working, and stored data keeps opening.
-#![cfg(feature = "cli")]
 
 #[allow(dead_code, reason = "the command line's tests use the rest")]
 #[path = "../cli/support.rs"]

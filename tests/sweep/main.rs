@@ -1,5 +1,4 @@
 //! The sweeps, through the command and the C interface, on the processor and on real shaders.
-#![cfg(feature = "cli")]
 
 #[allow(dead_code, reason = "the command line's tests use the rest")]
 #[path = "../cli/support.rs"]

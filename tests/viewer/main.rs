@@ -1,5 +1,4 @@
 //! The pages, in real Chromium. The tests themselves are the `*.test.js` files beside this one.
-#![cfg(feature = "cli")]
 
 #[path = "../common/skip.rs"]
 mod skip;

@@ -1,4 +1,4 @@
-// The data that is embedded in the page. `src/report/page/` writes it.
+// The data that is embedded in the page. `crates/views/src/page/` writes it.
 
 /**
  * @typedef {object} Packed One byte of each number lies in each plane.

@@ -1,4 +1,4 @@
-// What `src/report/sweep/figure.rs` writes. All of it is in the units of its axes.
+// What `crates/views/src/sweep/figure.rs` writes. All of it is in the units of its axes.
 
 import { data } from "../common/data.js";
 

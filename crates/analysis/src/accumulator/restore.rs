@@ -1,0 +1,136 @@
+//! Takes `aggregate` lines back in, as if their records had been seen.
+
+use super::Accumulator;
+use crate::aggregates::{Aggregate, Named, Timed};
+use crate::grown;
+use crate::peaks::Peak;
+use crate::threads::{Held, Threads};
+use crate::totals::{Growth, SiteTotals, Usage};
+use crate::tree::{Place, ROOT};
+use scopestats_model::{Phase, Record, ResourceId};
+
+const KINDS: [&str; 9] = [
+    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_counts",
+];
+
+impl Accumulator {
+    /// Takes one key of `record`, and its value as JSON. A key that is not known is ignored.
+    pub fn restore(
+        &mut self,
+        record: &Record,
+        (kind, json): &(String, String),
+        resource_named: impl Fn(&str) -> Option<ResourceId>,
+    ) -> Result<(), String> {
+        if !KINDS.contains(&kind.as_str()) {
+            return Ok(());
+        }
+        let aggregate = serde_json::from_str(&format!("{{\"{kind}\":{json}}}"))
+            .map_err(|error| format!("has a bad \"{kind}\": {error}"))?;
+        let resource = |name: &str| {
+            resource_named(name)
+                .ok_or_else(|| format!("has a resource \"{name}\" that line 1 lacks"))
+        };
+        let usage = |count, grew: Named<Growth>| {
+            let mut usage = Usage::default();
+            usage.count = count;
+            for (name, growth) in grew {
+                usage.grow(resource(&name)?, growth);
+            }
+            Ok::<_, String>(usage)
+        };
+        let timed = |Timed {
+                         count,
+                         self_ns,
+                         durations,
+                         grew,
+                     }| {
+            let durations = durations.unwrap_or_default().into_owned();
+            usage(count, grew).map(|ended| SiteTotals {
+                ended,
+                durations,
+                self_ns,
+                tasks: Usage::default(),
+            })
+        };
+
+        let (totals, site) = (&mut self.totals, record.site);
+        match aggregate {
+            Aggregate::Scopes(it) => grown(&mut totals.scopes, site as usize).merge(&timed(it)?),
+            Aggregate::Spans(it) => totals.spans.entry(site).or_default().merge(&timed(it)?),
+            Aggregate::Tasks { count, grew } => grown(&mut totals.scopes, site as usize)
+                .tasks
+                .merge(&usage(count, grew)?),
+            Aggregate::Peak {
+                resource: name,
+                formula,
+                peak,
+            } => {
+                totals
+                    .gauges
+                    .get(resource(&name)?, record.ring)
+                    .1
+                    .merge_peak(formula, Peak { site, ..peak });
+            }
+            Aggregate::Level {
+                resource: name,
+                value,
+                ts,
+                reversed,
+            } => {
+                let (_, gauge) = totals.gauges.get(resource(&name)?, record.ring);
+                gauge.note_level(value, ts);
+                gauge.reversed = gauge.reversed.saturating_add(reversed);
+            }
+            Aggregate::Path { id, mut node } => {
+                let parent = match node.parent {
+                    ROOT => Place::default(),
+                    parent => *self
+                        .restored_paths
+                        .get(&parent)
+                        .ok_or("is a path whose parent is missing")?,
+                };
+                node.site = site;
+                self.restored_paths
+                    .insert(id, totals.tree.graft(parent, &node));
+            }
+            Aggregate::Thread {
+                tid,
+                totals: thread,
+            } => totals.thread(tid).merge(&thread),
+            Aggregate::Open {
+                depth,
+                tid,
+                ts,
+                children_ns,
+                held,
+            } => {
+                let stack = &mut self.threads.get(tid).stack;
+                let place = totals.tree.enter(stack.place(), site);
+                let frame = stack.push(
+                    &Record {
+                        phase: Phase::Begin,
+                        depth,
+                        ts,
+                        ..*record
+                    },
+                    place,
+                );
+                frame.children_ns = children_ns;
+                for (name, (tail, head)) in held {
+                    *grown(&mut frame.held, resource(&name)? as usize) = Held {
+                        tail,
+                        head,
+                        serial: frame.serial,
+                    };
+                }
+            }
+            Aggregate::Counts(counts) => totals.counts.merge(&counts),
+        }
+        Ok(())
+    }
+
+    /// For a gap that may hold any thread's begins and ends, after which no scope is known to be open.
+    pub fn forget_open_scopes(&mut self) {
+        self.threads = Threads::default();
+    }
+}

@@ -1,0 +1,268 @@
+//! Whether a run went well and its trace is whole, and where it stopped if not.
+
+use std::time::UNIX_EPOCH;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::is_zero;
+use crate::job::{Job, Member};
+use crate::peaks::Gauge;
+use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// A clean stop.
+    Complete,
+    /// The trace can't mark a stop, and nothing in it says that there was none.
+    Unmarked,
+    Running,
+    /// The process is gone, and its rings wait for `scopestats recover`.
+    Died,
+    Recovered,
+    CutShort,
+}
+
+#[derive(Serialize)]
+pub struct OpenScope<'a> {
+    #[serde(flatten)]
+    pub site: &'a Site,
+    pub depth: u32,
+    pub ring: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ts: Option<u64>,
+    /// How long it is known to have been open.
+    #[serde(skip)]
+    pub open_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<usize>,
+}
+
+/// How much of a resource was in use on its latest record.
+#[derive(Serialize)]
+pub struct Level<'a> {
+    pub resource: &'a str,
+    pub ring: Option<u32>,
+    #[serde(skip)]
+    pub unit: Option<&'a str>,
+    pub level: u64,
+    pub capacity: Option<u64>,
+    /// The records whose head was behind their tail.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reversed: u64,
+}
+
+#[derive(Serialize)]
+pub struct RunStatus<'a> {
+    #[serde(skip)]
+    pub label: String,
+    pub source: &'a str,
+    pub program: Option<&'a str>,
+    pub host: Option<&'a str>,
+    pub pid: Option<u64>,
+    pub rank: Option<u64>,
+    pub healthy: bool,
+    pub state: State,
+    /// `None` without a metadata line, or if that doesn't know.
+    pub fatal: Option<bool>,
+    pub fatal_reason: Option<&'a str>,
+    pub error: Option<&'a str>,
+    #[serde(skip)]
+    pub requests: Option<&'a Requests>,
+    pub records: u64,
+    /// As many as are known of.
+    #[serde(skip)]
+    pub dropped: u64,
+    /// `None` if line 1 says that it doesn't know.
+    #[serde(rename = "dropped")]
+    pub stated_dropped: Option<u64>,
+    /// Line 1 can't say whether there was a fatal, or whether records were lost.
+    #[serde(skip)]
+    pub has_unknown_counts: bool,
+    /// Records that line 1 says were written, and the file lacks.
+    pub missing: u64,
+    pub waited_ns: Option<u64>,
+    pub duration_ns: Option<u64>,
+    pub misuse: IndexMap<&'a str, u64>,
+    pub unwound: u64,
+    pub unpaired: u64,
+    pub unpaired_spans: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub evicted_spans: u64,
+    pub skipped_lines: u64,
+    pub skipped: &'a [Damage],
+    pub unknown_phase_records: u64,
+    pub last_levels: Vec<Level<'a>>,
+}
+
+impl<'a> RunStatus<'a> {
+    fn of(member: &'a Member, catalog: &'a Catalog) -> Self {
+        let Member { run, counts, .. } = member;
+        let requests = run.requests.as_deref();
+        let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
+        let written = run.number("total").unwrap_or(0).saturating_sub(dropped);
+        // simpler's host counts what reached it, and may have kept less.
+        let written = written.max(run.number("host_received_records").unwrap_or(0));
+        let has_unknown_counts = run.has_unknown_counts();
+        let missing = written.saturating_sub(counts.events);
+        let state = match (run.flag("complete"), run.writer) {
+            _ if run.truncated || has_unknown_counts => State::CutShort,
+            (Some(true), _) if missing == 0 => State::Complete,
+            _ if requests.is_some() => State::Unmarked,
+            // What was lost may be the metadata, and with it a fatal.
+            (None, _) if run.meta.is_none() && run.damage.iter().any(|it| it.line == 1) => {
+                State::CutShort
+            }
+            (None, _) if missing == 0 && member.open.is_empty() => State::Unmarked,
+            (Some(false), Writer::Alive) => State::Running,
+            (Some(false), Writer::Died) => State::Died,
+            (Some(false), _) if run.flag("recovered") == Some(true) => State::Recovered,
+            _ => State::CutShort,
+        };
+        // Without its final counts, simpler may write a `false` that it never read.
+        let fatal = run.flag("fatal").filter(|&it| it || !has_unknown_counts);
+        let error = run.text("error");
+        let stopped = matches!(state, State::Complete | State::Unmarked);
+        let misuse = run
+            .meta
+            .as_ref()
+            .and_then(|meta| meta.get("misuse")?.as_object());
+        let misuse = misuse.into_iter().flatten();
+        let level = |gauge: &Gauge| {
+            let (resource, ring) = (catalog.resource(gauge.resource), gauge.ring);
+            Level {
+                resource: &resource.name,
+                ring: (resource.kind == Kind::Ring).then_some(ring),
+                unit: resource.unit.as_deref(),
+                level: gauge.last,
+                capacity: run.capacity(&resource.name, ring),
+                reversed: gauge.reversed,
+            }
+        };
+        Self {
+            label: run.label(),
+            source: &run.source,
+            program: run.text("program"),
+            host: run.text("host"),
+            pid: run.number("pid"),
+            rank: run.number("rank"),
+            healthy: stopped && fatal != Some(true) && error.is_none() && dropped == 0,
+            state,
+            fatal,
+            fatal_reason: run.text("fatal_reason"),
+            error,
+            requests,
+            records: requests.map_or(counts.events.saturating_add(counts.notices), |it| it.count),
+            dropped,
+            stated_dropped: (!has_unknown_counts || dropped > 0).then_some(dropped),
+            has_unknown_counts,
+            missing,
+            waited_ns: run.number("waited_ns"),
+            duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
+            misuse: misuse
+                .filter_map(|(key, count)| Some((&key[..], Meta::whole_number(count)?)))
+                .collect(),
+            unwound: counts.unwound,
+            unpaired: counts.unpaired,
+            unpaired_spans: counts.unpaired_spans,
+            evicted_spans: counts.evicted_spans,
+            skipped_lines: run.skipped_lines,
+            skipped: &run.damage,
+            unknown_phase_records: run.unknown_phase_records,
+            last_levels: member.gauges.iter().map(level).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Status<'a> {
+    pub healthy: bool,
+    pub fatal: Option<bool>,
+    pub fatal_reason: Option<&'a str>,
+    /// As many as are known of.
+    #[serde(skip)]
+    pub dropped: u64,
+    /// `None` if none is known of, and a run can't say.
+    #[serde(rename = "dropped")]
+    pub stated_dropped: Option<u64>,
+    pub waited_ns: Option<u64>,
+    pub records: u64,
+    pub skipped_lines: u64,
+    pub unknown_phase_records: u64,
+    /// By run and thread, outermost first.
+    pub open_scopes: Vec<OpenScope<'a>>,
+    pub runs: Vec<RunStatus<'a>>,
+}
+
+impl<'a> Status<'a> {
+    pub fn of(job: &'a Job, catalog: &'a Catalog) -> Self {
+        let mut runs: Vec<_> = job
+            .members
+            .iter()
+            .map(|it| RunStatus::of(it, catalog))
+            .collect();
+        tell_apart(&mut runs);
+        let sum =
+            |count: fn(&RunStatus) -> u64| runs.iter().map(count).fold(0, u64::saturating_add);
+        let mut open_scopes = Vec::new();
+        for (index, member) in job.members.iter().enumerate() {
+            let latest = latest_time(member, runs[index].state);
+            open_scopes.extend(member.open.iter().map(|open| {
+                OpenScope {
+                    site: catalog.site(open.site),
+                    depth: open.depth,
+                    ring: open.ring,
+                    tid: (open.tid != 0).then_some(open.tid),
+                    thread: member
+                        .threads
+                        .get(open.tid as usize)
+                        .and_then(|it| it.name.as_deref()),
+                    ts: present(open.ts),
+                    open_ns: present(open.ts).map(|ts| latest.saturating_sub(ts)),
+                    run: job.run_index(index),
+                }
+            }));
+        }
+        let dropped = sum(|run| run.dropped);
+        let is_stated = dropped > 0 || runs.iter().all(|run| run.stated_dropped.is_some());
+        Self {
+            healthy: runs.iter().all(|run| run.healthy),
+            fatal: runs.iter().filter_map(|run| run.fatal).max(),
+            fatal_reason: runs.iter().find_map(|run| run.fatal_reason),
+            dropped,
+            stated_dropped: is_stated.then_some(dropped),
+            waited_ns: runs
+                .iter()
+                .filter_map(|run| run.waited_ns)
+                .reduce(u64::saturating_add),
+            records: sum(|run| run.records),
+            skipped_lines: sum(|run| run.skipped_lines),
+            unknown_phase_records: sum(|run| run.unknown_phase_records),
+            open_scopes,
+            runs,
+        }
+    }
+}
+
+/// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.
+fn latest_time(member: &Member, state: State) -> u64 {
+    let start = (member.run.number("start_unix_ns")).filter(|_| state == State::Running);
+    let age = start.and_then(|it| (UNIX_EPOCH.elapsed().ok()?.as_nanos() as u64).checked_sub(it));
+    member.counts.last_ts.max(age.unwrap_or(0))
+}
+
+/// Numbers the runs that have one label, as those of one file or the same rank of two jobs do.
+fn tell_apart(runs: &mut [RunStatus<'_>]) {
+    let mut holders: IndexMap<String, Vec<usize>> = IndexMap::new();
+    for (index, run) in runs.iter().enumerate() {
+        holders.entry(run.label.clone()).or_default().push(index);
+    }
+    for index in holders.into_values().filter(|it| it.len() > 1).flatten() {
+        runs[index].label += &format!(" (run {index})");
+    }
+}

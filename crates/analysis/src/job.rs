@@ -1,0 +1,157 @@
+//! Several runs, merged: the ranks of a job, or any that are read together.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::counters::Op;
+use crate::peaks::{Formula, Gauge};
+use crate::totals::{Counts, Open, ThreadTotals, Totals};
+use scopestats_model::{ResourceId, Run, SiteId};
+
+/// One figure, across the runs that have it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Spread {
+    pub runs: u64,
+    pub min: u64,
+    pub mean: f64,
+    pub max: u64,
+    /// The first run to reach `max`: its index in the job, and its rank.
+    pub worst_run: usize,
+    pub worst_rank: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Tally {
+    runs: u64,
+    min: u64,
+    sum: u128,
+    max: u64,
+    worst: usize,
+}
+
+#[derive(Clone, Hash, PartialEq, Eq)]
+pub enum Figure {
+    ScopeTime(SiteId),
+    SpanTime(SiteId),
+    Observed(ResourceId, u32),
+    Counter(String, Op),
+}
+
+/// What stays apart when a run is merged with others.
+pub struct Member {
+    pub run: Run,
+    pub counts: Counts,
+    pub threads: Vec<ThreadTotals>,
+    pub open: Vec<Open>,
+    /// For each resource's last level on each ring.
+    pub gauges: Vec<Gauge>,
+}
+
+impl Member {
+    /// Whether there are records, and nothing to place them in time by.
+    pub fn lacks_times(&self) -> bool {
+        self.run.is_summary_mode() || self.counts.events > 0 && self.counts.duration_ns().is_none()
+    }
+}
+
+#[derive(Default)]
+pub struct Job {
+    pub totals: Totals,
+    pub members: Vec<Member>,
+    /// Empty while there is one run.
+    tallies: HashMap<Figure, Tally>,
+}
+
+impl Job {
+    pub fn add(&mut self, run: Run, mut totals: Totals) {
+        let index = self.members.len();
+        self.members.push(Member {
+            run,
+            counts: totals.counts,
+            threads: std::mem::take(&mut totals.threads),
+            open: std::mem::take(&mut totals.open),
+            gauges: totals.gauges.sampled().cloned().collect(),
+        });
+        if index == 0 {
+            self.totals = totals;
+            return;
+        }
+        if index == 1 {
+            tally(&mut self.tallies, &self.totals, 0);
+        }
+        tally(&mut self.tallies, &totals, index);
+        self.totals.merge(&totals, index as u32);
+    }
+
+    pub fn spread(&self, figure: &Figure) -> Option<Spread> {
+        let &Tally {
+            runs,
+            min,
+            sum,
+            max,
+            worst,
+        } = self.tallies.get(figure)?;
+        let worst_rank = self.members[worst].run.number("rank");
+        Some(Spread {
+            runs,
+            min,
+            mean: sum as f64 / runs as f64,
+            max,
+            worst_run: worst,
+            worst_rank,
+        })
+    }
+
+    /// How long after the first process of its own job `run` started.
+    pub fn offset_ns(&self, run: &Run) -> u64 {
+        let start = |run: &Run| run.number("start_unix_ns");
+        let runs = self.members.iter().map(|member| &member.run);
+        let same_job = runs.filter(|it| it.text("job") == run.text("job"));
+        let starts = start(run).zip(same_job.filter_map(start).min());
+        starts.map_or(0, |(own, first)| own.saturating_sub(first))
+    }
+
+    /// A run's index, if there is another to tell it from.
+    pub fn run_index(&self, index: usize) -> Option<usize> {
+        (self.members.len() > 1).then_some(index)
+    }
+}
+
+fn tally(tallies: &mut HashMap<Figure, Tally>, totals: &Totals, run: usize) {
+    let mut add = |figure, value: u64| {
+        let first = Tally {
+            runs: 0,
+            min: value,
+            sum: 0,
+            max: value,
+            worst: run,
+        };
+        let tally = tallies.entry(figure).or_insert(first);
+        tally.runs += 1;
+        tally.sum += u128::from(value);
+        tally.min = tally.min.min(value);
+        if value > tally.max {
+            (tally.max, tally.worst) = (value, run);
+        }
+    };
+    let scopes = totals
+        .scopes()
+        .map(|(site, totals)| (Figure::ScopeTime(site), totals));
+    let spans = totals
+        .spans()
+        .map(|(site, totals)| (Figure::SpanTime(site), totals));
+    for (figure, site) in scopes
+        .chain(spans)
+        .filter(|(_, site)| !site.durations.is_empty())
+    {
+        add(figure, site.durations.total_ns);
+    }
+    for gauge in totals.gauges.iter() {
+        if let Some(peak) = gauge.peak(Formula::Observed) {
+            add(Figure::Observed(gauge.resource, gauge.ring), peak.value);
+        }
+    }
+    for (name, op, value) in totals.counters.iter() {
+        add(Figure::Counter(name.to_owned(), op), value);
+    }
+}

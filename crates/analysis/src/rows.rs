@@ -1,0 +1,179 @@
+//! The rows of a summary's peaks and timings.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use crate::job::{Figure, Job, Spread};
+use crate::peaks::{Formula, Gauge};
+use crate::query::SortKey;
+use crate::totals::SiteTotals;
+use scopestats_model::{Catalog, Kind, Phase, Site, Wrap, present};
+
+/// One formula's peak, and the record that reached it.
+#[derive(Serialize)]
+pub struct Reached<'a> {
+    pub peak: u64,
+    /// The peak over the capacity of the run that reached it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share: Option<f64>,
+    #[serde(flatten)]
+    pub site: &'a Site,
+    pub phase: Phase,
+    pub task_id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ts: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub struct PeakRow<'a> {
+    pub resource: &'a str,
+    /// `None` for a level.
+    pub ring: Option<u32>,
+    pub unit: Option<&'a str>,
+    pub capacity: Option<u64>,
+    /// The trace holds offsets, which hide a second wrap inside one scope.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_lower_bound: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope_high_water: Option<Reached<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real_occupancy: Option<Reached<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scope_alloc: Option<Reached<'a>>,
+    pub observed: Reached<'a>,
+    /// Of the observed peak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<Spread>,
+}
+
+impl<'a> PeakRow<'a> {
+    pub(super) fn of(gauge: &Gauge, job: &'a Job, catalog: &'a Catalog) -> Option<Self> {
+        let resource = catalog.resource(gauge.resource);
+        let is_ring = resource.kind == Kind::Ring;
+        let capacity = |run: u32| {
+            job.members[run as usize]
+                .run
+                .capacity(&resource.name, gauge.ring)
+        };
+        let reached = |formula| {
+            let peak = gauge.peak(formula)?;
+            Some(Reached {
+                peak: peak.value,
+                share: (capacity(peak.run).filter(|&capacity| capacity > 0))
+                    .map(|capacity| peak.value as f64 / capacity as f64),
+                site: catalog.site(peak.site),
+                phase: peak.phase,
+                task_id: peak.task_id,
+                tid: (peak.tid != 0).then_some(peak.tid),
+                ts: present(peak.ts),
+                run: job.run_index(peak.run as usize),
+            })
+        };
+        let mut metas = job
+            .members
+            .iter()
+            .filter_map(|member| member.run.meta.as_ref());
+        Some(Self {
+            resource: &resource.name,
+            ring: is_ring.then_some(gauge.ring),
+            unit: resource.unit.as_deref(),
+            capacity: capacity(gauge.peak(Formula::Observed)?.run),
+            is_lower_bound: metas.any(|meta| matches!(meta.wrap(&resource.name), Wrap::Offset(_))),
+            scope_high_water: reached(Formula::ScopeHighWater).filter(|_| is_ring),
+            real_occupancy: reached(Formula::RealOccupancy),
+            scope_alloc: reached(Formula::ScopeAlloc).filter(|_| is_ring),
+            observed: reached(Formula::Observed)?,
+            ranks: job.spread(&Figure::Observed(gauge.resource, gauge.ring)),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Times {
+    pub total_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub self_ns: Option<u64>,
+    pub mean_ns: u64,
+    pub min_ns: u64,
+    pub max_ns: u64,
+    pub p50_ns: u64,
+    pub p90_ns: u64,
+    pub p99_ns: u64,
+}
+
+#[derive(Serialize)]
+pub struct TimingRow<'a> {
+    pub site: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<&'a str>,
+    /// The same three, as the trace has them.
+    #[serde(skip)]
+    pub source: &'a Site,
+    pub count: u64,
+    #[serde(flatten)]
+    pub times: Option<Times>,
+    /// Of the total time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<Box<Spread>>,
+}
+
+impl<'a> TimingRow<'a> {
+    pub(super) fn of(site: &'a Site, totals: &SiteTotals, ranks: Option<Spread>) -> Self {
+        let durations = &totals.durations;
+        let times = (!durations.is_empty()).then(|| {
+            let [p50_ns, p90_ns, p99_ns] = durations.percentiles([50, 90, 99]);
+            Times {
+                total_ns: durations.total_ns,
+                self_ns: totals.self_ns,
+                mean_ns: mean(totals),
+                min_ns: durations.min_ns,
+                max_ns: durations.max_ns,
+                p50_ns,
+                p90_ns,
+                p99_ns,
+            }
+        });
+        Self {
+            site: &site.location,
+            name: site.name.as_deref(),
+            file: site.file.as_deref(),
+            source: site,
+            count: totals.ended.count,
+            times,
+            ranks: ranks.map(Box::new),
+        }
+    }
+}
+
+/// Rounded to the nearest nanosecond.
+fn mean(totals: &SiteTotals) -> u64 {
+    let count = totals.durations.count;
+    totals
+        .durations
+        .total_ns
+        .saturating_add(count / 2)
+        .checked_div(count)
+        .unwrap_or(0)
+}
+
+/// Largest first, but names from A. Without times, the count decides.
+pub(super) fn order<'a>(key: SortKey, site: &'a Site, totals: &SiteTotals) -> impl Ord + use<'a> {
+    let (durations, count) = (&totals.durations, totals.ended.count);
+    let figures = match key {
+        SortKey::Total => (durations.total_ns, count),
+        SortKey::SelfTime => (totals.self_ns.unwrap_or(0), count),
+        SortKey::Count => (count, durations.total_ns),
+        SortKey::Mean => (mean(totals), count),
+        SortKey::Max => (durations.max_ns, count),
+        SortKey::P99 => (durations.percentiles([99])[0], count),
+        SortKey::Name => (0, 0),
+    };
+    (Reverse(figures), site.label(), site)
+}

@@ -1,0 +1,106 @@
+//! A comparison of two runs as text.
+
+use std::io::{self, Write};
+
+use super::health::{describe, verdict};
+use super::table::{Style, Table, Tone};
+use super::units::{amount, count, duration};
+use crate::{Change, Diff, FailedShare, Status, TimingChange};
+
+/// `+12.5%`, or a word where there is no percentage.
+pub fn percent(change: &Change) -> Option<String> {
+    Some(match (change.old, change.new, change.percent) {
+        (None, None, _) => return None,
+        _ if change.is_of_both && !change.is_comparable() => return None,
+        (None, ..) => "new".to_owned(),
+        (_, None, _) => "gone".to_owned(),
+        (old, new, _) if old == new => "same".to_owned(),
+        (.., None) => "from 0".to_owned(),
+        (.., Some(percent)) => format!("{percent:+.1}%"),
+    })
+}
+
+/// `0.00% to 2.50%`.
+pub fn shares(share: &FailedShare) -> String {
+    // With enough digits that one failure in a long run does not read as none.
+    let show = |share: f64| match share * 100.0 {
+        small if small > 0.0 && small < 0.01 => format!("{small:.5}%"),
+        percent => format!("{percent:.2}%"),
+    };
+    format!("{} to {}", show(share.old), show(share.new))
+}
+
+/// Adds the old figure, the new one and the change.
+fn compared<'a, R>(
+    table: Table<'a, R>,
+    title: &str,
+    change: impl Fn(&R) -> Change,
+    show: impl Fn(&R, u64) -> String,
+) -> Table<'a, R> {
+    table
+        .number(&format!("old {title}"), |row| {
+            Some(show(row, change(row).old?))
+        })
+        .number(&format!("new {title}"), |row| {
+            Some(show(row, change(row).new?))
+        })
+        .number("change", |row| percent(&change(row)))
+}
+
+pub fn write_diff(
+    out: &mut dyn Write,
+    diff: &Diff<'_>,
+    statuses: [&Status<'_>; 2],
+    limit: usize,
+    style: Style,
+) -> io::Result<()> {
+    let [old, new] = statuses
+        .map(verdict)
+        .map(|(tone, text)| style.paint(tone, text));
+    let title = style.paint(Tone::Strong, "Health:");
+    writeln!(out, "{title} old {old}, new {new}")?;
+    if let Some(share) = &diff.failed_share {
+        let title = style.paint(Tone::Strong, "Failed or cancelled:");
+        writeln!(out, "{title} from {}", shares(share))?;
+    }
+    if !diff.peaks.is_empty() {
+        let table = Table::of(&diff.peaks)
+            .text("resource", |row| Some(row.resource))
+            .number("ring", |row| row.ring.map(|ring| ring.to_string()));
+        style.heading(out, "Peaks")?;
+        compared(
+            table,
+            "peak",
+            |row| row.observed,
+            |row, peak| amount(peak, row.unit),
+        )
+        .number("high water", |row| percent(&row.scope_high_water))
+        .number("scope alloc", |row| percent(&row.scope_alloc))
+        .number("capacity", |row| percent(&row.capacity))
+        .write(out, style)?;
+    }
+    for (title, rows) in [("Scopes", &diff.scopes), ("Spans", &diff.spans)] {
+        if !rows.is_empty() {
+            style.heading(out, title)?;
+            write_timings(out, &rows[..rows.len().min(limit)], style)?;
+            style.more(out, rows.len().saturating_sub(limit))?;
+        }
+    }
+    let counters: Vec<_> = diff.counters.iter().collect();
+    if !counters.is_empty() {
+        let table = Table::of(&counters).text("name", |row| Some(row.0));
+        style.heading(out, "Counters")?;
+        compared(table, "value", |row| *row.1, |_, value| count(value)).write(out, style)?;
+    }
+    Ok(())
+}
+
+fn write_timings(out: &mut dyn Write, rows: &[TimingChange<'_>], style: Style) -> io::Result<()> {
+    let table = Table::of(rows).text("scope", |row| Some(describe(row.site)));
+    let table = compared(table, "total", |row| row.total_ns, |_, ns| duration(ns))
+        .number("mean", |row| percent(&row.mean_ns))
+        .number("p99", |row| percent(&row.p99_ns));
+    compared(table, "count", |row| row.count, |_, number| count(number))
+        .text("moved from", |row| row.old_site)
+        .write(out, style)
+}

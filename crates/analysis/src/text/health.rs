@@ -1,0 +1,282 @@
+//! The first part of a summary: how each run ended, and where.
+
+use std::io::{self, Write};
+
+use super::table::{Style, Table, Tone};
+use super::units::{amount, count, counted, duration, share};
+use crate::{Level, MAX_WAITING_SPANS, OpenScope, RunStatus, State, Status};
+use scopestats_model::{Requests, Site};
+
+/// Of a deeper stack, the innermost scopes are shown.
+const MAX_STACK_ROWS: usize = 16;
+
+/// `name (file:line)`.
+pub fn describe(site: &Site) -> String {
+    site.name
+        .as_ref()
+        .map_or_else(|| site.place(), |name| format!("{name} ({})", site.place()))
+}
+
+/// Only line 1 tells of a fatal, or of all drops.
+fn is_unsure(status: &Status<'_>) -> bool {
+    (status.runs.iter()).any(|run| run.fatal.is_none() || run.has_unknown_counts)
+}
+
+pub fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
+    let only_running =
+        |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
+    let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
+    match status.healthy {
+        true if status.runs.iter().any(has_failures) => (Tone::Warning, "requests failed"),
+        true if is_unsure(status) => (Tone::Warning, "no fault seen"),
+        true => (Tone::Good, "healthy"),
+        false if status.runs.iter().all(only_running) => (Tone::Warning, "still running"),
+        false => (Tone::Bad, "UNHEALTHY"),
+    }
+}
+
+pub fn facts(status: &Status<'_>) -> String {
+    let mut facts = vec![counted(status.records, "record")];
+    let durations = status.runs.iter().filter_map(|run| run.duration_ns);
+    facts.extend(durations.max().map(duration));
+    if status.dropped > 0 || !is_unsure(status) {
+        facts.push(format!("{} dropped", count(status.dropped)));
+    }
+    match &status.runs[..] {
+        [run] => facts.extend(run.program.map(str::to_owned)),
+        runs => facts.push(format!("{} runs", runs.len())),
+    }
+    facts.join(", ")
+}
+
+pub fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
+    let faults = faults(run).into_iter().map(|text| (Tone::Bad, text));
+    let remarks = remarks(run).into_iter().map(|text| (Tone::Warning, text));
+    faults.chain(remarks).collect()
+}
+
+pub fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
+    let (tone, verdict) = verdict(status);
+    writeln!(
+        out,
+        "{} {} ({})",
+        style.paint(Tone::Strong, "Health:"),
+        style.paint(tone, verdict),
+        style.paint(Tone::Plain, &facts(status))
+    )?;
+
+    let mut open = &status.open_scopes[..];
+    for (index, run) in status.runs.iter().enumerate() {
+        let own;
+        (own, open) =
+            open.split_at(open.partition_point(|scope| scope.run.is_none_or(|it| it == index)));
+        let prefix = if status.runs.len() > 1 {
+            format!("{}: ", run.label)
+        } else {
+            String::new()
+        };
+        for (tone, text) in notes(run) {
+            style.note(out, tone, &format!("{prefix}{text}"))?;
+        }
+        for stack in own.chunk_by(|one, other| one.tid == other.tid) {
+            write_stack(out, &prefix, run.state, stack, style)?;
+        }
+        if !run.healthy && !run.last_levels.is_empty() {
+            style.heading(out, &format!("{prefix}Last levels"))?;
+            write_levels(out, &run.last_levels, style)?;
+        }
+    }
+    Ok(())
+}
+
+/// Why a run is not healthy.
+fn faults(run: &RunStatus<'_>) -> Vec<String> {
+    let mut faults = Vec::new();
+    if run.fatal == Some(true) {
+        faults.push(format!(
+            "fatal: {}",
+            run.fatal_reason.unwrap_or("no reason was given")
+        ));
+    }
+    faults.extend(
+        run.error
+            .map(|error| format!("the trace could not be written whole: {error}")),
+    );
+    if run.dropped > 0 {
+        faults.push(format!(
+            "{} dropped, so counts and peaks may be too low",
+            counted(run.dropped, "record")
+        ));
+    }
+    if run.has_unknown_counts {
+        faults.push("line 1 has no final counts, so a fatal and lost records may be hidden".into());
+    }
+    match run.state {
+        State::Complete | State::Unmarked | State::Running => {}
+        State::Died => {
+            faults.push("the process died; `scopestats recover` adds its last records".into())
+        }
+        State::Recovered => {
+            faults.push("the process died, and its last records were recovered".into())
+        }
+        State::CutShort if run.missing > 0 => {
+            faults.push(format!(
+                "the file lacks {} that line 1 counts",
+                counted(run.missing, "record")
+            ));
+        }
+        State::CutShort if run.has_unknown_counts => {}
+        State::CutShort if run.fatal.is_none() => {
+            faults.push("the input is cut short, or the run was".into())
+        }
+        State::CutShort => faults.push("the run was cut short, with no clean stop".into()),
+    }
+    faults
+}
+
+/// What is worth knowing, but leaves a run healthy.
+fn remarks(run: &RunStatus<'_>) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(requests) = run.requests {
+        remarks.extend(request_remarks(requests));
+    } else if run.fatal.is_none() && !run.has_unknown_counts {
+        remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
+    }
+    if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
+        remarks.push(format!(
+            "threads waited {} on full rings; see --scope-stats-ring-size",
+            duration(ns)
+        ));
+    }
+    for (kind, &calls) in run.misuse.iter().filter(|(_, calls)| **calls > 0) {
+        remarks.push(format!("misuse: {kind} in {}", counted(calls, "call")));
+    }
+    remarks.extend(run.last_levels.iter().filter_map(reversal));
+    let tallies = [
+        (run.skipped_lines, "damaged line", "skipped"),
+        (
+            run.unknown_phase_records,
+            "record",
+            "of an unknown phase skipped",
+        ),
+        (run.unwound, "scope", "unwound, as by longjmp"),
+        (run.unpaired, "begin or end record", "without the other"),
+        (run.unpaired_spans, "span record", "without the other half"),
+    ];
+    for (number, noun, what) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
+        remarks.push(format!("{} {what}", counted(number, noun)));
+    }
+    if run.evicted_spans > 0 {
+        remarks.push(format!(
+            "more than {} were open at once, so the oldest at the sites with the most \
+             were given up untimed: {}",
+            counted(MAX_WAITING_SPANS as u64, "span"),
+            counted(run.evicted_spans, "record"),
+        ));
+    }
+    remarks
+}
+
+fn reversal(level: &Level<'_>) -> Option<String> {
+    let ring = level.ring.filter(|_| level.reversed > 0)?;
+    Some(format!(
+        "{} on ring {ring} reads as empty in {} whose head is behind the tail; \
+         pass released, then allocated, both cumulative",
+        level.resource,
+        counted(level.reversed, "record")
+    ))
+}
+
+fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
+    let tallies = [
+        (requests.failed, "failed"),
+        (requests.cancelled, "cancelled, and left out"),
+    ];
+    let of = counted(requests.measured, "request");
+    let unmeasured = requests.count - requests.measured;
+    let unmeasured = (unmeasured > 0).then(|| {
+        let requests = counted(unmeasured, "warm-up or overflowed request");
+        format!("{requests} left out of the counters")
+    });
+    (tallies.into_iter().filter(|(number, _)| *number > 0))
+        .map(move |(number, what)| format!("{} of {of} {what}", count(number)))
+        .chain(unmeasured)
+}
+
+/// The words before the name of a thread's innermost open scope.
+pub fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
+    let thread = match (scope.tid, scope.thread) {
+        (Some(tid), Some(name)) => format!("thread {tid} ({name}) "),
+        (Some(tid), None) => format!("thread {tid} "),
+        (None, _) => String::new(),
+    };
+    let verb = if state == State::Running {
+        "is inside"
+    } else {
+        "stopped inside"
+    };
+    format!("{thread}{verb}")
+}
+
+/// When a scope began, counted from the run's start, and how long it has been open.
+pub fn open_times(scope: &OpenScope<'_>, state: State) -> Option<String> {
+    let open = match (scope.open_ns?, state) {
+        (0, _) => "open for an unknown time, as no record follows".to_owned(),
+        (ns, State::Running) => format!("open for {}", duration(ns)),
+        (ns, _) => format!("open for at least {}", duration(ns)),
+    };
+    Some(format!("began at {}, {open}", duration(scope.ts?)))
+}
+
+fn write_stack(
+    out: &mut dyn Write,
+    prefix: &str,
+    state: State,
+    stack: &[OpenScope<'_>],
+    style: Style,
+) -> io::Result<()> {
+    for (index, scope) in stack.iter().rev().take(MAX_STACK_ROWS).enumerate() {
+        let lead = if index == 0 {
+            format!("{prefix}{}", whereabouts(scope, state))
+        } else {
+            "  within".to_owned()
+        };
+        let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
+        let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
+        style.note(
+            out,
+            Tone::Plain,
+            &format!("{lead} {site}, depth {depth}, ring {ring}{times}"),
+        )?;
+    }
+    if stack.len() > MAX_STACK_ROWS {
+        style.note(
+            out,
+            Tone::Faint,
+            &format!("  and {} more", stack.len() - MAX_STACK_ROWS),
+        )?;
+    }
+    Ok(())
+}
+
+fn write_levels(out: &mut dyn Write, levels: &[Level<'_>], style: Style) -> io::Result<()> {
+    let capacity = |row: &Level| row.capacity.filter(|&capacity| capacity > 0);
+    let is_full = |row: &Level| capacity(row).is_some_and(|capacity| row.level >= capacity);
+    Table::of(levels)
+        .text("resource", |row| Some(row.resource))
+        .number("ring", |row| row.ring.map(|ring| ring.to_string()))
+        .number("in use", |row| Some(amount(row.level, row.unit)))
+        .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
+        .number("share", |row| {
+            Some(share(row.level as f64 / capacity(row)? as f64))
+        })
+        .text("", |row| {
+            levels
+                .iter()
+                .any(is_full)
+                .then(|| if is_full(row) { "full" } else { "" })
+        })
+        .write_toned(out, style, |row| {
+            if is_full(row) { Tone::Bad } else { Tone::Plain }
+        })
+}

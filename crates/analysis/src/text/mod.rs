@@ -1,0 +1,12 @@
+//! Summaries and comparisons as text for a terminal.
+
+mod diff;
+pub mod health;
+mod summary;
+pub mod table;
+pub mod units;
+
+pub use diff::{percent, shares, write_diff};
+pub use health::describe;
+pub use summary::{write_summary, write_view};
+pub use table::{Style, escape};

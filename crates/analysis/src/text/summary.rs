@@ -1,0 +1,236 @@
+//! A summary as text.
+
+use std::io::{self, Write};
+
+use super::health::{self, describe};
+use super::table::{Style, Table, Tone};
+use super::units::{amount, count, duration, share};
+use crate::{PeakRow, Rows, Spread, Summary, TimingRow, UsageRow, View};
+use scopestats_model::Phase;
+
+/// A resource this near its capacity is highlighted.
+const TIGHT_SHARE: f64 = 0.9;
+/// Deeper rows of the call tree give their depth as a number.
+const MAX_INDENT: u32 = 20;
+
+pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
+    health::write(out, &summary.status, style)?;
+    let mut page = Page {
+        out,
+        summary,
+        style,
+    };
+    page.peaks()?;
+    page.timings("Scopes", &summary.scopes, summary.scopes_cut)?;
+    page.timings("Spans", &summary.spans, summary.spans_cut)?;
+    if let Some(reason) = &summary.views["timing"].reason {
+        page.remark(&format!("timing is unavailable: {reason}"))?;
+    }
+    page.counters()?;
+    let mut named = summary
+        .views
+        .iter()
+        .filter(|(name, _)| !["timing", "capacity"].contains(&&name[..]));
+    named.try_for_each(|(name, view)| {
+        style.heading(page.out, &format!("View {name}"))?;
+        page.view(view)
+    })
+}
+
+/// One of the summary's views alone.
+pub fn write_view(
+    out: &mut dyn Write,
+    summary: &Summary<'_>,
+    view: &View<'_>,
+    style: Style,
+) -> io::Result<()> {
+    Page {
+        out,
+        summary,
+        style,
+    }
+    .view(view)
+}
+
+struct Page<'a> {
+    out: &'a mut dyn Write,
+    summary: &'a Summary<'a>,
+    style: Style,
+}
+
+impl<'a> Page<'a> {
+    fn remark(&mut self, text: &str) -> io::Result<()> {
+        self.style.note(self.out, Tone::Faint, text)
+    }
+
+    fn run(&self, index: usize) -> &'a str {
+        &self.summary.status.runs[index].label
+    }
+
+    /// Adds the columns that compare runs.
+    fn with_spread<'r, R>(
+        &self,
+        table: Table<'r, R>,
+        spread: impl Fn(&R) -> Option<&Spread>,
+        show: impl Fn(&R, u64) -> String,
+    ) -> Table<'r, R> {
+        table
+            .number("run min", |row| Some(show(row, spread(row)?.min)))
+            .number("run mean", |row| {
+                Some(show(row, spread(row)?.mean.round() as u64))
+            })
+            .number("run max", |row| Some(show(row, spread(row)?.max)))
+            .text("worst", |row| Some(self.run(spread(row)?.worst_run)))
+    }
+
+    fn peaks(&mut self) -> io::Result<()> {
+        let peaks = &self.summary.peaks;
+        if peaks.is_empty() {
+            return Ok(());
+        }
+        let bound = |row: &PeakRow| if row.is_lower_bound { "≥" } else { "" };
+        let scoped = |row: &PeakRow, peak: u64| format!("{}{}", bound(row), amount(peak, row.unit));
+        let table = Table::of(peaks)
+            .text("resource", |row| Some(row.resource))
+            .number("ring", |row| row.ring.map(|ring| ring.to_string()))
+            .number("peak", |row| Some(amount(row.observed.peak, row.unit)))
+            .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
+            .number("share", |row| row.observed.share.map(share))
+            .text("scope", |row| Some(describe(row.observed.site)))
+            .number("task", |row| {
+                (row.observed.phase == Phase::Task).then(|| row.observed.task_id.to_string())
+            })
+            .number("high water", |row| {
+                Some(scoped(row, row.scope_high_water.as_ref()?.peak))
+            })
+            .number("max at scope end", |row| {
+                Some(amount(row.real_occupancy.as_ref()?.peak, row.unit))
+            })
+            .number("scope alloc", |row| {
+                Some(scoped(row, row.scope_alloc.as_ref()?.peak))
+            });
+        let table = self.with_spread(
+            table,
+            |row| row.ranks.as_ref(),
+            |row, it| amount(it, row.unit),
+        );
+        self.style.heading(self.out, "Peaks")?;
+        table.write_toned(self.out, self.style, |row| match row.observed.share {
+            Some(1.0..) => Tone::Bad,
+            Some(TIGHT_SHARE..) => Tone::Warning,
+            _ => Tone::Plain,
+        })?;
+        if peaks.iter().any(|row| row.is_lower_bound) {
+            self.remark(
+                "≥ marks lower bounds: this trace's offsets hide a second wrap in one scope",
+            )?;
+        }
+        match &self.summary.views["capacity"].reason {
+            Some(reason) => self.remark(&format!("capacities are unavailable: {reason}")),
+            None => Ok(()),
+        }
+    }
+
+    fn timings(&mut self, title: &str, rows: &[TimingRow<'_>], cut: usize) -> io::Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.style.heading(self.out, title)?;
+        self.timing_table(rows)?;
+        self.style.more(self.out, cut)
+    }
+
+    fn timing_table(&mut self, rows: &[TimingRow<'_>]) -> io::Result<()> {
+        let table = Table::of(rows)
+            .text("name", |row| row.name)
+            .text("site", |row| Some(row.source.place()))
+            .number("count", |row| Some(count(row.count)))
+            .number("total", |row| Some(duration(row.times?.total_ns)))
+            .number("self", |row| row.times?.self_ns.map(duration))
+            .number("mean", |row| Some(duration(row.times?.mean_ns)))
+            .number("min", |row| Some(duration(row.times?.min_ns)))
+            .number("p50", |row| Some(duration(row.times?.p50_ns)))
+            .number("p90", |row| Some(duration(row.times?.p90_ns)))
+            .number("p99", |row| Some(duration(row.times?.p99_ns)))
+            .number("max", |row| Some(duration(row.times?.max_ns)));
+        let table = self.with_spread(table, |row| row.ranks.as_deref(), |_, ns| duration(ns));
+        table.write(self.out, self.style)
+    }
+
+    fn counters(&mut self) -> io::Result<()> {
+        let Summary {
+            counters,
+            counter_ranks,
+            ..
+        } = self.summary;
+        let rows: Vec<_> = counters
+            .iter()
+            .map(|(name, value)| (name, *value, counter_ranks.get(name)))
+            .collect();
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let table = Table::of(&rows)
+            .text("name", |row| Some(row.0))
+            .number("value", |row| Some(count(row.1)));
+        self.style.heading(self.out, "Counters")?;
+        self.with_spread(table, |row| row.2, |_, value| count(value))
+            .write(self.out, self.style)
+    }
+
+    fn view(&mut self, view: &View<'_>) -> io::Result<()> {
+        match &view.rows {
+            None => self.remark(&format!(
+                "unavailable: {}",
+                view.reason.as_deref().unwrap_or("")
+            ))?,
+            Some(Rows::Prefix(rows)) => self.timing_table(rows)?,
+            Some(Rows::Task(rows)) => self.usage("tasks", rows)?,
+            Some(Rows::Memory(rows)) => self.usage("scopes", rows)?,
+            Some(Rows::Tree(rows)) => Table::of(rows)
+                .text("scope", |row| Some(indent(row.depth) + &describe(row.site)))
+                .number("count", |row| Some(count(row.count)))
+                .number("total", |row| row.total_ns.map(duration))
+                .number("self", |row| row.self_ns.map(duration))
+                .write(self.out, self.style)?,
+            Some(Rows::Thread(rows) | Rows::Rank(rows)) => Table::of(rows)
+                .text("run", |row| {
+                    Some(self.run(row.run.or(row.rank.map(|_| 0))?))
+                })
+                .number("tid", |row| row.tid.map(|tid| tid.to_string()))
+                .text("thread", |row| row.thread)
+                .number("scopes", |row| Some(count(row.scopes)))
+                .number("tasks", |row| Some(count(row.tasks)))
+                .number("busy", |row| row.busy_ns.map(duration))
+                .write(self.out, self.style)?,
+        }
+        self.style.more(self.out, view.cut)?;
+        view.note.as_ref().map_or(Ok(()), |note| self.remark(note))
+    }
+
+    fn usage(&mut self, counted: &str, rows: &[UsageRow<'_>]) -> io::Result<()> {
+        Table::of(rows)
+            .text("resource", |row| Some(row.allocated.as_ref()?.resource))
+            .text("scope", |row| Some(describe(row.site)))
+            .number(counted, |row| Some(count(row.count)))
+            .number("allocated", |row| {
+                row.allocated.as_ref().map(|it| amount(it.total, it.unit))
+            })
+            .number("largest", |row| {
+                row.allocated.as_ref().map(|it| amount(it.largest, it.unit))
+            })
+            .number("by task", |row| {
+                Some(row.allocated.as_ref()?.task_id?.to_string())
+            })
+            .write(self.out, self.style)
+    }
+}
+
+fn indent(depth: u32) -> String {
+    let spaces = "  ".repeat(depth.min(MAX_INDENT) as usize);
+    if depth > MAX_INDENT {
+        format!("{spaces}[{depth}] ")
+    } else {
+        spaces
+    }
+}

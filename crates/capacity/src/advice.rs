@@ -1,0 +1,142 @@
+//! From what fits to what to set.
+
+use indexmap::IndexMap;
+
+use crate::allocations::Recording;
+use crate::answer::{Advice, Conditional, Finding};
+
+/// The least slowdown that shows in two decimals.
+pub const FELT: f64 = 1.005;
+
+/// Rounds up to five significant bits, which adds at most 7% and gives sizes that people would choose.
+pub fn rounded(size: u64) -> u64 {
+    let step = 1 << size.max(1).ilog2().saturating_sub(4);
+    size.checked_next_multiple_of(step).unwrap_or(size)
+}
+
+pub fn with_headroom(size: u64, percent: f64) -> u64 {
+    match (size as f64 * percent / 100.0).ceil() as u64 {
+        0 => size,
+        extra => rounded(size.saturating_add(extra)),
+    }
+}
+
+/// For each ring resource, a line for each ring that is used. Unless `is_one_ring`, also one for all.
+/// A run may have used the `unseen` rings without a finding about them.
+pub fn of(
+    findings: &[Finding],
+    recordings: &[Recording],
+    unseen: &[(&str, u32)],
+    is_one_ring: bool,
+) -> Vec<Advice> {
+    let mut resources = IndexMap::<&str, IndexMap<u32, Vec<&Finding>>>::new();
+    for finding in findings {
+        if let Some(ring) = finding.ring {
+            let rings = resources.entry(&finding.resource).or_default();
+            rings.entry(ring).or_default().push(finding);
+        }
+    }
+    let is_used = |runs: &[&Finding]| runs.iter().any(|it| !it.is_idle);
+    let mut lines = Vec::new();
+    for (resource, mut rings) in resources {
+        rings.sort_keys();
+        let is_whole = (recordings.iter()).all(|it| it.is_whole || !may_have(it, resource));
+        for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
+            let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
+            let is_whole = is_whole && !unseen.contains(&(resource, ring));
+            lines.push(Advice {
+                ring: Some(ring),
+                ..line(runs, &[common(&capacities)], is_whole)
+            });
+        }
+        let all: Vec<_> = rings.into_values().flatten().collect();
+        if !is_one_ring && is_used(&all) {
+            let metas = recordings.iter().filter_map(|it| it.run.meta.as_ref());
+            let capacities: Vec<_> = metas.map(|meta| Some(meta.capacities(resource))).collect();
+            let mut capacities = common(&capacities).unwrap_or_default();
+            capacities.retain(Option::is_some);
+            let is_whole = is_whole && unseen.iter().all(|it| it.0 != resource);
+            lines.push(line(&all, &capacities, is_whole));
+        }
+    }
+    lines
+}
+
+fn may_have(recording: &Recording, resource: &str) -> bool {
+    let meta = recording.run.meta.as_ref();
+    meta.is_none_or(|it| it.resources().iter().any(|it| it.name == resource))
+}
+
+/// `capacities` are those of the rings that the line is about. Unless `is_whole`, a run may have used
+/// them without a record of it.
+fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Advice {
+    let largest = |size: fn(&Finding) -> Option<u64>| {
+        let sizes = findings.iter().map(|it| size(it).filter(|_| is_whole));
+        sizes.reduce(|a, b| Some(a?.max(b?)))?
+    };
+    let (needed, recommended) = (largest(|it| it.needed), largest(|it| it.recommended));
+    let saved = |capacity: &Option<u64>| Some(i128::from((*capacity)?) - i128::from(recommended?));
+    // More room is seldom slower, so the nearest smaller size that was played stands in.
+    let slowdown = |finding: &&Finding| {
+        let points = finding.slowdown.iter().flat_map(|curve| &curve.sizes);
+        Some(
+            points
+                .take_while(|it| Some(it.size) <= recommended)
+                .last()?
+                .slowdown,
+        )
+    };
+    let slowdown = findings.iter().filter_map(slowdown).reduce(f64::max);
+    let full_speed = |finding: &&Finding| {
+        let points = &finding.slowdown.as_ref()?.sizes;
+        let last_slow = points.iter().rposition(|it| it.slowdown >= FELT)?;
+        Some(points.get(last_slow + 1).map(|it| it.size))
+    };
+    let full_speed_from = (findings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
+    Advice {
+        resource: findings[0].resource.clone(),
+        ring: None,
+        unit: findings[0].unit.clone(),
+        capacity: common(capacities),
+        safe_from: largest(|it| it.safe_from),
+        needed,
+        is_exact: findings.iter().any(|it| it.exact && it.needed == needed),
+        assumed: (findings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
+        recommended,
+        conditional: conditional(findings)
+            .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),
+        saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
+        slowdown,
+        full_speed_from: full_speed_from.flatten(),
+    }
+}
+
+/// What is enough for all of `findings`, if all of their conditions hold.
+fn conditional(findings: &[&Finding]) -> Option<Conditional> {
+    let unconditional = |finding: &Finding| {
+        Some(Conditional {
+            allocator: None,
+            release: None,
+            safe_from: finding.safe_from?,
+            needed: finding.needed?,
+            recommended: finding.recommended?,
+        })
+    };
+    let joined = |one: Conditional, other: Conditional| Conditional {
+        allocator: one.allocator.or(other.allocator),
+        release: one.release.or(other.release),
+        safe_from: one.safe_from.max(other.safe_from),
+        needed: one.needed.max(other.needed),
+        recommended: one.recommended.max(other.recommended),
+    };
+    let each = (findings.iter()).map(|it| it.conditional.or_else(|| unconditional(it)));
+    each.reduce(|a, b| Some(joined(a?, b?)))?
+}
+
+/// The value that all of them have.
+fn common<T: Clone + PartialEq>(values: &[Option<T>]) -> Option<T> {
+    let first = values.first()?;
+    first
+        .clone()
+        .filter(|_| values.iter().all(|it| it == first))
+}

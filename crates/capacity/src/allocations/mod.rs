@@ -1,0 +1,306 @@
+//! What a trace shows of each ring's allocations, and how far that can be trusted.
+//!
+//! [`Allocations`] reads a [`Track`] for each resource and ring. A [`Demand`] is a track under some
+//! rules: how large each allocation is, and what must stay while it is made.
+
+mod demand;
+mod doubt;
+mod fullness;
+mod lifetimes;
+mod thread;
+mod track;
+mod unsampled;
+
+use std::io;
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+pub use demand::{Behaviour, Demand, Evidence};
+pub use doubt::Doubt;
+pub use lifetimes::Lifetimes;
+pub use track::{Step, Track};
+
+use self::lifetimes::TaskSpans;
+use self::thread::{Key, Movers, Thread, View};
+use self::unsampled::Unsampled;
+use scopestats_analysis::{Accumulator, Job, RunStatus, State, Status};
+use scopestats_model::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample, SiteId, Slot};
+use scopestats_reader::{Entry, Sink};
+
+/// About 2 GiB, with all that is derived from them.
+const MAX_STEPS: usize = 16 << 20;
+
+type Map<K, V> = IndexMap<K, V, foldhash::fast::FixedState>;
+
+/// One run's tracks.
+pub struct Recording {
+    pub run: Run,
+    pub duration_ns: Option<u64>,
+    /// If not, it may have used rings that it has no track of.
+    pub is_whole: bool,
+    /// By resource, then by ring.
+    pub tracks: Vec<Track>,
+    /// Each level's peak.
+    pub levels: Vec<(ResourceId, u64)>,
+    spans: TaskSpans,
+    /// The records on rings that have no track, because no record has their values.
+    untracked: Map<Key, Unsampled>,
+    has_task_records: bool,
+}
+
+struct Health(Accumulator);
+
+impl Default for Health {
+    fn default() -> Self {
+        Self(Accumulator::for_health_alone())
+    }
+}
+
+/// The run that is being read.
+#[derive(Default)]
+struct Reading {
+    health: Health,
+    threads: Map<u64, Thread>,
+    /// For each ring, the first thread whose record had its values.
+    first_seen: Map<Key, (u64, Slot)>,
+    movers: Map<Key, Movers>,
+    unsampled: Map<Key, Unsampled>,
+    levels: Map<ResourceId, u64>,
+    spans: TaskSpans,
+    is_every_task_recorded: bool,
+    has_tasks: bool,
+    /// Spans are kept only where each may stand for a task.
+    has_task_spans: bool,
+    /// A scope was deeper than the scopes recorded around it.
+    has_hidden_scopes: bool,
+    /// The dropped records whose place in a thread is known.
+    located_drops: u64,
+}
+
+#[derive(Default)]
+pub struct Allocations {
+    resource: Option<String>,
+    ring: Option<u32>,
+    steps: usize,
+    reading: Reading,
+    /// The sites that were seen to allocate each resource, in any run.
+    allocating_sites: HashSet<(ResourceId, SiteId)>,
+    pub recordings: Vec<Recording>,
+}
+
+impl Allocations {
+    /// `None` takes all.
+    pub fn of(resource: Option<String>, ring: Option<u32>) -> Self {
+        Self {
+            resource,
+            ring,
+            ..Self::default()
+        }
+    }
+
+    /// Forgets a run that could not be read to its end.
+    pub fn abandon_run(&mut self) {
+        self.reading = Reading::default();
+    }
+
+    /// The rings, by resource name, that a run may have used though no record has their values.
+    pub fn unseen_rings<'a>(&self, catalog: &'a Catalog) -> Vec<(&'a str, u32)> {
+        let mut rings = Vec::new();
+        for recording in &self.recordings {
+            for (&(resource, ring), records) in &recording.untracked {
+                let name = &*catalog.resource(resource).name;
+                let capacities = (recording.run.meta.iter()).flat_map(|it| it.capacities(name));
+                // A resource that has capacities exists only on the rings that have one.
+                let exists = recording.run.capacity(name, ring).is_some()
+                    || capacities.flatten().next().is_none();
+                let allocates = |site| self.allocating_sites.contains(&(resource, site));
+                if exists && records.may_allocate(None, recording.has_task_records, allocates) {
+                    rings.push((name, ring));
+                }
+            }
+        }
+        rings
+    }
+
+    fn follow(&mut self, entry: &Entry<'_>) {
+        let (record, reading) = (entry.record, &mut self.reading);
+        let thread = reading.threads.entry(record.tid).or_default();
+        if record.phase == Phase::Begin {
+            let is_deeper = record.depth != NO_DEPTH && record.depth > thread.open_scopes;
+            reading.has_hidden_scopes |= is_deeper && !thread.has_gap;
+            thread.open_scopes += 1;
+        }
+        reading.has_tasks |= record.phase == Phase::Task;
+        let is_chosen_ring = self.ring.is_none_or(|it| it == record.ring);
+        for slot in entry.sample.slots {
+            let name = &entry.catalog.resource(slot.resource).name;
+            if self.resource.as_ref().is_some_and(|chosen| chosen != name) {
+                continue;
+            }
+            let key = (slot.resource, record.ring);
+            match (slot.kind, slot.read(entry.sample.values)) {
+                (Kind::Level, Some((_, level))) if self.ring.is_none() => {
+                    let peak = reading.levels.entry(slot.resource).or_default();
+                    *peak = level.max(*peak);
+                }
+                (Kind::Ring, Some(sample)) if is_chosen_ring => {
+                    (reading.first_seen.entry(key)).or_insert_with(|| (record.tid, slot.clone()));
+                    let (level, has_gap) = (thread.open_scopes, thread.has_gap);
+                    let track = thread.track(slot, record.ring, sample.0);
+                    track.observe(sample);
+                    if !has_gap {
+                        let before = track.steps.len();
+                        track.follow(record, level, sample, reading.is_every_task_recorded);
+                        self.steps += track.steps.len() - before;
+                    }
+                }
+                (Kind::Ring, None) if !thread.has_gap => {
+                    if is_chosen_ring {
+                        reading.unsampled.entry(key).or_default().add(record);
+                    }
+                    thread.skip(key, record.phase);
+                }
+                _ => {}
+            }
+        }
+        if record.phase == Phase::End {
+            thread.open_scopes = thread.open_scopes.saturating_sub(1);
+        }
+        if thread.open_scopes == 0 {
+            // A lone thread's tracks stay whole, which spares it the work at each scope.
+            thread.shrink(
+                |key| reading.first_seen[&key].0 != record.tid,
+                |key, track| {
+                    reading
+                        .movers
+                        .entry(key)
+                        .or_default()
+                        .admit(record.tid, track)
+                },
+            );
+        }
+    }
+}
+
+impl Reading {
+    /// One track for each ring, by key, with the thread that it follows.
+    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, Track)> {
+        let mut by_ring = Map::<_, Vec<_>>::default();
+        for (id, thread) in std::mem::take(&mut self.threads) {
+            let seen = (thread.views.into_iter()).filter(|it| !matches!(it.1, View::Unsampled(_)));
+            seen.for_each(|(key, view)| by_ring.entry(key).or_default().push((id, view)));
+        }
+        by_ring.sort_keys();
+        let join = |(key, mut views): (Key, Vec<(u64, View)>)| {
+            let allocates = |view: &View| matches!(view, View::Followed(it) if it.has_blocks());
+            let chosen = views.iter().position(|it| allocates(&it.1)).unwrap_or(0);
+            views.swap(0, chosen);
+            let slot = &self.first_seen[&key].1;
+            let mut tracks = views.into_iter().filter_map(|(id, view)| match view {
+                View::Unsampled(_) => None,
+                View::Idle(idle) => Some((id, Track::resumed(slot, key.1, &idle))),
+                View::Followed(track) => Some((id, *track)),
+            });
+            let (id, mut track) = tracks.next()?;
+            track.finish(tracks.map(|it| it.1), has_task_records);
+            if let Some(observed) = self.movers.get(&key).and_then(|it| it.observed_by_rest) {
+                track.observed = track.observed.max(observed);
+                track.doubts.insert(0, Doubt::Threads);
+            }
+            Some((id, track))
+        };
+        by_ring.into_iter().filter_map(join).collect()
+    }
+
+    /// What holds for all of the run's tracks.
+    fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Doubt> {
+        let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
+        let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
+        let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
+        let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
+        if run.meta.is_none() {
+            Some(Doubt::Excerpt)
+        } else if has_filter || is_set("level", "basic") {
+            Some(Doubt::Filtered)
+        } else if has_holes || status.dropped > self.located_drops {
+            Some(Doubt::LostAnywhere)
+        } else if self.has_hidden_scopes {
+            Some(Doubt::Filtered)
+        } else if status.dropped > 0 || status.error.is_some() {
+            Some(Doubt::Lost)
+        } else {
+            (!has_stopped || status.fatal == Some(true)).then_some(Doubt::Unfinished)
+        }
+    }
+}
+
+impl Sink for Allocations {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        let period = run.setting("task").and_then(|it| it.as_f64());
+        self.reading.is_every_task_recorded = period.is_none_or(|it| it <= 1.0);
+        self.reading.has_task_spans = period.is_none_or(|it| it == 1.0);
+        Ok(())
+    }
+
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let record = entry.record;
+        self.reading.health.0.add(record, Sample::default());
+        if self.reading.has_task_spans {
+            self.reading.spans.follow(record);
+        }
+        match record.phase {
+            Phase::Begin | Phase::Task | Phase::End => self.follow(entry),
+            Phase::Dropped if record.tid != 0 => {
+                let reading = &mut self.reading;
+                reading.threads.entry(record.tid).or_default().has_gap = true;
+                reading.located_drops = reading.located_drops.saturating_add(record.number);
+            }
+            _ => {}
+        }
+        if self.steps > MAX_STEPS {
+            return Err(io::Error::other(format!(
+                "the input has more than the limit of {MAX_STEPS} allocations; \
+                 choose fewer with --resource and --ring"
+            )));
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
+        let mut reading = std::mem::take(&mut self.reading);
+        let mut job = Job::default();
+        job.add(run.clone(), std::mem::take(&mut reading.health).0.finish());
+        let status = &Status::of(&job, catalog).runs[0];
+        let doubt = reading.doubt(&run, status);
+
+        reading.levels.sort_keys();
+        let has_task_records = reading.has_tasks && reading.is_every_task_recorded;
+        let mut tracks = Vec::new();
+        for (thread, mut track) in reading.join_threads(has_task_records) {
+            let resource = track.resource;
+            let sites: HashSet<_> = track.steps.iter().map(|step| step.site).collect();
+            let has_every_task = has_task_records && !track.lacks_tasks;
+            let allocates = |records: Unsampled| {
+                records.may_allocate(Some(thread), has_every_task, |site| sites.contains(&site))
+            };
+            if (reading.unsampled.swap_remove(&(resource, track.ring))).is_some_and(allocates) {
+                track.doubts.insert(0, Doubt::Threads);
+            }
+            (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
+            track.doubts.splice(..0, doubt);
+            tracks.push(track);
+        }
+        self.recordings.push(Recording {
+            duration_ns: status.duration_ns,
+            is_whole: doubt.is_none(),
+            tracks,
+            untracked: reading.unsampled,
+            has_task_records,
+            levels: reading.levels.into_iter().collect(),
+            spans: reading.spans,
+            run,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! What one thread has shown of each ring. A run may have millions of threads that allocate nothing,
+//! so those keep no whole track.
+
+use foldhash::HashSet;
+
+use super::track::{Idle, Track};
+use super::unsampled::Skipped;
+use scopestats_model::{Phase, ResourceId, Slot};
+
+/// A resource and a ring.
+pub(super) type Key = (ResourceId, u32);
+
+/// How many threads, besides a ring's first, may keep a whole track of it between their scopes.
+const MAX_WHOLE_TRACKS: usize = 1024;
+
+/// The further threads that have seen one ring move.
+#[derive(Default)]
+pub(super) struct Movers {
+    followed: HashSet<u64>,
+    /// The most in use that those past the limit saw. They count as allocating.
+    pub observed_by_rest: Option<u64>,
+}
+
+impl Movers {
+    /// Whether the thread may keep its track.
+    pub fn admit(&mut self, tid: u64, track: &Track) -> bool {
+        if self.followed.len() < MAX_WHOLE_TRACKS {
+            self.followed.insert(tid);
+        } else if !self.followed.contains(&tid) {
+            self.observed_by_rest = self.observed_by_rest.max(Some(track.observed));
+            return false;
+        }
+        true
+    }
+}
+
+pub(super) enum View {
+    /// None of its records has had the ring's values.
+    Unsampled(Skipped),
+    Idle(Box<Idle>),
+    Followed(Box<Track>),
+}
+
+#[derive(Default)]
+pub(super) struct Thread {
+    pub open_scopes: u32,
+    /// It has lost records, so its later ones are not followed.
+    pub has_gap: bool,
+    /// By key.
+    pub views: Vec<(Key, View)>,
+}
+
+impl Thread {
+    fn view(&mut self, key: Key) -> &mut View {
+        let index = (self.views.binary_search_by_key(&key, |it| it.0)).unwrap_or_else(|index| {
+            self.views.reserve_exact(1);
+            (self.views).insert(index, (key, View::Unsampled(Skipped::default())));
+            index
+        });
+        &mut self.views[index].1
+    }
+
+    /// The track for a record that has values. `tail` is that record's.
+    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut Track {
+        let view = self.view((slot.resource, ring));
+        let new = match view {
+            View::Unsampled(skipped) => Some(Track::new(slot, ring, tail, *skipped)),
+            View::Idle(idle) => Some(Track::resumed(slot, ring, idle)),
+            View::Followed(_) => None,
+        };
+        if let Some(track) = new {
+            *view = View::Followed(Box::new(track));
+        }
+        match view {
+            View::Followed(track) => track,
+            _ => unreachable!("it was just made one"),
+        }
+    }
+
+    /// Takes a record that has no values.
+    pub fn skip(&mut self, key: Key, phase: Phase) {
+        let level = self.open_scopes;
+        match self.view(key) {
+            View::Unsampled(skipped) => skipped.add(phase),
+            View::Idle(idle) => idle.skipped.add(phase),
+            View::Followed(track) => track.skip(phase, level),
+        }
+        if phase != Phase::Task {
+            return;
+        }
+        for (other, view) in &mut self.views {
+            match view {
+                View::Followed(track) if other.0 == key.0 && *other != key => {
+                    track.skip_task_of_other_ring();
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Of the tracks that `may_shrink`, shrinks those that have seen no movement, and drops the others
+    /// unless they are `to_keep`.
+    pub fn shrink(
+        &mut self,
+        may_shrink: impl Fn(Key) -> bool,
+        mut to_keep: impl FnMut(Key, &Track) -> bool,
+    ) {
+        self.views.retain_mut(|(key, view)| {
+            if let View::Followed(track) = view
+                && may_shrink(*key)
+            {
+                match track.to_idle() {
+                    Some(idle) => *view = View::Idle(Box::new(idle)),
+                    None => return to_keep(*key, track),
+                }
+            }
+            true
+        });
+    }
+}

@@ -1,0 +1,170 @@
+//! What `capacity` gives. The field names are its JSON keys.
+
+use serde::Serialize;
+
+use crate::allocations::Behaviour;
+use crate::risk::Odds;
+use crate::slowdown::Point;
+use scopestats_model::{Allocator, Release, Site};
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub backend: String,
+    pub reason: String,
+    /// False after a cancel.
+    pub complete: bool,
+    pub resources: Vec<Finding>,
+    /// In percent.
+    pub headroom: f64,
+    pub advice: Vec<Advice>,
+}
+
+/// About one resource on one ring of one run. What the trace can't decide is `None`.
+#[derive(Default, Serialize)]
+pub struct Finding {
+    pub resource: String,
+    /// `None` for a level.
+    pub ring: Option<u32>,
+    /// Given where there are several.
+    #[serde(flatten)]
+    pub run: Option<OfRun>,
+    pub unit: Option<String>,
+    pub capacity: Option<u64>,
+    pub rules: Option<Behaviour>,
+    pub observed: u64,
+    pub exact: bool,
+    /// Why it is not.
+    pub reason: Option<String>,
+    pub lower_bound: Option<u64>,
+    pub minimum: Option<u64>,
+    pub safe_from: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
+    /// Where the ring must hold the most.
+    pub fullest: Option<Place>,
+    /// Between the lower bound and the safe size.
+    pub failing: Vec<Failing>,
+    pub sizes: Vec<Decided>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<BySize<Point>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<BySize<Odds>>,
+    /// What the headroom is added to: the safe size, if the host took any.
+    #[serde(skip)]
+    pub needed: Option<u64>,
+    #[serde(skip)]
+    pub recommended: Option<u64>,
+    /// Nothing was allocated.
+    #[serde(skip)]
+    pub is_idle: bool,
+    /// A size that does not fit may still run, by waiting or by losing allocations.
+    #[serde(skip)]
+    pub only_waits: bool,
+}
+
+/// Smaller sizes that are safe only under rules that nobody gave. It names those that matter.
+#[derive(Clone, Copy, Serialize)]
+pub struct Conditional {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocator: Option<Allocator>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+    pub safe_from: u64,
+    pub needed: u64,
+    pub recommended: u64,
+}
+
+#[derive(Serialize)]
+pub struct OfRun {
+    /// Its place in the order of reading, as in a summary.
+    pub run: usize,
+    pub source: String,
+    #[serde(skip)]
+    pub label: String,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Place {
+    #[serde(flatten)]
+    pub site: Site,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<u64>,
+}
+
+/// Both ends are included.
+#[derive(Serialize)]
+pub struct Failing {
+    pub from: u64,
+    pub to: u64,
+    #[serde(flatten)]
+    pub blocks: Place,
+}
+
+#[derive(Serialize)]
+pub struct Decided {
+    pub size: u64,
+    pub fits: Option<bool>,
+    #[serde(flatten)]
+    pub blocks: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+}
+
+impl Decided {
+    pub fn unknown(size: u64) -> Self {
+        Self {
+            size,
+            fits: None,
+            blocks: None,
+            reason: Some("the trace can't decide it"),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct BySize<T> {
+    available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<T>,
+}
+
+impl<T> From<Result<Vec<T>, &'static str>> for BySize<T> {
+    fn from(sizes: Result<Vec<T>, &'static str>) -> Self {
+        Self {
+            available: sizes.is_ok(),
+            reason: sizes.as_ref().err().copied(),
+            sizes: sizes.unwrap_or_default(),
+        }
+    }
+}
+
+/// Holds for every run. A size is `None` unless all of them give one.
+#[derive(Serialize)]
+pub struct Advice {
+    pub resource: String,
+    /// `None` for one size that serves all the rings.
+    pub ring: Option<u32>,
+    #[serde(skip)]
+    pub unit: Option<String>,
+    pub capacity: Option<u64>,
+    pub safe_from: Option<u64>,
+    pub needed: Option<u64>,
+    /// Whether less than that is known not to be safe.
+    #[serde(skip)]
+    pub is_exact: bool,
+    /// Whether it rests on rules that nobody gave.
+    pub assumed: bool,
+    pub recommended: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
+    /// In one process, over the rings that this is about. Negative if more is needed.
+    pub saved: Option<i128>,
+    /// At the recommended size, of the ring that costs the most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slowdown: Option<f64>,
+    /// The first size that was played after the last that costs time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_speed_from: Option<u64>,
+}

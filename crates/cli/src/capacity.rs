@@ -1,0 +1,109 @@
+//! `scopestats capacity`.
+
+use std::path::PathBuf;
+
+use crate::watch::{self, Engine};
+use crate::{Failure, console, load};
+use scopestats_capacity::question::{self, DEFAULT_HEADROOM, Sizes};
+use scopestats_capacity::{self as capacity, Question};
+use scopestats_compute::{Options, options};
+use scopestats_model::{Allocator, Catalog, Release, Rules};
+use scopestats_views::capacity::write_capacity;
+
+/// Say which sizes of a run's rings would fit, and what they would cost in time
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ./app --scope-stats-task && scopestats capacity .
+  scopestats capacity . --resource heap --ring 2 --sizes 64K,1.5MiB,4M..64M:1M
+  scopestats capacity . --resource heap --risk 1000 --json")]
+pub struct Args {
+    /// A jsonl file, a folder that holds a run, or - for stdin. Advice holds for all that are given
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// Only this resource
+    #[arg(long, value_name = "NAME")]
+    resource: Option<String>,
+    /// Only this ring
+    #[arg(long, value_name = "N", value_parser = question::ring)]
+    ring: Option<u32>,
+    /// Decide these sizes: a list of 64K, 4M..64M:1M, or 4M..64M, which doubles
+    #[arg(long, value_name = "LIST", value_parser = question::sizes)]
+    sizes: Option<Sizes>,
+    /// Recommend this much more than the safe size
+    #[arg(long, value_name = "PCT", value_parser = question::headroom, default_value_t = DEFAULT_HEADROOM)]
+    headroom: f64,
+    /// Also play N runs with the scopes shuffled, for the chance of a deadlock and the stalls
+    #[arg(long, value_name = "N", value_parser = question::risk)]
+    risk: Option<u32>,
+    /// Chooses the runs of --risk
+    #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
+    seed: u64,
+    /// Print JSON, which has every range of sizes that fails
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    engine: Engine,
+    #[command(flatten)]
+    rules: RuleArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rules, in place of those that the host declared")]
+struct RuleArgs {
+    /// slots, or contiguous if a block may not straddle the end of the ring
+    #[arg(long, value_name = "KIND", value_parser = Rules::allocator)]
+    allocator: Option<Allocator>,
+    /// scope (once it has closed), tail (as recorded) or late (at an unknown time)
+    #[arg(long, value_name = "WHEN", value_parser = Rules::release)]
+    release: Option<Release>,
+    /// The units that always stay free
+    #[arg(long, value_name = "N", value_parser = Rules::amount)]
+    reserved: Option<u32>,
+    /// Round each allocation up to a multiple of N
+    #[arg(long, value_name = "N", value_parser = Rules::alignment)]
+    align: Option<u32>,
+    /// Whether the size must be a power of two
+    #[arg(long, value_name = "yes|no", value_parser = scopestats_model::values::switch)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "yes")]
+    power_of_two: Option<bool>,
+    /// The smallest size that the host accepts
+    #[arg(long, value_name = "N", value_parser = Rules::amount)]
+    smallest: Option<u32>,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let has_sizes = args.sizes.is_some();
+    let question = Question {
+        resource: args.resource,
+        ring: args.ring,
+        sizes: args.sizes.unwrap_or_default(),
+        rules: Rules {
+            allocator: args.rules.allocator,
+            release: args.rules.release,
+            reserved: args.rules.reserved,
+            align: args.rules.align,
+            power_of_two: args.rules.power_of_two,
+            smallest: args.rules.smallest,
+        },
+        headroom: args.headroom,
+        risk: args.risk,
+        ..Question::default()
+    };
+    let options = Options {
+        seed: args.seed,
+        ..args.engine.options()
+    };
+    let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
+    load::stream(&load::inputs(&args.runs)?, &mut catalog, &mut allocations)?;
+    (allocations.recordings.iter()).for_each(|it| load::warn_of_losses(&it.run));
+    let answer = watch::follow("replaying", |it| {
+        capacity::answer(&question, &allocations, &catalog, &options, it)
+    })?;
+    match args.json {
+        true => console::print_json(&answer)?,
+        false => console::print(|out, style| write_capacity(out, &answer, has_sizes, style))?,
+    }
+    watch::exit_unless(answer.complete);
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Results go to stdout, and progress and warnings to stderr.
+
+use std::env;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::Failure;
+use scopestats_analysis::text::{Style, escape};
+
+/// A shorter read shows no progress bar.
+const PROGRESS_DELAY: Duration = Duration::from_millis(400);
+
+/// A reader that closes the pipe has had all that it wants, so that is no failure.
+pub fn print(write: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>) -> Result<(), Failure> {
+    let stdout = io::stdout().lock();
+    let colour = stdout.is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let mut out = BufWriter::with_capacity(64 << 10, stdout);
+    match write(&mut out, Style { colour }).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("stdout: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
+    print(|out, _| write_json(out, value))
+}
+
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+pub fn say(kind: &str, text: &str) {
+    // There is nowhere left to report a failure of stderr.
+    _ = writeln!(io::stderr(), "scopestats: {kind}: {}", escape(text));
+}
+
+pub fn warn(text: &str) {
+    say("warning", text);
+}
+
+/// Drawn only on a terminal, and erased when dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(total_bytes: Option<u64>) -> Self {
+        let template = match total_bytes {
+            Some(_) => "reading {wide_bar} {bytes}/{total_bytes}, {eta} left",
+            None => "reading {bytes} at {bytes_per_sec}",
+        };
+        Self::with(total_bytes, template)
+    }
+
+    fn with(length: Option<u64>, template: &str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the templates are valid");
+        Self(ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style))
+    }
+
+    pub fn position(&self) -> u64 {
+        self.0.position()
+    }
+
+    pub fn set(&self, bytes: u64) {
+        if self.0.is_hidden() && self.0.elapsed() > PROGRESS_DELAY && io::stderr().is_terminal() {
+            self.0.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.0.set_position(bytes);
+    }
+
+    const SHARES: u64 = 10_000;
+
+    pub fn of_shares(verb: &str) -> Self {
+        let template = format!("{verb} {{wide_bar}} {{percent}}%, {{eta}} left");
+        Self::with(Some(Self::SHARES), &template)
+    }
+
+    /// From 0 to 1.
+    pub fn set_share(&self, done: f64) {
+        self.set((done * Self::SHARES as f64) as u64);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

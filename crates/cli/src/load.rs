@@ -1,0 +1,212 @@
+//! From RUN arguments to a job, with warnings about all that could not be read.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Failure;
+use crate::console::{Progress, warn};
+use scopestats_analysis::text::units::counted;
+use scopestats_analysis::{Accumulator, Job, Op};
+use scopestats_model::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
+use scopestats_reader::{self as reader, Entry, Input, Sink};
+use scopestats_recorder::collect::writer_of;
+
+pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
+    let mut inputs = Vec::new();
+    for run in runs {
+        let found = reader::find(run)?;
+        if !found.left_out.is_empty() {
+            warn(&format!(
+                "reading each process of the newest job once; left out: {}",
+                found.left_out.join(", ")
+            ));
+        }
+        inputs.extend(found.inputs);
+    }
+    for input in &mut inputs {
+        input.writer = input.path().map_or(Writer::Gone, writer_of);
+    }
+    Ok(inputs)
+}
+
+pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<(), Failure> {
+    let output = output.canonicalize().ok().filter(|path| path.is_file());
+    let is_output = |input: &&Input| {
+        output.is_some() && input.path().and_then(|it| it.canonicalize().ok()) == output
+    };
+    match inputs.iter().find(is_output) {
+        Some(input) => {
+            Err(format!("{}: it is an input, so it can't be the output", input.name).into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// Reads every input into `sink`, behind one progress bar.
+pub fn stream(
+    inputs: &[Input],
+    catalog: &mut Catalog,
+    sink: &mut impl Sink,
+) -> Result<(), reader::Error> {
+    let progress = Progress::new(inputs.iter().map(Input::size).sum());
+    (inputs.iter()).try_for_each(|input| read_one(input, catalog, sink, &progress))
+}
+
+pub fn read_one(
+    input: &Input,
+    catalog: &mut Catalog,
+    sink: &mut impl Sink,
+    progress: &Progress,
+) -> Result<(), reader::Error> {
+    let done = progress.position();
+    reader::read(input, catalog, sink, |bytes| progress.set(done + bytes))
+}
+
+/// `fresh` makes each run's accumulator.
+pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Catalog), Failure> {
+    let (mut loader, mut catalog) = (Loader::new(&fresh), Catalog::default());
+    stream(inputs, &mut catalog, &mut loader)?;
+    Ok((loader.finish(), catalog))
+}
+
+fn warn_of_repeats(job: &Job) {
+    let mut seen = HashMap::new();
+    for run in job.members.iter().map(|member| &member.run) {
+        let process = run.meta.as_ref().and_then(Meta::process);
+        if let Some(first) = process.and_then(|process| seen.insert(process, &run.source)) {
+            let source = &run.source;
+            warn(&format!(
+                "{source}: this run is in {first} too, and is counted twice"
+            ));
+        }
+    }
+}
+
+pub fn warn_of_losses(run: &Run) {
+    if run.writer == Writer::Died && run.flag("complete") != Some(true) {
+        let source = &run.source;
+        warn(&format!(
+            "a process died, and may have left records in its rings; run `scopestats recover {source}` to add them"
+        ));
+    }
+    for damage in &run.damage {
+        warn(&format!(
+            "{}: line {} {}; skipped",
+            run.source, damage.line, damage.reason
+        ));
+    }
+    let unlocated = run.skipped_lines - run.damage.len() as u64;
+    if unlocated > 0 {
+        warn(&format!(
+            "{}: {} skipped",
+            run.source,
+            counted(unlocated, "more line")
+        ));
+    }
+    if let Some((line, phase)) = &run.first_unknown_phase {
+        warn(&format!(
+            "{}: {} of an unknown phase skipped; the first is \"{phase}\" on line {line}",
+            run.source,
+            counted(run.unknown_phase_records, "record")
+        ));
+    }
+    if run.has_unknown_counts() {
+        warn(&format!(
+            "{}: line 1 has no final counts, so records may be missing",
+            run.source
+        ));
+    }
+    if let Some(problem) = (run.requests.iter()).find_map(|it| it.schedule.problem.as_ref()) {
+        warn(&format!("{problem}; ignored"));
+    }
+    if run.truncated {
+        warn(&format!(
+            "{}: the compressed stream is cut short or damaged; read up to there",
+            run.source
+        ));
+    }
+}
+
+pub struct Loader<'a> {
+    job: Job,
+    accumulator: Accumulator,
+    fresh: &'a dyn Fn() -> Accumulator,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(fresh: &'a dyn Fn() -> Accumulator) -> Self {
+        Self {
+            job: Job::default(),
+            accumulator: fresh(),
+            fresh,
+        }
+    }
+
+    /// What has been read of the current run.
+    pub fn take_run(&mut self) -> Accumulator {
+        std::mem::replace(&mut self.accumulator, (self.fresh)())
+    }
+
+    /// Forgets the current run's figures so far. Its open scopes stay open.
+    pub fn reset(&mut self) {
+        self.accumulator.reset();
+    }
+
+    pub fn finish(self) -> Job {
+        (self.job.members.iter()).for_each(|member| warn_of_losses(&member.run));
+        warn_of_repeats(&self.job);
+        self.job
+    }
+
+    #[cold]
+    fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let Entry {
+            catalog,
+            record,
+            sample,
+            extra,
+        } = *entry;
+        for aggregate in extra.iter().flat_map(|extra| &extra.aggregates) {
+            let resources = || sample.slots.iter().map(|slot| slot.resource);
+            let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
+            let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
+            self.accumulator
+                .restore(record, aggregate, named)
+                .map_err(damaged)?;
+        }
+        if extra.is_some_and(|extra| extra.reason.as_deref() == Some(UNSAVED)) {
+            self.accumulator.forget_open_scopes();
+        }
+        if let Some(name) = extra.and_then(|extra| extra.thread.as_ref()) {
+            self.accumulator.name_thread(record.tid, name);
+        }
+        if record.phase == Phase::Counter {
+            let op = Op::named(extra.and_then(|extra| extra.op.as_deref()));
+            self.accumulator.set_counter(
+                catalog.site(record.site).label(),
+                op,
+                record.number,
+                record.ts,
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Loader<'_> {
+    #[inline]
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        self.accumulator.add(entry.record, entry.sample);
+        if entry.extra.is_some() || entry.record.phase == Phase::Counter {
+            self.unusual(entry)?;
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
+        let totals = self.take_run().finish();
+        self.job.add(run, totals);
+        Ok(())
+    }
+}

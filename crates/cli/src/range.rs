@@ -1,0 +1,66 @@
+//! `--from` and `--to`, where they take a time or, without timestamps, a record's number.
+
+use std::ops::RangeInclusive;
+
+use crate::{Failure, values};
+use scopestats_analysis::Job;
+
+#[derive(Clone, Copy)]
+pub struct Bound {
+    value: u64,
+    /// `None` for 0, which needs no unit.
+    is_record: Option<bool>,
+}
+
+pub fn bound(text: &str) -> Result<Bound, String> {
+    let record = text.trim().parse().ok();
+    let value = record.map_or_else(|| values::time(text), Ok)?;
+    let is_record = (value > 0).then_some(record.is_some());
+    Ok(Bound { value, is_record })
+}
+
+pub struct Range {
+    pub bounds: RangeInclusive<u64>,
+    pub by_record: bool,
+    by_time: bool,
+}
+
+impl Range {
+    /// Exits with a usage error if the two make no range.
+    pub fn new(from: Option<Bound>, to: Option<Bound>) -> Self {
+        let kinds = [from, to].map(|bound| bound?.is_record);
+        let (by_record, by_time) = (kinds.contains(&Some(true)), kinds.contains(&Some(false)));
+        let bounds = from.map_or(0, |it| it.value)..=to.map_or(u64::MAX, |it| it.value);
+        if by_record && by_time {
+            super::usage_error("give both --from and --to a unit, such as 1.5s");
+        } else if bounds.is_empty() {
+            super::usage_error("--from is later than --to");
+        }
+        Self {
+            bounds,
+            by_record,
+            by_time,
+        }
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.bounds == (0..=u64::MAX)
+    }
+
+    /// Fails if a run's records can't be chosen in this way.
+    pub fn check(&self, job: &Job) -> Result<(), Failure> {
+        for member in &job.members {
+            let reason = if !self.is_all() && member.run.is_summary_mode() {
+                super::NO_RECORDS_TO_CHOOSE
+            } else if self.by_record && member.counts.duration_ns().is_some() {
+                "give --from and --to a unit (ns, us, ms, s, min or h), such as 1.5s"
+            } else if self.by_time && member.lacks_times() {
+                "its records have no timestamps; --from and --to take record numbers"
+            } else {
+                continue;
+            };
+            return Err(format!("{}: {reason}", member.run.source).into());
+        }
+        Ok(())
+    }
+}

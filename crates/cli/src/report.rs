@@ -1,0 +1,45 @@
+//! `scopestats report`.
+
+use std::path::{Path, PathBuf};
+
+use crate::advisor::Advisor;
+use crate::timeline::{self, Drawn};
+use crate::{Failure, output};
+use scopestats_views::report::Report;
+
+/// Write a page with the timeline and the summary, which opens offline
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  scopestats report .                        the run in ./scope_stats
+  scopestats report rank0 rank1 -o job.html
+  scopestats report . --from 2s --to 2.5s    part of a long run, in full detail")]
+pub struct Args {
+    /// The file to write, or - for stdout
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+    #[command(flatten)]
+    timeline: timeline::Args,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    if (args.output.extension()).is_some_and(|it| it.eq_ignore_ascii_case("png")) {
+        super::usage_error("report writes a page; scopestats swim-lane draws a .png");
+    }
+    let mut drawn = args.timeline.load(&[&args.output], Some(Advisor::new()))?;
+    write(&args.output, &args.timeline, &mut drawn)?;
+    drawn.outcome()
+}
+
+pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
+    let report = Report {
+        job: &drawn.job,
+        catalog: &drawn.catalog,
+        arguments: args.words(),
+        unread: &drawn.unread,
+        capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
+    };
+    let page = report.html(&mut drawn.timeline)?;
+    output::write(path, |out| Ok(out.write_all(&page)?))?;
+    output::announce(path)
+}

@@ -1,0 +1,70 @@
+//! Where a sweep's outcome goes: a table or JSON to stdout, and any of its forms to files.
+
+use std::cell::LazyCell;
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::{Failure, console, output, watch};
+use scopestats_compute::Outcome;
+use scopestats_views::sweep::{self, Figure, Units};
+
+#[derive(clap::Args)]
+pub struct Results {
+    /// Print JSON, which has every frame and bin
+    #[arg(long)]
+    json: bool,
+    /// Also write it as FILE.html, FILE.png or FILE.json. May be repeated
+    #[arg(short, long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(with_format))]
+    output: Vec<(PathBuf, Format)>,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Page,
+    Picture,
+    Json,
+}
+
+fn with_format(path: PathBuf) -> Result<(PathBuf, Format), &'static str> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    match extension.to_str() {
+        Some("html" | "htm") => Ok((path, Format::Page)),
+        Some("png") => Ok((path, Format::Picture)),
+        Some("json") => Ok((path, Format::Json)),
+        _ => Err("give a name that ends in .html, .png or .json"),
+    }
+}
+
+impl Results {
+    pub fn has_json(&self) -> bool {
+        self.json || (self.output.iter()).any(|(_, format)| matches!(format, Format::Json))
+    }
+
+    /// Stdout comes first, so that a file that can't be written does not cost the result.
+    pub fn show(
+        &self,
+        title: &str,
+        outcome: &Outcome,
+        units: Option<Units>,
+    ) -> Result<(), Failure> {
+        if self.json {
+            console::print_json(outcome)?;
+            (sweep::bias_warnings(outcome).iter()).for_each(|line| console::warn(line));
+        } else {
+            console::print(|out, style| sweep::write_sweep(out, outcome, units, style))?;
+        }
+        let figure = LazyCell::new(|| Figure::new(title, outcome, units));
+        for (path, format) in &self.output {
+            output::write(path, |out| {
+                Ok(match format {
+                    Format::Page => out.write_all(&figure.html()?),
+                    Format::Picture => sweep::draw(&figure).write_png(out),
+                    Format::Json => console::write_json(out, outcome),
+                }?)
+            })?;
+        }
+        watch::exit_unless(outcome.complete);
+        Ok(())
+    }
+}

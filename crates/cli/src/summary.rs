@@ -1,0 +1,104 @@
+//! `scopestats summary`.
+
+use std::path::PathBuf;
+
+use crate::{DEFAULT_TABLE_ROWS, Failure, console, load};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use scopestats_analysis::text::write_summary;
+use scopestats_analysis::{Accumulator, Query, SortKey, Summary, ViewName};
+use scopestats_model::values::choice;
+
+/// Show a run's health, peaks, timings and counters
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  scopestats summary .                          the run in ./scope_stats
+  scopestats summary . --view tree --view task  also the call tree, and what tasks allocated
+  scopestats summary . --view node:             scopes named node:..., under their bare names
+  scopestats summary . --from 2s --to 2.5s --sort self --limit 10
+  scopestats summary . --json | jq .status.healthy")]
+pub struct Args {
+    /// A jsonl file, a folder that holds a run, or - for stdin. Several are merged
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// Print JSON, which has every view but the prefixes
+    #[arg(long)]
+    json: bool,
+    /// Add a view: tree, thread, rank, task, memory, or a name prefix such as node:
+    #[arg(long = "view", value_name = "VIEW")]
+    views: Vec<ViewName>,
+    /// Order the timings by this
+    #[arg(long, value_name = "KEY", default_value = "total", value_parser = sort_key())]
+    sort: SortKey,
+    /// Show at most N rows of each list; 0 for all [default: 30, or all with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Show only the scopes and counters whose name or site contains this; * stands for any text
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Count from this time after the run's start, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", value_parser = super::values::time)]
+    from: Option<u64>,
+    /// Count up to this time
+    #[arg(long, value_name = "TIME", value_parser = super::values::time)]
+    to: Option<u64>,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let window = args.from.unwrap_or(0)..=args.to.unwrap_or(u64::MAX);
+    if window.is_empty() {
+        super::usage_error("--from is later than --to");
+    }
+    let (job, catalog) = load::job(&load::inputs(&args.runs)?, || {
+        Accumulator::within(window.clone())
+    })?;
+
+    if (args.from.is_some() || args.to.is_some())
+        && let Some(member) = job.members.iter().find(|member| member.lacks_times())
+    {
+        let reason = match member.run.is_summary_mode() {
+            true => super::NO_RECORDS_TO_CHOOSE,
+            false => "its records have no timestamps for --from and --to to choose by",
+        };
+        return Err(format!("{}: {reason}", member.run.source).into());
+    }
+
+    let mut views = if args.json {
+        ViewName::FIXED.to_vec()
+    } else {
+        Vec::new()
+    };
+    views.extend(args.views);
+    let limit = args
+        .limit
+        .or((!args.json).then_some(DEFAULT_TABLE_ROWS))
+        .filter(|&rows| rows > 0);
+    let query = Query {
+        sort: args.sort,
+        limit,
+        filter: args.filter,
+        views,
+    };
+    let summary = Summary::of(&job, &catalog, &query);
+    if summary.scopes.is_empty() && summary.spans.is_empty() {
+        match &query.filter {
+            Some(text) if summary.counters.is_empty() => {
+                console::warn(&format!("no scope, span or counter matches \"{text}\""));
+            }
+            None if window != (0..=u64::MAX) => {
+                console::warn("no scope or span ends in that range")
+            }
+            _ => {}
+        }
+    }
+    if args.json {
+        console::print_json(&summary)
+    } else {
+        console::print(|out, style| write_summary(out, &summary, style))
+    }
+}
+
+fn sort_key() -> impl TypedValueParser<Value = SortKey> {
+    PossibleValuesParser::new(SortKey::NAMED.map(|(name, _)| name))
+        .try_map(|name| choice(&name, &SortKey::NAMED))
+}

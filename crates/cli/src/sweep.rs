@@ -1,0 +1,107 @@
+//! `scopestats sweep`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::Failure;
+use crate::results::Results;
+use crate::watch::{self, TiledEngine};
+use scopestats_compute::Options;
+use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_RUNS, Shard, Source};
+use scopestats_nets::{Model, simulate};
+use scopestats_reader::decode;
+
+/// Simulate a model many times, over ranges of its parameters
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  scopestats sweep cafe.toml --runs 100k --set baristas=3
+  scopestats sweep cafe.toml --range arrival_rate=0.5..2 -o cafe.html -o cafe.json
+  scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range minutes_per_drink=1..3 --surface waiting -o cafe.png
+  scopestats sweep cafe.toml --runs 10M --shard 0/4 --json > shard0.json")]
+pub struct Args {
+    /// A stochastic Petri net in TOML, or - for stdin
+    model: PathBuf,
+    /// How many runs to simulate
+    #[arg(long, value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_RUNS)]
+    runs: u64,
+    /// Chooses the random draws
+    #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
+    seed: u64,
+    /// Give a parameter another value
+    #[arg(long, value_name = "P=V", value_parser = options::fixed)]
+    set: Vec<(String, Source)>,
+    /// Spread a parameter evenly over the runs
+    #[arg(long, value_name = "P=LO..HI", value_parser = options::range)]
+    range: Vec<(String, Source)>,
+    /// Map this metric's final mean over two ranges, the first across, with --runs in each cell
+    #[arg(long, value_name = "METRIC", conflicts_with = "shard")]
+    surface: Option<String>,
+    /// The points on each side of that grid
+    #[arg(long, value_name = "N", value_parser = options::grid, default_value_t = DEFAULT_GRID, requires = "surface")]
+    grid: u64,
+    /// Simulate only part I of N, counted from 0, for `scopestats merge`
+    #[arg(long, value_name = "I/N", value_parser = options::shard)]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    engine: TiledEngine,
+    #[command(flatten)]
+    results: Results,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let parameters = [args.set, args.range].concat();
+    for (index, (name, _)) in parameters.iter().enumerate() {
+        if parameters[..index]
+            .iter()
+            .any(|(earlier, _)| earlier == name)
+        {
+            super::usage_error(&format!("the parameter {name:?} is given twice"));
+        }
+    }
+    let options = Options {
+        runs: args.runs,
+        seed: args.seed,
+        parameters,
+        shard: args.shard,
+        surface: args.surface,
+        grid: args.grid,
+        ..args.engine.options()
+    };
+    let in_model = |error: Failure| format!("{}: {error}", args.model.display());
+    let model = read(&args.model).map_err(in_model)?;
+    let outcome = watch::follow("simulating", |watcher| simulate(&model, &options, watcher));
+    let outcome = outcome.map_err(|error| in_model(error.into()))?;
+    args.results
+        .show(&title(&args.model, &options), &outcome, None)
+}
+
+/// The model's name, and the parameters that differ from its own.
+fn title(model: &Path, options: &Options) -> String {
+    let name = model.file_name().filter(|name| *name != "-");
+    let mut title = name.map_or("Sweep".into(), |name| name.display().to_string());
+    for (name, source) in &options.parameters {
+        match source {
+            Source::Fixed(value) => title += &format!(", {name} = {value}"),
+            Source::Range(low, high) => title += &format!(", {name} from {low} to {high}"),
+            Source::Listed(_) => {}
+        }
+    }
+    title
+}
+
+/// `-` is stdin. Compression and UTF-16 are undone, as for a trace.
+pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
+    Ok(if path == Path::new("-") {
+        decode(Box::new(io::stdin()))?
+    } else {
+        decode(Box::new(File::open(path)?))?
+    })
+}
+
+fn read(path: &Path) -> Result<Model, Failure> {
+    let mut bytes = Vec::new();
+    (open(path)?.take(Model::MAX_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
+    Ok(Model::parse(&String::from_utf8_lossy(&bytes))?)
+}

@@ -1,0 +1,185 @@
+//! From RUN arguments to a timeline and its job, in one pass, for the commands that draw.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::advisor::Advisor;
+use crate::console::{Progress, warn};
+use crate::load::{self, Loader};
+use crate::range::{Bound, Range, bound};
+use crate::{Failure, values};
+use scopestats_analysis::text::units::counted;
+use scopestats_analysis::{Accumulator, Job};
+use scopestats_model::{Catalog, Run};
+use scopestats_reader::{self as reader, Entry, Input, Sink};
+use scopestats_views::timeline::{Builder, Targets, Timeline, Window};
+
+#[derive(clap::Args)]
+#[group(id = "timeline")]
+pub struct Args {
+    /// A jsonl file, a folder that holds a run, or - for stdin. Several share one axis
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// Draw from this time after the run's start, such as 1.5s; without timestamps, from this record
+    #[arg(long, value_name = "TIME", value_parser = bound)]
+    from: Option<Bound>,
+    /// Draw up to this time or record
+    #[arg(long, value_name = "TIME", value_parser = bound)]
+    to: Option<Bound>,
+    /// Draw this target across the concurrency
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    concurrency: Option<u64>,
+    /// Mark the end of the ramp-up at S seconds [default: from aiperf's file of results]
+    #[arg(long, value_name = "S", value_parser = values::seconds)]
+    ramp: Option<u64>,
+}
+
+impl Args {
+    /// The arguments that draw the same again, but for the range.
+    pub fn words(&self) -> Vec<String> {
+        let mut words: Vec<_> = self
+            .runs
+            .iter()
+            .map(|it| it.display().to_string())
+            .collect();
+        words.extend(
+            self.concurrency
+                .map(|target| format!("--concurrency={target}")),
+        );
+        words.extend(self.ramp.map(|ns| format!("--ramp={ns}ns")));
+        words
+    }
+
+    /// A run that can't be read is left out, unless all are. None may be among `outputs`. Only a page needs an `advisor`.
+    pub fn load(&self, outputs: &[&PathBuf], advisor: Option<Advisor>) -> Result<Drawn, Failure> {
+        let chosen = Range::new(self.from, self.to);
+        let (range, by_record) = (&chosen.bounds, chosen.by_record);
+        let window = match by_record {
+            true => Window::of_records(range.clone()),
+            false => Window::of_times(range.clone()),
+        };
+        let builder = Builder::new(window).aiming_at(Targets {
+            concurrency: self.concurrency,
+            ramp: self.ramp,
+        });
+        let mut drawn = load(&self.runs, outputs, builder, advisor, || match by_record {
+            true => Accumulator::default(),
+            false => Accumulator::within(range.clone()),
+        })?;
+
+        chosen.check(&drawn.job)?;
+        if by_record {
+            let note = "The peaks and the summary are those of the whole run, not of this range.";
+            (drawn.timeline.groups.iter_mut()).for_each(|group| group.notes.push(note.to_owned()));
+        }
+        Ok(drawn)
+    }
+}
+
+pub struct Drawn {
+    pub timeline: Timeline,
+    pub job: Job,
+    pub catalog: Catalog,
+    pub advisor: Option<Advisor>,
+    /// Why each run that is missing could not be read.
+    pub unread: Vec<String>,
+}
+
+impl Drawn {
+    /// For when the rest is written: a script must not take a part for the whole.
+    pub fn outcome(&self) -> Result<(), Failure> {
+        match self.unread.len() as u64 {
+            0 => Ok(()),
+            unread => Err(format!(
+                "{} could not be read; the rest are drawn",
+                counted(unread, "run")
+            )
+            .into()),
+        }
+    }
+}
+
+/// `fresh` makes each run's accumulator.
+fn load(
+    runs: &[PathBuf],
+    outputs: &[&PathBuf],
+    builder: Builder,
+    advisor: Option<Advisor>,
+    fresh: impl Fn() -> Accumulator,
+) -> Result<Drawn, Failure> {
+    let (mut inputs, mut unread) = (Vec::new(), Vec::new());
+    for run in runs {
+        match load::inputs(std::slice::from_ref(run)) {
+            Ok(found) => inputs.extend(found),
+            Err(failure) => unread.push(failure.to_string()),
+        }
+    }
+    for output in outputs {
+        load::refuse_to_overwrite(&inputs, output)?;
+    }
+
+    let mut sink = All {
+        loader: Loader::new(&fresh),
+        builder,
+        advisor,
+    };
+    let mut catalog = Catalog::default();
+    let progress = Progress::new(inputs.iter().map(Input::size).sum());
+    for input in &inputs {
+        match load::read_one(input, &mut catalog, &mut sink, &progress) {
+            Ok(()) => {}
+            Err(error @ reader::Error::Input { .. }) => {
+                unread.push(error.to_string());
+                sink.loader.take_run();
+                sink.builder.abandon_run();
+                sink.advisor.iter_mut().for_each(Advisor::abandon_run);
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    drop(progress);
+
+    let job = sink.loader.finish();
+    let fatal = unread.pop_if(|_| job.members.is_empty());
+    for reason in &unread {
+        warn(&format!("{reason}; left out"));
+    }
+    if let Some(reason) = fatal {
+        return Err(reason.into());
+    }
+    Ok(Drawn {
+        timeline: sink.builder.finish(&job),
+        job,
+        catalog,
+        advisor: sink.advisor,
+        unread,
+    })
+}
+
+struct All<'a> {
+    advisor: Option<Advisor>,
+    loader: Loader<'a>,
+    builder: Builder,
+}
+
+impl Sink for All<'_> {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        self.advisor.as_mut().map_or(Ok(()), |it| it.start_run(run))
+    }
+
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        self.loader.record(entry)?;
+        if let Some(advisor) = &mut self.advisor {
+            advisor.record(entry)?;
+        }
+        self.builder.record(entry)
+    }
+
+    fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
+        self.builder.finish_run(&run, catalog)?;
+        if let Some(advisor) = &mut self.advisor {
+            advisor.finish_run(run.clone(), catalog)?;
+        }
+        self.loader.finish_run(run, catalog)
+    }
+}

@@ -1,0 +1,20 @@
+//! What a record, a run and a resource are, and how their settings are spelled.
+
+mod catalog;
+pub mod error;
+mod names;
+mod record;
+mod requests;
+mod rules;
+mod run;
+pub mod values;
+
+pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
+pub use names::{STEM, is_trace_name};
+pub use record::{
+    ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
+    present,
+};
+pub use requests::{Request, RequestKind, Requests, Schedule};
+pub use rules::{Allocator, Release, Rules};
+pub use run::{Damage, Meta, Run, Writer};

@@ -1,0 +1,116 @@
+//! How a ring resource is allocated and released, which `scopestats capacity` replays.
+
+use serde::{Deserialize, Serialize};
+
+use crate::values::{Parsed, choice, size, switch};
+
+/// With this, no sum of a trace's allocations overflows.
+const LARGEST: u64 = 1 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Allocator {
+    /// Any free units will do.
+    Slots,
+    /// A block may not straddle the end of the ring.
+    Contiguous,
+}
+
+/// When the oldest allocation may go.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Release {
+    /// Once its scope has closed.
+    Scope,
+    /// When the recorded tail passed it.
+    Tail,
+    /// At some unknown time after its scope has closed.
+    Late,
+}
+
+/// `None` is a rule that was not given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocator: Option<Allocator>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+    /// The units that always stay free.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reserved: Option<u32>,
+    /// Each allocation is rounded up to a multiple of this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub align: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power_of_two: Option<bool>,
+    /// The smallest size that the host accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smallest: Option<u32>,
+}
+
+impl Rules {
+    pub const KEYS: [&str; 6] = [
+        "allocator",
+        "release",
+        "reserved",
+        "align",
+        "power-of-two",
+        "smallest",
+    ];
+
+    /// `key` is the name of a flag of `scopestats capacity`.
+    pub fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
+        let value = value.trim();
+        match key {
+            "allocator" => self.allocator = Some(Self::allocator(value)?),
+            "release" => self.release = Some(Self::release(value)?),
+            "reserved" => self.reserved = Some(Self::amount(value)?),
+            "align" => self.align = Some(Self::alignment(value)?),
+            "power-of-two" => self.power_of_two = Some(switch(value)?),
+            "smallest" => self.smallest = Some(Self::amount(value)?),
+            _ => {
+                return Err(format!(
+                    "is for none of the rules: {}",
+                    Self::KEYS.join(", ")
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn allocator(text: &str) -> Parsed<Allocator> {
+        use Allocator::{Contiguous, Slots};
+        choice(text, &[("slots", Slots), ("contiguous", Contiguous)])
+    }
+
+    pub fn release(text: &str) -> Parsed<Release> {
+        use Release::{Late, Scope, Tail};
+        choice(text, &[("scope", Scope), ("tail", Tail), ("late", Late)])
+    }
+
+    pub fn amount(text: &str) -> Parsed<u32> {
+        match size(text)? {
+            amount @ ..=LARGEST => Ok(amount as u32),
+            _ => Err("is past the limit of 1G".into()),
+        }
+    }
+
+    pub fn alignment(text: &str) -> Parsed<u32> {
+        match Self::amount(text)? {
+            0 => Err("is not an alignment of 1 or more".into()),
+            alignment => Ok(alignment),
+        }
+    }
+
+    /// These rules, with `fallback`'s for those not given.
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            allocator: self.allocator.or(fallback.allocator),
+            release: self.release.or(fallback.release),
+            reserved: self.reserved.or(fallback.reserved),
+            align: self.align.or(fallback.align),
+            power_of_two: self.power_of_two.or(fallback.power_of_two),
+            smallest: self.smallest.or(fallback.smallest),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One metric's final value over a grid of two parameters, filled coarse to fine.
+
+use std::cmp::Reverse;
+
+use scopestats_compute::outcome::{Axis, Surface};
+
+use crate::Model;
+use crate::kernel::{self, Plan, bias};
+use crate::model::unknown;
+use scopestats_compute::backend::Backend;
+use scopestats_compute::options::Source;
+use scopestats_compute::{Options, Outcome, Watcher};
+use scopestats_model::error::{Error, Result};
+
+/// The cells that are checked for bias. The first ones are a coarse grid over both ranges.
+const CHECKED_CELLS: usize = 25;
+
+fn setting(axis: &Axis, step: usize) -> String {
+    format!("{} = {}", axis.parameter, axis.values[step])
+}
+
+/// Shows one cell's progress as a share of the whole.
+struct CellWatcher<'a> {
+    whole: &'a mut dyn Watcher,
+    cells_done: usize,
+    cells: usize,
+}
+
+impl Watcher for CellWatcher<'_> {
+    fn should_go_on(&mut self, done: f64) -> bool {
+        (self.whole).should_go_on((self.cells_done as f64 + done) / self.cells as f64)
+    }
+}
+
+/// The corners, then the cells that halve the spacing, and so on.
+fn coarse_to_fine(side: usize) -> Vec<usize> {
+    let coarseness = |index: usize| (index % (side - 1)).trailing_zeros();
+    let mut cells: Vec<_> = (0..side * side).collect();
+    cells.sort_by_key(|cell| Reverse(coarseness(cell / side).min(coarseness(cell % side))));
+    cells
+}
+
+/// In the order in which the ranges were given.
+fn axes(model: &Model, options: &Options) -> Result<[Axis; 2]> {
+    let axis = |(name, source): &(String, Source)| {
+        let &Source::Range(low, high) = source else {
+            return None;
+        };
+        let shares = (0..options.grid).map(|step| step as f64 / (options.grid - 1) as f64);
+        Some(Axis {
+            parameter: name.clone(),
+            values: shares.map(|it| low * (1.0 - it) + high * it).collect(),
+            index: model.parameters.get_index_of(name)?,
+        })
+    };
+    let axes: Vec<_> = options.parameters.iter().filter_map(axis).collect();
+    let count = axes.len();
+    (axes.try_into())
+        .map_err(|_| Error::refused(format!("a surface needs two ranges, not {count}")))
+}
+
+pub fn map(
+    model: &Model,
+    metric: &str,
+    options: &Options,
+    watcher: &mut dyn Watcher,
+) -> Result<Outcome> {
+    if options.shard.is_some() {
+        return Err(Error::refused("a surface can't be sharded"));
+    }
+    let mut narrowed = model.clone();
+    narrowed.samples_all = true;
+    narrowed.metrics.retain(|name, _| name == metric);
+    if narrowed.metrics.is_empty() {
+        let known = model.metrics.keys().map(String::as_str);
+        return Err(Error::refused(unknown("metric", metric, known)));
+    }
+    let sources = kernel::sources(model, options)?;
+    let [x, y] = axes(model, options)?;
+    let side = x.values.len();
+    let plan_of = |cell: usize| {
+        let mut sources = sources.clone();
+        sources[x.index] = Source::Fixed(x.values[cell % side]);
+        sources[y.index] = Source::Fixed(y.values[cell / side]);
+        // The cells share their random draws, so that noise does not hide the slope.
+        let mut plan = Plan::new(&narrowed, sources, options.seed);
+        plan.sampled.start = model.last_frame;
+        plan
+    };
+    let cells = side * side;
+    let seconds = plan_of(0).cpu_seconds(options.runs * cells as u64, options);
+    let mut backend = Backend::choose(options, seconds)?;
+
+    let mut means = vec![vec![None; side]; side];
+    let (mut complete, mut bias) = (true, Vec::new());
+    for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
+        let mut share = CellWatcher {
+            whole: watcher,
+            cells_done,
+            cells,
+        };
+        let plan = plan_of(cell);
+        let outcome = kernel::run(&plan, 0..options.runs, options, &mut backend, &mut share)
+            .map_err(|error| {
+                let (across, up) = (setting(&x, cell % side), setting(&y, cell / side));
+                Error::refused(format!("{error} (with {across}, {up})"))
+            })?;
+        let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
+            complete = false;
+            break;
+        };
+        means[cell / side][cell % side] = Some(frame.mean());
+        frame.index = cell;
+        let done = (cells_done + 1) as f64 / cells as f64;
+        watcher.frame(frame, options.runs, done);
+        if cells_done < CHECKED_CELLS {
+            complete &= bias::find(&plan, &mut bias, &mut || watcher.should_go_on(done));
+        }
+    }
+    Ok(Outcome {
+        choice: backend.choice,
+        runs: options.runs,
+        complete,
+        deadlocked: None,
+        bias,
+        dt: model.dt,
+        series: Vec::new(),
+        part: None,
+        surface: Some(Surface {
+            metric: metric.to_owned(),
+            x,
+            y,
+            means,
+        }),
+    })
+}

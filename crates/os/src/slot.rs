@@ -1,0 +1,121 @@
+//! One pointer for each thread, as cheap to read as a library that may be `dlopen`ed can have it.
+
+pub use imp::{get, get_quickly, prepare, set};
+
+/// What the slot holds while the library is at work on the thread outside a hook.
+pub const MUTED: usize = 1;
+
+pub fn mute() {
+    set(std::ptr::without_provenance_mut(MUTED));
+}
+
+#[inline]
+pub fn is_muted() -> bool {
+    get().addr() == MUTED
+}
+
+/// Rust's own thread-locals call `__tls_get_addr` here, and the initial-exec model can make a late
+/// `dlopen` fail. So the slot is reached through a TLS descriptor; and where the loader has given
+/// it a fixed offset, which is nearly always, through that offset with no call at all.
+#[cfg(target_arch = "x86_64")]
+mod imp {
+    use std::arch::asm;
+    use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+
+    use crossbeam::utils::CachePadded;
+
+    unsafe extern "C" {
+        safe fn scopestats_shim_slot_address() -> *mut *mut ();
+    }
+
+    /// From the thread pointer, if it is the same for all threads; else 0.
+    static FIXED_OFFSET: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
+
+    pub fn prepare() {
+        let (descriptor, offset) = resolve();
+        // In an executable the linker has put the offset in place of the descriptor's address.
+        // SAFETY: otherwise that is the address of two words: a resolver and its argument.
+        let argument = (descriptor as isize != offset).then(|| unsafe { descriptor.add(1).read() });
+        // A fixed offset is negative. A slot that moves has a pointer for its argument.
+        if offset < 0 && argument.is_none_or(|argument| argument == offset) {
+            FIXED_OFFSET.store(offset, Relaxed);
+        }
+    }
+
+    /// Null if the slot can't be read without a call.
+    #[inline(always)]
+    pub fn get_quickly() -> *mut () {
+        match FIXED_OFFSET.load(Relaxed) {
+            0 => std::ptr::null_mut(),
+            // SAFETY: `prepare` found that this is the slot's offset in every thread.
+            offset => unsafe { read(offset) },
+        }
+    }
+
+    #[inline(always)]
+    pub fn get() -> *mut () {
+        // SAFETY: the resolver gives the slot's offset in this thread.
+        unsafe { read(resolve().1) }
+    }
+
+    pub fn set(pointer: *mut ()) {
+        // SAFETY: the address is this thread's own variable.
+        unsafe { *scopestats_shim_slot_address() = pointer };
+    }
+
+    /// The slot's descriptor, and its offset in this thread.
+    #[inline(always)]
+    fn resolve() -> (*const isize, isize) {
+        let (descriptor, offset);
+        // SAFETY: this is the ABI's descriptor sequence, for a variable that shim.c defines. The
+        // resolver keeps all general registers but rax; before glibc 2.40 it may lose vector ones.
+        unsafe {
+            asm!(
+                "leaq scopestats_shim_slot@TLSDESC(%rip), %rax",
+                "movq %rax, {descriptor}",
+                "call *scopestats_shim_slot@TLSCALL(%rax)",
+                descriptor = out(reg) descriptor,
+                out("rax") offset,
+                out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _,
+                out("xmm4") _, out("xmm5") _, out("xmm6") _, out("xmm7") _,
+                out("xmm8") _, out("xmm9") _, out("xmm10") _, out("xmm11") _,
+                out("xmm12") _, out("xmm13") _, out("xmm14") _, out("xmm15") _,
+                options(att_syntax),
+            );
+        }
+        (descriptor, offset)
+    }
+
+    /// # Safety
+    /// `offset` is the slot's in this thread.
+    #[inline(always)]
+    unsafe fn read(offset: isize) -> *mut () {
+        let pointer;
+        // SAFETY: it reads the slot and nothing else.
+        unsafe {
+            asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) offset, options(nostack, readonly))
+        };
+        pointer
+    }
+}
+
+/// On aarch64 descriptors are the default.
+#[cfg(not(target_arch = "x86_64"))]
+mod imp {
+    use std::cell::Cell;
+
+    pub use get as get_quickly;
+
+    thread_local!(static SLOT: Cell<*mut ()> = const { Cell::new(std::ptr::null_mut()) });
+
+    pub fn prepare() {}
+
+    #[inline(always)]
+    pub fn get() -> *mut () {
+        SLOT.get()
+    }
+
+    pub fn set(pointer: *mut ()) {
+        SLOT.set(pointer);
+    }
+}

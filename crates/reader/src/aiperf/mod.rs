@@ -1,0 +1,97 @@
+//! Reads aiperf's exports, such as `profile_export.jsonl`, which have one request on each line.
+//!
+//! The lines are in no order, so the run's start is known only after the last. The requests are
+//! held until then, and reach the sink as spans and counters.
+
+mod folder;
+mod line;
+mod records;
+mod schedule;
+
+use std::io;
+
+pub use self::folder::{MAX_FOLDER_DEPTH, exports_in, runs_under};
+pub use self::line::{Line, is_request, parse};
+use self::records::Records;
+use crate::{Input, Sink};
+use scopestats_model::{ABSENT, Catalog, RequestKind, Requests, Run, Site};
+
+pub const FILE_NAME: &str = "profile_export.jsonl";
+
+#[derive(Default)]
+pub struct Export {
+    requests: Requests,
+    /// When each cancelled request started.
+    cancellations: Vec<u64>,
+    /// When each failed one did.
+    failures: Vec<u64>,
+}
+
+impl Export {
+    pub fn is_empty(&self) -> bool {
+        self.requests.count == 0
+    }
+
+    /// `number` is the line's, which names a conversation that has no id.
+    pub fn add(&mut self, line: Line, number: u64) {
+        let (mut request, [id, parent, root]) = (line.request, line.ids);
+        self.requests.count += 1;
+        let is_measured = !matches!(request.kind, RequestKind::WarmUp | RequestKind::Overflowed);
+        self.requests.measured += u64::from(is_measured);
+        if line.is_cancelled {
+            return (self.cancellations).extend(is_measured.then_some(request.start));
+        }
+        if request.kind == RequestKind::Failed {
+            self.failures.push(request.start);
+        }
+        if request.end == ABSENT {
+            return;
+        }
+        request.conversation = self.index(id.unwrap_or_else(|| format!("line {number}").into()));
+        let [parent, root] = [parent, root].map(|id| Some(self.index(id?)));
+        let known = &mut self.requests.conversations[request.conversation as usize];
+        (known.parent, known.root) = (known.parent.or(parent), known.root.or(root));
+        self.requests.list.push(request);
+    }
+
+    fn index(&mut self, id: Box<str>) -> u32 {
+        let entry = self.requests.conversations.entry(id);
+        let index = entry.index();
+        entry.or_default();
+        index as u32
+    }
+
+    pub fn finish(
+        mut self,
+        input: &Input,
+        mut run: Run,
+        catalog: &mut Catalog,
+        sink: &mut impl Sink,
+    ) -> io::Result<()> {
+        let requests = &mut self.requests;
+        requests.list.sort_by_key(|it| (it.start, it.end));
+        let origin = requests.list.first().map_or(ABSENT, |first| first.start);
+        for request in &mut requests.list {
+            (request.start, request.end) = (request.start - origin, request.end - origin);
+            request.site = catalog.intern_site(Site::named(request.kind.name()));
+        }
+        for times in [&mut self.cancellations, &mut self.failures] {
+            times.sort_unstable();
+            times
+                .iter_mut()
+                .for_each(|it| *it = it.saturating_sub(origin));
+        }
+        requests.cancelled = self.cancellations.len() as u64;
+        requests.failed = self.failures.len() as u64;
+        requests.schedule = input.path().map(schedule::beside).unwrap_or_default();
+
+        let requests = run.requests.insert(self.requests.into()).clone();
+        sink.start_run(&run)?;
+        let mut records = Records { catalog, sink };
+        records.spans(&requests.list)?;
+        records.tokens(&requests.list)?;
+        records.occurrences("cancelled requests", &self.cancellations)?;
+        records.occurrences("failed requests", &self.failures)?;
+        sink.finish_run(run, catalog)
+    }
+}

@@ -1,0 +1,224 @@
+//! The parsed form of one chunk of lines. Its ids are its own, so any thread can make one.
+
+use std::io;
+
+use foldhash::fast::FixedState;
+use indexmap::IndexSet;
+
+use crate::{aiperf, fast, general};
+use scopestats_model::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, Record, Site, SiteId};
+
+/// The keys that few records have.
+#[derive(Debug, Default, PartialEq)]
+pub struct Extra {
+    pub thread: Option<String>,
+    pub op: Option<String>,
+    pub reason: Option<String>,
+    /// Of an `aggregate` line, each key that starts with `_`, and its value as JSON.
+    pub aggregates: Vec<(String, String)>,
+}
+
+pub struct Row {
+    pub record: Record,
+    pub line: u32,
+    /// Where this row's cells end, and the next row's start.
+    pub cells_end: u32,
+    pub extra: Option<Box<Extra>>,
+}
+
+/// A number under a key that may be a resource's.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub key: u32,
+    pub value: u64,
+}
+
+/// A line that is no record.
+#[derive(Debug)]
+pub enum Note {
+    Meta(Meta),
+    Request(Box<aiperf::Line>),
+    Damaged(String),
+    /// A whole line of a later format, or another tool's, with the name of its phase.
+    UnknownPhase(String),
+}
+
+/// Why the input ends after this batch, although there is more of it.
+pub enum Break {
+    LineTooLong,
+    Failed(io::Error),
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub rows: Vec<Row>,
+    pub cells: Vec<Cell>,
+    /// Each with its line. Lines count from 0 in each batch.
+    pub notes: Vec<(u32, Note)>,
+    pub sites: Vec<Site>,
+    pub keys: IndexSet<String, FixedState>,
+    pub lines: u32,
+    pub broken: Option<Break>,
+}
+
+/// The documented keys whose values are integers.
+#[derive(Clone, Copy)]
+pub enum Number {
+    Ring,
+    Depth,
+    Tid,
+    Ts,
+    Dur,
+    TaskId,
+    SpanId,
+    ParentId,
+    Value,
+    Count,
+}
+
+/// A line's value for each [`Number`].
+pub struct Numbers([u64; 10]);
+
+impl Numbers {
+    pub const UNSET: Self = Self([0, NO_DEPTH as u64, 0, ABSENT, ABSENT, 0, 0, 0, 0, 0]);
+
+    #[inline]
+    pub fn set(&mut self, key: Number, value: u64) {
+        self.0[key as usize] = value;
+    }
+
+    /// Fails with the name of a key whose value is out of range.
+    #[inline(always)]
+    pub fn record(
+        &self,
+        phase: Phase,
+        site: SiteId,
+        unwound: bool,
+    ) -> Result<Record, &'static str> {
+        let get = |key: Number| self.0[key as usize];
+        let ring = u32::try_from(get(Number::Ring))
+            .ok()
+            .filter(|&ring| ring < MAX_RINGS);
+        Ok(Record {
+            phase,
+            unwound,
+            site,
+            ring: ring.ok_or("ring")?,
+            depth: get(Number::Depth).try_into().map_err(|_| "depth")?,
+            tid: get(Number::Tid),
+            ts: get(Number::Ts),
+            dur: get(Number::Dur),
+            number: get(match phase {
+                Phase::SpanBegin | Phase::SpanEnd => Number::SpanId,
+                Phase::Counter => Number::Value,
+                Phase::Dropped => Number::Count,
+                _ => Number::TaskId,
+            }),
+            parent_id: get(Number::ParentId),
+        })
+    }
+}
+
+/// What a key means.
+#[derive(Clone, Copy)]
+pub enum Field {
+    Site,
+    Name,
+    File,
+    Phase,
+    Unwound,
+    Number(Number),
+    /// One of [`Extra`]'s.
+    Extra,
+    /// Any other key, by its index in [`Batch::keys`].
+    Other(u32),
+}
+
+impl Batch {
+    /// Replaces the contents with those of `text`, which is whole lines.
+    pub fn parse(&mut self, text: &[u8]) {
+        self.clear();
+        let mut parser = fast::Parser::new(text);
+        let mut start = 0;
+        while start < text.len() {
+            start = parser.line(start, self).unwrap_or_else(|| {
+                let length = memchr::memchr(b'\n', &text[start..]).unwrap_or(text.len() - start);
+                general::line(&text[start..start + length], self);
+                start + length + 1
+            });
+            self.lines += 1;
+        }
+    }
+
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.cells.clear();
+        self.notes.clear();
+        self.sites.clear();
+        self.keys.clear();
+        self.lines = 0;
+    }
+
+    pub fn field(&mut self, key: &str) -> Field {
+        match key {
+            "site" => Field::Site,
+            "name" => Field::Name,
+            "file" => Field::File,
+            "phase" => Field::Phase,
+            "unwound" => Field::Unwound,
+            "ring" => Field::Number(Number::Ring),
+            "depth" => Field::Number(Number::Depth),
+            "tid" => Field::Number(Number::Tid),
+            "ts" => Field::Number(Number::Ts),
+            "dur" => Field::Number(Number::Dur),
+            "task_id" => Field::Number(Number::TaskId),
+            "span_id" => Field::Number(Number::SpanId),
+            "parent_id" => Field::Number(Number::ParentId),
+            "value" => Field::Number(Number::Value),
+            "count" => Field::Number(Number::Count),
+            "thread" | "op" | "reason" => Field::Extra,
+            _ => {
+                let known = self.keys.get_index_of(key);
+                Field::Other(known.unwrap_or_else(|| self.keys.insert_full(key.into()).0) as u32)
+            }
+        }
+    }
+
+    pub fn add_site(&mut self, site: Site) -> SiteId {
+        self.sites.push(site);
+        self.sites.len() as SiteId - 1
+    }
+
+    /// Ends a row, which takes the cells added since the last one.
+    #[inline(always)]
+    pub fn add_row(&mut self, record: Record, extra: Option<Box<Extra>>) {
+        let (line, cells_end) = (self.lines, self.cells.len() as u32);
+        self.rows.push(Row {
+            record,
+            line,
+            cells_end,
+            extra,
+        });
+    }
+
+    /// Forgets the cells of a line that gave no row.
+    pub fn abandon_row(&mut self) {
+        self.cells
+            .truncate(self.rows.last().map_or(0, |row| row.cells_end as usize));
+    }
+}
+
+#[inline(always)]
+pub fn phase_named(name: &[u8]) -> Option<Phase> {
+    Some(match name {
+        b"begin" => Phase::Begin,
+        b"end" => Phase::End,
+        b"task" => Phase::Task,
+        b"span_begin" => Phase::SpanBegin,
+        b"span_end" => Phase::SpanEnd,
+        b"counter" => Phase::Counter,
+        b"dropped" => Phase::Dropped,
+        b"aggregate" => Phase::Aggregate,
+        _ => return None,
+    })
+}

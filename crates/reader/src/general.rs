@@ -1,0 +1,158 @@
+//! Parses any line, with serde_json. It defines what a line means; `fast` only gets there sooner.
+
+use serde_json::{Map, Value};
+
+use crate::aiperf;
+use crate::batch::{Batch, Cell, Extra, Field, Note, Numbers, phase_named};
+use scopestats_model::{ABSENT, Meta, Phase, Site};
+
+type Object = Map<String, Value>;
+
+/// How line 1 starts, where it has a version.
+pub const META_START: &[u8] = b"{\"version\":";
+/// How simpler starts a line 1 that has none.
+const UNVERSIONED_START: &[u8] = b"{\"fatal\":";
+/// How much of an unknown phase's name a warning shows.
+const MAX_PHASE_CHARS: usize = 40;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub fn line(text: &[u8], batch: &mut Batch) {
+    let text = trim(text);
+    if text.is_empty() {
+        return;
+    }
+    let outcome = match serde_json::from_slice(text) {
+        Ok(object) if is_meta(&object) => {
+            return batch
+                .notes
+                .push((batch.lines, Note::Meta(Meta::new(object))));
+        }
+        Ok(object) if object.get("metadata").is_some_and(aiperf::is_request) => {
+            aiperf::parse(&object.into())
+                .map(|line| batch.notes.push((batch.lines, Note::Request(line.into()))))
+        }
+        Ok(object) => record(object, batch),
+        Err(error) => match joined(text) {
+            Some(halves) => return halves.into_iter().for_each(|half| line(half, batch)),
+            None => Err(describe(text, &error)),
+        },
+    };
+    if let Err(reason) = outcome {
+        batch.abandon_row();
+        batch.notes.push((batch.lines, Note::Damaged(reason)));
+        // A run that was appended to a torn one starts in the middle of this line.
+        let appended = [META_START, UNVERSIONED_START]
+            .into_iter()
+            .find_map(|start| meta(&text[memchr::memmem::rfind(text, start)?..]));
+        batch
+            .notes
+            .extend(appended.map(|meta| (batch.lines, Note::Meta(meta))));
+    }
+}
+
+/// The two objects of a line where a file was appended to one that lacks its last newline.
+fn joined(text: &[u8]) -> Option<[&[u8]; 2]> {
+    let mut objects = serde_json::Deserializer::from_slice(text).into_iter::<Object>();
+    objects.next()?.ok()?;
+    let (first, second) = text.split_at(objects.byte_offset());
+    serde_json::from_slice::<Object>(trim(second)).ok()?;
+    Some([first, second])
+}
+
+pub fn meta(text: &[u8]) -> Option<Meta> {
+    serde_json::from_slice(trim(text))
+        .ok()
+        .filter(is_meta)
+        .map(Meta::new)
+}
+
+fn is_meta(object: &Object) -> bool {
+    let has = |key| object.get(key).is_some_and(|value| !value.is_null());
+    let counts = ["fatal", "dropped", "total"];
+    let is_marked = match has("version") {
+        true => has("scopestats") || counts.into_iter().any(has),
+        // simpler's counts may all be null, and a tool may have left those out.
+        false => {
+            !has("site")
+                && (has("counts_unknown") || counts.iter().all(|&key| object.contains_key(key)))
+        }
+    };
+    is_marked && !has("phase")
+}
+
+/// Also drops the mark of a file that was appended, and the Ctrl-Z with which DOS tools end one.
+pub fn trim(text: &[u8]) -> &[u8] {
+    let text = text
+        .strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(text)
+        .trim_ascii();
+    text.strip_suffix(b"\x1a").unwrap_or(text)
+}
+
+fn describe(text: &[u8], error: &serde_json::Error) -> String {
+    if !text.starts_with(b"{") {
+        "is not a JSON object".to_owned()
+    } else if error.is_eof() {
+        "is cut short".to_owned()
+    } else {
+        format!("is not valid JSON at column {}", error.column())
+    }
+}
+
+fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
+    let text = |key: &str| object.get(key).and_then(Value::as_str);
+    let name = text("phase").ok_or("has no \"phase\"")?;
+    let Some(phase) = phase_named(name.as_bytes()) else {
+        let note = Note::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
+        batch.notes.push((batch.lines, note));
+        return Ok(());
+    };
+    let site = Site {
+        location: text("site").ok_or("has no \"site\"")?.into(),
+        name: text("name").map(Into::into),
+        file: text("file").map(Into::into),
+    };
+    if phase == Phase::Counter && object.get("value").is_none_or(Value::is_null) {
+        return Err("is a counter with no \"value\"".to_owned());
+    }
+    let mut numbers = Numbers::UNSET;
+    for (key, value) in object.iter().filter(|(_, value)| !value.is_null()) {
+        match batch.field(key) {
+            Field::Number(number) => {
+                let wrong = || format!("has a \"{key}\" that is not an unsigned integer");
+                numbers.set(number, Meta::whole_number(value).ok_or_else(wrong)?);
+            }
+            Field::Other(key) => batch.cells.push(Cell {
+                key,
+                value: resource_value(value),
+            }),
+            _ => {}
+        }
+    }
+    let unwound = object.get("unwound").and_then(Meta::truth) == Some(true);
+    let mut record = (numbers.record(phase, 0, unwound))
+        .map_err(|key| format!("has a \"{key}\" that is past the limit"))?;
+    record.site = batch.add_site(site);
+
+    let [thread, op, reason] = ["thread", "op", "reason"].map(|key| text(key).map(str::to_owned));
+    let aggregates = object
+        .iter()
+        .filter(|(key, _)| phase == Phase::Aggregate && key.starts_with('_'));
+    let aggregates = aggregates
+        .map(|(key, value)| (key.clone(), value.to_string()))
+        .collect();
+    let extra = Extra {
+        thread,
+        op,
+        reason,
+        aggregates,
+    };
+    batch.add_row(record, (extra != Extra::default()).then(|| Box::new(extra)));
+    Ok(())
+}
+
+/// simpler's signed 32-bit counts turn negative when they wrap; they read as unsigned.
+fn resource_value(value: &Value) -> u64 {
+    let wrapped = || Some(u64::from(i32::try_from(value.as_i64()?).ok()? as u32));
+    Meta::whole_number(value).or_else(wrapped).unwrap_or(ABSENT)
+}

@@ -1,0 +1,144 @@
+//! A file or a pipe to read.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use tempfile::TempPath;
+
+use crate::decode::{Stream, decode};
+use crate::{Error, Problem, general};
+use scopestats_model::{Meta, Run, Writer};
+
+/// Holds the whole of line 1.
+const HEAD_BYTES: u64 = 64 << 10;
+const TORN_LINE_RETRIES: usize = 5;
+const TORN_LINE_PAUSE: Duration = Duration::from_millis(10);
+
+enum Origin {
+    Stdin,
+    File(PathBuf),
+    Spooled(TempPath),
+}
+
+pub struct Input {
+    pub name: String,
+    /// For the caller to set.
+    pub writer: Writer,
+    origin: Origin,
+}
+
+impl Input {
+    pub(super) fn stdin() -> Self {
+        Self {
+            name: "stdin".to_owned(),
+            writer: Writer::Gone,
+            origin: Origin::Stdin,
+        }
+    }
+
+    pub(super) fn file(path: PathBuf) -> Self {
+        Self {
+            name: path.display().to_string(),
+            writer: Writer::Gone,
+            origin: Origin::File(path),
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Stdin => None,
+            Origin::File(path) => Some(path),
+            Origin::Spooled(path) => Some(path),
+        }
+    }
+
+    pub(super) fn new_run(&self) -> Run {
+        Run {
+            source: self.name.clone(),
+            writer: self.writer,
+            ..Run::default()
+        }
+    }
+
+    /// `None` for a pipe.
+    pub fn size(&self) -> Option<u64> {
+        let metadata = fs::metadata(self.path()?).ok()?;
+        metadata.is_file().then_some(metadata.len())
+    }
+
+    /// Copies a pipe to a temporary file, so that it can be read twice.
+    pub fn make_rereadable(&mut self) -> Result<(), Error> {
+        let spool = || {
+            let mut copy = tempfile::NamedTempFile::new()?;
+            io::copy(&mut self.open_bytes()?, &mut copy)?;
+            Ok(copy.into_temp_path())
+        };
+        if self.size().is_none() {
+            self.origin = Origin::Spooled(spool().map_err(|e| Problem::Io(e).of(&self.name))?);
+        }
+        Ok(())
+    }
+
+    /// Returns the text, and a running count of the input's bytes that have been read.
+    pub(super) fn open(&self) -> Result<(Stream, Arc<AtomicU64>), Problem> {
+        let count = Arc::new(AtomicU64::new(0));
+        let counted = Counted {
+            stream: self.open_bytes()?,
+            count: count.clone(),
+        };
+        Ok((decode(Box::new(counted))?, count))
+    }
+
+    fn open_bytes(&self) -> io::Result<Stream> {
+        let Some(path) = self.path() else {
+            return Ok(Box::new(io::stdin()));
+        };
+        let mut file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            return Ok(Box::new(file));
+        }
+        Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
+    }
+
+    pub(super) fn meta(&self) -> Option<Meta> {
+        let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
+        lines.find_map(|line| general::meta(&line.ok()?))
+    }
+}
+
+pub fn uncompressed_name(name: &str) -> &str {
+    (name.strip_suffix(".gz").or(name.strip_suffix(".zst"))).unwrap_or(name)
+}
+
+/// Reads the start of a file whose line 1 may be in the middle of being rewritten.
+fn settled_head(file: &mut File) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    for _ in 0..TORN_LINE_RETRIES {
+        head.clear();
+        file.rewind()?;
+        file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        if !line.starts_with(general::META_START) || general::meta(line).is_some() {
+            break;
+        }
+        std::thread::sleep(TORN_LINE_PAUSE);
+    }
+    Ok(head)
+}
+
+struct Counted {
+    stream: Stream,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        self.count.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}

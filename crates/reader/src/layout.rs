@@ -1,0 +1,90 @@
+//! Decides which keys of a run's records are resource values, and where each goes in a sample.
+
+use foldhash::HashMap;
+
+use crate::Problem;
+use scopestats_model::{Catalog, Kind, Meta, Resource, Slot, Wrap};
+
+/// The numbers with which simpler says which run and which buffer a record came from.
+const SIMPLERS_STAMPS: [&str; 2] = ["run_epoch", "buf_seq"];
+
+#[derive(Default)]
+pub struct Layout {
+    pub slots: Vec<Slot>,
+    offsets: HashMap<String, usize>,
+    width: usize,
+    /// Line 1 names every resource, so any other key is an unknown one.
+    closed: bool,
+    /// This project's recorder wrote it, so a resource may have any name.
+    is_own: bool,
+}
+
+impl Layout {
+    pub fn of(meta: &Meta, catalog: &mut Catalog) -> Result<Self, Problem> {
+        let resources = meta.resources();
+        let listed = meta.get("resources").is_some() || !resources.is_empty();
+        // Line 1 of an unfinished run may be older than a declaration.
+        let closed = listed && meta.flag("complete") != Some(false);
+        let mut layout = Self {
+            closed,
+            is_own: !meta.is_simplers(),
+            ..Self::default()
+        };
+        for resource in &resources {
+            layout.add(resource, meta.wrap(&resource.name), catalog)?;
+        }
+        Ok(layout)
+    }
+
+    /// The number of values in a sample.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Where the value of `key` goes, if it is a resource's.
+    pub fn offset(&mut self, key: &str, catalog: &mut Catalog) -> Result<Option<usize>, Problem> {
+        let may_be_new = !self.closed
+            && key.starts_with(|first: char| first.is_ascii_alphabetic())
+            && (self.is_own || !SIMPLERS_STAMPS.contains(&key));
+        if may_be_new && !self.offsets.contains_key(key) {
+            let (name, kind) = match key.strip_suffix("_start").or(key.strip_suffix("_end")) {
+                Some(name) => (name, Kind::Ring),
+                None => (key, Kind::Level),
+            };
+            self.add(
+                &Resource {
+                    name: name.to_owned(),
+                    kind,
+                    unit: None,
+                },
+                Wrap::Bits64,
+                catalog,
+            )?;
+        }
+        Ok(self.offsets.get(key).copied())
+    }
+
+    fn add(
+        &mut self,
+        resource: &Resource,
+        wrap: Wrap,
+        catalog: &mut Catalog,
+    ) -> Result<(), Problem> {
+        let id = catalog
+            .intern_resource(resource)
+            .ok_or(Problem::TooManyResources)?;
+        if self.slots.iter().all(|slot| slot.resource != id) {
+            self.slots.push(Slot {
+                resource: id,
+                kind: resource.kind,
+                offset: self.width,
+                wrap,
+            });
+            for key in resource.keys() {
+                self.offsets.insert(key, self.width);
+                self.width += 1;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! Parses a stream on several threads, and gives the batches back in order, in flat memory.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread;
+
+use parking_lot::Mutex;
+
+use crate::MAX_LINE_BYTES;
+use crate::batch::{Batch, Break};
+use scopestats_os as os;
+
+/// Small enough that a chunk is still in its core's cache when it is parsed.
+const CHUNK_BYTES: usize = 512 << 10;
+/// Past this, the one thread that takes the batches is the limit.
+const MAX_THREADS: usize = 8;
+
+/// How many batches may wait. They must outlast a time slice, in which the taker may not run.
+const MAX_AHEAD: usize = 32;
+
+struct Source {
+    stream: Box<dyn Read + Send>,
+    /// The start of the line that the last chunk cut.
+    carry: Vec<u8>,
+    /// Takes a promise of each chunk's batch, in the stream's order. `None` after the last.
+    promises: Option<SyncSender<Receiver<Batch>>>,
+}
+
+impl Source {
+    /// Fills `chunk` with whole lines. Returns whether more may follow.
+    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<bool, Break> {
+        chunk.clear();
+        chunk.append(&mut self.carry);
+        loop {
+            let start = chunk.len();
+            chunk.reserve(CHUNK_BYTES);
+            let read = self
+                .stream
+                .by_ref()
+                .take(CHUNK_BYTES as u64)
+                .read_to_end(chunk);
+            let first_end = memchr::memchr(b'\n', &chunk[start..]).map(|at| start + at);
+            if first_end.unwrap_or(chunk.len()) > MAX_LINE_BYTES {
+                chunk.clear();
+                return Err(Break::LineTooLong);
+            }
+            if read.map_err(Break::Failed)? < CHUNK_BYTES {
+                return Ok(false);
+            }
+            if let Some(last_end) = memchr::memrchr(b'\n', &chunk[start..]) {
+                self.carry.extend(chunk.drain(start + last_end + 1..));
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Reads the next chunk, and returns where its batch must be sent.
+    fn claim(&mut self, chunk: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Option<Break>)> {
+        let promises = self.promises.take()?;
+        let (sender, promise) = sync_channel(1);
+        promises.send(promise).ok()?;
+        let more = self.fill(chunk);
+        self.promises = matches!(more, Ok(true)).then_some(promises);
+        Some((sender, more.err()))
+    }
+}
+
+pub struct Batches {
+    promises: Receiver<Receiver<Batch>>,
+    spare: Arc<Mutex<Vec<Batch>>>,
+}
+
+impl Batches {
+    /// The threads are not joined, since one may be blocked on a pipe when reading is given up.
+    pub fn start(stream: Box<dyn Read + Send>) -> io::Result<Self> {
+        let threads = thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_THREADS);
+        let (sender, promises) = sync_channel(MAX_AHEAD);
+        let source = Source {
+            stream,
+            carry: Vec::new(),
+            promises: Some(sender),
+        };
+        let source = Arc::new(Mutex::new(source));
+        let spare = Arc::new(Mutex::new(Vec::new()));
+        for _ in 0..threads {
+            let (source, spare) = (source.clone(), spare.clone());
+            os::thread::spawn_worker("scopestats-read", |builder| {
+                builder.spawn(move || parse(&source, &spare))
+            })?;
+        }
+        Ok(Self { promises, spare })
+    }
+
+    pub fn next(&self) -> Option<Batch> {
+        Some(
+            self.promises
+                .recv()
+                .ok()?
+                .recv()
+                .expect("a parser thread panicked"),
+        )
+    }
+
+    pub fn recycle(&self, batch: Batch) {
+        self.spare.lock().push(batch);
+    }
+}
+
+fn parse(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
+    os::scheduling::take_normal_priority();
+    let mut chunk = Vec::new();
+    loop {
+        let Some((sender, broken)) = source.lock().claim(&mut chunk) else {
+            return;
+        };
+        let mut batch = spare.lock().pop().unwrap_or_default();
+        batch.parse(&chunk);
+        batch.broken = broken;
+        if sender.send(batch).is_err() {
+            return;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// An empty stream that sends the status of the thread that reads it.
+    struct Spy(SyncSender<String>);
+
+    impl Read for Spy {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            let _ = (self.0).try_send(fs::read_to_string("/proc/thread-self/status")?);
+            Ok(0)
+        }
+    }
+
+    #[test]
+    fn the_threads_take_none_of_the_hosts_signals() {
+        let (sender, status) = sync_channel(1);
+        let _batches = Batches::start(Box::new(Spy(sender))).unwrap();
+        assert!(!status.recv().unwrap().contains("SigBlk:\t0000000000000000"));
+    }
+}

@@ -1,0 +1,241 @@
+//! Splits one input's batches into runs, and hands their records to the sink.
+
+use std::{io, mem};
+
+use crate::aiperf::Export;
+use crate::batch::{Batch, Break, Cell, Note};
+use crate::layout::Layout;
+use crate::{Entry, Error, Input, Problem, Sink};
+use scopestats_model::{ABSENT, Catalog, Damage, Meta, Run, Sample, SiteId};
+
+const FORMAT_VERSION: u64 = 1;
+const SIMPLER_VERSIONS: std::ops::RangeInclusive<u64> = 4..=6;
+/// How many skipped lines of a run are located. All are counted.
+const MAX_LOCATED: usize = 10;
+/// An input that starts with this many lines, and no trace among them, is none.
+const MAX_FOREIGN_LINES: u64 = 1000;
+
+/// Where the values of one of a batch's keys go.
+#[derive(Clone, Copy)]
+enum Target {
+    Undecided,
+    Ignored,
+    Offset(usize),
+}
+
+pub struct Runs<'a, S> {
+    input: &'a Input,
+    catalog: &'a mut Catalog,
+    sink: &'a mut S,
+    run: Run,
+    /// Whether the sink has been told of `run`.
+    started: bool,
+    export: Export,
+    layout: Layout,
+    targets: Vec<Target>,
+    values: Vec<u64>,
+    /// The number of the current batch's first line.
+    first_line: u64,
+}
+
+impl<'a, S: Sink> Runs<'a, S> {
+    pub fn new(input: &'a Input, catalog: &'a mut Catalog, sink: &'a mut S) -> Self {
+        Self {
+            input,
+            catalog,
+            sink,
+            run: input.new_run(),
+            started: false,
+            export: Export::default(),
+            layout: Layout::default(),
+            targets: Vec::new(),
+            values: Vec::new(),
+            first_line: 1,
+        }
+    }
+
+    pub fn take(&mut self, batch: &mut Batch) -> Result<(), Error> {
+        let sites: Vec<SiteId> = batch
+            .sites
+            .drain(..)
+            .map(|site| self.catalog.intern_site(site))
+            .collect();
+        self.targets.clear();
+        self.targets.resize(batch.keys.len(), Target::Undecided);
+        let mut next_row = 0;
+        for (line, note) in mem::take(&mut batch.notes) {
+            let end = batch.rows.partition_point(|row| row.line <= line);
+            self.rows(batch, next_row..end, &sites)?;
+            next_row = end;
+            match note {
+                Note::Meta(meta) => self.next_run(meta)?,
+                Note::Request(it) => self.export.add(*it, self.first_line + u64::from(line)),
+                Note::Damaged(reason) => self.skip(line, reason),
+                Note::UnknownPhase(name) => {
+                    let line = self.first_line + u64::from(line);
+                    self.run.unknown_phase_records += 1;
+                    self.run.first_unknown_phase.get_or_insert((line, name));
+                }
+            }
+        }
+        self.rows(batch, next_row..batch.rows.len(), &sites)?;
+        self.first_line += u64::from(batch.lines);
+
+        match batch.broken.take() {
+            Some(Break::LineTooLong) => {
+                Err(Problem::LineTooLong(self.first_line).of(&self.input.name))
+            }
+            // A decompressor's error has no code from the system. What came before it is good.
+            Some(Break::Failed(error)) if self.has_content() && error.raw_os_error().is_none() => {
+                self.run.truncated = true;
+                Ok(())
+            }
+            Some(Break::Failed(error)) => Err(Problem::Io(error).of(&self.input.name)),
+            None if !self.has_content() && self.run.skipped_lines >= MAX_FOREIGN_LINES => {
+                Err(self.no_trace())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn has_content(&self) -> bool {
+        self.started || !self.export.is_empty()
+    }
+
+    pub fn finish(mut self) -> Result<(), Error> {
+        if !self.has_content() {
+            return Err(self.no_trace());
+        }
+        if self.started {
+            self.finish_run()?;
+        }
+        if !self.export.is_empty() {
+            (self.export).finish(self.input, self.run, self.catalog, self.sink)?;
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self) -> io::Result<()> {
+        let finished = mem::replace(&mut self.run, self.input.new_run());
+        self.sink.finish_run(finished, self.catalog)
+    }
+
+    fn rows(
+        &mut self,
+        batch: &Batch,
+        rows: std::ops::Range<usize>,
+        sites: &[SiteId],
+    ) -> Result<(), Error> {
+        if !rows.is_empty() && !self.started {
+            self.start()?;
+        }
+        let mut cells_start = batch.rows[..rows.start]
+            .last()
+            .map_or(0, |row| row.cells_end);
+        for row in &batch.rows[rows] {
+            self.values.fill(ABSENT);
+            for cell in &batch.cells[cells_start as usize..row.cells_end as usize] {
+                match self.targets[cell.key as usize] {
+                    Target::Offset(offset) => self.values[offset] = cell.value,
+                    Target::Ignored => {}
+                    Target::Undecided => self.place(*cell, batch)?,
+                }
+            }
+            cells_start = row.cells_end;
+            let mut record = row.record;
+            record.site = sites[record.site as usize];
+            let sample = Sample {
+                slots: &self.layout.slots,
+                values: &self.values,
+            };
+            let extra = row.extra.as_deref();
+            match self.sink.record(&Entry {
+                catalog: self.catalog,
+                record: &record,
+                sample,
+                extra,
+            }) {
+                Ok(()) => {}
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    self.skip(row.line, error.to_string());
+                }
+                Err(error) => return Err(Error::Sink(error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Decides what a key is, on its first number in this batch.
+    #[cold]
+    fn place(&mut self, cell: Cell, batch: &Batch) -> Result<(), Error> {
+        if cell.value == ABSENT {
+            return Ok(());
+        }
+        let offset = self
+            .layout
+            .offset(&batch.keys[cell.key as usize], self.catalog);
+        let offset = offset.map_err(|problem| problem.of(&self.input.name))?;
+        self.targets[cell.key as usize] = offset.map_or(Target::Ignored, Target::Offset);
+        self.values.resize(self.layout.width(), ABSENT);
+        if let Some(offset) = offset {
+            self.values[offset] = cell.value;
+        }
+        Ok(())
+    }
+
+    fn next_run(&mut self, meta: Meta) -> Result<(), Error> {
+        check_version(&meta).map_err(|problem| problem.of(&self.input.name))?;
+        if self.started {
+            self.finish_run()?;
+        }
+        self.layout =
+            Layout::of(&meta, self.catalog).map_err(|problem| problem.of(&self.input.name))?;
+        self.targets.fill(Target::Undecided);
+        self.run.meta = Some(meta);
+        self.start()
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        self.started = true;
+        self.sink.start_run(&self.run).map_err(Error::Sink)
+    }
+
+    fn skip(&mut self, line: u32, reason: String) {
+        self.run.skipped_lines += 1;
+        if self.run.damage.len() < MAX_LOCATED {
+            self.run.damage.push(Damage {
+                line: self.first_line + u64::from(line),
+                reason,
+            });
+        }
+    }
+
+    fn no_trace(&self) -> Error {
+        let problem = match (self.run.damage.first(), &self.run.first_unknown_phase) {
+            (Some(Damage { line, reason }), _) => {
+                Problem::NotATrace(format!("line {line} {reason}"))
+            }
+            (None, Some((line, phase))) => {
+                Problem::NotATrace(format!("line {line} has the unknown phase \"{phase}\""))
+            }
+            _ if self.first_line == 1 => Problem::Empty,
+            _ => Problem::NotATrace("it has no metadata line and no records".to_owned()),
+        };
+        problem.of(&self.input.name)
+    }
+}
+
+fn check_version(meta: &Meta) -> Result<(), Problem> {
+    match (meta.number("scopestats"), meta.number("version")) {
+        (Some(version), _) if version > FORMAT_VERSION => Err(Problem::Newer {
+            format: "scopestats format",
+            version,
+        }),
+        (_, Some(version)) if version > *SIMPLER_VERSIONS.end() => Err(Problem::Newer {
+            format: "simpler's format",
+            version,
+        }),
+        (_, Some(version)) if version < *SIMPLER_VERSIONS.start() => Err(Problem::Older(version)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,256 @@
+//! The output folder: which files are whose, and how a process gets a name of its own.
+
+mod earlier;
+mod launches;
+mod lock;
+mod owner;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::lock::FolderLock;
+pub(super) use self::owner::{Liveness, Trace};
+use super::Job;
+use crate::config::Settings;
+use crate::ring::RingFile;
+use scopestats_model::error::{Error, Result};
+use scopestats_model::{STEM, Writer, is_trace_name};
+use scopestats_os as os;
+use scopestats_os::file::HeldFile;
+use scopestats_os::mount::{self, Mount};
+
+/// The start of the name of a ring file that is not beside its trace.
+const RINGS_PREFIX: &str = "scopestats-";
+
+/// A process that may be running out of sight counts as dead here, but not in recovery.
+pub fn writer_of(trace: &Path) -> Writer {
+    if rings_beside(trace).symlink_metadata().is_err() {
+        return Writer::Gone;
+    }
+    match Trace::at(trace.into()).liveness() {
+        Liveness::Alive => Writer::Alive,
+        Liveness::Ended | Liveness::Unknown => Writer::Died,
+    }
+}
+
+/// Clears up after a process that was killed inside init: it may have been moving this trace, or
+/// creating it. False if the trace's run never started, so that it has nothing to recover.
+pub fn prepare_recovery(path: &Path) -> bool {
+    let trace = Trace::at(std::path::absolute(path).unwrap_or(path.into()));
+    let lock_beside = |file: &Path| {
+        let mut lock = FolderLock::on_this_node(file.parent().unwrap_or(file));
+        lock.extend_unless(|| false);
+        lock
+    };
+    if let Some(rings) = earlier::rings_left_behind(&trace) {
+        earlier::finish_move(&trace, &lock_beside(&rings));
+    }
+    if !trace.is_unstarted() || trace.liveness() == Liveness::Alive {
+        return true;
+    }
+    // Any other empty file is the user's.
+    if (path.file_name().and_then(|it| it.to_str())).is_some_and(is_trace_name) {
+        trace.discard_if_abandoned(&lock_beside(&trace.path));
+    }
+    false
+}
+
+pub(super) fn rings_beside(trace: &Path) -> PathBuf {
+    trace.with_extension("rings")
+}
+
+/// The traces in a folder, the plainest name first.
+pub fn traces_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut names: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .map(|entry| entry.file_name())
+        .collect();
+    names.retain(|name| name.to_str().is_some_and(is_trace_name));
+    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    Ok(names.into_iter().map(|name| folder.join(name)).collect())
+}
+
+/// A new trace and its rings. The folder stays locked while this lives, so that no other process
+/// looks at the trace before it has its line 1.
+pub struct Claim {
+    pub trace: Arc<HeldFile>,
+    pub rings: Arc<RingFile>,
+    pub place: RingPlace,
+    _lock: FolderLock,
+}
+
+/// The name beside the trace: the ring file's own, or a link to it.
+#[derive(Clone)]
+pub struct RingPlace(PathBuf);
+
+impl RingPlace {
+    pub fn beside(trace: &Path) -> Self {
+        Self(rings_beside(trace))
+    }
+
+    pub fn remove(&self, rings: &RingFile) -> Result<()> {
+        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+        let is_link = self.0.is_symlink() && identity(&self.0) == identity(rings.path());
+        rings
+            .remove()
+            .map_err(Error::file("remove", rings.path()))?;
+        if is_link {
+            fs::remove_file(&self.0).map_err(Error::file("remove", &self.0))?;
+        }
+        Ok(())
+    }
+
+    /// For the rings of another process, which hold nothing that is needed.
+    fn discard(&self) {
+        let is_ours = |target: &PathBuf| {
+            let name = target.file_name().and_then(|name| name.to_str());
+            name.is_some_and(|it| it.starts_with(RINGS_PREFIX) && it.ends_with(".rings"))
+                && RingFile::is_in_use(target).is_ok_and(|is_in_use| !is_in_use)
+        };
+        // A link that someone has planted must not cost another run its records.
+        let target = fs::read_link(&self.0).ok();
+        if let Some(target) = target.filter(|it| is_ours(it) && !RingFile::has_segments(it)) {
+            let _ = fs::remove_file(target);
+        }
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+impl Claim {
+    /// Moves finished jobs aside and takes a name. What is in the folder may change `job`: to that
+    /// of a live ancestor, or to a later launch with the same id.
+    pub fn new(settings: &Settings, job: &mut Job, rank: Option<u32>) -> Result<Self> {
+        let folder = expand(&settings.out, rank).join(STEM);
+        let folder = std::path::absolute(&folder).map_err(Error::file("find", &folder))?;
+        fs::create_dir_all(&folder).map_err(Error::file("create the folder", &folder))?;
+        let mut lock = FolderLock::on_this_node(&folder);
+        earlier::set_aside(&folder, &mut lock, job, rank);
+
+        let trace = create_trace(&folder, rank)?;
+        let rings = create_rings(trace.path(), &folder, settings, rank)
+            .inspect_err(|_| _ = trace.remove())?;
+        let place = RingPlace::beside(trace.path());
+        job.has_link = rings.path() == place.0 || link(&rings, &place.0, &folder);
+        Ok(Self {
+            trace: Arc::new(trace),
+            rings: Arc::new(rings),
+            place,
+            _lock: lock,
+        })
+    }
+
+    /// For a run that could not start after all.
+    pub fn abandon(&self) {
+        let _ = self.place.remove(&self.rings);
+        let _ = self.trace.remove();
+    }
+}
+
+/// `%p` is the pid, `%h` the host, `%r` the rank and `%%` a percent sign.
+fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
+    let mut expanded = Vec::new();
+    let mut rest = pattern.as_os_str().as_bytes();
+    while let Some((&first, after)) = rest.split_first() {
+        let value = match rest {
+            [b'%', b'p', ..] => Some(std::process::id().to_string()),
+            [b'%', b'h', ..] => Some(os::process::host_name()),
+            [b'%', b'r', ..] => Some(rank.unwrap_or(0).to_string()),
+            [b'%', b'%', ..] => Some("%".into()),
+            _ => None,
+        };
+        expanded.extend(value.as_ref().map_or(&[first][..], String::as_bytes));
+        rest = &after[usize::from(value.is_some())..];
+    }
+    OsString::from_vec(expanded).into()
+}
+
+fn name_of_rank(rank: u32) -> String {
+    format!("{STEM}.rank{rank}.jsonl")
+}
+
+fn create_trace(folder: &Path, rank: Option<u32>) -> Result<HeldFile> {
+    let pid = std::process::id();
+    let mut attempt = 0;
+    loop {
+        let path = folder.join(match (attempt, rank) {
+            (0, None) => format!("{STEM}.jsonl"),
+            (0, Some(rank)) => name_of_rank(rank),
+            (1, _) => format!("{STEM}.{pid}.jsonl"),
+            (number, _) => format!("{STEM}.{pid}.{number}.jsonl"),
+        });
+        attempt += 1;
+        if rings_beside(&path).symlink_metadata().is_err() {
+            match HeldFile::create(&path, 0o666) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                created => return created.map_err(Error::file("create", &path)),
+            }
+        }
+    }
+}
+
+fn create_rings(
+    trace: &Path,
+    folder: &Path,
+    settings: &Settings,
+    rank: Option<u32>,
+) -> Result<RingFile> {
+    let beside = rings_beside(trace);
+    let name = format!(
+        "{RINGS_PREFIX}{}-{}.rings",
+        std::process::id(),
+        os::clock::unix_ns()
+    );
+    let create = |path: &Path| RingFile::create(path).map_err(Error::file("create", path));
+    match &settings.ring_dir {
+        Some(chosen) => {
+            let chosen = expand(chosen, rank);
+            fs::create_dir_all(&chosen).map_err(Error::file("create the folder", &chosen))?;
+            create(&chosen.join(name))
+        }
+        None if mount::is_fit_for_mapping(folder) => create(&beside),
+        None => {
+            let local = mount::LOCAL_FOLDERS.map(Path::new).into_iter();
+            let mut fit = local.filter(|folder| mount::is_fit_for_mapping(folder));
+            (fit.find_map(|folder| create(&folder.join(&name)).ok()))
+                .map_or_else(|| create(&beside), Ok)
+        }
+    }
+}
+
+/// Links to rings that are not in `folder`, and warns if recovery may not find them. False if
+/// there is no link.
+fn link(rings: &RingFile, link: &Path, folder: &Path) -> bool {
+    let rings = rings.path();
+    if std::os::unix::fs::symlink(rings, link).is_err() {
+        os::stderr::warn(format_args!(
+            "cannot link {link:?} to {rings:?}, so recover won't find it"
+        ));
+        return false;
+    }
+    if Mount::of(rings).is_some_and(|it| it.is_private() && Some(it) != Mount::of(folder)) {
+        os::stderr::warn(format_args!(
+            "the ring file {rings:?} won't outlive this container, so a crash may lose the last \
+             records; set SCOPESTATS_RING_DIR to a folder on a volume"
+        ));
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_documented_marks_expand() {
+        let expanded = expand(Path::new("a%r/%p%%p/50%/%x%"), Some(3));
+        assert_eq!(
+            expanded,
+            Path::new(&format!("a3/{}%p/50%/%x%", std::process::id()))
+        );
+    }
+}

@@ -1,0 +1,208 @@
+//! Line 1 of a trace.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::job::Origin;
+use super::{Checkpoint, Job};
+use crate::config::{Declarations, Kind, Level, Mode, Overflow, Settings};
+use crate::ring::{Header, Misuse};
+use scopestats_model::Rules;
+use scopestats_os as os;
+
+/// With its newline. The limits on declarations and on free text keep it within this.
+pub const LINE_BYTES: usize = 28 << 10;
+const FORMAT_VERSION: u32 = 1;
+const SIMPLER_VERSION: u32 = 6;
+
+/// The keys of line 1 that never change.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct About {
+    pub job: String,
+    pub pid: u32,
+    pub host: String,
+    pub rank: Option<u32>,
+    pub program: Option<String>,
+    pub start_unix_ns: u64,
+    pub clock: String,
+    pub settings: ShownSettings,
+    #[serde(rename = "_origin", skip_serializing_if = "Option::is_none")]
+    origin: Option<Origin>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ShownSettings {
+    filter: Option<String>,
+    task: u64,
+    level: Level,
+    pub mode: Mode,
+    overflow: Overflow,
+    ring_size: u64,
+}
+
+impl About {
+    pub fn this_process(
+        settings: &Settings,
+        job: &Job,
+        rank: Option<u32>,
+        clock: &str,
+        start_unix_ns: u64,
+    ) -> Self {
+        Self {
+            job: job.id().into(),
+            pid: std::process::id(),
+            host: Self::this_host(),
+            rank,
+            program: os::process::program_name().map(|name| cut(&name, 256)),
+            start_unix_ns,
+            clock: clock.into(),
+            settings: ShownSettings {
+                filter: settings.filter.text().map(|text| cut(&text, 768)),
+                task: settings.task_period,
+                level: settings.level,
+                mode: settings.mode,
+                overflow: settings.overflow,
+                ring_size: settings.ring_size,
+            },
+            origin: Some(job.origin()),
+        }
+    }
+
+    pub fn this_host() -> String {
+        cut(&os::process::host_name(), 128)
+    }
+}
+
+/// Without its padding.
+pub fn render(
+    about: &About,
+    declarations: &Declarations,
+    checkpoint: &Checkpoint,
+    header: &Header,
+) -> Vec<u8> {
+    let fatal_reason = header
+        .fatal()
+        .map(|reason| cut(&String::from_utf8_lossy(&reason), 768));
+    let resources = declarations.resources();
+    let status = json!({
+        "version": SIMPLER_VERSION,
+        "scopestats": FORMAT_VERSION,
+        "complete": checkpoint.complete,
+        "fatal": fatal_reason.is_some(),
+        "dropped": checkpoint.dropped,
+        "total": checkpoint.total(),
+    });
+    let capacities = resources.iter().map(|resource| {
+        let capacity = match (resource.kind, &resource.capacities[..]) {
+            (_, []) => Value::Null,
+            (Kind::Level, [capacity, ..]) => json!(capacity),
+            (Kind::Ring, capacities) => json!(capacities),
+        };
+        (resource.capacity_key(), capacity)
+    });
+    let described = resources.iter().map(|it| {
+        let mut keys = json!({"name": it.name, "kind": it.kind, "unit": it.unit});
+        if it.rules != Rules::default() {
+            keys["rules"] = json!(it.rules);
+        }
+        if it.resized {
+            keys["resized"] = true.into();
+        }
+        keys
+    });
+    let details = json!({
+        "resources": Value::from_iter(described),
+        "fatal_reason": fatal_reason,
+        "error": checkpoint.error,
+        "recovered": checkpoint.recovered,
+        "waited_ns": header.waited_ns(),
+        "misuse": {
+            "excess_values": checkpoint.excess_values,
+            "unmatched_ends": header.misuse(Misuse::UnmatchedEnd),
+            "too_deep": header.misuse(Misuse::TooDeep),
+            "bad_arguments": header.misuse(Misuse::BadArgument),
+        },
+    });
+    let parts = [status, Value::from_iter(capacities), json!(about), details];
+    let keys = parts.into_iter().flat_map(|part| match part {
+        Value::Object(keys) => keys,
+        _ => unreachable!("each part is an object"),
+    });
+    Value::from_iter(keys).to_string().into_bytes()
+}
+
+/// Line 1 of a file that is open at its start.
+pub fn read<T: DeserializeOwned>(file: &File) -> Option<T> {
+    let mut line = Vec::new();
+    BufReader::new(file.take(LINE_BYTES as u64))
+        .read_until(b'\n', &mut line)
+        .ok()?;
+    serde_json::from_slice(&line).ok()
+}
+
+/// Cuts text whose JSON form would be longer than `limit` bytes, and marks the cut.
+pub fn cut(text: &str, limit: usize) -> String {
+    const MARK: char = '…';
+    let escaped_len = |c: char| match c {
+        '"' | '\\' => 2,
+        ..' ' => 6,
+        _ => c.len_utf8(),
+    };
+    if text.chars().map(escaped_len).sum::<usize>() <= limit {
+        return text.into();
+    }
+    let mut len = MARK.len_utf8();
+    let fits = |&c: &char| {
+        len += escaped_len(c);
+        len <= limit
+    };
+    text.chars().take_while(fits).chain([MARK]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Filter;
+    use crate::ring::RingFile;
+
+    #[test]
+    fn the_longest_of_everything_fits() {
+        let folder = tempfile::tempdir().unwrap();
+        let rings = RingFile::create(&folder.path().join("rings")).unwrap();
+        let (header, long) = (rings.header(), "\x01".repeat(5000));
+        let settings = Settings {
+            filter: Filter::parse(&long).unwrap(),
+            task_period: u64::MAX,
+            ..Settings::default()
+        };
+        let mut about = About::this_process(
+            &settings,
+            &Job::named(&long),
+            Some(u32::MAX),
+            "monotonic",
+            u64::MAX,
+        );
+        (about.host, about.program) = (cut(&long, 128), Some(cut(&long, 256)));
+        let name = "f".repeat(50);
+        let task = json!({"name": name, "parent": name, "start_unix_ns": u64::MAX});
+        let origin = about.origin.as_mut().unwrap();
+        (origin.task, origin.array_index) = (serde_json::from_value(task).unwrap(), Some(u64::MAX));
+        let mut checkpoint = Checkpoint::default();
+        (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
+        checkpoint.fail(&long);
+        header.latch_fatal(long.as_bytes());
+        header.about.write(&about);
+        header.declarations.write(&Declarations::largest());
+        header.checkpoint.write(&checkpoint);
+
+        let line = render(&about, &Declarations::largest(), &checkpoint, header);
+        let room_for_counts = 5 * 20;
+        assert!(line.len() + room_for_counts < LINE_BYTES, "{}", line.len());
+        let line: Value = serde_json::from_slice(&line).unwrap();
+        assert!(line["fatal_reason"].as_str().unwrap().ends_with('…'));
+    }
+}

@@ -1,0 +1,246 @@
+//! The run's totals so far. The collector adds to them, and the host's threads take copies.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::counters::{Counter, Counters};
+use super::decode::{Decoder, Phase, Record, Times};
+use crate::config::{self, Declarations, MAX_GROUPS};
+use crate::ring::catalog::Role;
+use crate::ring::{Consumer, Entry, RingFile};
+use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
+use scopestats_model::{
+    self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap,
+    Writer,
+};
+
+/// The standard library's lock, which has no state of its own for a fork to catch halfway.
+#[derive(Clone)]
+pub struct SharedTally(Arc<Mutex<Tally>>);
+
+impl SharedTally {
+    pub(super) fn new() -> Self {
+        let mut catalog = Catalog::default();
+        let root = catalog.intern_site(Site::root());
+        Self(Arc::new(Mutex::new(Tally {
+            accumulator: Accumulator::default(),
+            before_reset: None,
+            catalog,
+            sites: vec![root],
+            slots: std::array::from_fn(|_| Vec::new()),
+
+            counters: Counters::default(),
+            metadata: Vec::new(),
+        })))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Tally> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Tally {
+    accumulator: Accumulator,
+    /// A reset is the host's own affair, so the file still needs these.
+    before_reset: Option<Totals>,
+    pub(super) catalog: Catalog,
+    /// By the rings' own ids.
+    sites: Vec<SiteId>,
+    /// By group.
+    slots: [Vec<Slot>; MAX_GROUPS],
+
+    pub(super) counters: Counters,
+    /// Line 1 as of the last report.
+    pub(super) metadata: Vec<u8>,
+}
+
+impl Tally {
+    pub(super) fn add_site(&mut self, id: u32, site: Site) {
+        self.sites
+            .resize(self.sites.len().max(id as usize + 1), self.sites[0]);
+        self.sites[id as usize] = self.catalog.intern_site(site);
+    }
+
+    pub(super) fn declare(&mut self, declarations: &Declarations) {
+        let mut intern = |declared: &config::Resource| {
+            let kind = if declared.kind == config::Kind::Ring {
+                Kind::Ring
+            } else {
+                Kind::Level
+            };
+            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
+            Some((
+                self.catalog
+                    .intern_resource(&Resource { name, kind, unit })?,
+                kind,
+            ))
+        };
+        // First in the order of line 1, which is how a reader of the file numbers them.
+        declarations
+            .resources()
+            .iter()
+            .for_each(|declared| _ = intern(declared));
+        for (group, slots) in self.slots.iter_mut().enumerate() {
+            slots.clear();
+            let mut offset = 0;
+            for declared in declarations.group(group) {
+                slots.extend(intern(declared).map(|(resource, kind)| Slot {
+                    resource,
+                    kind,
+                    offset,
+                    wrap: Wrap::Bits64,
+                }));
+                offset += declared.keys().len();
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, record: &Record, values: &[u64]) {
+        let head = record.head;
+        if let Some(name) = &record.thread_name {
+            self.accumulator
+                .name_thread(record.tid, &String::from_utf8_lossy(name));
+        }
+        let (phase, number, dur, unwound) = match record.phase {
+            Phase::Begin => (trace::Phase::Begin, 0, None, false),
+            Phase::End { dur, unwound } => (trace::Phase::End, 0, dur, unwound),
+            Phase::Task { id } => (trace::Phase::Task, id, None, false),
+            Phase::SpanBegin { id, .. } => (trace::Phase::SpanBegin, id, None, false),
+            Phase::SpanEnd { id } => (trace::Phase::SpanEnd, id, None, false),
+            Phase::Dropped { count } => (trace::Phase::Dropped, count, None, false),
+        };
+        let record = trace::Record {
+            phase,
+            unwound,
+            site: self
+                .sites
+                .get(head.site() as usize)
+                .copied()
+                .unwrap_or(self.sites[0]),
+            ring: head.ring().into(),
+            depth: head.depth() as u32,
+            tid: record.tid,
+            ts: record.ts.unwrap_or(ABSENT),
+            dur: dur.unwrap_or(ABSENT),
+            number,
+            parent_id: 0,
+        };
+
+        self.accumulator.add(
+            &record,
+            Sample {
+                slots: &self.slots[head.group()],
+                values,
+            },
+        );
+    }
+
+    /// Takes the scopes at the cursor that are like `begin` and have nothing inside them, up to the
+    /// position `end`. `also` gets each, and says whether to go on. Returns how many records that was.
+    #[inline(never)]
+    pub(super) fn add_leaves(
+        &mut self,
+        begin: Entry,
+        ring: &Consumer,
+        end: u64,
+        decoder: &mut Decoder,
+        times: &mut Times,
+        mut also: impl FnMut([Entry; 2], [Option<u64>; 2]) -> bool,
+    ) -> u64 {
+        let (head, width, start) = (begin.head, begin.values().len(), decoder.cursor.position);
+        let model = trace::Record {
+            phase: trace::Phase::Begin,
+            unwound: false,
+            site: 0,
+            ring: head.ring().into(),
+            depth: head.depth() as u32,
+            tid: decoder.cursor.tid,
+            ts: ABSENT,
+            dur: ABSENT,
+            number: 0,
+            parent_id: 0,
+        };
+        let (sites, mut end) = (&self.sites[..], end);
+        let leaves = std::iter::from_fn(
+            #[inline(always)]
+            || {
+                let ([first, last], next) = begin.leaf_like(ring, decoder.cursor.position, end)?;
+                let site = *sites.get(first.head.site() as usize)?;
+                let leaf = Leaf {
+                    site,
+                    ts: [ABSENT; 2],
+                    values: [first.values(), last.values()],
+                };
+                if !leaf.is_plain() {
+                    return None;
+                }
+                decoder.cursor.position = next;
+                let ts = [
+                    decoder.time_of(&first, times),
+                    decoder.time_of(&last, times),
+                ];
+                if !also([first, last], ts) {
+                    end = next;
+                }
+                Some(Leaf {
+                    ts: ts.map(|ts| ts.unwrap_or(ABSENT)),
+                    ..leaf
+                })
+            },
+        );
+        self.accumulator
+            .add_leaves(&model, &self.slots[head.group()], width, leaves);
+        2 * (decoder.cursor.position - start) / (2 * begin.word_count() + 1)
+    }
+
+    /// Of the whole run, whatever resets there have been.
+    pub(super) fn totals(&self) -> Totals {
+        let since = self.accumulator.snapshot();
+        let Some(mut totals) = self.before_reset.clone() else {
+            return since;
+        };
+        totals.merge(&since, 0);
+        Totals {
+            open: since.open,
+            ..totals
+        }
+    }
+
+    pub fn reset(&mut self, file: &RingFile) {
+        let before = self.accumulator.reset();
+        self.before_reset.get_or_insert_default().merge(&before, 0);
+        self.counters.reset(file);
+    }
+
+    /// All since the last reset, as a reader of the trace at `source` would have it.
+    pub fn snapshot(&mut self, source: String, writer: Writer) -> (Job, Catalog) {
+        for Counter {
+            item, since_reset, ..
+        } in self.counters.iter()
+        {
+            let op = if item.role == Role::Max {
+                Op::Max
+            } else {
+                Op::Sum
+            };
+            self.accumulator.set_counter(
+                &String::from_utf8_lossy(item.location().name),
+                op,
+                *since_reset,
+                0,
+            );
+        }
+        let meta = serde_json::from_slice(&self.metadata).ok().map(Meta::new);
+        let mut job = Job::default();
+        job.add(
+            Run {
+                source,
+                meta,
+                writer,
+                ..Run::default()
+            },
+            self.accumulator.snapshot(),
+        );
+        (job, self.catalog.clone())
+    }
+}

@@ -1,0 +1,246 @@
+//! The table of options, and how the environment, flags and a configuration object combine.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use super::{ClockChoice, Filter, Level, Mode, Overflow, Settings};
+use scopestats_model::error::{Error, Result};
+use scopestats_model::values::{self, Parsed, Ranges, choice};
+
+const SWITCH: &str = "SCOPESTATS";
+const RING_SIZES: std::ops::RangeInclusive<u64> = 4 << 10..=1 << 30;
+const MAX_JOB_LEN: usize = 128;
+
+type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
+
+/// The key `ring-size` is the flag `--scope-stats-ring-size` and the variable `SCOPESTATS_RING_SIZE`.
+const OPTIONS: [(&str, Apply); 12] = [
+    ("filter", |settings, value| {
+        Filter::parse(&value.to_string_lossy()).map(|filter| settings.filter = filter)
+    }),
+    ("task", |settings, value| {
+        let period = word(value).parse().ok().filter(|&period| period > 0);
+        settings.task_period = period.ok_or("is not a whole number from 1 up")?;
+        Ok(())
+    }),
+    ("out", |settings, value| {
+        folder(value).map(|out| settings.out = out.into())
+    }),
+    ("level", |settings, value| {
+        let levels = [("basic", Level::Basic), ("advanced", Level::Advanced)];
+        choice(word(value), &levels).map(|level| settings.level = level)
+    }),
+    ("mode", |settings, value| {
+        let modes = [("trace", Mode::Trace), ("summary", Mode::Summary)];
+        choice(word(value), &modes).map(|mode| settings.mode = mode)
+    }),
+    ("overflow", |settings, value| {
+        let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];
+        choice(word(value), &policies).map(|policy| settings.overflow = policy)
+    }),
+    ("ring-size", |settings, value| {
+        let size = Some(values::size(word(value))?).filter(|size| RING_SIZES.contains(size));
+        settings.ring_size = size.ok_or("is not between 4K and 1G")?.next_power_of_two();
+        Ok(())
+    }),
+    ("ring-budget", |settings, value| {
+        values::size(word(value)).map(|budget| settings.ring_budget = Some(budget))
+    }),
+    ("ring-dir", |settings, value| {
+        folder(value).map(|dir| settings.ring_dir = Some(dir.into()))
+    }),
+    ("clock", |settings, value| {
+        let clocks = [
+            ("auto", ClockChoice::Auto),
+            ("monotonic", ClockChoice::Monotonic),
+            ("none", ClockChoice::None),
+        ];
+        choice(word(value), &clocks).map(|clock| settings.clock = clock)
+    }),
+    ("ranks", |settings, value| {
+        Ranges::parse(word(value)).map(|ranks| settings.ranks = Some(ranks))
+    }),
+    ("job", |settings, value| {
+        let job = Some(word(value)).filter(|job| (1..=MAX_JOB_LEN).contains(&job.len()));
+        settings.job = Some(job.ok_or("is not 1 to 128 bytes of text")?.into());
+        Ok(())
+    }),
+];
+
+/// Values as they were given. They are parsed last, so one that is overridden can't fail a run.
+#[derive(Clone, Default)]
+pub struct Options {
+    switch: Option<Switch>,
+    given: BTreeMap<usize, Given>,
+}
+
+#[derive(Clone)]
+enum Switch {
+    On,
+    Off,
+    Unreadable(OsString),
+}
+
+#[derive(Clone)]
+struct Given {
+    value: OsString,
+    /// The flag, variable or key, for messages.
+    source: String,
+}
+
+impl Options {
+    pub fn from_environment(variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        let variable =
+            |name: &str| variable(name).filter(|v| !v.as_encoded_bytes().trim_ascii().is_empty());
+        let mut options = Self::default();
+        if let Some(value) = variable(SWITCH) {
+            options.read_switch(value);
+        }
+        for (index, (key, _)) in OPTIONS.iter().enumerate() {
+            let source = format!("{SWITCH}_{}", key.to_uppercase().replace('-', "_"));
+            if let Some(value) = variable(&source) {
+                options.given.insert(index, Given { value, source });
+                if matches!(*key, "filter" | "task") {
+                    options.switch.get_or_insert(Switch::On);
+                }
+            }
+        }
+        options
+    }
+
+    fn read_switch(&mut self, value: OsString) {
+        self.switch = Some(match word(&value).to_ascii_lowercase().as_str() {
+            "1" | "on" | "true" | "yes" | "2" | "full" | "advanced" => Switch::On,
+            "0" | "off" | "false" | "no" | "none" => Switch::Off,
+            "basic" => {
+                self.set("level", &value, SWITCH).expect("the key exists");
+                Switch::On
+            }
+            _ => Switch::Unreadable(value),
+        });
+    }
+
+    pub fn turn_on(&mut self) {
+        self.switch = Some(Switch::On);
+    }
+
+    pub fn has_key(key: &str) -> bool {
+        OPTIONS.iter().any(|(known, _)| *known == key)
+    }
+
+    /// Sets one option, unless the key or the value is wrong.
+    pub fn set(&mut self, key: &str, value: &OsStr, source: &str) -> Result<()> {
+        let Some(index) = OPTIONS.iter().position(|(known, _)| *known == key) else {
+            let keys = OPTIONS.map(|(key, _)| key).join(", ");
+            return Err(Error::refused(format!(
+                "{source:?} is not an option; the options are {keys}"
+            )));
+        };
+        let given = Given {
+            value: value.into(),
+            source: source.into(),
+        };
+        given.apply(index, &mut Settings::default())?;
+        self.given.insert(index, given);
+        Ok(())
+    }
+
+    pub fn overridden_by(mut self, winner: &Self) -> Self {
+        self.switch = winner.switch.clone().or(self.switch);
+        self.given.extend(winner.given.clone());
+        self
+    }
+
+    /// The settings, or `None` if profiling is off.
+    pub fn settle(&self) -> Result<Option<Settings>> {
+        match &self.switch {
+            Some(Switch::Off) => return Ok(None),
+            Some(Switch::Unreadable(value)) => {
+                let message =
+                    format!("{SWITCH}: {value:?} is not one of 1, 0, on, off, basic, advanced");
+                return Err(Error::refused(message));
+            }
+            Some(Switch::On) | None => {}
+        }
+        let mut settings = Settings::default();
+        for (&index, given) in &self.given {
+            given.apply(index, &mut settings)?;
+        }
+        Ok(self.switch.is_some().then_some(settings))
+    }
+}
+
+impl Given {
+    fn apply(&self, index: usize, settings: &mut Settings) -> Result<()> {
+        let Self { value, source } = self;
+        let applied = OPTIONS[index].1(settings, value);
+        applied.map_err(|why| Error::refused(format!("{source}: {value:?} {why}")))
+    }
+}
+
+/// Bytes that are not text read as an empty word, which no option takes.
+fn word(value: &OsStr) -> &str {
+    value.to_str().unwrap_or_default().trim()
+}
+
+fn folder(value: &OsStr) -> Parsed<&OsStr> {
+    (!value.is_empty())
+        .then_some(value)
+        .ok_or_else(|| "is not a folder".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn environment(variables: &[(&str, &str)]) -> Options {
+        Options::from_environment(|name| {
+            let found = variables.iter().find(|(known, _)| *known == name);
+            found.map(|(_, value)| value.into())
+        })
+    }
+
+    fn level(variables: &[(&str, &str)]) -> Option<Level> {
+        let settings = environment(variables).settle().unwrap();
+        settings.map(|settings| settings.level)
+    }
+
+    #[test]
+    fn the_switch_reads_in_any_case_and_spacing() {
+        for on in ["1", " ON ", "True", "yes", "2", "full", "Advanced"] {
+            assert_eq!(level(&[(SWITCH, on)]), Some(Level::Advanced), "{on}");
+        }
+        assert_eq!(level(&[(SWITCH, " BASIC")]), Some(Level::Basic));
+        for off in ["0", "Off", "false", "NO", "none ", "", " "] {
+            assert_eq!(level(&[(SWITCH, off)]), None, "{off}");
+        }
+        let error = environment(&[(SWITCH, "maybe")]).settle().unwrap_err();
+        assert!(error.to_string().contains("SCOPESTATS: \"maybe\""));
+    }
+
+    #[test]
+    fn a_filter_or_tasks_turn_it_on_unless_it_is_switched_off() {
+        assert!(level(&[("SCOPESTATS_FILTER", "12")]).is_some());
+        assert!(level(&[(SWITCH, ""), ("SCOPESTATS_TASK", "1")]).is_some());
+        assert!(level(&[("SCOPESTATS_OUT", "x"), ("SCOPESTATS_TASK", "")]).is_none());
+        assert!(level(&[(SWITCH, "0"), ("SCOPESTATS_TASK", "nonsense")]).is_none());
+    }
+
+    #[test]
+    fn a_flag_wins_even_over_a_bad_variable() {
+        let mut flags = Options::default();
+        flags.turn_on();
+        flags.set("ring-size", "100k".as_ref(), "flag").unwrap();
+        let variables = [
+            (SWITCH, "0"),
+            ("SCOPESTATS_RING_SIZE", "x"),
+            ("SCOPESTATS_CLOCK", "None"),
+        ];
+        let options = environment(&variables).overridden_by(&flags);
+        let settings = options.settle().unwrap().unwrap();
+        assert_eq!(
+            (settings.ring_size, settings.clock),
+            (128 << 10, ClockChoice::None)
+        );
+    }
+}

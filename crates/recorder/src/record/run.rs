@@ -1,0 +1,228 @@
+//! What the hooks of one run share, and which run is on.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crossbeam::utils::CachePadded;
+
+use super::pool::Pool;
+use super::site::{Registrar, Settled, Use};
+use super::stack::Tokens;
+use super::{Mailbox, Muted};
+use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
+use crate::config::{Declarations, MAX_GROUPS, Settings};
+use crate::ring::{Loss, Misuse, RingFile};
+use scopestats_os as os;
+use scopestats_os::shield::Shield;
+
+/// Hosts only ask whether `scopestats_state` is 0.
+const STATE_ON: u32 = 1;
+
+/// A run's number, from 1, in the high half of a word. The low half is for what is stamped with it.
+pub(super) type Epoch = u64;
+
+pub(super) fn epoch_of(stamped: u64) -> Epoch {
+    stamped >> 32 << 32
+}
+
+/// Runs' numbers stay below this, so no thread or site is ever stamped with it.
+const NO_RUN: u32 = 1 << 31;
+const NO_EPOCH: Epoch = (NO_RUN as u64) << 32;
+
+/// The low bits of [`EPOCH`], which count the ends that were posted to the run's mailbox.
+const GENERATION: u64 = (1 << 31) - 1;
+
+/// The epoch of the run that is on, and its generation. A thread takes the fast path only while
+/// this is what it last saw. Every hook reads it, so it shares no line with anything.
+static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
+static RUNS_STARTED: AtomicU32 = AtomicU32::new(0);
+static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
+/// The process that turned the current run on.
+static CURRENT_PID: AtomicU32 = AtomicU32::new(0);
+/// The callers that are inside [`Run::with_current`].
+static VISITORS: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Clock {
+    Counter,
+    Monotonic,
+    None,
+}
+
+impl Clock {
+    #[inline(always)]
+    pub fn now(self) -> u64 {
+        match self {
+            Self::Counter => os::clock::counter(),
+            Self::Monotonic => os::clock::monotonic_ns(),
+            Self::None => 0,
+        }
+    }
+}
+
+pub struct Run {
+    pub(super) epoch: Epoch,
+    pub(super) clock: Clock,
+    pub(super) pool: Pool,
+    pub(super) tokens: Tokens,
+    pub(super) mailbox: Mailbox,
+    /// The starting thread's name, which other threads inherit unless they are given their own.
+    pub(super) inherited_name: [u8; 16],
+    pub settings: Settings,
+    pub file: Arc<RingFile>,
+    pid: u32,
+    registrar: Mutex<Registrar>,
+    threads: AtomicU32,
+    /// How many values a sample of each group has.
+    widths: [AtomicU8; MAX_GROUPS],
+}
+
+impl Run {
+    pub fn new(
+        settings: Settings,
+        clock: Clock,
+        file: Arc<RingFile>,
+        mailbox: Mailbox,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
+            clock,
+            pool: Pool::new(),
+            tokens: Tokens::starting_now(),
+            mailbox,
+            inherited_name: os::thread::kernel_name(),
+            settings,
+            file,
+            pid: std::process::id(),
+            registrar: Mutex::new(Registrar::new()),
+            threads: AtomicU32::new(0),
+            widths: Default::default(),
+        })
+    }
+
+    /// # Safety
+    /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_deserted`].
+    pub unsafe fn turn_on(self: &Arc<Self>) {
+        let tasks = if self.settings.task_period > 0 {
+            SCOPESTATS_STATE_TASKS_
+        } else {
+            0
+        };
+        CURRENT_PID.store(self.pid, SeqCst);
+        CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
+        EPOCH.store(self.epoch, Release);
+        scopestats_state.store(STATE_ON | tasks, Release);
+    }
+
+    pub fn turn_off() {
+        scopestats_state.store(0, Release);
+        EPOCH.store(NO_EPOCH, Release);
+        CURRENT.store(ptr::null_mut(), SeqCst);
+    }
+
+    /// Whether no hook can reach this run, which is off, any more.
+    pub fn is_deserted(self: &Arc<Self>) -> bool {
+        VISITORS.load(SeqCst) == 0 && Arc::strong_count(self) == 1
+    }
+
+    /// The visitors were other threads, which a forked child does not have.
+    pub fn forget_visitors() {
+        VISITORS.store(0, SeqCst);
+    }
+
+    /// The epoch of the run that is on, with its generation in the low half.
+    #[inline(always)]
+    pub(super) fn current_generation() -> u64 {
+        EPOCH.load(Relaxed)
+    }
+
+    /// Posts the end of another thread's scope, and has every thread's next hook look at the mail.
+    pub(super) fn post_end(&self, token: Token) {
+        self.mailbox.post(token, self.clock.now());
+        let _ = EPOCH.fetch_update(Release, Relaxed, |word| {
+            (epoch_of(word) == self.epoch).then(|| self.epoch | (word + 1) & GENERATION)
+        });
+    }
+
+    /// Visits the run that is on, without a lock. Async-signal-safe.
+    pub fn with_current<T>(visit: impl FnOnce(&Arc<Self>) -> T) -> Option<T> {
+        if Self::current_generation() == NO_EPOCH {
+            return None;
+        }
+        // A handler that forked would leave the child inside a run that it doesn't have.
+        let _shield = Shield::raise();
+        // A child of a raw `clone` runs no fork handler, and does not have the mappings either.
+        if CURRENT_PID.load(SeqCst) != std::process::id() {
+            return None;
+        }
+        VISITORS.fetch_add(1, SeqCst);
+        let run = ptr::NonNull::new(CURRENT.load(SeqCst)).map(|run| {
+            // SAFETY: the pointer is an Arc's, whose owner keeps it while there are visitors. This
+            // copy is never dropped, so the count stays as it is.
+            std::mem::ManuallyDrop::new(unsafe { Arc::from_raw(run.as_ptr()) })
+        });
+        let result = run.map(|run| visit(&run));
+        VISITORS.fetch_sub(1, SeqCst);
+        result
+    }
+
+    pub fn is_this_process(&self) -> bool {
+        self.pid == std::process::id()
+    }
+
+    /// The file comes first: once a sampler may give a value, the collector must know its name.
+    pub fn declare(&self, declarations: &Declarations) {
+        self.file.header().declarations.write(declarations);
+        for (group, width) in self.widths.iter().enumerate() {
+            width.store(declarations.width(group) as u8, Release);
+        }
+    }
+
+    pub(super) fn width(&self, group: usize) -> usize {
+        self.widths[group].load(Acquire).into()
+    }
+
+    pub(super) fn widest(&self) -> usize {
+        (0..MAX_GROUPS)
+            .map(|group| self.width(group))
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub(super) fn settle(&self, site: &Site, using: Use) -> Settled {
+        site.settled(using, self.epoch).unwrap_or_else(|| {
+            let _muted = Muted::begin();
+            // A signal handler may have forked since the hook began.
+            if !self.is_this_process() {
+                return Settled::REFUSED;
+            }
+            let mut registrar = self
+                .registrar
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            registrar.settle(site, using, self.epoch, &self.file, &self.settings)
+        })
+    }
+
+    pub(super) fn next_tid(&self) -> u64 {
+        u64::from(self.threads.fetch_add(1, Relaxed)) + 1
+    }
+
+    pub fn thread_count(&self) -> u32 {
+        self.threads.load(Relaxed)
+    }
+
+    pub fn ring_bytes(&self) -> u64 {
+        self.pool.spent()
+    }
+
+    pub(super) fn lose(&self, why: Loss) {
+        self.file.header().lose(why);
+    }
+
+    pub(super) fn note(&self, misuse: Misuse) {
+        self.file.header().note(misuse);
+    }
+}

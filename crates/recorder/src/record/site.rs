@@ -1,0 +1,226 @@
+//! Sites: what is settled about each at its first use in a run, and those made at run time.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::group_named;
+use super::run::Epoch;
+use crate::abi::{SCOPESTATS_ADVANCED, Site};
+use crate::config::{Level, Location, Settings};
+use crate::ring::catalog::{self, Role};
+use crate::ring::{Head, MAX_COUNTERS, MAX_SITES, RingFile};
+
+/// How a hook uses a site. A site made at run time may serve all kinds of hook.
+#[derive(Clone, Copy)]
+pub enum Use {
+    Scope,
+    Span,
+    /// A task takes only the site's group.
+    Task,
+    Counter(Role),
+}
+
+impl Use {
+    #[inline(always)]
+    fn cache_index(self) -> usize {
+        match self {
+            Self::Scope => 0,
+            Self::Span => 1,
+            Self::Task => 2,
+            Self::Counter(Role::Max) => 3,
+            Self::Counter(_) => 4,
+        }
+    }
+}
+
+/// The low bits of a [`Head`], or a counter's number; or else a flag that says why not.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Settled(u64);
+
+impl Settled {
+    pub const FILTERED: Self = Self(1 << 30);
+    /// The site is malformed, or past a limit.
+    pub const REFUSED: Self = Self(1 << 29);
+
+    #[inline(always)]
+    pub fn head(self) -> Option<Head> {
+        (self.0 <= Head::ORIGIN_BITS).then_some(Head(self.0))
+    }
+
+    #[inline(always)]
+    pub fn counter(self) -> Option<usize> {
+        (self.0 < MAX_COUNTERS as u64).then_some(self.0 as usize)
+    }
+}
+
+impl Site {
+    /// What was settled in the run that has this epoch. The cache has the epoch in its high half,
+    /// so a stale one gives a value that is none of the above, and the fast path need not ask.
+    #[inline(always)]
+    pub(super) fn cached(&self, using: Use, epoch: Epoch) -> Settled {
+        // Acquire: the collector, which learns of the site from this thread, must find its item.
+        Settled(self.cache[using.cache_index()].load(Acquire) ^ epoch)
+    }
+
+    pub(super) fn settled(&self, using: Use, epoch: Epoch) -> Option<Settled> {
+        Some(self.cached(using, epoch)).filter(|settled| settled.0 >> 32 == 0)
+    }
+
+    fn location(&self) -> Location<'_> {
+        let name = self.text(self.name);
+        match self.text(self.file) {
+            b"" => Location {
+                name,
+                ..Location::ROOT
+            },
+            file => Location {
+                name,
+                file,
+                line: self.line,
+            },
+        }
+    }
+
+    fn text(&self, field: *const c_char) -> &[u8] {
+        if field.is_null() {
+            return b"";
+        }
+        // SAFETY: the C interface requires a site's strings to end in NUL and last as long as it.
+        unsafe { CStr::from_ptr(field) }.to_bytes()
+    }
+}
+
+/// Settles sites for one run.
+pub struct Registrar {
+    catalog: catalog::Writer,
+    last_site: u32,
+    /// A hash of each counter's name and operation, by number. With so few, none collide.
+    counters: Vec<u64>,
+}
+
+impl Registrar {
+    pub fn new() -> Self {
+        Self {
+            catalog: catalog::Writer::default(),
+            last_site: Head::ROOT.site(),
+            counters: Vec::with_capacity(MAX_COUNTERS),
+        }
+    }
+
+    pub fn settle(
+        &mut self,
+        site: &Site,
+        using: Use,
+        epoch: Epoch,
+        file: &RingFile,
+        settings: &Settings,
+    ) -> Settled {
+        site.settled(using, epoch).unwrap_or_else(|| {
+            let settled = self
+                .decide(site, using, file, settings)
+                .unwrap_or(Settled::REFUSED);
+            site.cache[using.cache_index()].store(epoch | settled.0, Release);
+            settled
+        })
+    }
+
+    fn decide(
+        &mut self,
+        site: &Site,
+        using: Use,
+        file: &RingFile,
+        settings: &Settings,
+    ) -> Option<Settled> {
+        let location = site.location();
+        let group = || group_named(site.text(site.group)).ok();
+        let head = match using {
+            Use::Counter(role) => {
+                return self
+                    .counter(role, location, file)
+                    .map(|number| Settled(number.into()));
+            }
+            Use::Task => Head::new(0, group()?),
+            Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
+            Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
+                return Some(Settled::FILTERED);
+            }
+            Use::Scope => {
+                // One that is filtered out is listed too, for the advice on an entry that misses.
+                let id = self.add_site(Role::Scope, location, file);
+                if !settings.filter.admits(location) {
+                    return Some(Settled::FILTERED);
+                }
+                Head::new(id?, group()?)
+            }
+        };
+        Some(Settled(head.0))
+    }
+
+    fn add_site(&mut self, role: Role, location: Location, file: &RingFile) -> Option<u32> {
+        let id = Some(self.last_site + 1).filter(|&id| id < MAX_SITES)?;
+        self.catalog.append(file, role, id, location)?;
+        self.last_site = id;
+        Some(id)
+    }
+
+    fn counter(&mut self, role: Role, location: Location, file: &RingFile) -> Option<u32> {
+        let mut hasher = DefaultHasher::new();
+        (role, location.name).hash(&mut hasher);
+        let hash = hasher.finish();
+        if let Some(number) = self.counters.iter().position(|&known| known == hash) {
+            return Some(number as u32);
+        }
+        let number = Some(self.counters.len()).filter(|&n| n < MAX_COUNTERS)? as u32;
+        self.catalog.append(file, role, number, location)?;
+        self.counters.push(hash);
+        Some(number)
+    }
+}
+
+/// The sites made at run time. Each lasts as long as the process, so a host may keep the pointer.
+#[derive(Default)]
+pub struct SiteRegistry(BTreeMap<SiteKey, Box<Site>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SiteKey {
+    line: u32,
+    level: u32,
+    /// Name, file and group. The site points into them.
+    texts: [CString; 3],
+}
+
+// SAFETY: the sites' pointers lead to the keys' strings, which move with the map and never change.
+unsafe impl Send for SiteRegistry {}
+
+impl SiteRegistry {
+    pub const fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    /// The same arguments give the same site. `None` past the limit.
+    pub fn register(&mut self, texts: [&CStr; 3], line: u32, level: u32) -> Option<&Site> {
+        let key = SiteKey {
+            line,
+            level,
+            texts: texts.map(CStr::to_owned),
+        };
+        if self.0.len() >= MAX_SITES as usize && !self.0.contains_key(&key) {
+            return None;
+        }
+        Some(self.0.entry(key).or_insert_with_key(|key| {
+            let [name, file, group] = key.texts.each_ref().map(|text| text.as_ptr());
+            let (size, cache) = (size_of::<Site>() as u32, Default::default());
+            Box::new(Site {
+                size,
+                line,
+                name,
+                file,
+                group,
+                level,
+                cache,
+            })
+        }))
+    }
+}

@@ -1,0 +1,202 @@
+//! Creating, growing and reopening the ring file.
+
+use std::path::Path;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{fs, io};
+
+use super::Signals;
+use super::catalog::CHUNK_WORDS;
+use super::layout::*;
+use scopestats_os::file::{self, HeldFile};
+use scopestats_os::memory::Mapping;
+
+mod reopen;
+
+pub const MAX_RINGS: usize = 8192;
+const MAX_CHUNKS: usize = 4096;
+
+/// Segments stay mapped for as long as this lives. Growing it calls no allocator.
+pub struct RingFile {
+    file: HeldFile,
+    header: Mapping,
+    rings: Segments,
+    chunks: Segments,
+    growing: Mutex<()>,
+    /// The error number that first kept a segment out of the file.
+    growth_error: AtomicI32,
+    /// Not in the file: they mean nothing once the process is gone.
+    pub signals: Signals,
+}
+
+struct Segments {
+    /// Each with the number of its payload's words.
+    slots: Box<[OnceLock<(Mapping, usize)>]>,
+    count: AtomicUsize,
+}
+
+impl Segments {
+    fn new(limit: usize) -> Self {
+        Self {
+            slots: (0..limit).map(|_| OnceLock::new()).collect(),
+            count: AtomicUsize::new(0),
+        }
+    }
+
+    fn get(&self, index: usize) -> Option<&(Mapping, usize)> {
+        self.slots.get(index)?.get()
+    }
+
+    fn insert(&self, index: usize, mapping: Mapping, words: usize) -> Option<()> {
+        self.slots.get(index)?.set((mapping, words)).ok()?;
+        self.count.fetch_max(index + 1, Release);
+        Some(())
+    }
+}
+
+impl RingFile {
+    /// Creates the file, private to this user, and locks it for the life of the process.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = HeldFile::create(path, 0o600)?;
+        let header = Self::map_locked_header(&file).inspect_err(|_| _ = file.remove())?;
+        let rings = Self::new(file, header);
+        let header = rings.header();
+        header.version.store(VERSION, Relaxed);
+        header.extent.store(HEADER_BYTES as u64, Relaxed);
+        header.magic.store(FILE_MAGIC, Release);
+        Ok(rings)
+    }
+
+    /// The lock belongs to an opening that only the mapping keeps. So the host can't release it by
+    /// closing descriptors, no child inherits it, and death and `exec` both end it.
+    fn map_locked_header(file: &HeldFile) -> io::Result<Mapping> {
+        file.with(|file| file::reserve(file, 0, HEADER_BYTES))?;
+        let opening = file.open_again()?;
+        opening.lock()?;
+        Mapping::of_file(&opening, 0, HEADER_BYTES)
+    }
+
+    /// Whether a living process writes this ring file.
+    pub fn is_in_use(path: &Path) -> io::Result<bool> {
+        let file = file::open_regular(&fs::canonicalize(path)?, false)?;
+        match file.try_lock_shared() {
+            Ok(()) => Ok(false),
+            Err(fs::TryLockError::WouldBlock) => Ok(true),
+            Err(fs::TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// False if there is no such file, or no thread has had a ring in it.
+    pub fn has_segments(path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|file| file.len() > HEADER_BYTES as u64)
+    }
+
+    fn new(file: HeldFile, header: Mapping) -> Self {
+        Self {
+            file,
+            header,
+            rings: Segments::new(MAX_RINGS),
+            chunks: Segments::new(MAX_CHUNKS),
+            growing: Mutex::new(()),
+            growth_error: AtomicI32::new(0),
+            signals: Signals::default(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn header(&self) -> &Header {
+        self.header.split().0
+    }
+
+    pub fn ring(&self, index: usize) -> Option<Ring<'_>> {
+        let (mapping, words) = self.rings.get(index)?;
+        Some(Ring::new(mapping, *words))
+    }
+
+    pub fn rings(&self) -> impl Iterator<Item = (usize, Ring<'_>)> {
+        let indices = 0..self.rings.count.load(Acquire);
+        indices.filter_map(|index| Some((index, self.ring(index)?)))
+    }
+
+    /// `bytes` is a power of two. Returns the ring's index.
+    pub fn add_ring(&self, bytes: u64) -> Option<usize> {
+        self.add(&self.rings, SegmentKind::Ring, bytes as usize / 8)
+    }
+
+    /// A chunk of the catalog: how many of its words are used, and the words.
+    pub(super) fn chunk(&self, index: usize) -> Option<(&AtomicU64, &[AtomicU64])> {
+        let (control, words) = self.chunks.get(index)?.0.split::<ChunkControl>();
+        Some((&control.used_words, words))
+    }
+
+    pub(super) fn chunk_count(&self) -> usize {
+        self.chunks.count.load(Acquire)
+    }
+
+    pub(super) fn add_chunk(&self) -> Option<usize> {
+        self.add(&self.chunks, SegmentKind::Catalog, CHUNK_WORDS)
+    }
+
+    /// If the file can't grow, plain memory serves: the run loses only its cover against a crash.
+    fn add(&self, segments: &Segments, kind: SegmentKind, words: usize) -> Option<usize> {
+        let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = Some(segments.count.load(Relaxed)).filter(|&n| n < segments.slots.len())?;
+        let (header, bytes) = (self.header(), kind.bytes(words));
+        let offset = header.extent.load(Relaxed);
+        let in_file = self.file.with(|file| {
+            file::reserve(file, offset, bytes)?;
+            Mapping::of_file(file, offset, bytes)
+        });
+        let (mapping, extent) = match in_file {
+            Ok(mapping) => (mapping, offset + bytes as u64),
+            Err(error) => {
+                // A reservation that fails halfway would keep the last blocks of the host's disk.
+                let _ = self.file.with(|file| file.set_len(offset));
+                let number = error.raw_os_error().unwrap_or(libc::EIO);
+                let _ = self
+                    .growth_error
+                    .compare_exchange(0, number, Relaxed, Relaxed);
+                header.unbacked.fetch_add(1, Relaxed);
+                (Mapping::anonymous(bytes).ok()?, offset)
+            }
+        };
+        let (label, _) = mapping.split::<SegmentLabel>();
+        label.index.store(index as u64, Relaxed);
+        label.words.store(words as u64, Relaxed);
+        label.kind.store(kind as u64, Release);
+        header.extent.store(extent, Release);
+        segments.insert(index, mapping, words).map(|()| index)
+    }
+
+    pub fn growth_error(&self) -> Option<io::Error> {
+        let number = self.growth_error.load(Relaxed);
+        (number != 0).then(|| io::Error::from_raw_os_error(number))
+    }
+
+    /// Removes the file and gives back its memory. A thread still inside a hook does no harm.
+    pub fn remove(&self) -> io::Result<()> {
+        let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
+        self.file.close();
+        for (_, ring) in self.rings() {
+            ring.evict();
+        }
+        self.file.remove()
+    }
+
+    /// For a child that was forked from a signal handler, and may return into a hook.
+    pub fn cover_in_child(&self, ring: Option<usize>) {
+        self.header.cover_in_child();
+        if let Some((mapping, _)) = ring.and_then(|index| self.rings.get(index)) {
+            mapping.cover_in_child();
+        }
+    }
+
+    /// For a forked child, in which the mappings are gone and the locks may be taken.
+    pub fn close_in_child(&self) {
+        self.file.close();
+    }
+}

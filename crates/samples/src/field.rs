@@ -1,0 +1,94 @@
+//! One duration or resource of a trace, as samples over time.
+
+use std::io;
+
+use scopestats_analysis::SpanPairs;
+use scopestats_compute::check_memory;
+use scopestats_model::{ABSENT, Catalog, Phase, Run, SiteId, present};
+use scopestats_reader::{Entry, Sink};
+
+/// The field that is not a resource. No resource can have this name.
+pub const DURATION: &str = "dur";
+
+#[derive(Default)]
+pub struct Field {
+    name: String,
+    /// A name or a site.
+    scope: Option<String>,
+    ring: Option<u32>,
+    spans: SpanPairs,
+    times: Vec<u64>,
+    pub values: Vec<u64>,
+    pub runs: Vec<Run>,
+}
+
+impl Field {
+    pub fn new(name: &str, scope: Option<String>, ring: Option<u32>) -> Self {
+        Self {
+            name: name.to_owned(),
+            scope,
+            ring,
+            ..Self::default()
+        }
+    }
+
+    /// Each sample's frame, of at most `frames` from the run's start, and a frame's nanoseconds.
+    /// Without timestamps the frames follow the order of the records, and have no length.
+    pub fn frames(&self, frames: u64) -> (Vec<u32>, Option<u64>) {
+        let last = self.times.iter().copied().max().unwrap_or(0);
+        if last == ABSENT {
+            let samples = self.times.len() as u64;
+            let width = samples.div_ceil(frames);
+            return ((0..samples).map(|it| (it / width) as u32).collect(), None);
+        }
+        let width = last / frames + 1;
+        let frames = self.times.iter().map(|time| (time / width) as u32);
+        (frames.collect(), Some(width))
+    }
+
+    fn sample(&mut self, entry: &Entry<'_>) -> Option<(SiteId, u64, u64)> {
+        let record = entry.record;
+        if self.name != DURATION {
+            let is_named = |id| entry.catalog.resource(id).name == self.name;
+            let slot = entry.sample.slots.iter().find(|it| is_named(it.resource))?;
+            let (tail, head) = slot.read(entry.sample.values)?;
+            let in_use = slot.wrap.distance(tail, head, record.ring);
+            return (record.phase != Phase::Aggregate).then_some((record.site, record.ts, in_use));
+        }
+        match record.phase {
+            Phase::End => Some((record.site, record.ts, present(record.dur)?)),
+            Phase::SpanBegin | Phase::SpanEnd => {
+                let (begin, end) = self.spans.pair(record)?;
+                let duration = present(end.ts)?.saturating_sub(present(begin.ts)?);
+                Some((begin.site, end.ts, duration))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Sink for Field {
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let Some((site, time, value)) = self.sample(entry) else {
+            return Ok(());
+        };
+        let site = entry.catalog.site(site);
+        let is_scope = |scope: &String| site.label() == scope || *site.location == **scope;
+        if self.scope.as_ref().is_none_or(is_scope)
+            && self.ring.is_none_or(|ring| ring == entry.record.ring)
+        {
+            // A sample is a time, a value and a frame.
+            let bytes = 20 * self.values.len() as u64;
+            check_memory(bytes, "choose fewer samples with --scope").map_err(io::Error::other)?;
+            self.times.push(time);
+            self.values.push(value);
+        }
+        Ok(())
+    }
+
+    fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
+        self.spans = SpanPairs::default();
+        self.runs.push(run);
+        Ok(())
+    }
+}

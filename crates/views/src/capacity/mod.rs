@@ -1,0 +1,154 @@
+//! The capacity answer for people: as `tables`, and as a `panel` of the report, in the same words.
+
+mod panel;
+mod tables;
+
+pub use panel::panel;
+pub use tables::write_capacity;
+
+use scopestats_analysis::text::units::amount;
+use scopestats_capacity::FELT;
+use scopestats_capacity::allocations::Behaviour;
+use scopestats_capacity::answer::{Advice, Answer, Conditional};
+use scopestats_model::{Allocator, Release, is_bytes};
+
+fn why_no_advice(answer: &Answer) -> &str {
+    let rings = || answer.resources.iter().filter(|it| it.ring.is_some());
+    if !answer.complete {
+        "the search was cancelled"
+    } else if rings().next().is_none() {
+        "only a ring can be sized, and these are levels"
+    } else if rings().all(|it| it.is_idle) {
+        (rings().find_map(|it| it.reason.as_deref())).unwrap_or("no record shows an allocation")
+    } else if rings().all(|it| it.safe_from.is_some()) {
+        "one of the runs is incomplete or has records without values, and may have needed more"
+    } else {
+        "this trace shows no size to be safe"
+    }
+}
+
+/// Such as `heap[2]=64K`, each with the advice that it comes from. `size` picks the size to set.
+fn settings(answer: &Answer, size: fn(&Advice) -> Option<u64>) -> Vec<(String, &Advice)> {
+    // With a single ring, the line for all rings is the only one that is needed.
+    let is_needed = |line: &&Advice| {
+        let alike = answer
+            .advice
+            .iter()
+            .filter(|it| it.resource == line.resource && size(it).is_some());
+        line.ring.is_none() || alike.map(|it| it.ring).ne([line.ring, None])
+    };
+    let setting = |line: &Advice| {
+        let ring = line.ring.map_or(String::new(), |ring| format!("[{ring}]"));
+        let size = exact_size(size(line)?, line.unit.as_deref());
+        Some(format!("{}{ring}={size}", line.resource))
+    };
+    let lines = answer.advice.iter().filter(is_needed);
+    lines.filter_map(|it| Some((setting(it)?, it))).collect()
+}
+
+/// The sizes that are safe only on a condition, such as `heap at 24K`, each with that condition.
+fn conditional_settings(answer: &Answer) -> Vec<(String, String)> {
+    let lines = settings(answer, |it| Some(it.conditional?.recommended)).into_iter();
+    let describe = |(setting, line): (String, &Advice)| {
+        // It is not written as a setting, so that nobody pastes it as one.
+        Some((
+            setting.replacen('=', " at ", 1),
+            describe_condition(line.conditional?, line.unit.as_deref()),
+        ))
+    };
+    lines.filter_map(describe).collect()
+}
+
+fn describe_condition(conditional: Conditional, unit: Option<&str>) -> String {
+    let allocator = (conditional.allocator == Some(Allocator::Slots))
+        .then_some(("any free units will do", "--allocator slots"));
+    let release = (conditional.release == Some(Release::Scope)).then_some((
+        "a scope's end frees what it allocated, and a full ring waits for that",
+        "--release scope",
+    ));
+    let (conditions, flags): (Vec<_>, Vec<_>) = allocator.into_iter().chain(release).unzip();
+    format!(
+        "only if {}; then safe from {}; if so, declare it or give {}",
+        conditions.join(", and "),
+        exact_size(conditional.safe_from, unit),
+        flags.join(" ")
+    )
+}
+
+/// To the unit, in a form that `--sizes` reads.
+fn exact_size(size: u64, unit: Option<&str>) -> String {
+    let suffixes = [(30, "G"), (20, "M"), (10, "K")];
+    let divides = |(shift, _): &&(u32, &str)| size > 0 && size.trailing_zeros() >= *shift;
+    match suffixes.iter().find(divides).filter(|_| is_bytes(unit)) {
+        Some((shift, suffix)) => format!("{}{suffix}", size >> shift),
+        None => size.to_string(),
+    }
+}
+
+fn describe_rules(rules: &Behaviour) -> String {
+    let mut parts = vec![
+        match rules.is_contiguous() {
+            true => "contiguous blocks",
+            false => "slots",
+        }
+        .to_owned(),
+        match rules.release {
+            Release::Scope => "released when their scope closes",
+            Release::Tail => "released as the recorded tail shows",
+            Release::Late => "released late",
+        }
+        .to_owned(),
+    ];
+    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
+    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
+    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
+    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
+    let source = match rules.assumed {
+        true => " (assumed; see --allocator and --release)",
+        false => "",
+    };
+    parts.join(", ") + source
+}
+
+/// It gives the size that the table calls safe, and then the smaller amount behind it, if there is one.
+fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
+    let size = |size| exact_size(size, advice.unit.as_deref());
+    let (safe_from, needed) = (advice.safe_from?, advice.needed?);
+    let bound = if advice.is_exact { "" } else { "at most " };
+    let basis = match (advice.conditional, advice.assumed) {
+        (Some(_), _) => " under any rule that the trace allows",
+        (None, true) => " if the assumed rules hold",
+        (None, false) => "",
+    };
+    let needs = format!("needs {bound}{}{basis}", size(safe_from));
+    Some(match needed < safe_from {
+        true => format!(
+            "{needs}, as the host accepts no smaller size that holds {0}; \
+             {headroom}% headroom is added to the {0}",
+            size(needed)
+        ),
+        false => format!("{needs}, plus {headroom}% headroom"),
+    })
+}
+
+/// What follows the size on a line of advice.
+fn describe_advice(advice: &Advice, headroom: f64) -> String {
+    let unit = advice.unit.as_deref();
+    let mut parts = Vec::new();
+    parts.extend((advice.capacity).map(|size| format!("now {}", exact_size(size, unit))));
+    parts.extend(describe_need(advice, headroom));
+    parts.extend(advice.saved.filter(|&it| it != 0).map(|saved| {
+        let verb = if saved > 0 { "saves" } else { "adds" };
+        let size = amount(saved.unsigned_abs().min(u64::MAX.into()) as u64, unit);
+        match unit.filter(|_| !is_bytes(unit)) {
+            Some(unit) => format!("{verb} {size} {unit}"),
+            None => format!("{verb} {size}"),
+        }
+    }));
+    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= FELT) {
+        parts.push(format!("takes {slowdown:.2}x the time"));
+        let from = advice.full_speed_from.map(|size| exact_size(size, unit));
+        parts.extend(from.map(|size| format!("full speed from {size}")));
+    }
+    parts.join("; ")
+}

@@ -1,0 +1,267 @@
+//! The capacity answer as tables, ending in the lines to paste.
+
+use std::io::{self, Write};
+
+use super::{
+    conditional_settings, describe_advice, describe_rules, exact_size, settings, why_no_advice,
+};
+use scopestats_analysis::text::table::{Style, Table, Tone};
+use scopestats_analysis::text::units::{count, counted, duration, share};
+use scopestats_capacity::answer::{Answer, Decided, Finding, Place};
+
+/// Of one ring's failing ranges, and of its sizes before those with one verdict are joined.
+const MOST_RANGES: usize = 8;
+const MOST_SIZES: usize = 64;
+
+/// `has_sizes` says that the user named sizes to decide.
+pub fn write_capacity(
+    out: &mut dyn Write,
+    answer: &Answer,
+    has_sizes: bool,
+    style: Style,
+) -> io::Result<()> {
+    let findings: Vec<_> = answer.resources.iter().filter(|it| !it.is_idle).collect();
+    let mut sheet = Sheet {
+        out,
+        style,
+        findings: &findings,
+    };
+    sheet.bounds()?;
+    sheet.failing()?;
+    if has_sizes {
+        sheet.verdicts()?;
+    }
+    sheet.slowdown()?;
+    sheet.risk()?;
+    sheet.conditional(answer)?;
+    sheet.advice(answer)
+}
+
+fn size_in(finding: &Finding, size: u64) -> Option<String> {
+    Some(exact_size(size, finding.unit.as_deref()))
+}
+
+type Row<'a, T> = (&'a Finding, T);
+
+/// Starts with the columns that say which ring a row is about.
+fn table<'a, T>(rows: &'a [Row<'a, T>]) -> Table<'a, Row<'a, T>> {
+    Table::of(rows)
+        .text("run", |(it, _)| Some(&it.run.as_ref()?.label))
+        .text("resource", |(it, _)| Some(&it.resource))
+        .number("ring", |(it, _)| Some(it.ring?.to_string()))
+}
+
+fn with_place<'a, R>(
+    table: Table<'a, R>,
+    title: &str,
+    place: impl Fn(&'a R) -> Option<&'a Place>,
+) -> Table<'a, R> {
+    table
+        .text(title, |row| Some(place(row)?.site.place()))
+        .text("scope", |row| place(row)?.site.name.as_ref())
+        .number("task", |row| Some(place(row)?.task_id?.to_string()))
+}
+
+struct Sheet<'a> {
+    out: &'a mut dyn Write,
+    style: Style,
+    findings: &'a [&'a Finding],
+}
+
+impl<'a> Sheet<'a> {
+    fn rows<I: IntoIterator>(&self, of: impl Fn(&'a Finding) -> I) -> Vec<Row<'a, I::Item>> {
+        let rows = |&finding| of(finding).into_iter().map(move |it| (finding, it));
+        self.findings.iter().flat_map(rows).collect()
+    }
+
+    /// Each remark once for each resource, with the rings that it holds for if those are not all.
+    fn remarks(&mut self, tone: Tone, of: impl Fn(&Finding) -> Option<String>) -> io::Result<()> {
+        let mut remarks = indexmap::IndexMap::<_, Vec<_>>::new();
+        for (finding, remark) in self.rows(&of) {
+            let rings = remarks.entry((&finding.resource, remark)).or_default();
+            rings.push(finding.ring);
+        }
+        for ((resource, remark), mut rings) in remarks {
+            let all = self.findings.iter().filter(|it| it.resource == *resource);
+            let subject = if rings.len() == all.count() {
+                resource.clone()
+            } else {
+                rings.sort_unstable();
+                rings.dedup();
+                let rings: Vec<_> = rings.iter().flatten().map(u32::to_string).collect();
+                format!("{resource}, ring {}", rings.join(", "))
+            };
+            (self.style).note(self.out, tone, &format!("{subject}: {remark}"))?;
+        }
+        Ok(())
+    }
+
+    fn bounds(&mut self) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "{}",
+            self.style.paint(Tone::Strong, "Sizes that fit")
+        )?;
+        let rows = self.rows(|_| [()]);
+        let minimum = |it: &Finding| match it.minimum {
+            Some(size) => size_in(it, size),
+            None => Some(format!("≥ {}", size_in(it, it.lower_bound?)?)),
+        };
+        let table = table(&rows)
+            .number("now", |(it, ())| size_in(it, it.capacity?))
+            .number("observed", |(it, ())| size_in(it, it.observed))
+            .number("minimum", |(it, ())| minimum(it))
+            .number("safe from", |(it, ())| size_in(it, it.safe_from?));
+        with_place(table, "fullest at", |(it, ())| it.fullest.as_ref())
+            .write(self.out, self.style)?;
+        self.remarks(Tone::Faint, |it| it.rules.as_ref().map(describe_rules))?;
+        self.remarks(Tone::Warning, |it| {
+            Some(format!("not exact: {}", it.reason.as_ref()?))
+        })
+    }
+
+    fn failing(&mut self) -> io::Result<()> {
+        let rows = self.rows(|it| it.failing.iter().take(MOST_RANGES));
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let heading = match rows.iter().filter(|(it, _)| it.only_waits).count() {
+            0 => "Larger sizes that deadlock",
+            all if all == rows.len() => "Larger sizes that would wait",
+            _ => "Larger sizes that deadlock or wait",
+        };
+        self.style.heading(self.out, heading)?;
+        let table = table(&rows)
+            .number("from", |(it, range)| size_in(it, range.from))
+            .number("below", |(it, range)| size_in(it, range.to + 1));
+        with_place(table, "blocks at", |(_, it)| Some(&it.blocks)).write(self.out, self.style)?;
+        self.remarks(Tone::Faint, |it| {
+            let cut = it
+                .failing
+                .len()
+                .checked_sub(MOST_RANGES)
+                .filter(|&it| it > 0)?;
+            Some(format!(
+                "and {}; --json lists all",
+                counted(cut as u64, "more range")
+            ))
+        })
+    }
+
+    fn verdicts(&mut self) -> io::Result<()> {
+        let rows = self.rows(|finding| {
+            let is_long = finding.sizes.len() > MOST_SIZES;
+            (finding.sizes).chunk_by(move |a, b| {
+                is_long && (a.fits, a.reason) == (b.fits, b.reason) && a.size < b.size
+            })
+        });
+        let sizes = |(finding, alike): &Row<&[Decided]>| {
+            let first = size_in(finding, alike[0].size)?;
+            match alike {
+                [_, .., last] => Some(format!("{first}..{}", size_in(finding, last.size)?)),
+                _ => Some(first),
+            }
+        };
+        let verdict = |(finding, alike): &Row<&[Decided]>| match (alike[0].fits, alike[0].reason) {
+            (Some(true), _) => ("fits", Tone::Good),
+            (Some(false), None) if finding.only_waits => ("would wait", Tone::Warning),
+            (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
+            (None, _) => ("unknown", Tone::Warning),
+        };
+        self.style.heading(self.out, "The sizes asked for")?;
+        let table = table(&rows)
+            .number("size", sizes)
+            .text("verdict", |row| Some(verdict(row).0));
+        with_place(table, "blocks at", |(_, alike)| alike[0].blocks.as_ref()).write_toned(
+            self.out,
+            self.style,
+            |row| verdict(row).1,
+        )
+    }
+
+    fn slowdown(&mut self) -> io::Result<()> {
+        let rows = self.rows(|finding| {
+            let points = finding.slowdown.as_ref().map_or(&[][..], |it| &it.sizes);
+            let percent = |slowdown: f64| (slowdown * 100.0).round();
+            let is_felt = points.iter().any(|it| percent(it.slowdown) > 100.0);
+            let steps = points.chunk_by(move |a, b| percent(a.slowdown) == percent(b.slowdown));
+            steps.filter(move |_| is_felt).map(|alike| &alike[0])
+        });
+        if self.findings.iter().all(|it| it.slowdown.is_none()) {
+            return Ok(());
+        }
+        (self.style).heading(self.out, "Sizes that would slow the run")?;
+        let is_timed = |it: &&Finding| it.slowdown.as_ref().is_some_and(|it| it.reason.is_none());
+        if self.findings.iter().any(is_timed) {
+            table(&rows)
+                .number("size", |(it, point)| size_in(it, point.size))
+                .number("time", |(_, it)| Some(format!("{:.2}x", it.slowdown)))
+                .number("stalls", |(_, it)| Some(count(it.stalls)))
+                .number("stalled", |(_, it)| Some(duration(it.stalled_ns)))
+                .write(self.out, self.style)?;
+        }
+        self.remarks(Tone::Faint, |it| match it.slowdown.as_ref()?.reason {
+            Some(reason) => Some(format!("unavailable: {reason}")),
+            None => (it.conditional).map(|_| {
+                "a size below the safe one runs only under a rule that nobody gave".into()
+            }),
+        })
+    }
+
+    fn risk(&mut self) -> io::Result<()> {
+        if self.findings.iter().all(|it| it.risk.is_none()) {
+            return Ok(());
+        }
+        let rows = self.rows(|it| it.risk.iter().flat_map(|risk| &risk.sizes));
+        (self.style).heading(self.out, "Risk, with the scopes in other orders")?;
+        if !rows.is_empty() {
+            table(&rows)
+                .number("size", |(it, odds)| size_in(it, odds.size))
+                .number("runs", |(_, it)| Some(count(it.runs)))
+                .number("deadlock", |(_, it)| Some(share(it.deadlock_share)))
+                .number("stalls p50", |(_, it)| Some(count(it.stalls.as_ref()?.p50)))
+                .number("p99", |(_, it)| Some(count(it.stalls.as_ref()?.p99)))
+                .number("stalled p50", |(_, it)| {
+                    Some(duration(it.stalled_ns.as_ref()?.p50))
+                })
+                .number("p99", |(_, it)| Some(duration(it.stalled_ns.as_ref()?.p99)))
+                .write(self.out, self.style)?;
+        }
+        self.remarks(Tone::Faint, |it| {
+            Some(format!("unavailable: {}", it.risk.as_ref()?.reason?))
+        })
+    }
+
+    fn conditional(&mut self, answer: &Answer) -> io::Result<()> {
+        let lines = conditional_settings(answer);
+        if !lines.is_empty() {
+            (self.style).heading(
+                self.out,
+                "Conditional sizes, which the trace does not show to be safe",
+            )?;
+        }
+        for (size, condition) in lines {
+            (self.style).note(self.out, Tone::Warning, &format!("{size}: {condition}"))?;
+        }
+        Ok(())
+    }
+
+    fn advice(&mut self, answer: &Answer) -> io::Result<()> {
+        let lines = settings(answer, |it| it.recommended);
+        self.style.heading(self.out, "Advice")?;
+        if lines.is_empty() {
+            return self.style.note(
+                self.out,
+                Tone::Warning,
+                &format!("none: {}", why_no_advice(answer)),
+            );
+        }
+        let width = lines.iter().map(|it| it.0.len()).max().unwrap_or(0);
+        for (setting, line) in lines {
+            let tone = line.ring.map_or(Tone::Strong, |_| Tone::Plain);
+            let reasons = describe_advice(line, answer.headroom);
+            (self.style).note(self.out, tone, &format!("{setting:width$}  # {reasons}"))?;
+        }
+        Ok(())
+    }
+}

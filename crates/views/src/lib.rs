@@ -1,0 +1,14 @@
+//! What only the command line shows: timelines, pages, pictures and exports.
+
+pub mod capacity;
+pub mod export;
+mod page;
+pub mod picture;
+pub mod report;
+pub mod sweep;
+pub mod swim_lane;
+pub mod timeline;
+
+#[cfg(test)]
+#[path = "../../../tests/common/skip.rs"]
+mod skip;

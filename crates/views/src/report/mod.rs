@@ -1,0 +1,105 @@
+//! The page of `scopestats report`. Its script is `viewer/report/`, where `types.d.ts` describes
+//! the data.
+
+mod tracks;
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use crate::page::{self, Columns};
+use crate::timeline::Timeline;
+use scopestats_analysis::text::health::{facts, notes, verdict};
+use scopestats_analysis::{Job, Query, Summary, ViewName};
+use scopestats_model::Catalog;
+
+/// A larger page is merged further.
+const MAX_BYTES: usize = 10_000_000;
+/// With an estimate above this, a page is merged without being packed first.
+const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
+/// Merging stops short of this share of a timeline, since then the tables are what is too large.
+const LEAST_SHARE: f64 = 0.01;
+/// The most rows in a table.
+const MAX_ROWS: usize = 2000;
+
+pub struct Report<'a> {
+    pub job: &'a Job,
+    pub catalog: &'a Catalog,
+    /// The arguments with which the page spells a command for more detail.
+    pub arguments: Vec<String>,
+    /// Why each run that is missing could not be read.
+    pub unread: &'a [String],
+    /// The data of that panel, if the run has rings.
+    pub capacity: Option<Value>,
+}
+
+impl Report<'_> {
+    /// Merges `timeline` as far as the page's size demands.
+    pub fn html(self, timeline: &mut Timeline) -> io::Result<Vec<u8>> {
+        let query = Query {
+            limit: Some(MAX_ROWS),
+            views: vec![ViewName::Tree, ViewName::Task],
+            ..Query::default()
+        };
+        let mut summary = Summary::of(self.job, self.catalog, &query);
+        query.cut(&mut summary.status.open_scopes);
+        let status = &summary.status;
+        let mut data = json!({
+            "health": {
+                "verdict": verdict(status),
+                "facts": facts(status),
+                "notes": status.runs.iter().map(notes).collect::<Vec<_>>(),
+            },
+            "summary": summary,
+            "rowsCut": summary.scopes_cut + summary.spans_cut,
+            "arguments": self.arguments,
+            "unread": self.unread,
+        });
+        quote_task_ids(&mut data["summary"]);
+        for (index, scope) in status.open_scopes.iter().enumerate() {
+            data["summary"]["status"]["open_scopes"][index]["openNs"] = scope.open_ns.into();
+        }
+        if let Some(capacity) = self.capacity {
+            data["capacity"] = capacity;
+        }
+
+        let mut kept = 1.0;
+        let mut shrink = |timeline: &mut Timeline, bytes: usize| {
+            // What is left packs less well than what goes.
+            let share = 0.85 * MAX_BYTES as f64 / bytes as f64;
+            kept *= share;
+            kept >= LEAST_SHARE && timeline.coarsen(share)
+        };
+        loop {
+            let data = page::Data::new(|columns| {
+                let mut data = data.clone();
+                data["timeline"] = tracks::encode(timeline, self.catalog, columns);
+                data
+            })?;
+            let likely = data.likely_bytes()?;
+            if likely > SURELY_TOO_LARGE && shrink(timeline, likely) {
+                continue;
+            }
+            let page = data.html("report")?;
+            if page.len() <= MAX_BYTES || !shrink(timeline, page.len()) {
+                return Ok(page);
+            }
+        }
+    }
+}
+
+/// As numbers, a script would round the large ones.
+fn quote_task_ids(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(quote_task_ids),
+        Value::Object(fields) => {
+            if fields.contains_key("site")
+                && let Some(id) = fields.get_mut("task_id")
+            {
+                *id = id.to_string().into();
+            }
+            fields.values_mut().for_each(quote_task_ids);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,277 @@
+//! The panels of curves: resources, charts, quantile bands and heatmaps.
+
+use std::ops::Range;
+
+use super::Scale;
+use super::legend::Legend;
+use super::panels::{Body, Panel};
+use crate::picture::palette::{BLUE, Colour, GREEN, INK, ORANGE, RED, ramp};
+use crate::picture::{Area, Axis, Canvas, Pen, Plot, Quantity, Swatch, Tick};
+use crate::timeline::curves::{Band, Curve, Heatmap};
+use crate::timeline::{self, Chart, Gauge, Group, Track};
+use scopestats_analysis::text::health::describe;
+use scopestats_analysis::text::units::{amount, duration, share};
+use scopestats_model::{Catalog, Phase, present};
+
+pub const HEIGHT: f32 = 72.0;
+const HEADROOM: f64 = 1.1;
+const WASH: Colour = Colour::hex(0xd9e8f6);
+const CURVE_PENS: [Pen; 2] = [Pen::solid(BLUE, 1.0), Pen::solid(ORANGE, 1.0)];
+const LIMIT: Pen = Pen::dashed(RED, 1.25);
+/// A capacity that is so many times the peak would flatten the curve, and is only named.
+const FARTHEST_CAPACITY: u64 = 5;
+/// More readings than this would be a smear of dots.
+const MAX_DOTS: usize = 400;
+const PHASES: [(Phase, Colour, &str); 3] = [
+    (Phase::Begin, GREEN, "begin"),
+    (Phase::Task, ORANGE, "task"),
+    (Phase::End, INK, "end"),
+];
+
+pub enum Graph<'a> {
+    /// With its capacity, if that is on the scale.
+    Gauge(&'a Gauge, Option<f64>),
+    Chart(&'a Chart),
+    Band(&'a Band),
+    Heatmap(&'a Heatmap),
+}
+
+/// `None` for lanes.
+pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Option<Panel<'a>> {
+    let (mut title, mut legend) = (track.name.clone(), Legend::default());
+    let (y, graph) = match &track.plot {
+        timeline::Plot::Lanes(_) => return None,
+        timeline::Plot::Gauge(index) => {
+            let gauge = &group.resources.gauges[*index];
+            describe_gauge(gauge, group, catalog, &mut title, &mut legend)
+        }
+        timeline::Plot::Chart(chart) => (
+            describe_chart(chart, &mut title, &mut legend),
+            Graph::Chart(chart),
+        ),
+        timeline::Plot::Band(band) => {
+            legend.add(Swatch::Line(CURVE_PENS[0]), "p50");
+            legend.add(Swatch::Line(CURVE_PENS[1]), "p99");
+            let highest = band.quantiles.iter().flatten().map(|it| it[1]);
+            title += &format!(
+                ": highest p99 {}",
+                duration(highest.clone().fold(0.0, f64::max) as u64)
+            );
+            (up_to(highest, Quantity::Nanoseconds), Graph::Band(band))
+        }
+        timeline::Plot::Heatmap(heatmap) => {
+            legend.add(Swatch::Ramp, "few to many");
+            (duration_axis(heatmap.keys()), Graph::Heatmap(heatmap))
+        }
+    };
+    Some(Panel {
+        title,
+        legend,
+        y,
+        height: HEIGHT,
+        body: Body::Graph(graph),
+    })
+}
+
+fn up_to(values: impl Iterator<Item = f64>, quantity: Quantity) -> Axis {
+    Axis::new(0.0, HEADROOM * values.fold(0.0, f64::max), quantity, 4)
+}
+
+fn describe_gauge<'a>(
+    gauge: &'a Gauge,
+    group: &Group,
+    catalog: &Catalog,
+    title: &mut String,
+    legend: &mut Legend,
+) -> (Axis, Graph<'a>) {
+    let unit = catalog.resource(gauge.resource).unit.as_deref();
+    let origin = |sample: u32| {
+        let resources = &group.resources;
+        resources.origins[resources.samples[sample as usize].origin as usize]
+    };
+    let highest = gauge.peak();
+    let peak = highest.map_or(0, |it| it.level);
+    *title += &format!(": peak {}", amount(peak, unit));
+    let capacity = gauge.capacity.filter(|&it| it > 0);
+    if let Some(capacity) = capacity {
+        let share = share(peak as f64 / capacity as f64);
+        *title += &format!(" of {} ({share})", amount(capacity, unit));
+    }
+    if let Some(reading) = highest {
+        let site = catalog.site(origin(reading.sample).site);
+        *title += &format!(" in {}", describe(site));
+        if origin(reading.sample).phase == Phase::Task {
+            let task = group.resources.samples[reading.sample as usize].task_id;
+            title.extend(present(task).map(|id| format!(", task {id}")));
+        }
+    }
+
+    for (phase, colour, name) in PHASES {
+        let mut phases = gauge.readings.iter().map(|it| origin(it.sample).phase);
+        if gauge.readings.len() <= MAX_DOTS && phases.any(|it| it == phase) {
+            legend.add(Swatch::Dot(colour), name);
+        }
+    }
+    let near = capacity.filter(|&it| it <= peak.saturating_mul(FARTHEST_CAPACITY));
+    let near = near.map(|it| it as f64);
+    if near.is_some() {
+        legend.add(Swatch::Line(LIMIT), "capacity");
+    }
+    let y = up_to(near.into_iter().chain([peak as f64]), Quantity::of(unit));
+    (y, Graph::Gauge(gauge, near))
+}
+
+fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axis {
+    let values = || (chart.curves.iter()).flat_map(|it| it.points.iter().map(|it| it.1));
+    let quantity = match values().all(|it| it.fract() == 0.0) {
+        true => Quantity::of(chart.unit.as_deref()),
+        false => Quantity::Real,
+    };
+    let main = chart.curves.iter().take(1).flat_map(|it| &it.points);
+    let peak = main.map(|it| it.1).fold(0.0, f64::max);
+    *title += &format!(": peak {}", quantity.text(peak));
+    if let (Some(unit), Quantity::Real | Quantity::Whole) = (&chart.unit, quantity) {
+        *title += &format!("{}{unit}", if unit.starts_with('/') { "" } else { " " });
+    }
+    if chart.curves.len() > 1 {
+        for (curve, pen) in chart.curves.iter().zip(CURVE_PENS) {
+            legend.add(Swatch::Line(pen), &curve.name);
+        }
+    }
+    if let Some((name, level)) = &chart.limit {
+        let name = format!("{name} {}", quantity.text(*level));
+        legend.add(Swatch::Line(LIMIT), name);
+    }
+    up_to(values().chain(chart.limit.iter().map(|it| it.1)), quantity)
+}
+
+/// In bins, with ticks at powers of ten, or at its ends if it holds fewer than two.
+fn duration_axis(keys: Range<usize>) -> Axis {
+    let (from, to) = (keys.start as f64, keys.end as f64);
+    let tick = |at: f64, ns: f64| Tick {
+        at,
+        label: Quantity::Nanoseconds.text(ns),
+    };
+    let decade = |ns: u64| tick(Heatmap::SCALE.key(ns) as f64 + 0.5, ns as f64);
+    let decades = (0..20).map(|power| decade(10u64.pow(power)));
+    let decades: Vec<_> = decades.filter(|it| (from..to).contains(&it.at)).collect();
+    let edge = |key: f64| tick(key, Heatmap::SCALE.edge(key as i128) as f64);
+    let ticks = match decades.len() {
+        0 | 1 => vec![edge(from), edge(to)],
+        count => decades.into_iter().step_by(count.div_ceil(4)).collect(),
+    };
+    Axis { from, to, ticks }
+}
+
+impl Graph<'_> {
+    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, scale: &Scale, group: &Group) {
+        let mut painter = Painter {
+            canvas,
+            plot,
+            scale,
+            group,
+        };
+        match *self {
+            Self::Gauge(gauge, capacity) => painter.gauge(gauge, capacity),
+            Self::Chart(chart) => {
+                for (index, curve) in chart.curves.iter().enumerate() {
+                    painter.steps(curve, CURVE_PENS[index % CURVE_PENS.len()], index == 0);
+                }
+                painter.limit(chart.limit.as_ref().map(|it| it.1));
+            }
+            Self::Band(band) => painter.band(band),
+            Self::Heatmap(heatmap) => painter.heatmap(heatmap),
+        }
+    }
+}
+
+struct Painter<'a> {
+    canvas: &'a mut Canvas,
+    plot: &'a Plot<'a>,
+    scale: &'a Scale,
+    group: &'a Group,
+}
+
+impl Painter<'_> {
+    fn at(&self, time: u64, value: f64) -> [f32; 2] {
+        self.plot.at(self.scale.at(time), value)
+    }
+
+    /// In upright blocks, which stay crisp and quick however many there are.
+    fn steps(&mut self, curve: &Curve, pen: Pen, is_filled: bool) {
+        let mut corners: Vec<_> = (curve.thinned(self.scale.pixel()))
+            .map(|(time, value)| self.at(time, value))
+            .collect();
+        let end = self.scale.x(self.plot.area, self.group.end);
+        corners.extend(corners.last().map(|&[x, y]| [end.max(x), y]));
+        let pairs = || corners.iter().zip(corners.iter().skip(1));
+        for (&from, &[x, _]) in pairs().filter(|_| is_filled) {
+            (self.canvas).fill(Area::new(from, [x, self.plot.area.bottom]), WASH);
+        }
+        for (&from, &to) in pairs() {
+            let bend = [to[0], from[1]];
+            for line in [Area::new(from, bend), Area::new(bend, to)] {
+                self.canvas.fill(line.grown(pen.width / 2.0), pen.colour);
+            }
+        }
+    }
+
+    fn limit(&mut self, level: Option<f64>) {
+        if let Some(level) = level {
+            let ends = [self.plot.x.from, self.plot.x.to].map(|x| self.plot.at(x, level));
+            self.canvas.line(&ends, LIMIT);
+        }
+    }
+
+    fn gauge(&mut self, gauge: &Gauge, capacity: Option<f64>) {
+        let resources = &self.group.resources;
+        self.steps(&resources.occupancy(gauge), CURVE_PENS[0], true);
+        self.limit(capacity);
+        if gauge.readings.len() > MAX_DOTS {
+            return;
+        }
+        for reading in &gauge.readings {
+            let sample = resources.samples[reading.sample as usize];
+            let phase = resources.origins[sample.origin as usize].phase;
+            if let Some(&(_, colour, _)) = PHASES.iter().find(|it| it.0 == phase) {
+                (self.canvas).dot(self.at(sample.time, reading.level as f64), colour);
+            }
+        }
+    }
+
+    /// Empty frames are bridged, and the dots show which frames have a figure.
+    fn band(&mut self, band: &Band) {
+        let middle = |it| {
+            band.frames
+                .start_of(it)
+                .midpoint(band.frames.start_of(it + 1))
+        };
+        let curves = [0, 1].map(|which| {
+            let frames = band.quantiles.iter().enumerate();
+            let points = frames.filter_map(|(at, it)| Some(self.at(middle(at), (*it)?[which])));
+            points.collect::<Vec<_>>()
+        });
+        let outline = curves[0].iter().chain(curves[1].iter().rev()).copied();
+        self.canvas.polygons(&[outline.collect()], WASH);
+        for (points, pen) in curves.iter().zip(CURVE_PENS).rev() {
+            self.canvas.line(points, pen);
+            if points.len() < band.frames.count || points.len() == 1 {
+                points
+                    .iter()
+                    .for_each(|&it| self.canvas.dot(it, pen.colour));
+            }
+        }
+    }
+
+    fn heatmap(&mut self, heatmap: &Heatmap) {
+        let most = heatmap.counts.iter().flatten().copied().max().unwrap_or(0);
+        for (frame, counts) in heatmap.counts.iter().enumerate() {
+            let [start, end] = [frame, frame + 1].map(|it| heatmap.frames.start_of(it));
+            for (key, &count) in counts.iter().enumerate().filter(|(_, it)| **it > 0) {
+                let cell = Area::new(self.at(start, key as f64), self.at(end, key as f64 + 1.0));
+                let shade = (count as f64).ln_1p() / (most as f64).ln_1p();
+                self.canvas.fill(cell, ramp(0.15 + 0.85 * shade));
+            }
+        }
+    }
+}

@@ -1,0 +1,386 @@
+//! The panels of bars: the threads' scopes, and spans in their lanes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use foldhash::HashMap;
+
+use super::legend::Legend;
+use super::panels::{Body, Panel};
+use super::{LINE, Scale};
+use crate::picture::palette::{BARS, Colour, FAINT, FRAME, GRID, INK, ORANGE, PAPER, PURPLE, RED};
+use crate::picture::{Align, Area, Axis, Canvas, Font, Pen, Swatch, Tick};
+use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
+use scopestats_model::{Catalog, SiteId};
+
+/// Rows shrink from this height until they fit. Below the second, bars have no text or border.
+const ROW: f32 = 20.0;
+const LEGIBLE_ROW: f32 = 11.0;
+/// The least distance between two labels on the left, and the most that one takes.
+const LABEL_PITCH: f32 = 13.0;
+const LABEL_WIDTH: f32 = 150.0;
+const LEAST_TEXT: f32 = 24.0;
+/// A name that is cut shorter than this says nothing.
+const FEWEST_CHARACTERS: usize = 5;
+/// A key and a legend that take less share a line.
+const ONE_LINE: f32 = 640.0;
+const KEY_WIDTH: f32 = 980.0;
+const GAP: Colour = Colour([0xd1, 0x24, 0x2f, 0x48]);
+const LINK: Pen = Pen::solid(FAINT, 1.0);
+
+/// The sites that took the largest shares of their runs have a colour each, throughout a picture.
+pub struct Colours(Vec<SiteId>);
+
+impl Colours {
+    pub fn of(groups: &[Group]) -> Self {
+        let mut shares = BTreeMap::<SiteId, f64>::new();
+        for group in groups {
+            let length = (group.end - group.start).max(1) as f64;
+            for track in &group.tracks {
+                if let timeline::Plot::Lanes(set @ LaneSet { strand: None, .. }) = &track.plot {
+                    bars(set).for_each(|it| {
+                        *shares.entry(it.site).or_default() += it.total as f64 / length
+                    });
+                }
+            }
+        }
+        let mut sites: Vec<_> = shares.keys().copied().collect();
+        sites.sort_by(|one, other| shares[other].total_cmp(&shares[one]));
+        sites.truncate(BARS.len());
+        Self(sites)
+    }
+
+    fn of_site(&self, site: SiteId) -> Option<Colour> {
+        Some(BARS[self.0.iter().position(|&it| it == site)?])
+    }
+}
+
+fn bars(set: &LaneSet) -> impl Iterator<Item = &Slice> {
+    let rows = set.rows.iter();
+    (rows.filter(|row| !matches!(row.role, Role::Tasks | Role::Gaps))).flat_map(|row| &row.slices)
+}
+
+/// The colour of the border that marks it, and its name.
+fn mark(ending: Ending) -> Option<(Colour, &'static str)> {
+    match ending {
+        Ending::Whole => None,
+        Ending::Unwound => Some((ORANGE, "unwound")),
+        Ending::BeginLost | Ending::EndLost => Some((PURPLE, "begin or end lost")),
+        Ending::Failed => Some((RED, "failed")),
+        Ending::Open => Some((RED, "left open")),
+    }
+}
+
+/// The rows that have a height. Gaps are drawn over them.
+fn stacked(set: &LaneSet) -> impl Iterator<Item = &Row> {
+    set.rows.iter().filter(|row| row.role != Role::Gaps)
+}
+
+pub struct Lanes<'a> {
+    sets: Vec<&'a LaneSet>,
+    /// The first row of each thread or lane, and then the number of rows.
+    tops: Vec<usize>,
+    catalog: &'a Catalog,
+    colours: &'a Colours,
+    /// The sites' colours, line by line.
+    pub key: Vec<Legend>,
+}
+
+/// `sets` are threads, or else one set of lanes. The plot and its key are no higher than `room`.
+pub fn panel<'a>(
+    sets: &[(&str, &'a LaneSet)],
+    catalog: &'a Catalog,
+    colours: &'a Colours,
+    room: f32,
+) -> Panel<'a> {
+    let (mut tops, mut names, mut rows) = (Vec::new(), Vec::new(), 0);
+    for &(name, set) in sets {
+        if let Some(tid) = set.tid {
+            // Without threads, the panel's title says it all.
+            let name = if tid == 0 && sets.len() == 1 {
+                ""
+            } else {
+                name
+            };
+            tops.push(rows);
+            names.push(Font::LABEL.fit(name, LABEL_WIDTH));
+        }
+        let first = rows;
+        for row in stacked(set) {
+            if row.role == Role::Lane {
+                names.push(format!("lane {}", tops.len() + 1));
+                tops.push(rows);
+            }
+            rows += 1;
+        }
+        rows = rows.max(first + 1);
+    }
+    let title = match sets[0] {
+        (_, LaneSet { tid: Some(1..), .. }) => "Threads",
+        (name, _) => name,
+    };
+    let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
+    let (mut key, mut legend) = (key(&sets, catalog, colours), marks(&sets));
+    if key.width() + legend.width() < ONE_LINE {
+        legend = mem::take(&mut key).followed_by(legend);
+    }
+    let key = key.wrapped(KEY_WIDTH);
+
+    let height = (room - LINE * key.len() as f32).clamp(LINE, ROW * rows as f32);
+    let pitch = height / rows as f32;
+
+    let mut free_from = 0.0;
+    let tick = |(&top, label): (&usize, String)| {
+        let y = (top as f32 + 0.5) * pitch;
+        (y >= free_from).then(|| {
+            free_from = y + LABEL_PITCH;
+            let at = top as f64 + 0.5;
+            Tick { at, label }
+        })
+    };
+    let y = Axis {
+        from: rows as f64,
+        to: 0.0,
+        ticks: tops.iter().zip(names).filter_map(tick).collect(),
+    };
+    tops.push(rows);
+    Panel {
+        title: title.to_owned(),
+        legend,
+        y,
+        height,
+        body: Body::Lanes(Lanes {
+            key,
+            sets,
+            tops,
+            catalog,
+            colours,
+        }),
+    }
+}
+
+fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &Colours) -> Legend {
+    let by_site = sets.iter().filter(|set| set.strand.is_none());
+    let sites: BTreeSet<_> = by_site
+        .flat_map(|set| bars(set).map(|it| it.site))
+        .collect();
+    let mut key = Legend::default();
+    for (site, colour) in colours.0.iter().zip(BARS).filter(|it| sites.contains(it.0)) {
+        key.add(Swatch::Block(colour), catalog.site(*site).label());
+    }
+    if sites.iter().any(|&site| colours.of_site(site).is_none()) {
+        key.add(Swatch::Block(FRAME), "others");
+    }
+    key
+}
+
+/// Names the marks that occur.
+fn marks(sets: &[&LaneSet]) -> Legend {
+    let mut legend = Legend::default();
+    let set = sets[0];
+    if let Some(lead) = set
+        .lead
+        .filter(|_| bars(set).any(|it| lead_of(set, it) > 0))
+    {
+        let name = &set.details[lead].name;
+        legend.add(Swatch::Block(paler(BARS[0])), format!("until {name}"));
+        legend.add(Swatch::Block(BARS[0]), "after it");
+    }
+    let are_joined = |pair: &[Slice]| strand_of(set, &pair[0]) == strand_of(set, &pair[1]);
+    if let Some(strand) = set.strand
+        && (set.rows.iter()).any(|row| row.slices.windows(2).any(are_joined))
+    {
+        legend.add(
+            Swatch::Line(LINK),
+            format!("same {}", set.details[strand].name),
+        );
+    }
+    let has = |role| (sets.iter().flat_map(|set| &set.rows)).any(|row| row.role == role);
+    if has(Role::Tasks) {
+        legend.add(Swatch::Block(FAINT), "tasks");
+    }
+    if has(Role::Gaps) {
+        legend.add(Swatch::Block(GAP), "records dropped");
+    }
+    let endings = sets.iter().flat_map(|set| bars(set)).map(|it| it.ending);
+    let marks: BTreeMap<_, _> = endings.filter_map(mark).map(|it| (it.1, it.0)).collect();
+    for (name, colour) in marks {
+        legend.add(Swatch::Border(colour), name);
+    }
+    legend
+}
+
+fn paler(colour: Colour) -> Colour {
+    colour.mixed(PAPER, 0.6)
+}
+
+/// How much of its start is drawn paler.
+fn lead_of(set: &LaneSet, slice: &Slice) -> u64 {
+    match set.lead.map(|it| &set.details[it].values) {
+        Some(Values::Numbers(times, _)) if slice.count == 1 => times[slice.detail as usize] as u64,
+        _ => 0,
+    }
+}
+
+fn strand_of<'a>(set: &'a LaneSet, slice: &Slice) -> Option<&'a str> {
+    match &set.details[set.strand?].values {
+        Values::Texts(texts) => Some(&texts[slice.detail as usize]),
+        _ => None,
+    }
+}
+
+/// The colour that each strand took when it was first met. Neighbours in a row then differ.
+type Strands<'a> = HashMap<&'a str, Colour>;
+
+impl Lanes<'_> {
+    pub fn draw(&self, canvas: &mut Canvas, area: Area, scale: &Scale) {
+        let rows = self.tops.last().copied().unwrap_or(1);
+        let band = |from: usize, to: usize| {
+            let [top, bottom] = [from, to].map(|it| it as f32 * area.height() / rows as f32);
+            Area::new([area.left, area.top + top], [area.right, area.top + bottom])
+        };
+        for pair in self.tops.windows(2).skip(1).step_by(2) {
+            let stripe = band(pair[0], pair[1]);
+            if stripe.height() >= 2.0 {
+                canvas.fill(stripe, GRID.faded(0.6));
+            }
+        }
+
+        let (mut strands, mut next) = (Strands::default(), 0);
+        for set in &self.sets {
+            let first = next;
+            for row in stacked(set) {
+                let mut area = band(next, next + 1);
+                let inset = (area.height() / 8.0).min(2.0) * f32::from(area.height() >= 3.0);
+                (area.top, area.bottom) = (area.top + inset, area.bottom - inset);
+                let mut painter = Painter {
+                    lanes: self,
+                    set,
+                    canvas,
+                    area,
+                    scale,
+                    is_legible: area.height() + 2.0 * inset >= LEGIBLE_ROW,
+                };
+                match row.role {
+                    Role::Tasks => painter.tasks(&row.slices),
+                    _ => painter.bars(&row.slices, &mut strands),
+                }
+                next += 1;
+            }
+            next = next.max(first + 1);
+            let gaps = set.rows.iter().filter(|row| row.role == Role::Gaps);
+            for gap in gaps.flat_map(|row| &row.slices) {
+                canvas.fill(across(band(first, next), gap, scale), GAP);
+            }
+        }
+    }
+}
+
+/// The part of `row` that `slice` takes.
+fn across(row: Area, slice: &Slice, scale: &Scale) -> Area {
+    let [left, right] = [slice.start, slice.end].map(|time| scale.x(row, time));
+    Area { left, right, ..row }
+}
+
+/// Draws one row.
+struct Painter<'a, 'b> {
+    lanes: &'b Lanes<'a>,
+    set: &'a LaneSet,
+    canvas: &'b mut Canvas,
+    area: Area,
+    scale: &'b Scale,
+    is_legible: bool,
+}
+
+impl<'a> Painter<'a, '_> {
+    /// Of those within one pixel, the first is enough.
+    fn visible<'s>(&self, slices: &'s [Slice]) -> Vec<(&'s Slice, Area)> {
+        let placed = (slices.iter()).map(|it| (it, across(self.area, it, self.scale)));
+        let mut painted_to = f32::MIN;
+        let adds = |(_, bar): &(_, Area)| {
+            let adds = bar.right >= painted_to + 0.25;
+            painted_to = if adds { bar.right } else { painted_to };
+            adds
+        };
+        placed.filter(adds).collect()
+    }
+
+    fn tasks(&mut self, tasks: &[Slice]) {
+        let inset = self.area.height() / 4.0;
+        for (_, tick) in self.visible(tasks) {
+            let (top, bottom) = (tick.top + inset, tick.bottom - inset);
+            (self.canvas).fill(
+                Area::new([tick.left - 0.5, top], [tick.right + 0.5, bottom]),
+                FAINT,
+            );
+        }
+    }
+
+    fn bars(&mut self, slices: &[Slice], strands: &mut Strands<'a>) {
+        let mut previous = None;
+        for (slice, mut bar) in self.visible(slices) {
+            let strand = strand_of(self.set, slice);
+            let fresh = BARS[strands.len() % BARS.len()];
+            let colour = match strand {
+                Some(strand) => *strands.entry(strand).or_insert(fresh),
+                None => self.lanes.colours.of_site(slice.site).unwrap_or(FRAME),
+            };
+            if let Some((_, end)) = previous.filter(|it: &(_, f32)| Some(it.0) == strand)
+                && bar.height() >= 2.0
+            {
+                let y = bar.top.midpoint(bar.bottom);
+                self.canvas.line(&[[end, y], [bar.left, y]], LINK);
+            }
+            // A seam parts it from the next.
+            bar.right -= f32::from(bar.width() >= 3.0) * 0.5;
+            previous = strand.zip(Some(bar.right));
+            self.canvas.fill(bar, colour);
+            let lead = lead_of(self.set, slice);
+            if lead > 0 {
+                let right = self.scale.x(self.area, slice.start.saturating_add(lead));
+                let right = right.min(bar.right);
+                self.canvas.fill(Area { right, ..bar }, paler(colour));
+            }
+            if self.is_legible && bar.width() >= LEAST_TEXT {
+                self.name(slice, strand, bar);
+            }
+        }
+        // Last, so that no neighbour hides one.
+        for slice in slices {
+            if let Some((colour, _)) = mark(slice.ending) {
+                let bar = across(self.area, slice, self.scale);
+                self.canvas.border(bar, colour);
+            }
+        }
+    }
+
+    fn name(&mut self, slice: &Slice, strand: Option<&str>, bar: Area) {
+        let site = self.lanes.catalog.site(slice.site).label();
+        let font = Font::new((bar.height() - 0.5).min(10.0), INK);
+        let room = bar.width() - 8.0;
+        let text = match strand {
+            Some(strand) => {
+                let short = shortened(strand);
+                let whole = format!("{short}  {site}");
+                if font.width(&whole) <= room {
+                    whole
+                } else {
+                    font.fit(short, room)
+                }
+            }
+            None => font.fit(site, room),
+        };
+        let at = [bar.left + 4.0, bar.top.midpoint(bar.bottom)];
+        if !text.ends_with('…') || text.chars().count() >= FEWEST_CHARACTERS {
+            self.canvas.text(&text, at, Align::Left, font);
+        }
+    }
+}
+
+/// The first part of a UUID is enough to tell it from the others.
+fn shortened(id: &str) -> &str {
+    match id.split_once('-') {
+        Some((first, rest)) if (first.len(), rest.len()) == (8, 27) => first,
+        _ => id,
+    }
+}

@@ -1,0 +1,65 @@
+//! The names of a panel's colours and marks.
+
+use crate::picture::{Canvas, Font, Plot, Swatch};
+
+/// What a swatch and the gaps around it take.
+const SWATCH: f32 = 39.0;
+
+#[derive(Clone, Default)]
+pub struct Legend(Vec<(Swatch, String)>);
+
+impl Legend {
+    pub fn add(&mut self, swatch: Swatch, name: impl Into<String>) {
+        self.0.push((swatch, name.into()));
+    }
+
+    /// On as few lines as keep each within `room`, but with no fewer than three names on one.
+    pub fn wrapped(self, room: f32) -> Vec<Self> {
+        let lines = |count: usize| self.0.chunks(count).map(|it| Self(it.to_vec()));
+        let fits = |&count: &usize| lines(count).all(|line| line.width() <= room);
+        lines((3..=self.0.len()).rfind(fits).unwrap_or(3)).collect()
+    }
+
+    pub fn width(&self) -> f32 {
+        let each = self
+            .0
+            .iter()
+            .map(|(_, name)| SWATCH + Font::LABEL.width(name));
+        each.sum()
+    }
+
+    pub fn followed_by(&self, other: Self) -> Self {
+        Self(self.0.iter().cloned().chain(other.0).collect())
+    }
+
+    /// On the line above `plot`, after `title`. The longest names are cut until all fit.
+    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, title: &str) {
+        let font = Font::LABEL;
+        let mut widths: Vec<_> = self.0.iter().map(|(_, name)| font.width(name)).collect();
+        widths.sort_by(f32::total_cmp);
+        let for_title = Font::HEADING
+            .width(title)
+            .min(plot.area.width() - self.width().min(plot.area.width() / 2.0));
+        let mut left = plot.area.width() - for_title - SWATCH * widths.len() as f32;
+        let mut room = f32::MAX;
+        for (index, width) in widths.iter().enumerate() {
+            let share = left / (widths.len() - index) as f32;
+            if *width > share {
+                room = share;
+                break;
+            }
+            left -= width;
+        }
+        let names: Vec<_> = self
+            .0
+            .iter()
+            .map(|(_, name)| font.fit(name, room))
+            .collect();
+        let entries = self
+            .0
+            .iter()
+            .zip(&names)
+            .map(|(it, name)| (it.0, &name[..]));
+        plot.heading(canvas, title, &entries.collect::<Vec<_>>());
+    }
+}

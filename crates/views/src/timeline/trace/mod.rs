@@ -1,0 +1,138 @@
+//! Builds a timeline from records, in one pass and in bounded memory.
+
+mod activity;
+mod gauges;
+mod requests;
+mod run;
+mod sorter;
+mod spans;
+mod targets;
+mod threads;
+
+use std::ops::RangeInclusive;
+use std::{io, mem};
+
+use self::run::RunBuilder;
+pub use self::targets::Targets;
+use super::merge::Budget;
+use super::{Group, RECORD_STEP, Timeline};
+use scopestats_analysis::Job;
+use scopestats_model::{Catalog, Run};
+use scopestats_reader::Entry;
+
+/// The part of each run that is drawn.
+#[derive(Clone)]
+pub struct Window(RangeInclusive<u64>);
+
+impl Window {
+    #[cfg(test)]
+    pub const ALL: Self = Self(0..=u64::MAX);
+
+    pub fn of_times(times: RangeInclusive<u64>) -> Self {
+        Self(times)
+    }
+
+    /// For runs without timestamps. Records count from 0.
+    pub fn of_records(records: RangeInclusive<u64>) -> Self {
+        let time = |record: &u64| record.saturating_mul(RECORD_STEP);
+        Self(time(records.start())..=time(records.end()))
+    }
+
+    fn meets(&self, start: u64, end: u64) -> bool {
+        start <= *self.0.end() && end >= *self.0.start()
+    }
+
+    fn holds(&self, time: u64) -> bool {
+        self.0.contains(&time)
+    }
+
+    fn clamp(&self, time: u64) -> u64 {
+        time.clamp(*self.0.start(), *self.0.end())
+    }
+}
+
+/// What may be held of the run that is being read, and again of all the earlier ones together.
+#[derive(Clone, Copy)]
+struct Budgets {
+    slices: Budget,
+    points: Budget,
+}
+
+pub struct Builder {
+    window: Window,
+    targets: Targets,
+    run: RunBuilder,
+    timeline: Timeline,
+    /// Each run starts with `fresh`. `spent` is the timeline's.
+    fresh: Budgets,
+    spent: Budgets,
+}
+
+impl Builder {
+    pub fn new(window: Window) -> Self {
+        Self::with_budgets(window, Budget::SLICES, Budget::POINTS)
+    }
+
+    pub(super) fn with_budgets(window: Window, slices: Budget, points: Budget) -> Self {
+        let budgets = Budgets { slices, points };
+        Self {
+            run: RunBuilder::new(window.clone(), budgets),
+            window,
+            targets: Targets::default(),
+            timeline: Timeline::default(),
+            fresh: budgets,
+            spent: budgets,
+        }
+    }
+
+    pub fn aiming_at(self, targets: Targets) -> Self {
+        Self { targets, ..self }
+    }
+
+    /// It fails only if a temporary file does.
+    #[inline]
+    pub fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        self.run.record(entry)
+    }
+
+    fn take_run(&mut self) -> RunBuilder {
+        mem::replace(
+            &mut self.run,
+            RunBuilder::new(self.window.clone(), self.fresh),
+        )
+    }
+
+    /// Forgets the records of a run that could not be read to its end.
+    pub fn abandon_run(&mut self) {
+        self.take_run();
+    }
+
+    pub fn finish_run(&mut self, run: &Run, catalog: &Catalog) -> io::Result<()> {
+        let records = self.take_run();
+        // An export's spans don't say which requests are one conversation.
+        let mut group = match &run.requests {
+            Some(requests) => requests::group(run, requests, &self.window),
+            None => records.finish(run, catalog)?,
+        };
+        self.targets.mark(&mut group, run, &self.window);
+        let (timeline, Budgets { slices, points }) = (&mut self.timeline, &mut self.spent);
+        timeline.groups.push(group);
+        slices.enforce(timeline.sum(Group::slice_count), |width| {
+            timeline.sum(|group| group.merge_slices(width))
+        });
+        points.enforce(timeline.sum(Group::point_count), |width| {
+            timeline.sum(|group| group.merge_points(width))
+        });
+        Ok(())
+    }
+
+    /// `job` has the same runs. The processes of one job are lined up by the wall clock.
+    pub fn finish(mut self, job: &Job) -> Timeline {
+        for (group, member) in self.timeline.groups.iter_mut().zip(&job.members) {
+            if !group.untimed {
+                group.offset = job.offset_ns(&member.run);
+            }
+        }
+        self.timeline
+    }
+}

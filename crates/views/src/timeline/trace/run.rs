@@ -1,0 +1,208 @@
+//! One run's records, on their way to a group of tracks.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::activity::Activity;
+use super::gauges::Gauges;
+use super::spans::Spans;
+use super::threads::ThreadLanes;
+use super::{Budgets, Window};
+use crate::timeline::curves::Curve;
+use crate::timeline::merge::{Forecast, thin_curve};
+use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
+use scopestats_analysis::Op;
+use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
+use scopestats_reader::Entry;
+
+/// Later times count as this one, which leaves room to add to them.
+const LATEST_TIME: u64 = 1 << 62;
+/// The budgets are checked after so many records.
+const CHECK_EVERY: u64 = 1 << 12;
+
+pub struct RunBuilder {
+    window: Window,
+    budgets: Budgets,
+    records: u64,
+    /// The first event decides it.
+    untimed: Option<bool>,
+    /// The earliest and the latest time of a record that is drawn.
+    extent: Option<(u64, u64)>,
+    now: u64,
+    threads: ThreadLanes,
+    spans: Spans,
+    gauges: Gauges,
+    counters: BTreeMap<String, Curve>,
+}
+
+impl RunBuilder {
+    pub fn new(window: Window, budgets: Budgets) -> Self {
+        Self {
+            threads: ThreadLanes::new(window.clone()),
+            spans: Spans::new(window.clone()),
+            gauges: Gauges::new(window.clone()),
+            window,
+            budgets,
+            records: 0,
+            untimed: None,
+            extent: None,
+            now: 0,
+            counters: BTreeMap::new(),
+        }
+    }
+
+    /// The record, with the time at which it is drawn.
+    fn timed(&mut self, record: &Record) -> Record {
+        let is_event = !matches!(record.phase, Phase::Counter | Phase::Dropped);
+        if is_event {
+            self.untimed.get_or_insert(record.ts == ABSENT);
+        }
+        let untimed = self.untimed.unwrap_or(record.ts == ABSENT);
+        self.now = match present(record.ts) {
+            _ if untimed => self.records * RECORD_STEP,
+            Some(ts) => ts.min(LATEST_TIME),
+            None => self.now,
+        };
+        if is_event || record.ts != ABSENT || self.untimed == Some(true) {
+            let (first, last) = self.extent.unwrap_or((self.now, self.now));
+            self.extent = Some((first.min(self.now), last.max(self.now)));
+        }
+        self.records += 1;
+        Record {
+            ts: self.now,
+            dur: if untimed { ABSENT } else { record.dur },
+            ..*record
+        }
+    }
+
+    pub fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        if entry.record.phase == Phase::Aggregate {
+            return Ok(());
+        }
+        let record = &self.timed(entry.record);
+        if let Some(name) = entry.extra.and_then(|extra| extra.thread.as_ref()) {
+            self.threads.name(record.tid, name);
+        }
+        match record.phase {
+            Phase::Begin | Phase::End | Phase::Task => {
+                let step = self.threads.step(record)?;
+                self.gauges.read(record, entry.sample, step);
+            }
+            Phase::SpanBegin | Phase::SpanEnd => {
+                self.threads.close_gap(record);
+                self.spans.record(record)?;
+            }
+            Phase::Dropped if record.tid != 0 => self.threads.open_gap(record),
+            Phase::Counter => {
+                let name = entry.catalog.site(record.site).label();
+                let name = match Op::named(entry.extra.and_then(|extra| extra.op.as_deref())) {
+                    Op::Sum => format!("Sum of {name}"),
+                    Op::Max => format!("Max of {name}"),
+                };
+                self.count(&name, record);
+            }
+            Phase::Dropped | Phase::Aggregate => {}
+        }
+        if self.records.is_multiple_of(CHECK_EVERY) {
+            self.keep_to_budgets();
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, name: &str, record: &Record) {
+        if record.ts > *self.window.0.end() {
+            return;
+        }
+        let curve = (self.counters.entry(name.to_owned())).or_insert(Curve::new(name, Vec::new()));
+        let before = curve.points.last().map_or(0, |point| point.0);
+        let time = self.window.clamp(record.ts).max(before);
+        if record.ts < *self.window.0.start() {
+            curve.points.clear();
+        }
+        curve.points.push((time, record.number as f64));
+    }
+
+    fn point_count(&self) -> usize {
+        let points = self.counters.values().map(|it| it.points.len());
+        self.gauges.resources.size() + points.sum::<usize>()
+    }
+
+    fn keep_to_budgets(&mut self) {
+        let mut budgets = self.budgets;
+        let slices = self.threads.size() + self.spans.loose.size();
+        budgets.slices.enforce(slices, |width| {
+            self.threads.merge(width) + self.spans.loose.merge(width)
+        });
+        if let Some(target) = budgets.points.target_for(self.point_count()) {
+            let mut forecast = Forecast::new();
+            self.gauges.resources.sort();
+            self.gauges.resources.forecast(&mut forecast);
+            budgets.points.width = budgets.points.width.max(forecast.width_for(target));
+        }
+        budgets.points.enforce(self.point_count(), |width| {
+            self.gauges.resources.thin(width);
+            (self.counters.values_mut()).for_each(|curve| thin_curve(curve, width));
+            self.point_count()
+        });
+        self.budgets = budgets;
+    }
+
+    pub fn finish(mut self, run: &Run, catalog: &Catalog) -> io::Result<Group> {
+        self.keep_to_budgets();
+        let Budgets { slices, points } = self.budgets;
+        let mut group = Group {
+            title: run.title(),
+            untimed: self.untimed == Some(true),
+            merged: Merged {
+                slices: slices.width,
+                curves: points.width,
+            },
+            ..Group::default()
+        };
+        if run.is_summary_mode() {
+            let note = "Summary mode keeps totals in place of records. For a timeline, record with --scope-stats-mode trace.";
+            group.notes.push(note.to_owned());
+            return Ok(group);
+        }
+        let Some((first, last)) = self.extent.filter(|it| self.window.meets(it.0, it.1)) else {
+            let within = self.extent.map_or("", |_| " in this range");
+            group.notes.push(format!("The run has no records{within}."));
+            return Ok(group);
+        };
+        // Or a scope that the last record begins, where a dead run stopped, would have no width.
+        let is_cut_off = group.untimed && self.threads.has_open_scopes();
+        let last = last + if is_cut_off { RECORD_STEP } else { 0 };
+        let (threads, scopes) = self.threads.finish(last, slices.width)?;
+        let (spans, span_activity) = self.spans.finish(last, slices.width)?;
+        // A scope whose begin is lost starts before the first record.
+        let first = first.min(scopes.earliest());
+        (group.start, group.end) = (self.window.clamp(first), self.window.clamp(last));
+
+        group.tracks = threads;
+        self.gauges.finish(&mut group, run, catalog);
+        group.tracks.extend(spans);
+        let activities: [(Activity, _, _); 2] = [
+            (span_activity, "Open spans", "Span"),
+            (scopes, "Busy threads", "Scope"),
+        ];
+        for (activity, concurrency, noun) in activities {
+            activity.finish(&mut group, concurrency, noun, points.limit())?;
+        }
+        for (name, curve) in self.counters {
+            let plot = Plot::Chart(Chart::of(curve, None));
+            group.tracks.push(Track::new(name, plot));
+        }
+        if group.untimed {
+            let note = "This trace has no timestamps, so the axis is the order of its records, and durations and throughput are unavailable.";
+            group.notes.push(note.to_owned());
+        }
+        // What came after the last merge must look like the rest.
+        if slices.width > 0 {
+            group.merge_slices(slices.width);
+        }
+        if points.width > 0 {
+            group.merge_points(points.width);
+        }
+        Ok(group)
+    }
+}
