@@ -12,10 +12,12 @@ fn main() {
 
 /// `src/hypot.c` says why.
 fn replace_hypot() {
-    cc::Build::new()
+    let objects = cc::Build::new()
         .file("src/hypot.c")
         .flags(["-fvisibility=hidden", "-fno-builtin"])
-        .compile("scopestats_hypot");
-    // GNU ld has passed this archive by the time it meets a caller, unless it is told to look.
-    println!("cargo::rustc-link-arg=-Wl,--wrap=hypot,--wrap=hypotf,--undefined=__wrap_hypot");
+        .compile_intermediates();
+    for object in objects {
+        println!("cargo::rustc-link-arg={}", object.display());
+    }
+    println!("cargo::rustc-link-arg=-Wl,--wrap=hypot,--wrap=hypotf");
 }
