@@ -3,24 +3,29 @@
 # make test       install what the tests need, then run the lints and all tests
 # make bench      every benchmark beside its peers; BENCH passes arguments to benches/run.py
 # make install    into $(DESTDIR)$(PREFIX)
+# make dist       a source archive, and a tarball and a .deb that need no Rust, under build/dist/
 
 PREFIX ?= /usr/local
-# The cargo profile: release, quick (no link-time optimisation) or dev.
+# The cargo profile: release, quick (for short rebuilds) or dev.
 PROFILE ?= release
 BUILD ?= build/$(PROFILE)
+# The libraries' cargo features: sweep, or none for the recorder alone.
+SCOPESTATS_FEATURES ?= sweep
 CARGO ?= cargo
+RUSTC ?= rustc
 CARGO_TARGET_DIR ?= target
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' Cargo.toml)
+TRIPLE = $(shell $(RUSTC) -vV | sed -n 's/^host: //p')
 SOURCES := $(shell find Cargo.toml Cargo.lock build.rs crates shaders src viewer -type f)
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
 EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello sweep)
 
-.PHONY: all libs examples demo test test-aarch64 lint snapshots bench install clean
+.PHONY: all libs examples demo test test-aarch64 lint snapshots bench install dist clean
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -28,12 +33,15 @@ all: $(LIBS) $(CLI)
 libs: $(LIBS)
 examples: $(EXAMPLES)
 
+# The command shares most of its crates with the sweeps, so one run of cargo compiles both.
 $(LIBS): $(SOURCES) tools/build-libs.sh
-	tools/build-libs.sh $(@D) $(PROFILE)
+	SCOPESTATS_FEATURES="$(if $(SCOPESTATS_FEATURES),$(SCOPESTATS_FEATURES) cli)" \
+	    tools/build-libs.sh $(@D) $(PROFILE)
 
 $(CLI): $(SOURCES)
-	$(CARGO) build --profile $(PROFILE) --bin scopestats --target-dir "$(CARGO_TARGET_DIR)"
-	install -D "$(CARGO_TARGET_DIR)/$(PROFILE:dev=debug)/scopestats" $@
+	$(CARGO) build --no-default-features --features cli --bin scopestats \
+	    --profile $(PROFILE) --target $(TRIPLE) --target-dir "$(CARGO_TARGET_DIR)"
+	install -D "$(CARGO_TARGET_DIR)/$(TRIPLE)/$(PROFILE:dev=debug)/scopestats" $@
 
 WITH_SCOPESTATS = -Wall -Wextra -Iinclude -L$(BUILD)/lib -lscopestats '-Wl,-rpath,$$ORIGIN/../lib'
 
@@ -55,13 +63,17 @@ $(BUILD)/examples/sweep: examples/sweep/sweep.c
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ $(WITH_SCOPESTATS)
 
 DEMO ?= build/demo
+RECORDER := $(BUILD)/recorder
 
+# The first summary needs only the recorder, so there is something to read while the rest compiles.
 demo:
 	@tools/setup.sh demo
-	@$(MAKE) $(CLI) $(BUILD)/examples/runtime $(BUILD)/examples/profile_lua
+	@$(MAKE) BUILD=$(RECORDER) SCOPESTATS_FEATURES= $(RECORDER)/examples/profile_lua
 	@printf '\n== Lua, running a script ==\n'
-	$(BUILD)/examples/profile_lua --enable-scope-stats --scope-stats-out $(DEMO)/lua examples/lua/huffman.lua
-	$(CLI) summary $(DEMO)/lua
+	$(RECORDER)/examples/profile_lua --enable-scope-stats --scope-stats-out $(DEMO)/lua \
+	    --summary examples/lua/huffman.lua
+	@printf '\n== Building the command line ==\n'
+	@$(MAKE) $(BUILD)/examples/runtime $(BUILD)/examples/profile_lua $(CLI)
 	@printf '\n== The example task runtime ==\n'
 	$(BUILD)/examples/runtime --enable-scope-stats --scope-stats-task --scope-stats-out $(DEMO)/runtime
 	$(CLI) summary $(DEMO)/runtime
@@ -111,6 +123,11 @@ install: all
 	install -m 644 packaging/*.cmake "$(TO)/lib/cmake/scopestats"
 	install -m 644 adapters/simpler/*.c "$(TO)/share/scopestats/simpler"
 	install -m 644 LICENSE-APACHE LICENSE-MIT "$(TO)/share/doc/scopestats"
+
+DIST ?= build/dist
+
+dist: all
+	MAKE="$(MAKE)" tools/dist.sh $(VERSION) "$(DIST)"
 
 clean:
 	rm -rf build "$(CARGO_TARGET_DIR)"

@@ -5,6 +5,7 @@
 #
 # The C compiler is $CC, or Debian's cross compiler for another machine's triple.
 # $SCOPESTATS_FEATURES names the cargo features: sweep by default, empty for the recorder alone.
+# With cli among them, the same run of cargo also compiles the command, in cargo's own folder.
 set -euo pipefail
 
 if (($# < 1 || $# > 3)); then
@@ -36,12 +37,15 @@ mkdir -p "$out"
 work=$(mktemp -d "$out/.build-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
-# Cargo skips link-time optimisation when rlib is among the crate types. Naming the
-# triple keeps these files apart from those of a plain `cargo build`.
-"${CARGO:-cargo}" rustc --manifest-path "$root/Cargo.toml" --lib --no-default-features \
-    --features "${SCOPESTATS_FEATURES-sweep}" \
-    --crate-type cdylib,staticlib --profile "$profile" --target "$triple" \
-    --target-dir "$target_dir"
+# Cargo gives the libraries the same names whatever their features, so builds take turns.
+mkdir -p "$target_dir/$triple"
+exec 9>"$target_dir/$triple/libs.lock"
+flock 9
+
+# Naming the triple keeps these files apart from those of a plain `cargo build`.
+"${CARGO:-cargo}" build --manifest-path "$root/Cargo.toml" --no-default-features \
+    --features "${SCOPESTATS_FEATURES-sweep}" --profile "$profile" --target "$triple" \
+    --target-dir "$target_dir" 9>&-
 [[ $profile == dev ]] && profile=debug
 built=$target_dir/$triple/$profile
 

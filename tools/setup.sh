@@ -40,6 +40,7 @@ bench_packages() {
 test_packages() {
     need git has git
     need cmake has cmake
+    need dpkg has dpkg-deb
     need clang has clang
     need clang-format has clang-format
     need clang-tidy has clang-tidy

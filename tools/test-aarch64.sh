@@ -26,9 +26,9 @@ rustc=rustc
 [[ -d $(rustc --print target-libdir --target $triple) ]] || rustc=$PWD/build/rust-aarch64/bin/rustc
 command -v "$rustc" >/dev/null || skip "run \`rustup target add $triple\`"
 
-SCOPESTATS_FEATURES='' RUSTC=$rustc tools/build-libs.sh "$libs" quick $triple
+SCOPESTATS_FEATURES='' RUSTC=$rustc tools/build-libs.sh "$libs" release $triple
 SCOPESTATS_TEST_LIBS=$libs \
     SCOPESTATS_TEST_CC=aarch64-linux-gnu-gcc \
     SCOPESTATS_TEST_CXX=aarch64-linux-gnu-g++ \
     SCOPESTATS_TEST_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
-    cargo test --locked --test c -- "$@"
+    cargo test --locked --workspace --test c -- "$@"

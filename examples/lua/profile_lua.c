@@ -1,6 +1,6 @@
 /* Runs a Lua 5.4 script with each function call as a scope, and Lua's heap as a level.
  *
- *   profile_lua --enable-scope-stats SCRIPT [ARGUMENT...]
+ *   profile_lua --enable-scope-stats [--summary] SCRIPT [ARGUMENT...]
  */
 #include <scopestats.h>
 
@@ -8,7 +8,9 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct frame {
     const lua_State *coroutine;
@@ -129,11 +131,26 @@ static int run_script(lua_State *lua, int count, char **words) {
     return lua_pcall(lua, count - 1, 0, 0);
 }
 
+/* Prints the tables of `scopestats summary`, which the library can work out by itself. */
+static void print_summary(void) {
+    scopestats_summary *summary = scopestats_summary_take();
+    const size_t length = summary ? scopestats_summary_text(summary, NULL, NULL, 0) : 0;
+    char *text = length ? malloc(length + 1) : NULL;
+    if (text && scopestats_summary_text(summary, NULL, text, length + 1))
+        fputs(text, stdout);
+    else
+        warnx("no summary: %s", length ? "out of memory" : scopestats_last_error());
+    free(text);
+    scopestats_summary_free(summary);
+}
+
 int main(int argc, char **argv) {
     if (scopestats_init(&argc, argv) != 0)
         warnx("running unprofiled: %s", scopestats_last_error());
-    if (argc < 2)
-        errx(2, "usage: profile_lua [--enable-scope-stats] SCRIPT [ARGUMENT...]");
+    const int wants_summary = argc > 1 && strcmp(argv[1], "--summary") == 0;
+    const int script = 1 + wants_summary;
+    if (argc <= script)
+        errx(2, "usage: profile_lua [--enable-scope-stats] [--summary] SCRIPT [ARGUMENT...]");
 
     lua_State *lua = lua_newstate(counting_allocator, NULL);
     if (!lua)
@@ -142,7 +159,7 @@ int main(int argc, char **argv) {
     if (scopestats_enabled())
         profile(lua);
 
-    const int status = run_script(lua, argc - 1, argv + 1);
+    const int status = run_script(lua, argc - script, argv + script);
     lua_sethook(lua, NULL, 0, 0);
     if (status != LUA_OK) {
         /* The calls that were open stay open in the trace, which so shows where it failed. */
@@ -155,5 +172,7 @@ int main(int argc, char **argv) {
 
     if (scopestats_stop() != 0)
         warnx("%s", scopestats_last_error());
+    if (wants_summary)
+        print_summary();
     return status == LUA_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

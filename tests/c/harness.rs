@@ -41,8 +41,7 @@ pub fn libraries() -> &'static Path {
             succeed(
                 Command::new("tools/build-libs.sh")
                     .env("SCOPESTATS_FEATURES", "")
-                    .arg(&folder)
-                    .arg("quick"),
+                    .arg(&folder),
             );
             folder
         })

@@ -1,6 +1,7 @@
 //! What ships, used as a user would: the installed tree, the packages, the examples and the adapter.
 
 mod benchmarks;
+mod dist;
 mod examples;
 mod installed;
 mod lua;

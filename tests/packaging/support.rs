@@ -11,9 +11,11 @@ use crate::skip;
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Holds what the tests build. Cargo's folder here is apart from the one that built the tests,
-/// whose binaries must not change under them.
+/// Holds what the tests build.
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/packaging");
+
+/// The tests share one release build with each other, with the C tests and with a plain `make`.
+const TARGET_DIR: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/..");
 
 /// Keeps other tests, in any process, from building into the cache until it is dropped.
 pub fn lock_cache() -> File {
@@ -71,6 +73,19 @@ impl Shell {
         self.run(&format!(r#"make -C "$CHECKOUT" {arguments}"#))
     }
 
+    /// Commits the working tree, uncommitted edits included, to a new `$CACHE/repository`.
+    /// The caller holds the cache's lock.
+    pub fn commit_checkout(&self) {
+        self.run(
+            r#"rm -rf "$CACHE/repository"
+               git init --quiet --initial-branch main "$CACHE/repository"
+               export GIT_DIR="$CACHE/repository/.git" GIT_WORK_TREE="$CHECKOUT"
+               git add --all
+               git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false \
+                   commit --quiet --no-verify --message snapshot"#,
+        );
+    }
+
     pub fn try_run(&self, line: &str) -> Output {
         let mut command = Command::new("bash");
         command.args(["-e", "-o", "pipefail", "-c", line]);
@@ -84,9 +99,9 @@ impl Shell {
             .current_dir(self.folder.path())
             .env("CHECKOUT", CHECKOUT)
             .env("CACHE", CACHE)
-            .env("PROFILE", "dev")
+            .env("PROFILE", "release")
             .env("BUILD", format!("{CACHE}/build"))
-            .env("CARGO_TARGET_DIR", format!("{CACHE}/cargo"))
+            .env("CARGO_TARGET_DIR", TARGET_DIR)
             .env("PREFIX", self.path("prefix"))
             .env("PKG_CONFIG_PATH", self.path("prefix/lib/pkgconfig"))
             .output()

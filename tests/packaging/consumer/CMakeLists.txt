@@ -5,6 +5,8 @@ if(REPOSITORY)
   include(FetchContent)
   FetchContent_Declare(scopestats GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
   FetchContent_MakeAvailable(scopestats)
+elseif(FOLDER)
+  add_subdirectory("${FOLDER}")
 else()
   find_package(scopestats ${WANTED} REQUIRED)
   # Projects often ask again, from a subfolder.
