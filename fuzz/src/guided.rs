@@ -7,7 +7,8 @@ use std::{env, fs};
 
 use scopestats_fuzz::Target;
 
-static TARGET: LazyLock<Target> = LazyLock::new(|| Target::named(&env::var("FUZZ_TARGET").expect("FUZZ_TARGET")));
+static TARGET: LazyLock<Target> =
+    LazyLock::new(|| Target::named(&env::var("FUZZ_TARGET").expect("FUZZ_TARGET")));
 
 fn write_seeds() {
     let corpus = env::var("FUZZ_CORPUS").expect("FUZZ_CORPUS");

@@ -8,10 +8,7 @@ use scopestats_reader::{self as reader, Entry};
 
 use crate::{Target, fixture};
 
-pub const TARGET: Target = Target {
-    seeds,
-    check,
-};
+pub const TARGET: Target = Target { seeds, check };
 
 fn seeds() -> Vec<Vec<u8>> {
     let paths = [
@@ -38,14 +35,18 @@ impl reader::Sink for Reading {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (catalog, sample, extra) = (entry.catalog, entry.sample, entry.extra);
         let values = Vec::from_iter(sample.slots.iter().filter_map(|slot| {
-            Some((&catalog.resource(slot.resource).name, slot.read(sample.values)?))
+            Some((
+                &catalog.resource(slot.resource).name,
+                slot.read(sample.values)?,
+            ))
         }));
         let site = catalog.site(entry.record.site);
         let record = Record {
             site: 0,
             ..*entry.record
         };
-        self.records.push(format!("{site:?} {record:?} {values:?} {extra:?}"));
+        self.records
+            .push(format!("{site:?} {record:?} {values:?} {extra:?}"));
         Ok(())
     }
 
@@ -87,7 +88,10 @@ fn check(input: &[u8]) -> bool {
         + reading.unknown_phases
         + reading.metadata_lines;
     let objects = lines().filter(|line| line.starts_with(b"{")).count() as u64;
-    assert!(counted >= objects, "{counted} of {objects} lines are counted");
+    assert!(
+        counted >= objects,
+        "{counted} of {objects} lines are counted"
+    );
 
     // An array makes the fast parser leave a line to the general one, which ignores the unknown key.
     let nested = lines().map(|line| match line.strip_prefix(br#"{"site":"#) {

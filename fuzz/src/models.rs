@@ -4,10 +4,7 @@ use scopestats_nets::Model;
 
 use crate::{Target, fixture};
 
-pub const TARGET: Target = Target {
-    seeds,
-    check,
-};
+pub const TARGET: Target = Target { seeds, check };
 
 fn seeds() -> Vec<Vec<u8>> {
     let paths = [

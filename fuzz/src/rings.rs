@@ -12,10 +12,7 @@ use serde::de::IgnoredAny;
 
 use crate::{Target, fixture, lines};
 
-pub const TARGET: Target = Target {
-    seeds,
-    check,
-};
+pub const TARGET: Target = Target { seeds, check };
 
 const CHANGE_BYTES: usize = 10;
 
@@ -44,11 +41,14 @@ static RUN: LazyLock<KilledRun> = LazyLock::new(|| {
 fn seeds() -> Vec<Vec<u8>> {
     let change = |word: usize| [&(word as u16).to_le_bytes()[..], &[0; 8]].concat();
     let words = (0..RUN.in_use.len()).step_by(RUN.in_use.len() / 40);
-    words.map(|word| [change(word), change(word + 1)].concat()).collect()
+    words
+        .map(|word| [change(word), change(word + 1)].concat())
+        .collect()
 }
 
 fn damaged(input: &[u8]) -> Vec<u8> {
-    let place = |low, high| RUN.in_use[usize::from(u16::from_le_bytes([low, high])) % RUN.in_use.len()];
+    let place =
+        |low, high| RUN.in_use[usize::from(u16::from_le_bytes([low, high])) % RUN.in_use.len()];
     let mut rings = RUN.rings.clone();
     let (changes, rest) = input.as_chunks::<CHANGE_BYTES>();
     for [low, high, mask @ ..] in changes {
@@ -73,17 +73,29 @@ fn check(input: &[u8]) -> bool {
     let outcome = recover(&path);
     let trace = String::from_utf8(fs::read(&path).unwrap()).unwrap();
     if let Err(error) = outcome {
-        assert!(trace.as_bytes() == RUN.trace, "{error}, yet the trace changed");
+        assert!(
+            trace.as_bytes() == RUN.trace,
+            "{error}, yet the trace changed"
+        );
         return false;
     }
-    let (_, old_lines) = str::from_utf8(&RUN.trace).unwrap().split_once('\n').unwrap();
-    assert!(trace.split_once('\n').unwrap().1.starts_with(old_lines), "{trace}");
+    let (_, old_lines) = str::from_utf8(&RUN.trace)
+        .unwrap()
+        .split_once('\n')
+        .unwrap();
+    assert!(
+        trace.split_once('\n').unwrap().1.starts_with(old_lines),
+        "{trace}"
+    );
     for line in trace.lines() {
         serde_json::from_str::<IgnoredAny>(line).expect(line);
     }
     let reading = lines::read(&path).unwrap();
     assert_eq!(reading.skipped_lines, 0, "{trace}");
     assert_eq!(reading.records.len(), trace.lines().count() - 1, "{trace}");
-    assert!(recover(&path).unwrap().is_none(), "there was more to recover");
+    assert!(
+        recover(&path).unwrap().is_none(),
+        "there was more to recover"
+    );
     true
 }

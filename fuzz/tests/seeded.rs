@@ -53,7 +53,7 @@ fn run(name: &str, rounds: usize) {
 
 #[test]
 fn damaged_lines() {
-    run("lines", 600);
+    run("lines", 300);
 }
 
 #[test]

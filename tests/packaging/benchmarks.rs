@@ -11,8 +11,7 @@ fn every_suite_runs_beside_its_peers() {
         return;
     }
     let _lock = lock_cache();
-    let stdout =
-        shell.run(r#"cd "$CHECKOUT"; build/venv/bin/python benches/run.py --smoke"#);
+    let stdout = shell.run(r#"cd "$CHECKOUT"; build/venv/bin/python benches/run.py --smoke"#);
     for peer in [
         "Floor",
         "Tracy, shared",

@@ -29,7 +29,8 @@ fn assert_does_the_main_job(shell: &Shell) {
     );
     let runtime = |heap: u64| format!("./runtime --plan 9K/8K/7K/3K,9K --heap {heap}");
     let json = |command: &str| -> Value {
-        serde_json::from_str(&shell.run(&format!("prefix/bin/scopestats {command} --json"))).unwrap()
+        serde_json::from_str(&shell.run(&format!("prefix/bin/scopestats {command} --json")))
+            .unwrap()
     };
 
     shell.fail(&(runtime(18 << 10) + " --enable-scope-stats"), DEADLOCK);
