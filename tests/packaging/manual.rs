@@ -1,44 +1,172 @@
 //! The manual against the product: its programs build, its commands run and its links lead somewhere.
-//! Recipes and the walk through `capacity` have tests of their own, which check what they print.
+//! A `console` block is a transcript, whose commands must print what it shows. Recipes and the walk
+//! through `capacity` have tests of their own, which check what they print.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::support::{CHECKOUT, Shell};
 
-/// Each page's path and text.
-fn pages() -> Vec<(PathBuf, String)> {
-    let root = Path::new(CHECKOUT);
-    let docs = fs::read_dir(root.join("docs"))
-        .unwrap()
-        .map(|it| it.unwrap().path());
-    let paths = docs.chain(["README.md", "examples/README.md"].map(|it| root.join(it)));
-    let pages = paths.filter(|path| path.extension().is_some_and(|it| it == "md"));
-    pages
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
-        .collect()
+fn read(name: &str) -> String {
+    fs::read_to_string(Path::new(CHECKOUT).join(name)).unwrap()
+}
+
+/// Each page's path within the checkout, and its text.
+fn pages() -> Vec<(String, String)> {
+    let docs = fs::read_dir(Path::new(CHECKOUT).join("docs")).unwrap();
+    let docs = docs.map(|it| format!("docs/{}", it.unwrap().file_name().display()));
+    let names = docs.chain(["README.md", "examples/README.md"].map(str::to_owned));
+    let pages = names.filter(|name| name.ends_with(".md"));
+    pages.map(|name| (name.clone(), read(&name))).collect()
+}
+
+fn blocks_of(page: &str, language: &str) -> Vec<String> {
+    let blocks = page.split("```").skip(1).step_by(2);
+    let bodies = blocks.filter_map(|it| it.strip_prefix(language)?.strip_prefix('\n'));
+    bodies.map(str::to_owned).collect()
 }
 
 fn blocks(language: &str) -> Vec<String> {
-    let of_page = |(_, text): &(PathBuf, String)| -> Vec<String> {
-        let blocks = text.split("```").skip(1).step_by(2);
-        let bodies = blocks.filter_map(|it| it.strip_prefix(language)?.strip_prefix('\n'));
-        bodies.map(str::to_owned).collect()
-    };
+    let of_page = |(_, text): &(String, String)| blocks_of(text, language);
     let blocks: Vec<_> = pages().iter().flat_map(of_page).collect();
     assert!(!blocks.is_empty(), "no {language} in the manual");
     blocks
 }
 
 fn help() -> String {
-    fs::read_to_string(Path::new(CHECKOUT).join("tests/release/help.txt")).unwrap()
+    read("tests/release/help.txt")
+}
+
+/// A command from a `console` block, where it follows `$ `, and the lines shown under it.
+struct Step {
+    command: String,
+    shown: Vec<String>,
+}
+
+fn steps(page: &str) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    for line in blocks_of(page, "console").iter().flat_map(|it| it.lines()) {
+        match line.strip_prefix("$ ") {
+            Some(command) => steps.push(Step {
+                command: command.to_owned(),
+                shown: Vec::new(),
+            }),
+            None => steps.last_mut().unwrap().shown.push(line.to_owned()),
+        }
+    }
+    steps
+}
+
+/// A line's words. Times differ from run to run, so each becomes the same word.
+fn words(line: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for word in line.split_whitespace() {
+        let is_unit = ["ns", "µs", "ms", "s"].contains(&word.trim_end_matches(','));
+        match words.last_mut() {
+            Some(number) if is_unit => *number = "TIME",
+            _ => words.push(word),
+        }
+    }
+    words
+}
+
+/// Whether `actual` is as `shown`, in which each gap stands for any number of items.
+fn matches<T>(shown: &[T], actual: &[T], is_gap: fn(&T) -> bool, same: fn(&T, &T) -> bool) -> bool {
+    let Some((first, rest)) = shown.split_first() else {
+        return actual.is_empty();
+    };
+    let rest_matches = |skipped: usize| matches(rest, &actual[skipped..], is_gap, same);
+    if is_gap(first) {
+        (0..=actual.len()).any(rest_matches)
+    } else {
+        actual.first().is_some_and(|it| same(first, it)) && rest_matches(1)
+    }
+}
+
+/// A `…` stands for any lines if it is alone on its line, and otherwise for any words.
+fn is_as_shown(shown: &[String], printed: &str) -> bool {
+    let shown: Vec<_> = shown.iter().map(|line| words(line)).collect();
+    let printed: Vec<_> = printed.lines().map(words).collect();
+    let same_line = |shown: &Vec<&str>, printed: &Vec<&str>| {
+        matches(shown, printed, |word| *word == "…", |a, b| a == b)
+    };
+    matches(&shown, &printed, |line| *line == ["…"], same_line)
+}
+
+/// Runs a page's `console` blocks in order, and compares what they print with what the page shows.
+fn follow(shell: &Shell, name: &str) {
+    let steps = steps(&read(name));
+    assert!(!steps.is_empty(), "{name} has no commands");
+    for Step { command, shown } in steps {
+        let output = shell.try_run(&format!(
+            r#"export PATH="$PREFIX/bin:$PWD:$PATH" LD_LIBRARY_PATH="$PREFIX/lib"
+               set +e; exec 2>&1
+               {command}"#
+        ));
+        let printed = String::from_utf8_lossy(&output.stdout);
+        // A command may fail only where the page shows the last thing that it says.
+        let may_fail = shown.last().is_some_and(|line| line != "…");
+        assert!(
+            is_as_shown(&shown, &printed) && (output.status.success() || may_fail),
+            "{name}: $ {command}\n{}\n{printed}",
+            output.status
+        );
+    }
+}
+
+#[test]
+fn a_transcript_may_differ_only_in_its_times_and_gaps() {
+    let shown = ["took 2 ms, at …", "…", "size 80K"].map(str::to_owned);
+    assert!(is_as_shown(
+        &shown,
+        "took  1.5 µs, at a b\nx\ny\nsize 80K\n"
+    ));
+    assert!(!is_as_shown(&shown, "took 2 ms, at a\nsize 81K\n"));
+    assert!(!is_as_shown(&shown, "took 2 KiB, at a\nsize 80K\n"));
+    assert!(!is_as_shown(&shown, "took 2 ms, at a\nsize 80K\nmore\n"));
+}
+
+#[test]
+fn the_tutorial_and_the_readme_go_as_they_say() {
+    let tutorial = read("docs/tutorial.md");
+    for (language, file) in [("c", "sender.c"), ("diff", "hooks.patch")] {
+        let example = read(&format!("examples/tutorial/{file}"));
+        assert_eq!(blocks_of(&tutorial, language), [example]);
+    }
+    let shell = Shell::with_installed_copy();
+    if shell.lacks("git --version") {
+        return;
+    }
+    shell.run(r#"cp "$CHECKOUT"/examples/tutorial/* ."#);
+    follow(&shell, "docs/tutorial.md");
+    follow(&shell, "README.md");
+}
+
+#[test]
+fn each_other_transcript_goes_as_it_says() {
+    let shell = Shell::with_installed_copy();
+    if shell.lacks("pkg-config --exists lua5.4") {
+        return;
+    }
+    shell.run(
+        r#"ln -s "$CHECKOUT"/{examples,LICENSE-MIT} .
+           cc examples/runtime/*.c -o runtime -pthread $(pkg-config --cflags --libs scopestats)
+           cc examples/lua/*.c -o profile_lua $(pkg-config --cflags --libs scopestats lua5.4)"#,
+    );
+    shell.write("model.toml", &blocks("toml")[0]);
+    for (name, text) in pages() {
+        if !["README.md", "docs/tutorial.md"].contains(&&*name) && !steps(&text).is_empty() {
+            follow(&shell, &name);
+        }
+    }
 }
 
 #[test]
 fn each_program_builds_and_records() {
     let shell = Shell::with_installed_copy();
     for (language, compiler) in [("c", "cc"), ("cpp", "c++")] {
-        for code in blocks(language).iter().filter(|it| it.contains("#include")) {
+        let has_hooks = |code: &&String| code.contains("#include <scopestats");
+        for code in blocks(language).iter().filter(has_hooks) {
             shell.write(&format!("page.{language}"), code);
             shell.run(&format!(
                 "{compiler} -Wall -Werror -Iprefix/include -c page.{language}"
@@ -53,7 +181,7 @@ fn each_program_builds_and_records() {
             }
         }
     }
-    assert!(blocks("cpp").contains(&shell.run(r#"cat "$CHECKOUT/examples/hello.cpp""#)));
+    assert!(blocks("cpp").contains(&read("examples/hello.cpp")));
 }
 
 #[test]
@@ -145,7 +273,8 @@ fn each_link_leads_somewhere() {
             .replace(' ', "-");
         words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
-    for (page, text) in pages() {
+    for (name, text) in pages() {
+        let page = Path::new(CHECKOUT).join(name);
         let links = text
             .split("](")
             .skip(1)
@@ -160,9 +289,18 @@ fn each_link_leads_somewhere() {
             assert!(target.exists(), "{page:?}: {link}");
             if !wanted.is_empty() {
                 let target = fs::read_to_string(target).unwrap();
-                let mut headings = target.lines().filter(|line| line.starts_with('#'));
+                let prose = target.split("```").step_by(2).flat_map(str::lines);
+                let mut headings = prose.filter(|line| line.starts_with('#'));
                 assert!(headings.any(|it| anchor(it) == wanted), "{page:?}: {link}");
             }
         }
+    }
+}
+
+#[test]
+fn the_readme_links_each_page() {
+    let readme = read("README.md");
+    for (name, _) in pages().iter().filter(|(name, _)| name != "README.md") {
+        assert!(readme.contains(&format!("]({name})")), "{name}");
     }
 }
