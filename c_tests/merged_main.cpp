@@ -3,7 +3,12 @@
 
 #include <sstream>
 
+// A scope may be opened outside any function.
+SCOPESTATS_SCOPE("before the run");
+SCOPESTATS_BEGIN(startup, "also before the run");
+
 int main() {
+    SCOPESTATS_END(startup);
     scopestats::Summary summary;
     {
         scopestats::Profile profile(summary);

@@ -126,22 +126,21 @@
     } while (0)
 
 #ifdef __cplusplus
-/* The site has a block of its own, so that one line may hold several. */
-#define SCOPESTATS_OPEN_INTO_(token, name, level, ring, values, count)                             \
-    do {                                                                                           \
+/* In a lambda, so that one line may hold several sites, inside a function or outside any. */
+#define SCOPESTATS_OWN_SITE_(name, level)                                                          \
+    ([]() -> scopestats_site & {                                                                   \
         SCOPESTATS_SITE_(SCOPESTATS_HERE_, name, level);                                           \
-        (token) = SCOPESTATS_OPEN_(SCOPESTATS_HERE_, ring, values, count);                         \
-    } while (0)
+        return SCOPESTATS_HERE_;                                                                   \
+    }())
 #define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
-    scopestats_token s = 0;                                                                        \
-    SCOPESTATS_OPEN_INTO_(s, name, level, ring, values, count)
+    scopestats_token s = SCOPESTATS_OPEN_(SCOPESTATS_OWN_SITE_(name, level), ring, values, count)
 struct scopestats_closer_ {
     scopestats_token token;
     ~scopestats_closer_() { SCOPESTATS_END(token); }
 };
 #define SCOPESTATS_SCOPE_(s, name, level)                                                          \
-    scopestats_closer_ s = {0};                                                                    \
-    SCOPESTATS_OPEN_INTO_(s.token, name, level, 0, nullptr, 0)
+    const scopestats_closer_ s = {                                                                 \
+        SCOPESTATS_OPEN_(SCOPESTATS_OWN_SITE_(name, level), 0, nullptr, 0)}
 #else
 #define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
     SCOPESTATS_SITE_(SCOPESTATS_JOIN_(scopestats_site_, s), name, level);                          \
