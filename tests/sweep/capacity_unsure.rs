@@ -106,6 +106,22 @@ fn what_no_value_ever_shows_gets_no_safe_size() {
 }
 
 #[test]
+fn a_scope_that_was_ended_after_its_parent_gets_no_safe_size() {
+    // The inner scope is unwound, but may hold its 10 slots until after the next scope.
+    let records = "begin 0 0, begin 0 0, task 0 10, end, end 0 10, begin 0 10, task 0 20, end 0 20";
+    let safe_from = |release, unmatched_ends: u64| {
+        let mut meta = slots(1000, Some(release));
+        meta["misuse"] = json!({"unmatched_ends": unmatched_ends});
+        let end = r#""phase":"end""#;
+        let text = trace(&meta, records).replacen(end, &format!(r#"{end},"unwound":true"#), 1);
+        piped("capacity - --json", text).json()["resources"][0]["safe_from"].as_u64()
+    };
+    assert_eq!(safe_from("scope", 1), None);
+    assert_eq!(safe_from("scope", 0), Some(10));
+    assert_eq!(safe_from("tail", 1), Some(20));
+}
+
+#[test]
 fn threads_that_come_and_go_leave_the_answer_alone() {
     let look = |tid| format!("begin 0 9 {tid}, end 0 9 {tid},");
     let looks: String = (2..50).chain(2..50).map(look).collect();

@@ -142,6 +142,8 @@ impl Demand {
         doubt(padding, sizes.iter().any(|(least, most)| least != most));
         doubt(Doubt::LateStart, rules.is_contiguous() && track.origin != 0);
         doubt(Doubt::LateRelease, rules.release == Release::Late);
+        let has_overlap = track.may_overlap && rules.release != Release::Tail;
+        doubt(Doubt::Overlap, has_overlap);
         let is_outside = |step: &Step| step.oldest_open.is_none();
         let has_outsiders = rules.release != Release::Tail && track.steps.iter().any(is_outside);
         doubt(Doubt::OutsideScopes, has_outsiders);

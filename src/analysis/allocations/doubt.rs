@@ -18,6 +18,7 @@ pub enum Doubt {
     Full,
     MaybeFull,
     UnknownOwner,
+    Overlap,
     Boundaries,
     Padding,
     UnknownCapacity,
@@ -33,7 +34,7 @@ impl Doubt {
         use Doubt::*;
         !matches!(
             self,
-            Excerpt | Filtered | LostAnywhere | Threads | UnknownOwner
+            Excerpt | Filtered | LostAnywhere | Threads | UnknownOwner | Overlap
         )
     }
 
@@ -111,6 +112,10 @@ impl Doubt {
             Self::UnknownOwner => {
                 "a scope has values at its end and none at its begin, so its allocations can't be \
                  told from those of the scope around it; pass values at both"
+            }
+            Self::Overlap => {
+                "scopes ended out of order or on another thread, so the trace does not show when \
+                 they closed; end each before a switch of fibers, or give --release tail"
             }
             Self::AssumedRules => {
                 "the trace allows several rules, and they need different sizes; \

@@ -158,7 +158,7 @@ impl Allocations {
                     if is_chosen_ring {
                         reading.unsampled.entry(key).or_default().add(record);
                     }
-                    thread.skip(key, record.phase);
+                    thread.skip(key, record);
                 }
                 _ => {}
             }
@@ -264,6 +264,8 @@ impl Sink for Allocations {
         let has_task_records = reading.has_tasks && reading.is_every_task_recorded;
         let mut tracks = Vec::new();
         for (thread, mut track) in reading.join_threads(has_task_records) {
+            // A scope that `longjmp` skipped is never ended.
+            track.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
             let resource = track.resource;
             let sites: HashSet<_> = track.steps.iter().map(|step| step.site).collect();
             let has_every_task = has_task_records && !track.lacks_tasks;

@@ -3,7 +3,7 @@
 
 use super::track::{Idle, Track};
 use super::unsampled::Skipped;
-use crate::trace::{Phase, ResourceId, Slot};
+use crate::trace::{Phase, Record, ResourceId, Slot};
 
 /// A resource and a ring.
 pub(super) type Key = (ResourceId, u32);
@@ -52,12 +52,12 @@ impl Thread {
     }
 
     /// Takes a record that has no values.
-    pub fn skip(&mut self, key: Key, phase: Phase) {
-        let level = self.open_scopes;
+    pub fn skip(&mut self, key: Key, record: &Record) {
+        let (phase, level) = (record.phase, self.open_scopes);
         match self.view(key) {
             View::Unsampled(skipped) => skipped.add(phase),
             View::Idle(idle) => idle.skipped.add(phase),
-            View::Followed(track) => track.skip(phase, level),
+            View::Followed(track) => track.skip(record, level),
         }
         if phase != Phase::Task {
             return;

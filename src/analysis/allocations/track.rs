@@ -60,6 +60,8 @@ pub struct Track {
     pub observed: u64,
     /// The tail passed an allocation whose scope was open.
     pub releases_early: bool,
+    /// One of its scopes was unwound, and may have been ended later where no record shows it.
+    pub(super) may_overlap: bool,
     pub doubts: Vec<Doubt>,
     pub wrap: Wrap,
 
@@ -95,6 +97,7 @@ impl Track {
             origin,
             observed: 0,
             releases_early: false,
+            may_overlap: false,
             doubts: Vec::new(),
             wrap: slot.wrap.clone(),
             highest_head: 0,
@@ -120,7 +123,8 @@ impl Track {
             _ => return None,
         };
         let has_moved = self.tail > 0 || self.observed != self.head;
-        let is_plain = self.doubts.is_empty() && self.highest_head == self.last_head;
+        let is_plain =
+            self.doubts.is_empty() && !self.may_overlap && self.highest_head == self.last_head;
         (is_plain && !has_moved && self.scopes.is_empty()).then_some(Idle {
             origin: self.origin,
             last_head: self.last_head,
@@ -242,11 +246,14 @@ impl Track {
     }
 
     /// Takes a record on this ring that has no values.
-    pub(super) fn skip(&mut self, phase: Phase, level: u32) {
-        self.skipped.add(phase);
-        match phase {
+    pub(super) fn skip(&mut self, record: &Record, level: u32) {
+        self.skipped.add(record.phase);
+        match record.phase {
             Phase::Begin => self.unsampled_scopes.push((level, self.steps.len() as u32)),
-            Phase::End => self.is_blind |= self.close(level),
+            Phase::End if self.close(level) => {
+                self.is_blind = true;
+                self.may_overlap |= record.unwound;
+            }
             _ => {}
         }
     }
