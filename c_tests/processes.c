@@ -92,6 +92,12 @@ static void starts_programs(void) {
     numbered_scopes(0, 2);
 }
 
+/* As a worker of torch.multiprocessing does. */
+static void sets_own_rank(void) {
+    CHECK(setenv("RANK", "0", 1) == 0 && setenv("WORLD_SIZE", "2", 1) == 0);
+    starts_programs();
+}
+
 /* The child outlives the parent, which dies without a stop. */
 static void orphans(void) {
     start_numbered();
@@ -134,5 +140,5 @@ static void waits(void) {
 }
 
 MAIN(SCENARIO(plain), SCENARIO(forks), SCENARIO(own_fork_handlers), SCENARIO(raw_clone),
-     SCENARIO(execs), SCENARIO(starts_programs), SCENARIO(orphans), SCENARIO(daemon_habits),
-     SCENARIO(waits))
+     SCENARIO(execs), SCENARIO(starts_programs), SCENARIO(sets_own_rank), SCENARIO(orphans),
+     SCENARIO(daemon_habits), SCENARIO(waits))

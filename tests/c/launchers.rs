@@ -132,6 +132,50 @@ fn each_program_of_an_interactive_slurm_shell_is_a_job_of_its_own() {
 }
 
 #[test]
+fn each_program_of_a_shell_under_tmux_is_a_job_of_its_own() {
+    if skips_when_emulated() || skips_without(&["script", "--version"]) {
+        return;
+    }
+    let slurm = format!("{SRUN} SLURM_PROCID=0 SLURM_PTY_PORT=40001");
+    for variables in [&slurm, "RANK=0 WORLD_SIZE=2"] {
+        let folder = Folder::new();
+        let program = Build::of("processes.c").path();
+        let shell = format!("exec sh -c '\"$0\" plain 1; \"$0\" plain 2; exit' {program:?}");
+        // Like tmux, `script` has the variables and gives the shell a terminal.
+        let launch = folder.command("script").args("/dev/null -qec").arg(shell);
+        with(launch, variables, 0).env("SCOPESTATS", "1").succeed();
+        assert_eq!(totals(&folder, "scope_stats"), [4], "{variables}");
+        assert_eq!(totals(&folder, "scope_stats.old"), [2], "{variables}");
+    }
+}
+
+#[test]
+fn a_worker_is_not_taken_for_the_script_that_has_its_rank_as_a_node() {
+    if skips_when_emulated() {
+        return;
+    }
+    let folder = Folder::new();
+    let script = r#"for scopes in 1 2; do for rank in 0 1 2; do
+        SCOPESTATS=1 RANK=$rank WORLD_SIZE=3 "$0" plain $scopes; done; done; exit"#;
+    let launch = folder.command("sh").arg("-c").arg(script);
+    let launch = launch.arg(Build::of("processes.c").path());
+    with(launch, "RANK=0 WORLD_SIZE=2", 0).succeed();
+    let found = ["scope_stats", "scope_stats.old"].map(|path| totals(&folder, path));
+    assert_eq!(found, [[4; 3], [2; 3]]);
+}
+
+#[test]
+fn a_rank_that_sets_its_own_variables_keeps_its_children() {
+    if skips_when_emulated() {
+        return;
+    }
+    let folder = Folder::new();
+    folder.profiled("processes.c", "sets_own_rank").succeed();
+    let traces = folder.traces("scope_stats");
+    assert_eq!((traces.len(), jobs(&traces).len()), (4, 1));
+}
+
+#[test]
 fn the_elements_of_an_array_replace_only_their_own_earlier_runs() {
     for variables in ["SLURM_ARRAY_TASK_ID=#", "PBS_ARRAY_INDEX=#"] {
         let folder = Folder::new();

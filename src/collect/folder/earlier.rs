@@ -89,9 +89,7 @@ fn is_sibling(owner: &Owner, own_index: Option<u64>) -> bool {
 
 /// A program that a profiled one starts inherits no memory, but belongs to its job.
 fn job_of_ancestor(trace: &Trace) -> Option<&str> {
-    let process = trace.owner.origin.process.as_ref()?;
-    let is_ancestor = trace.liveness() == Liveness::Alive && process.is_ancestor();
-    trace.owner.job.as_deref().filter(|_| is_ancestor)
+    trace.owner.job.as_deref().filter(|_| trace.is_ancestors())
 }
 
 /// Siblings differ in their index, or else in their rank, or else at least in their host.

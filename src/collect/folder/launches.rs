@@ -60,6 +60,8 @@ impl<'a> Launches<'a> {
     fn shares_task(&self, trace: &Trace) -> bool {
         let owner = &trace.owner;
         match self.job.task() {
+            // Its variables don't show in `/proc` if it set them itself, or has changed its title.
+            Some(_) if owner.rank == self.rank && trace.is_ancestors() => true,
             Some(_) => (self.tasks(trace)).is_some_and(|(own, other)| own.name == other.name),
             // Without `/proc` a process can at least know itself after an `exec`.
             None => owner.pid == std::process::id() && owner.host == About::this_host(),

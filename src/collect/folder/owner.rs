@@ -75,6 +75,12 @@ impl Trace {
         self.owner.job.as_deref() == Some(job)
     }
 
+    /// Whether it is being written by an ancestor of this process.
+    pub fn is_ancestors(&self) -> bool {
+        let process = self.owner.origin.process.as_ref();
+        self.liveness() == Liveness::Alive && process.is_some_and(Identity::is_ancestor)
+    }
+
     pub fn has_rings(&self) -> bool {
         rings_beside(&self.path).symlink_metadata().is_ok()
     }

@@ -53,19 +53,27 @@ impl Launch {
     /// The process that the launcher started for this rank. Under an interactive shell, each
     /// program stands for itself.
     pub fn task(&self) -> Option<Process> {
-        let script = self.outermost_script().filter(|it| !it.leads_terminal);
+        let script = self.scripts().pop().filter(|_| !self.is_in_shell());
         script.or_else(Process::current)
     }
 
-    /// The furthest ancestor that was started as the same rank of the same launch.
-    fn outermost_script(&self) -> Option<Process> {
-        let names = LAUNCH_VARIABLES.into_iter().chain([self.rank_variable]);
+    /// The shell need not be the task itself: `tmux`, `sshd` or a notebook server may be above it.
+    fn is_in_shell(&self) -> bool {
+        self.scripts().iter().any(|it| it.leads_terminal)
+    }
+
+    /// The ancestors that were started as the same rank of the same launch, the nearest first.
+    fn scripts(&self) -> Vec<Process> {
+        // A cluster may give a node's script a `RANK`, which a launcher there gives to a worker too.
+        let size = (self.rank_variable == "RANK").then_some("WORLD_SIZE");
+        let names = (LAUNCH_VARIABLES.into_iter().chain([self.rank_variable])).chain(size);
         let own = Vec::from_iter(names.filter_map(|it| Some(format!("{it}={}", variable(it)?))));
         let is_inside = |process: &Process| {
             let environment = process.environment();
             own.iter().all(|entry| environment.contains(entry))
         };
-        Process::current()?.ancestors().take_while(is_inside).last()
+        let ancestors = Process::current().into_iter().flat_map(|it| it.ancestors());
+        ancestors.take_while(is_inside).collect()
     }
 }
 
@@ -165,8 +173,7 @@ fn slurm() -> Option<Launch> {
         return Some(launch);
     }
     // The steps that such a shell starts inherit that variable, but not its terminal.
-    let is_in_shell = (launch.outermost_script()).is_some_and(|it| it.leads_terminal);
-    (!is_in_shell).then_some(Launch {
+    (!launch.is_in_shell()).then_some(Launch {
         is_unique: false,
         ..launch
     })
