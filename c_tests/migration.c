@@ -53,6 +53,20 @@ static void in_flight(void) {
     plain_scopes();
 }
 
+/* The same with two under way, and no two from one site. */
+static void own_sites(void) {
+    start_with_worker();
+    SCOPESTATS_SCOPE("server");
+    for (uint32_t request = 0; request < 5000; request++) {
+        scopestats_site *site =
+            scopestats_site_register(NULL, "request", __FILE__, request, SCOPESTATS_BASIC);
+        tokens[request] = scopestats_begin(site, 0, NULL, 0);
+        end_until(request);
+    }
+    end_until(5000);
+    plain_scopes();
+}
+
 /* The ended scope lies under an ordinary one, and its thread then sleeps. */
 static void buried(void) {
     start_with_worker();
@@ -95,4 +109,5 @@ static void owner_exits(void) {
     join(spawn(begin_and_exit, NULL));
 }
 
-MAIN(SCENARIO(in_flight), SCENARIO(buried), SCENARIO(missed), SCENARIO(owner_exits))
+MAIN(SCENARIO(in_flight), SCENARIO(own_sites), SCENARIO(buried), SCENARIO(missed),
+     SCENARIO(owner_exits))

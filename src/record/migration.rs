@@ -23,10 +23,12 @@ impl Entered<'_> {
     }
 
     /// Comes before a begin. A thread that always has a fiber under way never uncovers the scopes
-    /// that have ended, so it closes those above them, if they are of the kind that moves away.
+    /// that have ended, so it closes those above them, if they are of the kind that moves away
+    /// or if nothing more could be recorded.
     pub(super) fn make_room_for_scope(&mut self) {
         let (recorder, stack) = (&mut *self.recorder, &mut *self.stack);
-        let is_clogged = stack.depth() >= MAX_DEPTH && recorder.mail.has_missed_some;
+        let is_full = stack.depth() >= MAX_DEPTH;
+        let is_clogged = is_full && recorder.mail.has_missed_some;
         if !is_clogged && stack.ended_count() < MAX_BURIED {
             return;
         }
@@ -38,7 +40,7 @@ impl Entered<'_> {
                     || top.fate == Fate::Filtered
                     || stack.has_ended_at(top.head.site())
             };
-            if !(is_clogged || stack.ended_count() > 0 && may_move()) {
+            if !(is_clogged || stack.ended_count() > 0 && (is_full || may_move())) {
                 break;
             }
             let time = stack.end_of_top().unwrap_or(now);

@@ -28,6 +28,14 @@ fn scopes_that_end_on_another_thread_do_not_pile_up() {
 }
 
 #[test]
+fn moved_scopes_that_each_have_a_site_of_their_own_are_not_dropped() {
+    let trace = record("own_sites");
+    trace.assert_whole();
+    assert_eq!(values_at_ends(&trace, "request", "depth").len(), 5000);
+    assert_eq!(values_at_ends(&trace, "plain", "depth"), [1; 100]);
+}
+
+#[test]
 fn a_moved_scope_is_closed_once_it_is_innermost_and_without_its_threads_sleep() {
     let trace = record("buried");
     let ends = trace.show("phase name depth unwound");
