@@ -163,7 +163,8 @@ impl Run {
             std::mem::ManuallyDrop::new(unsafe { Arc::from_raw(run.as_ptr()) })
         });
         let result = run.map(|run| visit(&run));
-        VISITORS.fetch_sub(1, SeqCst);
+        // The handler of a fault, which no shield holds back, may have forked and reset the count.
+        let _ = VISITORS.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
         result
     }
 
