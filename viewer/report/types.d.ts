@@ -1,4 +1,4 @@
-// What `crates/views/crates/views/src/` puts in the page. Times are nanoseconds from a group's own start.
+// What `crates/views/src/report/` puts in the page. Times are nanoseconds from a group's own start.
 
 import type { Ids } from "../common/data.js";
 

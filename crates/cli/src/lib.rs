@@ -33,6 +33,7 @@ type Failure = Box<dyn std::error::Error>;
 /// Reads the traces that programs linked with scopestats write.
 #[derive(Parser)]
 #[command(
+    name = "scopestats",
     version,
     arg_required_else_help = true,
     after_help = "\
