@@ -63,6 +63,15 @@ static void dies(void) {
     _exit(3);
 }
 
+/* Leaves what a kill would, if it came between the trace's last write and the rings' removal. */
+static void stops_and_leaves_rings(void) {
+    start_numbered();
+    numbered_scopes(0, 10);
+    CHECK(link("scope_stats/scope_stats.rings", "kept") == 0);
+    CHECK(scopestats_stop() == 0);
+    CHECK(rename("kept", "scope_stats/scope_stats.rings") == 0);
+}
+
 static void mark_fatal(int number) {
     scopestats_fatal("caught a signal");
     _exit(number);
@@ -77,4 +86,4 @@ static void fatal_in_handler(void) {
 }
 
 MAIN(SCENARIO(until_killed), SCENARIO(exit_among_writers), SCENARIO(dies),
-     SCENARIO(fatal_in_handler))
+     SCENARIO(stops_and_leaves_rings), SCENARIO(fatal_in_handler))

@@ -17,7 +17,7 @@ pub struct Config(Options);
 /// own flags from `argv`, even when it fails. With NULL for both it reads the environment alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_init(argc: *mut c_int, argv: *mut *mut c_char) -> c_int {
-    guard::status(|muted| {
+    guard::status(|inside| {
         // SAFETY: the module's contract.
         let options = match (unsafe { argc.as_mut() }, argv.is_null()) {
             (None | Some(0), true) | (Some(0), false) => Options::default(),
@@ -26,7 +26,7 @@ pub unsafe extern "C" fn scopestats_init(argc: *mut c_int, argv: *mut *mut c_cha
             // SAFETY: `argv` holds `argc` strings.
             (Some(argc), false) => unsafe { take_flags(argc, argv) }?,
         };
-        session::start(&options, muted)
+        session::start(&options, inside)
     })
 }
 
@@ -57,8 +57,11 @@ unsafe fn take_flags(argc: &mut c_int, argv: *mut *mut c_char) -> Result<Options
 pub unsafe extern "C" fn scopestats_init_config(config: *const Config) -> c_int {
     // SAFETY: the module's contract.
     let config = unsafe { config.as_ref() };
-    guard::status(|muted| {
-        session::start(&config.ok_or_else(|| pointers::is_null("config"))?.0, muted)
+    guard::status(|inside| {
+        session::start(
+            &config.ok_or_else(|| pointers::is_null("config"))?.0,
+            inside,
+        )
     })
 }
 
@@ -140,14 +143,14 @@ pub extern "C" fn scopestats_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_get_stats(stats: *mut Stats) -> c_int {
     // SAFETY: the module's contract.
-    guard::status(|muted| unsafe { pointers::fill(stats, "stats", || session::stats(muted)) })
+    guard::status(|inside| unsafe { pointers::fill(stats, "stats", || session::stats(inside)) })
 }
 
 /// Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_get_path(buffer: *mut c_char, size: usize) -> usize {
-    let copy = |muted: &_| {
-        let path = session::trace_path(muted).unwrap_or_default();
+    let copy = |inside: &_| {
+        let path = session::trace_path(inside).unwrap_or_default();
         // SAFETY: the module's contract.
         Ok(unsafe { pointers::copy_out(path.as_os_str().as_bytes(), buffer, size) })
     };

@@ -31,7 +31,7 @@ pub unsafe extern "C" fn scopestats_declare_in(
     kind: u32,
     unit: *const c_char,
 ) -> c_int {
-    guard::status(|muted| {
+    guard::status(|inside| {
         // SAFETY: the module's contract.
         let (group, name, unit) = unsafe {
             (
@@ -55,7 +55,7 @@ pub unsafe extern "C" fn scopestats_declare_in(
             &name.to_string_lossy(),
             kind,
             &unit.to_string_lossy(),
-            muted,
+            inside,
         )
     })
 }
@@ -67,10 +67,10 @@ pub unsafe extern "C" fn scopestats_set_capacity(
     ring: u32,
     capacity: u64,
 ) -> c_int {
-    guard::status(|muted| {
+    guard::status(|inside| {
         // SAFETY: the module's contract.
         let name = unsafe { pointers::text(name, "name") }?;
-        session::set_capacity(&name.to_string_lossy(), ring, capacity, muted)
+        session::set_capacity(&name.to_string_lossy(), ring, capacity, inside)
     })
 }
 
@@ -82,11 +82,11 @@ pub unsafe extern "C" fn scopestats_set_rule(
     key: *const c_char,
     value: *const c_char,
 ) -> c_int {
-    guard::status(|muted| {
+    guard::status(|inside| {
         // SAFETY: the module's contract.
         let text = |text, what| unsafe { pointers::text(text, what) }.map(CStr::to_string_lossy);
         let (name, key) = (text(name, "name")?, text(key, "key")?);
-        session::set_rule(&name, &key, &text(value, "value")?, muted)
+        session::set_rule(&name, &key, &text(value, "value")?, inside)
     })
 }
 
@@ -99,8 +99,8 @@ pub unsafe extern "C" fn scopestats_set_sampler(
     context: *mut c_void,
 ) -> c_int {
     // SAFETY: the module's contract, and the host's word that the sampler can be called.
-    guard::status(|muted| unsafe {
-        session::set_sampler(pointers::text_or_empty(group), sampler, context, muted)
+    guard::status(|inside| unsafe {
+        session::set_sampler(pointers::text_or_empty(group), sampler, context, inside)
     })
 }
 
@@ -115,7 +115,7 @@ pub unsafe extern "C" fn scopestats_site_register(
     line: u32,
     level: u32,
 ) -> *mut Site {
-    let site = guard::call(|muted| {
+    let site = guard::call(|inside| {
         // SAFETY: the module's contract.
         let (group, name, file) = unsafe {
             (
@@ -130,7 +130,7 @@ pub unsafe extern "C" fn scopestats_site_register(
             );
             return Err(Error::refused(message));
         }
-        session::register_site(group, name, file, line, level, muted)
+        session::register_site(group, name, file, line, level, inside)
     });
     site.unwrap_or_default().cast_mut()
 }

@@ -6,23 +6,23 @@ use std::panic::{self, AssertUnwindSafe};
 use super::last_error;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
-use scopestats_os::shield::KeptErrno;
-use scopestats_recorder::record::Muted;
+use scopestats_os::signals::KeptErrno;
+use scopestats_os::slot::InLibrary;
 use scopestats_recorder::session;
 
 /// Runs a call that is not a hook. `None` means that it failed and the reason is stored.
-pub fn call<T>(body: impl FnOnce(&Muted) -> Result<T>) -> Option<T> {
-    let muted = Muted::begin();
-    if muted.is_nested() {
+pub fn call<T>(body: impl FnOnce(&InLibrary) -> Result<T>) -> Option<T> {
+    let inside = InLibrary::enter();
+    if inside.is_nested() {
         // The host's `malloc` or `mmap` is calling from inside the library, which holds its locks.
         return None;
     }
-    session::enter(&muted);
+    session::enter(&inside);
     if !os::heap::has_room() {
         last_error::set(c"out of memory".into());
         return None;
     }
-    open(|| body(&muted))
+    open(|| body(&inside))
 }
 
 /// [`call`] for long work that touches no recording: signals arrive, and hooks and nested calls work.
@@ -40,7 +40,7 @@ pub fn open<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
 }
 
 /// [`call`] for a function that returns a status.
-pub fn status(body: impl FnOnce(&Muted) -> Result<()>) -> c_int {
+pub fn status(body: impl FnOnce(&InLibrary) -> Result<()>) -> c_int {
     call(body).map_or(-1, |()| 0)
 }
 

@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 
 use scopestats_os::process::pin_library;
 use scopestats_os::sanitizers::mark_written;
+use scopestats_os::slot::InLibrary;
 use scopestats_os::thread::ExitHook;
-use scopestats_recorder::record::Muted;
 
 type Text = Cow<'static, CStr>;
 
@@ -27,7 +27,7 @@ pub fn get() -> *const c_char {
 pub fn set(text: Text) {
     static AT_EXIT: OnceLock<Option<ExitHook>> = OnceLock::new();
     extern "C" fn clear(_: *mut c_void) {
-        let _muted = Muted::begin();
+        let _inside = InLibrary::enter();
         set(c"".into());
     }
     if matches!(text, Cow::Owned(_)) {

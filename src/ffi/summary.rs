@@ -16,7 +16,7 @@ pub struct Summary(Snapshot);
 /// those of the run that ended. NULL on failure. Free it with `scopestats_summary_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_summary_take() -> *mut Summary {
-    guard::call(|muted| Ok(Box::into_raw(Box::new(Summary(session::snapshot(muted)?)))))
+    guard::call(|inside| Ok(Box::into_raw(Box::new(Summary(session::snapshot(inside)?)))))
         .unwrap_or_default()
 }
 

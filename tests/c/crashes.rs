@@ -117,6 +117,19 @@ fn each_kind_of_death_is_recovered_and_a_second_recovery_changes_nothing() {
 }
 
 #[test]
+fn recovery_leaves_a_finished_trace_as_it_is() {
+    for mode in ["trace", "summary"] {
+        let folder = Folder::new();
+        let arguments = format!("stops_and_leaves_rings --scope-stats-mode {mode}");
+        folder.profiled("crash.c", &arguments).succeed();
+        let finished = fs::read_to_string(folder.trace_path()).unwrap();
+        folder.cli("recover .").succeed();
+        assert!(fs::read_to_string(folder.trace_path()).unwrap() == finished);
+        assert!(!folder.rings_path().exists());
+    }
+}
+
+#[test]
 fn rings_on_other_storage_are_recovered_and_removed() {
     let folder = Folder::new();
     folder

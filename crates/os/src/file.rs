@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use crate::shield::without_its_signal;
+use crate::signals::without_its_signal;
 use crate::{check, check_code};
 
 const CLOSED: RawFd = -1;

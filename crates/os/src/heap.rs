@@ -1,4 +1,4 @@
-//! The library's own heap, which serves whatever it allocates while its hooks are muted.
+//! The library's own heap, which serves whatever it allocates while it is at work on a thread.
 //!
 //! The host's allocator won't do. A hook inside it may wait for the collector with its lock held,
 //! a signal handler may interrupt it and call `exit`, and the host may have run it dry.
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use crate::lock::ForkLock;
-use crate::shield::Shield;
+use crate::signals::SignalGuard;
 use crate::{memory, slot};
 
 /// Enough for a host that never starts a run, so that such a host maps nothing.
@@ -125,7 +125,7 @@ static ALLOCATOR: Allocator = Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if !slot::is_muted() {
+        if !slot::is_in_library() {
             // SAFETY: the contract is the same.
             return unsafe { System.alloc(layout) };
         }
@@ -142,7 +142,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the contract is the same, and a block has room for its layout.
         unsafe {
-            if !slot::is_muted() {
+            if !slot::is_in_library() {
                 return System.alloc_zeroed(layout);
             }
             let block = NonNull::new(self.alloc(layout));
@@ -159,7 +159,7 @@ unsafe impl GlobalAlloc for Allocator {
             return unsafe { System.dealloc(block, layout) };
         };
         // No signal handler may find the lock taken by its own thread.
-        let _shield = (!slot::is_muted()).then(Shield::raise);
+        let _signals = (!slot::is_in_library()).then(SignalGuard::block);
         let mut heap = HEAP.lock();
         if arena >= heap.first_arena {
             // SAFETY: the block is live, and came from this heap with this alignment.
@@ -174,7 +174,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the block is live with `layout`, and the caller vouches for the new size.
         unsafe {
-            if !slot::is_muted() && arena_of(block).is_none() {
+            if !slot::is_in_library() && arena_of(block).is_none() {
                 return System.realloc(block, layout, size);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
@@ -196,9 +196,9 @@ mod tests {
         let is_ours = |numbers: &Vec<u64>| arena_of(numbers.as_ptr().cast_mut().cast()).is_some();
         let mut numbers = vec![0];
         let was_ours = is_ours(&numbers);
-        slot::mute();
+        slot::mark_in_library();
         (1..2_000_000).for_each(|number| numbers.push(number));
-        slot::set(ptr::null_mut());
+        slot::clear();
         let became_ours = is_ours(&numbers);
         numbers.reserve(numbers.capacity());
         assert_eq!(

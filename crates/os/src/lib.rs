@@ -15,7 +15,7 @@ pub mod mount;
 pub mod process;
 pub mod sanitizers;
 pub mod scheduling;
-pub mod shield;
+pub mod signals;
 pub mod slot;
 pub mod stderr;
 pub mod thread;

@@ -1,17 +1,67 @@
 //! One pointer for each thread, as cheap to read as a library that may be `dlopen`ed can have it.
 
-pub use imp::{get, get_quickly, prepare, set};
+use std::ptr;
+
+use crate::signals::SignalGuard;
+
+pub use imp::{get, get_quickly, prepare};
 
 /// What the slot holds while the library is at work on the thread outside a hook.
-pub const MUTED: usize = 1;
+pub const IN_LIBRARY: usize = 1;
 
-pub fn mute() {
-    set(std::ptr::without_provenance_mut(MUTED));
+/// Marks the calling thread as at work in the library for the rest of its life.
+pub(crate) fn mark_in_library() {
+    imp::set(ptr::without_provenance_mut(IN_LIBRARY));
+}
+
+/// Gives the calling thread an empty slot, as if it were one of the host's that has run no hook.
+pub fn clear() {
+    imp::set(ptr::null_mut());
 }
 
 #[inline]
-pub fn is_muted() -> bool {
-    get().addr() == MUTED
+pub fn is_in_library() -> bool {
+    get().addr() == IN_LIBRARY
+}
+
+/// While it lives, this thread's signals wait and its hooks do nothing: they could come only from
+/// the library's own calls to a hooked `malloc` or `mmap`. Every lock that a hook may take is held
+/// under one, so no hook waits for its own thread.
+pub struct InLibrary {
+    saved: *mut (),
+    _signals: SignalGuard,
+}
+
+impl InLibrary {
+    pub fn enter() -> Self {
+        let (_signals, saved) = (SignalGuard::block(), get());
+        mark_in_library();
+        Self { saved, _signals }
+    }
+
+    /// Whether the library was already at work on this thread.
+    pub fn is_nested(&self) -> bool {
+        self.saved.addr() == IN_LIBRARY
+    }
+
+    /// What the slot gets back when this is dropped.
+    pub fn saved(&self) -> *mut () {
+        self.saved
+    }
+
+    /// Has the slot get `pointer` instead, and returns what it would have got.
+    ///
+    /// # Safety
+    /// Hooks follow the slot, so `pointer` is one of their markers or this thread's live state.
+    pub unsafe fn replace_saved(&mut self, pointer: *mut ()) -> *mut () {
+        std::mem::replace(&mut self.saved, pointer)
+    }
+}
+
+impl Drop for InLibrary {
+    fn drop(&mut self) {
+        imp::set(self.saved);
+    }
 }
 
 /// Rust's own thread-locals call `__tls_get_addr` here, and the initial-exec model can make a late
@@ -58,7 +108,7 @@ mod imp {
         unsafe { read(resolve().1) }
     }
 
-    pub fn set(pointer: *mut ()) {
+    pub(super) fn set(pointer: *mut ()) {
         // SAFETY: the address is this thread's own variable.
         unsafe { *scopestats_shim_slot_address() = pointer };
     }
@@ -115,7 +165,7 @@ mod imp {
         SLOT.get()
     }
 
-    pub fn set(pointer: *mut ()) {
+    pub(super) fn set(pointer: *mut ()) {
         SLOT.set(pointer);
     }
 }

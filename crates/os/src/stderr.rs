@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::file::{borrow, identity_of};
-use crate::shield::without_its_signal;
+use crate::signals::without_its_signal;
 
 static DEVICE: AtomicU64 = AtomicU64::new(0);
 static INODE: AtomicU64 = AtomicU64::new(0);
@@ -16,7 +16,7 @@ pub fn note_identity() {
     INODE.store(inode, Relaxed);
 }
 
-/// Prints one line, under a shield, if stderr is still the same file, a terminal or a log.
+/// Prints one line, under a signal guard, if stderr is still the same file, a terminal or a log.
 pub fn warn(message: impl std::fmt::Display) {
     let mut stderr = borrow(libc::STDERR_FILENO);
     let is_same = identity_of(&stderr).ok() == Some((DEVICE.load(Relaxed), INODE.load(Relaxed)));

@@ -13,11 +13,11 @@ const MIN_STACK_BYTES: usize = 2 << 20;
 
 pub struct Handle(libc::pthread_t);
 
-/// Starts a muted thread named "scopestats", with the caller's signal mask but without its pinned
-/// core or its priority. `body` must not panic.
+/// Starts a thread named "scopestats" on which hooks do nothing. It has the caller's signal mask
+/// but not its pinned core or its priority. `body` must not panic.
 pub fn spawn<F: FnOnce() + Send + 'static>(body: F) -> io::Result<Handle> {
     extern "C" fn start<F: FnOnce()>(body: *mut c_void) -> *mut c_void {
-        slot::mute();
+        slot::mark_in_library();
         // SAFETY: the name ends in NUL, and `spawn` gave this thread the box.
         let body = unsafe {
             libc::prctl(libc::PR_SET_NAME, c"scopestats".as_ptr());
@@ -54,7 +54,7 @@ pub fn spawn_worker<T>(name: &str, start: impl FnOnce(std::thread::Builder) -> T
     let builder = std::thread::Builder::new()
         .name(name.into())
         .stack_size(MIN_STACK_BYTES + thread_local_bytes());
-    let _shield = super::shield::Shield::raise();
+    let _signals = super::signals::SignalGuard::block();
     start(builder)
 }
 

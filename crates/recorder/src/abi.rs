@@ -31,14 +31,14 @@ pub type Token = u64;
 /// Where a hook is. Only the macros and `scopestats_site_register` make one.
 #[repr(C)]
 pub struct Site {
-    pub size: u32,
-    pub line: u32,
-    pub name: *const c_char,
-    pub file: *const c_char,
-    pub group: *const c_char,
-    pub level: u32,
+    pub(crate) size: u32,
+    pub(crate) line: u32,
+    pub(crate) name: *const c_char,
+    pub(crate) file: *const c_char,
+    pub(crate) group: *const c_char,
+    pub(crate) level: u32,
     /// The library's own; zero at first.
-    pub cache: [AtomicU64; 5],
+    pub(crate) cache: [AtomicU64; 5],
 }
 
 /// What a sampler fills in.

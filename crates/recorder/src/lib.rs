@@ -1,4 +1,4 @@
-//! All that runs inside a profiled program: hooks, rings and the collector, and also recovery.
+//! All that runs inside a profiled program: hooks, ring buffers and the collector, and also recovery.
 //!
 //! A module uses only those before it in this order: `abi`, `config`, `ring`, `record`, `collect`,
 //! `snapshot`, `session`.

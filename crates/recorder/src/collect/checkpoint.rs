@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::metadata;
-use super::timeline::Anchor;
+use super::shorten::cut;
 use crate::ring::Cursor;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -14,11 +13,12 @@ pub struct Checkpoint {
     pub excess_values: u64,
     /// By [`crate::ring::Loss`].
     pub(super) losses_reported: [u64; 3],
-    /// The ring of the last batch, and its cursor after it.
-    pub(super) ring: Option<(usize, Cursor)>,
-    /// Summary mode: `written` counts records that may not have been saved, until recovery sorts them.
+    /// The buffer of the last batch, and its cursor after it.
+    #[serde(rename = "ring")]
+    pub(super) last_batch: Option<(usize, Cursor)>,
+    /// Set in summary mode, where `written` counts records that may not have been saved.
     pub(super) is_ahead_of_file: bool,
-    /// Those that were not, until a `dropped` line tells of them.
+    /// The records that recovery found unsaved, until a `dropped` line tells of them.
     pub(super) unsaved: u64,
     pub error: Option<String>,
     pub complete: bool,
@@ -32,13 +32,10 @@ impl Checkpoint {
 
     /// The first error stands.
     pub fn fail(&mut self, error: &str) {
-        self.error.get_or_insert_with(|| metadata::cut(error, 768));
+        self.error.get_or_insert_with(|| cut(error, 768));
     }
-}
 
-/// What a later process needs to make sense of the entries' times.
-#[derive(Serialize, Deserialize)]
-pub(super) struct SavedTimes {
-    pub origin_ns: u64,
-    pub ends: [Anchor; 2],
+    pub fn fail_for_damage(&mut self, damage: &str) {
+        self.fail(&format!("the ring file is damaged: {damage}"));
+    }
 }

@@ -1,4 +1,4 @@
-//! Counters take no room in a ring: each thread keeps a cell, and the collector adds them up.
+//! Counters take no room in a buffer: each thread keeps a cell, and the collector adds them up.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -13,13 +13,13 @@ const PAUSE_PER_CELL: Duration = Duration::from_nanos(200);
 pub struct Counter {
     pub item: Item,
     /// The value in the file.
-    pub reported: Option<u64>,
+    reported: Option<u64>,
     /// The value in the process's own summary.
     pub since_reset: u64,
     at_reset: u64,
 }
 
-/// The cells of one counter in all rings, folded both ways.
+/// The cells of one counter in all buffers, folded both ways.
 #[derive(Clone, Copy, Default)]
 struct Cells {
     sum: u64,
@@ -27,7 +27,7 @@ struct Cells {
 }
 
 impl Counter {
-    /// The result over all threads, those that have no ring included.
+    /// The result over all threads, those that have no buffer included.
     fn update(&mut self, cells: &[Cells], file: &RingFile) -> u64 {
         let id = self.item.id as usize;
         let (threads, shared) = (cells[id], file.header().counters[id].load(Relaxed));
@@ -78,16 +78,17 @@ impl Counters {
                 report(&counter.item, value);
             }
         }
-        let cell_count = (cells.len() * file.rings().count()) as u32;
+        let cell_count = (cells.len() * file.buffer_count()) as u32;
         self.next_reading = Some(Instant::now() + PAUSE_PER_CELL * cell_count);
     }
 
     /// A largest value can't be subtracted later, so the threads' move to the shared cell.
     pub fn reset(&mut self, file: &RingFile) {
-        for (_, ring) in file.rings() {
+        for buffer in file.buffers() {
             for counter in self.all.iter().filter(|it| it.item.role == Role::Max) {
                 let id = counter.item.id as usize;
-                file.header().counters[id].fetch_max(ring.counters()[id].swap(0, Relaxed), Relaxed);
+                file.header().counters[id]
+                    .fetch_max(buffer.counters()[id].swap(0, Relaxed), Relaxed);
             }
         }
         let cells = self.read(file);
@@ -96,12 +97,12 @@ impl Counters {
         }
     }
 
-    /// By counter number. It goes ring by ring, which is the order of the cells in memory.
+    /// By counter number. It goes buffer by buffer, which is the order of the cells in memory.
     fn read(&self, file: &RingFile) -> Vec<Cells> {
         let ids = self.all.iter().map(|counter| counter.item.id as usize + 1);
         let mut folded = vec![Cells::default(); ids.max().unwrap_or(0)];
-        for (_, ring) in file.rings() {
-            for (cells, cell) in folded.iter_mut().zip(ring.counters()) {
+        for buffer in file.buffers() {
+            for (cells, cell) in folded.iter_mut().zip(buffer.counters()) {
                 let value = cell.load(Relaxed);
                 (cells.sum, cells.max) = (cells.sum.wrapping_add(value), cells.max.max(value));
             }

@@ -1,45 +1,7 @@
-//! Turns one ring's entries into records.
+//! Turns one buffer's entries into records.
 
-use super::timeline::Timeline;
+use super::clock::RunClock;
 use crate::ring::{Cursor, Entry, Gap, Head, Kind, MAX_THREAD_NAME, unpack};
-
-/// What the times in a run's entries mean.
-pub enum Clock {
-    Ticks(Timeline),
-    Monotonic,
-    /// No times were taken, or their anchors are lost.
-    None,
-}
-
-impl Clock {
-    /// From line 1's name for it.
-    pub fn named(name: &str, timeline: impl FnOnce() -> Option<Timeline>) -> Self {
-        match name {
-            "none" => Self::None,
-            "monotonic" => Self::Monotonic,
-            _ => timeline().map_or(Self::None, Self::Ticks),
-        }
-    }
-}
-
-pub struct Times {
-    pub clock: Clock,
-    /// The run's start on the monotonic clock.
-    pub origin_ns: u64,
-}
-
-impl Times {
-    /// Nanoseconds since the run's start.
-    #[inline]
-    pub fn at(&mut self, time: u64, is_ns: bool) -> Option<u64> {
-        let ns = match &mut self.clock {
-            Clock::Ticks(timeline) if !is_ns => timeline.ns_at(time),
-            Clock::None => return None,
-            _ => time,
-        };
-        Some(ns.saturating_sub(self.origin_ns))
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum Phase {
@@ -58,7 +20,7 @@ pub enum Phase {
     SpanEnd {
         id: u64,
     },
-    /// So many records did not fit in the ring.
+    /// So many records did not fit in the buffer.
     Dropped {
         count: u64,
     },
@@ -74,7 +36,7 @@ pub struct Record {
     pub thread_name: Option<Vec<u8>>,
 }
 
-/// What the collector remembers of one ring. Only the cursor has to survive a crash.
+/// What the collector remembers of one buffer. Only the cursor has to survive a crash.
 pub struct Decoder {
     pub cursor: Cursor,
     thread_name: Option<Vec<u8>>,
@@ -91,15 +53,15 @@ impl Decoder {
         }
     }
 
-    /// Whether the cursor is between a thread's name and the record that it rides on.
+    /// Whether the last entry was a thread's name, which goes out with the next record.
+    #[inline]
     pub fn holds_name(&self) -> bool {
         self.thread_name.is_some()
     }
 
-    /// Takes the entry at the cursor.
+    /// Takes the buffer's next entry. The caller moves the cursor's position.
     #[inline(always)]
-    pub fn decode(&mut self, entry: &Entry, times: &mut Times) -> Option<Record> {
-        self.cursor.position += entry.word_count();
+    pub fn decode(&mut self, entry: &Entry, clock: &mut RunClock) -> Option<Record> {
         let (head, time) = (entry.head, entry.field(0));
         let ts = match entry.kind {
             Kind::Thread => return self.change_thread(entry),
@@ -110,10 +72,10 @@ impl Decoder {
                     tid: entry.field(1),
                     lost: entry.field(2),
                 };
-                return self.report(gap, times);
+                return self.report(gap, clock);
             }
-            _ if head.has_own_time() => times.at(time, true),
-            _ => self.time_of(entry, times),
+            _ if head.has_own_time() => clock.at(time, true),
+            _ => self.time_of(entry, clock),
         };
         let phase = match entry.kind {
             Kind::Begin => {
@@ -126,7 +88,7 @@ impl Decoder {
             Kind::End | Kind::Unwound => {
                 let began = match self.begins.get(head.depth()) {
                     Some(&(time, ts)) if time == entry.field(1) => Some(ts),
-                    _ => times.at(entry.field(1), false),
+                    _ => clock.at(entry.field(1), false),
                 };
                 let dur = ts.zip(began).map(|(ts, began)| ts.saturating_sub(began));
                 Phase::End {
@@ -153,13 +115,13 @@ impl Decoder {
 
     /// The part of a gap that has not been reported yet.
     #[cold]
-    pub fn report(&mut self, gap: Gap, times: &mut Times) -> Option<Record> {
+    pub fn report(&mut self, gap: Gap, clock: &mut RunClock) -> Option<Record> {
         let count = gap
             .lost
             .checked_sub(self.cursor.lost_reported)
             .filter(|&count| count > 0)?;
         self.cursor.lost_reported = gap.lost;
-        let ts = times
+        let ts = clock
             .at(gap.time, false)
             .map(|ts| ts.max(self.cursor.last_ns));
         let phase = Phase::Dropped { count };
@@ -185,8 +147,8 @@ impl Decoder {
 
     /// For an entry that was timed by the run's clock.
     #[inline(always)]
-    pub fn time_of(&mut self, entry: &Entry, times: &mut Times) -> Option<u64> {
-        times.at(entry.field(0), false).map(|ts| self.in_order(ts))
+    pub fn time_of(&mut self, entry: &Entry, clock: &mut RunClock) -> Option<u64> {
+        clock.at(entry.field(0), false).map(|ts| self.in_order(ts))
     }
 
     /// A thread's times never fall, even if the counters of two cores disagree a little.

@@ -4,18 +4,19 @@ mod earlier;
 mod launches;
 mod lock;
 mod owner;
+pub mod paths;
 
 use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::lock::FolderLock;
 pub(super) use self::owner::{Liveness, Trace};
-use super::Job;
+use self::paths::{RINGS_PREFIX, RingPlace, name_of_rank, rings_beside};
+use super::job::JobIdentity;
 use crate::config::Settings;
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
@@ -23,9 +24,6 @@ use scopestats_model::{STEM, Writer, is_trace_name};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 use scopestats_os::mount::{self, Mount};
-
-/// The start of the name of a ring file that is not beside its trace.
-const RINGS_PREFIX: &str = "scopestats-";
 
 /// A process that may be running out of sight counts as dead here, but not in recovery.
 pub fn writer_of(trace: &Path) -> Writer {
@@ -60,71 +58,19 @@ pub fn prepare_recovery(path: &Path) -> bool {
     false
 }
 
-pub(super) fn rings_beside(trace: &Path) -> PathBuf {
-    trace.with_extension("rings")
-}
-
-/// The traces in a folder, the plainest name first.
-pub fn traces_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let mut names: Vec<_> = fs::read_dir(folder)?
-        .flatten()
-        .map(|entry| entry.file_name())
-        .collect();
-    names.retain(|name| name.to_str().is_some_and(is_trace_name));
-    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-    Ok(names.into_iter().map(|name| folder.join(name)).collect())
-}
-
 /// A new trace and its rings. The folder stays locked while this lives, so that no other process
 /// looks at the trace before it has its line 1.
-pub struct Claim {
+pub struct RunFiles {
     pub trace: Arc<HeldFile>,
     pub rings: Arc<RingFile>,
     pub place: RingPlace,
     _lock: FolderLock,
 }
 
-/// The name beside the trace: the ring file's own, or a link to it.
-#[derive(Clone)]
-pub struct RingPlace(PathBuf);
-
-impl RingPlace {
-    pub fn beside(trace: &Path) -> Self {
-        Self(rings_beside(trace))
-    }
-
-    pub fn remove(&self, rings: &RingFile) -> Result<()> {
-        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-        let is_link = self.0.is_symlink() && identity(&self.0) == identity(rings.path());
-        rings
-            .remove()
-            .map_err(Error::file("remove", rings.path()))?;
-        if is_link {
-            fs::remove_file(&self.0).map_err(Error::file("remove", &self.0))?;
-        }
-        Ok(())
-    }
-
-    /// For the rings of another process, which hold nothing that is needed.
-    fn discard(&self) {
-        let is_ours = |target: &PathBuf| {
-            let name = target.file_name().and_then(|name| name.to_str());
-            name.is_some_and(|it| it.starts_with(RINGS_PREFIX) && it.ends_with(".rings"))
-                && RingFile::is_in_use(target).is_ok_and(|is_in_use| !is_in_use)
-        };
-        // A link that someone has planted must not cost another run its records.
-        let target = fs::read_link(&self.0).ok();
-        if let Some(target) = target.filter(|it| is_ours(it) && !RingFile::has_segments(it)) {
-            let _ = fs::remove_file(target);
-        }
-        let _ = fs::remove_file(&self.0);
-    }
-}
-
-impl Claim {
+impl RunFiles {
     /// Moves finished jobs aside and takes a name. What is in the folder may change `job`: to that
     /// of a live ancestor, or to a later launch with the same id.
-    pub fn new(settings: &Settings, job: &mut Job, rank: Option<u32>) -> Result<Self> {
+    pub fn create(settings: &Settings, job: &mut JobIdentity, rank: Option<u32>) -> Result<Self> {
         let folder = expand(&settings.out, rank).join(STEM);
         let folder = std::path::absolute(&folder).map_err(Error::file("find", &folder))?;
         fs::create_dir_all(&folder).map_err(Error::file("create the folder", &folder))?;
@@ -167,10 +113,6 @@ fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
         rest = &after[usize::from(value.is_some())..];
     }
     OsString::from_vec(expanded).into()
-}
-
-fn name_of_rank(rank: u32) -> String {
-    format!("{STEM}.rank{rank}.jsonl")
 }
 
 fn create_trace(folder: &Path, rank: Option<u32>) -> Result<HeldFile> {

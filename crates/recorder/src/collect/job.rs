@@ -5,7 +5,7 @@ mod launcher;
 use serde::{Deserialize, Serialize};
 
 use self::launcher::Launch;
-use super::metadata::cut;
+use super::shorten::cut;
 use scopestats_os as os;
 use scopestats_os::identity::{Identity, Process};
 
@@ -17,7 +17,7 @@ pub fn rank() -> Option<u32> {
 }
 
 #[derive(Clone)]
-pub struct Job {
+pub struct JobIdentity {
     id: String,
     source: Source,
     task: Option<Task>,
@@ -30,7 +30,7 @@ pub enum Source {
     /// Nobody gave this process an id.
     Own,
     /// The id stands for one launch.
-    Settled,
+    Unique,
     /// An earlier launch may have had the same id. The output folder has to tell.
     Reusable,
 }
@@ -55,7 +55,7 @@ pub struct Origin {
     pub unlinked: bool,
 }
 
-impl Job {
+impl JobIdentity {
     fn new(id: String, source: Source) -> Self {
         Self {
             id,
@@ -66,7 +66,7 @@ impl Job {
     }
 
     pub fn named(id: &str) -> Self {
-        Self::new(cut(id, 128), Source::Settled)
+        Self::new(cut(id, 128), Source::Unique)
     }
 
     /// The launcher's job, or else one of this process's own, which it keeps across `exec`.
@@ -113,11 +113,11 @@ impl Job {
     }
 
     /// Restarts and forked children keep the result.
-    pub(super) fn settle(&mut self, launch_number: u32) {
+    pub(super) fn set_launch(&mut self, launch_number: u32) {
         if launch_number > 1 {
             self.id = format!("{}{LAUNCH_MARK}{launch_number}", self.id);
         }
-        self.source = Source::Settled;
+        self.source = Source::Unique;
     }
 
     pub(super) fn origin(&self) -> Origin {

@@ -7,8 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::job::Origin;
-use super::{Checkpoint, Job};
+use super::checkpoint::Checkpoint;
+use super::job::{JobIdentity, Origin};
+use super::shorten::cut;
 use crate::config::{Declarations, Kind, Level, Mode, Overflow, Settings};
 use crate::ring::{Header, Misuse};
 use scopestats_model::Rules;
@@ -21,7 +22,7 @@ const SIMPLER_VERSION: u32 = 6;
 
 /// The keys of line 1 that never change.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct About {
+pub struct RunInfo {
     pub job: String,
     pub pid: u32,
     pub host: String,
@@ -44,10 +45,10 @@ pub struct ShownSettings {
     ring_size: u64,
 }
 
-impl About {
+impl RunInfo {
     pub fn this_process(
         settings: &Settings,
-        job: &Job,
+        job: &JobIdentity,
         rank: Option<u32>,
         clock: &str,
         start_unix_ns: u64,
@@ -77,9 +78,9 @@ impl About {
     }
 }
 
-/// Without its padding.
+/// Line 1, without its padding.
 pub fn render(
-    about: &About,
+    info: &RunInfo,
     declarations: &Declarations,
     checkpoint: &Checkpoint,
     header: &Header,
@@ -127,7 +128,7 @@ pub fn render(
             "bad_arguments": header.misuse(Misuse::BadArgument),
         },
     });
-    let parts = [status, Value::from_iter(capacities), json!(about), details];
+    let parts = [status, Value::from_iter(capacities), json!(info), details];
     let keys = parts.into_iter().flat_map(|part| match part {
         Value::Object(keys) => keys,
         _ => unreachable!("each part is an object"),
@@ -142,25 +143,6 @@ pub fn read<T: DeserializeOwned>(file: &File) -> Option<T> {
         .read_until(b'\n', &mut line)
         .ok()?;
     serde_json::from_slice(&line).ok()
-}
-
-/// Cuts text whose JSON form would be longer than `limit` bytes, and marks the cut.
-pub fn cut(text: &str, limit: usize) -> String {
-    const MARK: char = '…';
-    let escaped_len = |c: char| match c {
-        '"' | '\\' => 2,
-        ..' ' => 6,
-        _ => c.len_utf8(),
-    };
-    if text.chars().map(escaped_len).sum::<usize>() <= limit {
-        return text.into();
-    }
-    let mut len = MARK.len_utf8();
-    let fits = |&c: &char| {
-        len += escaped_len(c);
-        len <= limit
-    };
-    text.chars().take_while(fits).chain([MARK]).collect()
 }
 
 #[cfg(test)]
@@ -179,27 +161,27 @@ mod tests {
             task_period: u64::MAX,
             ..Settings::default()
         };
-        let mut about = About::this_process(
+        let mut info = RunInfo::this_process(
             &settings,
-            &Job::named(&long),
+            &JobIdentity::named(&long),
             Some(u32::MAX),
             "monotonic",
             u64::MAX,
         );
-        (about.host, about.program) = (cut(&long, 128), Some(cut(&long, 256)));
+        (info.host, info.program) = (cut(&long, 128), Some(cut(&long, 256)));
         let name = "f".repeat(50);
         let task = json!({"name": name, "parent": name, "start_unix_ns": u64::MAX});
-        let origin = about.origin.as_mut().unwrap();
+        let origin = info.origin.as_mut().unwrap();
         (origin.task, origin.array_index) = (serde_json::from_value(task).unwrap(), Some(u64::MAX));
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         checkpoint.fail(&long);
         header.latch_fatal(long.as_bytes());
-        header.about.write(&about);
+        header.info.write(&info);
         header.declarations.write(&Declarations::largest());
         header.checkpoint.write(&checkpoint);
 
-        let line = render(&about, &Declarations::largest(), &checkpoint, header);
+        let line = render(&info, &Declarations::largest(), &checkpoint, header);
         let room_for_counts = 5 * 20;
         assert!(line.len() + room_for_counts < LINE_BYTES, "{}", line.len());
         let line: Value = serde_json::from_slice(&line).unwrap();

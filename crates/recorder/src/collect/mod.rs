@@ -1,31 +1,37 @@
-//! From rings to jsonl: the collector thread, and recovery, which is the same drain run later.
+//! From ring buffers to files.
+//!
+//! The `reader` takes records from the buffers and gives them to a `sink`, and the `journal` notes
+//! how far both have got. The collector `thread` drives them while the run is on, and `recover`
+//! drives the same reader with a resumed sink once the process is dead.
 
 mod checkpoint;
+mod clock;
 mod counters;
 mod decode;
-mod drain;
 mod folder;
 mod job;
-mod lines;
+mod journal;
 mod metadata;
-mod output;
+mod reader;
 mod recover;
-mod scribe;
-mod summary_file;
+mod shorten;
+mod sink;
+mod site_names;
 mod tally;
-mod text;
 mod thread;
-mod timeline;
+mod ticks;
 mod warnings;
 
-pub use checkpoint::Checkpoint;
-pub use drain::Drain;
-pub use folder::{Claim, RingPlace};
-pub use folder::{prepare_recovery, traces_in, writer_of};
-pub use job::{Job, rank};
-pub use metadata::About;
+pub use folder::paths::traces_in;
+pub use folder::{prepare_recovery, writer_of};
 pub use recover::{Recovered, recover};
-pub use tally::SharedTally;
-pub use thread::Collector;
-pub use timeline::Anchor;
-pub use warnings::closing_warnings;
+pub(crate) use {
+    checkpoint::Checkpoint,
+    folder::{RunFiles, paths::RingPlace},
+    job::{JobIdentity, rank},
+    metadata::RunInfo,
+    tally::SharedTally,
+    thread::Collector,
+    ticks::Anchor,
+    warnings::closing_warnings,
+};

@@ -1,22 +1,23 @@
 //! Finishes the trace of a dead process from its ring file.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::checkpoint::SavedTimes;
-use super::decode::{Clock, Times};
-use super::folder::{Liveness, RingPlace, Trace, rings_beside};
-use super::lines::count_records;
-use super::metadata::{self, LINE_BYTES};
-use super::summary_file::draft_beside;
-use super::timeline::Timeline;
-use super::{About, Checkpoint, Drain};
+use super::clock::RunClock;
+use super::folder::paths::{RingPlace, rings_beside};
+use super::folder::{Liveness, Trace};
+use super::journal::Journal;
+use super::metadata::{self, RunInfo};
+use super::reader::RingReader;
+use super::sink::jsonl::{JsonlSink, count_whole_lines};
+use super::sink::summary::SummarySink;
+use super::sink::{SavedCounts, Sink};
 use crate::config::{Declarations, Mode};
-use crate::ring::{Loss, RingFile};
+use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
@@ -33,7 +34,7 @@ pub struct Recovered {
 #[derive(Deserialize)]
 struct Metadata {
     #[serde(flatten)]
-    about: About,
+    info: RunInfo,
     dropped: u64,
     total: u64,
 }
@@ -62,37 +63,18 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
         ErrorKind::WouldBlock => still_written(&found),
         _ => Error::file("use", &rings_path)(cause),
     })?;
-    let about = identify(&rings, line.as_ref(), trace_path)?;
-
-    if about.settings.mode == Mode::Summary {
-        let _ = fs::remove_file(draft_beside(trace_path));
-        fall_back_to_saved(&rings, &trace, line.as_ref())
-            .map_err(Error::file("repair", trace_path))?;
-    }
-    let checkpoint = rewind(
-        &rings,
-        &trace,
-        line.map_or(0, |line| line.dropped),
-        &mut damage,
-    )
-    .map_err(Error::file("repair", trace_path))?;
-    let times = saved_times(&rings, &about, &mut damage);
-    let declarations = &rings.header().declarations;
-    if declarations.generation() != 0 && declarations.read::<Declarations>().is_none() {
-        damage.push("its resource declarations are damaged".into());
-    }
-
-    let (rings, before) = (Arc::new(rings), checkpoint.written);
+    let info = identify(&rings, line.as_ref(), trace_path)?;
+    let saved = line.map_or_else(SavedCounts::default, |line| SavedCounts {
+        total: line.total,
+        dropped: line.dropped,
+    });
     let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
-    let trace = Arc::new(trace);
-    let mut drain = Drain::resume(rings.clone(), trace.clone(), about, checkpoint, times);
-    if !damage.is_empty() {
-        drain
-            .checkpoint
-            .fail(&format!("the ring file is damaged: {}", damage.join("; ")));
-    }
-    drain.finish()?;
-    damage.extend(drain.damage());
+    let (trace, rings) = (Arc::new(trace), Arc::new(rings));
+    let read_rest = match info.settings.mode {
+        Mode::Trace => read_rest::<JsonlSink>,
+        Mode::Summary => read_rest::<SummarySink>,
+    };
+    let (added, total) = read_rest(&trace, &rings, info, saved, &mut damage)?;
     // The rings are the only other copy, so the trace must be on the disk before they go.
     trace
         .with(File::sync_data)
@@ -106,12 +88,41 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
         fs::rename(&rings_path, &kept).map_err(Error::file("rename", &rings_path))?;
         Some((damage.join("; "), kept))
     };
-    let (added, total) = (drain.checkpoint.written - before, drain.checkpoint.total());
     Ok(Some(Recovered {
         added,
         total,
         damage,
     }))
+}
+
+/// Resumes the sink, and gives it what the buffers still hold. Returns how many records that added,
+/// and the run's total.
+fn read_rest<S: Sink>(
+    trace: &Arc<HeldFile>,
+    rings: &Arc<RingFile>,
+    info: RunInfo,
+    saved: SavedCounts,
+    damage: &mut Vec<String>,
+) -> Result<(u64, u64)> {
+    let clock = RunClock::restore(&info.clock, rings.header());
+    let mut journal = Journal::resume(rings.clone(), info);
+    let sink = S::resume(trace.clone(), &mut journal, saved, damage)?;
+    if clock.is_none() && rings.buffer_count() > 0 {
+        damage.push("its clock is damaged, so the recovered records have no times".into());
+    }
+    let declarations = &rings.header().declarations;
+    if declarations.generation() != 0 && declarations.read::<Declarations>().is_none() {
+        damage.push("its resource declarations are damaged".into());
+    }
+    if !damage.is_empty() {
+        journal.checkpoint.fail_for_damage(&damage.join("; "));
+    }
+    let before = journal.checkpoint.written;
+    let mut reader = RingReader::new(journal, clock.unwrap_or(RunClock::UNKNOWN), sink);
+    reader.finish(|checkpoint| checkpoint.recovered = !checkpoint.complete)?;
+    damage.extend(reader.damage());
+    let checkpoint = &reader.journal.checkpoint;
+    Ok((checkpoint.written - before, checkpoint.total()))
 }
 
 /// The storage that the link leads to went with a reboot or a container.
@@ -146,7 +157,7 @@ fn still_written(Trace { path, owner, .. }: &Trace) -> Error {
 
 fn out_of_sight(Trace { path, owner, .. }: &Trace, is_lost: bool) -> Error {
     let rings = rings_beside(path);
-    let place = match owner.host == About::this_host() {
+    let place = match owner.host == RunInfo::this_host() {
         true => "another container or machine with this host's name".into(),
         false => format!("host {:?}", owner.host),
     };
@@ -165,120 +176,16 @@ fn out_of_sight(Trace { path, owner, .. }: &Trace, is_lost: bool) -> Error {
 }
 
 /// Recovery cuts the trace, so the two files must be shown to belong together.
-fn identify(rings: &RingFile, line: Option<&Metadata>, trace: &Path) -> Result<About> {
-    let run_of = |about: &About| (about.pid, about.start_unix_ns);
-    match (rings.header().about.read_or_earlier::<About>(), line) {
-        (Some(about), Some(line)) if run_of(&about) != run_of(&line.about) => Err(Error::refused(
+fn identify(rings: &RingFile, line: Option<&Metadata>, trace: &Path) -> Result<RunInfo> {
+    let run_of = |info: &RunInfo| (info.pid, info.start_unix_ns);
+    match (rings.header().info.read_or_earlier::<RunInfo>(), line) {
+        (Some(info), Some(line)) if run_of(&info) != run_of(&line.info) => Err(Error::refused(
             format!("{:?} belongs to another run than {trace:?}", rings.path()),
         )),
-        (Some(about), _) => Ok(about),
-        (None, Some(line)) => Ok(line.about.clone()),
+        (Some(info), _) => Ok(info),
+        (None, Some(line)) => Ok(line.info.clone()),
         (None, None) => Err(Error::refused(format!(
             "neither {trace:?} nor its ring file says which run it is; the run may never have started"
         ))),
-    }
-}
-
-/// Summary mode: turns the checkpoint into one of the file as it was last saved. From there on it
-/// is a trace like any other, and takes the rings' records as plain lines.
-fn fall_back_to_saved(rings: &RingFile, trace: &File, line: Option<&Metadata>) -> io::Result<()> {
-    let document = &rings.header().checkpoint;
-    let Some(taken) = document
-        .read::<Checkpoint>()
-        .filter(|it| it.is_ahead_of_file)
-    else {
-        return Ok(());
-    };
-    let (total, dropped) = line.map_or((0, 0), |line| (line.total, line.dropped));
-    let unsaved = taken.total().saturating_sub(total);
-    document.write(&Checkpoint {
-        file_len: trace.metadata()?.len().max(LINE_BYTES as u64),
-        written: total.saturating_sub(dropped),
-        dropped,
-        is_ahead_of_file: false,
-        unsaved,
-        complete: taken.complete && unsaved == 0,
-        ..taken
-    });
-    Ok(())
-}
-
-/// Brings the trace and the rings to the last checkpoint.
-fn rewind(
-    rings: &RingFile,
-    trace: &File,
-    dropped: u64,
-    damage: &mut Vec<String>,
-) -> io::Result<Checkpoint> {
-    let header = rings.header();
-    let len = trace.metadata()?.len();
-    let saved: Option<Checkpoint> = header.checkpoint.read();
-    if let Some((index, cursor)) = saved.as_ref().and_then(|saved| saved.ring)
-        && let Some(ring) = rings.ring(index)
-    {
-        ring.advance(cursor);
-    }
-    let checkpoint = match saved {
-        Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
-        // As after a power cut, which may keep the rings' pages and lose the trace's.
-        Some(saved) => {
-            let (file_len, written) = count_whole_lines(trace)?;
-            let dropped = saved.total().saturating_sub(written);
-            let mut shorter = Checkpoint {
-                file_len,
-                written,
-                dropped,
-                complete: false,
-                ..saved
-            };
-            shorter.fail("the end of the trace was missing, and is counted as dropped");
-            shorter
-        }
-        None => {
-            damage
-                .push("its checkpoint is damaged, so one batch of records may be repeated".into());
-            let (file_len, written) = count_whole_lines(trace)?;
-            let losses_reported = Loss::ALL.map(|why| header.losses(why));
-            Checkpoint {
-                file_len,
-                written,
-                dropped,
-                losses_reported,
-                ..Checkpoint::default()
-            }
-        }
-    };
-    header.checkpoint.write(&checkpoint);
-    trace.set_len(checkpoint.file_len)?;
-    Ok(checkpoint)
-}
-
-/// Where the last whole line ends, and how many records come before that.
-fn count_whole_lines(mut trace: &File) -> io::Result<(u64, u64)> {
-    let (mut len, mut records) = (trace.seek(SeekFrom::Start(LINE_BYTES as u64))?, 0);
-    let (mut reader, mut line) = (BufReader::new(trace), Vec::new());
-    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        (len, records) = (len + line.len() as u64, records + count_records(&line));
-        line.clear();
-    }
-    Ok((len, records))
-}
-
-fn saved_times(rings: &RingFile, about: &About, damage: &mut Vec<String>) -> Times {
-    let document = &rings.header().times;
-    match document.read_or_earlier::<SavedTimes>() {
-        Some(SavedTimes { origin_ns, ends }) => {
-            let clock = Clock::named(&about.clock, || Some(Timeline::extended(ends)));
-            Times { clock, origin_ns }
-        }
-        None => {
-            if rings.rings().next().is_some() {
-                damage.push("its clock is damaged, so the recovered records have no times".into());
-            }
-            Times {
-                clock: Clock::None,
-                origin_ns: 0,
-            }
-        }
     }
 }

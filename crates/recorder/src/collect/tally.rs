@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::clock::RunClock;
 use super::counters::{Counter, Counters};
-use super::decode::{Decoder, Phase, Record, Times};
+use super::decode::{Decoder, Phase, Record};
 use crate::config::{self, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{Consumer, Entry, RingFile};
+use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
     self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap,
@@ -43,7 +44,7 @@ pub struct Tally {
     /// A reset is the host's own affair, so the file still needs these.
     before_reset: Option<Totals>,
     pub(super) catalog: Catalog,
-    /// By the rings' own ids.
+    /// By the ids in the entries.
     sites: Vec<SiteId>,
     /// By group.
     slots: [Vec<Slot>; MAX_GROUPS],
@@ -135,19 +136,18 @@ impl Tally {
         );
     }
 
-    /// Takes the scopes at the cursor that are like `begin` and have nothing inside them, up to the
-    /// position `end`. `also` gets each, and says whether to go on. Returns how many records that was.
+    /// Takes the first scopes of `entries`, while they are like `begin` and have nothing inside them.
+    /// `also` gets each, and says whether to go on. Returns how many words that was.
     #[inline(never)]
     pub(super) fn add_leaves(
         &mut self,
         begin: Entry,
-        ring: &Consumer,
-        end: u64,
+        mut entries: Entries,
         decoder: &mut Decoder,
-        times: &mut Times,
+        clock: &mut RunClock,
         mut also: impl FnMut([Entry; 2], [Option<u64>; 2]) -> bool,
     ) -> u64 {
-        let (head, width, start) = (begin.head, begin.values().len(), decoder.cursor.position);
+        let (head, width, start) = (begin.head, begin.values().len(), entries.position());
         let model = trace::Record {
             phase: trace::Phase::Begin,
             unwound: false,
@@ -160,11 +160,12 @@ impl Tally {
             number: 0,
             parent_id: 0,
         };
-        let (sites, mut end) = (&self.sites[..], end);
+        let sites = &self.sites[..];
         let leaves = std::iter::from_fn(
             #[inline(always)]
             || {
-                let ([first, last], next) = begin.leaf_like(ring, decoder.cursor.position, end)?;
+                let mut rest = entries;
+                let [first, last] = rest.next_leaf(&begin)?;
                 let site = *sites.get(first.head.site() as usize)?;
                 let leaf = Leaf {
                     site,
@@ -174,13 +175,13 @@ impl Tally {
                 if !leaf.is_plain() {
                     return None;
                 }
-                decoder.cursor.position = next;
+                entries = rest;
                 let ts = [
-                    decoder.time_of(&first, times),
-                    decoder.time_of(&last, times),
+                    decoder.time_of(&first, clock),
+                    decoder.time_of(&last, clock),
                 ];
                 if !also([first, last], ts) {
-                    end = next;
+                    entries.limit(0);
                 }
                 Some(Leaf {
                     ts: ts.map(|ts| ts.unwrap_or(ABSENT)),
@@ -190,7 +191,7 @@ impl Tally {
         );
         self.accumulator
             .add_leaves(&model, &self.slots[head.group()], width, leaves);
-        2 * (decoder.cursor.position - start) / (2 * begin.word_count() + 1)
+        entries.position() - start
     }
 
     /// Of the whole run, whatever resets there have been.

@@ -4,12 +4,22 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::drain::{Drain, Reach};
-use crate::ring::{Patience, RingFile};
+use super::clock::RunClock;
+use super::folder::RunFiles;
+use super::journal::Journal;
+use super::metadata::RunInfo;
+use super::reader::RingReader;
+use super::sink::jsonl::JsonlSink;
+use super::sink::summary::SummarySink;
+use super::sink::{Reach, Sink};
+use super::tally::SharedTally;
+use super::ticks::Anchor;
+use crate::config::Mode;
+use crate::ring::{RingFile, StallTimeout};
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 
-/// The longest that a record waits in a quiet ring. Hooks wake the collector only as one fills.
+/// The longest that a record waits in a quiet buffer. Hooks wake the collector only as one fills.
 const POLL: Duration = Duration::from_millis(20);
 /// How often counters and line 1 are brought up to date.
 const REPORT: Duration = Duration::from_millis(40);
@@ -25,17 +35,31 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// The caller has signals blocked, and the thread inherits that.
-    pub fn spawn(mut drain: Drain, file: Arc<RingFile>) -> Result<Self> {
-        let own_threads = 1 + u64::from(drain.hire_scribe());
-        let rings = file.clone();
+    /// Starts the trace at the time `origin`, and returns the totals that it will keep. The caller
+    /// has signals blocked, and the threads inherit that.
+    pub fn start(files: &RunFiles, info: RunInfo, origin: Anchor) -> Result<(Self, SharedTally)> {
+        let spawn = match info.settings.mode {
+            Mode::Trace => Self::spawn::<JsonlSink>,
+            Mode::Summary => Self::spawn::<SummarySink>,
+        };
+        let clock = RunClock::start(&info.clock, origin);
+        let journal = Journal::start(files.rings.clone(), info);
+        let tally = journal.tally.clone();
+        Ok((spawn(files, journal, clock)?, tally))
+    }
+
+    fn spawn<S: Sink>(files: &RunFiles, mut journal: Journal, clock: RunClock) -> Result<Self> {
+        let sink = S::create(files.trace.clone(), &mut journal)?;
+        let own_threads = 1 + sink.thread_count();
+        let reader = RingReader::new(journal, clock, sink);
+        let (file, rings) = (files.rings.clone(), files.rings.clone());
         let thread = os::thread::spawn(move || {
             os::heap::wait_when_exhausted();
-            let _shield = os::shield::Shield::raise();
+            let _signals = os::signals::SignalGuard::block();
             // A panic or an error leaves the checkpoint incomplete, which `stop` reports.
-            let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(drain, &rings, own_threads)));
-            rings.signals.finish();
-            // Still under the shield.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| collect(reader, &rings, own_threads)));
+            rings.wakeups.finish();
+            // Still under the signal guard.
             drop(rings);
         });
         let thread = thread.map_err(|cause| {
@@ -46,7 +70,7 @@ impl Collector {
 
     /// Has it finish the file. False if it is stuck, and has been left to itself.
     pub fn stop(self) -> bool {
-        let has_finished = self.file.signals.close(Patience::OF_CALL);
+        let has_finished = self.file.wakeups.close(StallTimeout::OF_CALL);
         match has_finished {
             true => self.thread.join(),
             false => self.thread.detach(),
@@ -55,34 +79,31 @@ impl Collector {
     }
 }
 
-fn collect(mut drain: Drain, file: &RingFile, own_threads: u64) -> Result<()> {
-    let signals = &file.signals;
+fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64) -> Result<()> {
+    let wakeups = &file.wakeups;
     let mut last_report = Instant::now();
     let (mut has_warned, mut is_exiting) = (false, false);
-    while !signals.is_closing() {
-        let flush = signals.pending_flush();
-        let has_more = drain.pass(if flush.is_some() {
-            Reach::Everything
-        } else {
-            Reach::OneBatch
-        })?;
+    while !wakeups.is_closing() {
+        let flush = wakeups.pending_flush();
+        file.buffers().for_each(|buffer| buffer.prefault_if_busy());
+        let has_more = flush.is_none() && reader.pass(Reach::OneBatch)?;
         if flush.is_some() || last_report.elapsed() >= REPORT {
-            drain.report()?;
+            reader.report(flush.map_or(Reach::OneBatch, |_| Reach::Everything))?;
             last_report = Instant::now();
             has_warned = has_warned || warn_if_unbacked(file);
             is_exiting = is_exiting || exit_if_alone(own_threads);
         }
         if let Some(ticket) = flush {
-            signals.finish_flush(ticket);
+            wakeups.finish_flush(ticket);
         }
         if !has_more {
-            signals.collector_sleep(POLL);
+            wakeups.collector_sleep(POLL);
         }
     }
     if !has_warned {
         warn_if_unbacked(file);
     }
-    drain.finish()
+    reader.finish(|checkpoint| checkpoint.complete = checkpoint.error.is_none())
 }
 
 fn warn_if_unbacked(file: &RingFile) -> bool {
@@ -96,13 +117,13 @@ fn warn_if_unbacked(file: &RingFile) -> bool {
 }
 
 /// A process ends with its last thread, and ours must not keep it alive. The exit runs on a new
-/// thread, so that they are still here to finish the file.
+/// thread, so that ours are still here to finish the file.
 fn exit_if_alone(own_threads: u64) -> bool {
     let exit = || {
-        os::slot::set(std::ptr::null_mut());
+        os::slot::clear();
         std::process::exit(0)
     };
-    os::process::are_all_that_is_left(own_threads)
+    os::process::has_only_threads(own_threads)
         && os::thread::spawn(exit)
             .map(os::thread::Handle::detach)
             .is_ok()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Checkpoint;
+use super::checkpoint::Checkpoint;
 use crate::config::{FilterEntry, Level, Location, Settings};
 use crate::ring::catalog::{self, Item, Role};
 use crate::ring::{Misuse, RingFile};

@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::iter::Peekable;
 use std::os::unix::ffi::OsStrExt;
 
-use super::{Filter, Options};
+use super::filter::Filter;
+use super::options::Options;
 use scopestats_model::error::{Error, Result};
 
 const ENABLE: &str = "--enable-scope-stats";
@@ -76,7 +77,10 @@ mod tests {
         let arguments: Vec<_> = words.iter().map(OsStr::new).collect();
         let (kept, options) = take_flags(&arguments);
         let kept: Vec<_> = kept.into_iter().map(|index| words[index]).collect();
-        (kept.join(" "), options.and_then(|options| options.settle()))
+        (
+            kept.join(" "),
+            options.and_then(|options| options.to_settings()),
+        )
     }
 
     #[test]

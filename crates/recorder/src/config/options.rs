@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
-use super::{ClockChoice, Filter, Level, Mode, Overflow, Settings};
+use super::filter::Filter;
+use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
@@ -152,7 +153,7 @@ impl Options {
     }
 
     /// The settings, or `None` if profiling is off.
-    pub fn settle(&self) -> Result<Option<Settings>> {
+    pub fn to_settings(&self) -> Result<Option<Settings>> {
         match &self.switch {
             Some(Switch::Off) => return Ok(None),
             Some(Switch::Unreadable(value)) => {
@@ -201,7 +202,7 @@ mod tests {
     }
 
     fn level(variables: &[(&str, &str)]) -> Option<Level> {
-        let settings = environment(variables).settle().unwrap();
+        let settings = environment(variables).to_settings().unwrap();
         settings.map(|settings| settings.level)
     }
 
@@ -214,7 +215,7 @@ mod tests {
         for off in ["0", "Off", "false", "NO", "none ", "", " "] {
             assert_eq!(level(&[(SWITCH, off)]), None, "{off}");
         }
-        let error = environment(&[(SWITCH, "maybe")]).settle().unwrap_err();
+        let error = environment(&[(SWITCH, "maybe")]).to_settings().unwrap_err();
         assert!(error.to_string().contains("SCOPESTATS: \"maybe\""));
     }
 
@@ -237,7 +238,7 @@ mod tests {
             ("SCOPESTATS_CLOCK", "None"),
         ];
         let options = environment(&variables).overridden_by(&flags);
-        let settings = options.settle().unwrap().unwrap();
+        let settings = options.to_settings().unwrap().unwrap();
         assert_eq!(
             (settings.ring_size, settings.clock),
             (128 << 10, ClockChoice::None)

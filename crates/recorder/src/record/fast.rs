@@ -1,13 +1,13 @@
 //! The usual call of each hook: no system call, no lock, no call at all. `None` means that the
 //! call is not a usual one and that nothing has been done.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::lane::Lane;
-use super::site::{Settled, Use};
-use super::stack::Fate;
-use super::thread::{Entered, Recorder};
-use super::{Clock, sampler};
+use super::recorder::ThreadRecorder;
+use super::run::Clock;
+use super::sampler;
+use super::site::{Resolved, Use};
+use super::stack::Outcome;
+use super::thread::Entered;
+use super::writer::Room;
 use crate::abi::{Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{Kind, MAX_DEPTH};
@@ -16,15 +16,15 @@ use scopestats_os as os;
 #[inline(always)]
 pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
     let thread = Entered::quickly()?;
-    let settled = site.cached(Use::Scope, thread.recorder.epoch);
+    let resolved = site.cached(Use::Scope, thread.recorder.epoch);
     let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
-    if settled == Settled::FILTERED {
-        return Some(thread.stack.push(Fate::Filtered).token);
+    if resolved == Resolved::FILTERED {
+        return Some(thread.stack.push(Outcome::Filtered).token);
     }
-    let head = settled.head()?.placed(ring.try_into().ok()?, depth);
-    let (lane, now) = open_lane(thread.recorder, values)?;
-    thread.stack.push(Fate::Recorded).head = head;
-    let [began] = lane.write(Kind::Begin, head, values, || [now()]);
+    let head = resolved.head()?.placed(ring.try_into().ok()?, depth);
+    let (room, now) = find_room(thread.recorder, Kind::Begin, values)?;
+    thread.stack.push(Outcome::Recorded).head = head;
+    let [began] = room.write(head, || [now()]);
     // Finding the frame again is cheaper than saving a register for it.
     let frame = thread.stack.top_mut();
     frame.began = began;
@@ -35,12 +35,12 @@ pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
 pub fn end(token: Token, values: &[u64]) -> Option<()> {
     let thread = Entered::quickly()?;
     let scope = thread.stack.innermost(token)?;
-    if scope.frame().fate != Fate::Recorded {
-        return (scope.frame().fate == Fate::Filtered).then(|| _ = scope.close());
+    if scope.frame().outcome != Outcome::Recorded {
+        return (scope.frame().outcome == Outcome::Filtered).then(|| _ = scope.close());
     }
-    let (lane, now) = open_lane(thread.recorder, values)?;
+    let (room, now) = find_room(thread.recorder, Kind::End, values)?;
     let frame = scope.close();
-    lane.write(Kind::End, frame.head, values, || [now(), frame.began]);
+    room.write(frame.head, || [now(), frame.began]);
     Some(())
 }
 
@@ -48,7 +48,7 @@ pub fn end(token: Token, values: &[u64]) -> Option<()> {
 pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
     let thread = Entered::quickly()?;
     let (frame, period) = (thread.stack.top(), thread.recorder.task_period);
-    if frame.fate == Fate::Filtered || period == 0 {
+    if frame.outcome == Outcome::Filtered || period == 0 {
         return Some(());
     }
     if thread.recorder.tasks_to_skip > 0 {
@@ -56,56 +56,32 @@ pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
         return Some(());
     }
     let group = site.cached(Use::Task, thread.recorder.epoch).head()?;
-    let (lane, now) =
-        open_lane(thread.recorder, values).filter(|_| frame.fate == Fate::Recorded)?;
-    lane.write(Kind::Task, frame.head.in_group_of(group), values, || {
-        [now(), id]
-    });
+    let (room, now) = find_room(thread.recorder, Kind::Task, values)
+        .filter(|_| frame.outcome == Outcome::Recorded)?;
+    room.write(frame.head.in_group_of(group), || [now(), id]);
     thread.recorder.tasks_to_skip = period - 1;
     Some(())
 }
 
 #[inline(always)]
 pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
-    Entered::quickly()?.count(site, role, n)
+    Entered::quickly()?.recorder.count(site, role, n)
 }
 
-impl Entered<'_> {
-    #[inline(always)]
-    pub(super) fn count(&self, site: &Site, role: Role, n: u64) -> Option<()> {
-        let number = site
-            .cached(Use::Counter(role), self.recorder.epoch)
-            .counter()?;
-        let cell = &self.recorder.lane.as_ref()?.ring().counters()[number];
-        // The cell has one writer, so no locked instruction is needed.
-        let old = cell.load(Relaxed);
-        cell.store(
-            if role == Role::Max {
-                old.max(n)
-            } else {
-                old.wrapping_add(n)
-            },
-            Relaxed,
-        );
-        Some(())
-    }
-}
-
-/// The thread's lane and its clock, if an entry with these values can go straight in.
+/// Room for the entry and the thread's clock, if the entry can go straight in.
 #[inline(always)]
-fn open_lane<'a>(
-    recorder: &'a mut Recorder,
-    values: &[u64],
-) -> Option<(&'a mut Lane<'static>, impl Fn() -> u64 + Copy + use<'a>)> {
+fn find_room<'a>(
+    recorder: &'a mut ThreadRecorder,
+    kind: Kind,
+    values: &'a [u64],
+) -> Option<(Room<'a>, impl Fn() -> u64 + Copy + use<'a>)> {
     // A sampler is a call, for which every hook would have to save registers.
     if values.is_empty() && sampler::is_any_set() {
         return None;
     }
-    let (lane, clock) = (&mut recorder.lane, &recorder.clock);
-    let lane = lane
-        .as_mut()
-        .filter(|lane| lane.has_fast_window_for(values))?;
-    Some((lane, move || {
+    let (writer, clock) = (&mut recorder.writer, &recorder.clock);
+    let room = writer.as_mut()?.fast_room(kind, values)?;
+    Some((room, move || {
         if *clock == Clock::Counter {
             os::clock::counter()
         } else {

@@ -1,50 +1,50 @@
-//! Every call of each hook: first uses, samplers, full rings, skipped scopes and wrong calls.
+//! Every call of each hook: first uses, samplers, full buffers, skipped scopes and wrong calls.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::name::Name;
-use super::site::{Settled, Use};
-use super::stack::{Fate, Frame, NO_TOKEN, Stack, Tokens};
-use super::thread::{Barred, Entered, Recorder};
-use super::{Run, sampler};
+use super::run::Run;
+use super::site::{Resolved, Use};
+use super::stack::{NO_TOKEN, Outcome, Tokens};
+use super::thread::{Entered, NotEntered};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{Head, Kind, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
-fn enter<'a>() -> Result<Entered<'a>, Barred> {
+fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
     let mut thread = Entered::new()?;
     thread.close_migrated_scopes();
     Ok(thread)
 }
 
 pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
-    let settle = |run: &Run| site.map_or(Settled::REFUSED, |site| run.settle(site, Use::Scope));
+    let resolve = |run: &Run| site.map_or(Resolved::REFUSED, |site| run.resolve(site, Use::Scope));
     let lose_frameless = |run: &Run, why| {
-        if settle(run) == Settled::FILTERED {
+        if resolve(run) == Resolved::FILTERED {
             return NO_TOKEN;
         }
         run.lose(why);
         Tokens::frameless(run.epoch, why)
     };
-    let mut thread = match enter() {
+    let thread = match enter() {
         Ok(thread) => thread,
-        Err(barred) => return barred.visit(lose_frameless).unwrap_or(NO_TOKEN),
+        Err(cause) => return cause.count_loss(lose_frameless).unwrap_or(NO_TOKEN),
     };
-    thread.make_room_for_scope();
     let (recorder, stack) = (&mut *thread.recorder, &mut *thread.stack);
-    let (settled, depth) = (settle(&recorder.run), stack.depth());
-    if depth >= MAX_DEPTH && settled != Settled::FILTERED {
+    recorder.make_room_for_scope(stack);
+    let (resolved, depth) = (resolve(&recorder.run), stack.depth());
+    if depth >= MAX_DEPTH && resolved != Resolved::FILTERED {
         recorder.run.note(Misuse::TooDeep);
     }
     if stack.is_full() {
         return lose_frameless(&recorder.run, Loss::Refused);
     }
-    if settled == Settled::FILTERED {
-        return stack.push(Fate::Filtered).token;
+    if resolved == Resolved::FILTERED {
+        return stack.push(Outcome::Filtered).token;
     }
 
     let mut buffer = None;
-    let origin = settled.head().filter(|_| depth < MAX_DEPTH);
+    let origin = resolved.head().filter(|_| depth < MAX_DEPTH);
     let values = origin.map_or(values, |at| {
         recorder.or_sampled(values, at, depth, &mut ring, &mut buffer)
     });
@@ -53,11 +53,11 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
             recorder.run.note(Misuse::BadArgument);
         }
         recorder.run.lose(Loss::Refused);
-        return stack.push(Fate::Refused).token;
+        return stack.push(Outcome::Refused).token;
     };
     let (head, clock) = (origin.placed(ring, depth), recorder.clock);
     let mut began = 0;
-    let fate = recorder.emit(
+    let outcome = recorder.emit(
         Kind::Begin,
         head,
         values,
@@ -67,7 +67,7 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
             [began]
         },
     );
-    let frame = stack.push(fate);
+    let frame = stack.push(outcome);
     (frame.head, frame.began) = (head, began);
     frame.token
 }
@@ -79,7 +79,7 @@ pub fn end(token: Token, values: &[u64]) {
     }
     let thread = match enter() {
         Ok(thread) => thread,
-        Err(barred) => return barred.visit(Run::lose).unwrap_or(()),
+        Err(cause) => return cause.count_loss(Run::lose).unwrap_or(()),
     };
     let (recorder, stack) = (&mut *thread.recorder, &mut *thread.stack);
     if !stack.holds(token) {
@@ -104,14 +104,14 @@ pub fn end(token: Token, values: &[u64]) {
 pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
     let thread = match enter() {
         Ok(thread) => thread,
-        Err(barred) => {
-            barred.visit(|run, why| (run.settings.task_period > 0).then(|| run.lose(why)));
+        Err(cause) => {
+            cause.count_loss(|run, why| (run.settings.task_period > 0).then(|| run.lose(why)));
             return;
         }
     };
     let (recorder, stack) = (&mut *thread.recorder, &*thread.stack);
     let frame = stack.top();
-    if frame.fate == Fate::Filtered || recorder.task_period == 0 {
+    if frame.outcome == Outcome::Filtered || recorder.task_period == 0 {
         return;
     }
     if recorder.tasks_to_skip > 0 {
@@ -120,12 +120,12 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
     }
     recorder.tasks_to_skip = recorder.task_period - 1;
     let group = site.map_or(Some(frame.head), |site| {
-        recorder.run.settle(site, Use::Task).head()
+        recorder.run.resolve(site, Use::Task).head()
     });
     let Some(group) = group else {
         return refuse(&recorder.run);
     };
-    if recorder.follows(frame) {
+    if recorder.keeps_records_of(frame) {
         let (head, time) = (frame.head.in_group_of(group), recorder.clock.now());
         let mut buffer = None;
         let values = recorder.or_sampled_in(frame, head, values, &mut buffer);
@@ -143,11 +143,11 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
 pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
     let thread = match enter() {
         Ok(thread) => thread,
-        Err(barred) => return barred.visit(Run::lose).unwrap_or(()),
+        Err(cause) => return cause.count_loss(Run::lose).unwrap_or(()),
     };
     let (recorder, ends_owed) = (&mut *thread.recorder, || thread.stack.ends_owed());
     let head = site.map_or(Some(Head::ROOT), |site| {
-        recorder.run.settle(site, Use::Span).head()
+        recorder.run.resolve(site, Use::Span).head()
     });
     let (head, time) = match (head, time_ns) {
         (None, _) => return refuse(&recorder.run),
@@ -163,12 +163,12 @@ pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
 /// A count is never lost: a thread that can't use a cell of its own uses the shared one.
 pub fn count(site: Option<&Site>, role: Role, n: u64) {
     let thread = enter();
-    let in_own_cell = || thread.as_ref().ok()?.count(site?, role, n);
-    if matches!(thread, Err(Barred::Ignored)) || in_own_cell().is_some() {
+    let in_own_cell = || thread.as_ref().ok()?.recorder.count(site?, role, n);
+    if matches!(thread, Err(NotEntered::Ignored)) || in_own_cell().is_some() {
         return;
     }
     Run::with_current(|run| {
-        let Some(number) = site.and_then(|site| run.settle(site, Use::Counter(role)).counter())
+        let Some(number) = site.and_then(|site| run.resolve(site, Use::Counter(role)).counter())
         else {
             return run.note(Misuse::BadArgument);
         };
@@ -188,16 +188,16 @@ pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
     let name = name.map(Name::give);
     let thread = match enter() {
         Ok(thread) => thread,
-        Err(Barred::Ignored) => return Ok(()),
-        Err(Barred::Lost(_)) => {
+        Err(NotEntered::Ignored) => return Ok(()),
+        Err(NotEntered::Lost(_)) => {
             return Err("this thread is inside a hook, exiting or out of memory");
         }
     };
-    let lane = thread.recorder.lane.as_mut();
-    let lane = lane.ok_or("the ring budget is spent; raise --scope-stats-ring-budget")?;
-    lane.ring().prefault();
+    let writer = thread.recorder.writer.as_mut();
+    let writer = writer.ok_or("the ring budget is spent; raise --scope-stats-ring-budget")?;
+    writer.producer().buffer().prefault();
     if let Some(name) = name {
-        lane.rename(name);
+        writer.rename(name);
     }
     Ok(())
 }
@@ -212,94 +212,12 @@ fn refuse(run: &Run) {
     run.lose(Loss::Refused);
 }
 
-impl Barred {
-    /// Visits the run if the call counts as lost.
-    fn visit<T>(self, lose: impl FnOnce(&Run, Loss) -> T) -> Option<T> {
+impl NotEntered {
+    /// Calls `lose` with the run, if the hook's record counts as lost.
+    fn count_loss<T>(self, lose: impl FnOnce(&Run, Loss) -> T) -> Option<T> {
         match self {
             Self::Ignored => None,
             Self::Lost(why) => Run::with_current(|run| lose(run, why)),
-        }
-    }
-}
-
-impl Recorder {
-    /// Closes the innermost scope.
-    pub(super) fn close(&mut self, stack: &mut Stack, kind: Kind, time: u64, values: &[u64]) {
-        let frame = *stack.top();
-        stack.pop();
-        if self.follows(&frame) {
-            let fields = || [time, frame.began];
-            self.emit(kind, frame.head, values, || stack.ends_owed(), fields);
-        }
-    }
-
-    /// Writes a record, or counts it as lost.
-    fn emit<const N: usize>(
-        &mut self,
-        kind: Kind,
-        head: Head,
-        values: &[u64],
-        ends_owed: impl FnOnce() -> usize,
-        fields: impl FnOnce() -> [u64; N],
-    ) -> Fate {
-        let Some(lane) = &mut self.lane else {
-            self.run.lose(Loss::NoRing);
-            return Fate::NoRing;
-        };
-        if lane.make_room(&self.run, kind, values, ends_owed) {
-            lane.write(kind, head, values, fields);
-            Fate::Recorded
-        } else {
-            lane.lose(&self.run, head);
-            Fate::RingFull
-        }
-    }
-
-    /// Whether a task or the end of this scope is to be written. If the begin was lost, so is it.
-    fn follows(&mut self, frame: &Frame) -> bool {
-        match (frame.fate, &mut self.lane) {
-            (Fate::Recorded | Fate::Filtered, _) => {}
-            (Fate::RingFull, Some(lane)) => lane.lose(&self.run, frame.head),
-            (Fate::RingFull | Fate::NoRing, _) => self.run.lose(Loss::NoRing),
-            (Fate::Refused, _) => self.run.lose(Loss::Refused),
-        }
-        frame.fate == Fate::Recorded
-    }
-
-    /// The hook's own values, or else the sampler's.
-    fn or_sampled<'a>(
-        &self,
-        values: &'a [u64],
-        head: Head,
-        depth: usize,
-        ring: &mut u32,
-        buffer: &'a mut Option<sampler::Buffer>,
-    ) -> &'a [u64] {
-        match values {
-            [] => sampler::sample(
-                head.group(),
-                self.run.width(head.group()),
-                depth,
-                ring,
-                buffer,
-            ),
-            _ => values,
-        }
-    }
-
-    /// The same inside an open scope, whose ring is settled.
-    fn or_sampled_in<'a>(
-        &self,
-        frame: &Frame,
-        head: Head,
-        values: &'a [u64],
-        buffer: &'a mut Option<sampler::Buffer>,
-    ) -> &'a [u64] {
-        match frame.fate {
-            Fate::Recorded => {
-                self.or_sampled(values, head, head.depth(), &mut head.ring().into(), buffer)
-            }
-            _ => values,
         }
     }
 }

@@ -1,49 +1,44 @@
 //! Closes the scopes that were ended on another thread, so that they don't pile up on their own.
 
-use super::stack::Fate;
-use super::thread::Entered;
+use super::recorder::ThreadRecorder;
+use super::stack::{Outcome, Stack};
 use crate::ring::{Kind, MAX_DEPTH};
 
 /// How many ended scopes may wait under open ones before those are closed early.
-const MAX_BURIED: usize = 64;
+const MOST_ENDED: usize = 64;
 
-impl Entered<'_> {
-    /// Comes first in each general hook. Scopes nest, so an ended one waits until it is innermost.
-    pub(super) fn close_migrated_scopes(&mut self) {
-        let recorder = &mut *self.recorder;
-        while let Some((token, time)) = recorder.mail.next(&recorder.run.mailbox) {
-            self.stack.mark_ended(token, time);
+impl ThreadRecorder {
+    /// Scopes nest, so an ended one waits until it is innermost.
+    pub(super) fn close_migrated_scopes(&mut self, stack: &mut Stack) {
+        while let Some((token, time)) = self.mail.next(&self.run.mailbox) {
+            stack.mark_ended(token, time);
         }
-        while let Some(time) = self.stack.end_of_top() {
-            recorder.close(self.stack, Kind::Unwound, time, &[]);
-        }
-        if self.stack.ended_count() > 0 {
-            self.decline_fast_path();
+        while let Some(time) = stack.end_of_top() {
+            self.close(stack, Kind::Unwound, time, &[]);
         }
     }
 
     /// Comes before a begin. A thread that always has a fiber under way never uncovers the scopes
     /// that have ended, so it closes those above them, if they are of the kind that moves away.
-    pub(super) fn make_room_for_scope(&mut self) {
-        let (recorder, stack) = (&mut *self.recorder, &mut *self.stack);
-        let is_clogged = stack.depth() >= MAX_DEPTH && recorder.mail.has_missed_some;
-        if !is_clogged && stack.ended_count() < MAX_BURIED {
+    pub(super) fn make_room_for_scope(&mut self, stack: &mut Stack) {
+        let is_stuck = stack.depth() >= MAX_DEPTH && self.mail.has_missed_some;
+        if !is_stuck && stack.ended_count() < MOST_ENDED {
             return;
         }
-        let now = recorder.clock.now();
+        let now = self.clock.now();
         while stack.depth() > 0 {
             let top = stack.top();
             let may_move = || {
                 stack.end_of_top().is_some()
-                    || top.fate == Fate::Filtered
+                    || top.outcome == Outcome::Filtered
                     || stack.has_ended_at(top.head.site())
             };
-            if !(is_clogged || stack.ended_count() > 0 && may_move()) {
+            if !(is_stuck || stack.ended_count() > 0 && may_move()) {
                 break;
             }
             let time = stack.end_of_top().unwrap_or(now);
-            recorder.close(stack, Kind::Unwound, time, &[]);
+            self.close(stack, Kind::Unwound, time, &[]);
         }
-        recorder.mail.has_missed_some &= !is_clogged;
+        self.mail.has_missed_some &= !is_stuck;
     }
 }

@@ -4,23 +4,25 @@
 //! and a [`general`] form, which handles every call. After a thread's and a site's first use
 //! neither takes a lock. Neither ever calls the allocator.
 
+mod epoch;
 pub mod fast;
 pub mod general;
 mod groups;
-mod lane;
 mod mailbox;
 mod migration;
 mod name;
 mod pool;
+mod recorder;
 mod run;
 mod sampler;
 mod site;
 mod stack;
 mod thread;
+mod writer;
 
-pub use groups::group_named;
-pub use mailbox::Mailbox;
-pub use run::{Clock, Run};
-pub use sampler::Samplers;
-pub use site::SiteRegistry;
-pub use thread::{Muted, forget_in_child, keep_thread_through_fork, leave_run, prepare_threads};
+pub(crate) use groups::group_named;
+pub(crate) use mailbox::Mailbox;
+pub(crate) use run::{Clock, Run};
+pub(crate) use sampler::Samplers;
+pub(crate) use site::SiteRegistry;
+pub(crate) use thread::{forget_in_child, keep_thread_through_fork, leave_run, prepare_threads};

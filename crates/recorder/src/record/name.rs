@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use super::Run;
 use crate::ring::{MAX_THREAD_NAME, pack};
 use scopestats_os as os;
 
@@ -38,9 +37,10 @@ impl Name {
         name
     }
 
-    pub fn of_this_thread(run: &Run) -> Self {
+    /// The given name, or else the kernel's if the thread has not merely inherited that.
+    pub fn of_this_thread(inherited: [u8; 16]) -> Self {
         match (GIVEN_NAME.get(), os::thread::kernel_name()) {
-            (Self { used: 0, .. }, name) if name != run.inherited_name => Self::new(&name),
+            (Self { used: 0, .. }, name) if name != inherited => Self::new(&name),
             (given, _) => given,
         }
     }

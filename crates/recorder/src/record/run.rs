@@ -7,25 +7,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam::utils::CachePadded;
 
+use super::epoch::{Epoch, epoch_of};
+use super::mailbox::Mailbox;
 use super::pool::Pool;
-use super::site::{Registrar, Settled, Use};
+use super::site::{Resolved, SiteResolver, Use};
 use super::stack::Tokens;
-use super::{Mailbox, Muted};
 use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
 use crate::config::{Declarations, MAX_GROUPS, Settings};
 use crate::ring::{Loss, Misuse, RingFile};
 use scopestats_os as os;
-use scopestats_os::shield::Shield;
+use scopestats_os::signals::SignalGuard;
+use scopestats_os::slot::InLibrary;
 
 /// Hosts only ask whether `scopestats_state` is 0.
 const STATE_ON: u32 = 1;
-
-/// A run's number, from 1, in the high half of a word. The low half is for what is stamped with it.
-pub(super) type Epoch = u64;
-
-pub(super) fn epoch_of(stamped: u64) -> Epoch {
-    stamped >> 32 << 32
-}
 
 /// Runs' numbers stay below this, so no thread or site is ever stamped with it.
 const NO_RUN: u32 = 1 << 31;
@@ -42,7 +37,7 @@ static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
 /// The process that turned the current run on.
 static CURRENT_PID: AtomicU32 = AtomicU32::new(0);
 /// The callers that are inside [`Run::with_current`].
-static VISITORS: AtomicUsize = AtomicUsize::new(0);
+static USERS: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Clock {
@@ -73,7 +68,7 @@ pub struct Run {
     pub settings: Settings,
     pub file: Arc<RingFile>,
     pid: u32,
-    registrar: Mutex<Registrar>,
+    resolver: Mutex<SiteResolver>,
     threads: AtomicU32,
     /// How many values a sample of each group has.
     widths: [AtomicU8; MAX_GROUPS],
@@ -96,14 +91,14 @@ impl Run {
             settings,
             file,
             pid: std::process::id(),
-            registrar: Mutex::new(Registrar::new()),
+            resolver: Mutex::new(SiteResolver::new()),
             threads: AtomicU32::new(0),
             widths: Default::default(),
         })
     }
 
     /// # Safety
-    /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_deserted`].
+    /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_unused`].
     pub unsafe fn turn_on(self: &Arc<Self>) {
         let tasks = if self.settings.task_period > 0 {
             SCOPESTATS_STATE_TASKS_
@@ -123,13 +118,17 @@ impl Run {
     }
 
     /// Whether no hook can reach this run, which is off, any more.
-    pub fn is_deserted(self: &Arc<Self>) -> bool {
-        VISITORS.load(SeqCst) == 0 && Arc::strong_count(self) == 1
+    pub fn is_unused(self: &Arc<Self>) -> bool {
+        USERS.load(SeqCst) == 0 && Arc::strong_count(self) == 1
     }
 
-    /// The visitors were other threads, which a forked child does not have.
-    pub fn forget_visitors() {
-        VISITORS.store(0, SeqCst);
+    /// Turns the parent's run off, and forgets the threads that were using it.
+    ///
+    /// # Safety
+    /// This is a forked child, which does not have those threads.
+    pub(super) unsafe fn forget_in_child() {
+        Self::turn_off();
+        USERS.store(0, SeqCst);
     }
 
     /// The epoch of the run that is on, with its generation in the low half.
@@ -146,25 +145,25 @@ impl Run {
         });
     }
 
-    /// Visits the run that is on, without a lock. Async-signal-safe.
-    pub fn with_current<T>(visit: impl FnOnce(&Arc<Self>) -> T) -> Option<T> {
+    /// Calls `action` with the run that is on, without a lock. Async-signal-safe.
+    pub fn with_current<T>(action: impl FnOnce(&Arc<Self>) -> T) -> Option<T> {
         if Self::current_generation() == NO_EPOCH {
             return None;
         }
         // A handler that forked would leave the child inside a run that it doesn't have.
-        let _shield = Shield::raise();
+        let _signals = SignalGuard::block();
         // A child of a raw `clone` runs no fork handler, and does not have the mappings either.
         if CURRENT_PID.load(SeqCst) != std::process::id() {
             return None;
         }
-        VISITORS.fetch_add(1, SeqCst);
+        USERS.fetch_add(1, SeqCst);
         let run = ptr::NonNull::new(CURRENT.load(SeqCst)).map(|run| {
-            // SAFETY: the pointer is an Arc's, whose owner keeps it while there are visitors. This
+            // SAFETY: the pointer is an Arc's, whose owner keeps it while it has users. This
             // copy is never dropped, so the count stays as it is.
             std::mem::ManuallyDrop::new(unsafe { Arc::from_raw(run.as_ptr()) })
         });
-        let result = run.map(|run| visit(&run));
-        VISITORS.fetch_sub(1, SeqCst);
+        let result = run.map(|run| action(&run));
+        USERS.fetch_sub(1, SeqCst);
         result
     }
 
@@ -191,18 +190,15 @@ impl Run {
             .unwrap_or(0)
     }
 
-    pub(super) fn settle(&self, site: &Site, using: Use) -> Settled {
-        site.settled(using, self.epoch).unwrap_or_else(|| {
-            let _muted = Muted::begin();
+    pub(super) fn resolve(&self, site: &Site, using: Use) -> Resolved {
+        site.resolved(using, self.epoch).unwrap_or_else(|| {
+            let _inside = InLibrary::enter();
             // A signal handler may have forked since the hook began.
             if !self.is_this_process() {
-                return Settled::REFUSED;
+                return Resolved::REFUSED;
             }
-            let mut registrar = self
-                .registrar
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            registrar.settle(site, using, self.epoch, &self.file, &self.settings)
+            let mut resolver = self.resolver.lock().unwrap_or_else(PoisonError::into_inner);
+            resolver.resolve(site, using, self.epoch, &self.file, &self.settings)
         })
     }
 

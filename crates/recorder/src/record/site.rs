@@ -1,12 +1,12 @@
-//! Sites: what is settled about each at its first use in a run, and those made at run time.
+//! Sites: resolving each at its first use in a run, and making them at run time.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::group_named;
-use super::run::Epoch;
+use super::epoch::Epoch;
+use super::groups::group_named;
 use crate::abi::{SCOPESTATS_ADVANCED, Site};
 use crate::config::{Level, Location, Settings};
 use crate::ring::catalog::{self, Role};
@@ -37,9 +37,9 @@ impl Use {
 
 /// The low bits of a [`Head`], or a counter's number; or else a flag that says why not.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Settled(u64);
+pub struct Resolved(u64);
 
-impl Settled {
+impl Resolved {
     pub const FILTERED: Self = Self(1 << 30);
     /// The site is malformed, or past a limit.
     pub const REFUSED: Self = Self(1 << 29);
@@ -56,16 +56,16 @@ impl Settled {
 }
 
 impl Site {
-    /// What was settled in the run that has this epoch. The cache has the epoch in its high half,
+    /// What was resolved in the run that has this epoch. The cache has the epoch in its high half,
     /// so a stale one gives a value that is none of the above, and the fast path need not ask.
     #[inline(always)]
-    pub(super) fn cached(&self, using: Use, epoch: Epoch) -> Settled {
+    pub(super) fn cached(&self, using: Use, epoch: Epoch) -> Resolved {
         // Acquire: the collector, which learns of the site from this thread, must find its item.
-        Settled(self.cache[using.cache_index()].load(Acquire) ^ epoch)
+        Resolved(self.cache[using.cache_index()].load(Acquire) ^ epoch)
     }
 
-    pub(super) fn settled(&self, using: Use, epoch: Epoch) -> Option<Settled> {
-        Some(self.cached(using, epoch)).filter(|settled| settled.0 >> 32 == 0)
+    pub(super) fn resolved(&self, using: Use, epoch: Epoch) -> Option<Resolved> {
+        Some(self.cached(using, epoch)).filter(|resolved| resolved.0 >> 32 == 0)
     }
 
     fn location(&self) -> Location<'_> {
@@ -92,15 +92,15 @@ impl Site {
     }
 }
 
-/// Settles sites for one run.
-pub struct Registrar {
+/// Resolves sites for one run.
+pub struct SiteResolver {
     catalog: catalog::Writer,
     last_site: u32,
     /// A hash of each counter's name and operation, by number. With so few, none collide.
     counters: Vec<u64>,
 }
 
-impl Registrar {
+impl SiteResolver {
     pub fn new() -> Self {
         Self {
             catalog: catalog::Writer::default(),
@@ -109,20 +109,20 @@ impl Registrar {
         }
     }
 
-    pub fn settle(
+    pub fn resolve(
         &mut self,
         site: &Site,
         using: Use,
         epoch: Epoch,
         file: &RingFile,
         settings: &Settings,
-    ) -> Settled {
-        site.settled(using, epoch).unwrap_or_else(|| {
-            let settled = self
+    ) -> Resolved {
+        site.resolved(using, epoch).unwrap_or_else(|| {
+            let resolved = self
                 .decide(site, using, file, settings)
-                .unwrap_or(Settled::REFUSED);
-            site.cache[using.cache_index()].store(epoch | settled.0, Release);
-            settled
+                .unwrap_or(Resolved::REFUSED);
+            site.cache[using.cache_index()].store(epoch | resolved.0, Release);
+            resolved
         })
     }
 
@@ -132,30 +132,30 @@ impl Registrar {
         using: Use,
         file: &RingFile,
         settings: &Settings,
-    ) -> Option<Settled> {
+    ) -> Option<Resolved> {
         let location = site.location();
         let group = || group_named(site.text(site.group)).ok();
         let head = match using {
             Use::Counter(role) => {
                 return self
                     .counter(role, location, file)
-                    .map(|number| Settled(number.into()));
+                    .map(|number| Resolved(number.into()));
             }
             Use::Task => Head::new(0, group()?),
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
             Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
-                return Some(Settled::FILTERED);
+                return Some(Resolved::FILTERED);
             }
             Use::Scope => {
                 // One that is filtered out is listed too, for the advice on an entry that misses.
                 let id = self.add_site(Role::Scope, location, file);
                 if !settings.filter.admits(location) {
-                    return Some(Settled::FILTERED);
+                    return Some(Resolved::FILTERED);
                 }
                 Head::new(id?, group()?)
             }
         };
-        Some(Settled(head.0))
+        Some(Resolved(head.0))
     }
 
     fn add_site(&mut self, role: Role, location: Location, file: &RingFile) -> Option<u32> {

@@ -3,21 +3,21 @@
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::run::Epoch;
+use super::epoch::Epoch;
 use crate::abi::Token;
 use crate::ring::{Head, Loss, MAX_DEPTH};
 
 /// Names no scope.
 pub const NO_TOKEN: Token = 0;
 
-/// What became of a scope's begin, and so becomes of its tasks and its end.
+/// What happened to a scope's begin. Its tasks and its end are treated alike.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(u8)]
-pub enum Fate {
+pub enum Outcome {
     Filtered = 0,
     Recorded,
-    RingFull,
-    NoRing,
+    BufferFull,
+    NoBuffer,
     Refused,
 }
 
@@ -25,7 +25,7 @@ pub enum Fate {
 #[repr(C)]
 pub struct Frame {
     pub token: Token,
-    pub fate: Fate,
+    pub outcome: Outcome,
     /// Unset if the scope is filtered out.
     pub head: Head,
     /// Set only if the scope is recorded.
@@ -47,14 +47,14 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub fn reset(&mut self, root: Fate) {
+    pub fn reset(&mut self, root: Outcome) {
         while self.depth > 0 {
             self.pop();
         }
         self.next_token = Tokens::new_series();
         self.frames[0] = Frame {
             token: NO_TOKEN,
-            fate: root,
+            outcome: root,
             head: Head::ROOT,
             began: 0,
         };
@@ -85,10 +85,10 @@ impl Stack {
 
     /// The stack must not be full.
     #[inline(always)]
-    pub fn push(&mut self, fate: Fate) -> &mut Frame {
+    pub fn push(&mut self, outcome: Outcome) -> &mut Frame {
         let frame = &mut self.frames[self.depth + 1];
         self.depth += 1;
-        (frame.token, frame.fate) = (self.next_token, fate);
+        (frame.token, frame.outcome) = (self.next_token, outcome);
         self.next_token += 1;
         frame
     }
@@ -142,7 +142,7 @@ impl Stack {
     pub fn has_ended_at(&self, site: u32) -> bool {
         let mut scopes = self.open().iter().zip(&self.ends[1..]);
         scopes.any(|(frame, end)| {
-            end.is_some() && frame.fate != Fate::Filtered && frame.head.site() == site
+            end.is_some() && frame.outcome != Outcome::Filtered && frame.head.site() == site
         })
     }
 
@@ -150,7 +150,7 @@ impl Stack {
     pub fn ends_owed(&self) -> usize {
         self.open()
             .iter()
-            .filter(|frame| frame.fate == Fate::Recorded)
+            .filter(|frame| frame.outcome == Outcome::Recorded)
             .count()
     }
 

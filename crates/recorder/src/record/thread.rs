@@ -8,21 +8,20 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, compiler_fence, fence};
 use std::sync::{Arc, OnceLock};
 
-use super::lane::Lane;
-use super::mailbox;
-use super::name::Name;
-use super::run::{Epoch, epoch_of};
-use super::stack::{Fate, Stack};
-use super::{Clock, Run};
+use super::epoch::epoch_of;
+use super::pool::Owner;
+use super::recorder::ThreadRecorder;
+use super::run::Run;
+use super::stack::{Outcome, Stack};
 use crate::config::Location;
 use crate::ring::Loss;
-use scopestats_os::shield::Shield;
+use scopestats_os::signals::SignalGuard;
 use scopestats_os::thread::ExitHook;
-use scopestats_os::{self as os, slot};
+use scopestats_os::{self as os, slot, slot::InLibrary};
 
 // What the slot holds when it does not point to a `Thread`.
 const UNUSED: usize = 0;
-const MUTED: usize = slot::MUTED;
+const IN_LIBRARY: usize = slot::IN_LIBRARY;
 const EXITED: usize = 2;
 
 // What the gate holds when it is not the generation that the thread last saw of its run.
@@ -39,72 +38,13 @@ struct Thread {
     /// Only this thread and its signal handlers use it.
     gate: AtomicU64,
     /// Initialised unless the gate is `BLANK`.
-    recorder: UnsafeCell<MaybeUninit<Recorder>>,
+    recorder: UnsafeCell<MaybeUninit<ThreadRecorder>>,
     stack: UnsafeCell<Stack>,
-}
-
-/// A thread's part in one run.
-pub struct Recorder {
-    /// It borrows from `run`, and never leaves this structure.
-    pub lane: Option<Lane<'static>>,
-    pub epoch: Epoch,
-    pub clock: Clock,
-    /// How many tasks to pass over before the next is recorded.
-    pub tasks_to_skip: u64,
-    pub task_period: u64,
-    tid: u64,
-    pub mail: mailbox::Reader,
-    pub run: Arc<Run>,
-}
-
-impl Recorder {
-    fn join(run: Arc<Run>, muted: &Muted) -> Self {
-        let (clock, task_period, tid) = (run.clock, run.settings.task_period, run.next_tid());
-        let mut recorder = Self {
-            lane: None,
-            epoch: run.epoch,
-            clock,
-            tasks_to_skip: 0,
-            task_period,
-            tid,
-            mail: run.mailbox.reader(),
-            run,
-        };
-        recorder.take_lane(muted);
-        recorder
-    }
-
-    fn take_lane(&mut self, muted: &Muted) {
-        // A signal handler may have forked since the hook began.
-        if !self.run.is_this_process() {
-            return;
-        }
-        // SAFETY: the lane is dropped with `self.run`, which keeps the ring mapped.
-        let run: &'static Run = unsafe { &*Arc::as_ptr(&self.run) };
-        self.lane = run
-            .pool
-            .take(&run.file, &run.settings, muted)
-            .and_then(|index| {
-                Some(Lane::new(
-                    run.file.ring(index)?,
-                    index,
-                    self.tid,
-                    Name::of_this_thread(run),
-                ))
-            });
-    }
-
-    /// The session holds each run until no thread does, so this frees nothing.
-    fn leave(self, muted: &Muted) {
-        if let Some(lane) = self.lane.as_ref().filter(|_| self.run.is_this_process()) {
-            self.run.pool.give_back(lane.index, muted);
-        }
-    }
 }
 
 /// The calling thread's state, held by one hook.
 pub struct Entered<'a> {
-    pub recorder: &'a mut Recorder,
+    pub recorder: &'a mut ThreadRecorder,
     pub stack: &'a mut Stack,
     gate: &'a AtomicU64,
     /// What the gate gets back.
@@ -112,7 +52,7 @@ pub struct Entered<'a> {
 }
 
 /// Why a hook has no thread to record in.
-pub enum Barred {
+pub enum NotEntered {
     /// No run is on, or the library itself caused the call.
     Ignored,
     Lost(Loss),
@@ -136,29 +76,34 @@ impl Entered<'_> {
         is_in_run.then(|| unsafe { thread.enter(generation) })
     }
 
-    /// Sends the thread's next hook to the general path.
-    pub fn decline_fast_path(&mut self) {
-        self.generation |= NOT_FAST;
+    /// Comes first in each general hook. While a scope that has ended on another thread is still
+    /// open here, the thread's hooks stay on the general path.
+    pub fn close_migrated_scopes(&mut self) {
+        self.recorder.close_migrated_scopes(self.stack);
+        if self.stack.ended_count() > 0 {
+            self.generation |= NOT_FAST;
+        }
     }
 
     /// Enters the thread, and first makes it part of the current run if need be. The caller must
-    /// read the thread's mail.
-    pub fn new() -> Result<Self, Barred> {
+    /// then call [`Self::close_migrated_scopes`].
+    pub fn new() -> Result<Self, NotEntered> {
         if let Some(thread) = Self::if_ready() {
-            if thread.recorder.lane.is_none() && thread.recorder.run.pool.has_free() {
-                thread.recorder.take_lane(&Muted::begin());
+            if thread.recorder.writer.is_none() && thread.recorder.run.pool.has_free() {
+                let inside = InLibrary::enter();
+                thread.recorder.take_buffer(owner(&inside), &inside);
             }
             return Ok(thread);
         }
         match slot::get().addr() {
-            MUTED => Err(Barred::Ignored),
-            EXITED => Err(Barred::Lost(Loss::NoRing)),
+            IN_LIBRARY => Err(NotEntered::Ignored),
+            EXITED => Err(NotEntered::Lost(Loss::NoRing)),
             _ if Thread::current().is_some_and(Thread::is_busy) => {
-                Err(Barred::Lost(Loss::Reentered))
+                Err(NotEntered::Lost(Loss::Reentered))
             }
             _ => {
-                Run::with_current(join).unwrap_or(Err(Barred::Ignored))?;
-                Self::if_ready().ok_or(Barred::Ignored)
+                Run::with_current(join).unwrap_or(Err(NotEntered::Ignored))?;
+                Self::if_ready().ok_or(NotEntered::Ignored)
             }
         }
     }
@@ -218,17 +163,17 @@ impl Thread {
     }
 
     /// Leaves the thread's run, unless a hook is at work in it.
-    fn leave(&self, muted: &Muted) {
+    fn leave(&self, inside: &InLibrary) {
         // SAFETY: no hook is inside.
         let recorder = (!self.is_busy()).then(|| unsafe { self.take_recorder() });
         if let Some(recorder) = recorder.flatten() {
-            recorder.leave(muted);
+            recorder.leave(inside);
         }
     }
 
     /// # Safety
     /// No hook that is inside the thread ever goes on.
-    unsafe fn take_recorder(&self) -> Option<Recorder> {
+    unsafe fn take_recorder(&self) -> Option<ThreadRecorder> {
         let is_set = self.gate.swap(BLANK, Relaxed) != BLANK;
         // SAFETY: the recorder was initialised and is not in use; the gate now says it is gone.
         is_set.then(|| unsafe { (*self.recorder.get()).assume_init_read() })
@@ -236,7 +181,7 @@ impl Thread {
 
     /// # Safety
     /// The thread never runs another hook with these pages.
-    unsafe fn free(pages: *mut ()) -> Option<Recorder> {
+    unsafe fn free(pages: *mut ()) -> Option<ThreadRecorder> {
         let thread = Self::at(pages)?;
         // SAFETY: the caller gives them up.
         unsafe {
@@ -247,57 +192,44 @@ impl Thread {
     }
 }
 
-/// The thread that has a ring, as other threads know it.
-pub struct Owner {
-    kernel_id: libc::pid_t,
-    pages: *mut (),
-}
-
-// SAFETY: another thread touches the pages only once their own has ended.
-unsafe impl Send for Owner {}
-
-impl Owner {
-    pub fn this_thread(muted: &Muted) -> Self {
-        Self {
-            kernel_id: os::thread::kernel_id(),
-            pages: muted.slot,
-        }
+/// How the pool frees the calling thread's state, if the thread ends without an exit hook.
+fn owner(inside: &InLibrary) -> Owner {
+    unsafe fn free(pages: *mut ()) {
+        // SAFETY: the pool calls this only once the thread has ended.
+        drop(unsafe { Thread::free(pages) });
     }
-
-    /// Frees the state of an owner that has ended without giving its ring back.
-    pub fn bury_if_ended(owner: &mut Option<Self>) -> bool {
-        let ended = owner.take_if(|owner| os::thread::has_ended(owner.kernel_id));
-        // SAFETY: the thread is gone, and had it freed its pages it would own no ring.
-        ended
-            .map(|owner| unsafe { Thread::free(owner.pages) })
-            .is_some()
-    }
+    // SAFETY: a thread that frees its pages gives its buffer back too.
+    unsafe { Owner::this_thread(inside.saved(), free) }
 }
 
 /// Makes the calling thread, which is not inside a hook, part of `run`.
-fn join(run: &Arc<Run>) -> Result<(), Barred> {
-    let mut muted = Muted::begin();
-    if muted.slot.addr() == UNUSED {
+fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
+    let mut inside = InLibrary::enter();
+    if inside.saved().addr() == UNUSED {
         let armed = EXIT_HOOK
             .get()
             .is_some_and(|hook| hook.arm(FIRST_ROUND).is_ok());
         let pages = armed
             .then(|| os::memory::allocate(size_of::<Thread>()))
             .flatten();
-        muted.slot = pages.ok_or(Barred::Lost(Loss::NoRing))?.as_ptr().cast();
-        Thread::at(muted.slot).inspect(|thread| thread.wipe_on_fork(true));
+        let pages = pages.ok_or(NotEntered::Lost(Loss::NoRing))?;
+        // SAFETY: the pages are zeroed, which is a blank `Thread`, and stay until this thread exits.
+        unsafe { inside.replace_saved(pages.as_ptr().cast()) };
+        Thread::at(inside.saved()).inspect(|thread| thread.wipe_on_fork(true));
     }
-    let thread = Thread::at(muted.slot).ok_or(Barred::Ignored)?;
+    let thread = Thread::at(inside.saved()).ok_or(NotEntered::Ignored)?;
     // A signal handler may have joined for us before signals were blocked.
     if epoch_of(thread.gate.load(Relaxed)) != run.epoch {
-        thread.leave(&muted);
+        thread.leave(&inside);
         let root = match run.settings.filter.admits(Location::ROOT) {
-            true => Fate::Recorded,
-            false => Fate::Filtered,
+            true => Outcome::Recorded,
+            false => Outcome::Filtered,
         };
-        // SAFETY: the gate is `BLANK` and hooks are muted, so nothing else borrows the state.
+        let mut recorder = ThreadRecorder::new(run.clone());
+        recorder.take_buffer(owner(&inside), &inside);
+        // SAFETY: the gate is `BLANK` and hooks are off, so nothing else borrows the state.
         unsafe {
-            (*thread.recorder.get()).write(Recorder::join(run.clone(), &muted));
+            (*thread.recorder.get()).write(recorder);
             (*thread.stack.get()).reset(root);
         }
         thread.gate.store(run.epoch, Relaxed);
@@ -322,22 +254,22 @@ extern "C" fn on_thread_exit(round: *mut c_void) {
         return;
     }
     if let Some(mut thread) = Entered::if_ready() {
-        let _shield = Shield::raise();
+        let _signals = SignalGuard::block();
         thread.close_migrated_scopes();
     }
-    let mut muted = Muted::begin();
-    let pages = std::mem::replace(&mut muted.slot, ptr::without_provenance_mut(EXITED));
-    // SAFETY: the slot held the only pointer to the pages, but for the pool's, which `leave` clears
-    // while this thread still lives.
-    if let Some(recorder) = unsafe { Thread::free(pages) } {
-        recorder.leave(&muted);
+    let mut inside = InLibrary::enter();
+    let exited = ptr::without_provenance_mut(EXITED);
+    // SAFETY: the slot gets a marker. It held the only pointer to the pages, but for the pool's,
+    // which `leave` clears while this thread still lives.
+    if let Some(recorder) = unsafe { Thread::free(inside.replace_saved(exited)) } {
+        recorder.leave(&inside);
     }
 }
 
 /// Lets go of the calling thread's run, so that it can be unmapped.
-pub fn leave_run(muted: &Muted) {
-    if let Some(thread) = Thread::at(muted.slot) {
-        thread.leave(muted);
+pub fn leave_run(inside: &InLibrary) {
+    if let Some(thread) = Thread::at(inside.saved()) {
+        thread.leave(inside);
     }
 }
 
@@ -348,44 +280,20 @@ pub fn keep_thread_through_fork(keeps: bool) {
     }
 }
 
-/// In a forked child: turns the parent's run off, and lets an interrupted hook finish harmlessly.
-pub fn forget_in_child(muted: &Muted) {
-    Run::turn_off();
-    Run::forget_visitors();
-    if let Some(thread) = Thread::at(muted.slot).filter(|thread| thread.gate.load(Relaxed) != BLANK)
+/// Turns the parent's run off, and lets an interrupted hook finish harmlessly.
+///
+/// # Safety
+/// This is a forked child, and has started no run of its own.
+pub unsafe fn forget_in_child(inside: &InLibrary) {
+    // SAFETY: the contract is the same.
+    unsafe { Run::forget_in_child() };
+    if let Some(thread) =
+        Thread::at(inside.saved()).filter(|thread| thread.gate.load(Relaxed) != BLANK)
     {
-        // SAFETY: the recorder is initialised, and its run and lane change only while muted.
-        let Recorder { run, lane, .. } = unsafe { (*thread.recorder.get()).assume_init_ref() };
+        // SAFETY: the recorder is initialised, and its run and writer change only with signals blocked.
+        let ThreadRecorder { run, writer, .. } =
+            unsafe { (*thread.recorder.get()).assume_init_ref() };
         run.file
-            .cover_in_child(lane.as_ref().map(|lane| lane.index));
-    }
-}
-
-/// While it lives, this thread's signals wait and its hooks do nothing: they could come only from
-/// the library's own calls to a hooked `malloc` or `mmap`. Every lock that a hook may take is held
-/// under one, so no hook waits for its own thread.
-pub struct Muted {
-    /// What the slot gets back.
-    slot: *mut (),
-    _shield: Shield,
-}
-
-impl Muted {
-    pub fn begin() -> Self {
-        let _shield = Shield::raise();
-        let slot = slot::get();
-        slot::mute();
-        Self { slot, _shield }
-    }
-
-    /// Whether the library was already at work on this thread.
-    pub fn is_nested(&self) -> bool {
-        self.slot.addr() == MUTED
-    }
-}
-
-impl Drop for Muted {
-    fn drop(&mut self) {
-        slot::set(self.slot);
+            .cover_in_child(writer.as_ref().map(|writer| writer.producer().index()));
     }
 }

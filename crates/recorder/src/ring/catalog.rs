@@ -5,10 +5,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::{MAX_COUNTERS, MAX_SITES, RingFile, pack, unpack};
+use super::entry::MAX_SITES;
+use super::file::RingFile;
+use super::layout::{CHUNK_WORDS, MAX_COUNTERS};
+use super::words::{pack, unpack};
 use crate::config::Location;
 
-pub(super) const CHUNK_WORDS: usize = 8000;
 /// Longer names and paths are cut.
 const MAX_TEXT: usize = 4096;
 const CUT_MARK: &[u8] = "…".as_bytes();
@@ -21,7 +23,7 @@ pub enum Role {
     Max,
 }
 
-pub struct Item {
+pub(crate) struct Item {
     pub role: Role,
     /// Scopes and spans share one series of numbers, and counters have another.
     pub id: u32,
@@ -83,7 +85,7 @@ impl Item {
 
 /// Appends items. It calls no allocator. A file has one.
 #[derive(Default)]
-pub struct Writer {
+pub(crate) struct Writer {
     chunk: Option<usize>,
 }
 
@@ -119,7 +121,7 @@ impl Writer {
 
 /// Reads each item once.
 #[derive(Default)]
-pub struct Reader {
+pub(crate) struct Reader {
     chunk: usize,
     position: usize,
     pub met_damage: bool,

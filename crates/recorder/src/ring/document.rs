@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{pack, unpack};
+use super::words::{pack, unpack};
 
 /// The writer fills the copy that is not current, then makes it current.
 #[repr(C)]

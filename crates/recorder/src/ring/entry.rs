@@ -1,8 +1,8 @@
-//! What a ring holds: entries of a head word, fixed fields, then values.
+//! What a ring buffer holds: entries of a head word, fixed fields, then values.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::queue::{Consumer, SLACK_WORDS};
+use super::queue::{Queue, SLACK_WORDS};
 use crate::config::{MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
 
 pub const MAX_SITES: u32 = 1 << 20;
@@ -28,9 +28,9 @@ pub enum Kind {
     SpanBegin,
     /// Time, span id.
     SpanEnd,
-    /// Thread id; the values are its name. Rings change hands, so the owner is part of the stream.
+    /// Thread id; the values are its name. Buffers change hands, so the owner is part of the stream.
     Thread,
-    /// The time and the thread id of the first lost record, then the ring's losses in all.
+    /// The time and the thread id of the first lost record, then the buffer's losses in all.
     Gap,
 }
 
@@ -55,7 +55,7 @@ impl Kind {
 pub struct Head(pub u64);
 
 impl Head {
-    /// Tells a head from other words when a damaged ring is searched.
+    /// Tells a head from other words when a damaged buffer is searched.
     const MARK: u64 = 0xA << 60;
     const GROUP: u64 = 0x1F << 20;
     const OWN_TIME: u64 = 1 << 25;
@@ -83,28 +83,33 @@ impl Head {
         Self(self.0 | Self::OWN_TIME)
     }
 
-    /// The word as it goes into the ring.
+    /// The word as it goes into the buffer.
     #[inline(always)]
     pub fn sealed(self, kind: Kind, value_count: usize) -> u64 {
         self.0 | (Self::MARK | (kind as u64) << 28) | (value_count as u64) << 32
     }
 
+    #[inline]
     pub fn site(self) -> u32 {
         self.0 as u32 % MAX_SITES
     }
 
+    #[inline]
     pub fn group(self) -> usize {
         ((self.0 & Self::GROUP) >> 20) as usize
     }
 
+    #[inline]
     pub fn has_own_time(self) -> bool {
         self.0 & Self::OWN_TIME != 0
     }
 
+    #[inline]
     pub fn ring(self) -> u8 {
         (self.0 >> 40) as u8
     }
 
+    #[inline]
     pub fn depth(self) -> usize {
         (self.0 >> 48) as usize % MAX_DEPTH
     }
@@ -119,7 +124,7 @@ impl Head {
     }
 }
 
-/// An entry as it lies in the ring.
+/// An entry as it lies in its buffer.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub kind: Kind,
@@ -128,40 +133,6 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// The entry at `position`, if there is one and it ends by `end`.
-    #[inline]
-    pub fn between(ring: &Consumer<'a>, position: u64, end: u64) -> Option<Self> {
-        let unread = end
-            .checked_sub(position)
-            .filter(|&unread| unread <= ring.capacity())?;
-        Self::read(ring.words_at(position)).filter(|entry| entry.word_count() <= unread)
-    }
-
-    /// In a damaged ring: the next position that starts a chain of entries too long to be chance,
-    /// or else `end`. Also how many words that skips, at most a ringful.
-    #[cold]
-    pub fn search(ring: &Consumer<'a>, damaged: u64, end: u64) -> (u64, u64) {
-        const CONVINCING: usize = 4;
-        let starts_chain = |&start: &u64| {
-            let next = |at: u64, _| match at == end {
-                true => Some(at),
-                false => Self::between(ring, at, end).map(|entry| at + entry.word_count()),
-            };
-            (0..CONVINCING).try_fold(start, next).is_some()
-        };
-        // With a position out of range there is no telling new entries from those already written.
-        match end
-            .checked_sub(damaged)
-            .filter(|&unread| unread <= ring.capacity())
-        {
-            Some(_) => {
-                let resume = (damaged + 1..end).find(starts_chain).unwrap_or(end);
-                (resume, resume - damaged)
-            }
-            None => (end, ring.capacity()),
-        }
-    }
-
     #[inline]
     fn read(words: &'a [AtomicU64]) -> Option<Self> {
         let head = Head(words.first()?.load(Relaxed));
@@ -171,45 +142,9 @@ impl<'a> Entry<'a> {
         Some(Self { kind, head, words })
     }
 
+    #[inline]
     pub fn word_count(&self) -> u64 {
         self.words.len() as u64
-    }
-
-    /// For a begin: the scope at `position` and the position after it, if that scope differs from
-    /// this one in its site at most, has nothing inside it, and ends by `end`.
-    #[inline(always)]
-    pub fn leaf_like(
-        &self,
-        ring: &Consumer<'a>,
-        position: u64,
-        end: u64,
-    ) -> Option<([Self; 2], u64)> {
-        let length = self.words.len();
-        let (middle, next) = (position + length as u64, position + 2 * length as u64 + 1);
-        if next > end {
-            return None;
-        }
-        let words = [
-            ring.words_at(position).get(..length)?,
-            ring.words_at(middle).get(..length + 1)?,
-        ];
-        let [first, last] = [
-            words[0].first()?.load(Relaxed),
-            words[1].first()?.load(Relaxed),
-        ];
-        let is_alike = (first ^ self.head.0) < u64::from(MAX_SITES);
-        let is_ended = first ^ last == (Kind::Begin as u64 ^ Kind::End as u64) << 28;
-        let begin = Self {
-            kind: Kind::Begin,
-            head: Head(first),
-            words: words[0],
-        };
-        let end = Self {
-            kind: Kind::End,
-            head: Head(last),
-            words: words[1],
-        };
-        (is_alike && is_ended).then_some(([begin, end], next))
     }
 
     /// One of the fields that [`Kind`] lists.
@@ -221,9 +156,101 @@ impl<'a> Entry<'a> {
     #[inline]
     pub fn values(&self) -> &'a [u64] {
         let values = &self.words[self.kind.fixed_words()..];
-        // SAFETY: the layouts are the same, and nobody writes a published entry until the collector
-        // releases it, which it does once it is done with the entry.
+        // SAFETY: the layouts are the same, and an entry comes from `Entries`, whose words nobody
+        // writes while they are borrowed.
         unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len()) }
+    }
+}
+
+/// A stretch of a buffer's published entries, which is read from its start.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    queue: &'a Queue<'a>,
+    position: u64,
+    end: u64,
+}
+
+impl<'a> Entries<'a> {
+    /// # Safety
+    /// `position` is at most `end`, and nobody writes the words between them for as long as `'a`.
+    pub(super) unsafe fn new(queue: &'a Queue<'a>, position: u64, end: u64) -> Self {
+        Self {
+            queue,
+            position,
+            end,
+        }
+    }
+
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    #[inline]
+    pub fn words_left(&self) -> u64 {
+        self.end - self.position
+    }
+
+    #[inline]
+    pub fn skip(&mut self, words: u64) {
+        self.position += words.min(self.words_left());
+    }
+
+    /// Ends the stretch after so many words, if it is longer.
+    #[inline]
+    pub fn limit(&mut self, words: u64) {
+        self.end = self.position + words.min(self.words_left());
+    }
+
+    /// The first entry. `None` at the end, and where the buffer is damaged.
+    #[inline]
+    pub fn peek(&self) -> Option<Entry<'a>> {
+        let entry = Entry::read(self.queue.words_at(self.position))?;
+        (entry.word_count() <= self.words_left()).then_some(entry)
+    }
+
+    /// Goes on to the next chain of entries that is too long to be chance, or else to the end.
+    /// Returns how many words that skips.
+    #[cold]
+    pub fn skip_damage(&mut self) -> u64 {
+        const CONVINCING: usize = 4;
+        let starts_chain = |mut rest: Self| {
+            (0..CONVINCING).all(|_| {
+                rest.words_left() == 0 || rest.peek().map(|it| rest.skip(it.word_count())).is_some()
+            })
+        };
+        let start = self.position;
+        self.skip(1);
+        while !starts_chain(*self) {
+            self.skip(1);
+        }
+        self.position - start
+    }
+
+    /// Takes the first two entries, if they are a scope with nothing inside it whose begin differs
+    /// from `model` in its site at most.
+    #[inline(always)]
+    pub fn next_leaf(&mut self, model: &Entry) -> Option<[Entry<'a>; 2]> {
+        let length = model.words.len();
+        if self.words_left() <= 2 * length as u64 {
+            return None;
+        }
+        let middle = self.position + length as u64;
+        let entry = |kind, words: &'a [AtomicU64]| {
+            let head = Head(words.first()?.load(Relaxed));
+            Some(Entry { kind, head, words })
+        };
+        let begin = entry(
+            Kind::Begin,
+            self.queue.words_at(self.position).get(..length)?,
+        )?;
+        let end = entry(Kind::End, self.queue.words_at(middle).get(..length + 1)?)?;
+        let is_alike = (begin.head.0 ^ model.head.0) < u64::from(MAX_SITES);
+        let is_ended = begin.head.0 ^ end.head.0 == (Kind::Begin as u64 ^ Kind::End as u64) << 28;
+        (is_alike && is_ended).then(|| {
+            self.position = middle + length as u64 + 1;
+            [begin, end]
+        })
     }
 }
 

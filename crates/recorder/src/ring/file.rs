@@ -3,36 +3,35 @@
 use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU64, AtomicUsize};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fs, io};
 
-use super::Signals;
-use super::catalog::CHUNK_WORDS;
+use super::buffer::{RingBuffer, Segment, Side};
 use super::layout::*;
+use super::wakeups::Wakeups;
 use scopestats_os::file::{self, HeldFile};
 use scopestats_os::memory::Mapping;
 
 mod reopen;
 
-pub const MAX_RINGS: usize = 8192;
+pub const MAX_BUFFERS: usize = 8192;
 const MAX_CHUNKS: usize = 4096;
 
 /// Segments stay mapped for as long as this lives. Growing it calls no allocator.
 pub struct RingFile {
     file: HeldFile,
     header: Mapping,
-    rings: Segments,
+    buffers: Segments,
     chunks: Segments,
     growing: Mutex<()>,
     /// The error number that first kept a segment out of the file.
     growth_error: AtomicI32,
     /// Not in the file: they mean nothing once the process is gone.
-    pub signals: Signals,
+    pub wakeups: Wakeups,
 }
 
 struct Segments {
-    /// Each with the number of its payload's words.
-    slots: Box<[OnceLock<(Mapping, usize)>]>,
+    slots: Box<[OnceLock<Segment>]>,
     count: AtomicUsize,
 }
 
@@ -44,12 +43,15 @@ impl Segments {
         }
     }
 
-    fn get(&self, index: usize) -> Option<&(Mapping, usize)> {
+    fn get(&self, index: usize) -> Option<&Segment> {
         self.slots.get(index)?.get()
     }
 
     fn insert(&self, index: usize, mapping: Mapping, words: usize) -> Option<()> {
-        self.slots.get(index)?.set((mapping, words)).ok()?;
+        self.slots
+            .get(index)?
+            .set(Segment::new(mapping, words))
+            .ok()?;
         self.count.fetch_max(index + 1, Release);
         Some(())
     }
@@ -96,11 +98,11 @@ impl RingFile {
         Self {
             file,
             header,
-            rings: Segments::new(MAX_RINGS),
+            buffers: Segments::new(MAX_BUFFERS),
             chunks: Segments::new(MAX_CHUNKS),
             growing: Mutex::new(()),
             growth_error: AtomicI32::new(0),
-            signals: Signals::default(),
+            wakeups: Wakeups::default(),
         }
     }
 
@@ -112,24 +114,27 @@ impl RingFile {
         self.header.split().0
     }
 
-    pub fn ring(&self, index: usize) -> Option<Ring<'_>> {
-        let (mapping, words) = self.rings.get(index)?;
-        Some(Ring::new(mapping, *words))
+    fn buffer(&self, index: usize) -> Option<RingBuffer<'_>> {
+        self.buffers.get(index).map(RingBuffer::new)
     }
 
-    pub fn rings(&self) -> impl Iterator<Item = (usize, Ring<'_>)> {
-        let indices = 0..self.rings.count.load(Acquire);
-        indices.filter_map(|index| Some((index, self.ring(index)?)))
+    /// One more than the highest index. A damaged file may lack some below it.
+    pub fn buffer_count(&self) -> usize {
+        self.buffers.count.load(Acquire)
     }
 
-    /// `bytes` is a power of two. Returns the ring's index.
-    pub fn add_ring(&self, bytes: u64) -> Option<usize> {
-        self.add(&self.rings, SegmentKind::Ring, bytes as usize / 8)
+    pub fn buffers(&self) -> impl Iterator<Item = RingBuffer<'_>> {
+        (0..self.buffer_count()).filter_map(|index| self.buffer(index))
+    }
+
+    /// `bytes` is a power of two. Returns the buffer's index.
+    pub fn add_buffer(&self, bytes: u64) -> Option<usize> {
+        self.add(&self.buffers, SegmentKind::Buffer, bytes as usize / 8)
     }
 
     /// A chunk of the catalog: how many of its words are used, and the words.
     pub(super) fn chunk(&self, index: usize) -> Option<(&AtomicU64, &[AtomicU64])> {
-        let (control, words) = self.chunks.get(index)?.0.split::<ChunkControl>();
+        let (control, words) = self.chunks.get(index)?.mapping.split::<ChunkControl>();
         Some((&control.used_words, words))
     }
 
@@ -141,7 +146,7 @@ impl RingFile {
         self.add(&self.chunks, SegmentKind::Catalog, CHUNK_WORDS)
     }
 
-    /// If the file can't grow, plain memory serves: the run loses only its cover against a crash.
+    /// If the file can't grow, plain memory serves: only a crash would lose what is in it.
     fn add(&self, segments: &Segments, kind: SegmentKind, words: usize) -> Option<usize> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         let index = Some(segments.count.load(Relaxed)).filter(|&n| n < segments.slots.len())?;
@@ -181,22 +186,48 @@ impl RingFile {
     pub fn remove(&self) -> io::Result<()> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         self.file.close();
-        for (_, ring) in self.rings() {
-            ring.evict();
-        }
+        self.buffers().for_each(RingBuffer::evict);
         self.file.remove()
     }
 
     /// For a child that was forked from a signal handler, and may return into a hook.
-    pub fn cover_in_child(&self, ring: Option<usize>) {
+    pub fn cover_in_child(&self, buffer: Option<usize>) {
         self.header.cover_in_child();
-        if let Some((mapping, _)) = ring.and_then(|index| self.rings.get(index)) {
-            mapping.cover_in_child();
+        if let Some(segment) = buffer.and_then(|index| self.buffers.get(index)) {
+            segment.mapping.cover_in_child();
         }
     }
 
     /// For a forked child, in which the mappings are gone and the locks may be taken.
     pub fn close_in_child(&self) {
         self.file.close();
+    }
+}
+
+/// The sole right to one side of a buffer. It keeps the buffer mapped.
+pub(super) struct Lease {
+    /// It is valid only for as long as `_file` is held, so nothing from it may outlive the lease.
+    pub buffer: RingBuffer<'static>,
+    side: Side,
+    _file: Arc<RingFile>,
+}
+
+impl Lease {
+    /// `None` if there is no such buffer, or another has that side of it.
+    pub fn take(file: &Arc<RingFile>, index: usize, side: Side) -> Option<Self> {
+        // SAFETY: a segment neither moves nor goes while its file lives, and the lease holds that.
+        let buffer = unsafe { &*Arc::as_ptr(file) }.buffer(index)?;
+        let was_taken = buffer.segment.is_taken[side as usize].swap(true, Acquire);
+        (!was_taken).then(|| Self {
+            buffer,
+            side,
+            _file: file.clone(),
+        })
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.buffer.segment.is_taken[self.side as usize].store(false, Release);
     }
 }

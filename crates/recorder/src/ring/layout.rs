@@ -1,16 +1,16 @@
 //! The structures of the ring file. A change here is a new [`VERSION`].
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::document::Document;
-use super::queue::{Consumer, Producer, Queue, SLACK_WORDS};
-use super::{Head, pack, unpack};
-use scopestats_os::futex;
-use scopestats_os::memory::{Mapping, Shared};
+use super::entry::Head;
+use super::queue::SLACK_WORDS;
+use super::words::{pack, unpack};
+use scopestats_os::memory::Shared;
 
 pub const VERSION: u64 = 1;
 pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"scopring");
@@ -18,8 +18,9 @@ pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"scopring");
 pub const BLOCK: usize = 4096;
 pub const HEADER_BYTES: usize = size_of::<Header>().next_multiple_of(BLOCK);
 pub const MAX_COUNTERS: usize = 1024;
+/// The payload of a segment of the catalog.
+pub const CHUNK_WORDS: usize = 8000;
 const FATAL_WORDS: usize = 128;
-const MOST_WORDS_PER_WAKE: u64 = 128 << 10;
 
 /// Why records were lost outside any ring.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +32,15 @@ pub enum Loss {
 
 impl Loss {
     pub const ALL: [Self; 3] = [Self::NoRing, Self::Reentered, Self::Refused];
+
+    /// As a `dropped` line gives it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NoRing => "no_ring",
+            Self::Reentered => "reentered",
+            Self::Refused => "refused",
+        }
+    }
 }
 
 /// A wrong call that a hook found.
@@ -56,7 +66,7 @@ pub struct Header {
     /// One more than the reason's length, once the reason is whole.
     fatal_len: AtomicU64,
     fatal_reason: [AtomicU64; FATAL_WORDS],
-    pub about: Document<512>,
+    pub info: Document<512>,
     pub declarations: Document<3584>,
     pub checkpoint: Document<256>,
     pub times: Document<32>,
@@ -116,7 +126,7 @@ impl Header {
 #[derive(Clone, Copy, PartialEq)]
 #[repr(u64)]
 pub enum SegmentKind {
-    Ring = u64::from_le_bytes(*b"seg:ring"),
+    Buffer = u64::from_le_bytes(*b"seg:ring"),
     Catalog = u64::from_le_bytes(*b"seg:site"),
 }
 
@@ -124,7 +134,7 @@ impl SegmentKind {
     /// A segment's size, for a payload of so many words.
     pub fn bytes(self, words: usize) -> usize {
         let bytes = match self {
-            Self::Ring => size_of::<RingControl>() + (words + SLACK_WORDS) * 8,
+            Self::Buffer => size_of::<BufferControl>() + (words + SLACK_WORDS) * 8,
             Self::Catalog => size_of::<ChunkControl>() + words * 8,
         };
         bytes.next_multiple_of(BLOCK)
@@ -154,39 +164,39 @@ pub struct ChunkControl {
 unsafe impl Shared for ChunkControl {}
 
 #[repr(C)]
-struct RingControl {
+pub struct BufferControl {
     label: SegmentLabel,
-    produced: Produced,
-    consumed: Consumed,
-    counters: [AtomicU64; MAX_COUNTERS],
+    pub produced: Produced,
+    pub consumed: Consumed,
+    pub counters: [AtomicU64; MAX_COUNTERS],
 }
 
 // SAFETY: all fields are atomic integers, or structures and arrays of them.
-unsafe impl Shared for RingControl {}
+unsafe impl Shared for BufferControl {}
 
 /// The producer's cache lines. The alignment is spelled out because it is part of the format.
 #[repr(C, align(128))]
-struct Produced {
-    head: AtomicU64,
-    /// Records lost to a full ring, and how many of them a `Gap` entry has told of.
-    lost: AtomicU64,
-    lost_told: AtomicU64,
+pub struct Produced {
+    pub head: AtomicU64,
+    /// Records lost to a full ring, and how many of them are in `Gap` entries.
+    pub lost: AtomicU64,
+    pub lost_written: AtomicU64,
     /// The first record of the latest gap.
-    gap_head: AtomicU64,
-    gap_time: AtomicU64,
-    gap_tid: AtomicU64,
+    pub gap_head: AtomicU64,
+    pub gap_time: AtomicU64,
+    pub gap_tid: AtomicU64,
 }
 
 #[repr(C, align(128))]
-struct Consumed {
-    tail: AtomicU64,
-    tid: AtomicU64,
-    lost_reported: AtomicU64,
-    last_ns: AtomicU64,
-    producer_sleeps: AtomicU32,
+pub struct Consumed {
+    pub tail: AtomicU64,
+    pub tid: AtomicU64,
+    pub lost_reported: AtomicU64,
+    pub last_ns: AtomicU64,
+    pub producer_sleeps: AtomicU32,
 }
 
-/// How far a ring has been drained, and what the entries up to there said.
+/// How far a buffer has been read, and what the entries up to there said.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub position: u64,
@@ -203,135 +213,4 @@ pub struct Gap {
     pub tid: u64,
     /// All that the ring has lost up to the gap's end.
     pub lost: u64,
-}
-
-/// One thread's segment.
-#[derive(Clone, Copy)]
-pub struct Ring<'a> {
-    mapping: &'a Mapping,
-    control: &'a RingControl,
-    capacity: usize,
-}
-
-impl<'a> Ring<'a> {
-    pub(super) fn new(mapping: &'a Mapping, capacity: usize) -> Self {
-        let (control, _) = mapping.split();
-        Self {
-            mapping,
-            control,
-            capacity,
-        }
-    }
-
-    fn queue(self) -> Queue<'a> {
-        let (control, words) = self.mapping.split::<RingControl>();
-        Queue::new(
-            words,
-            self.capacity,
-            &control.produced.head,
-            &control.consumed.tail,
-        )
-    }
-
-    pub fn producer(self) -> Producer<'a> {
-        self.queue().producer()
-    }
-
-    pub fn consumer(self) -> Consumer<'a> {
-        self.queue().consumer()
-    }
-
-    pub fn prefault(self) {
-        self.mapping.prefault();
-    }
-
-    /// Gives back the pages of the entries. The positions stay, since a late producer reads them.
-    pub(super) fn evict(self) {
-        self.mapping.evict_from(size_of::<RingControl>());
-    }
-
-    /// The owner's share of each counter. They pass from owner to owner and are never reset.
-    #[inline(always)]
-    pub fn counters(self) -> &'a [AtomicU64; MAX_COUNTERS] {
-        &self.control.counters
-    }
-
-    /// Counts a record that did not fit. It is kept here and not in the producer's memory so that
-    /// it is reported even if the thread never records again.
-    pub fn lose(self, record: Head, now: impl FnOnce() -> u64, tid: u64) {
-        let produced = &self.control.produced;
-        if self.untold_gap().is_none() {
-            produced.gap_head.store(record.0, Release);
-            produced.gap_time.store(now(), Release);
-            produced.gap_tid.store(tid, Release);
-        }
-        produced
-            .lost
-            .store(produced.lost.load(Relaxed) + 1, Release);
-    }
-
-    pub fn latest_gap(self) -> Gap {
-        let produced = &self.control.produced;
-        Gap {
-            lost: produced.lost.load(Acquire),
-            first: Head(produced.gap_head.load(Acquire)),
-            time: produced.gap_time.load(Acquire),
-            tid: produced.gap_tid.load(Acquire),
-        }
-    }
-
-    /// The gap that the producer has yet to write an entry for.
-    pub fn untold_gap(self) -> Option<Gap> {
-        let gap = self.latest_gap();
-        (gap.lost != self.control.produced.lost_told.load(Relaxed)).then_some(gap)
-    }
-
-    pub fn mark_told(self, gap: Gap) {
-        self.control.produced.lost_told.store(gap.lost, Relaxed);
-    }
-
-    /// Sleeps unless `has_room` by now.
-    pub fn sleep_for_room(self, has_room: impl Fn() -> bool, timeout: Duration) {
-        let sleeps = &self.control.consumed.producer_sleeps;
-        sleeps.store(1, Relaxed);
-        // With the fence in `wake_producer`: either this side sees the room or that side the flag.
-        fence(SeqCst);
-        if !has_room() {
-            futex::wait(sleeps, 1, timeout);
-        }
-    }
-
-    fn wake_producer(self) {
-        let sleeps = &self.control.consumed.producer_sleeps;
-        fence(SeqCst);
-        if sleeps.swap(0, Relaxed) != 0 {
-            futex::wake_all(sleeps);
-        }
-    }
-
-    pub fn cursor(self) -> Cursor {
-        let consumed = &self.control.consumed;
-        Cursor {
-            position: self.consumer().released(),
-            tid: consumed.tid.load(Relaxed),
-            lost_reported: consumed.lost_reported.load(Relaxed),
-            last_ns: consumed.last_ns.load(Relaxed),
-        }
-    }
-
-    /// Frees the entries before `cursor`.
-    pub fn advance(self, cursor: Cursor) {
-        let consumed = &self.control.consumed;
-        consumed.tid.store(cursor.tid, Relaxed);
-        consumed.lost_reported.store(cursor.lost_reported, Relaxed);
-        consumed.last_ns.store(cursor.last_ns, Relaxed);
-        let consumer = self.consumer();
-        // A wake costs as much as a hundred records, so it waits until there is plenty of room.
-        let stride = (consumer.capacity() / 4).min(MOST_WORDS_PER_WAKE);
-        let has_crossed = consumer.released() / stride != cursor.position / stride;
-        consumer.release(cursor.position);
-        if has_crossed || cursor.position == consumer.published() {
-            self.wake_producer();
-        }
-    }
 }

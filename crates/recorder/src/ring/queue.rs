@@ -1,13 +1,13 @@
-//! A single-producer, single-consumer queue of variable-length runs of words.
+//! A single-producer, single-consumer queue of items that are any number of words long.
 //!
-//! Positions count words and never wrap. A run that would cross the end of the buffer goes on into
-//! a slack area behind it, so every run is contiguous and neither side has a wrap to handle. The
+//! Positions count words and never wrap. An item that would cross the end of the buffer goes on into
+//! a slack area behind it, so every item is contiguous and neither side has a wrap to handle. The
 //! words that it skips at the start of the buffer count as its own, so the slack has one user at
 //! a time.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The longest run, and so the size of the slack.
+/// The longest item, and so the size of the slack.
 pub const SLACK_WORDS: usize = 128;
 
 /// An atomic word: the standard library's, or loom's in the model.
@@ -28,6 +28,7 @@ impl Word for AtomicU64 {
     }
 }
 
+/// The operations of both sides. `Producer` and `Consumer` see to it that each has one user.
 pub struct Queue<'a, W = AtomicU64> {
     words: &'a [W],
     mask: u64,
@@ -48,84 +49,50 @@ impl<'a, W: Word> Queue<'a, W> {
         }
     }
 
-    /// There may be one at a time, and a change of hands must be synchronised.
-    pub fn producer(self) -> Producer<'a, W> {
-        let position = self.head.load(Ordering::Relaxed);
-        Producer {
-            queue: self,
-            position,
-        }
-    }
-
-    pub fn consumer(self) -> Consumer<'a, W> {
-        Consumer(self)
-    }
-}
-
-pub struct Producer<'a, W = AtomicU64> {
-    queue: Queue<'a, W>,
-    position: u64,
-}
-
-impl<'a, W: Word> Producer<'a, W> {
     pub fn capacity(&self) -> u64 {
-        self.queue.mask + 1
+        self.mask + 1
     }
 
-    #[inline(always)]
-    pub fn position(&self) -> u64 {
-        self.position
-    }
-
-    /// How many words may be claimed. This reads the consumer's cache line, so ask seldom.
-    pub fn room(&self) -> u64 {
-        let used = self.position - self.queue.tail.load(Ordering::Acquire);
-        // Only in a forked child, whose ring is blank, can it seem overfull.
+    /// How many words are free from `position` on. It reads the consumer's cache line, so ask seldom.
+    pub fn room_at(&self, position: u64) -> u64 {
+        let used = position - self.tail.load(Ordering::Acquire);
+        // Only in a forked child, whose buffer is blank, can it seem overfull.
         self.capacity().checked_sub(used).unwrap_or(self.capacity())
     }
 
-    /// The next `len` words to fill, which must be within an earlier [`Self::room`].
+    /// The `len` words of an item at `position`, for the producer to fill.
     #[inline(always)]
-    pub fn claim(&mut self, len: usize) -> &'a [W] {
-        let start = (self.position & self.queue.mask) as usize;
-        self.position += len as u64;
+    pub fn item_at(&self, position: u64, len: usize) -> &'a [W] {
+        let start = (position & self.mask) as usize;
         assert!(len <= SLACK_WORDS);
-        // SAFETY: `start` is below the capacity, and `Queue::new` saw the slack behind that.
-        unsafe { self.queue.words.get_unchecked(start..start + len) }
+        // SAFETY: `start` is below the capacity, and `new` saw the slack behind that.
+        unsafe { self.words.get_unchecked(start..start + len) }
     }
 
-    /// Hands over all that was claimed.
+    /// Hands the consumer all before `position`, which is the end of an item.
     #[inline(always)]
-    pub fn publish(&self) {
-        self.queue.head.store(self.position, Ordering::Release);
-    }
-}
-
-pub struct Consumer<'a, W = AtomicU64>(Queue<'a, W>);
-
-impl<'a, W: Word> Consumer<'a, W> {
-    pub fn capacity(&self) -> u64 {
-        self.0.mask + 1
+    pub fn publish(&self, position: u64) {
+        self.head.store(position, Ordering::Release);
     }
 
-    /// The position up to which runs are whole.
+    /// The position up to which items are whole.
     pub fn published(&self) -> u64 {
-        self.0.head.load(Ordering::Acquire)
+        self.head.load(Ordering::Acquire)
+    }
+
+    /// The item at `position`, and whatever lies behind it.
+    #[inline]
+    pub fn words_at(&self, position: u64) -> &'a [W] {
+        &self.words[(position & self.mask) as usize..]
+    }
+
+    /// Lets the producer reuse all before `position`, which is the end of an item.
+    pub fn release(&self, position: u64) {
+        self.tail.store(position, Ordering::Release);
     }
 
     pub fn released(&self) -> u64 {
-        self.0.tail.load(Ordering::Relaxed)
-    }
-
-    /// The run at `position`, and whatever lies behind it.
-    #[inline]
-    pub fn words_at(&self, position: u64) -> &'a [W] {
-        &self.0.words[(position & self.0.mask) as usize..]
-    }
-
-    /// Lets the producer reuse all before `position`, which is the end of a run.
-    pub fn release(&self, position: u64) {
-        self.0.tail.store(position, Ordering::Release);
+        self.tail.load(Ordering::Relaxed)
     }
 }
 
@@ -154,56 +121,57 @@ mod tests {
         Queue::new(&memory[2..], capacity, &memory[0], &memory[1])
     }
 
-    fn push<W: Word>(producer: &mut Producer<W>, run: &[u64]) -> bool {
-        let fits = producer.room() >= run.len() as u64;
+    fn push<W: Word>(queue: &Queue<W>, item: &[u64]) -> bool {
+        let position = queue.published();
+        let fits = queue.room_at(position) >= item.len() as u64;
         if fits {
-            for (word, &value) in producer.claim(run.len()).iter().zip(run) {
+            for (word, &value) in queue.item_at(position, item.len()).iter().zip(item) {
                 word.store(value, Relaxed);
             }
-            producer.publish();
+            queue.publish(position + item.len() as u64);
         }
         fits
     }
 
-    /// A run's first word is its length.
-    fn pop<W: Word>(consumer: &Consumer<W>) -> Option<Vec<u64>> {
+    /// An item's first word is its length.
+    fn pop<W: Word>(consumer: &Queue<W>) -> Option<Vec<u64>> {
         let position = Some(consumer.released()).filter(|&at| at < consumer.published())?;
         let words = consumer.words_at(position);
         let len = words[0].load(Relaxed);
-        let run = words[..len as usize]
+        let item = words[..len as usize]
             .iter()
             .map(|word| word.load(Relaxed))
             .collect();
         consumer.release(position + len);
-        Some(run)
+        Some(item)
     }
 
     #[test]
-    fn every_interleaving_delivers_each_run_whole_and_in_order() {
-        // The second run spills into the slack, and the third reuses words of the first.
-        const RUNS: [&[u64]; 3] = [&[3, 11, 12], &[2, 21], &[2, 31]];
+    fn every_interleaving_delivers_each_item_whole_and_in_order() {
+        // The second item spills into the slack, and the third reuses words of the first.
+        const ITEMS: [&[u64]; 3] = [&[3, 11, 12], &[2, 21], &[2, 31]];
         loom::model(|| {
             let words = (0..2 + 4 + SLACK_WORDS).map(|_| loom::sync::atomic::AtomicU64::new(0));
             let memory = loom::sync::Arc::new(words.collect::<Vec<_>>());
             let shared = memory.clone();
             let writer = loom::thread::spawn(move || {
-                let mut producer = queue(&shared, 4).producer();
-                for run in RUNS {
-                    while !push(&mut producer, run) {
+                let producer = queue(&shared, 4);
+                for item in ITEMS {
+                    while !push(&producer, item) {
                         loom::thread::yield_now();
                     }
                 }
             });
-            let consumer = queue(&memory, 4).consumer();
-            for expected in RUNS {
+            let consumer = queue(&memory, 4);
+            for expected in ITEMS {
                 let attempts = std::iter::repeat_with(|| pop(&consumer));
-                let mut runs = attempts.filter_map(|run| {
-                    run.or_else(|| {
+                let mut items = attempts.filter_map(|item| {
+                    item.or_else(|| {
                         loom::thread::yield_now();
                         None
                     })
                 });
-                assert_eq!(runs.next().unwrap(), expected);
+                assert_eq!(items.next().unwrap(), expected);
             }
             writer.join().unwrap();
         });
@@ -216,25 +184,25 @@ mod tests {
             ..ProptestConfig::default()
         })]
 
-        /// A step of length 0 pops; any other pushes a run of that length.
+        /// A step of length 0 pops; any other pushes an item of that length.
         #[test]
         fn it_behaves_as_a_bounded_queue(
             steps in prop::collection::vec(prop_oneof![Just(0), 1..=SLACK_WORDS as u64], 0..300),
         ) {
             const CAPACITY: usize = 256;
             let memory: Vec<_> = (0..2 + CAPACITY + SLACK_WORDS).map(|_| AtomicU64::new(0)).collect();
-            let mut producer = queue(&memory, CAPACITY).producer();
-            let consumer = queue(&memory, CAPACITY).consumer();
+            let producer = queue(&memory, CAPACITY);
+            let consumer = queue(&memory, CAPACITY);
             let mut model = VecDeque::<Vec<u64>>::new();
             for (step, len) in (1..).zip(steps) {
                 if len == 0 {
                     prop_assert_eq!(pop(&consumer), model.pop_front());
                     continue;
                 }
-                let run: Vec<_> = [len].into_iter().chain((1..len).map(|n| step << 32 | n)).collect();
-                let fits = model.iter().map(Vec::len).sum::<usize>() + run.len() <= CAPACITY;
-                prop_assert_eq!(push(&mut producer, &run), fits);
-                model.extend(fits.then_some(run));
+                let item: Vec<_> = [len].into_iter().chain((1..len).map(|n| step << 32 | n)).collect();
+                let fits = model.iter().map(Vec::len).sum::<usize>() + item.len() <= CAPACITY;
+                prop_assert_eq!(push(&producer, &item), fits);
+                model.extend(fits.then_some(item));
             }
         }
     }

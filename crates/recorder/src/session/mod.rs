@@ -1,6 +1,6 @@
 //! The process's one profiler: what the C interface asks of it.
 //!
-//! A `Muted` argument shows that the thread's signals and hooks are held off.
+//! An `InLibrary` argument shows that the thread's signals and hooks are held off.
 
 mod process;
 mod profiler;
@@ -10,29 +10,27 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::process::enter;
-use self::profiler::{Latest, PROFILER, Profiler, Session};
+use self::profiler::{LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of};
 use crate::abi::{Sampler, Site, Stats};
-use crate::collect::{self, Checkpoint};
+use crate::collect;
 use crate::config::{Declarations, Kind, Options};
-use crate::record::{self, Muted, Run};
-use crate::ring::{MAX_SITES, Patience, RingFile};
+use crate::record::{self, Run};
+use crate::ring::{MAX_SITES, RingFile, StallTimeout};
 use crate::snapshot::Snapshot;
 use scopestats_model::Writer;
 use scopestats_model::error::{Error, Result};
-use scopestats_os as os;
+use scopestats_os::{self as os, slot::InLibrary};
 
-const STUCK: &str = "the collector has made no progress for 10 s";
-
-fn with_profiler<T>(_: &Muted, action: impl FnOnce(&mut Profiler) -> T) -> T {
+fn with_profiler<T>(_: &InLibrary, action: impl FnOnce(&mut Profiler) -> T) -> T {
     action(&mut PROFILER.lock())
 }
 
 /// Starts a run if the environment, overridden by `options`, asks for one.
-pub fn start(options: &Options, muted: &Muted) -> Result<()> {
+pub fn start(options: &Options, inside: &InLibrary) -> Result<()> {
     let variable = |name: &str| std::env::var_os(name).filter(|_| !os::process::is_privileged());
     let Some(settings) = Options::from_environment(variable)
         .overridden_by(options)
-        .settle()?
+        .to_settings()?
     else {
         return Ok(());
     };
@@ -47,25 +45,27 @@ pub fn start(options: &Options, muted: &Muted) -> Result<()> {
     // Before our lock: these take the loader's, under which a constructor may be calling us.
     os::process::pin_library();
     os::thread::thread_local_bytes();
-    with_profiler(muted, |profiler| profiler.start(settings, rank))
+    with_profiler(inside, |profiler| {
+        profiler.start(settings, rank, process::at_exit)
+    })
 }
 
-pub fn stop(muted: &Muted) -> Result<()> {
-    with_profiler(muted, |profiler| profiler.stop(muted))
+pub fn stop(inside: &InLibrary) -> Result<()> {
+    with_profiler(inside, |profiler| profiler.stop(inside))
 }
 
-pub fn flush(muted: &Muted) -> Result<()> {
-    let error = catch_up(muted)?.and_then(|file| checkpoint_of(&file).error);
+pub fn flush(inside: &InLibrary) -> Result<()> {
+    let error = catch_up(inside)?.and_then(|file| checkpoint_of(&file).error);
     error.map_or(Ok(()), |error| Err(Error::refused(error)))
 }
 
 /// Waits for the collector to take all that has been recorded. `None` while profiling is off.
-fn catch_up(muted: &Muted) -> Result<Option<Arc<RingFile>>> {
-    let file = with_profiler(muted, |profiler| {
+fn catch_up(inside: &InLibrary) -> Result<Option<Arc<RingFile>>> {
+    let file = with_profiler(inside, |profiler| {
         Some(profiler.session.as_ref()?.run.file.clone())
     });
     match file {
-        Some(file) if !file.signals.flush(Patience::OF_CALL) => Err(Error::refused(STUCK)),
+        Some(file) if !file.wakeups.flush(StallTimeout::OF_CALL) => Err(Error::refused(STUCK)),
         file => Ok(file),
     }
 }
@@ -74,50 +74,50 @@ fn catch_up(muted: &Muted) -> Result<Option<Arc<RingFile>>> {
 pub fn fatal(reason: &[u8]) {
     Run::with_current(|run| {
         if run.file.header().latch_fatal(reason) {
-            run.file.signals.flush(Patience::OF_FATAL);
+            run.file.wakeups.flush(StallTimeout::OF_FATAL);
         }
     });
 }
 
-pub fn declare(group: &CStr, name: &str, kind: Kind, unit: &str, muted: &Muted) -> Result<()> {
+pub fn declare(group: &CStr, name: &str, kind: Kind, unit: &str, inside: &InLibrary) -> Result<()> {
     let group = group_number(group)?;
-    change_declarations(muted, |all| all.declare(group, name, kind, unit))
+    change_declarations(inside, |all| all.declare(group, name, kind, unit))
 }
 
-pub fn set_capacity(name: &str, ring: u32, capacity: u64, muted: &Muted) -> Result<()> {
-    change_declarations(muted, |all| all.set_capacity(name, ring, capacity))
+pub fn set_capacity(name: &str, ring: u32, capacity: u64, inside: &InLibrary) -> Result<()> {
+    change_declarations(inside, |all| all.set_capacity(name, ring, capacity))
 }
 
-pub fn set_rule(name: &str, key: &str, value: &str, muted: &Muted) -> Result<()> {
-    change_declarations(muted, |all| all.set_rule(name, key, value))
+pub fn set_rule(name: &str, key: &str, value: &str, inside: &InLibrary) -> Result<()> {
+    change_declarations(inside, |all| all.set_rule(name, key, value))
 }
 
 fn change_declarations(
-    muted: &Muted,
+    inside: &InLibrary,
     change: impl FnOnce(&mut Declarations) -> Result<()>,
 ) -> Result<()> {
-    with_profiler(muted, |profiler| {
-        let mut lasting = profiler.lasting();
-        change(&mut lasting.declarations)?;
+    with_profiler(inside, |profiler| {
+        let mut persistent = profiler.persistent();
+        change(&mut persistent.declarations)?;
         if let Some(session) = &profiler.session {
-            session.run.declare(&lasting.declarations);
+            session.run.declare(&persistent.declarations);
         }
-        profiler.set_lasting(lasting);
+        profiler.set_persistent(persistent);
         Ok(())
     })
 }
 
 /// # Safety
-/// As for [`Samplers::set`].
+/// As for [`record::Samplers::set`].
 pub unsafe fn set_sampler(
     group: &CStr,
     sampler: Sampler,
     context: *mut c_void,
-    muted: &Muted,
+    inside: &InLibrary,
 ) -> Result<()> {
     let group = group_number(group)?;
     // SAFETY: the caller's promise is passed on.
-    with_profiler(muted, |profiler| unsafe {
+    with_profiler(inside, |profiler| unsafe {
         profiler.samplers.set(group, sampler, context)
     });
     Ok(())
@@ -129,10 +129,10 @@ pub fn register_site(
     file: &CStr,
     line: u32,
     level: u32,
-    muted: &Muted,
+    inside: &InLibrary,
 ) -> Result<*const Site> {
     group_number(group)?;
-    let site = with_profiler(muted, |profiler| {
+    let site = with_profiler(inside, |profiler| {
         profiler
             .sites
             .register([name, file, group], line, level)
@@ -145,8 +145,8 @@ pub fn register_site(
     })
 }
 
-pub fn stats(muted: &Muted) -> Result<Stats> {
-    with_session(muted, |Session { run, .. }| {
+pub fn stats(inside: &InLibrary) -> Result<Stats> {
+    with_session(inside, |Session { run, .. }| {
         let checkpoint = checkpoint_of(&run.file);
         Stats {
             size: size_of::<Stats>() as u32,
@@ -160,10 +160,10 @@ pub fn stats(muted: &Muted) -> Result<Stats> {
     })
 }
 
-pub fn snapshot(muted: &Muted) -> Result<Snapshot> {
-    catch_up(muted)?;
-    let (latest, is_on) = with_profiler(muted, |it| (it.latest.clone(), it.session.is_some()));
-    let Latest { tally, trace, .. } =
+pub fn snapshot(inside: &InLibrary) -> Result<Snapshot> {
+    catch_up(inside)?;
+    let (latest, is_on) = with_profiler(inside, |it| (it.latest.clone(), it.session.is_some()));
+    let LatestRun { tally, trace, .. } =
         latest.ok_or_else(|| Error::refused("this process has no run to summarise"))?;
     let writer = if is_on { Writer::Alive } else { Writer::Gone };
     Ok(Snapshot::new(
@@ -171,31 +171,27 @@ pub fn snapshot(muted: &Muted) -> Result<Snapshot> {
     ))
 }
 
-pub fn reset_summary(muted: &Muted) -> Result<()> {
-    catch_up(muted)?;
-    let parts = with_profiler(muted, |it| {
+pub fn reset_summary(inside: &InLibrary) -> Result<()> {
+    catch_up(inside)?;
+    let parts = with_profiler(inside, |it| {
         Some((it.latest.clone()?, it.session.as_ref()?.run.file.clone()))
     });
-    if let Some((Latest { tally, .. }, file)) = parts {
+    if let Some((LatestRun { tally, .. }, file)) = parts {
         tally.lock().reset(&file);
     }
     Ok(())
 }
 
-pub fn trace_path(muted: &Muted) -> Result<PathBuf> {
-    with_session(muted, |session| session.trace.path().into())
+pub fn trace_path(inside: &InLibrary) -> Result<PathBuf> {
+    with_session(inside, |session| session.trace.path().into())
 }
 
-fn with_session<T>(muted: &Muted, read: impl FnOnce(&Session) -> T) -> Result<T> {
-    let found = with_profiler(muted, |profiler| profiler.session.as_ref().map(read));
+fn with_session<T>(inside: &InLibrary, read: impl FnOnce(&Session) -> T) -> Result<T> {
+    let found = with_profiler(inside, |profiler| profiler.session.as_ref().map(read));
     found.ok_or_else(|| Error::refused("profiling is off"))
 }
 
 fn group_number(name: &CStr) -> Result<usize> {
     record::group_named(name.to_bytes())
         .map_err(|why| Error::refused(format!("group {name:?} {why}")))
-}
-
-fn checkpoint_of(file: &RingFile) -> Checkpoint {
-    file.header().checkpoint.read().unwrap_or_default()
 }

@@ -5,40 +5,44 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
-use super::process::at_exit;
-use super::{STUCK, checkpoint_of};
-use crate::collect::{self, About, Anchor, Claim, Collector, Drain, Job, RingPlace, SharedTally};
+use crate::collect::{
+    self, Anchor, Checkpoint, Collector, JobIdentity, RingPlace, RunFiles, RunInfo, SharedTally,
+};
 use crate::config::{ClockChoice, Declarations, Settings};
-use crate::record::{self, Clock, Mailbox, Muted, Run, Samplers, SiteRegistry};
+use crate::record::{self, Clock, Mailbox, Run, Samplers, SiteRegistry};
+use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 use scopestats_os::lock::ForkLock;
+use scopestats_os::slot::InLibrary;
+
+pub const STUCK: &str = "the collector has made no progress for 10 s";
 
 pub static PROFILER: ForkLock<Profiler> = ForkLock::new(Profiler::new());
-/// The profiler's own `lasting`, for a forked child that can't trust the rest of it.
-static LASTING: AtomicPtr<Lasting> = AtomicPtr::new(ptr::null_mut());
+/// The profiler's own `persistent`, for a forked child that can't trust the rest of it.
+static PERSISTENT: AtomicPtr<Persistent> = AtomicPtr::new(ptr::null_mut());
 
 pub struct Profiler {
     pub session: Option<Session>,
     /// Runs that some thread may still be in.
     stopped: Vec<Arc<Run>>,
-    pub latest: Option<Latest>,
-    lasting: Option<Arc<Lasting>>,
+    pub latest: Option<LatestRun>,
+    persistent: Option<Arc<Persistent>>,
     pub samplers: Samplers,
     pub sites: SiteRegistry,
 }
 
 /// What restarts and forked children keep. It is replaced whole, so a fork never finds it torn.
 #[derive(Clone, Default)]
-pub struct Lasting {
+pub struct Persistent {
     pub declarations: Declarations,
-    job: Option<Job>,
+    job: Option<JobIdentity>,
 }
 
 /// The run that is on, or else the last one.
 #[derive(Clone)]
-pub struct Latest {
+pub struct LatestRun {
     pub tally: SharedTally,
     pub trace: PathBuf,
 }
@@ -56,7 +60,7 @@ impl Profiler {
             session: None,
             stopped: Vec::new(),
             latest: None,
-            lasting: None,
+            persistent: None,
             samplers: Samplers::new(),
             sites: SiteRegistry::new(),
         }
@@ -64,26 +68,34 @@ impl Profiler {
 
     /// For a forked child whose profiler another thread was changing. Sites and samplers go on
     /// working, since the old profiler is never dropped.
-    pub fn salvaged() -> Self {
+    ///
+    /// # Safety
+    /// No thread of this process is using the old profiler.
+    pub unsafe fn rebuilt_in_child() -> Self {
         // SAFETY: the pointer is null or the old profiler's, which is replaced before it is freed.
-        let lasting = unsafe { LASTING.load(SeqCst).as_ref() };
+        let persistent = unsafe { PERSISTENT.load(SeqCst).as_ref() };
         Self {
-            lasting: lasting.cloned().map(Arc::new),
+            persistent: persistent.cloned().map(Arc::new),
             ..Self::new()
         }
     }
 
-    pub fn lasting(&self) -> Lasting {
-        self.lasting.as_deref().cloned().unwrap_or_default()
+    pub fn persistent(&self) -> Persistent {
+        self.persistent.as_deref().cloned().unwrap_or_default()
     }
 
-    pub fn set_lasting(&mut self, lasting: Lasting) {
-        let lasting = Arc::new(lasting);
-        LASTING.store(Arc::as_ptr(&lasting).cast_mut(), SeqCst);
-        self.lasting = Some(lasting);
+    pub fn set_persistent(&mut self, persistent: Persistent) {
+        let persistent = Arc::new(persistent);
+        PERSISTENT.store(Arc::as_ptr(&persistent).cast_mut(), SeqCst);
+        self.persistent = Some(persistent);
     }
 
-    pub fn start(&mut self, settings: Settings, rank: Option<u32>) -> Result<()> {
+    pub fn start(
+        &mut self,
+        settings: Settings,
+        rank: Option<u32>,
+        at_exit: extern "C" fn(),
+    ) -> Result<()> {
         if let Some(session) = &self.session {
             let path = session.trace.path();
             return Err(Error::refused(format!(
@@ -103,60 +115,53 @@ impl Profiler {
                     (Clock::Counter, name)
                 }),
         };
-        let named = settings.job.as_deref().map(Job::named);
-        let Lasting {
+        let named = settings.job.as_deref().map(JobIdentity::named);
+        let Persistent {
             mut declarations,
             job,
-        } = self.lasting();
+        } = self.persistent();
         declarations.forget_resizes();
-        let mut job = named.or(job).unwrap_or_else(Job::detect);
+        let mut job = named.or(job).unwrap_or_else(JobIdentity::detect);
 
         os::stderr::note_identity();
         // Taken before the files are made, so that the counter's rate is known by the first hook.
         let (origin, start_unix_ns) = (Anchor::now(), os::clock::unix_ns());
-        let claim = Claim::new(&settings, &mut job, rank)?;
-        let about = About::this_process(&settings, &job, rank, clock_name, start_unix_ns);
-        let run = Run::new(settings, clock, claim.rings.clone(), mailbox);
+        let files = RunFiles::create(&settings, &mut job, rank)?;
+        let info = RunInfo::this_process(&settings, &job, rank, clock_name, start_unix_ns);
+        let run = Run::new(settings, clock, files.rings.clone(), mailbox);
         run.declare(&declarations);
-        let (tally, collector) =
-            Drain::start(claim.rings.clone(), claim.trace.clone(), about, origin)
-                .and_then(|drain| {
-                    Ok((
-                        drain.tally.clone(),
-                        Collector::spawn(drain, claim.rings.clone())?,
-                    ))
-                })
-                .inspect_err(|_| claim.abandon())?;
+        let (collector, tally) =
+            Collector::start(&files, info, origin).inspect_err(|_| files.abandon())?;
 
         os::process::on_exit(at_exit);
-        // SAFETY: the session holds the run, and after it `stopped` does, until it is deserted.
+        // SAFETY: the session holds the run, and after it `stopped` does, until it is unused.
         unsafe { run.turn_on() };
-        self.set_lasting(Lasting {
+        self.set_persistent(Persistent {
             declarations,
             job: Some(job),
         });
-        self.latest = Some(Latest {
+        self.latest = Some(LatestRun {
             tally,
-            trace: claim.trace.path().into(),
+            trace: files.trace.path().into(),
         });
         self.session = Some(Session {
             run,
             collector,
-            trace: claim.trace,
-            ring_place: claim.place,
+            trace: files.trace,
+            ring_place: files.place,
         });
         Ok(())
     }
 
-    pub fn stop(&mut self, muted: &Muted) -> Result<()> {
+    pub fn stop(&mut self, inside: &InLibrary) -> Result<()> {
         let Some(session) = self.session.take() else {
             return Ok(());
         };
         Run::turn_off();
-        record::leave_run(muted);
+        record::leave_run(inside);
         self.stopped.push(session.run.clone());
         let outcome = session.finish();
-        self.stopped.retain(|run| !run.is_deserted());
+        self.stopped.retain(|run| !run.is_unused());
         outcome
     }
 
@@ -208,4 +213,8 @@ impl Session {
             .error
             .map_or(Ok(()), |error| Err(Error::refused(error)))
     }
+}
+
+pub fn checkpoint_of(file: &RingFile) -> Checkpoint {
+    file.header().checkpoint.read().unwrap_or_default()
 }

@@ -11,9 +11,8 @@ use std::path::{Path, PathBuf};
 use super::launches::{Launches, sample};
 use super::lock::FolderLock;
 use super::owner::{Liveness, Owner, Trace};
-use super::{RingPlace, rings_beside, traces_in};
-use crate::collect::Job;
-use crate::collect::job::{Source, array_index};
+use super::paths::{RingPlace, rings_beside, traces_in};
+use crate::collect::job::{JobIdentity, Source, array_index};
 use crate::ring::RingFile;
 use scopestats_os as os;
 
@@ -22,7 +21,7 @@ pub fn old_beside(folder: &Path) -> PathBuf {
 }
 
 /// Settles which job this process is part of. The first of a job to come moves the others aside.
-pub fn set_aside(folder: &Path, lock: &mut FolderLock, job: &mut Job, rank: Option<u32>) {
+pub fn set_aside(folder: &Path, lock: &mut FolderLock, job: &mut JobIdentity, rank: Option<u32>) {
     if lock.extend_unless(|| joins_without_moving(folder, job, rank)) {
         return;
     }
@@ -33,12 +32,12 @@ pub fn set_aside(folder: &Path, lock: &mut FolderLock, job: &mut Job, rank: Opti
     let moved = Vec::from_iter(survey(&old).inspect(|trace| finish_move(trace, lock)));
     if job.source() == Source::Reusable {
         let launches = Launches::new(job, rank, &present, &moved);
-        job.settle(launches.own().unwrap_or_else(|| launches.next()));
+        job.set_launch(launches.own().unwrap_or_else(|| launches.next()));
     }
     if job.source() == Source::Own
         && let Some(id) = present.iter().find_map(job_of_ancestor)
     {
-        *job = Job::named(id);
+        *job = JobIdentity::named(id);
     }
     if present.iter().any(|trace| trace.is_of(job.id())) || !lock.renew() {
         return;
@@ -69,12 +68,12 @@ fn examine(folder: &Path) -> impl Iterator<Item = Trace> + use<> {
     paths.into_iter().filter_map(Trace::examine)
 }
 
-fn joins_without_moving(folder: &Path, job: &mut Job, rank: Option<u32>) -> bool {
+fn joins_without_moving(folder: &Path, job: &mut JobIdentity, rank: Option<u32>) -> bool {
     if job.source() == Source::Reusable {
         // In this order, so that a trace that is being moved is found in one place or the other.
         let (present, moved) = (sample(folder, rank), sample(&old_beside(folder), rank));
         let number = Launches::new(job, rank, &present, &moved).own();
-        return number.map(|number| job.settle(number)).is_some();
+        return number.map(|number| job.set_launch(number)).is_some();
     }
     // Beside a lock file there may be more to finish, if its holder was killed.
     let (index, mut is_alone) = (array_index(), !FolderLock::has_file(folder));

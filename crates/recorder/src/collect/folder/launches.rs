@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use super::owner::{Liveness, Trace};
-use super::{name_of_rank, traces_in};
-use crate::collect::job::Task;
-use crate::collect::{About, Job};
+use super::paths::{name_of_rank, traces_in};
+use crate::collect::job::{JobIdentity, Task};
+use crate::collect::metadata::RunInfo;
 use scopestats_model::STEM;
 
 /// A launcher starts all its tasks within this time, or else the first ones are still running.
@@ -14,7 +14,7 @@ const LONGEST_LAUNCH_NS: u64 = 10_000_000_000;
 
 /// The traces that have a job's id, each with the number of its launch.
 pub struct Launches<'a> {
-    job: &'a Job,
+    job: &'a JobIdentity,
     rank: Option<u32>,
     present: Vec<(u32, &'a Trace)>,
     /// A launch may be halfway through its move, with this rank's trace gone ahead.
@@ -22,7 +22,12 @@ pub struct Launches<'a> {
 }
 
 impl<'a> Launches<'a> {
-    pub fn new(job: &'a Job, rank: Option<u32>, present: &'a [Trace], moved: &'a [Trace]) -> Self {
+    pub fn new(
+        job: &'a JobIdentity,
+        rank: Option<u32>,
+        present: &'a [Trace],
+        moved: &'a [Trace],
+    ) -> Self {
         let number = |it: &'a Trace| Some((job.launch_number(it.owner.job.as_ref()?)?, it));
         Self {
             job,
@@ -62,7 +67,7 @@ impl<'a> Launches<'a> {
         match self.job.task() {
             Some(_) => (self.tasks(trace)).is_some_and(|(own, other)| own.name == other.name),
             // Without `/proc` a process can at least know itself after an `exec`.
-            None => owner.pid == std::process::id() && owner.host == About::this_host(),
+            None => owner.pid == std::process::id() && owner.host == RunInfo::this_host(),
         }
     }
 

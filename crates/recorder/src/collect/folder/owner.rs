@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::lock::FolderLock;
-use super::{RingPlace, rings_beside};
+use super::paths::{RingPlace, rings_beside};
 use crate::collect::job::Origin;
-use crate::collect::{About, metadata};
+use crate::collect::metadata::{self, RunInfo};
 use crate::ring::RingFile;
 use scopestats_os as os;
 use scopestats_os::identity::Identity;
@@ -122,7 +122,7 @@ impl Trace {
 
     fn would_see_lock(&self, rings: &Path) -> bool {
         let process = self.owner.origin.process.as_ref();
-        self.owner.host == About::this_host() && process.is_none_or(Identity::shares_kernel)
+        self.owner.host == RunInfo::this_host() && process.is_none_or(Identity::shares_kernel)
             || Mount::of(rings).is_some_and(|mount| mount.shares_locks())
     }
 
@@ -130,7 +130,7 @@ impl Trace {
     fn is_from_before_reboot(&self) -> bool {
         let process = self.owner.origin.process.as_ref();
         let boot = (os::clock::boot_unix_ns() / 1_000_000_000) as i64;
-        self.owner.host == About::this_host()
+        self.owner.host == RunInfo::this_host()
             && process.is_none_or(|it| !it.shares_kernel() && !it.is_in_container())
             && Identity::current().is_some_and(|own| !own.is_in_container())
             && fs::metadata(&self.path).is_ok_and(|file| file.mtime() < boot)

@@ -7,12 +7,11 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::RingFile;
-use crate::ring::catalog::CHUNK_WORDS;
 use crate::ring::layout::*;
 use scopestats_os::file::{self, HeldFile};
 use scopestats_os::memory::Mapping;
 
-const RING_WORDS: std::ops::RangeInclusive<u64> = 1 << 9..=1 << 27;
+const BUFFER_WORDS: std::ops::RangeInclusive<u64> = 1 << 9..=1 << 27;
 
 impl RingFile {
     /// Opens and locks the file; `WouldBlock` says that it is in use. Notes what is wrong with it
@@ -52,7 +51,7 @@ impl RingFile {
         for found in segments {
             let mapping = Mapping::of_file(&file, found.offset, found.kind.bytes(found.words))?;
             let table = match found.kind {
-                SegmentKind::Ring => &rings.rings,
+                SegmentKind::Buffer => &rings.buffers,
                 SegmentKind::Catalog => &rings.chunks,
             };
             if table.insert(found.index, mapping, found.words).is_none() {
@@ -81,11 +80,11 @@ impl Found {
         let [label, index, words] = words_at(file, offset)?;
         let kind = if label == SegmentKind::Catalog as u64 && words == CHUNK_WORDS as u64 {
             SegmentKind::Catalog
-        } else if label == SegmentKind::Ring as u64
+        } else if label == SegmentKind::Buffer as u64
             && words.is_power_of_two()
-            && RING_WORDS.contains(&words)
+            && BUFFER_WORDS.contains(&words)
         {
-            SegmentKind::Ring
+            SegmentKind::Buffer
         } else {
             return Ok(None);
         };

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::metadata::LINE_BYTES;
+use crate::collect::metadata::LINE_BYTES;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;

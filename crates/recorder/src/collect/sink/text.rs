@@ -6,12 +6,12 @@ use std::ops::{Deref, Range};
 
 use scopestats_os as os;
 
-/// The most that one [`Text::append`] may add. A pen's place is taken modulo this, which is cheaper
+/// The most that one [`Text::append`] may add. An appender's place is taken modulo this, which is cheaper
 /// than a bounds check for each piece.
-const STROKE: usize = 8 << 10;
-/// The most that one [`Pen::put`] may add.
+const LONGEST_APPEND: usize = 8 << 10;
+/// The most that one [`Appender::put`] may add.
 const LONGEST_PUT: usize = 512;
-const WINDOW: usize = STROKE + LONGEST_PUT;
+const WINDOW: usize = LONGEST_APPEND + LONGEST_PUT;
 const GROWTH: usize = 16 << 10;
 const USUAL_LINE: usize = 320;
 
@@ -39,6 +39,7 @@ pub struct Text {
 }
 
 impl Text {
+    #[inline]
     pub fn clear(&mut self) {
         self.len = 0;
     }
@@ -50,12 +51,12 @@ impl Text {
 
     /// Appends what `write` puts.
     #[inline(always)]
-    pub fn append(&mut self, write: impl FnOnce(&mut Pen)) {
+    pub fn append(&mut self, write: impl FnOnce(&mut Appender)) {
         let window = self.room(WINDOW).first_chunk_mut().expect("room was made");
-        let mut pen = Pen { window, len: 0 };
-        write(&mut pen);
-        let len = pen.len;
-        assert!(len <= STROKE);
+        let mut line = Appender { window, len: 0 };
+        write(&mut line);
+        let len = line.len;
+        assert!(len <= LONGEST_APPEND);
         self.len += len;
     }
 
@@ -67,8 +68,12 @@ impl Text {
 
     /// Appends a piece of any length, and then what `write` puts.
     #[inline(always)]
-    pub fn append_after<const N: usize>(&mut self, piece: &Piece<N>, write: impl FnOnce(&mut Pen)) {
-        // The scribe's core has these cache lines, and may be far enough away to halve the rate.
+    pub fn append_after<const N: usize>(
+        &mut self,
+        piece: &Piece<N>,
+        write: impl FnOnce(&mut Appender),
+    ) {
+        // The writer thread's core has these cache lines, and may be far enough away to halve the rate.
         let ahead = self.bytes.as_ptr().wrapping_add(self.len + 8 * USUAL_LINE);
         os::memory::prefetch_to_write(ahead, USUAL_LINE);
         let mut left = piece.whole.len();
@@ -78,9 +83,9 @@ impl Text {
         }
         self.append(
             #[inline(always)]
-            |pen| {
-                pen.put_start_of(&piece.padded, left);
-                write(pen);
+            |line| {
+                line.put_start_of(&piece.padded, left);
+                write(line);
             },
         );
     }
@@ -118,15 +123,15 @@ impl Deref for Text {
     }
 }
 
-pub struct Pen<'a> {
+pub struct Appender<'a> {
     window: &'a mut [u8; WINDOW],
     len: usize,
 }
 
-impl Pen<'_> {
+impl Appender<'_> {
     #[inline(always)]
     fn put_start_of(&mut self, padded: &[u8], len: usize) {
-        let at = self.len % STROKE;
+        let at = self.len % LONGEST_APPEND;
         self.window[at..at + padded.len()].copy_from_slice(padded);
         self.len += len;
     }
@@ -213,7 +218,7 @@ mod tests {
         let mut text = Text::default();
         for number in edges.chain(lanes).chain(scattered).chain([u64::MAX]) {
             text.clear();
-            text.append(|pen| pen.number(number));
+            text.append(|line| line.number(number));
             assert_eq!(*text, *number.to_string().as_bytes());
         }
     }
@@ -224,7 +229,7 @@ mod tests {
         for len in 0..=255 {
             let piece = vec![len; len.into()];
             let twice = Piece::<32>::new(&piece);
-            text.append_after(&twice, |pen| pen.piece(&twice));
+            text.append_after(&twice, |line| line.piece(&twice));
             expected.extend(piece.repeat(2));
         }
         let longest = vec![b'x'; 10 * WINDOW];

@@ -9,8 +9,9 @@ use crossbeam::utils::CachePadded;
 use scopestats_os::futex;
 
 #[derive(Default)]
-pub struct Signals {
-    bell: CachePadded<AtomicU32>,
+pub struct Wakeups {
+    /// 1 if anyone has asked for the collector since it last slept.
+    is_awaited: CachePadded<AtomicU32>,
     progress: CachePadded<AtomicU64>,
     /// One more than the progress at which a waiter last gave up.
     given_up_at: AtomicU64,
@@ -20,17 +21,17 @@ pub struct Signals {
     finished: AtomicBool,
 }
 
-impl Signals {
+impl Wakeups {
     pub fn wake_collector(&self) {
-        if self.bell.swap(1, SeqCst) == 0 {
-            futex::wake_all(&self.bell);
+        if self.is_awaited.swap(1, SeqCst) == 0 {
+            futex::wake_all(&self.is_awaited);
         }
     }
 
     /// Returns at once if anyone has asked for the collector since it last slept.
     pub fn collector_sleep(&self, timeout: Duration) {
-        futex::wait(&self.bell, 0, timeout);
-        self.bell.swap(0, SeqCst);
+        futex::wait(&self.is_awaited, 0, timeout);
+        self.is_awaited.swap(0, SeqCst);
     }
 
     pub fn note_progress(&self) {
@@ -38,28 +39,28 @@ impl Signals {
     }
 
     /// Waits until all that was published before the call is in the file. False on giving up.
-    pub fn flush(&self, patience: Patience) -> bool {
+    pub fn flush(&self, timeout: StallTimeout) -> bool {
         let ticket = self.flushes_asked.fetch_add(1, SeqCst).wrapping_add(1);
-        self.wait_until(patience, |done| {
-            done.wrapping_sub(ticket).cast_signed() >= 0
-        })
+        self.wait_until(timeout, |done| done.wrapping_sub(ticket).cast_signed() >= 0)
     }
 
     /// Has the collector finish, and waits for that.
-    pub fn close(&self, patience: Patience) -> bool {
+    pub fn close(&self, timeout: StallTimeout) -> bool {
         self.closing.store(true, SeqCst);
-        self.wait_until(patience, |_| false)
+        self.wait_until(timeout, |_| false)
     }
 
     /// A collector that has finished has done all it will, so that ends any wait.
-    fn wait_until(&self, mut patience: Patience, is_served: impl Fn(u32) -> bool) -> bool {
+    fn wait_until(&self, mut timeout: StallTimeout, is_served: impl Fn(u32) -> bool) -> bool {
         self.wake_collector();
         loop {
             let done = self.flushes_done.load(Acquire);
             if is_served(done) || self.has_finished() {
                 return true;
             }
-            if !patience.wait(self, |nap| futex::wait(&self.flushes_done, done, nap)) {
+            if !timeout.wait(self, |longest| {
+                futex::wait(&self.flushes_done, done, longest)
+            }) {
                 return false;
             }
         }
@@ -84,24 +85,25 @@ impl Signals {
         self.finished.load(Acquire)
     }
 
-    /// The collector's last act.
+    /// Tells all waiters that the collector has ended.
     pub fn finish(&self) {
         self.finished.store(true, Release);
         self.finish_flush(self.flushes_done.load(Relaxed).wrapping_add(1));
     }
 }
 
-/// Bounds a wait by the time since the collector's last progress. No sleep counts for more than a
-/// nap, so a pause in a debugger does not use it up.
-pub struct Patience {
+/// Bounds a wait by the time since the collector's last progress. No sleep counts for more than it
+/// was meant to take, so a pause in a debugger does not use the time up.
+pub struct StallTimeout {
     limit: Duration,
     idle: Duration,
     progress: u64,
-    shares_verdict: bool,
+    /// Whether one waiter that gives up makes all others give up too.
+    is_shared: bool,
 }
 
-impl Patience {
-    const NAP: Duration = Duration::from_millis(100);
+impl StallTimeout {
+    const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
     /// For a full ring. Once one thread has given up, so do all, until there is progress.
     pub const OF_HOOK: Self = Self::new(Duration::from_secs(3), true);
@@ -110,33 +112,33 @@ impl Patience {
     /// For a host that is about to die, and whose fault may be what holds the collector.
     pub const OF_FATAL: Self = Self::new(Duration::from_millis(500), false);
 
-    const fn new(limit: Duration, shares_verdict: bool) -> Self {
+    const fn new(limit: Duration, is_shared: bool) -> Self {
         Self {
             limit,
             idle: Duration::ZERO,
             progress: 0,
-            shares_verdict,
+            is_shared,
         }
     }
 
     /// Calls `sleep` with the longest it may take, or returns false for giving up.
-    pub fn wait(&mut self, signals: &Signals, sleep: impl FnOnce(Duration)) -> bool {
-        let progress = signals.progress.load(Relaxed);
+    pub fn wait(&mut self, wakeups: &Wakeups, sleep: impl FnOnce(Duration)) -> bool {
+        let progress = wakeups.progress.load(Relaxed);
         if progress != self.progress {
             (self.progress, self.idle) = (progress, Duration::ZERO);
         }
-        if self.shares_verdict && signals.given_up_at.load(Relaxed) == progress + 1 {
+        if self.is_shared && wakeups.given_up_at.load(Relaxed) == progress + 1 {
             return false;
         }
         if self.idle >= self.limit {
-            if self.shares_verdict {
-                signals.given_up_at.store(progress + 1, Relaxed);
+            if self.is_shared {
+                wakeups.given_up_at.store(progress + 1, Relaxed);
             }
             return false;
         }
         let began = Instant::now();
-        sleep(Self::NAP);
-        self.idle += began.elapsed().min(Self::NAP);
+        sleep(Self::LONGEST_SLEEP);
+        self.idle += began.elapsed().min(Self::LONGEST_SLEEP);
         true
     }
 }

@@ -35,7 +35,7 @@ impl Anchor {
     }
 }
 
-pub struct Timeline {
+pub struct TickMap {
     anchors: VecDeque<Anchor>,
     /// The stretch that the last tick fell in.
     from: Anchor,
@@ -44,7 +44,7 @@ pub struct Timeline {
     rate: u64,
 }
 
-impl Timeline {
+impl TickMap {
     pub fn new(first: Anchor) -> Self {
         Self {
             anchors: [first].into(),
@@ -57,15 +57,15 @@ impl Timeline {
     /// For a dead run: goes on past the last anchor at the rate measured up to it.
     pub fn extended([first, last]: [Anchor; 2]) -> Self {
         const FAR_TICKS: u64 = 1 << 56;
-        let mut timeline = Self::new(first);
-        timeline.add(last);
-        timeline.add(Anchor {
+        let mut map = Self::new(first);
+        map.add(last);
+        map.add(Anchor {
             ticks: last.ticks.saturating_add(FAR_TICKS),
             ns: last
                 .ns
                 .saturating_add(scale(FAR_TICKS, rate_between(first, last))),
         });
-        timeline
+        map
     }
 
     /// The first and the last anchor, from which a later process can rebuild the rate.
@@ -130,27 +130,24 @@ fn scale(ticks: u64, rate: u64) -> u64 {
 mod tests {
     use super::*;
 
-    fn timeline(anchors: &[(u64, u64)]) -> Timeline {
+    fn map(anchors: &[(u64, u64)]) -> TickMap {
         let mut anchors = anchors.iter().map(|&(ticks, ns)| Anchor { ticks, ns });
-        let mut timeline = Timeline::new(anchors.next().unwrap());
-        anchors.for_each(|anchor| timeline.add(anchor));
-        timeline
+        let mut map = TickMap::new(anchors.next().unwrap());
+        anchors.for_each(|anchor| map.add(anchor));
+        map
     }
 
     #[test]
     fn it_follows_a_changing_rate_in_any_order() {
-        let mut timeline = timeline(&[(1000, 0), (3000, 1000), (7000, 2000)]);
-        let times = [5000, 2000, 3000, 6996, 10, 9000].map(|ticks| timeline.ns_at(ticks));
+        let mut map = map(&[(1000, 0), (3000, 1000), (7000, 2000)]);
+        let times = [5000, 2000, 3000, 6996, 10, 9000].map(|ticks| map.ns_at(ticks));
         assert_eq!(times, [1500, 500, 1000, 1999, 0, 2000]);
     }
 
     #[test]
     fn a_reset_counter_never_takes_time_back_or_far_ahead() {
-        let mut timeline = timeline(&[(1 << 40, 0), (1 << 41, 5000), (2000, 6000)]);
-        assert_eq!(
-            [1000, 1 << 41].map(|ticks| timeline.ns_at(ticks)),
-            [5500, 6000]
-        );
+        let mut map = map(&[(1 << 40, 0), (1 << 41, 5000), (2000, 6000)]);
+        assert_eq!([1000, 1 << 41].map(|ticks| map.ns_at(ticks)), [5500, 6000]);
     }
 
     #[test]
@@ -158,16 +155,16 @@ mod tests {
         let anchors: Vec<_> = (0..3 * ANCHORS_KEPT as u64)
             .map(|n| (n * 4000, n * 1000))
             .collect();
-        let mut timeline = timeline(&anchors);
+        let mut map = map(&anchors);
         assert_eq!(
-            (timeline.anchors.len(), timeline.ns_at(40_000)),
+            (map.anchors.len(), map.ns_at(40_000)),
             (ANCHORS_KEPT, 10_000)
         );
     }
 
     #[test]
     fn a_dead_run_goes_on_at_its_measured_rate() {
-        let mut timeline = Timeline::extended(timeline(&[(0, 100), (4000, 1100)]).ends());
-        assert_eq!(timeline.ns_at(4_000_000_000), 1_000_000_100);
+        let mut map = TickMap::extended(map(&[(0, 100), (4000, 1100)]).ends());
+        assert_eq!(map.ns_at(4_000_000_000), 1_000_000_100);
     }
 }

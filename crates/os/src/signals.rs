@@ -44,16 +44,16 @@ impl Drop for KeptErrno {
     }
 }
 
-/// While it lives, signals and cancellation wait, and sanitizers look away. `errno` is kept.
-pub struct Shield {
+/// While it lives, signals and cancellation wait, and sanitizers ignore this thread. `errno` is kept.
+pub struct SignalGuard {
     signal_mask: sigset_t,
     cancel_state: c_int,
     _errno: KeptErrno,
 }
 
-impl Shield {
-    pub fn raise() -> Self {
-        let mut shield = Self {
+impl SignalGuard {
+    pub fn block() -> Self {
+        let mut guard = Self {
             _errno: KeptErrno::save(),
             signal_mask: set_of(&[]),
             cancel_state: 0,
@@ -65,15 +65,15 @@ impl Shield {
             for fault in FAULTS {
                 libc::sigdelset(&mut blocked, fault);
             }
-            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut shield.signal_mask);
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut shield.cancel_state);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut guard.signal_mask);
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut guard.cancel_state);
         }
         sanitizers::hide_accesses(true);
-        shield
+        guard
     }
 }
 
-impl Drop for Shield {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
         sanitizers::hide_accesses(false);
         sanitizers::mark_written(&self.signal_mask);
@@ -85,7 +85,7 @@ impl Drop for Shield {
     }
 }
 
-/// For `map_err` on a write under a [`Shield`]: takes back the signal that its failure raised.
+/// For `map_err` on a write under a [`SignalGuard`]: takes back the signal that its failure raised.
 pub fn without_its_signal(error: io::Error) -> io::Error {
     let signal = match error.raw_os_error() {
         Some(libc::EFBIG) => libc::SIGXFSZ,

@@ -1,0 +1,320 @@
+//! Moves records from the ring buffers to a sink, a batch from one buffer at a time.
+
+use super::checkpoint::Checkpoint;
+use super::clock::RunClock;
+use super::decode::{Decoder, Phase, Record};
+use super::journal::{Batch, Journal};
+use super::sink::{CounterValue, Reach, Sink};
+use super::site_names::SiteNames;
+use super::tally::Tally;
+use crate::config::{Location, MAX_GROUPS};
+use crate::ring::catalog::{self, Role};
+use crate::ring::{Consumer, Cursor, Entries, Entry, Head, Kind, Loss};
+use scopestats_model::UNSAVED;
+use scopestats_model::error::Result;
+
+/// A sink may end a batch earlier.
+const BATCH_RECORDS: u64 = 8 << 10;
+
+pub struct RingReader<S> {
+    pub journal: Journal,
+    stream: Stream<S>,
+    /// By buffer.
+    decoders: Vec<Decoder>,
+    catalog: catalog::Reader,
+    site_names: SiteNames,
+    /// The generation of the declarations that the sink and the tally have.
+    declarations_seen: u64,
+}
+
+/// The part of the reader that each record passes through.
+struct Stream<S> {
+    sink: S,
+    clock: RunClock,
+    /// By group, how many values are declared.
+    widths: [usize; MAX_GROUPS],
+    /// Words of the buffers that made no sense.
+    skipped_words: u64,
+}
+
+impl<S: Sink> RingReader<S> {
+    pub fn new(journal: Journal, mut clock: RunClock, mut sink: S) -> Self {
+        let mut site_names = SiteNames::default();
+        sink.add_site(Head::ROOT.site(), &site_names.site_at(Location::ROOT));
+        clock.sample(journal.file.header());
+        Self {
+            journal,
+            stream: Stream {
+                sink,
+                clock,
+                widths: [0; _],
+                skipped_words: 0,
+            },
+            decoders: Vec::new(),
+            catalog: catalog::Reader::default(),
+            site_names,
+            declarations_seen: 0,
+        }
+    }
+
+    /// Reads the buffers once. True if any has more; else all that it took is committed.
+    pub fn pass(&mut self, reach: Reach) -> Result<bool> {
+        // In this order, so that the catalog, the declarations and the clock cover what is read.
+        let has_news = self.poll();
+        self.read_catalog();
+        self.read_declarations()?;
+        let mut has_more = false;
+        if has_news {
+            self.stream.clock.sample(self.journal.file.header());
+            for index in 0..self.decoders.len() {
+                has_more |= self.read_buffer(index, reach)?;
+            }
+        }
+        if !has_more {
+            self.stream.sink.flush(&mut self.journal)?;
+        }
+        Ok(has_more)
+    }
+
+    /// True if any buffer has something to read.
+    fn poll(&mut self) -> bool {
+        self.journal.poll();
+        let consumers = self.journal.consumers();
+        let cursor = |it: &Option<Consumer>| it.as_ref().map(Consumer::cursor).unwrap_or_default();
+        let new = consumers[self.decoders.len()..].iter().map(cursor);
+        self.decoders.extend(new.map(Decoder::new));
+        let is_ahead = |consumer: &Consumer, read: Cursor| {
+            read.position != consumer.published() || read.lost_reported < consumer.gap().lost
+        };
+        let mut buffers = consumers.iter().zip(&self.decoders);
+        buffers.any(|(it, decoder)| it.as_ref().is_some_and(|it| is_ahead(it, decoder.cursor)))
+    }
+
+    fn read_catalog(&mut self) {
+        let mut tally = self.journal.tally.lock();
+        while let Some(item) = self.catalog.next(&self.journal.file) {
+            match item.role {
+                Role::Scope | Role::Span => {
+                    let site = self.site_names.site_at(item.location());
+                    self.stream.sink.add_site(item.id, &site);
+                    tally.add_site(item.id, site);
+                }
+                Role::Sum | Role::Max => tally.counters.add(item),
+            }
+        }
+    }
+
+    fn read_declarations(&mut self) -> Result<()> {
+        let (journal, stream) = (&mut self.journal, &mut self.stream);
+        let document = &journal.file.header().declarations;
+        let generation = document.generation();
+        if std::mem::replace(&mut self.declarations_seen, generation) == generation {
+            return Ok(());
+        }
+        journal.declarations = document.read_or_earlier().unwrap_or_default();
+        journal.tally.lock().declare(&journal.declarations);
+        stream.widths = std::array::from_fn(|group| journal.declarations.width(group));
+        stream.sink.declare(&journal.declarations);
+        // Whoever reads the file must find a resource in line 1 before they meet its values.
+        stream.sink.save(Reach::OneBatch, journal)
+    }
+
+    /// True if it has left some of what was there to read.
+    fn read_buffer(&mut self, index: usize, reach: Reach) -> Result<bool> {
+        let (stream, decoder) = (&mut self.stream, &mut self.decoders[index]);
+        while let Some(consumer) = &self.journal.consumers()[index] {
+            let before = decoder.cursor;
+            let backlog = consumer.published().wrapping_sub(before.position);
+            if reach == Reach::OneBatch
+                && backlog < stream.sink.tolerated_backlog(consumer.capacity())
+            {
+                break;
+            }
+            let mut batch = stream.read_batch(consumer, decoder, &mut self.journal.tally.lock());
+            if decoder.cursor == before {
+                break;
+            }
+            let has_backlog = decoder.cursor.position != consumer.published();
+            (batch.end, batch.has_backlog) = (Some((index, decoder.cursor)), has_backlog);
+            stream.sink.commit(batch, &mut self.journal)?;
+            if reach == Reach::OneBatch {
+                return Ok(has_backlog);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Stores what is not in the buffers: counters, other losses, and line 1. With
+    /// [`Reach::Everything`], all that has been recorded is in the file afterwards.
+    pub fn report(&mut self, mut reach: Reach) -> Result<()> {
+        // Even when idle, so that recovery has the counter's rate over the whole run.
+        self.stream.clock.sample(self.journal.file.header());
+        if reach == Reach::Everything || self.stream.sink.wants_everything() {
+            reach = Reach::Everything;
+            self.pass(reach)?;
+            self.journal.tally.lock().counters.make_due();
+        }
+        let has_counters = self.append_counters();
+        let (journal, sink) = (&mut self.journal, &mut self.stream.sink);
+        let mut batch = Batch::default();
+        for why in Loss::ALL {
+            let losses = journal.file.header().losses(why);
+            let reported = journal.checkpoint.losses_reported[why as usize];
+            if losses > reported {
+                // The checkpoint of an earlier batch must not count these as reported.
+                sink.flush(journal)?;
+                sink.append_loss(why.reason(), losses - reported);
+                batch.lost = batch.lost.saturating_add(losses - reported);
+            }
+            journal.checkpoint.losses_reported[why as usize] = losses;
+        }
+        if has_counters || batch.lost > 0 {
+            sink.commit(batch, journal)?;
+        }
+        sink.save(reach, journal)
+    }
+
+    /// True if any has changed.
+    fn append_counters(&mut self) -> bool {
+        // A dead run was alive at least until its last record.
+        let records = self.decoders.iter().map(|it| it.cursor.last_ns);
+        let ts = (self.stream.clock.now()).map(|now| records.fold(now, u64::max));
+        let mut has_any = false;
+        let counters = &mut self.journal.tally.lock().counters;
+        counters.report_changes(&self.journal.file, |item, value| {
+            has_any = true;
+            self.stream.sink.append_counter(CounterValue {
+                id: item.id,
+                site: self.site_names.site_at(item.location()),
+                role: item.role,
+                ts,
+                value,
+            });
+        });
+        has_any
+    }
+
+    /// Reads all that is left, and gives line 1 its last form. `conclude` says how the run ended.
+    pub fn finish(&mut self, conclude: impl FnOnce(&mut Checkpoint)) -> Result<()> {
+        if let lost @ 1.. = std::mem::take(&mut self.journal.checkpoint.unsaved) {
+            self.stream.sink.append_loss(UNSAVED, lost);
+            let batch = Batch {
+                lost,
+                ..Batch::default()
+            };
+            self.stream.sink.commit(batch, &mut self.journal)?;
+        }
+        if !self.journal.checkpoint.complete {
+            self.report(Reach::Everything)?;
+            // Even with nothing to write, this finds a trace that has been removed.
+            (self.stream.sink).commit(Batch::default(), &mut self.journal)?;
+        }
+        self.stream.sink.close(&mut self.journal)?;
+        if let Some(damage) = self.damage() {
+            self.journal.checkpoint.fail_for_damage(&damage);
+        }
+        conclude(&mut self.journal.checkpoint);
+        self.journal.write_checkpoint();
+        self.stream.sink.save(Reach::Everything, &mut self.journal)
+    }
+
+    pub fn damage(&self) -> Option<String> {
+        match (self.stream.skipped_words * 8, self.catalog.met_damage) {
+            (0, false) => None,
+            (0, true) => Some("some sites' names are unreadable".into()),
+            (bytes, _) => Some(format!("{bytes} bytes of records are unreadable")),
+        }
+    }
+}
+
+impl<S: Sink> Stream<S> {
+    fn read_batch(&mut self, from: &Consumer, decoder: &mut Decoder, tally: &mut Tally) -> Batch {
+        let mut batch = Batch::default();
+        if let Some(mut entries) = from.entries(decoder.cursor.position) {
+            while entries.words_left() > 0 {
+                let is_full = self.sink.is_full() || batch.records >= BATCH_RECORDS;
+                if is_full && !decoder.holds_name() {
+                    decoder.cursor.position = entries.position();
+                    return batch;
+                }
+                let Some(entry) = entries.peek() else {
+                    self.skipped_words += entries.skip_damage();
+                    continue;
+                };
+                if let words @ 1.. = self.take_leaves(entry, entries, decoder, tally) {
+                    batch.records += 2 * words / (2 * entry.word_count() + 1);
+                    entries.skip(words);
+                    continue;
+                }
+                entries.skip(entry.word_count());
+                if let Some(record) = decoder.decode(&entry, &mut self.clock) {
+                    self.take(&record, entry.values(), tally, &mut batch);
+                }
+            }
+        } else if decoder.cursor.position != from.published() {
+            self.skipped_words += from.capacity();
+        }
+        decoder.cursor.position = from.published();
+        if let Some(record) = decoder.report(from.gap(), &mut self.clock) {
+            self.take(&record, &[], tally, &mut batch);
+        }
+        batch
+    }
+
+    #[inline(always)]
+    fn take(&mut self, record: &Record, values: &[u64], tally: &mut Tally, batch: &mut Batch) {
+        tally.add(record, values);
+        self.sink.append(record, values);
+        batch.excess_values += u64::from(values.len() > self.widths[record.head.group()]);
+        match record.phase {
+            Phase::Dropped { count } => batch.lost = batch.lost.saturating_add(count),
+            _ => batch.records += 1,
+        }
+    }
+
+    /// The faster way for a series of scopes with nothing inside them, which is what a flood
+    /// consists of. `first` starts `entries`. Returns how many words it took.
+    #[inline(always)]
+    fn take_leaves(
+        &mut self,
+        first: Entry,
+        mut entries: Entries,
+        decoder: &mut Decoder,
+        tally: &mut Tally,
+    ) -> u64 {
+        // One alone is not worth the preparation.
+        let mut ahead = entries;
+        let is_series = first.kind == Kind::Begin
+            && ahead.next_leaf(&first).is_some()
+            && ahead.next_leaf(&first).is_some();
+        if !is_series
+            || decoder.holds_name()
+            || first.values().len() > self.widths[first.head.group()]
+        {
+            return 0;
+        }
+        entries.limit(BATCH_RECORDS * first.word_count());
+        let (sink, tid) = (&mut self.sink, decoder.cursor.tid);
+        tally.add_leaves(
+            first,
+            entries,
+            decoder,
+            &mut self.clock,
+            #[inline(always)]
+            |[begin, end], [began, ended]| {
+                let record = |phase, ts| Record {
+                    phase,
+                    head: begin.head,
+                    tid,
+                    ts,
+                    thread_name: None,
+                };
+                let dur = ended.zip(began).map(|(ended, began)| ended - began);
+                let unwound = false;
+                sink.append(&record(Phase::Begin, began), begin.values());
+                sink.append(&record(Phase::End { dur, unwound }, ended), end.values());
+                !sink.is_full()
+            },
+        )
+    }
+}

@@ -1,0 +1,254 @@
+//! The sink of trace mode, which writes a line for each record.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::sync::Arc;
+
+use super::lines::{Encoder, Lines, count_records};
+use super::output::{Appended, Output};
+use super::writer_thread::{Write, WriterThread};
+use super::{CounterValue, Reach, SavedCounts, Sink};
+use crate::collect::checkpoint::Checkpoint;
+use crate::collect::decode::Record;
+use crate::collect::journal::{Batch, Journal};
+use crate::collect::metadata::LINE_BYTES;
+use crate::config::Declarations;
+use crate::ring::Loss;
+use scopestats_model::Site;
+use scopestats_model::error::{Error, Result};
+use scopestats_os as os;
+use scopestats_os::file::HeldFile;
+
+/// Small enough to stay in the cache between formatting and the write.
+const BATCH_BYTES: usize = 256 << 10;
+/// So many batches may wait for the writer thread, which then seldom has to be woken.
+const MOST_AHEAD: usize = 4;
+
+#[derive(PartialEq)]
+enum State {
+    Live,
+    /// A live run has met an error. Writing again after a hole would leave scopes unpaired, so its
+    /// records are counted as dropped.
+    Failed,
+    /// In recovery an error must leave the buffers as they are.
+    Resumed,
+}
+
+pub struct JsonlSink {
+    state: State,
+    output: Arc<Output>,
+    /// Without one, the sink writes for itself.
+    thread: Option<WriterThread>,
+    encoder: Encoder,
+    lines: Lines,
+    spare_lines: Vec<Lines>,
+    written_metadata: Vec<u8>,
+}
+
+impl Sink for JsonlSink {
+    type Resumed = Self;
+
+    fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
+        let mut sink = Self::new(trace, State::Live);
+        sink.write_metadata(journal)?;
+        sink.thread = WriterThread::spawn(sink.output.clone());
+        Ok(sink)
+    }
+
+    fn resume(
+        trace: Arc<HeldFile>,
+        journal: &mut Journal,
+        saved: SavedCounts,
+        damage: &mut Vec<String>,
+    ) -> Result<Self> {
+        let rewind = |file: &File| {
+            journal.checkpoint = checkpoint_within(file, journal, saved, damage)?;
+            journal.write_checkpoint();
+            file.set_len(journal.checkpoint.file_len)
+        };
+        (trace.with(rewind)).map_err(Error::file("repair", trace.path()))?;
+        Ok(Self::new(trace, State::Resumed))
+    }
+
+    fn thread_count(&self) -> u64 {
+        self.thread.is_some().into()
+    }
+
+    fn add_site(&mut self, id: u32, site: &Site) {
+        self.encoder.add_site(id, site);
+    }
+
+    fn declare(&mut self, declarations: &Declarations) {
+        self.encoder.declare(declarations);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, record: &Record, values: &[u64]) {
+        self.encoder.record(&mut self.lines, record, values);
+    }
+
+    fn append_counter(&mut self, counter: CounterValue) {
+        self.lines.add_counter(&counter);
+    }
+
+    fn append_loss(&mut self, reason: &'static str, count: u64) {
+        self.lines.add_loss(reason, count);
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.lines.text.len() >= BATCH_BYTES
+    }
+
+    fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
+        if let Some(thread) = &mut self.thread
+            && self.state == State::Live
+            && (batch.has_backlog || batch.end.is_some() && thread.is_busy())
+            && let Some(spare) = self.spare_lines.pop().or_else(allocate_lines)
+        {
+            let lines = std::mem::replace(&mut self.lines, spare);
+            thread.submit(Write { batch, lines }, journal.checkpoint.file_len);
+            return self.complete_writes(MOST_AHEAD, journal);
+        }
+        self.flush(journal)?;
+        let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
+        let appended = (self.state != State::Failed).then(|| self.output.append(&lines.text, len));
+        self.lines = self.complete(Write { batch, lines }, appended, journal)?;
+        Ok(())
+    }
+
+    fn flush(&mut self, journal: &mut Journal) -> Result<()> {
+        self.complete_writes(0, journal)
+    }
+
+    fn save(&mut self, _: Reach, journal: &mut Journal) -> Result<()> {
+        (self.write_metadata(journal)).or_else(|error| self.fail(error, journal))
+    }
+
+    fn close(&mut self, journal: &mut Journal) -> Result<()> {
+        self.output.trim(journal.checkpoint.file_len);
+        (self.output.send()).or_else(|error| self.fail(error, journal))
+    }
+}
+
+impl JsonlSink {
+    fn new(trace: Arc<HeldFile>, state: State) -> Self {
+        Self {
+            state,
+            output: Arc::new(Output::new(trace)),
+            thread: None,
+            encoder: Encoder::new(),
+            lines: Lines::default(),
+            spare_lines: Vec::new(),
+            written_metadata: Vec::new(),
+        }
+    }
+
+    fn write_metadata(&mut self, journal: &Journal) -> Result<()> {
+        (self.output).write_metadata(journal.share_metadata(), &mut self.written_metadata)
+    }
+
+    /// Commits the writer thread's finished batches, and waits until at most so many are left.
+    fn complete_writes(&mut self, most_pending: usize, journal: &mut Journal) -> Result<()> {
+        while let Some((write, appended)) =
+            (self.thread.as_mut()).and_then(|thread| thread.complete(most_pending))
+        {
+            let emptied = self.complete(write, appended, journal)?;
+            self.spare_lines.push(emptied);
+        }
+        Ok(())
+    }
+
+    /// Commits as much of a batch as reached the file. Returns its lines, emptied.
+    fn complete(
+        &mut self,
+        Write { batch, mut lines }: Write,
+        appended: Option<Appended>,
+        journal: &mut Journal,
+    ) -> Result<Lines> {
+        let (records, bytes) = match appended {
+            None => (0, 0),
+            Some(Ok(())) => (batch.records, lines.text.len()),
+            Some(Err((error, kept))) => {
+                self.fail(error, journal)?;
+                (count_records(&lines.text[..kept]), kept)
+            }
+        };
+        journal.commit(&batch, records, bytes);
+        lines.clear();
+        Ok(lines)
+    }
+
+    fn fail(&mut self, error: Error, journal: &mut Journal) -> Result<()> {
+        match self.state {
+            State::Resumed => return Err(error),
+            State::Failed => return Ok(()),
+            State::Live => self.state = State::Failed,
+        }
+        os::stderr::warn(format_args!(
+            "{error}; later records are counted as dropped"
+        ));
+        journal.checkpoint.fail(&error.to_string());
+        journal.checkpoint.complete = false;
+        journal.share_metadata();
+        journal.write_checkpoint();
+        Ok(())
+    }
+}
+
+/// `None` if memory is short, since speed is not worth the memory that stopping will need.
+fn allocate_lines() -> Option<Lines> {
+    let mut lines = Lines::default();
+    (lines.text.try_reserve(BATCH_BYTES) && os::heap::has_room()).then_some(lines)
+}
+
+/// The last checkpoint if the trace reaches it, and else one for the whole lines that it has.
+fn checkpoint_within(
+    trace: &File,
+    journal: &Journal,
+    counts: SavedCounts,
+    damage: &mut Vec<String>,
+) -> io::Result<Checkpoint> {
+    let len = trace.metadata()?.len();
+    Ok(match journal.read_checkpoint() {
+        Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
+        // As after a power cut, which may keep the rings' pages and lose the trace's.
+        Some(saved) => {
+            let (file_len, written) = count_whole_lines(trace)?;
+            let dropped = saved.total().saturating_sub(written);
+            let mut shorter = Checkpoint {
+                file_len,
+                written,
+                dropped,
+                complete: false,
+                ..saved
+            };
+            shorter.fail("the end of the trace was missing, and is counted as dropped");
+            shorter
+        }
+        None => {
+            damage
+                .push("its checkpoint is damaged, so one batch of records may be repeated".into());
+            let (file_len, written) = count_whole_lines(trace)?;
+            let losses_reported = Loss::ALL.map(|why| journal.file.header().losses(why));
+            Checkpoint {
+                file_len,
+                written,
+                dropped: counts.dropped,
+                losses_reported,
+                ..Checkpoint::default()
+            }
+        }
+    })
+}
+
+/// Where the last whole line ends, and how many records come before that.
+pub fn count_whole_lines(mut trace: &File) -> io::Result<(u64, u64)> {
+    let (mut len, mut records) = (trace.seek(SeekFrom::Start(LINE_BYTES as u64))?, 0);
+    let (mut reader, mut line) = (BufReader::new(trace), Vec::new());
+    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        (len, records) = (len + line.len() as u64, records + count_records(&line));
+        line.clear();
+    }
+    Ok((len, records))
+}

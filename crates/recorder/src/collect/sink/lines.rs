@@ -1,0 +1,248 @@
+//! Records as lines of JSON. All text is escaped once, when its site or resource is first seen.
+
+use std::ops::Range;
+
+use super::CounterValue;
+use super::text::{Appender, Piece, Text};
+use crate::abi::SCOPESTATS_ABSENT;
+use crate::collect::decode::{Phase, Record};
+use crate::config::{Declarations, MAX_GROUPS};
+use crate::ring::catalog::Role;
+use scopestats_model::Site;
+
+/// The lines of one write.
+#[derive(Default)]
+pub struct Lines {
+    pub text: Text,
+    last_sample: LastSample,
+}
+
+/// A scope mostly begins with the values that the record before it had, so their text is reused.
+#[derive(Default)]
+struct LastSample {
+    group: usize,
+    values: Vec<u64>,
+    /// Where the values are in the text, with the line's end.
+    text: Range<usize>,
+}
+
+impl Lines {
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.last_sample.values.clear();
+    }
+
+    pub fn add_counter(&mut self, counter: &CounterValue) {
+        self.text.extend(&line_start(&counter.site));
+        self.text.append(|line| {
+            line.put(br#","phase":"counter","ring":0"#);
+            line.optional(br#","ts":"#, counter.ts);
+            line.put(match counter.role {
+                Role::Max => br#","op":"max""#,
+                _ => br#","op":"sum""#,
+            });
+            line.field(br#","value":"#, counter.value);
+            line.put(b"}\n");
+        });
+    }
+
+    /// For records that were lost outside any buffer.
+    pub fn add_loss(&mut self, reason: &str, count: u64) {
+        let start =
+            format!(r#"{{"site":"<root>:0","phase":"dropped","reason":"{reason}","count":"#);
+        self.text.append(|line| {
+            line.field(start.as_bytes(), count);
+            line.put(b",\"ring\":0}\n");
+        });
+    }
+}
+
+impl Appender<'_> {
+    #[inline(always)]
+    fn field(&mut self, key: &[u8], value: u64) {
+        self.put(key);
+        self.number(value);
+    }
+
+    #[inline(always)]
+    fn optional(&mut self, key: &[u8], value: Option<u64>) {
+        if let Some(value) = value {
+            self.field(key, value);
+        }
+    }
+}
+
+/// How many of these lines count in `total`.
+pub fn count_records(lines: &[u8]) -> u64 {
+    // Inside a string the quotes would be escaped, so users' text can't match.
+    let count = |needle: &[u8]| memchr::memmem::find_iter(lines, needle).count();
+    let others = count(br#","phase":"counter""#) + count(br#","phase":"dropped""#);
+    count(b"\n").saturating_sub(others) as u64
+}
+
+pub struct Encoder {
+    /// By id, the start of a line: `{"site":"app.c:12","name":"step"`.
+    sites: Vec<Piece<64>>,
+    /// For a site that a damaged ring file lacks.
+    unknown_site: Piece<64>,
+    /// By group, the keys of its values: `,"heap_start":`.
+    keys: [Vec<Piece<32>>; MAX_GROUPS],
+}
+
+impl Encoder {
+    pub fn new() -> Self {
+        Self {
+            sites: Vec::new(),
+            unknown_site: Piece::new(br#"{"site":"<unknown>:0""#),
+            keys: Default::default(),
+        }
+    }
+
+    pub fn declare(&mut self, declarations: &Declarations) {
+        for (group, keys) in self.keys.iter_mut().enumerate() {
+            let names = declarations
+                .group(group)
+                .flat_map(|resource| resource.keys());
+            let piece =
+                |name: String| Piece::new(format!(",{}:", quoted(name.as_bytes())).as_bytes());
+            *keys = names.map(piece).collect();
+        }
+    }
+
+    pub fn add_site(&mut self, id: u32, site: &Site) {
+        let id = id as usize;
+        self.sites
+            .resize(self.sites.len().max(id + 1), self.unknown_site.clone());
+        self.sites[id] = Piece::new(&line_start(site));
+    }
+
+    #[inline(always)]
+    pub fn record(&self, out: &mut Lines, record: &Record, values: &[u64]) {
+        let head = record.head;
+        let site = self
+            .sites
+            .get(head.site() as usize)
+            .unwrap_or(&self.unknown_site);
+        let thread = record.thread_name.as_deref().map(quoted);
+        out.text.append_after(
+            site,
+            #[inline(always)]
+            |line| {
+                put_phase(line, record);
+                line.field(br#","ring":"#, head.ring().into());
+                line.field(br#","tid":"#, record.tid);
+                if let Some(name) = &thread {
+                    line.put(br#","thread":"#);
+                    line.put(name.as_bytes());
+                }
+                line.optional(br#","ts":"#, record.ts);
+                if let Phase::End { dur, unwound } = record.phase {
+                    line.optional(br#","dur":"#, dur);
+                    if unwound {
+                        line.put(br#","unwound":true"#);
+                    }
+                }
+            },
+        );
+        self.end_line(out, head.group(), values);
+    }
+
+    #[inline(always)]
+    fn end_line(&self, out: &mut Lines, group: usize, values: &[u64]) {
+        let Lines {
+            text,
+            last_sample: last,
+        } = out;
+        if values.is_empty() {
+            return text.append(|line| line.put(b"}\n"));
+        }
+        if last.group == group
+            && last.values.len() == values.len()
+            && values.iter().eq(&last.values)
+        {
+            return text.repeat(last.text.clone());
+        }
+        let start = text.len();
+        last.values.resize(values.len(), 0);
+        text.append(
+            #[inline(always)]
+            |line| {
+                for ((key, &value), kept) in
+                    self.keys[group].iter().zip(values).zip(&mut last.values)
+                {
+                    *kept = value;
+                    if value != SCOPESTATS_ABSENT {
+                        line.piece(key);
+                        line.number(value);
+                    }
+                }
+                line.put(b"}\n");
+            },
+        );
+        (last.group, last.text) = (group, start..text.len());
+    }
+}
+
+#[inline(always)]
+fn put_phase(line: &mut Appender, record: &Record) {
+    let depth = record.head.depth() as u64;
+    match record.phase {
+        Phase::Begin => line.field(br#","phase":"begin","task_id":0,"depth":"#, depth),
+        Phase::End { .. } => line.field(br#","phase":"end","task_id":0,"depth":"#, depth),
+        Phase::Task { id } => {
+            line.field(br#","phase":"task","task_id":"#, id);
+            line.field(br#","depth":"#, depth);
+        }
+        Phase::SpanBegin { id, parent } => {
+            line.field(br#","phase":"span_begin","span_id":"#, id);
+            line.field(br#","parent_id":"#, parent);
+        }
+        Phase::SpanEnd { id } => line.field(br#","phase":"span_end","span_id":"#, id),
+        Phase::Dropped { count } => {
+            line.field(
+                br#","phase":"dropped","reason":"ring_full","count":"#,
+                count,
+            );
+        }
+    }
+}
+
+fn line_start(site: &Site) -> Vec<u8> {
+    let mut object = serde_json::to_vec(site).expect("plain data has a JSON form");
+    object.pop();
+    object
+}
+
+fn quoted(text: &[u8]) -> String {
+    serde_json::Value::from(String::from_utf8_lossy(text)).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Kind, MAX_VALUES};
+    use crate::ring::{Head, MAX_THREAD_NAME};
+
+    #[test]
+    fn the_widest_line_that_the_limits_allow_is_whole() {
+        let (mut declarations, mut encoder) = (Declarations::default(), Encoder::new());
+        for index in 0..MAX_VALUES / 2 {
+            let name = format!("r{index:047}");
+            declarations.declare(0, &name, Kind::Ring, "").unwrap();
+        }
+        encoder.declare(&declarations);
+        let (largest, mut lines) = (SCOPESTATS_ABSENT - 1, Lines::default());
+        let record = Record {
+            phase: Phase::Task { id: largest },
+            head: Head::ROOT,
+            tid: largest,
+            ts: Some(largest),
+            thread_name: Some(vec![1; MAX_THREAD_NAME]),
+        };
+        encoder.record(&mut lines, &record, &[largest; MAX_VALUES]);
+        let line: serde_json::Map<_, _> = serde_json::from_slice(&lines.text).unwrap();
+        assert_eq!(line["thread"], "\u{1}".repeat(MAX_THREAD_NAME));
+        let numbers = line.values().filter(|value| **value == largest);
+        assert_eq!(numbers.count(), 3 + MAX_VALUES);
+    }
+}

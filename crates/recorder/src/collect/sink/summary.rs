@@ -1,0 +1,284 @@
+//! The sink of summary mode, which saves the run's totals from time to time.
+//!
+//! Each version of the trace is written beside it and then renamed over it, so a reader, or a kill,
+//! always finds a whole one. A record that has left its buffer is in memory alone until the next
+//! save. So a buffer is left as it is while it has room, and recovery counts what was taken and not
+//! saved as dropped.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::jsonl::JsonlSink;
+use super::lines::{Encoder, Lines};
+use super::output::Output;
+use super::{CounterValue, Reach, SavedCounts, Sink};
+use crate::collect::checkpoint::Checkpoint;
+use crate::collect::decode::{Phase, Record};
+use crate::collect::journal::{Batch, Journal};
+use crate::collect::metadata::LINE_BYTES;
+use crate::ring::{Loss, RingFile};
+use scopestats_analysis::write_aggregates;
+use scopestats_model::Site;
+use scopestats_model::error::{Error, Result};
+use scopestats_os as os;
+use scopestats_os::file::HeldFile;
+
+/// A young run is saved after each quarter of its age, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// With very many sites the pause grows, so that saving takes at most this part of the time.
+const PAUSE_PER_SAVE: u32 = 20;
+/// A buffer is read once this part of it is used, which is before its thread wakes the collector.
+const IDLE_PART: u64 = 8;
+
+pub struct SummarySink {
+    file: SummaryFile,
+    encoder: Encoder,
+    /// By number, the latest value.
+    counters: BTreeMap<u32, CounterValue>,
+    /// By site, the first gap, with the count of all.
+    gaps: BTreeMap<u32, Record>,
+    started: Instant,
+    due: Instant,
+    /// Whether the checkpoint's error is that of the last save.
+    has_failed: bool,
+    has_warned: bool,
+}
+
+impl Sink for SummarySink {
+    type Resumed = JsonlSink;
+
+    fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
+        let file = SummaryFile::new(&trace).map_err(Error::file("open", trace.path()))?;
+        journal.checkpoint.is_ahead_of_file = true;
+        journal.write_checkpoint();
+        Output::new(trace).write_metadata(journal.share_metadata(), &mut Vec::new())?;
+        let started = Instant::now();
+        Ok(Self {
+            file,
+            encoder: Encoder::new(),
+            counters: BTreeMap::new(),
+            gaps: BTreeMap::new(),
+            started,
+            due: started + SHORTEST_PAUSE,
+            has_failed: false,
+            has_warned: false,
+        })
+    }
+
+    /// Turns the checkpoint into one of the file as it was last saved. From there on that is a
+    /// trace like any other, and takes the buffers' records as plain lines.
+    fn resume(
+        trace: Arc<HeldFile>,
+        journal: &mut Journal,
+        saved: SavedCounts,
+        damage: &mut Vec<String>,
+    ) -> Result<JsonlSink> {
+        let _ = fs::remove_file(draft_beside(trace.path()));
+        if let Some(taken) = journal.read_checkpoint().filter(|it| it.is_ahead_of_file) {
+            let file = trace.with(fs::File::metadata);
+            let len = file.map_err(Error::file("repair", trace.path()))?.len();
+            let unsaved = taken.total().saturating_sub(saved.total);
+            journal.checkpoint = Checkpoint {
+                file_len: len.max(LINE_BYTES as u64),
+                written: saved.total.saturating_sub(saved.dropped),
+                dropped: saved.dropped,
+                is_ahead_of_file: false,
+                unsaved,
+                complete: taken.complete && unsaved == 0,
+                ..taken
+            };
+            journal.write_checkpoint();
+        }
+        JsonlSink::resume(trace, journal, saved, damage)
+    }
+
+    fn add_site(&mut self, id: u32, site: &Site) {
+        self.encoder.add_site(id, site);
+    }
+
+    fn tolerated_backlog(&self, capacity: u64) -> u64 {
+        capacity / IDLE_PART
+    }
+
+    /// The journal's tally has all else that a save needs of a record.
+    #[inline(always)]
+    fn append(&mut self, record: &Record, _: &[u64]) {
+        if let Phase::Dropped { count } = record.phase {
+            self.note_gap(record, count);
+        }
+    }
+
+    fn append_counter(&mut self, mut counter: CounterValue) {
+        counter.ts = None;
+        self.counters.insert(counter.id, counter);
+    }
+
+    /// A save takes the sums from the checkpoint.
+    fn append_loss(&mut self, _: &'static str, _: u64) {}
+
+    fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
+        journal.commit(&batch, batch.records, 0);
+        Ok(())
+    }
+
+    fn wants_everything(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
+        if after != Reach::Everything {
+            return Ok(());
+        }
+        self.forget_failed_save(journal);
+        let lines = (journal.metadata(), self.plain_lines(&journal.checkpoint));
+        let began = Instant::now();
+        let replaced = self.file.replace(lines, journal);
+        let pause = (self.started.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        self.due = Instant::now() + pause.max(began.elapsed() * PAUSE_PER_SAVE);
+        if let Err(error) = replaced.map_err(Error::file("write", &self.file.path)) {
+            if !std::mem::replace(&mut self.has_warned, true) {
+                os::stderr::warn(format_args!(
+                    "{error}; the totals are kept, and saving will be tried again"
+                ));
+            }
+            journal.checkpoint.fail(&error.to_string());
+            (self.has_failed, journal.checkpoint.complete) = (true, false);
+        }
+        journal.checkpoint.file_len = self.file.len;
+        journal.write_checkpoint();
+        journal.share_metadata();
+        Ok(())
+    }
+
+    fn close(&mut self, journal: &mut Journal) -> Result<()> {
+        self.forget_failed_save(journal);
+        Ok(())
+    }
+}
+
+impl SummarySink {
+    /// A save writes everything, so one that succeeds makes up for any that failed.
+    fn forget_failed_save(&mut self, journal: &mut Journal) {
+        if std::mem::take(&mut self.has_failed) {
+            journal.checkpoint.error = None;
+        }
+    }
+
+    #[cold]
+    fn note_gap(&mut self, gap: &Record, count: u64) {
+        let first = self.gaps.entry(gap.head.site()).or_insert(Record {
+            phase: Phase::Dropped { count: 0 },
+            thread_name: None,
+            ..*gap
+        });
+        if let Phase::Dropped { count: sum } = &mut first.phase {
+            *sum = sum.saturating_add(count);
+        }
+    }
+
+    /// The counter and dropped lines, which come before the aggregates.
+    fn plain_lines(&self, checkpoint: &Checkpoint) -> Vec<u8> {
+        let mut lines = Lines::default();
+        (self.counters.values()).for_each(|counter| lines.add_counter(counter));
+        (self.gaps.values()).for_each(|gap| self.encoder.record(&mut lines, gap, &[]));
+        for (why, count) in Loss::ALL.into_iter().zip(checkpoint.losses_reported) {
+            if count > 0 {
+                lines.add_loss(why.reason(), count);
+            }
+        }
+        lines.text.to_vec()
+    }
+}
+
+fn draft_beside(trace: &Path) -> PathBuf {
+    trace.with_extension("draft")
+}
+
+struct SummaryFile {
+    path: PathBuf,
+    /// The device and inode of the current version.
+    identity: (u64, u64),
+    /// Keeps that inode from passing to another file.
+    _current: Option<HeldFile>,
+    len: u64,
+    /// Line 1 and the plain lines of the current version. The aggregates change only with them.
+    saved: (Vec<u8>, Vec<u8>),
+}
+
+impl SummaryFile {
+    fn new(first: &HeldFile) -> io::Result<Self> {
+        Ok(Self {
+            path: first.path().into(),
+            identity: identity(&first.with(fs::File::metadata)?),
+            _current: None,
+            len: LINE_BYTES as u64,
+            saved: Default::default(),
+        })
+    }
+
+    fn replace(&mut self, lines: (Vec<u8>, Vec<u8>), journal: &Journal) -> io::Result<()> {
+        // The name may have passed to another run.
+        let current = fs::symlink_metadata(&self.path)
+            .ok()
+            .filter(|it| identity(it) == self.identity);
+        let current = current.ok_or_else(|| io::Error::other("it has been removed"))?;
+        if lines == self.saved {
+            return Ok(());
+        }
+        let path = draft_beside(&self.path);
+        let _ = fs::remove_file(&path);
+        let draft = HeldFile::create(&path, current.mode() & 0o777)?;
+        let finish = || {
+            let (tally, rings) = (journal.tally.lock(), &*journal.file);
+            let mut out = BufWriter::with_capacity(
+                64 << 10,
+                Draft {
+                    file: &draft,
+                    rings,
+                    len: 0,
+                },
+            );
+            let mut first = lines.0.clone();
+            first.resize(LINE_BYTES - 1, b' ');
+            out.write_all(&[&first[..], b"\n", &lines.1].concat())?;
+            write_aggregates(&mut out, &tally.totals(), &tally.catalog)?;
+            out.flush()?;
+            let written = draft.with(fs::File::metadata)?;
+            fs::rename(&path, &self.path).map(|()| written)
+        };
+        let written = finish().inspect_err(|_| _ = draft.remove())?;
+        (self.identity, self.len) = (identity(&written), written.len());
+        (self._current, self.saved) = (Some(draft), lines);
+        Ok(())
+    }
+}
+
+fn identity(file: &fs::Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+/// Tells waiting threads that the collector is at work, however long a save takes.
+struct Draft<'a> {
+    file: &'a HeldFile,
+    rings: &'a RingFile,
+    len: u64,
+}
+
+impl Write for Draft<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.rings.wakeups.note_progress();
+        let written = self.file.with(|file| file.write_at(bytes, self.len))?;
+        self.len += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
