@@ -6,6 +6,8 @@ use super::ticks::{Anchor, TickMap};
 use crate::ring::Header;
 use scopestats_os as os;
 
+/// A tag of its own is quicker to test than one that is packed into the map.
+#[repr(u8)]
 enum TimeBase {
     Ticks(TickMap),
     Monotonic,

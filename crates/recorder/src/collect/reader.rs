@@ -238,7 +238,9 @@ impl<S: Sink> Stream<S> {
                     return batch;
                 }
                 let Some(entry) = entries.peek() else {
-                    self.skipped_words += entries.skip_damage();
+                    let words = entries.damaged_words();
+                    entries.skip(words);
+                    self.skipped_words += words;
                     continue;
                 };
                 if let words @ 1.. = self.take_leaves(entry, entries, decoder, tally) {

@@ -60,7 +60,7 @@ impl Consumer {
         let unread = self.published.checked_sub(position)?;
         let is_held = position >= self.queue.released() && unread <= self.capacity();
         // SAFETY: the words are published and not yet freed, and freeing them needs `&mut self`.
-        is_held.then(|| unsafe { Entries::new(&self.queue, position, self.published) })
+        is_held.then(|| unsafe { Entries::new(self.queue, position, self.published) })
     }
 
     /// Up to where the entries have been freed.

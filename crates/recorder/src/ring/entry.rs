@@ -36,6 +36,7 @@ pub enum Kind {
 
 impl Kind {
     /// The head and the fields.
+    #[inline(always)]
     pub const fn fixed_words(self) -> usize {
         match self {
             Self::Begin | Self::Thread => 2,
@@ -165,7 +166,7 @@ impl<'a> Entry<'a> {
 /// A stretch of a buffer's published entries, which is read from its start.
 #[derive(Clone, Copy)]
 pub struct Entries<'a> {
-    queue: &'a Queue<'a>,
+    queue: Queue<'a>,
     position: u64,
     end: u64,
 }
@@ -173,7 +174,7 @@ pub struct Entries<'a> {
 impl<'a> Entries<'a> {
     /// # Safety
     /// `position` is at most `end`, and nobody writes the words between them for as long as `'a`.
-    pub(super) unsafe fn new(queue: &'a Queue<'a>, position: u64, end: u64) -> Self {
+    pub(super) unsafe fn new(queue: Queue<'a>, position: u64, end: u64) -> Self {
         Self {
             queue,
             position,
@@ -209,10 +210,10 @@ impl<'a> Entries<'a> {
         (entry.word_count() <= self.words_left()).then_some(entry)
     }
 
-    /// Goes on to the next chain of entries that is too long to be chance, or else to the end.
-    /// Returns how many words that skips.
+    /// How many words come before the next chain of entries that is too long to be chance, or else
+    /// before the end.
     #[cold]
-    pub fn skip_damage(&mut self) -> u64 {
+    pub fn damaged_words(mut self) -> u64 {
         const CONVINCING: usize = 4;
         let starts_chain = |mut rest: Self| {
             (0..CONVINCING).all(|_| {
@@ -221,7 +222,7 @@ impl<'a> Entries<'a> {
         };
         let start = self.position;
         self.skip(1);
-        while !starts_chain(*self) {
+        while !starts_chain(self) {
             self.skip(1);
         }
         self.position - start

@@ -36,6 +36,14 @@ pub struct Queue<'a, W = AtomicU64> {
     tail: &'a W,
 }
 
+impl<W> Copy for Queue<'_, W> {}
+
+impl<W> Clone for Queue<'_, W> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
 impl<'a, W: Word> Queue<'a, W> {
     /// `words` is `capacity` words, a power of two, and then the slack.
     pub fn new(words: &'a [W], capacity: usize, head: &'a W, tail: &'a W) -> Self {
