@@ -19,9 +19,11 @@ impl ThreadRecorder {
     }
 
     /// Comes before a begin. A thread that always has a fiber under way never uncovers the scopes
-    /// that have ended, so it closes those above them, if they are of the kind that moves away.
+    /// that have ended, so it closes those above them, if they are of the kind that moves away
+    /// or if nothing more could be recorded.
     pub(super) fn make_room_for_scope(&mut self, stack: &mut Stack) {
-        let is_stuck = stack.depth() >= MAX_DEPTH && self.mail.has_missed_some;
+        let is_full = stack.depth() >= MAX_DEPTH;
+        let is_stuck = is_full && self.mail.has_missed_some;
         if !is_stuck && stack.ended_count() < MOST_ENDED {
             return;
         }
@@ -33,7 +35,7 @@ impl ThreadRecorder {
                     || top.outcome == Outcome::Filtered
                     || stack.has_ended_at(top.head.site())
             };
-            if !(is_stuck || stack.ended_count() > 0 && may_move()) {
+            if !(is_stuck || stack.ended_count() > 0 && (is_full || may_move())) {
                 break;
             }
             let time = stack.end_of_top().unwrap_or(now);

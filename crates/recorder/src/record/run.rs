@@ -163,7 +163,8 @@ impl Run {
             std::mem::ManuallyDrop::new(unsafe { Arc::from_raw(run.as_ptr()) })
         });
         let result = run.map(|run| action(&run));
-        USERS.fetch_sub(1, SeqCst);
+        // The handler of a fault, which is never blocked, may have forked and reset the count.
+        let _ = USERS.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
         result
     }
 
