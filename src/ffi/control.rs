@@ -98,14 +98,8 @@ pub unsafe extern "C" fn scopestats_config_set(
 /// NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_config_free(config: *mut Config) {
-    if !config.is_null() {
-        // SAFETY: it came from `scopestats_config_new`, and the host is done with it.
-        let config = unsafe { Box::from_raw(config) };
-        guard::call(|_| {
-            drop(config);
-            Ok(())
-        });
-    }
+    // SAFETY: the module's contract.
+    unsafe { guard::free(config) };
 }
 
 /// Returns once all that any thread has recorded is in the file.

@@ -4,11 +4,11 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
 use super::{guard, pointers};
+use scopestats_model::Kind;
 use scopestats_model::error::Error;
 use scopestats_recorder::abi::{
     SCOPESTATS_ADVANCED, SCOPESTATS_BASIC, SCOPESTATS_LEVEL, SCOPESTATS_RING, Sampler, Site,
 };
-use scopestats_recorder::config::Kind;
 use scopestats_recorder::session;
 
 /// Adds a resource to the default group. `kind` is `SCOPESTATS_RING` or `SCOPESTATS_LEVEL`, and

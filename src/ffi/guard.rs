@@ -44,6 +44,18 @@ pub fn status(body: impl FnOnce(&InLibrary) -> Result<()>) -> c_int {
     call(body).map_or(-1, |()| 0)
 }
 
+/// Frees what the host was given as a box. NULL is allowed.
+pub unsafe fn free<T>(pointer: *mut T) {
+    if !pointer.is_null() {
+        // SAFETY: it came from `Box::into_raw`, and the host is done with it.
+        let boxed = unsafe { Box::from_raw(pointer) };
+        call(|_| {
+            drop(boxed);
+            Ok(())
+        });
+    }
+}
+
 /// Runs the general form of a hook.
 pub fn hook<T: Default>(body: impl FnOnce() -> T) -> T {
     let _errno = KeptErrno::save();

@@ -29,14 +29,8 @@ pub extern "C" fn scopestats_summary_reset() -> c_int {
 /// NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_summary_free(summary: *mut Summary) {
-    if !summary.is_null() {
-        // SAFETY: it came from `scopestats_summary_take`, and the host is done with it.
-        let summary = unsafe { Box::from_raw(summary) };
-        guard::call(|_| {
-            drop(summary);
-            Ok(())
-        });
-    }
+    // SAFETY: the module's contract.
+    unsafe { guard::free(summary) };
 }
 
 /// Fills in `timing` for the scopes and spans with this name. Fails if none has ended.
@@ -54,7 +48,7 @@ pub unsafe extern "C" fn scopestats_summary_scope(
     })
 }
 
-/// The same for each name in turn, by falling total time. Fails once `index` is past the last.
+/// Fills in `timing` for each name in turn, by falling total time. Fails once `index` is past the last.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_summary_scope_at(
     summary: *const Summary,
@@ -108,7 +102,8 @@ pub unsafe extern "C" fn scopestats_summary_text(
     unsafe { render(Snapshot::text, summary, view, buffer, size) }
 }
 
-/// The same for `scopestats summary --json`, in which an unavailable view gives its reason.
+/// Copies the output of `scopestats summary --json` as `snprintf` would, and returns its length.
+/// `view` names one view, or is NULL for the whole. An unavailable view gives its reason.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_summary_json(
     summary: *const Summary,

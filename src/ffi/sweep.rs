@@ -114,7 +114,8 @@ pub unsafe extern "C" fn scopestats_sweep_model(
     })
 }
 
-/// The same for `count` samples: `values[i]` is counted in frame `frames[i]`.
+/// Makes histograms of `count` samples: `values[i]` is counted in frame `frames[i]`. It returns and
+/// calls `callback` as `scopestats_sweep_model` does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_samples(
     sweep: *mut Sweep,
@@ -135,7 +136,8 @@ pub unsafe extern "C" fn scopestats_sweep_samples(
     })
 }
 
-/// The same for `scopestats capacity` on the file or folder `run`. With the setting `risk`, frames are
+/// Does what `scopestats capacity` does for the file or folder `run`. It returns and calls
+/// `callback` as `scopestats_sweep_model` does. With the setting `risk`, frames are
 /// named `RESOURCE:RING:deadlock`, `stalls` and `stalled_ns`, and each one's number is a size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_capacity(

@@ -11,7 +11,7 @@ unsafe extern "C" {
 
 /// Has ThreadSanitizer and MemorySanitizer ignore this thread's calls to libc, or look again. They
 /// would see those calls, but neither the atomics that order them nor the stores that precede them.
-pub fn hide_accesses(hide: bool) {
+pub(crate) fn hide_accesses(hide: bool) {
     scopestats_shim_hide_accesses(hide.into());
 }
 

@@ -86,7 +86,7 @@ impl Drop for SignalGuard {
 }
 
 /// For `map_err` on a write under a [`SignalGuard`]: takes back the signal that its failure raised.
-pub fn without_its_signal(error: io::Error) -> io::Error {
+pub(crate) fn without_its_signal(error: io::Error) -> io::Error {
     let signal = match error.raw_os_error() {
         Some(libc::EFBIG) => libc::SIGXFSZ,
         Some(libc::EPIPE) => libc::SIGPIPE,

@@ -20,7 +20,7 @@ pub fn clear() {
 }
 
 #[inline]
-pub fn is_in_library() -> bool {
+pub(crate) fn is_in_library() -> bool {
     get().addr() == IN_LIBRARY
 }
 

@@ -1,7 +1,7 @@
 //! Turns one buffer's entries into records.
 
 use super::clock::RunClock;
-use crate::ring::{Cursor, Entry, Gap, Head, Kind, MAX_THREAD_NAME, unpack};
+use crate::ring::{Cursor, Entry, EntryKind, Gap, Head, MAX_THREAD_NAME, unpack};
 
 #[derive(Clone, Copy)]
 pub enum Phase {
@@ -64,8 +64,8 @@ impl Decoder {
     pub fn decode(&mut self, entry: &Entry, clock: &mut RunClock) -> Option<Record> {
         let (head, time) = (entry.head, entry.field(0));
         let ts = match entry.kind {
-            Kind::Thread => return self.change_thread(entry),
-            Kind::Gap => {
+            EntryKind::Thread => return self.change_thread(entry),
+            EntryKind::Gap => {
                 let gap = Gap {
                     first: head,
                     time,
@@ -78,14 +78,14 @@ impl Decoder {
             _ => self.time_of(entry, clock),
         };
         let phase = match entry.kind {
-            Kind::Begin => {
+            EntryKind::Begin => {
                 if head.depth() >= self.begins.len() {
                     self.begins.resize(head.depth() + 1, (0, 0));
                 }
                 self.begins[head.depth()] = (time, ts.unwrap_or(0));
                 Phase::Begin
             }
-            Kind::End | Kind::Unwound => {
+            EntryKind::End | EntryKind::Unwound => {
                 let began = match self.begins.get(head.depth()) {
                     Some(&(time, ts)) if time == entry.field(1) => Some(ts),
                     _ => clock.at(entry.field(1), false),
@@ -93,11 +93,11 @@ impl Decoder {
                 let dur = ts.zip(began).map(|(ts, began)| ts.saturating_sub(began));
                 Phase::End {
                     dur,
-                    unwound: entry.kind == Kind::Unwound,
+                    unwound: entry.kind == EntryKind::Unwound,
                 }
             }
-            Kind::Task => Phase::Task { id: entry.field(1) },
-            Kind::SpanBegin => Phase::SpanBegin {
+            EntryKind::Task => Phase::Task { id: entry.field(1) },
+            EntryKind::SpanBegin => Phase::SpanBegin {
                 id: entry.field(1),
                 parent: entry.field(2),
             },

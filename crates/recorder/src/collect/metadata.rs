@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::checkpoint::Checkpoint;
 use super::job::{JobIdentity, Origin};
 use super::shorten::cut;
-use crate::config::{Declarations, Kind, Level, Mode, Overflow, Settings};
+use crate::config::{Declarations, Level, Mode, Overflow, Settings};
 use crate::ring::{Header, Misuse};
-use scopestats_model::Rules;
+use scopestats_model::{Kind, Rules};
 use scopestats_os as os;
 
 /// With its newline. The limits on declarations and on free text keep it within this.

@@ -9,7 +9,7 @@ use super::site_names::SiteNames;
 use super::tally::Tally;
 use crate::config::{Location, MAX_GROUPS};
 use crate::ring::catalog::{self, Role};
-use crate::ring::{Consumer, Cursor, Entries, Entry, Head, Kind, Loss};
+use crate::ring::{Consumer, Cursor, Entries, Entry, EntryKind, Head, Loss};
 use scopestats_model::UNSAVED;
 use scopestats_model::error::Result;
 
@@ -286,7 +286,7 @@ impl<S: Sink> Stream<S> {
     ) -> u64 {
         // One alone is not worth the preparation.
         let mut ahead = entries;
-        let is_series = first.kind == Kind::Begin
+        let is_series = first.kind == EntryKind::Begin
             && ahead.next_leaf(&first).is_some()
             && ahead.next_leaf(&first).is_some();
         if !is_series

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
-use crate::config::{self, Declarations, MAX_GROUPS};
+use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap,
-    Writer,
+    self as trace, ABSENT, Catalog, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap, Writer,
 };
 
 /// The standard library's lock, which has no state of its own for a fork to catch halfway.
@@ -62,12 +61,8 @@ impl Tally {
     }
 
     pub(super) fn declare(&mut self, declarations: &Declarations) {
-        let mut intern = |declared: &config::Resource| {
-            let kind = if declared.kind == config::Kind::Ring {
-                Kind::Ring
-            } else {
-                Kind::Level
-            };
+        let mut intern = |declared: &Declaration| {
+            let kind = declared.kind;
             let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
             Some((
                 self.catalog

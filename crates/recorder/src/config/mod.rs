@@ -7,7 +7,9 @@ mod resources;
 mod settings;
 
 pub use arguments::take_flags;
-pub use filter::{Entry as FilterEntry, Filter, Location};
+#[cfg(test)]
+pub(crate) use filter::Filter;
+pub(crate) use filter::{Entry as FilterEntry, Location};
 pub use options::Options;
-pub use resources::{Declarations, Kind, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES, Resource};
-pub use settings::{ClockChoice, Level, Mode, Overflow, Settings};
+pub(crate) use resources::{Declaration, Declarations, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
+pub(crate) use settings::{ClockChoice, Level, Mode, Overflow, Settings};

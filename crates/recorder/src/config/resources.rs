@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use scopestats_model::Rules;
 use scopestats_model::error::{Error, Result};
+use scopestats_model::{Kind, Rules};
 
 pub const MAX_GROUPS: usize = 32;
 pub const MAX_RESOURCE_RINGS: u32 = 256;
@@ -20,15 +20,8 @@ const RESERVED_KEYS: &str = "site name file phase task_id depth ring tid thread 
     version scopestats complete fatal fatal_reason dropped total job pid host rank program \
     start_unix_ns clock settings waited_ns misuse error recovered resources";
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Ring,
-    Level,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Resource {
+pub struct Declaration {
     pub name: String,
     pub kind: Kind,
     pub unit: String,
@@ -40,7 +33,7 @@ pub struct Resource {
     pub resized: bool,
 }
 
-impl Resource {
+impl Declaration {
     /// The record keys of its values, in the order of a sample.
     pub fn keys(&self) -> Vec<String> {
         match self.kind {
@@ -56,18 +49,18 @@ impl Resource {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Declarations {
-    resources: Vec<Resource>,
+    resources: Vec<Declaration>,
     /// For each group, its resources' places in `resources`.
     groups: Vec<Vec<usize>>,
 }
 
 impl Declarations {
-    pub fn resources(&self) -> &[Resource] {
+    pub fn resources(&self) -> &[Declaration] {
         &self.resources
     }
 
     /// A group's resources, in declaration order.
-    pub fn group(&self, group: usize) -> impl Iterator<Item = &Resource> {
+    pub fn group(&self, group: usize) -> impl Iterator<Item = &Declaration> {
         let places = self.groups.get(group).into_iter().flatten();
         places.filter_map(|&place| self.resources.get(place))
     }
@@ -81,7 +74,7 @@ impl Declarations {
 
     /// Declaring the same thing again changes nothing.
     pub fn declare(&mut self, group: usize, name: &str, kind: Kind, unit: &str) -> Result<()> {
-        let resource = Resource {
+        let resource = Declaration {
             name: name.into(),
             kind,
             unit: unit.into(),
@@ -98,9 +91,9 @@ impl Declarations {
         Ok(())
     }
 
-    fn admit(&mut self, new: Resource) -> std::result::Result<usize, String> {
+    fn admit(&mut self, new: Declaration) -> std::result::Result<usize, String> {
         if let Some(place) = self.place_of(&new.name) {
-            let Resource { kind, unit, .. } = &self.resources[place];
+            let Declaration { kind, unit, .. } = &self.resources[place];
             let is_other_unit = !(unit.is_empty() || new.unit.is_empty() || *unit == new.unit);
             return match *kind {
                 kind if kind == new.kind && is_other_unit => {
@@ -127,7 +120,7 @@ impl Declarations {
             return Err("clashes with a key of the trace format".into());
         }
         let all_keys =
-            |resource: &Resource| [resource.keys(), vec![resource.capacity_key()]].concat();
+            |resource: &Declaration| [resource.keys(), vec![resource.capacity_key()]].concat();
         for old in &self.resources {
             if let Some(key) = all_keys(old)
                 .into_iter()
@@ -244,7 +237,7 @@ mod tests {
         ] {
             all.declare(group, name, kind, "").unwrap();
         }
-        let keys: Vec<_> = all.group(2).flat_map(Resource::keys).collect();
+        let keys: Vec<_> = all.group(2).flat_map(Declaration::keys).collect();
         assert_eq!(keys, ["pool", "heap_start", "heap_end"]);
         assert_eq!([0, 1, 2].map(|group| all.width(group)), [2, 0, 3]);
     }

@@ -10,7 +10,7 @@ use super::thread::Entered;
 use super::writer::Room;
 use crate::abi::{Site, Token};
 use crate::ring::catalog::Role;
-use crate::ring::{Kind, MAX_DEPTH};
+use crate::ring::{EntryKind, MAX_DEPTH};
 use scopestats_os as os;
 
 #[inline(always)]
@@ -22,7 +22,7 @@ pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
         return Some(thread.stack.push(Outcome::Filtered).token);
     }
     let head = resolved.head()?.placed(ring.try_into().ok()?, depth);
-    let (room, now) = find_room(thread.recorder, Kind::Begin, values)?;
+    let (room, now) = find_room(thread.recorder, EntryKind::Begin, values)?;
     thread.stack.push(Outcome::Recorded).head = head;
     let [began] = room.write(head, || [now()]);
     // Finding the frame again is cheaper than saving a register for it.
@@ -38,7 +38,7 @@ pub fn end(token: Token, values: &[u64]) -> Option<()> {
     if scope.frame().outcome != Outcome::Recorded {
         return (scope.frame().outcome == Outcome::Filtered).then(|| _ = scope.close());
     }
-    let (room, now) = find_room(thread.recorder, Kind::End, values)?;
+    let (room, now) = find_room(thread.recorder, EntryKind::End, values)?;
     let frame = scope.close();
     room.write(frame.head, || [now(), frame.began]);
     Some(())
@@ -56,7 +56,7 @@ pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
         return Some(());
     }
     let group = site.cached(Use::Task, thread.recorder.epoch).head()?;
-    let (room, now) = find_room(thread.recorder, Kind::Task, values)
+    let (room, now) = find_room(thread.recorder, EntryKind::Task, values)
         .filter(|_| frame.outcome == Outcome::Recorded)?;
     room.write(frame.head.in_group_of(group), || [now(), id]);
     thread.recorder.tasks_to_skip = period - 1;
@@ -72,7 +72,7 @@ pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
 #[inline(always)]
 fn find_room<'a>(
     recorder: &'a mut ThreadRecorder,
-    kind: Kind,
+    kind: EntryKind,
     values: &'a [u64],
 ) -> Option<(Room<'a>, impl Fn() -> u64 + Copy + use<'a>)> {
     // A sampler is a call, for which every hook would have to save registers.

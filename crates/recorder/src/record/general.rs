@@ -9,7 +9,7 @@ use super::stack::{NO_TOKEN, Outcome, Tokens};
 use super::thread::{Entered, NotEntered};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
-use crate::ring::{Head, Kind, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
+use crate::ring::{EntryKind, Head, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
 fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
     let mut thread = Entered::new()?;
@@ -58,7 +58,7 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
     let (head, clock) = (origin.placed(ring, depth), recorder.clock);
     let mut began = 0;
     let outcome = recorder.emit(
-        Kind::Begin,
+        EntryKind::Begin,
         head,
         values,
         || stack.ends_owed() + 1,
@@ -93,11 +93,11 @@ pub fn end(token: Token, values: &[u64]) {
     }
     let time = recorder.clock.now();
     while stack.top().token != token {
-        recorder.close(stack, Kind::Unwound, time, &[]);
+        recorder.close(stack, EntryKind::Unwound, time, &[]);
     }
     let mut buffer = None;
     let values = recorder.or_sampled_in(stack.top(), stack.top().head, values, &mut buffer);
-    recorder.close(stack, Kind::End, time, values);
+    recorder.close(stack, EntryKind::End, time, values);
 }
 
 /// Without a site, the values are those of the scope's group.
@@ -130,7 +130,7 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
         let mut buffer = None;
         let values = recorder.or_sampled_in(frame, head, values, &mut buffer);
         recorder.emit(
-            Kind::Task,
+            EntryKind::Task,
             head,
             values,
             || stack.ends_owed(),
@@ -155,8 +155,10 @@ pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
         (Some(head), time) => (head.with_own_time(), time),
     };
     match parent {
-        Some(parent) => recorder.emit(Kind::SpanBegin, head, &[], ends_owed, || [time, id, parent]),
-        None => recorder.emit(Kind::SpanEnd, head, &[], ends_owed, || [time, id]),
+        Some(parent) => recorder.emit(EntryKind::SpanBegin, head, &[], ends_owed, || {
+            [time, id, parent]
+        }),
+        None => recorder.emit(EntryKind::SpanEnd, head, &[], ends_owed, || [time, id]),
     };
 }
 

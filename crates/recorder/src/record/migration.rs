@@ -2,7 +2,7 @@
 
 use super::recorder::ThreadRecorder;
 use super::stack::{Outcome, Stack};
-use crate::ring::{Kind, MAX_DEPTH};
+use crate::ring::{EntryKind, MAX_DEPTH};
 
 /// How many ended scopes may wait under open ones before those are closed early.
 const MOST_ENDED: usize = 64;
@@ -14,7 +14,7 @@ impl ThreadRecorder {
             stack.mark_ended(token, time);
         }
         while let Some(time) = stack.end_of_top() {
-            self.close(stack, Kind::Unwound, time, &[]);
+            self.close(stack, EntryKind::Unwound, time, &[]);
         }
     }
 
@@ -39,7 +39,7 @@ impl ThreadRecorder {
                 break;
             }
             let time = stack.end_of_top().unwrap_or(now);
-            self.close(stack, Kind::Unwound, time, &[]);
+            self.close(stack, EntryKind::Unwound, time, &[]);
         }
         self.mail.has_missed_some &= !is_stuck;
     }

@@ -21,22 +21,22 @@ pub struct Pool {
 
 /// Neither list outgrows its first allocation.
 struct Buffers {
-    owners: Vec<Option<Owner>>,
+    owners: Vec<Option<OwnerThread>>,
     free: Vec<usize>,
     last_probed: usize,
 }
 
 /// The thread that has a buffer, as other threads know it.
-pub struct Owner {
+pub struct OwnerThread {
     id: libc::pid_t,
     state: *mut (),
     free: unsafe fn(*mut ()),
 }
 
 // SAFETY: another thread touches the state only once its own has ended.
-unsafe impl Send for Owner {}
+unsafe impl Send for OwnerThread {}
 
-impl Owner {
+impl OwnerThread {
     /// # Safety
     /// If this thread ends without giving its buffer back, another may call `free` with `state`.
     pub unsafe fn this_thread(state: *mut (), free: unsafe fn(*mut ())) -> Self {
@@ -62,12 +62,12 @@ impl Pool {
         }
     }
 
-    /// A used buffer need not be drained first: the new owner writes on behind the old one.
+    /// A used buffer need not be emptied first: the new owner writes on behind the old one.
     pub fn take(
         &self,
         file: &Arc<RingFile>,
         settings: &Settings,
-        owner: Owner,
+        owner: OwnerThread,
         inside: &InLibrary,
     ) -> Option<Producer> {
         let mut buffers = self.lock(inside);

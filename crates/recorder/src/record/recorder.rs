@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::epoch::Epoch;
 use super::name::Name;
-use super::pool::Owner;
+use super::pool::OwnerThread;
 use super::run::{Clock, Run};
 use super::site::Use;
 use super::stack::{Frame, Outcome, Stack};
@@ -13,7 +13,7 @@ use super::writer::BufferWriter;
 use super::{mailbox, sampler};
 use crate::abi::Site;
 use crate::ring::catalog::Role;
-use crate::ring::{Head, Kind, Loss};
+use crate::ring::{EntryKind, Head, Loss};
 use scopestats_os::slot::InLibrary;
 
 pub struct ThreadRecorder {
@@ -43,7 +43,7 @@ impl ThreadRecorder {
         }
     }
 
-    pub fn take_buffer(&mut self, owner: Owner, inside: &InLibrary) {
+    pub fn take_buffer(&mut self, owner: OwnerThread, inside: &InLibrary) {
         let run = &self.run;
         // A signal handler may have forked since the hook began.
         if run.is_this_process() {
@@ -79,7 +79,7 @@ impl ThreadRecorder {
     }
 
     /// Closes the innermost scope.
-    pub fn close(&mut self, stack: &mut Stack, kind: Kind, time: u64, values: &[u64]) {
+    pub fn close(&mut self, stack: &mut Stack, kind: EntryKind, time: u64, values: &[u64]) {
         let frame = *stack.top();
         stack.pop();
         if self.keeps_records_of(&frame) {
@@ -91,7 +91,7 @@ impl ThreadRecorder {
     /// Writes a record, or counts it as lost.
     pub fn emit<const N: usize>(
         &mut self,
-        kind: Kind,
+        kind: EntryKind,
         head: Head,
         values: &[u64],
         ends_owed: impl FnOnce() -> usize,

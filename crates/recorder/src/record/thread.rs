@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, compiler_fence, fence};
 use std::sync::{Arc, OnceLock};
 
 use super::epoch::epoch_of;
-use super::pool::Owner;
+use super::pool::OwnerThread;
 use super::recorder::ThreadRecorder;
 use super::run::Run;
 use super::stack::{Outcome, Stack};
@@ -193,13 +193,13 @@ impl Thread {
 }
 
 /// How the pool frees the calling thread's state, if the thread ends without an exit hook.
-fn owner(inside: &InLibrary) -> Owner {
+fn owner(inside: &InLibrary) -> OwnerThread {
     unsafe fn free(pages: *mut ()) {
         // SAFETY: the pool calls this only once the thread has ended.
         drop(unsafe { Thread::free(pages) });
     }
     // SAFETY: a thread that frees its pages gives its buffer back too.
-    unsafe { Owner::this_thread(inside.saved(), free) }
+    unsafe { OwnerThread::this_thread(inside.saved(), free) }
 }
 
 /// Makes the calling thread, which is not inside a hook, part of `run`.

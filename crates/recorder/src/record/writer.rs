@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::name::Name;
 use super::run::{Clock, Run};
 use crate::config::Overflow;
-use crate::ring::{Head, Kind, MAX_ENTRY_VALUES, Producer, StallTimeout};
+use crate::ring::{EntryKind, Head, MAX_ENTRY_VALUES, Producer, StallTimeout};
 
 pub struct BufferWriter {
     producer: Producer,
@@ -26,7 +26,7 @@ pub struct BufferWriter {
 /// The room for one entry, which has been found in the buffer.
 pub struct Room<'a> {
     producer: &'a mut Producer,
-    kind: Kind,
+    kind: EntryKind,
     values: &'a [u64],
 }
 
@@ -70,7 +70,7 @@ impl BufferWriter {
 
     /// Room for an entry, if the fast path may write it.
     #[inline(always)]
-    pub fn fast_room<'a>(&'a mut self, kind: Kind, values: &'a [u64]) -> Option<Room<'a>> {
+    pub fn fast_room<'a>(&'a mut self, kind: EntryKind, values: &'a [u64]) -> Option<Room<'a>> {
         let fits = self.producer.position() < self.fast_window_end && values.len() <= self.width;
         fits.then_some(Room {
             producer: &mut self.producer,
@@ -84,7 +84,7 @@ impl BufferWriter {
     pub fn room<'a>(
         &'a mut self,
         run: &Run,
-        kind: Kind,
+        kind: EntryKind,
         values: &'a [u64],
         ends_owed: impl FnOnce() -> usize,
     ) -> Option<Room<'a>> {
@@ -101,19 +101,21 @@ impl BufferWriter {
     }
 
     /// Finds room for one entry, writes what has to come before it, and opens a new window.
-    fn make_room(&mut self, run: &Run, kind: Kind, values: &[u64], ends_owed: usize) -> bool {
+    fn make_room(&mut self, run: &Run, kind: EntryKind, values: &[u64], ends_owed: usize) -> bool {
         self.close_window();
         self.width = self.width.max(values.len()).max(run.widest());
         let entry = (kind.fixed_words() + values.len()) as u64;
         let gap = self.producer.unwritten_gap();
-        let bare = entry + gap.map_or(0, |_| Kind::Gap.fixed_words() as u64);
+        let bare = entry + gap.map_or(0, |_| EntryKind::Gap.fixed_words() as u64);
         let name = self.pending_name.as_ref().map(Name::words);
-        let naming = name.map_or(0, |name| (Kind::Thread.fixed_words() + name.len()) as u64);
+        let naming = name.map_or(0, |name| {
+            (EntryKind::Thread.fixed_words() + name.len()) as u64
+        });
         let wanted = bare + naming + self.reserve(run, ends_owed);
 
         let has_all = self.producer.room() >= wanted || self.wait_for(run, wanted);
         // An end takes what was kept for it, and leaves a new name for later.
-        let is_end = matches!(kind, Kind::End | Kind::Unwound);
+        let is_end = matches!(kind, EntryKind::End | EntryKind::Unwound);
         if !(has_all || is_end && self.producer.room() >= bare) {
             return false;
         }
@@ -127,7 +129,9 @@ impl BufferWriter {
             if let Some(name) = self.pending_name.take() {
                 let tid = self.tid;
                 // SAFETY: `wanted` counts the name.
-                unsafe { (self.producer).write(Kind::Thread, Head::ROOT, name.words(), || [tid]) };
+                unsafe {
+                    (self.producer).write(EntryKind::Thread, Head::ROOT, name.words(), || [tid])
+                };
             }
             self.window_end = self.producer.position() + entry + self.window(spare);
             if run.clock != Clock::Monotonic {
@@ -151,7 +155,7 @@ impl BufferWriter {
 
     /// The words of an end, and of the gap that may come before it.
     fn end_words(&self) -> u64 {
-        (Kind::Gap.fixed_words() + Kind::End.fixed_words() + self.width) as u64
+        (EntryKind::Gap.fixed_words() + EntryKind::End.fixed_words() + self.width) as u64
     }
 
     fn reserve(&self, run: &Run, ends_owed: usize) -> u64 {
@@ -165,8 +169,9 @@ impl BufferWriter {
 
     /// The worst case is all begins without values: each takes two words and reserves an end.
     fn window(&self, spare: u64) -> u64 {
-        let smallest = Kind::Begin.fixed_words() as u64;
-        let last_entry = (Kind::SpanBegin.fixed_words() + self.width) as u64 + self.end_words();
+        let smallest = EntryKind::Begin.fixed_words() as u64;
+        let last_entry =
+            (EntryKind::SpanBegin.fixed_words() + self.width) as u64 + self.end_words();
         spare.saturating_sub(last_entry) * smallest / (smallest + self.end_words())
     }
 

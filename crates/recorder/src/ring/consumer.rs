@@ -13,23 +13,26 @@ use scopestats_os::futex;
 
 const MOST_WORDS_PER_WAKE: u64 = 128 << 10;
 
-/// A buffer has one at most. Entries borrow from it, so none is freed while it is being read.
+/// A buffer has only one, ever. Entries borrow from it, so none is freed while it is being read.
 pub struct Consumer {
     queue: Queue<'static>,
     lease: Lease,
     /// What the producer had done by the last [`Self::poll`].
     gap: Gap,
     published: u64,
+    /// The furthest that it has freed. The producer may be writing anywhere before that.
+    freed: u64,
 }
 
 impl Consumer {
-    /// `None` if there is no such buffer, or it has a consumer.
+    /// `None` if there is no such buffer, or it has had a consumer.
     pub fn take(file: &Arc<RingFile>, index: usize) -> Option<Self> {
         let lease = Lease::take(file, index, Side::Consumer)?;
         let queue = lease.buffer.queue();
         Some(Self {
             gap: lease.buffer.latest_gap(),
             published: queue.published(),
+            freed: 0,
             queue,
             lease,
         })
@@ -58,7 +61,8 @@ impl Consumer {
     /// since there is then no telling new entries from those that were read before.
     pub fn entries(&self, position: u64) -> Option<Entries<'_>> {
         let unread = self.published.checked_sub(position)?;
-        let is_held = position >= self.queue.released() && unread <= self.capacity();
+        let is_held =
+            position >= self.freed.max(self.queue.released()) && unread <= self.capacity();
         // SAFETY: the words are published and not yet freed, and freeing them needs `&mut self`.
         is_held.then(|| unsafe { Entries::new(self.queue, position, self.published) })
     }
@@ -83,6 +87,7 @@ impl Consumer {
         // A wake costs as much as a hundred records, so it waits until there is plenty of room.
         let stride = (self.capacity() / 4).min(MOST_WORDS_PER_WAKE);
         let has_crossed = self.queue.released() / stride != cursor.position / stride;
+        self.freed = self.freed.max(cursor.position);
         self.queue.release(cursor.position);
         if has_crossed || cursor.position == self.queue.published() {
             // With the producer's fence: either that side sees the room or this side the flag.
@@ -97,7 +102,7 @@ impl Consumer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ring::{Head, Kind, Producer};
+    use crate::ring::{EntryKind, Head, Producer};
 
     #[test]
     fn each_side_of_a_buffer_has_one_user_at_a_time() {
@@ -110,7 +115,7 @@ mod tests {
             assert!(Producer::take(&file, index).is_none());
             assert!(Consumer::take(&file, index).is_none());
             // SAFETY: the buffer is nearly empty.
-            unsafe { producer.write(Kind::Begin, Head::ROOT, &[], || [time]) };
+            unsafe { producer.write(EntryKind::Begin, Head::ROOT, &[], || [time]) };
             producer.publish();
         }
         consumer.poll();

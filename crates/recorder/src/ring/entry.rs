@@ -11,11 +11,11 @@ pub const MAX_DEPTH: usize = 1 << 12;
 pub const MAX_ENTRY_VALUES: usize = MAX_VALUES + 1;
 pub const MAX_THREAD_NAME: usize = 64;
 
-const _: () = assert!(Kind::SpanBegin.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
+const _: () = assert!(EntryKind::SpanBegin.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
 const _: () = assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum EntryKind {
     /// Time.
     Begin = 1,
     /// Time, the begin's time.
@@ -34,7 +34,7 @@ pub enum Kind {
     Gap,
 }
 
-impl Kind {
+impl EntryKind {
     /// The head and the fields.
     #[inline(always)]
     pub const fn fixed_words(self) -> usize {
@@ -86,7 +86,7 @@ impl Head {
 
     /// The word as it goes into the buffer.
     #[inline(always)]
-    pub fn sealed(self, kind: Kind, value_count: usize) -> u64 {
+    pub fn sealed(self, kind: EntryKind, value_count: usize) -> u64 {
         self.0 | (Self::MARK | (kind as u64) << 28) | (value_count as u64) << 32
     }
 
@@ -116,9 +116,9 @@ impl Head {
     }
 
     #[inline]
-    fn kind(self) -> Option<Kind> {
-        use Kind::*;
-        const KINDS: [Kind; 8] = [Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap];
+    fn kind(self) -> Option<EntryKind> {
+        use EntryKind::*;
+        const KINDS: [EntryKind; 8] = [Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();
         kind.filter(|_| self.0 >> 60 == Self::MARK >> 60)
@@ -128,7 +128,7 @@ impl Head {
 /// An entry as it lies in its buffer.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub head: Head,
     words: &'a [AtomicU64],
 }
@@ -148,7 +148,7 @@ impl<'a> Entry<'a> {
         self.words.len() as u64
     }
 
-    /// One of the fields that [`Kind`] lists.
+    /// One of the fields that [`EntryKind`] lists.
     #[inline]
     pub fn field(&self, index: usize) -> u64 {
         self.words[1 + index].load(Relaxed)
@@ -238,16 +238,14 @@ impl<'a> Entries<'a> {
         }
         let middle = self.position + length as u64;
         let entry = |kind, words: &'a [AtomicU64]| {
-            let head = Head(words.first()?.load(Relaxed));
-            Some(Entry { kind, head, words })
+            let head = Head(words[0].load(Relaxed));
+            Entry { kind, head, words }
         };
-        let begin = entry(
-            Kind::Begin,
-            self.queue.words_at(self.position).get(..length)?,
-        )?;
-        let end = entry(Kind::End, self.queue.words_at(middle).get(..length + 1)?)?;
+        let begin = entry(EntryKind::Begin, self.queue.item_at(self.position, length));
+        let end = entry(EntryKind::End, self.queue.item_at(middle, length + 1));
         let is_alike = (begin.head.0 ^ model.head.0) < u64::from(MAX_SITES);
-        let is_ended = begin.head.0 ^ end.head.0 == (Kind::Begin as u64 ^ Kind::End as u64) << 28;
+        let is_ended =
+            begin.head.0 ^ end.head.0 == (EntryKind::Begin as u64 ^ EntryKind::End as u64) << 28;
         (is_alike && is_ended).then(|| {
             self.position = middle + length as u64 + 1;
             [begin, end]
@@ -262,14 +260,14 @@ mod tests {
     #[test]
     fn each_part_of_a_head_holds_its_largest_value() {
         let head = Head::new(MAX_SITES - 1, MAX_GROUPS - 1).placed(u8::MAX, MAX_DEPTH - 1);
-        let mut words = vec![head.sealed(Kind::Gap, MAX_ENTRY_VALUES)];
+        let mut words = vec![head.sealed(EntryKind::Gap, MAX_ENTRY_VALUES)];
         words.extend(1..SLACK_WORDS as u64);
         let words: Vec<_> = words.into_iter().map(AtomicU64::new).collect();
         let entry = Entry::read(&words).unwrap();
         let head = entry.head;
         assert_eq!((head.site(), head.group()), (MAX_SITES - 1, MAX_GROUPS - 1));
         assert_eq!((head.ring(), head.depth()), (u8::MAX, MAX_DEPTH - 1));
-        assert_eq!((entry.kind, head.has_own_time()), (Kind::Gap, false));
+        assert_eq!((entry.kind, head.has_own_time()), (EntryKind::Gap, false));
         assert_eq!(
             (entry.field(2), entry.values().len()),
             (3, MAX_ENTRY_VALUES)

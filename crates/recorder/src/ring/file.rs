@@ -208,7 +208,6 @@ impl RingFile {
 pub(super) struct Lease {
     /// It is valid only for as long as `_file` is held, so nothing from it may outlive the lease.
     pub buffer: RingBuffer<'static>,
-    side: Side,
     _file: Arc<RingFile>,
 }
 
@@ -220,14 +219,7 @@ impl Lease {
         let was_taken = buffer.segment.is_taken[side as usize].swap(true, Acquire);
         (!was_taken).then(|| Self {
             buffer,
-            side,
             _file: file.clone(),
         })
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.buffer.segment.is_taken[self.side as usize].store(false, Release);
     }
 }

@@ -22,7 +22,7 @@ mod words;
 pub use entry::MAX_ENTRY_VALUES;
 pub(crate) use {
     consumer::Consumer,
-    entry::{Entries, Entry, Head, Kind, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
+    entry::{Entries, Entry, EntryKind, Head, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
     file::{MAX_BUFFERS, RingFile},
     layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse},
     producer::Producer,

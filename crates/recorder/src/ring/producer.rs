@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, fence};
 use std::time::Duration;
 
 use super::buffer::{RingBuffer, Side};
-use super::entry::{Head, Kind};
+use super::entry::{EntryKind, Head};
 use super::file::{Lease, RingFile};
 use super::layout::Gap;
 use super::queue::Queue;
@@ -64,7 +64,7 @@ impl Producer {
     #[inline(always)]
     pub unsafe fn write<const N: usize>(
         &mut self,
-        kind: Kind,
+        kind: EntryKind,
         head: Head,
         values: &[u64],
         fields: impl FnOnce() -> [u64; N],
@@ -113,7 +113,11 @@ impl Producer {
     /// As for [`Self::write`].
     pub unsafe fn write_gap(&mut self, gap: Gap) {
         // SAFETY: the contract is the same.
-        unsafe { self.write(Kind::Gap, gap.first, &[], || [gap.time, gap.tid, gap.lost]) };
+        unsafe {
+            self.write(EntryKind::Gap, gap.first, &[], || {
+                [gap.time, gap.tid, gap.lost]
+            })
+        };
         self.publish();
         let produced = &self.buffer().control.produced;
         produced.lost_written.store(gap.lost, Relaxed);
@@ -128,6 +132,12 @@ impl Producer {
         if !has_room() {
             futex::wait(sleeps, 1, timeout);
         }
+    }
+}
+
+impl Drop for Producer {
+    fn drop(&mut self) {
+        self.buffer().segment.is_taken[Side::Producer as usize].store(false, Release);
     }
 }
 

@@ -68,7 +68,7 @@ impl<'a, W: Word> Queue<'a, W> {
         self.capacity().checked_sub(used).unwrap_or(self.capacity())
     }
 
-    /// The `len` words of an item at `position`, for the producer to fill.
+    /// The `len` words of an item at `position`.
     #[inline(always)]
     pub fn item_at(&self, position: u64, len: usize) -> &'a [W] {
         let start = (position & self.mask) as usize;

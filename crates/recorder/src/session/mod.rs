@@ -13,12 +13,12 @@ pub use self::process::enter;
 use self::profiler::{LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of};
 use crate::abi::{Sampler, Site, Stats};
 use crate::collect;
-use crate::config::{Declarations, Kind, Options};
+use crate::config::{Declarations, Options};
 use crate::record::{self, Run};
 use crate::ring::{MAX_SITES, RingFile, StallTimeout};
 use crate::snapshot::Snapshot;
-use scopestats_model::Writer;
 use scopestats_model::error::{Error, Result};
+use scopestats_model::{Kind, Writer};
 use scopestats_os::{self as os, slot::InLibrary};
 
 fn with_profiler<T>(_: &InLibrary, action: impl FnOnce(&mut Profiler) -> T) -> T {

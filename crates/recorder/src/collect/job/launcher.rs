@@ -18,7 +18,7 @@ const LAUNCH_VARIABLES: [&str; 6] = [
 pub struct Launch {
     pub rank: u32,
     rank_variable: &'static str,
-    /// The same for all ranks, on all nodes.
+    /// All ranks have the same one, on all nodes.
     pub id: String,
     /// Whether no other launch can have that id.
     pub is_unique: bool,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::lines::{Encoder, Lines, count_records};
 use super::output::{Appended, Output};
-use super::writer_thread::{Write, WriterThread};
+use super::writer_thread::{Formatted, WriterThread};
 use super::{CounterValue, Reach, SavedCounts, Sink};
 use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::Record;
@@ -107,13 +107,13 @@ impl Sink for JsonlSink {
             && let Some(spare) = self.spare_lines.pop().or_else(allocate_lines)
         {
             let lines = std::mem::replace(&mut self.lines, spare);
-            thread.submit(Write { batch, lines }, journal.checkpoint.file_len);
+            thread.submit(Formatted { batch, lines }, journal.checkpoint.file_len);
             return self.complete_writes(MOST_AHEAD, journal);
         }
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
         let appended = (self.state != State::Failed).then(|| self.output.append(&lines.text, len));
-        self.lines = self.complete(Write { batch, lines }, appended, journal)?;
+        self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
         Ok(())
     }
 
@@ -162,7 +162,7 @@ impl JsonlSink {
     /// Commits as much of a batch as reached the file. Returns its lines, emptied.
     fn complete(
         &mut self,
-        Write { batch, mut lines }: Write,
+        Formatted { batch, mut lines }: Formatted,
         appended: Option<Appended>,
         journal: &mut Journal,
     ) -> Result<Lines> {

@@ -220,8 +220,9 @@ fn quoted(text: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{Kind, MAX_VALUES};
+    use crate::config::MAX_VALUES;
     use crate::ring::{Head, MAX_THREAD_NAME};
+    use scopestats_model::Kind;
 
     #[test]
     fn the_widest_line_that_the_limits_allow_is_whole() {

@@ -12,7 +12,8 @@ use super::output::{Appended, Output};
 use crate::collect::journal::Batch;
 use scopestats_os as os;
 
-pub struct Write {
+/// A batch with its text.
+pub struct Formatted {
     pub batch: Batch,
     pub lines: Lines,
 }
@@ -20,20 +21,20 @@ pub struct Write {
 #[derive(Default)]
 struct Queues {
     /// With the place in the file of each.
-    waiting: VecDeque<(Write, u64)>,
+    waiting: VecDeque<(Formatted, u64)>,
     /// `None` for a write that was not tried, because an earlier one failed.
-    done: VecDeque<(Write, Option<Appended>)>,
+    done: VecDeque<(Formatted, Option<Appended>)>,
     is_closing: bool,
 }
 
 /// The standard library's lock, which allocates nothing. The two threads never wait at once.
 #[derive(Default)]
-struct Shared {
+struct Channel {
     queues: Mutex<Queues>,
     changed: Condvar,
 }
 
-impl Shared {
+impl Channel {
     fn lock_when(&self, is_ready: impl Fn(&Queues) -> bool) -> MutexGuard<'_, Queues> {
         let queues = self.queues.lock().unwrap_or_else(PoisonError::into_inner);
         (self.changed.wait_while(queues, |it| !is_ready(it)))
@@ -60,7 +61,7 @@ impl Shared {
 }
 
 pub struct WriterThread {
-    shared: Arc<Shared>,
+    channel: Arc<Channel>,
     thread: Option<os::thread::Handle>,
     /// The writes that were submitted and not completed, and their bytes.
     writes: usize,
@@ -70,8 +71,8 @@ pub struct WriterThread {
 impl WriterThread {
     /// The caller has signals blocked, and the thread inherits that.
     pub fn spawn(output: Arc<Output>) -> Option<Self> {
-        let shared = Arc::<Shared>::default();
-        let own = shared.clone();
+        let channel = Arc::<Channel>::default();
+        let own = channel.clone();
         let thread = os::thread::spawn(move || {
             os::heap::wait_when_exhausted();
             let _signals = os::signals::SignalGuard::block();
@@ -80,7 +81,7 @@ impl WriterThread {
             drop((own, output));
         });
         Some(Self {
-            shared,
+            channel,
             thread: Some(thread.ok()?),
             writes: 0,
             bytes: 0,
@@ -92,17 +93,17 @@ impl WriterThread {
     }
 
     /// `file_len` counts the writes that were completed, and no others.
-    pub fn submit(&mut self, write: Write, file_len: u64) {
+    pub fn submit(&mut self, write: Formatted, file_len: u64) {
         let place = file_len + self.bytes;
         self.writes += 1;
         self.bytes += write.lines.text.len() as u64;
-        (self.shared).change(|queues| queues.waiting.push_back((write, place)));
+        (self.channel).change(|queues| queues.waiting.push_back((write, place)));
     }
 
     /// The oldest write, if it is done. Waits for that while more than `most_pending` are pending.
-    pub fn complete(&mut self, most_pending: usize) -> Option<(Write, Option<Appended>)> {
+    pub fn complete(&mut self, most_pending: usize) -> Option<(Formatted, Option<Appended>)> {
         let is_ready = |queues: &Queues| self.writes <= most_pending || !queues.done.is_empty();
-        let (write, appended) = self.shared.lock_when(is_ready).done.pop_front()?;
+        let (write, appended) = self.channel.lock_when(is_ready).done.pop_front()?;
         self.writes -= 1;
         self.bytes -= write.lines.text.len() as u64;
         Some((write, appended))
@@ -111,7 +112,7 @@ impl WriterThread {
 
 impl Drop for WriterThread {
     fn drop(&mut self) {
-        self.shared.change(|queues| queues.is_closing = true);
+        self.channel.change(|queues| queues.is_closing = true);
         if let Some(thread) = self.thread.take() {
             thread.join();
         }
