@@ -276,7 +276,7 @@ int scopestats_summary_scope(const struct scopestats_summary *summary,
                              const char *name,
                              struct scopestats_timing *timing);
 
-// The same for each name in turn, by falling total time. Fails once `index` is past the last.
+// Fills in `timing` for each name in turn, by falling total time. Fails once `index` is past the last.
 SCOPESTATS_API
 int scopestats_summary_scope_at(const struct scopestats_summary *summary,
                                 size_t index,
@@ -303,7 +303,8 @@ size_t scopestats_summary_text(const struct scopestats_summary *summary,
                                char *buffer,
                                size_t size);
 
-// The same for `scopestats summary --json`, in which an unavailable view gives its reason.
+// Copies the output of `scopestats summary --json` as `snprintf` would, and returns its length.
+// `view` names one view, or is NULL for the whole. An unavailable view gives its reason.
 SCOPESTATS_API
 size_t scopestats_summary_json(const struct scopestats_summary *summary,
                                const char *view,
@@ -340,7 +341,8 @@ int scopestats_sweep_model(struct scopestats_sweep *sweep,
                            scopestats_sweep_callback callback,
                            void *context);
 
-// The same for `count` samples: `values[i]` is counted in frame `frames[i]`.
+// Makes histograms of `count` samples: `values[i]` is counted in frame `frames[i]`. It returns and
+// calls `callback` as `scopestats_sweep_model` does.
 SCOPESTATS_API
 int scopestats_sweep_samples(struct scopestats_sweep *sweep,
                              const uint32_t *frames,
@@ -349,7 +351,8 @@ int scopestats_sweep_samples(struct scopestats_sweep *sweep,
                              scopestats_sweep_callback callback,
                              void *context);
 
-// The same for `scopestats capacity` on the file or folder `run`. With the setting `risk`, frames are
+// Does what `scopestats capacity` does for the file or folder `run`. It returns and calls
+// `callback` as `scopestats_sweep_model` does. With the setting `risk`, frames are
 // named `RESOURCE:RING:deadlock`, `stalls` and `stalled_ns`, and each one's number is a size.
 SCOPESTATS_API
 int scopestats_sweep_capacity(struct scopestats_sweep *sweep,
