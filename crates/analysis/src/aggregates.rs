@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::durations::Durations;
 use crate::is_zero;
 use crate::peaks::{Formula, Peak};
-use crate::totals::{Counts, Growth, Open, SiteTotals, ThreadTotals, Totals, Usage};
+use crate::totals::{Counts, Growth, SiteTotals, ThreadTotals, Totals, UnfinishedScope, Usage};
 use crate::tree::{Node, NodeId};
 use scopestats_model::{Catalog, Phase, Site, SiteId, absent_as_null};
 
@@ -183,7 +183,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
             },
         )?;
     }
-    for &Open {
+    for &UnfinishedScope {
         site,
         ring,
         depth,

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::counters::Op;
 use crate::peaks::{Formula, Gauge};
-use crate::totals::{Counts, Open, ThreadTotals, Totals};
+use crate::totals::{Counts, ThreadTotals, Totals, UnfinishedScope};
 use scopestats_model::{ResourceId, Run, SiteId};
 
 /// One figure, across the runs that have it.
@@ -42,7 +42,7 @@ pub struct Member {
     pub run: Run,
     pub counts: Counts,
     pub threads: Vec<ThreadTotals>,
-    pub open: Vec<Open>,
+    pub open: Vec<UnfinishedScope>,
     /// For each resource's last level on each ring.
     pub gauges: Vec<Gauge>,
 }

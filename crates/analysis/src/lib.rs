@@ -1,7 +1,8 @@
 //! Accumulators, and pure functions of what they hold.
 //!
-//! An [`Accumulator`] folds one run's records into [`Totals`]. A [`Job`] merges the totals of several
-//! runs, and [`Summary`] is a job with names in place of ids, ready to print.
+//! [`Pairing`] matches the begins and ends of scopes, and [`SpanPairs`] those of spans. On top of
+//! them an [`Accumulator`] folds one run's records into [`Totals`]. A [`Job`] merges the totals of
+//! several runs, and [`Summary`] is a job with names in place of ids, ready to print.
 
 mod accumulator;
 mod aggregates;
@@ -11,14 +12,14 @@ mod durations;
 mod health;
 mod job;
 mod lanes;
+mod pairing;
 mod peaks;
 mod query;
 mod rows;
 mod sorted;
-mod spans;
+mod span_pairs;
 mod summary;
 pub mod text;
-mod threads;
 mod totals;
 mod tree;
 mod views;
@@ -29,20 +30,15 @@ pub use counters::Op;
 pub use diff::{Change, Diff, FailedShare, TimingChange};
 pub use durations::Durations;
 pub use health::{Level, OpenScope, RunStatus, State, Status};
-pub use job::Member;
-pub use job::{Job, Spread};
+pub use job::{Job, Member, Spread};
 pub use lanes::Lanes;
+pub use pairing::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Reusable, Scope};
 pub use peaks::Formula;
-pub use query::SortKey;
-pub use query::{Query, ViewName};
+pub use query::{Query, SortKey, ViewName};
 pub use rows::{PeakRow, Times, TimingRow};
-pub use spans::MAX_WAITING as MAX_WAITING_SPANS;
-pub use spans::{Half, SpanPairs};
+pub use span_pairs::{Half, SpanPairs};
 pub use summary::Summary;
-pub use threads::{Frame, Held, Threads};
-pub use totals::LAST_LISTED_TID;
-pub use totals::Totals;
-pub use tree::Place;
+pub use totals::{Counts, Totals, UnfinishedScope};
 pub use views::{Rows, UsageRow, View, timings_by_name};
 
 /// The element at `index`, after growing `vector` to hold it.

@@ -5,13 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::counters::Counters;
 use crate::durations::Durations;
+use crate::pairing::{LAST_LISTED_TID, Scope};
 use crate::peaks::Gauges;
 use crate::tree::Tree;
 use crate::{grown, is_zero};
-use scopestats_model::{ABSENT, ResourceId, SiteId, absent_as_null};
-
-/// The threads after this one share one [`ThreadTotals`].
-pub const LAST_LISTED_TID: u64 = 1024;
+use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, absent_as_null};
 
 /// How much a resource grew, over several scopes or tasks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -121,7 +119,7 @@ impl ThreadTotals {
 
 /// A scope that has begun and not ended.
 #[derive(Clone, Debug)]
-pub struct Open {
+pub struct UnfinishedScope {
     pub site: SiteId,
     pub ring: u32,
     pub depth: u32,
@@ -130,6 +128,21 @@ pub struct Open {
     pub children_ns: u64,
     /// Each resource's tail and head at its begin.
     pub held: Vec<(ResourceId, (u64, u64))>,
+}
+
+impl UnfinishedScope {
+    /// With no children and no values.
+    pub fn of<S>(tid: u64, scope: &Scope<S>) -> Self {
+        Self {
+            site: scope.site,
+            ring: scope.ring,
+            depth: scope.depth,
+            tid,
+            ts: scope.ts,
+            children_ns: 0,
+            held: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -172,6 +185,23 @@ impl Default for Counts {
 }
 
 impl Counts {
+    /// Counts all that a record shows without being paired.
+    #[inline(always)]
+    pub fn add(&mut self, record: &Record) {
+        match record.phase {
+            Phase::Begin | Phase::End | Phase::Task | Phase::SpanBegin | Phase::SpanEnd => {
+                self.events += 1;
+                self.note_time(record.ts);
+            }
+            Phase::Counter => self.notices += 1,
+            Phase::Dropped => {
+                self.notices += 1;
+                self.dropped = self.dropped.saturating_add(record.number);
+            }
+            Phase::Aggregate => {}
+        }
+    }
+
     #[inline]
     pub fn note_time(&mut self, ts: u64) {
         if ts != ABSENT {
@@ -208,7 +238,7 @@ pub struct Totals {
     pub counters: Counters,
     /// By tid, and then one for all the unlisted threads.
     pub threads: Vec<ThreadTotals>,
-    pub open: Vec<Open>,
+    pub open: Vec<UnfinishedScope>,
 }
 
 impl Totals {

@@ -6,10 +6,11 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::job::Job;
+use crate::pairing::LAST_LISTED_TID;
 use crate::peaks::{Formula, Gauge};
 use crate::query::{Query, ViewName};
 use crate::rows::{self, TimingRow};
-use crate::totals::{Growth, LAST_LISTED_TID, SiteTotals, ThreadTotals, Usage};
+use crate::totals::{Growth, SiteTotals, ThreadTotals, Usage};
 use scopestats_model::{Catalog, Site};
 
 #[derive(Serialize)]

@@ -106,6 +106,7 @@ impl Catalog {
         self.sites.insert_full(site).0 as SiteId
     }
 
+    #[inline]
     pub fn site(&self, id: SiteId) -> &Site {
         &self.sites[id as usize]
     }
@@ -122,6 +123,7 @@ impl Catalog {
         Some(index as ResourceId)
     }
 
+    #[inline]
     pub fn resource(&self, id: ResourceId) -> &Resource {
         &self.resources[id as usize]
     }

@@ -13,7 +13,7 @@ pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
 pub use names::{STEM, is_trace_name};
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
-    present,
+    elapsed, present,
 };
 pub use requests::{Request, RequestKind, Requests, Schedule};
 pub use rules::{Allocator, Release, Rules};

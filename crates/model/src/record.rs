@@ -13,8 +13,15 @@ pub const UNSAVED: &str = "unsaved";
 /// Ring numbers are below this.
 pub const MAX_RINGS: u32 = 256;
 
+#[inline]
 pub fn present(value: u64) -> Option<u64> {
     (value != ABSENT).then_some(value)
+}
+
+/// The time from one record to another, if both have one.
+#[inline]
+pub fn elapsed(from: u64, to: u64) -> Option<u64> {
+    Some(present(to)?.saturating_sub(present(from)?))
 }
 
 /// For `#[serde(with)]` on a number that may be [`ABSENT`].
@@ -135,6 +142,7 @@ impl Slot {
     }
 
     /// The offset just past its values.
+    #[inline]
     pub fn end(&self) -> usize {
         self.offset + if self.kind == Kind::Ring { 2 } else { 1 }
     }
@@ -154,6 +162,14 @@ impl Slot {
 pub struct Sample<'a> {
     pub slots: &'a [Slot],
     pub values: &'a [u64],
+}
+
+impl<'a> Sample<'a> {
+    /// The resources that the record has values of, each with its tail and head.
+    #[inline]
+    pub fn readings(self) -> impl Iterator<Item = (&'a Slot, (u64, u64))> {
+        (self.slots.iter()).filter_map(move |slot| Some((slot, slot.read(self.values)?)))
+    }
 }
 
 #[cfg(test)]

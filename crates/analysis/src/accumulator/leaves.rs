@@ -5,10 +5,11 @@
 //! [`Accumulator::add`] would leave them.
 
 use super::Accumulator;
+use super::scopes::{add_to_children, place_of};
 use crate::grown;
 use crate::peaks::{Formula, Gauge};
 use crate::totals::{Growth, Usage};
-use scopestats_model::{ABSENT, Kind, Phase, Record, ResourceId, SiteId, Slot};
+use scopestats_model::{ABSENT, Kind, Phase, Record, ResourceId, Sample, SiteId, Slot};
 
 /// A scope's begin and end.
 pub struct Leaf<'a> {
@@ -79,9 +80,11 @@ impl Accumulator {
         leaves: impl Iterator<Item = Leaf<'a>>,
     ) {
         let totals = &mut self.totals;
-        let thread = self.threads.get(model.tid);
-        totals.counts.unpaired += thread.stack.abandon_from(model.depth);
-        let parent = thread.stack.place();
+        let thread = self.pairing.thread(model.tid);
+        while thread.stack.pop_lost(model.depth).is_some() {
+            totals.counts.unpaired += 1;
+        }
+        let parent = place_of(thread.stack.path());
 
         let [rings, levels] = &mut self.watches;
         rings.clear();
@@ -143,15 +146,12 @@ impl Accumulator {
         }
 
         let Some((ts, values)) = last else { return };
-        for slot in slots {
-            let Some((tail, head)) = slot.read(values) else {
-                continue;
-            };
+        for (slot, (tail, head)) in (Sample { slots, values }).readings() {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(model.ring));
-            *grown(&mut thread.marks, index) = head + 1;
+            thread.state.replace(index, head);
             gauge.note_level(head.saturating_sub(tail), ts);
         }
-        thread.stack.add_to_children(sum_ns);
+        add_to_children(thread.stack.path(), sum_ns);
         totals.counts.events += 2 * count;
         totals.counts.note_time(first_ts);
         totals.counts.note_time(ts);
@@ -197,7 +197,7 @@ mod tests {
 
     use super::*;
     use crate::write_aggregates;
-    use scopestats_model::{Catalog, Resource, Sample, Site, Wrap};
+    use scopestats_model::{Catalog, Resource, Site, Wrap};
 
     /// A ring, a level, and a ring that the samples are too short for.
     fn setting() -> (Catalog, Vec<Slot>) {

@@ -2,25 +2,26 @@
 
 mod leaves;
 mod restore;
+mod scopes;
 
+use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
 pub use self::leaves::Leaf;
 use self::leaves::Watch;
+use self::scopes::{LastHeads, ScopeState, Update};
 use crate::counters::{Counters, Op};
-use crate::grown;
-use crate::peaks::Formula;
-use crate::spans::SpanPairs;
-use crate::threads::{Frame, Held, Threads};
-use crate::totals::{Counts, Growth, LAST_LISTED_TID, Totals};
+use crate::pairing::{Closing, Event, LAST_LISTED_TID, Pairing};
+use crate::span_pairs::SpanPairs;
+use crate::totals::{Counts, Totals, UnfinishedScope};
 use crate::tree::{NodeId, Place};
-use scopestats_model::{ABSENT, Phase, Record, Sample, present};
+use scopestats_model::{ABSENT, Phase, Record, Sample, elapsed};
 
 pub struct Accumulator {
     totals: Totals,
-    threads: Threads,
+    pairing: Pairing<ScopeState, LastHeads>,
     spans: SpanPairs,
     /// Records at other times count only towards health.
     window: RangeInclusive<u64>,
@@ -42,7 +43,7 @@ impl Accumulator {
     pub fn within(window: RangeInclusive<u64>) -> Self {
         Self {
             totals: Totals::default(),
-            threads: Threads::default(),
+            pairing: Pairing::default(),
             spans: SpanPairs::default(),
             window,
             counter_bases: Counters::default(),
@@ -57,154 +58,46 @@ impl Accumulator {
         self
     }
 
-    /// Keeps no timings and no call tree.
-    pub fn for_health_alone() -> Self {
-        let mut accumulator = Self::within(RangeInclusive::new(1, 0));
-        accumulator.totals.tree.max_nodes = 0;
-        accumulator
-    }
-
     /// A counter's value goes to [`Self::set_counter`] as well.
     #[inline]
     pub fn add(&mut self, record: &Record, sample: Sample<'_>) {
+        self.totals.counts.add(record);
         match record.phase {
-            Phase::Begin => self.begin(record, sample),
-            Phase::End => self.end(record, sample),
-            Phase::Task => self.task(record, sample),
+            Phase::Begin | Phase::End | Phase::Task => self.scope_or_task(record, sample),
             Phase::SpanBegin | Phase::SpanEnd => self.span(record),
-            Phase::Counter => self.totals.counts.notices += 1,
-            Phase::Dropped => {
-                let counts = &mut self.totals.counts;
-                counts.notices += 1;
-                counts.dropped = counts.dropped.saturating_add(record.number);
-            }
-            Phase::Aggregate => {}
-        }
-    }
-
-    /// Counts an event, and returns whether it is in the window.
-    #[inline]
-    fn admit(&mut self, ts: u64) -> bool {
-        let counts = &mut self.totals.counts;
-        counts.events += 1;
-        counts.note_time(ts);
-        *self.window.start() <= ts && ts <= *self.window.end()
-    }
-
-    #[inline]
-    fn begin(&mut self, record: &Record, sample: Sample<'_>) {
-        let inside = self.admit(record.ts);
-        let thread = self.threads.get(record.tid);
-        self.totals.counts.unpaired += thread.stack.abandon_from(record.depth);
-        let place = self.totals.tree.enter(thread.stack.place(), record.site);
-        let frame = thread.stack.push(record, place);
-        for slot in sample.slots {
-            let Some((tail, head)) = slot.read(sample.values) else {
-                continue;
-            };
-            let (index, gauge) = self
-                .totals
-                .gauges
-                .get(slot.resource, slot.ring(record.ring));
-            *grown(&mut thread.marks, index) = head + 1;
-            *grown(&mut frame.held, slot.resource as usize) = Held {
-                tail,
-                head,
-                serial: frame.serial,
-            };
-            let level = gauge.take(&slot.wrap, (tail, head), record);
-            if inside {
-                gauge.offer(Formula::Observed, level, record);
-            }
+            Phase::Counter | Phase::Dropped | Phase::Aggregate => {}
         }
     }
 
     #[inline]
-    fn end(&mut self, record: &Record, sample: Sample<'_>) {
-        let inside = self.admit(record.ts);
-        let totals = &mut self.totals;
-        let thread = self.threads.get(record.tid);
-        totals.counts.unpaired += thread.stack.abandon_from(record.depth.saturating_add(1));
-        let duration = |frame: &Frame| present(record.dur).or_else(|| elapsed(frame.ts, record.ts));
-        let frame = thread
-            .stack
-            .pop(record, |frame| duration(frame).unwrap_or(0));
-        totals.counts.unpaired += u64::from(frame.is_none());
-
-        let site = grown(&mut totals.scopes, record.site as usize);
-        for slot in sample.slots {
-            let Some((tail, head)) = slot.read(sample.values) else {
-                continue;
-            };
-            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
-            *grown(&mut thread.marks, index) = head + 1;
-            let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
-            let level = gauge.take(&slot.wrap, (tail, head), record);
-            if !inside {
-                continue;
-            }
-            gauge.offer(Formula::Observed, level, record);
-            gauge.offer(Formula::RealOccupancy, level, record);
-            if let Some(frame) = frame
-                && let Some(held) = frame.held.get(slot.resource as usize)
-                && held.serial == frame.serial
-            {
-                let total = ahead_of(held.head);
-                gauge.offer(Formula::ScopeHighWater, ahead_of(held.tail), record);
-                gauge.offer(Formula::ScopeAlloc, total, record);
-                site.ended.grow(slot.resource, Growth::by(total, 0));
-            }
-        }
-        if !inside {
-            return;
-        }
-
-        site.ended.count += 1;
-        let ns = frame.map_or(present(record.dur), duration);
-        let mut self_ns = 0;
-        if let Some(ns) = ns {
-            site.durations.add(ns);
-            if let Some(frame) = frame {
-                self_ns = ns.saturating_sub(frame.children_ns);
-                site.add_self(self_ns);
-            }
-        }
-        if let Some(frame) = frame {
-            totals.tree.add(frame.place, 1, ns.unwrap_or(0), self_ns);
-        }
-        totals.counts.unwound += u64::from(record.unwound);
-        let thread = totals.thread(record.tid);
-        thread.scopes += 1;
-        thread.busy_ns = thread.busy_ns.saturating_add(self_ns);
-    }
-
-    fn task(&mut self, record: &Record, sample: Sample<'_>) {
-        let inside = self.admit(record.ts);
-        let totals = &mut self.totals;
-        let marks = &mut self.threads.get(record.tid).marks;
-        let tasks = &mut grown(&mut totals.scopes, record.site as usize).tasks;
-        for slot in sample.slots {
-            let Some((tail, head)) = slot.read(sample.values) else {
-                continue;
-            };
-            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
-            let earlier_head = std::mem::replace(grown(marks, index), head + 1).checked_sub(1);
-            let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
-            let level = gauge.take(&slot.wrap, (tail, head), record);
-            if inside {
-                gauge.offer(Formula::Observed, level, record);
-                let total = earlier_head.map_or(0, ahead_of);
-                tasks.grow(slot.resource, Growth::by(total, record.number));
-            }
-        }
-        if inside {
-            tasks.count += 1;
-            totals.thread(record.tid).tasks += 1;
-        }
+    fn scope_or_task(&mut self, record: &Record, sample: Sample<'_>) {
+        let thread = self.pairing.thread(record.tid);
+        let mut update = Update {
+            totals: &mut self.totals,
+            last_heads: &mut thread.state,
+            record,
+            sample,
+            is_in_window: *self.window.start() <= record.ts && record.ts <= *self.window.end(),
+        };
+        let Ok(()) = thread.stack.pair(
+            record,
+            #[inline(always)]
+            |event, outer| {
+                match event {
+                    Event::Opened(scope) => update.begin(&mut scope.state, outer),
+                    Event::Closed(_, Closing::EndLost) => update.totals.counts.unpaired += 1,
+                    Event::Closed(scope, closing) => {
+                        update.end((closing == Closing::Paired).then_some(scope), outer);
+                    }
+                    Event::Task => update.task(),
+                    Event::Gap => {}
+                }
+                Ok::<_, Infallible>(())
+            },
+        );
     }
 
     fn span(&mut self, record: &Record) {
-        self.admit(record.ts);
         if let Some((begin, end)) = self.spans.pair(record)
             && self.window.contains(&end.ts)
         {
@@ -257,15 +150,15 @@ impl Accumulator {
     }
 
     fn with_unfinished(&self, mut totals: Totals) -> Totals {
-        totals.open = self.threads.open_scopes();
+        let open = self.pairing.open_scopes();
+        totals.open = Vec::from_iter(open.map(|(tid, scope, _)| UnfinishedScope {
+            children_ns: scope.state.children_ns,
+            held: scope.state.values.to_vec(),
+            ..UnfinishedScope::of(tid, scope)
+        }));
         let counts = &mut totals.counts;
         counts.unpaired_spans = counts.unpaired_spans.saturating_add(self.spans.unpaired());
         counts.evicted_spans = counts.evicted_spans.saturating_add(self.spans.evicted());
         totals
     }
-}
-
-#[inline]
-fn elapsed(from: u64, to: u64) -> Option<u64> {
-    Some(present(to)?.saturating_sub(present(from)?))
 }

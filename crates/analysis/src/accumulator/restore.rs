@@ -1,13 +1,14 @@
 //! Takes `aggregate` lines back in, as if their records had been seen.
 
 use super::Accumulator;
+use super::scopes::place_of;
 use crate::aggregates::{Aggregate, Named, Timed};
 use crate::grown;
+use crate::pairing::Pairing;
 use crate::peaks::Peak;
-use crate::threads::{Held, Threads};
 use crate::totals::{Growth, SiteTotals, Usage};
 use crate::tree::{Place, ROOT};
-use scopestats_model::{Phase, Record, ResourceId};
+use scopestats_model::{Record, ResourceId};
 
 const KINDS: [&str; 9] = [
     "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_counts",
@@ -104,24 +105,16 @@ impl Accumulator {
                 children_ns,
                 held,
             } => {
-                let stack = &mut self.threads.get(tid).stack;
-                let place = totals.tree.enter(stack.place(), site);
-                let frame = stack.push(
-                    &Record {
-                        phase: Phase::Begin,
-                        depth,
-                        ts,
-                        ..*record
-                    },
-                    place,
-                );
-                frame.children_ns = children_ns;
-                for (name, (tail, head)) in held {
-                    *grown(&mut frame.held, resource(&name)? as usize) = Held {
-                        tail,
-                        head,
-                        serial: frame.serial,
-                    };
+                let begin = Record {
+                    depth,
+                    ts,
+                    ..*record
+                };
+                let (scope, outer) = self.pairing.thread(tid).stack.push(&begin);
+                scope.state.place = totals.tree.enter(place_of(outer), site);
+                scope.state.children_ns = children_ns;
+                for (name, tail_and_head) in held {
+                    scope.state.values.set(resource(&name)?, tail_and_head);
                 }
             }
             Aggregate::Counts(counts) => totals.counts.merge(&counts),
@@ -131,6 +124,6 @@ impl Accumulator {
 
     /// For a gap that may hold any thread's begins and ends, after which no scope is known to be open.
     pub fn forget_open_scopes(&mut self) {
-        self.threads = Threads::default();
+        self.pairing = Pairing::default();
     }
 }

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
-use crate::{Level, MAX_WAITING_SPANS, OpenScope, RunStatus, State, Status};
+use crate::health::{Level, OpenScope, RunStatus, State, Status};
+use crate::span_pairs::MAX_WAITING as MAX_WAITING_SPANS;
 use scopestats_model::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.

@@ -11,6 +11,7 @@ mod thread;
 mod track;
 mod unsampled;
 
+use std::convert::Infallible;
 use std::io;
 
 use foldhash::HashSet;
@@ -24,8 +25,10 @@ pub use track::{Step, Track};
 use self::lifetimes::TaskSpans;
 use self::thread::{Key, Movers, Thread, View};
 use self::unsampled::Unsampled;
-use scopestats_analysis::{Accumulator, Job, RunStatus, State, Status};
-use scopestats_model::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample, SiteId, Slot};
+use scopestats_analysis::{
+    Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
+};
+use scopestats_model::{Catalog, Kind, Phase, Record, ResourceId, Run, SiteId, Slot};
 use scopestats_reader::{Entry, Sink};
 
 /// About 2 GiB, with all that is derived from them.
@@ -49,18 +52,11 @@ pub struct Recording {
     has_task_records: bool,
 }
 
-struct Health(Accumulator);
-
-impl Default for Health {
-    fn default() -> Self {
-        Self(Accumulator::for_health_alone())
-    }
-}
-
 /// The run that is being read.
 #[derive(Default)]
 struct Reading {
-    health: Health,
+    counts: Counts,
+    pairing: Pairing,
     threads: Map<u64, Thread>,
     /// For each ring, the first thread whose record had its values.
     first_seen: Map<Key, (u64, Slot)>,
@@ -74,6 +70,8 @@ struct Reading {
     has_task_spans: bool,
     /// A scope was deeper than the scopes recorded around it.
     has_hidden_scopes: bool,
+    /// A scope lacks its begin or its end, and no gap in its thread explains that.
+    has_unpaired_scopes: bool,
     /// The dropped records whose place in a thread is known.
     located_drops: u64,
 }
@@ -125,12 +123,8 @@ impl Allocations {
 
     fn follow(&mut self, entry: &Entry<'_>) {
         let (record, reading) = (entry.record, &mut self.reading);
+        let level = reading.pair(record);
         let thread = reading.threads.entry(record.tid).or_default();
-        if record.phase == Phase::Begin {
-            let is_deeper = record.depth != NO_DEPTH && record.depth > thread.open_scopes;
-            reading.has_hidden_scopes |= is_deeper && !thread.has_gap;
-            thread.open_scopes += 1;
-        }
         reading.has_tasks |= record.phase == Phase::Task;
         let is_chosen_ring = self.ring.is_none_or(|it| it == record.ring);
         for slot in entry.sample.slots {
@@ -146,7 +140,7 @@ impl Allocations {
                 }
                 (Kind::Ring, Some(sample)) if is_chosen_ring => {
                     (reading.first_seen.entry(key)).or_insert_with(|| (record.tid, slot.clone()));
-                    let (level, has_gap) = (thread.open_scopes, thread.has_gap);
+                    let has_gap = thread.has_gap;
                     let track = thread.track(slot, record.ring, sample.0);
                     track.observe(sample);
                     if !has_gap {
@@ -159,15 +153,12 @@ impl Allocations {
                     if is_chosen_ring {
                         reading.unsampled.entry(key).or_default().add(record);
                     }
-                    thread.skip(key, record.phase);
+                    thread.skip(key, record.phase, level);
                 }
                 _ => {}
             }
         }
-        if record.phase == Phase::End {
-            thread.open_scopes = thread.open_scopes.saturating_sub(1);
-        }
-        if thread.open_scopes == 0 {
+        if reading.pairing.thread(record.tid).stack.path().is_empty() {
             // A lone thread's tracks stay whole, which spares it the work at each scope.
             thread.shrink(
                 |key| reading.first_seen[&key].0 != record.tid,
@@ -184,6 +175,36 @@ impl Allocations {
 }
 
 impl Reading {
+    /// Returns the level of the record's scope: 1 for an outermost one, and 0 for none.
+    fn pair(&mut self, record: &Record) -> u32 {
+        let has_gap = || self.threads.get(&record.tid).is_some_and(|it| it.has_gap);
+        let (stack, mut level) = (&mut self.pairing.thread(record.tid).stack, 0);
+        let Ok(()) = stack.pair(record, |event, outer| {
+            level = outer.len() as u32 + u32::from(record.phase != Phase::Task);
+            match event {
+                Event::Opened(scope) if scope.depth >= level => {
+                    self.has_hidden_scopes |= !has_gap()
+                }
+                Event::Closed(_, Closing::BeginLost | Closing::EndLost) => {
+                    self.has_unpaired_scopes |= !has_gap();
+                }
+                _ => {}
+            }
+            Ok::<_, Infallible>(())
+        });
+        level
+    }
+
+    /// The totals that a run's status rests on.
+    fn totals(&self) -> Totals {
+        let open = self.pairing.open_scopes();
+        Totals {
+            counts: self.counts,
+            open: Vec::from_iter(open.map(|(tid, scope, _)| UnfinishedScope::of(tid, scope))),
+            ..Totals::default()
+        }
+    }
+
     /// One track for each ring, by key, with the thread that it follows.
     fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, Track)> {
         let mut by_ring = Map::<_, Vec<_>>::default();
@@ -227,6 +248,8 @@ impl Reading {
             Some(Doubt::LostAnywhere)
         } else if self.has_hidden_scopes {
             Some(Doubt::Filtered)
+        } else if self.has_unpaired_scopes {
+            Some(Doubt::LostAnywhere)
         } else if status.dropped > 0 || status.error.is_some() {
             Some(Doubt::Lost)
         } else {
@@ -245,7 +268,7 @@ impl Sink for Allocations {
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let record = entry.record;
-        self.reading.health.0.add(record, Sample::default());
+        self.reading.counts.add(record);
         if self.reading.has_task_spans {
             self.reading.spans.follow(record);
         }
@@ -270,7 +293,7 @@ impl Sink for Allocations {
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
         let mut reading = std::mem::take(&mut self.reading);
         let mut job = Job::default();
-        job.add(run.clone(), std::mem::take(&mut reading.health).0.finish());
+        job.add(run.clone(), reading.totals());
         let status = &Status::of(&job, catalog).runs[0];
         let doubt = reading.doubt(&run, status);
 

@@ -43,7 +43,6 @@ pub(super) enum View {
 
 #[derive(Default)]
 pub(super) struct Thread {
-    pub open_scopes: u32,
     /// It has lost records, so its later ones are not followed.
     pub has_gap: bool,
     /// By key.
@@ -77,9 +76,8 @@ impl Thread {
         }
     }
 
-    /// Takes a record that has no values.
-    pub fn skip(&mut self, key: Key, phase: Phase) {
-        let level = self.open_scopes;
+    /// Takes a record that has no values. `level` is that of its scope.
+    pub fn skip(&mut self, key: Key, phase: Phase, level: u32) {
         match self.view(key) {
             View::Unsampled(skipped) => skipped.add(phase),
             View::Idle(idle) => idle.skipped.add(phase),
@@ -98,8 +96,8 @@ impl Thread {
         }
     }
 
-    /// Of the tracks that `may_shrink`, shrinks those that have seen no movement, and drops the others
-    /// unless they are `to_keep`.
+    /// Saves memory on each track that `may_shrink`. One that has seen no movement is made small,
+    /// and any other is dropped unless it is `to_keep`.
     pub fn shrink(
         &mut self,
         may_shrink: impl Fn(Key) -> bool,

@@ -12,9 +12,9 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
-use self::thread::{Output, Thread, clipped};
+use self::thread::{Output, ThreadTrack, clipped};
 use crate::timeline::RECORD_STEP;
-use scopestats_analysis::{Half, Job, LAST_LISTED_TID, Lanes, Op, SpanPairs};
+use scopestats_analysis::{Half, Job, Lanes, Op, Pairing, SpanPairs};
 use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, ResourceId, Run, present};
 use scopestats_reader::{Entry, Sink};
 
@@ -30,7 +30,8 @@ struct Process {
     now: u64,
     /// The largest time of any record.
     last: u64,
-    threads: HashMap<u64, Thread>,
+    pairing: Pairing,
+    threads: HashMap<u64, ThreadTrack>,
     /// The time and the value that each counter track had last when the range started.
     first_values: BTreeMap<Uuid, (u64, u64)>,
     gauges: HashMap<(ResourceId, u32), Uuid>,
@@ -100,7 +101,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     tid: self.last_id,
                     name,
                 };
-                new.insert(Thread::new(self.packets.track(track)?))
+                new.insert(ThreadTrack::new(self.packets.track(track)?))
             }
         };
         let out = &mut Output {
@@ -108,11 +109,14 @@ impl<'a, W: Write> Perfetto<'a, W> {
             catalog: entry.catalog,
             range,
         };
-        thread.record(entry.record, ts, out)?;
-        if tid > LAST_LISTED_TID {
-            thread.shrink();
-        }
-        Ok(())
+        let record = &Record {
+            ts,
+            ..*entry.record
+        };
+        let stack = &mut self.process.pairing.thread(tid).stack;
+        stack.pair(record, |event, outer| {
+            thread.write(record, (event, outer), out)
+        })
     }
 
     fn value(&mut self, track: Uuid, ts: u64, value: u64) -> io::Result<()> {
@@ -130,10 +134,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
     }
 
     fn resources(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
-        for slot in entry.sample.slots {
-            let Some((tail, head)) = slot.read(entry.sample.values) else {
-                continue;
-            };
+        for (slot, (tail, head)) in entry.sample.readings() {
             let ring = slot.ring(entry.record.ring);
             let track = match self.process.gauges.entry((slot.resource, ring)) {
                 Occupied(known) => *known.get(),
@@ -217,6 +218,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
         let Process {
             track: parent,
             last,
+            pairing,
             mut threads,
             first_values,
             pairs,
@@ -233,12 +235,9 @@ impl<W: Write> Sink for Perfetto<'_, W> {
             catalog,
             range,
         };
-        let mut threads: Vec<_> = (threads.iter_mut())
-            .filter(|(_, it)| it.has_open_scopes())
-            .collect();
-        threads.sort_unstable_by_key(|(tid, _)| **tid);
-        for (_, thread) in threads {
-            thread.write_begins(last, out)?;
+        for (tid, scope, outer) in pairing.open_scopes() {
+            let thread = threads.get_mut(&tid).expect("its begin made its track");
+            thread.write_begins(outer, Some(scope), last, out)?;
         }
         for (track, (ts, value)) in first_values {
             if ts < *range.start() {

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use super::Window;
-use super::threads::Step;
 use crate::timeline::resources::{self, Exit, Origin, Reading};
 use crate::timeline::{Gauge, Group, Plot, Resources, Track};
-use scopestats_analysis::{Held, LAST_LISTED_TID, grown};
+use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, grown};
 use scopestats_model::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
 
 pub struct Gauges {
@@ -59,18 +58,17 @@ impl Gauges {
         resources.samples.len() as u32 - 1
     }
 
-    pub fn read(&mut self, record: &Record, values: Sample<'_>, mut step: Step<'_>) {
+    pub fn read(&mut self, record: &Record, values: Sample<'_>, mut event: Event<'_, BeginValues>) {
+        // The values are another scope's, whose own event follows.
+        if matches!(event, Event::Closed(_, Closing::EndLost)) {
+            return;
+        }
         let mut added = None;
-        for slot in values.slots {
-            let Some((tail, head)) = slot.read(values.values) else {
-                continue;
-            };
+        for (slot, (tail, head)) in values.readings() {
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let (index, level) = (self.index(slot, record.ring), ahead_of(tail));
-            let resource = slot.resource as usize;
-            if let Step::Opens(frame) = &mut step {
-                let serial = frame.serial;
-                *grown(&mut frame.held, resource) = Held { tail, head, serial };
+            if let Event::Opened(scope) = &mut event {
+                scope.state.set(slot.resource, (tail, head));
             }
             if record.ts < *self.window.0.start() {
                 let latest = self.before.entry(index).or_insert((*record, level));
@@ -85,12 +83,11 @@ impl Gauges {
             let sample = *added.get_or_insert_with(|| self.add_sample(record));
             let gauge = &mut self.resources.gauges[index];
             gauge.readings.push(Reading { sample, level });
-            if let Step::Closes(frame) = step
+            if let Event::Closed(scope, _) = event
                 && slot.kind == Kind::Ring
-                && let Some(held) = frame.held.get(resource)
-                && held.serial == frame.serial
+                && let Some((first_tail, first_head)) = scope.state.get(slot.resource)
             {
-                let figures = [ahead_of(held.tail), level, ahead_of(held.head)];
+                let figures = [ahead_of(first_tail), level, ahead_of(first_head)];
                 gauge.exits.push(Exit { sample, figures });
                 let (count, largest) = gauge.by_site.entry(record.site).or_default();
                 *count += 1;

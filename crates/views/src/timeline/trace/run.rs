@@ -11,7 +11,7 @@ use super::{Budgets, Window};
 use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
 use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
-use scopestats_analysis::Op;
+use scopestats_analysis::{Event, Op};
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 
@@ -85,8 +85,9 @@ impl RunBuilder {
         }
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => {
-                let step = self.threads.step(record)?;
-                self.gauges.read(record, entry.sample, step);
+                let read_values =
+                    |event: Event<'_, _>| self.gauges.read(record, entry.sample, event);
+                self.threads.record(record, read_values)?;
             }
             Phase::SpanBegin | Phase::SpanEnd => {
                 self.threads.close_gap(record);

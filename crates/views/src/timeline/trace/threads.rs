@@ -8,8 +8,8 @@ use super::activity::Activity;
 use super::spans::Loose;
 use crate::timeline::merge::merge_row;
 use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
-use scopestats_analysis::{Frame, LAST_LISTED_TID, Place, Threads, grown};
-use scopestats_model::{NO_DEPTH, Phase, Record, present};
+use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Scope, grown};
+use scopestats_model::Record;
 
 #[derive(Default)]
 struct Listed {
@@ -74,9 +74,17 @@ impl Shelves {
         }
     }
 
-    fn scope(&mut self, tid: u64, depth: u32, slice: Slice, is_outermost: bool) -> io::Result<()> {
+    fn add_scope(
+        &mut self,
+        tid: u64,
+        scope: &Scope<BeginValues>,
+        (end, ending): (u64, Ending),
+        is_outermost: bool,
+    ) -> io::Result<()> {
+        let mut slice = Slice::new(scope.ts, end, scope.site);
+        slice.ending = ending;
         if tid <= LAST_LISTED_TID {
-            self.put(tid, slice, |it| it.by_depth.entry(depth).or_default());
+            self.put(tid, slice, |it| it.by_depth.entry(scope.depth).or_default());
         } else if self.window.meets(slice.start, slice.end) {
             self.others.push(slice, 0);
             self.size += 1;
@@ -93,29 +101,15 @@ impl Shelves {
     }
 }
 
-/// What a record did to its thread's stack.
-pub enum Step<'a> {
-    Opens(&'a mut Frame),
-    Closes(&'a Frame),
-    Neither,
-}
-
 pub struct ThreadLanes {
-    stacks: Threads,
+    pairing: Pairing<BeginValues>,
     shelves: Shelves,
-}
-
-fn scope(start: u64, end: u64, site: u32, ending: Ending) -> Slice {
-    Slice {
-        ending,
-        ..Slice::new(start, end, site)
-    }
 }
 
 impl ThreadLanes {
     pub fn new(window: Window) -> Self {
         Self {
-            stacks: Threads::default(),
+            pairing: Pairing::default(),
             shelves: Shelves {
                 activity: Activity::new(window.clone()),
                 window,
@@ -151,52 +145,42 @@ impl ThreadLanes {
         self.shelves.close_gap(record.tid, record.ts);
     }
 
-    /// Takes a begin, an end or a task.
-    pub fn step(&mut self, record: &Record) -> io::Result<Step<'_>> {
+    /// Takes a begin, an end or a task, and passes its events on to `listener`.
+    pub fn record(
+        &mut self,
+        record: &Record,
+        mut listener: impl FnMut(Event<'_, BeginValues>),
+    ) -> io::Result<()> {
         let &Record { tid, ts, site, .. } = record;
         let shelves = &mut self.shelves;
         shelves.close_gap(tid, ts);
-        if record.phase == Phase::Task {
-            let mut task = Slice::new(ts, ts, site);
-            task.id = record.number;
-            shelves.put(tid, task, |it| &mut it.tasks);
-            return Ok(Step::Neither);
-        }
-
-        let stack = &mut self.stacks.get(tid).stack;
-        let is_end = record.phase == Phase::End;
-        let lost_from = record.depth.saturating_add(is_end.into());
-        while let Some(lost) = stack.abandon_innermost(lost_from) {
-            let (depth, slice) = (lost.depth, scope(lost.ts, ts, lost.site, Ending::EndLost));
-            shelves.scope(tid, depth, slice, stack.open() == 0)?;
-        }
-        if !is_end {
-            return Ok(Step::Opens(stack.push(record, Place::default())));
-        }
-
-        let open = stack.open();
-        let Some(frame) = stack.pop(record, |_| 0) else {
-            let start = ts.saturating_sub(present(record.dur).unwrap_or(0));
-            let depth = Some(record.depth).filter(|&it| it != NO_DEPTH);
-            let slice = scope(start, ts, site, Ending::BeginLost);
-            shelves.scope(tid, depth.unwrap_or(open as u32), slice, false)?;
-            return Ok(Step::Neither);
-        };
-        let ending = match record.unwound {
-            true => Ending::Unwound,
-            false => Ending::Whole,
-        };
-        shelves.scope(
-            tid,
-            frame.depth,
-            scope(frame.ts, ts, site, ending),
-            open == 1,
-        )?;
-        Ok(Step::Closes(frame))
+        self.pairing.thread(tid).stack.pair(record, |event, outer| {
+            match event {
+                Event::Closed(scope, closing) => {
+                    let ending = match closing {
+                        Closing::Paired if record.unwound => Ending::Unwound,
+                        Closing::Paired => Ending::Whole,
+                        Closing::BeginLost => Ending::BeginLost,
+                        Closing::EndLost => Ending::EndLost,
+                    };
+                    // A scope whose begin is lost may overlap others that were outermost.
+                    let is_outermost = outer.is_empty() && closing != Closing::BeginLost;
+                    shelves.add_scope(tid, scope, (ts, ending), is_outermost)?;
+                }
+                Event::Task => {
+                    let mut task = Slice::new(ts, ts, site);
+                    task.id = record.number;
+                    shelves.put(tid, task, |it| &mut it.tasks);
+                }
+                Event::Opened(_) | Event::Gap => {}
+            }
+            listener(event);
+            Ok(())
+        })
     }
 
     pub fn has_open_scopes(&self) -> bool {
-        self.stacks.open_scopes().into_iter().next().is_some()
+        self.pairing.open_scopes().next().is_some()
     }
 
     pub fn size(&self) -> usize {
@@ -219,11 +203,8 @@ impl ThreadLanes {
     /// What is still open lasts until `end`. `width` is that of the latest merge, or 0.
     pub fn finish(self, end: u64, width: u64) -> io::Result<(Vec<Track>, Activity)> {
         let mut shelves = self.shelves;
-        let mut previous_tid = None;
-        for open in self.stacks.open_scopes() {
-            let is_outermost = previous_tid.replace(open.tid) != Some(open.tid);
-            let slice = scope(open.ts, end, open.site, Ending::Open);
-            shelves.scope(open.tid, open.depth, slice, is_outermost)?;
+        for (tid, scope, outer) in self.pairing.open_scopes() {
+            shelves.add_scope(tid, scope, (end, Ending::Open), outer.is_empty())?;
         }
         (0..shelves.listed.len() as u64).for_each(|tid| shelves.close_gap(tid, end));
 
