@@ -41,7 +41,7 @@ impl Change {
         }
     }
 
-    /// For a counter, which writes no line until it is first counted.
+    /// Takes a missing old figure as 0, since a counter writes no line until it is first counted.
     pub fn since_zero(self) -> Self {
         Self::between(Some(self.old.unwrap_or(0)), self.new, Some)
     }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::is_zero;
-use crate::job::{Job, Member};
+use crate::job::{Job, JobMember};
 use crate::peaks::Gauge;
 use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
@@ -45,7 +45,7 @@ pub struct OpenScope<'a> {
 
 /// How much of a resource was in use on its latest record.
 #[derive(Serialize)]
-pub struct Level<'a> {
+pub struct LastLevel<'a> {
     pub resource: &'a str,
     pub ring: Option<u32>,
     #[serde(skip)]
@@ -97,12 +97,12 @@ pub struct RunStatus<'a> {
     pub skipped_lines: u64,
     pub skipped: &'a [Damage],
     pub unknown_phase_records: u64,
-    pub last_levels: Vec<Level<'a>>,
+    pub last_levels: Vec<LastLevel<'a>>,
 }
 
 impl<'a> RunStatus<'a> {
-    fn of(member: &'a Member, catalog: &'a Catalog) -> Self {
-        let Member { run, counts, .. } = member;
+    fn of(member: &'a JobMember, catalog: &'a Catalog) -> Self {
+        let JobMember { run, counts, .. } = member;
         let requests = run.requests.as_deref();
         let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
         let written = run.number("total").unwrap_or(0).saturating_sub(dropped);
@@ -135,7 +135,7 @@ impl<'a> RunStatus<'a> {
         let misuse = misuse.into_iter().flatten();
         let level = |gauge: &Gauge| {
             let (resource, ring) = (catalog.resource(gauge.resource), gauge.ring);
-            Level {
+            LastLevel {
                 resource: &resource.name,
                 ring: (resource.kind == Kind::Ring).then_some(ring),
                 unit: resource.unit.as_deref(),
@@ -250,7 +250,7 @@ impl<'a> Status<'a> {
 }
 
 /// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.
-fn latest_time(member: &Member, state: State) -> u64 {
+fn latest_time(member: &JobMember, state: State) -> u64 {
     let start = (member.run.number("start_unix_ns")).filter(|_| state == State::Running);
     let age = start.and_then(|it| (UNIX_EPOCH.elapsed().ok()?.as_nanos() as u64).checked_sub(it));
     member.counts.last_ts.max(age.unwrap_or(0))

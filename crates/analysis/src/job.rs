@@ -21,7 +21,7 @@ pub struct Spread {
 }
 
 #[derive(Clone, Copy)]
-struct Tally {
+struct SpreadSums {
     runs: u64,
     min: u64,
     sum: u128,
@@ -37,17 +37,17 @@ pub enum Figure {
     Counter(String, Op),
 }
 
-/// What stays apart when a run is merged with others.
-pub struct Member {
+/// One run of a job, with the figures that are not merged with the other runs'.
+pub struct JobMember {
     pub run: Run,
     pub counts: Counts,
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
-    /// For each resource's last level on each ring.
+    /// These give each resource's last level on each ring.
     pub gauges: Vec<Gauge>,
 }
 
-impl Member {
+impl JobMember {
     /// Whether there are records, and nothing to place them in time by.
     pub fn lacks_times(&self) -> bool {
         self.run.is_summary_mode() || self.counts.events > 0 && self.counts.duration_ns().is_none()
@@ -57,15 +57,15 @@ impl Member {
 #[derive(Default)]
 pub struct Job {
     pub totals: Totals,
-    pub members: Vec<Member>,
+    pub members: Vec<JobMember>,
     /// Empty while there is one run.
-    tallies: HashMap<Figure, Tally>,
+    spreads: HashMap<Figure, SpreadSums>,
 }
 
 impl Job {
     pub fn add(&mut self, run: Run, mut totals: Totals) {
         let index = self.members.len();
-        self.members.push(Member {
+        self.members.push(JobMember {
             run,
             counts: totals.counts,
             threads: std::mem::take(&mut totals.threads),
@@ -77,20 +77,20 @@ impl Job {
             return;
         }
         if index == 1 {
-            tally(&mut self.tallies, &self.totals, 0);
+            add_to_spreads(&mut self.spreads, &self.totals, 0);
         }
-        tally(&mut self.tallies, &totals, index);
+        add_to_spreads(&mut self.spreads, &totals, index);
         self.totals.merge(&totals, index as u32);
     }
 
     pub fn spread(&self, figure: &Figure) -> Option<Spread> {
-        let &Tally {
+        let &SpreadSums {
             runs,
             min,
             sum,
             max,
             worst,
-        } = self.tallies.get(figure)?;
+        } = self.spreads.get(figure)?;
         let worst_rank = self.members[worst].run.number("rank");
         Some(Spread {
             runs,
@@ -117,21 +117,21 @@ impl Job {
     }
 }
 
-fn tally(tallies: &mut HashMap<Figure, Tally>, totals: &Totals, run: usize) {
+fn add_to_spreads(spreads: &mut HashMap<Figure, SpreadSums>, totals: &Totals, run: usize) {
     let mut add = |figure, value: u64| {
-        let first = Tally {
+        let first = SpreadSums {
             runs: 0,
             min: value,
             sum: 0,
             max: value,
             worst: run,
         };
-        let tally = tallies.entry(figure).or_insert(first);
-        tally.runs += 1;
-        tally.sum += u128::from(value);
-        tally.min = tally.min.min(value);
-        if value > tally.max {
-            (tally.max, tally.worst) = (value, run);
+        let sums = spreads.entry(figure).or_insert(first);
+        sums.runs += 1;
+        sums.sum += u128::from(value);
+        sums.min = sums.min.min(value);
+        if value > sums.max {
+            (sums.max, sums.worst) = (value, run);
         }
     };
     let scopes = totals

@@ -27,19 +27,19 @@ mod views;
 pub use accumulator::{Accumulator, Leaf};
 pub use aggregates::write_aggregates;
 pub use counters::Op;
-pub use diff::{Change, Diff, FailedShare, TimingChange};
+pub use diff::{Change, Diff};
 pub use durations::Durations;
-pub use health::{Level, OpenScope, RunStatus, State, Status};
-pub use job::{Job, Member, Spread};
-pub use lanes::Lanes;
+pub use health::{RunStatus, State, Status};
+pub use job::{Job, JobMember};
+pub use lanes::LanePacker;
 pub use pairing::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Reusable, Scope};
 pub use peaks::Formula;
 pub use query::{Query, SortKey, ViewName};
-pub use rows::{PeakRow, Times, TimingRow};
-pub use span_pairs::{Half, SpanPairs};
+pub use rows::Times;
+pub use span_pairs::{SpanPairs, SpanRecord};
 pub use summary::Summary;
 pub use totals::{Counts, Totals, UnfinishedScope};
-pub use views::{Rows, UsageRow, View, timings_by_name};
+pub use views::timings_by_name;
 
 /// The element at `index`, after growing `vector` to hold it.
 #[inline]

@@ -35,7 +35,7 @@ pub struct Peak {
     pub value: u64,
     #[serde(skip)]
     pub site: SiteId,
-    /// Its index in the job.
+    /// The run's index in the job.
     #[serde(skip)]
     pub run: u32,
     pub phase: Phase,
@@ -50,7 +50,7 @@ pub struct Gauge {
     pub resource: ResourceId,
     pub ring: u32,
     /// The least value that would be a new peak, by [`Formula`].
-    bars: [u64; 4],
+    thresholds: [u64; 4],
     /// Head less tail on the latest record, or [`ABSENT`], and that record's time.
     pub last: u64,
     pub last_ts: u64,
@@ -73,7 +73,7 @@ impl Gauge {
 
     #[inline]
     pub fn offer(&mut self, formula: Formula, value: u64, record: &Record) {
-        if value >= self.bars[formula as usize] {
+        if value >= self.thresholds[formula as usize] {
             self.raise(formula, value, record);
         }
     }
@@ -107,7 +107,7 @@ impl Gauge {
             .peak(formula)
             .is_none_or(|known| peak.value > known.value)
         {
-            self.bars[formula as usize] = peak.value.saturating_add(1);
+            self.thresholds[formula as usize] = peak.value.saturating_add(1);
             self.peaks[formula as usize] = Some(peak);
         }
     }
@@ -154,7 +154,7 @@ impl Gauges {
         self.gauges.push(Gauge {
             resource,
             ring,
-            bars: [0; 4],
+            thresholds: [0; 4],
             last: ABSENT,
             last_ts: 0,
             reversed: 0,
@@ -169,20 +169,20 @@ impl Gauges {
         used.map(|&number| &self.gauges[number as usize - 1])
     }
 
-    /// Those that have a peak.
+    /// The gauges that have a peak.
     pub fn iter(&self) -> impl Iterator<Item = &Gauge> {
         (self.in_order()).filter(|gauge| gauge.peak(Formula::Observed).is_some())
     }
 
-    /// Those that have a last level. That belongs to health, so no window or reset hides it.
+    /// The gauges that have a last level. It belongs to health, so no window or reset hides it.
     pub fn sampled(&self) -> impl Iterator<Item = &Gauge> {
         self.in_order().filter(|gauge| gauge.last != ABSENT)
     }
 
-    /// Without the peaks.
+    /// The same gauges at the same indices, without their peaks.
     pub fn emptied(&self) -> Self {
         let empty = |it: &Gauge| Gauge {
-            bars: [0; 4],
+            thresholds: [0; 4],
             peaks: [None; 4],
             ..*it
         };
@@ -196,7 +196,7 @@ impl Gauges {
         for theirs in other.iter() {
             let (_, ours) = self.get(theirs.resource, theirs.ring);
             ours.note_level(theirs.last, theirs.last_ts);
-            // It goes on through a reset, so the later count includes the earlier.
+            // This count goes on through a reset, so the later one includes the earlier.
             ours.reversed = ours.reversed.max(theirs.reversed);
             for formula in Formula::ALL {
                 if let Some(&peak) = theirs.peak(formula) {

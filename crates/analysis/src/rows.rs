@@ -12,7 +12,7 @@ use scopestats_model::{Catalog, Kind, Phase, Site, Wrap, present};
 
 /// One formula's peak, and the record that reached it.
 #[derive(Serialize)]
-pub struct Reached<'a> {
+pub struct FormulaPeak<'a> {
     pub peak: u64,
     /// The peak over the capacity of the run that reached it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,12 +40,12 @@ pub struct PeakRow<'a> {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_lower_bound: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub scope_high_water: Option<Reached<'a>>,
+    pub scope_high_water: Option<FormulaPeak<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub real_occupancy: Option<Reached<'a>>,
+    pub real_occupancy: Option<FormulaPeak<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub scope_alloc: Option<Reached<'a>>,
-    pub observed: Reached<'a>,
+    pub scope_alloc: Option<FormulaPeak<'a>>,
+    pub observed: FormulaPeak<'a>,
     /// Of the observed peak.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Spread>,
@@ -62,7 +62,7 @@ impl<'a> PeakRow<'a> {
         };
         let reached = |formula| {
             let peak = gauge.peak(formula)?;
-            Some(Reached {
+            Some(FormulaPeak {
                 peak: peak.value,
                 share: (capacity(peak.run).filter(|&capacity| capacity > 0))
                     .map(|capacity| peak.value as f64 / capacity as f64),
@@ -113,7 +113,7 @@ pub struct TimingRow<'a> {
     pub name: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<&'a str>,
-    /// The same three, as the trace has them.
+    /// The site as the trace has it. A view may cut a prefix off `name`.
     #[serde(skip)]
     pub source: &'a Site,
     pub count: u64,

@@ -18,8 +18,9 @@ const MAX_RECENT: usize = 14_336;
 /// A processor may read its clock a little before it sees another's hand-over.
 const SKEW_NS: u64 = 200;
 
+/// One half of a span: its begin or its end.
 #[derive(Clone, Copy)]
-pub struct Half {
+pub struct SpanRecord {
     pub site: SiteId,
     pub is_begin: bool,
     /// The low bits of the thread's id, which keep this structure at 32 bytes.
@@ -29,7 +30,7 @@ pub struct Half {
     pub parent_id: u64,
 }
 
-impl Half {
+impl SpanRecord {
     /// The two as begin and end, if they can be one span.
     fn with(self, other: Self) -> Option<(Self, Self)> {
         let (begin, end) = if self.is_begin {
@@ -52,7 +53,7 @@ impl Half {
     }
 }
 
-impl Keyed for Half {
+impl Keyed for SpanRecord {
     type Key = (u64, bool, u64);
 
     fn key(&self) -> Self::Key {
@@ -63,16 +64,16 @@ impl Keyed for Half {
 #[derive(Default)]
 pub struct SpanPairs {
     /// The usual case: a recent half, and the only one that waits under its id.
-    recent: HashMap<u64, Half>,
-    /// The rest. A reused id has several when one thread's batch runs ahead of another's.
-    sorted: SortedList<Half>,
+    recent: HashMap<u64, SpanRecord>,
+    /// The other waiting halves. A reused id has several when one thread's batch runs ahead of another's.
+    sorted: SortedList<SpanRecord>,
     evicted: u64,
 }
 
 impl SpanPairs {
     /// Returns the begin and the end, if `record` completes a span.
-    pub fn pair(&mut self, record: &Record) -> Option<(Half, Half)> {
-        let half = Half {
+    pub fn pair(&mut self, record: &Record) -> Option<(SpanRecord, SpanRecord)> {
+        let half = SpanRecord {
             site: record.site,
             is_begin: record.phase == Phase::SpanBegin,
             thread: record.tid as u16,
@@ -106,7 +107,7 @@ impl SpanPairs {
     }
 
     /// The first end after a begin, or the last begin before an end.
-    fn take_nearest(&mut self, half: Half) -> Option<(Half, Half)> {
+    fn take_nearest(&mut self, half: SpanRecord) -> Option<(SpanRecord, SpanRecord)> {
         let key = (half.id, !half.is_begin, half.ts);
         let mut nearest = [self.sorted.last_until(key), self.sorted.first_from(key)];
         if half.is_begin {
@@ -145,8 +146,8 @@ impl SpanPairs {
             }
         }
 
-        let leaks = |half: &&Half| leaking.contains(&half.site);
-        let mut ages: Vec<_> = sample().filter(leaks).map(Half::age_order).collect();
+        let leaks = |half: &&SpanRecord| leaking.contains(&half.site);
+        let mut ages: Vec<_> = sample().filter(leaks).map(SpanRecord::age_order).collect();
         let eighth = ages.len() / 8;
         let (_, &mut youngest, _) = ages.select_nth_unstable(eighth);
         let before = self.sorted.len();
@@ -159,7 +160,7 @@ impl SpanPairs {
     }
 
     /// The begins that have found no end.
-    pub fn open(&self) -> impl Iterator<Item = Half> {
+    pub fn open(&self) -> impl Iterator<Item = SpanRecord> {
         let halves = self.recent.values().chain(self.sorted.iter());
         halves.filter(|half| half.is_begin).copied()
     }

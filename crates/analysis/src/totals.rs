@@ -131,7 +131,7 @@ pub struct UnfinishedScope {
 }
 
 impl UnfinishedScope {
-    /// With no children and no values.
+    /// Leaves out the time of its children and its values, which only an accumulator knows.
     pub fn of<S>(tid: u64, scope: &Scope<S>) -> Self {
         Self {
             site: scope.site,
@@ -158,7 +158,7 @@ pub struct Counts {
     /// Begins whose end must be lost, and ends with no begin.
     pub unpaired: u64,
     pub unpaired_spans: u64,
-    /// Those of them that were given up because too many were waiting for their other half.
+    /// The unpaired span records that were given up because too many were waiting.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub evicted_spans: u64,
     pub unwound: u64,

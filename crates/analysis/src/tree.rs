@@ -36,7 +36,7 @@ impl Node {
 
 /// Where a scope's time goes.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct TreePosition {
     pub node: NodeId,
     /// The tree was full, so `node` is the nearest ancestor, and takes this scope's time as its own.
     pub folded: bool,
@@ -63,10 +63,10 @@ impl Default for Tree {
 
 impl Tree {
     #[inline(always)]
-    pub fn enter(&mut self, parent: Place, site: SiteId) -> Place {
+    pub fn enter(&mut self, parent: TreePosition, site: SiteId) -> TreePosition {
         match self.nodes[parent.node as usize].recent {
             _ if parent.folded => parent,
-            (recent, node) if recent == site && node != ROOT => Place {
+            (recent, node) if recent == site && node != ROOT => TreePosition {
                 node,
                 folded: false,
             },
@@ -75,11 +75,11 @@ impl Tree {
     }
 
     #[inline(never)]
-    fn look_up(&mut self, parent: NodeId, site: SiteId) -> Place {
+    fn look_up(&mut self, parent: NodeId, site: SiteId) -> TreePosition {
         let node = match self.children.get(&(parent, site)) {
             Some(&node) => node,
             None if self.is_full() => {
-                return Place {
+                return TreePosition {
                     node: parent,
                     folded: true,
                 };
@@ -96,16 +96,16 @@ impl Tree {
             }
         };
         self.nodes[parent as usize].recent = (site, node);
-        Place {
+        TreePosition {
             node,
             folded: false,
         }
     }
 
     #[inline]
-    pub fn add(&mut self, place: Place, count: u64, total_ns: u64, self_ns: u64) {
-        let node = &mut self.nodes[place.node as usize];
-        if place.folded {
+    pub fn add(&mut self, position: TreePosition, count: u64, total_ns: u64, self_ns: u64) {
+        let node = &mut self.nodes[position.node as usize];
+        if position.folded {
             node.add(0, 0, self_ns)
         } else {
             node.add(count, total_ns, self_ns)
@@ -136,16 +136,16 @@ impl Tree {
     }
 
     /// Adds a node of another tree, given where its parent went. Returns where it went.
-    pub fn graft(&mut self, parent: Place, node: &Node) -> Place {
-        let place = self.enter(parent, node.site);
-        self.add(place, node.count, node.total_ns, node.self_ns);
-        place
+    pub fn graft(&mut self, parent: TreePosition, node: &Node) -> TreePosition {
+        let position = self.enter(parent, node.site);
+        self.add(position, node.count, node.total_ns, node.self_ns);
+        position
     }
 
     pub fn merge(&mut self, other: &Self) {
-        let mut places = vec![Place::default()];
+        let mut positions = vec![TreePosition::default()];
         for (_, node) in other.nodes() {
-            places.push(self.graft(places[node.parent as usize], node));
+            positions.push(self.graft(positions[node.parent as usize], node));
         }
     }
 

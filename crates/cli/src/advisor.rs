@@ -9,15 +9,15 @@ use scopestats_capacity::{self as capacity, Question};
 use scopestats_compute::options::Request;
 use scopestats_compute::{Options, Unwatched};
 use scopestats_model::{Catalog, Kind, Run};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 use scopestats_views::capacity::panel;
 
-/// These keep the panel a small part of the report's time and memory.
+/// These limits keep the panel a small part of the report's time and memory.
 const MOST_RECORDS: u64 = 2_000_000;
 const EFFORT: u64 = 1 << 28;
 
 pub struct Advisor {
-    /// Or why it was given up.
+    /// An error says why the panel was given up.
     allocations: Result<Allocations, &'static str>,
     records: u64,
     /// Whether this run has a ring resource, and whether any had.
@@ -69,7 +69,7 @@ impl Advisor {
     }
 }
 
-impl Sink for Advisor {
+impl Visitor for Advisor {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let resources = run.meta.iter().flat_map(|meta| meta.resources());
         self.is_following = resources.map(|it| it.kind).any(|it| it == Kind::Ring);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::watch::{self, Engine};
+use crate::engine::{self, EngineArgs};
 use crate::{Failure, console, load};
 use scopestats_capacity::question::{self, DEFAULT_HEADROOM, Sizes};
 use scopestats_capacity::{self as capacity, Question};
@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    engine: Engine,
+    engine: EngineArgs,
     #[command(flatten)]
     rules: RuleArgs,
 }
@@ -97,13 +97,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
     load::stream(&load::inputs(&args.runs)?, &mut catalog, &mut allocations)?;
     (allocations.recordings.iter()).for_each(|it| load::warn_of_losses(&it.run));
-    let answer = watch::follow("replaying", |it| {
+    let answer = engine::follow("replaying", |it| {
         capacity::answer(&question, &allocations, &catalog, &options, it)
     })?;
     match args.json {
         true => console::print_json(&answer)?,
         false => console::print(|out, style| write_capacity(out, &answer, has_sizes, style))?,
     }
-    watch::exit_unless(answer.complete);
+    engine::exit_unless(answer.complete);
     Ok(())
 }

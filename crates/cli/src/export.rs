@@ -9,7 +9,7 @@ use crate::range::{Bound, Range, bound};
 use crate::{Failure, console, output};
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::{Catalog, Run};
-use scopestats_reader::{self as reader, Entry, Input, Sink};
+use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_views::export::{
     Csv, Parquet, Perfetto, TableFormat, Tabular, Within, with_distinct_columns, write_folded,
 };
@@ -102,7 +102,7 @@ fn table<F: TableFormat>(
     let table = Tabular::<F>::new(out, &resources)?;
     let mut rows = Within::new(table, job, range.bounds.clone());
     load::stream(inputs, catalog, &mut rows)?;
-    rows.sink.finish()?;
+    rows.visitor.finish()?;
     Ok(rows.passed == 0)
 }
 
@@ -112,14 +112,14 @@ fn folded(inputs: &[Input], range: &Range, path: &Path) -> Result<(), Failure> {
         false => (range.bounds.clone(), 0..=u64::MAX),
     };
     let fresh = || Accumulator::within(times.clone()).with_every_path();
-    let mut sink = ByRecord {
+    let mut visitor = ByRecord {
         loader: Loader::new(&fresh),
         records,
         next: 0,
     };
     let mut catalog = Catalog::default();
-    load::stream(inputs, &mut catalog, &mut sink)?;
-    let job = sink.loader.finish();
+    load::stream(inputs, &mut catalog, &mut visitor)?;
+    let job = visitor.loader.finish();
     range.check(&job)?;
     let stacks = job.totals.tree.walk();
     if !range.is_all() && stacks.iter().all(|(_, stack)| stack.count == 0) {
@@ -139,7 +139,7 @@ struct ByRecord<'a> {
     next: u64,
 }
 
-impl Sink for ByRecord<'_> {
+impl Visitor for ByRecord<'_> {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let number = self.next;
         self.next += 1;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::engine::{self, TiledEngineArgs};
 use crate::results::Results;
-use crate::watch::{self, TiledEngine};
 use crate::{Failure, console, load};
 use scopestats_analysis::text::units::counted;
 use scopestats_compute::Options;
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "log")]
     linear: bool,
     #[command(flatten)]
-    engine: TiledEngine,
+    engine: TiledEngineArgs,
     #[command(flatten)]
     results: Results,
 }
@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let dt = frame_ns.map_or(1.0, |ns| ns as f64 / 1e9);
     // Programs count on the form of the JSON, so only people get a scale that suits the samples.
     let is_free = !args.linear && !args.results.has_json();
-    let outcome = watch::follow("binning", |watcher| {
+    let outcome = engine::follow("binning", |watcher| {
         let mut bin = |log| samples::bin(&args.of, samples, dt, &options(log), watcher);
         match bin(args.log) {
             Ok(even) if is_free && even.complete && is_squeezed(&even) => bin(true),

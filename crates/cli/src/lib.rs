@@ -4,6 +4,7 @@ mod advisor;
 mod capacity;
 mod console;
 mod diff;
+mod engine;
 mod export;
 mod histogram;
 mod load;
@@ -18,7 +19,6 @@ mod sweep;
 mod swim_lane;
 mod timeline;
 mod values;
-mod watch;
 
 use std::process::ExitCode;
 
@@ -69,7 +69,7 @@ enum Command {
 pub fn main() -> ExitCode {
     // SAFETY: no thread has been started yet.
     unsafe {
-        watch::skip_display_probe();
+        engine::skip_display_probe();
     }
     let outcome = match Cli::parse().command {
         Command::Summary(args) => summary::run(args),

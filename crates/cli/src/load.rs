@@ -9,7 +9,7 @@ use crate::console::{Progress, warn};
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op};
 use scopestats_model::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
-use scopestats_reader::{self as reader, Entry, Input, Sink};
+use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
 pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
@@ -43,24 +43,24 @@ pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<(), Failur
     }
 }
 
-/// Reads every input into `sink`, behind one progress bar.
+/// Reads every input into `visitor`, behind one progress bar.
 pub fn stream(
     inputs: &[Input],
     catalog: &mut Catalog,
-    sink: &mut impl Sink,
+    visitor: &mut impl Visitor,
 ) -> Result<(), reader::Error> {
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
-    (inputs.iter()).try_for_each(|input| read_one(input, catalog, sink, &progress))
+    (inputs.iter()).try_for_each(|input| read_one(input, catalog, visitor, &progress))
 }
 
 pub fn read_one(
     input: &Input,
     catalog: &mut Catalog,
-    sink: &mut impl Sink,
+    visitor: &mut impl Visitor,
     progress: &Progress,
 ) -> Result<(), reader::Error> {
     let done = progress.position();
-    reader::read(input, catalog, sink, |bytes| progress.set(done + bytes))
+    reader::read(input, catalog, visitor, |bytes| progress.set(done + bytes))
 }
 
 /// `fresh` makes each run's accumulator.
@@ -128,6 +128,7 @@ pub fn warn_of_losses(run: &Run) {
     }
 }
 
+/// Adds up each run that it visits, and merges them into a job.
 pub struct Loader<'a> {
     job: Job,
     accumulator: Accumulator,
@@ -161,13 +162,8 @@ impl<'a> Loader<'a> {
 
     #[cold]
     fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        let Entry {
-            catalog,
-            record,
-            sample,
-            extra,
-        } = *entry;
-        for aggregate in extra.iter().flat_map(|extra| &extra.aggregates) {
+        let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
+        for aggregate in entry.rare_keys.iter().flat_map(|keys| &keys.aggregates) {
             let resources = || sample.slots.iter().map(|slot| slot.resource);
             let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
             let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
@@ -175,30 +171,25 @@ impl<'a> Loader<'a> {
                 .restore(record, aggregate, named)
                 .map_err(damaged)?;
         }
-        if extra.is_some_and(|extra| extra.reason.as_deref() == Some(UNSAVED)) {
+        if entry.reason() == Some(UNSAVED) {
             self.accumulator.forget_open_scopes();
         }
-        if let Some(name) = extra.and_then(|extra| extra.thread.as_ref()) {
+        if let Some(name) = entry.thread_name() {
             self.accumulator.name_thread(record.tid, name);
         }
         if record.phase == Phase::Counter {
-            let op = Op::named(extra.and_then(|extra| extra.op.as_deref()));
-            self.accumulator.set_counter(
-                catalog.site(record.site).label(),
-                op,
-                record.number,
-                record.ts,
-            );
+            let (name, op) = (catalog.site(record.site).label(), Op::named(entry.op()));
+            (self.accumulator).set_counter(name, op, record.number, record.ts);
         }
         Ok(())
     }
 }
 
-impl Sink for Loader<'_> {
+impl Visitor for Loader<'_> {
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         self.accumulator.add(entry.record, entry.sample);
-        if entry.extra.is_some() || entry.record.phase == Phase::Counter {
+        if entry.rare_keys.is_some() || entry.record.phase == Phase::Counter {
             self.unusual(entry)?;
         }
         Ok(())

@@ -33,8 +33,10 @@ pub fn write(
         )
     };
     match outcome {
-        Err(Error::Sink(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        Err(Error::Sink(error)) => Err(format!("cannot write {}: {error}", path.display()).into()),
+        Err(Error::Visitor(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(Error::Visitor(error)) => {
+            Err(format!("cannot write {}: {error}", path.display()).into())
+        }
         other => Ok(other?),
     }
 }

@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     last.map_or(Ok(()), |error| Err(error.into()))
 }
 
-/// Those that have rings.
+/// The traces under `run` that have rings beside them.
 fn traces_of(run: &Path) -> Result<Vec<PathBuf>, Failure> {
     if run == Path::new("-") {
         return Err("recovery needs the run's own files, and can't read standard input".into());

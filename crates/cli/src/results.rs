@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use crate::{Failure, console, output, watch};
+use crate::{Failure, console, engine, output};
 use scopestats_compute::Outcome;
 use scopestats_views::sweep::{self, Figure, Units};
 
@@ -64,7 +64,7 @@ impl Results {
                 }?)
             })?;
         }
-        watch::exit_unless(outcome.complete);
+        engine::exit_unless(outcome.complete);
         Ok(())
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::Failure;
+use crate::engine::{self, TiledEngineArgs};
 use crate::results::Results;
-use crate::watch::{self, TiledEngine};
 use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_RUNS, Shard, Source};
 use scopestats_nets::{Model, simulate};
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
     shard: Option<Shard>,
     #[command(flatten)]
-    engine: TiledEngine,
+    engine: TiledEngineArgs,
     #[command(flatten)]
     results: Results,
 }
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let in_model = |error: Failure| format!("{}: {error}", args.model.display());
     let model = read(&args.model).map_err(in_model)?;
-    let outcome = watch::follow("simulating", |watcher| simulate(&model, &options, watcher));
+    let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
     args.results
         .show(&title(&args.model, &options), &outcome, None)

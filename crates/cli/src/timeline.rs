@@ -11,7 +11,7 @@ use crate::{Failure, values};
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::{Catalog, Run};
-use scopestats_reader::{self as reader, Entry, Input, Sink};
+use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_views::timeline::{Builder, Targets, Timeline, Window};
 
 #[derive(clap::Args)]
@@ -86,7 +86,7 @@ pub struct Drawn {
 }
 
 impl Drawn {
-    /// For when the rest is written: a script must not take a part for the whole.
+    /// Fails if any run was left out, so that a script does not take a part for the whole.
     pub fn outcome(&self) -> Result<(), Failure> {
         match self.unread.len() as u64 {
             0 => Ok(()),
@@ -118,7 +118,7 @@ fn load(
         load::refuse_to_overwrite(&inputs, output)?;
     }
 
-    let mut sink = All {
+    let mut visitor = DrawingPass {
         loader: Loader::new(&fresh),
         builder,
         advisor,
@@ -126,20 +126,20 @@ fn load(
     let mut catalog = Catalog::default();
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
     for input in &inputs {
-        match load::read_one(input, &mut catalog, &mut sink, &progress) {
+        match load::read_one(input, &mut catalog, &mut visitor, &progress) {
             Ok(()) => {}
             Err(error @ reader::Error::Input { .. }) => {
                 unread.push(error.to_string());
-                sink.loader.take_run();
-                sink.builder.abandon_run();
-                sink.advisor.iter_mut().for_each(Advisor::abandon_run);
+                visitor.loader.take_run();
+                visitor.builder.abandon_run();
+                visitor.advisor.iter_mut().for_each(Advisor::abandon_run);
             }
             Err(error) => return Err(error.into()),
         }
     }
     drop(progress);
 
-    let job = sink.loader.finish();
+    let job = visitor.loader.finish();
     let fatal = unread.pop_if(|_| job.members.is_empty());
     for reason in &unread {
         warn(&format!("{reason}; left out"));
@@ -148,21 +148,22 @@ fn load(
         return Err(reason.into());
     }
     Ok(Drawn {
-        timeline: sink.builder.finish(&job),
+        timeline: visitor.builder.finish(&job),
         job,
         catalog,
-        advisor: sink.advisor,
+        advisor: visitor.advisor,
         unread,
     })
 }
 
-struct All<'a> {
+/// Gives each record to all that a picture or a page is made from.
+struct DrawingPass<'a> {
     advisor: Option<Advisor>,
     loader: Loader<'a>,
     builder: Builder,
 }
 
-impl Sink for All<'_> {
+impl Visitor for DrawingPass<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.advisor.as_mut().map_or(Ok(()), |it| it.start_run(run))
     }

@@ -29,7 +29,7 @@ impl Site {
         }
     }
 
-    /// With no source location.
+    /// A site that has a name and no source location.
     pub fn named(name: &str) -> Self {
         Self {
             name: Some(name.into()),

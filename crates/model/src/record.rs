@@ -167,7 +167,7 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// The resources that the record has values of, each with its tail and head.
     #[inline]
-    pub fn readings(self) -> impl Iterator<Item = (&'a Slot, (u64, u64))> {
+    pub fn iter(self) -> impl Iterator<Item = (&'a Slot, (u64, u64))> {
         (self.slots.iter()).filter_map(move |slot| Some((slot, slot.read(self.values)?)))
     }
 }

@@ -77,9 +77,9 @@ pub struct Requests {
     pub conversations: IndexMap<Box<str>, Conversation>,
     /// Every request, in `list` or not.
     pub count: u64,
-    /// Those that aiperf counts: all but the warm-up and the overflowed ones.
+    /// The requests that aiperf counts: all but the warm-up and the overflowed ones.
     pub measured: u64,
-    /// These two are among the measured ones. aiperf calls both errors.
+    /// Cancelled and failed requests are among the measured ones. aiperf calls both errors.
     pub cancelled: u64,
     pub failed: u64,
     pub schedule: Schedule,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::values::{Parsed, choice, size, switch};
 
-/// With this, no sum of a trace's allocations overflows.
+/// Below this limit, no sum of a trace's allocations overflows.
 const LARGEST: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

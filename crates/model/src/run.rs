@@ -37,7 +37,7 @@ impl Meta {
         value.as_bool().or_else(|| Some(value.as_f64()? != 0.0))
     }
 
-    /// The same for a run and its copies, and for no other run.
+    /// A key that a run shares with its copies, and with no other run.
     pub fn process(&self) -> Option<String> {
         // As a double, since a copy may have been through jq.
         let started = self.number("start_unix_ns")? as f64;
@@ -105,7 +105,7 @@ impl Meta {
         *self.capacities(resource).get(ring as usize)?
     }
 
-    /// Those that the host declared, or simpler's. Rules that don't read count as not declared.
+    /// The rules that the host declared, or simpler's. Unreadable rules count as not declared.
     pub fn rules(&self, resource: &str) -> Rules {
         let of = |allocator, release| Rules {
             allocator: Some(allocator),

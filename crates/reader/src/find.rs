@@ -5,16 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use crate::inputs::uncompressed_name;
-use crate::{Error, Input, Problem, aiperf};
+use crate::aiperf;
+use crate::error::{Error, Problem};
+use crate::input::{Found, Input, uncompressed_name};
 use scopestats_model::{Meta, STEM, is_trace_name};
-
-#[derive(Default)]
-pub struct Found {
-    pub inputs: Vec<Input>,
-    /// The names of a folder's other traces: those of earlier jobs, and the user's copies.
-    pub left_out: Vec<String>,
-}
 
 /// `run` is a file, a folder or `-`.
 pub fn find(run: &Path) -> Result<Found, Error> {

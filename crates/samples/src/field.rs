@@ -4,8 +4,8 @@ use std::io;
 
 use scopestats_analysis::SpanPairs;
 use scopestats_compute::check_memory;
-use scopestats_model::{ABSENT, Catalog, Phase, Run, SiteId, present};
-use scopestats_reader::{Entry, Sink};
+use scopestats_model::{ABSENT, Catalog, Phase, Run, SiteId, elapsed, present};
+use scopestats_reader::{Entry, Visitor};
 
 /// The field that is not a resource. No resource can have this name.
 pub const DURATION: &str = "dur";
@@ -59,15 +59,14 @@ impl Field {
             Phase::End => Some((record.site, record.ts, present(record.dur)?)),
             Phase::SpanBegin | Phase::SpanEnd => {
                 let (begin, end) = self.spans.pair(record)?;
-                let duration = present(end.ts)?.saturating_sub(present(begin.ts)?);
-                Some((begin.site, end.ts, duration))
+                Some((begin.site, end.ts, elapsed(begin.ts, end.ts)?))
             }
             _ => None,
         }
     }
 }
 
-impl Sink for Field {
+impl Visitor for Field {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let Some((site, time, value)) = self.sample(entry) else {
             return Ok(());

@@ -5,7 +5,7 @@
 //! [`Accumulator::add`] would leave them.
 
 use super::Accumulator;
-use super::scopes::{add_to_children, place_of};
+use super::scopes::{add_to_children, position_of};
 use crate::grown;
 use crate::peaks::{Formula, Gauge};
 use crate::totals::{Growth, Usage};
@@ -33,73 +33,73 @@ impl Leaf<'_> {
     }
 }
 
-/// One resource, with its peaks so far as bars to pass.
-pub(super) struct Watch {
+/// One resource, with its peaks so far as thresholds to pass.
+pub(super) struct PeakCheck {
     offset: usize,
     resource: ResourceId,
-    bars: [i64; 4],
+    thresholds: [i64; 4],
 }
 
-impl Watch {
-    fn copy_bars(&mut self, gauge: &Gauge) {
-        self.bars = Formula::ALL.map(|formula| match gauge.peak(formula) {
+impl PeakCheck {
+    fn copy_thresholds(&mut self, gauge: &Gauge) {
+        self.thresholds = Formula::ALL.map(|formula| match gauge.peak(formula) {
             Some(peak) => peak.value.min(i64::MAX as u64) as i64,
             None => i64::MIN,
         });
     }
 
-    /// Returns whether any figure passes its bar, or a head is behind its tail. A figure below 0
+    /// Returns whether any figure passes its threshold, or a head is behind its tail. A figure below 0
     /// stands for 0.
     #[inline(always)]
     fn take(&self, [first, last]: [(u64, u64); 2], usage: &mut Usage) -> bool {
         let ahead = |from: u64, to: u64| to.wrapping_sub(from) as i64;
-        let bar = |formula: Formula| self.bars[formula as usize];
+        let threshold = |formula: Formula| self.thresholds[formula as usize];
         let grew = ahead(first.1, last.1);
         if grew > 0 {
             usage.grow(self.resource, Growth::by(grew as u64, 0));
         }
-        // Unsigned, a level below 0 passes any bar. With no peak yet, the other figures pass theirs.
-        let passes = |(tail, head), formula| ahead(tail, head) as u64 > bar(formula) as u64;
+        // Unsigned, a level below 0 passes any threshold. With no peak yet, the other figures pass theirs.
+        let passes = |(tail, head), formula| ahead(tail, head) as u64 > threshold(formula) as u64;
         // The observed peak is at least the one at an end, so the end need not be held against it.
         passes(first, Formula::Observed)
             || passes(last, Formula::RealOccupancy)
-            || ahead(first.0, last.1) > bar(Formula::ScopeHighWater)
-            || grew > bar(Formula::ScopeAlloc)
+            || ahead(first.0, last.1) > threshold(Formula::ScopeHighWater)
+            || grew > threshold(Formula::ScopeAlloc)
     }
 }
 
 impl Accumulator {
-    /// Adds leaves that have the thread, depth and ring of `model`, and `width` values each. The
+    /// Adds leaves that have the thread, depth and ring of `template`, and `width` values each. The
     /// accumulator must have no window, and the slots must wrap at 64 bits.
     #[inline(always)]
     pub fn add_leaves<'a>(
         &mut self,
-        model: &Record,
+        template: &Record,
         slots: &[Slot],
         width: usize,
         leaves: impl Iterator<Item = Leaf<'a>>,
     ) {
         let totals = &mut self.totals;
-        let thread = self.pairing.thread(model.tid);
-        while thread.stack.pop_lost(model.depth).is_some() {
+        let thread = self.pairing.thread(template.tid);
+        while thread.stack.pop_lost(template.depth).is_some() {
             totals.counts.unpaired += 1;
         }
-        let parent = place_of(thread.stack.path());
+        let parent = position_of(thread.stack.path());
 
-        let [rings, levels] = &mut self.watches;
+        let [rings, levels] = &mut self.peak_checks;
         rings.clear();
         levels.clear();
         for slot in slots.iter().filter(|slot| slot.end() <= width) {
-            let mut watch = Watch {
+            let mut check = PeakCheck {
                 offset: slot.offset,
                 resource: slot.resource,
-                bars: [0; 4],
+                thresholds: [0; 4],
             };
-            watch.copy_bars(totals.gauges.get(slot.resource, slot.ring(model.ring)).1);
+            check.copy_thresholds(totals.gauges.get(slot.resource, slot.ring(template.ring)).1);
             if slot.kind == Kind::Ring {
-                rings.push(watch)
+                rings.push(check)
             } else {
-                levels.push(watch)
+                levels.push(check)
             }
         }
 
@@ -108,28 +108,28 @@ impl Accumulator {
             let ([began, ended], [begin, end]) = (leaf.ts, leaf.values);
             let (begin, end) = (&begin[..width], &end[..width]);
             let site = grown(&mut totals.scopes, leaf.site as usize);
-            let mut take = |watch: &mut Watch, ends: [(u64, u64); 2], ring| {
-                if watch.take(ends, &mut site.ended) {
+            let mut take = |check: &mut PeakCheck, ends: [(u64, u64); 2], ring| {
+                if check.take(ends, &mut site.ended) {
                     raise(
-                        watch,
-                        totals.gauges.get(watch.resource, ring).1,
+                        check,
+                        totals.gauges.get(check.resource, ring).1,
                         ends,
-                        model,
+                        template,
                         leaf.site,
                         leaf.ts,
                     );
                 }
             };
-            for watch in &mut *rings {
-                let (tail, head) = (watch.offset, watch.offset + 1);
+            for check in &mut *rings {
+                let (tail, head) = (check.offset, check.offset + 1);
                 take(
-                    watch,
+                    check,
                     [(begin[tail], begin[head]), (end[tail], end[head])],
-                    model.ring,
+                    template.ring,
                 );
             }
-            for watch in &mut *levels {
-                take(watch, [(0, begin[watch.offset]), (0, end[watch.offset])], 0);
+            for check in &mut *levels {
+                take(check, [(0, begin[check.offset]), (0, end[check.offset])], 0);
             }
 
             // Without a clock both are absent, and this is 0.
@@ -139,15 +139,15 @@ impl Accumulator {
                 site.durations.add(ns);
                 site.add_self(ns);
             }
-            let place = totals.tree.enter(parent, leaf.site);
-            totals.tree.add(place, 1, ns, ns);
+            let position = totals.tree.enter(parent, leaf.site);
+            totals.tree.add(position, 1, ns, ns);
             (count, sum_ns, first_ts) = (count + 1, sum_ns.wrapping_add(ns), first_ts.min(began));
             last = Some((ended, end));
         }
 
         let Some((ts, values)) = last else { return };
-        for (slot, (tail, head)) in (Sample { slots, values }).readings() {
-            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(model.ring));
+        for (slot, (tail, head)) in (Sample { slots, values }).iter() {
+            let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(template.ring));
             thread.state.replace(index, head);
             gauge.note_level(head.saturating_sub(tail), ts);
         }
@@ -155,7 +155,7 @@ impl Accumulator {
         totals.counts.events += 2 * count;
         totals.counts.note_time(first_ts);
         totals.counts.note_time(ts);
-        let thread = totals.thread(model.tid);
+        let thread = totals.thread(template.tid);
         thread.scopes += count;
         thread.busy_ns = thread.busy_ns.saturating_add(sum_ns);
     }
@@ -163,10 +163,10 @@ impl Accumulator {
 
 #[cold]
 fn raise(
-    watch: &mut Watch,
+    check: &mut PeakCheck,
     gauge: &mut Gauge,
     [first, last]: [(u64, u64); 2],
-    model: &Record,
+    template: &Record,
     site: SiteId,
     ts: [u64; 2],
 ) {
@@ -174,7 +174,7 @@ fn raise(
         phase,
         site,
         ts,
-        ..*model
+        ..*template
     };
     let (begin, end) = (record(Phase::Begin, ts[0]), record(Phase::End, ts[1]));
     gauge.reversed += u64::from(first.1 < first.0) + u64::from(last.1 < last.0);
@@ -187,7 +187,7 @@ fn raise(
         &end,
     );
     gauge.offer(Formula::ScopeAlloc, last.1.saturating_sub(first.1), &end);
-    watch.copy_bars(gauge);
+    check.copy_thresholds(gauge);
 }
 
 #[cfg(test)]
@@ -237,7 +237,7 @@ mod tests {
             let (catalog, slots) = setting();
             let time = |ts| if is_timed { ts } else { ABSENT };
             let outer = Record { phase: Phase::Begin, unwound: false, site: 0, ring: 1, depth: 0, tid: 1, ts: time(0), dur: ABSENT, number: 0, parent_id: 0 };
-            let model = Record { depth: 1, ..outer };
+            let template = Record { depth: 1, ..outer };
             let leaf = |index: usize| {
                 let (site, ns, [begin, end]) = &scopes[index];
                 let began = 1000 * index as u64;
@@ -250,11 +250,11 @@ mod tests {
                 for series in Vec::from_iter(0..scopes.len()).chunks(series_len) {
                     let leaves = series.iter().copied().map(leaf);
                     if is_fast {
-                        accumulator.add_leaves(&model, &slots, 4, leaves);
+                        accumulator.add_leaves(&template, &slots, 4, leaves);
                     } else {
                         for Leaf { site, ts, values } in leaves {
-                            accumulator.add(&Record { site, ts: ts[0], ..model }, sample(values[0]));
-                            accumulator.add(&Record { phase: Phase::End, site, ts: ts[1], ..model }, sample(values[1]));
+                            accumulator.add(&Record { site, ts: ts[0], ..template }, sample(values[0]));
+                            accumulator.add(&Record { phase: Phase::End, site, ts: ts[1], ..template }, sample(values[1]));
                         }
                     }
                     accumulator.add(&Record { phase: Phase::Task, ..outer }, sample(&[15, 15, 15]));

@@ -10,13 +10,13 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 
 pub use self::leaves::Leaf;
-use self::leaves::Watch;
+use self::leaves::PeakCheck;
 use self::scopes::{LastHeads, ScopeState, Update};
 use crate::counters::{Counters, Op};
 use crate::pairing::{Closing, Event, LAST_LISTED_TID, Pairing};
 use crate::span_pairs::SpanPairs;
 use crate::totals::{Counts, Totals, UnfinishedScope};
-use crate::tree::{NodeId, Place};
+use crate::tree::{NodeId, TreePosition};
 use scopestats_model::{ABSENT, Phase, Record, Sample, elapsed};
 
 pub struct Accumulator {
@@ -28,9 +28,9 @@ pub struct Accumulator {
     /// What each counter had reached before the window.
     counter_bases: Counters,
     /// Where each `aggregate` line's path has gone in the tree.
-    restored_paths: HashMap<NodeId, Place>,
+    restored_paths: HashMap<NodeId, TreePosition>,
     /// Room for the rings and the levels of a series of leaves.
-    watches: [Vec<Watch>; 2],
+    peak_checks: [Vec<PeakCheck>; 2],
 }
 
 impl Default for Accumulator {
@@ -48,7 +48,7 @@ impl Accumulator {
             window,
             counter_bases: Counters::default(),
             restored_paths: HashMap::default(),
-            watches: Default::default(),
+            peak_checks: Default::default(),
         }
     }
 

@@ -1,13 +1,13 @@
 //! Takes `aggregate` lines back in, as if their records had been seen.
 
 use super::Accumulator;
-use super::scopes::place_of;
+use super::scopes::position_of;
 use crate::aggregates::{Aggregate, Named, Timed};
 use crate::grown;
 use crate::pairing::Pairing;
 use crate::peaks::Peak;
 use crate::totals::{Growth, SiteTotals, Usage};
-use crate::tree::{Place, ROOT};
+use crate::tree::{ROOT, TreePosition};
 use scopestats_model::{Record, ResourceId};
 
 const KINDS: [&str; 9] = [
@@ -84,7 +84,7 @@ impl Accumulator {
             }
             Aggregate::Path { id, mut node } => {
                 let parent = match node.parent {
-                    ROOT => Place::default(),
+                    ROOT => TreePosition::default(),
                     parent => *self
                         .restored_paths
                         .get(&parent)
@@ -111,7 +111,7 @@ impl Accumulator {
                     ..*record
                 };
                 let (scope, outer) = self.pairing.thread(tid).stack.push(&begin);
-                scope.state.place = totals.tree.enter(place_of(outer), site);
+                scope.state.position = totals.tree.enter(position_of(outer), site);
                 scope.state.children_ns = children_ns;
                 for (name, tail_and_head) in held {
                     scope.state.values.set(resource(&name)?, tail_and_head);
@@ -122,7 +122,7 @@ impl Accumulator {
         Ok(())
     }
 
-    /// For a gap that may hold any thread's begins and ends, after which no scope is known to be open.
+    /// After a gap that may hold any thread's begins and ends, no scope is known to be open.
     pub fn forget_open_scopes(&mut self) {
         self.pairing = Pairing::default();
     }

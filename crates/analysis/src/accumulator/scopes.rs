@@ -4,12 +4,12 @@ use crate::grown;
 use crate::pairing::{BeginValues, Reusable, Scope};
 use crate::peaks::Formula;
 use crate::totals::{Growth, Totals};
-use crate::tree::Place;
+use crate::tree::TreePosition;
 use scopestats_model::{Record, Sample, elapsed, present};
 
 #[derive(Default)]
 pub struct ScopeState {
-    pub place: Place,
+    pub position: TreePosition,
     pub children_ns: u64,
     pub values: BeginValues,
 }
@@ -28,8 +28,9 @@ impl Reusable for ScopeState {
 
 /// Where the innermost scope of `path` is in the call tree.
 #[inline]
-pub fn place_of(path: &[Scope<ScopeState>]) -> Place {
-    path.last().map_or(Place::default(), |it| it.state.place)
+pub fn position_of(path: &[Scope<ScopeState>]) -> TreePosition {
+    path.last()
+        .map_or(TreePosition::default(), |it| it.state.position)
 }
 
 #[inline]
@@ -74,8 +75,8 @@ impl Update<'_> {
     #[inline(always)]
     pub fn begin(&mut self, state: &mut ScopeState, outer: &[Scope<ScopeState>]) {
         let (totals, record) = (&mut *self.totals, self.record);
-        state.place = totals.tree.enter(place_of(outer), record.site);
-        for (slot, (tail, head)) in self.sample.readings() {
+        state.position = totals.tree.enter(position_of(outer), record.site);
+        for (slot, (tail, head)) in self.sample.iter() {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             self.last_heads.replace(index, head);
             state.values.set(slot.resource, (tail, head));
@@ -98,7 +99,7 @@ impl Update<'_> {
         }
 
         let site = grown(&mut totals.scopes, record.site as usize);
-        for (slot, (tail, head)) in self.sample.readings() {
+        for (slot, (tail, head)) in self.sample.iter() {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             self.last_heads.replace(index, head);
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
@@ -131,7 +132,7 @@ impl Update<'_> {
             }
         }
         if let Some(state) = state {
-            totals.tree.add(state.place, 1, ns.unwrap_or(0), self_ns);
+            totals.tree.add(state.position, 1, ns.unwrap_or(0), self_ns);
         }
         totals.counts.unwound += u64::from(record.unwound);
         let thread = totals.thread(record.tid);
@@ -143,7 +144,7 @@ impl Update<'_> {
     pub fn task(&mut self) {
         let (totals, record) = (&mut *self.totals, self.record);
         let tasks = &mut grown(&mut totals.scopes, record.site as usize).tasks;
-        for (slot, (tail, head)) in self.sample.readings() {
+        for (slot, (tail, head)) in self.sample.iter() {
             let (index, gauge) = totals.gauges.get(slot.resource, slot.ring(record.ring));
             let earlier_head = self.last_heads.replace(index, head);
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::health::{describe, verdict};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, duration};
-use crate::{Change, Diff, FailedShare, Status, TimingChange};
+use crate::diff::{Change, Diff, FailedShare, TimingChange};
+use crate::health::Status;
 
 /// `+12.5%`, or a word where there is no percentage.
 pub fn percent(change: &Change) -> Option<String> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
-use crate::health::{Level, OpenScope, RunStatus, State, Status};
+use crate::health::{LastLevel, OpenScope, RunStatus, State, Status};
 use crate::span_pairs::MAX_WAITING as MAX_WAITING_SPANS;
 use scopestats_model::{Requests, Site};
 
@@ -178,7 +178,7 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     remarks
 }
 
-fn reversal(level: &Level<'_>) -> Option<String> {
+fn reversal(level: &LastLevel<'_>) -> Option<String> {
     let ring = level.ring.filter(|_| level.reversed > 0)?;
     Some(format!(
         "{} on ring {ring} reads as empty in {} whose head is behind the tail; \
@@ -260,9 +260,9 @@ fn write_stack(
     Ok(())
 }
 
-fn write_levels(out: &mut dyn Write, levels: &[Level<'_>], style: Style) -> io::Result<()> {
-    let capacity = |row: &Level| row.capacity.filter(|&capacity| capacity > 0);
-    let is_full = |row: &Level| capacity(row).is_some_and(|capacity| row.level >= capacity);
+fn write_levels(out: &mut dyn Write, levels: &[LastLevel<'_>], style: Style) -> io::Result<()> {
+    let capacity = |row: &LastLevel| row.capacity.filter(|&capacity| capacity > 0);
+    let is_full = |row: &LastLevel| capacity(row).is_some_and(|capacity| row.level >= capacity);
     Table::of(levels)
         .text("resource", |row| Some(row.resource))
         .number("ring", |row| row.ring.map(|ring| ring.to_string()))

@@ -5,7 +5,10 @@ use std::io::{self, Write};
 use super::health::{self, describe};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, duration, share};
-use crate::{PeakRow, Rows, Spread, Summary, TimingRow, UsageRow, View};
+use crate::job::Spread;
+use crate::rows::{PeakRow, TimingRow};
+use crate::summary::Summary;
+use crate::views::{Rows, UsageRow, View};
 use scopestats_model::Phase;
 
 /// A resource this near its capacity is highlighted.
@@ -15,25 +18,25 @@ const MAX_INDENT: u32 = 20;
 
 pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
     health::write(out, &summary.status, style)?;
-    let mut page = Page {
+    let mut printer = Printer {
         out,
         summary,
         style,
     };
-    page.peaks()?;
-    page.timings("Scopes", &summary.scopes, summary.scopes_cut)?;
-    page.timings("Spans", &summary.spans, summary.spans_cut)?;
+    printer.peaks()?;
+    printer.timings("Scopes", &summary.scopes, summary.scopes_cut)?;
+    printer.timings("Spans", &summary.spans, summary.spans_cut)?;
     if let Some(reason) = &summary.views["timing"].reason {
-        page.remark(&format!("timing is unavailable: {reason}"))?;
+        printer.remark(&format!("timing is unavailable: {reason}"))?;
     }
-    page.counters()?;
+    printer.counters()?;
     let mut named = summary
         .views
         .iter()
         .filter(|(name, _)| !["timing", "capacity"].contains(&&name[..]));
     named.try_for_each(|(name, view)| {
-        style.heading(page.out, &format!("View {name}"))?;
-        page.view(view)
+        style.heading(printer.out, &format!("View {name}"))?;
+        printer.view(view)
     })
 }
 
@@ -44,7 +47,7 @@ pub fn write_view(
     view: &View<'_>,
     style: Style,
 ) -> io::Result<()> {
-    Page {
+    Printer {
         out,
         summary,
         style,
@@ -52,13 +55,13 @@ pub fn write_view(
     .view(view)
 }
 
-struct Page<'a> {
+struct Printer<'a> {
     out: &'a mut dyn Write,
     summary: &'a Summary<'a>,
     style: Style,
 }
 
-impl<'a> Page<'a> {
+impl<'a> Printer<'a> {
     fn remark(&mut self, text: &str) -> io::Result<()> {
         self.style.note(self.out, Tone::Faint, text)
     }

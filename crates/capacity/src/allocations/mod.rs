@@ -29,7 +29,7 @@ use scopestats_analysis::{
     Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
 };
 use scopestats_model::{Catalog, Kind, Phase, Record, ResourceId, Run, SiteId, Slot};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 
 /// About 2 GiB, with all that is derived from them.
 const MAX_STEPS: usize = 16 << 20;
@@ -258,7 +258,7 @@ impl Reading {
     }
 }
 
-impl Sink for Allocations {
+impl Visitor for Allocations {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let period = run.setting("task").and_then(|it| it.as_f64());
         self.reading.is_every_task_recorded = period.is_none_or(|it| it <= 1.0);

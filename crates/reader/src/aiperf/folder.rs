@@ -8,14 +8,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{FILE_NAME, is_request, parse};
-use crate::find::Found;
-use crate::inputs::uncompressed_name;
-use crate::{Error, Input, MAX_LINE_BYTES, Problem, general};
+use super::line::{is_request, parse};
+use crate::error::{Error, MAX_LINE_BYTES, Problem};
+use crate::first_line;
+use crate::input::{Found, Input, uncompressed_name};
 use scopestats_model::STEM;
 
+const FILE_NAME: &str = "profile_export.jsonl";
 /// A sweep with trials lies this far below `artifacts/`: `NAME/SETTING/profile_runs/trial_0001`.
-pub const MAX_FOLDER_DEPTH: usize = 4;
+const MAX_FOLDER_DEPTH: usize = 4;
 /// Where aiperf puts the runs of a benchmark that it repeats.
 const TRIALS: &str = "profile_runs";
 /// A file with no request among so many first lines is no export.
@@ -26,10 +27,11 @@ pub fn runs_under(top: &Path) -> Result<Found, Error> {
     let mut found = Found::default();
     let failed = |error| Problem::Io(error).of(top.display());
     search(top, 0, &mut HashSet::new(), &mut found).map_err(failed)?;
-    match found.inputs.is_empty() {
-        true => Err(Problem::NoTraceInFolder.of(top.display())),
-        false => Ok(found),
+    if found.inputs.is_empty() {
+        let (export, depth) = (FILE_NAME, MAX_FOLDER_DEPTH);
+        return Err(Problem::NoTraceInFolder { export, depth }.of(top.display()));
     }
+    Ok(found)
 }
 
 /// `seen` keeps a link such as `latest` from adding its run a second time.
@@ -92,7 +94,7 @@ fn entries(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
 fn first_start(input: &Input) -> Option<u64> {
     let text = BufReader::new(input.open().ok()?.0.take(MAX_LINE_BYTES as u64));
     text.split(b'\n').take(LINES_TRIED).find_map(|line| {
-        let line: Value = serde_json::from_slice(general::trim(&line.ok()?)).ok()?;
+        let line: Value = serde_json::from_slice(first_line::trim(&line.ok()?)).ok()?;
         // `PREFIX_raw.jsonl` has the same requests again, with their responses.
         let is_export = is_request(&line["metadata"]) && line.get("responses").is_none();
         Some(parse(&line).ok().filter(|_| is_export)?.request.start)

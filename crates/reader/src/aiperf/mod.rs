@@ -1,7 +1,7 @@
 //! Reads aiperf's exports, such as `profile_export.jsonl`, which have one request on each line.
 //!
 //! The lines are in no order, so the run's start is known only after the last. The requests are
-//! held until then, and reach the sink as spans and counters.
+//! held until then, and reach the visitor as spans and counters.
 
 mod folder;
 mod line;
@@ -10,13 +10,12 @@ mod schedule;
 
 use std::io;
 
-pub use self::folder::{MAX_FOLDER_DEPTH, exports_in, runs_under};
+pub use self::folder::{exports_in, runs_under};
 pub use self::line::{Line, is_request, parse};
 use self::records::Records;
-use crate::{Input, Sink};
+use crate::input::Input;
+use crate::visitor::Visitor;
 use scopestats_model::{ABSENT, Catalog, RequestKind, Requests, Run, Site};
-
-pub const FILE_NAME: &str = "profile_export.jsonl";
 
 #[derive(Default)]
 pub struct Export {
@@ -66,7 +65,7 @@ impl Export {
         input: &Input,
         mut run: Run,
         catalog: &mut Catalog,
-        sink: &mut impl Sink,
+        visitor: &mut impl Visitor,
     ) -> io::Result<()> {
         let requests = &mut self.requests;
         requests.list.sort_by_key(|it| (it.start, it.end));
@@ -86,12 +85,12 @@ impl Export {
         requests.schedule = input.path().map(schedule::beside).unwrap_or_default();
 
         let requests = run.requests.insert(self.requests.into()).clone();
-        sink.start_run(&run)?;
-        let mut records = Records { catalog, sink };
+        visitor.start_run(&run)?;
+        let mut records = Records { catalog, visitor };
         records.spans(&requests.list)?;
         records.tokens(&requests.list)?;
         records.occurrences("cancelled requests", &self.cancellations)?;
         records.occurrences("failed requests", &self.failures)?;
-        sink.finish_run(run, catalog)
+        visitor.finish_run(run, catalog)
     }
 }

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use crate::{Entry, Sink};
+use crate::visitor::{Entry, Visitor};
 use scopestats_model::{ABSENT, Catalog, NO_DEPTH, Phase, Record, Request, Sample, Site, present};
 
-pub struct Records<'a, S> {
+pub struct Records<'a, V> {
     pub catalog: &'a mut Catalog,
-    pub sink: &'a mut S,
+    pub visitor: &'a mut V,
 }
 
-impl<S: Sink> Records<'_, S> {
+impl<V: Visitor> Records<'_, V> {
     fn blank(&mut self, phase: Phase, name: &str) -> Record {
         Record {
             phase,
@@ -27,11 +27,11 @@ impl<S: Sink> Records<'_, S> {
     }
 
     fn send(&mut self, record: Record) -> io::Result<()> {
-        self.sink.record(&Entry {
+        self.visitor.record(&Entry {
             catalog: self.catalog,
             record: &record,
             sample: Sample::default(),
-            extra: None,
+            rare_keys: None,
         })
     }
 
@@ -91,7 +91,7 @@ impl<S: Sink> Records<'_, S> {
         self.counter("cached input tokens", each(|it| it.cached_tokens))
     }
 
-    /// With no times the counter is 0, which is known and not just unmeasured.
+    /// Counts one at each time. The counter starts with a 0, so that none reads as measured.
     pub fn occurrences(&mut self, name: &str, times: &[u64]) -> io::Result<()> {
         let each = times.iter().map(|&ts| (ts, 1));
         self.counter(name, [(0, 0)].into_iter().chain(each))

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::line::amount;
-use crate::inputs::uncompressed_name;
-use crate::{Input, Problem};
+use crate::error::Problem;
+use crate::input::{Input, uncompressed_name};
 use scopestats_model::{Meta, Schedule};
 
 /// aiperf names the file `profile_export_aiperf.json`, or `PREFIX.json` if it was given a prefix.

@@ -47,10 +47,10 @@ fn has_special_end(name: &str) -> bool {
     // A number before the weight makes the line a differential one, and a last space is trimmed.
     let is_number = |word: &str| word.chars().all(|it| it.is_numeric() || it == '.');
     let last_word = name.rsplit_once(char::is_whitespace).map(|(_, word)| word);
-    // These mark kernel, waker, inlined and JIT frames, and are cut off.
+    // Flame graph tools cut these off, as marks of kernel, waker, inlined and JIT frames.
     let annotations = ["_[k]", "_[w]", "_[i]", "_[j]"];
     last_word.is_some_and(is_number)
         || annotations.iter().any(|end| name.ends_with(end))
-        // These are drawn as the borders between stacks.
+        // These names are drawn as the borders between stacks.
         || matches!(name, "-" | "--")
 }

@@ -23,7 +23,7 @@ enum Values {
 }
 
 struct Column {
-    /// Those that are not null.
+    /// The values that are not null.
     values: Values,
     /// For each row: 1 if it has a value, 0 if not.
     defined: Vec<i16>,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use scopestats_model::{Catalog, NO_DEPTH, Phase, Resource, Run, present};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -115,19 +115,14 @@ impl<F: Format> Tabular<F> {
     }
 }
 
-impl<F: Format> Sink for Tabular<F> {
+impl<F: Format> Visitor for Tabular<F> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.rank = run.number("rank");
         Ok(())
     }
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        let Entry {
-            catalog,
-            record,
-            sample,
-            extra,
-        } = *entry;
+        let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
         self.values.fill(None);
         for slot in sample.slots {
             // A live run may have declared a resource since the columns were found.
@@ -156,11 +151,11 @@ impl<F: Format> Sink for Tabular<F> {
             Cell::Flag(record.unwound),
             number_of(&[Phase::SpanBegin, Phase::SpanEnd]),
             Cell::Number((record.phase == Phase::SpanBegin).then_some(record.parent_id)),
-            Cell::Text(extra.and_then(|extra| extra.op.as_deref())),
+            Cell::Text(entry.op()),
             number_of(&[Phase::Counter]),
             number_of(&[Phase::Dropped]),
-            Cell::Text(extra.and_then(|extra| extra.reason.as_deref())),
-            Cell::Text(extra.and_then(|extra| extra.thread.as_deref())),
+            Cell::Text(entry.reason()),
+            Cell::Text(entry.thread_name()),
             Cell::Text(site.file.as_deref()),
             Cell::Number(Some(self.run)),
             Cell::Number(self.rank),

@@ -3,16 +3,16 @@
 use std::io;
 use std::ops::RangeInclusive;
 
-use scopestats_analysis::{Job, Member};
+use scopestats_analysis::{Job, JobMember};
 use scopestats_model::{Catalog, Run, present};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 
 pub struct Within<'a, S> {
-    pub sink: S,
+    pub visitor: S,
     /// Of times, or of record numbers for a run that has no times.
     range: RangeInclusive<u64>,
     /// The runs that have not started.
-    runs: std::slice::Iter<'a, Member>,
+    runs: std::slice::Iter<'a, JobMember>,
     is_untimed: bool,
     /// The next record's number, or the latest record's time.
     position: u64,
@@ -21,9 +21,9 @@ pub struct Within<'a, S> {
 
 impl<'a, S> Within<'a, S> {
     /// `job` is the result of reading the same runs before.
-    pub fn new(sink: S, job: &'a Job, range: RangeInclusive<u64>) -> Self {
+    pub fn new(visitor: S, job: &'a Job, range: RangeInclusive<u64>) -> Self {
         Self {
-            sink,
+            visitor,
             range,
             runs: job.members.iter(),
             is_untimed: false,
@@ -33,11 +33,11 @@ impl<'a, S> Within<'a, S> {
     }
 }
 
-impl<S: Sink> Sink for Within<'_, S> {
+impl<S: Visitor> Visitor for Within<'_, S> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
-        self.is_untimed = self.runs.next().is_some_and(Member::lacks_times);
+        self.is_untimed = self.runs.next().is_some_and(JobMember::lacks_times);
         self.position = 0;
-        self.sink.start_run(run)
+        self.visitor.start_run(run)
     }
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
@@ -47,12 +47,12 @@ impl<S: Sink> Sink for Within<'_, S> {
         self.position = position + u64::from(self.is_untimed);
         if self.range.contains(&position) {
             self.passed += 1;
-            self.sink.record(entry)?;
+            self.visitor.record(entry)?;
         }
         Ok(())
     }
 
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
-        self.sink.finish_run(run, catalog)
+        self.visitor.finish_run(run, catalog)
     }
 }

@@ -7,13 +7,13 @@
 use std::ops::Range;
 
 use super::{Role, Row, Slice};
-use scopestats_analysis::{Lanes, grown};
+use scopestats_analysis::{LanePacker, grown};
 
 /// A span, and the index of its node.
-pub type Member = (Slice, u32);
+pub type NodeSpan = (Slice, u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Place {
+pub struct RowPosition {
     pub lane: u32,
     /// 0 for the root.
     pub tier: u32,
@@ -74,7 +74,7 @@ fn extents(parts: impl Iterator<Item = (u64, u64, u32)>) -> Vec<Extent> {
 }
 
 /// Each member's place. Ties go to the one that ends first, and then to the lower index.
-pub fn place(members: &[Member], roots: &[u32]) -> Vec<Place> {
+pub fn place(members: &[NodeSpan], roots: &[u32]) -> Vec<RowPosition> {
     let mut order: Vec<usize> = (0..members.len()).collect();
     order.sort_by_key(|&it| (members[it].1, members[it].0.start, members[it].0.end));
     let spans = order.iter().map(|&it| &members[it]);
@@ -84,25 +84,25 @@ pub fn place(members: &[Member], roots: &[u32]) -> Vec<Place> {
     let mut trees = extents(nodes.iter().map(|it| (it.start, it.end, root_of(it))));
     trees.sort_by_key(|tree| (tree.start, tree.end));
 
-    let mut places = vec![Place::default(); members.len()];
-    let mut lanes = Lanes::default();
+    let mut places = vec![RowPosition::default(); members.len()];
+    let mut lanes = LanePacker::default();
     for tree in &trees {
         let lane = lanes.place(tree.start, tree.end) as u32;
         let nodes = &nodes[tree.parts.clone()];
         // Each tier's height, and then its top.
-        let (mut tiers, mut tops) = (Lanes::default(), vec![0]);
+        let (mut tiers, mut tops) = (LanePacker::default(), vec![0]);
         for node in nodes {
             let tier = match node.id == tree.id {
                 true => 0,
                 false => 1 + tiers.place(node.start, node.end) as u32,
             };
             let height = grown(&mut tops, tier as usize);
-            let mut rows = Lanes::default();
+            let mut rows = LanePacker::default();
             for &index in &order[node.parts.clone()] {
                 let span = &members[index].0;
                 let row = rows.place(span.start, span.end) as u32;
                 *height = (row + 1).max(*height);
-                places[index] = Place { lane, tier, row };
+                places[index] = RowPosition { lane, tier, row };
             }
         }
         let mut top = 0;
@@ -117,7 +117,7 @@ pub fn place(members: &[Member], roots: &[u32]) -> Vec<Place> {
 }
 
 /// The rows of every lane, from the top. A lane is as high as its highest tree.
-pub fn pack(members: &[Member], roots: &[u32]) -> Vec<Row> {
+pub fn pack(members: &[NodeSpan], roots: &[u32]) -> Vec<Row> {
     let mut lanes: Vec<Vec<Vec<Slice>>> = Vec::new();
     for (place, (slice, _)) in place(members, roots).into_iter().zip(members) {
         let lane = grown(&mut lanes, place.lane as usize);

@@ -20,7 +20,7 @@ pub struct Origin {
 
 /// A record that has resource values.
 #[derive(Clone, Copy, Debug)]
-pub struct Sample {
+pub struct SampledRecord {
     pub time: u64,
     /// An index into [`Resources::origins`].
     pub origin: u32,
@@ -65,7 +65,7 @@ impl Gauge {
 /// Samples, readings and exits are in order of time once the run is finished.
 #[derive(Default)]
 pub struct Resources {
-    pub samples: Vec<Sample>,
+    pub samples: Vec<SampledRecord>,
     pub origins: IndexSet<Origin, FixedState>,
     pub gauges: Vec<Gauge>,
 }

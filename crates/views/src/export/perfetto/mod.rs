@@ -14,9 +14,9 @@ use foldhash::HashMap;
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
 use self::thread::{Output, ThreadTrack, clipped};
 use crate::timeline::RECORD_STEP;
-use scopestats_analysis::{Half, Job, Lanes, Op, Pairing, SpanPairs};
+use scopestats_analysis::{Job, LanePacker, Op, Pairing, SpanPairs, SpanRecord};
 use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, ResourceId, Run, present};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 
 /// What is kept of the run that is being written.
 #[derive(Default)]
@@ -38,7 +38,7 @@ struct Process {
     counters: HashMap<String, Uuid>,
     pairs: SpanPairs,
     /// Each with its end. They go into lanes once all are known.
-    spans: Vec<(Half, u64)>,
+    spans: Vec<(SpanRecord, u64)>,
 }
 
 pub struct Perfetto<'a, W> {
@@ -92,7 +92,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     .members
                     .get(self.runs_done)
                     .and_then(|it| it.threads.get(tid as usize));
-                let named = entry.extra.and_then(|it| it.thread.as_deref());
+                let named = entry.thread_name();
                 let name = listed.and_then(|thread| thread.name.as_deref()).or(named);
                 let name = &name.map_or_else(|| format!("thread {tid}"), str::to_owned);
                 self.last_id += 1;
@@ -134,7 +134,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
     }
 
     fn resources(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
-        for (slot, (tail, head)) in entry.sample.readings() {
+        for (slot, (tail, head)) in entry.sample.iter() {
             let ring = slot.ring(entry.record.ring);
             let track = match self.process.gauges.entry((slot.resource, ring)) {
                 Occupied(known) => *known.get(),
@@ -166,7 +166,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
     }
 }
 
-impl<W: Write> Sink for Perfetto<'_, W> {
+impl<W: Write> Visitor for Perfetto<'_, W> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.last_id += 1;
         let (pid, name) = (self.last_id, &run.title());
@@ -205,7 +205,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
                 Ok(())
             }
             Phase::Counter => {
-                let op = Op::named(entry.extra.and_then(|extra| extra.op.as_deref()));
+                let op = Op::named(entry.op());
                 let name = entry.catalog.site(record.site).label();
                 self.counter(&self.job.totals.counters.label(name, op), ts, record.number)
             }
@@ -248,7 +248,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
         spans.extend(pairs.open().map(|begin| (begin, ABSENT)));
         spans.retain(|(begin, end)| begin.ts <= *range.end() && end >= range.start());
         spans.sort_unstable_by_key(|(begin, end)| (begin.ts, *end, begin.id));
-        let (mut lanes, mut tracks) = (Lanes::default(), Vec::new());
+        let (mut lanes, mut tracks) = (LanePacker::default(), Vec::new());
         for (begin, end) in spans {
             let lane = lanes.place(begin.ts, end);
             if lane == tracks.len() {

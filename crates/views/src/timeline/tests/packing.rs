@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use crate::timeline::Slice;
-use crate::timeline::packing::{Member, Place, pack, place, roots};
+use crate::timeline::packing::{NodeSpan, RowPosition, pack, place, roots};
 
 fn slow_root(parents: &[Option<u32>], mut node: u32) -> u32 {
     let up = |node: &u32| parents[*node as usize];
@@ -31,7 +31,7 @@ fn first_fit(spans: impl Iterator<Item = (u32, Slice)> + Clone) -> Vec<(u32, u32
     placed.iter().map(|it| (it.0, it.1)).collect()
 }
 
-fn slow_places(members: &[Member], roots: &[u32]) -> Vec<Place> {
+fn slow_places(members: &[NodeSpan], roots: &[u32]) -> Vec<RowPosition> {
     let level = |levels: Vec<(u32, u32)>, id| levels.iter().find(|it| it.0 == id).unwrap().1;
     let root = |node: u32| roots[node as usize];
     let all = || (0..).zip(members).map(|(index, it)| (index, it.0, it.1));
@@ -54,7 +54,7 @@ fn slow_places(members: &[Member], roots: &[u32]) -> Vec<Place> {
             let rows = within.iter().filter(|it| (it.0, it.1) == (tree, above));
             rows.map(|it| it.2 + 1).max().unwrap_or(0)
         };
-        Place {
+        RowPosition {
             lane: level(first_fit(all().map(|it| (root(it.2), it.1))), tree),
             tier,
             row: (0..tier).map(height).sum::<u32>() + sub_row,

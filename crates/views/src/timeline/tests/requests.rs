@@ -11,9 +11,9 @@ use crate::timeline::curves::Curve;
 use crate::timeline::{Builder, Group, Plot, Role, Window};
 use scopestats_analysis::Job;
 use scopestats_model::{Catalog, Run};
-use scopestats_reader::{self as reader, Entry, Sink};
+use scopestats_reader::{self as reader, Entry, Visitor};
 
-impl Sink for Builder {
+impl Visitor for Builder {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         Builder::record(self, entry)
     }

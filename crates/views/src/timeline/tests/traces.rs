@@ -87,7 +87,7 @@ fn build(trace: &Trace, mut builder: Builder) -> Group {
             catalog: &catalog,
             record,
             sample: Sample { slots, values },
-            extra: None,
+            rare_keys: None,
         };
         builder.record(&entry).unwrap();
     }

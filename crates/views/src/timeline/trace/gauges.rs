@@ -50,7 +50,7 @@ impl Gauges {
         // The threads that share a track share their origins too, or each would leave some behind.
         let tid = if tid <= LAST_LISTED_TID { tid } else { 0 };
         let resources = &mut self.resources;
-        resources.samples.push(resources::Sample {
+        resources.samples.push(resources::SampledRecord {
             time: record.ts,
             origin: resources.origins.insert_full(Origin { phase, site, tid }).0 as u32,
             task_id: record.number,
@@ -64,7 +64,7 @@ impl Gauges {
             return;
         }
         let mut added = None;
-        for (slot, (tail, head)) in values.readings() {
+        for (slot, (tail, head)) in values.iter() {
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let (index, level) = (self.index(slot, record.ring), ahead_of(tail));
             if let Event::Opened(scope) = &mut event {

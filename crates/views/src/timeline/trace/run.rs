@@ -6,7 +6,7 @@ use std::io;
 use super::activity::Activity;
 use super::gauges::Gauges;
 use super::spans::Spans;
-use super::threads::ThreadLanes;
+use super::threads::ThreadTracks;
 use super::{Budgets, Window};
 use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
@@ -29,7 +29,7 @@ pub struct RunBuilder {
     /// The earliest and the latest time of a record that is drawn.
     extent: Option<(u64, u64)>,
     now: u64,
-    threads: ThreadLanes,
+    threads: ThreadTracks,
     spans: Spans,
     gauges: Gauges,
     counters: BTreeMap<String, Curve>,
@@ -38,7 +38,7 @@ pub struct RunBuilder {
 impl RunBuilder {
     pub fn new(window: Window, budgets: Budgets) -> Self {
         Self {
-            threads: ThreadLanes::new(window.clone()),
+            threads: ThreadTracks::new(window.clone()),
             spans: Spans::new(window.clone()),
             gauges: Gauges::new(window.clone()),
             window,
@@ -80,7 +80,7 @@ impl RunBuilder {
             return Ok(());
         }
         let record = &self.timed(entry.record);
-        if let Some(name) = entry.extra.and_then(|extra| extra.thread.as_ref()) {
+        if let Some(name) = entry.thread_name() {
             self.threads.name(record.tid, name);
         }
         match record.phase {
@@ -96,7 +96,7 @@ impl RunBuilder {
             Phase::Dropped if record.tid != 0 => self.threads.open_gap(record),
             Phase::Counter => {
                 let name = entry.catalog.site(record.site).label();
-                let name = match Op::named(entry.extra.and_then(|extra| extra.op.as_deref())) {
+                let name = match Op::named(entry.op()) {
                     Op::Sum => format!("Sum of {name}"),
                     Op::Max => format!("Max of {name}"),
                 };
@@ -130,9 +130,9 @@ impl RunBuilder {
 
     fn keep_to_budgets(&mut self) {
         let mut budgets = self.budgets;
-        let slices = self.threads.size() + self.spans.loose.size();
+        let slices = self.threads.size() + self.spans.unpacked.size();
         budgets.slices.enforce(slices, |width| {
-            self.threads.merge(width) + self.spans.loose.merge(width)
+            self.threads.merge(width) + self.spans.unpacked.merge(width)
         });
         if let Some(target) = budgets.points.target_for(self.point_count()) {
             let mut forecast = Forecast::new();
@@ -170,7 +170,7 @@ impl RunBuilder {
             group.notes.push(format!("The run has no records{within}."));
             return Ok(group);
         };
-        // Or a scope that the last record begins, where a dead run stopped, would have no width.
+        // A dead run may stop on a begin, and without one more step that scope would have no width.
         let is_cut_off = group.untimed && self.threads.has_open_scopes();
         let last = last + if is_cut_off { RECORD_STEP } else { 0 };
         let (threads, scopes) = self.threads.finish(last, slices.width)?;

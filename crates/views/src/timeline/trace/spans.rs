@@ -8,7 +8,7 @@ use super::Window;
 use super::activity::Activity;
 use crate::timeline::curves::stretch;
 use crate::timeline::{Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Values, packing};
-use scopestats_analysis::{Half, Lanes, SpanPairs, grown};
+use scopestats_analysis::{LanePacker, SpanPairs, SpanRecord, grown};
 use scopestats_model::{ABSENT, Record};
 
 /// Room is given back each time that so many slices have moved to their rows.
@@ -16,9 +16,9 @@ const SHRINK_EVERY: usize = 1 << 14;
 
 /// Slices that may overlap, each with its parent's id or 0.
 #[derive(Default)]
-pub struct Loose(Vec<(Slice, u64)>);
+pub struct Unpacked(Vec<(Slice, u64)>);
 
-impl Loose {
+impl Unpacked {
     pub fn push(&mut self, slice: Slice, parent_id: u64) {
         self.0.push((slice, parent_id));
     }
@@ -75,7 +75,7 @@ impl Loose {
     /// Without trees each slice takes the lowest free lane, and can move there without being copied
     /// as a node first. They must be in order of time.
     fn pack_flat(mut self, name: &str) -> Option<Track> {
-        let (mut lanes, mut rows) = (Lanes::default(), Vec::<Vec<Slice>>::new());
+        let (mut lanes, mut rows) = (LanePacker::default(), Vec::<Vec<Slice>>::new());
         self.0.reverse();
         while let Some((slice, _)) = self.0.pop() {
             grown(&mut rows, lanes.place(slice.start, slice.end)).push(slice);
@@ -114,7 +114,7 @@ impl Loose {
 pub struct Spans {
     window: Window,
     pairs: SpanPairs,
-    pub loose: Loose,
+    pub unpacked: Unpacked,
     activity: Activity,
 }
 
@@ -124,7 +124,7 @@ impl Spans {
             activity: Activity::new(window.clone()),
             window,
             pairs: SpanPairs::default(),
-            loose: Loose::default(),
+            unpacked: Unpacked::default(),
         }
     }
 
@@ -135,14 +135,14 @@ impl Spans {
         }
     }
 
-    fn add(&mut self, begin: Half, end: u64, ending: Ending) -> io::Result<()> {
+    fn add(&mut self, begin: SpanRecord, end: u64, ending: Ending) -> io::Result<()> {
         let slice = Slice {
             ending,
             id: begin.id,
             ..Slice::new(begin.ts, end, begin.site)
         };
         if self.window.meets(slice.start, slice.end) {
-            self.loose.push(slice, begin.parent_id);
+            self.unpacked.push(slice, begin.parent_id);
         }
         self.activity.add(&slice, true)
     }
@@ -154,6 +154,6 @@ impl Spans {
         for begin in open {
             self.add(begin, end, Ending::Open)?;
         }
-        Ok((self.loose.pack("Spans", width), self.activity))
+        Ok((self.unpacked.pack("Spans", width), self.activity))
     }
 }

@@ -5,23 +5,23 @@ use std::io;
 
 use super::Window;
 use super::activity::Activity;
-use super::spans::Loose;
+use super::spans::Unpacked;
 use crate::timeline::merge::merge_row;
 use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
 use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Scope, grown};
 use scopestats_model::Record;
 
 #[derive(Default)]
-struct Listed {
+struct ThreadRows {
     name: Option<String>,
     by_depth: BTreeMap<u32, Vec<Slice>>,
     tasks: Vec<Slice>,
     gaps: Vec<Slice>,
-    /// It lasts until the thread's next record.
+    /// A gap lasts until the thread's next record.
     open_gap: Option<Slice>,
 }
 
-impl Listed {
+impl ThreadRows {
     fn rows(&mut self) -> impl Iterator<Item = (Role, &mut Vec<Slice>)> {
         let scopes = self.by_depth.values_mut().map(|it| (Role::Scopes, it));
         scopes.chain([(Role::Tasks, &mut self.tasks), (Role::Gaps, &mut self.gaps)])
@@ -46,25 +46,29 @@ impl Listed {
     }
 }
 
-/// Where finished slices go.
-struct Shelves {
+struct FinishedSlices {
     window: Window,
     /// The threads that have a track of their own, by id.
-    listed: Vec<Listed>,
+    listed: Vec<ThreadRows>,
     /// The scopes of all later threads, which are packed like spans.
-    others: Loose,
-    /// Their tasks and gaps.
-    shared: Listed,
+    others: Unpacked,
+    /// The tasks and gaps of all later threads.
+    shared: ThreadRows,
     size: usize,
     activity: Activity,
 }
 
-impl Shelves {
-    fn listed(&mut self, tid: u64) -> Option<&mut Listed> {
+impl FinishedSlices {
+    fn listed(&mut self, tid: u64) -> Option<&mut ThreadRows> {
         (tid <= LAST_LISTED_TID).then(|| grown(&mut self.listed, tid as usize))
     }
 
-    fn put(&mut self, tid: u64, slice: Slice, row: impl FnOnce(&mut Listed) -> &mut Vec<Slice>) {
+    fn put(
+        &mut self,
+        tid: u64,
+        slice: Slice,
+        row: impl FnOnce(&mut ThreadRows) -> &mut Vec<Slice>,
+    ) {
         if self.window.meets(slice.start, slice.end) {
             match self.listed(tid) {
                 Some(thread) => row(thread).push(slice),
@@ -101,28 +105,28 @@ impl Shelves {
     }
 }
 
-pub struct ThreadLanes {
+pub struct ThreadTracks {
     pairing: Pairing<BeginValues>,
-    shelves: Shelves,
+    finished: FinishedSlices,
 }
 
-impl ThreadLanes {
+impl ThreadTracks {
     pub fn new(window: Window) -> Self {
         Self {
             pairing: Pairing::default(),
-            shelves: Shelves {
+            finished: FinishedSlices {
                 activity: Activity::new(window.clone()),
                 window,
                 listed: Vec::new(),
-                others: Loose::default(),
-                shared: Listed::default(),
+                others: Unpacked::default(),
+                shared: ThreadRows::default(),
                 size: 0,
             },
         }
     }
 
     pub fn name(&mut self, tid: u64, name: &str) {
-        if let Some(thread) = self.shelves.listed(tid) {
+        if let Some(thread) = self.finished.listed(tid) {
             thread.name = Some(name.to_owned());
         }
     }
@@ -132,17 +136,17 @@ impl ThreadLanes {
             count,
             ..Slice::new(dropped.ts, dropped.ts, dropped.site)
         };
-        match self.shelves.listed(dropped.tid) {
+        match self.finished.listed(dropped.tid) {
             Some(thread) => {
                 let gap = thread.open_gap.get_or_insert(instant(0));
                 gap.count = gap.count.saturating_add(dropped.number);
             }
-            None => (self.shelves).put(dropped.tid, instant(dropped.number), |it| &mut it.gaps),
+            None => (self.finished).put(dropped.tid, instant(dropped.number), |it| &mut it.gaps),
         }
     }
 
     pub fn close_gap(&mut self, record: &Record) {
-        self.shelves.close_gap(record.tid, record.ts);
+        self.finished.close_gap(record.tid, record.ts);
     }
 
     /// Takes a begin, an end or a task, and passes its events on to `listener`.
@@ -152,8 +156,8 @@ impl ThreadLanes {
         mut listener: impl FnMut(Event<'_, BeginValues>),
     ) -> io::Result<()> {
         let &Record { tid, ts, site, .. } = record;
-        let shelves = &mut self.shelves;
-        shelves.close_gap(tid, ts);
+        let finished = &mut self.finished;
+        finished.close_gap(tid, ts);
         self.pairing.thread(tid).stack.pair(record, |event, outer| {
             match event {
                 Event::Closed(scope, closing) => {
@@ -165,12 +169,12 @@ impl ThreadLanes {
                     };
                     // A scope whose begin is lost may overlap others that were outermost.
                     let is_outermost = outer.is_empty() && closing != Closing::BeginLost;
-                    shelves.add_scope(tid, scope, (ts, ending), is_outermost)?;
+                    finished.add_scope(tid, scope, (ts, ending), is_outermost)?;
                 }
                 Event::Task => {
                     let mut task = Slice::new(ts, ts, site);
                     task.id = record.number;
-                    shelves.put(tid, task, |it| &mut it.tasks);
+                    finished.put(tid, task, |it| &mut it.tasks);
                 }
                 Event::Opened(_) | Event::Gap => {}
             }
@@ -184,32 +188,32 @@ impl ThreadLanes {
     }
 
     pub fn size(&self) -> usize {
-        self.shelves.size
+        self.finished.size
     }
 
     /// Returns how many slices are left.
     pub fn merge(&mut self, width: u64) -> usize {
-        let shelves = &mut self.shelves;
-        shelves.size = shelves.others.merge(width);
-        shelves.shared.sort();
-        let threads = shelves.listed.iter_mut().chain([&mut shelves.shared]);
-        for (_, row) in threads.flat_map(Listed::rows) {
+        let finished = &mut self.finished;
+        finished.size = finished.others.merge(width);
+        finished.shared.sort();
+        let threads = finished.listed.iter_mut().chain([&mut finished.shared]);
+        for (_, row) in threads.flat_map(ThreadRows::rows) {
             merge_row(row, width);
-            shelves.size += row.len();
+            finished.size += row.len();
         }
-        shelves.size
+        finished.size
     }
 
     /// What is still open lasts until `end`. `width` is that of the latest merge, or 0.
     pub fn finish(self, end: u64, width: u64) -> io::Result<(Vec<Track>, Activity)> {
-        let mut shelves = self.shelves;
+        let mut finished = self.finished;
         for (tid, scope, outer) in self.pairing.open_scopes() {
-            shelves.add_scope(tid, scope, (end, Ending::Open), outer.is_empty())?;
+            finished.add_scope(tid, scope, (end, Ending::Open), outer.is_empty())?;
         }
-        (0..shelves.listed.len() as u64).for_each(|tid| shelves.close_gap(tid, end));
+        (0..finished.listed.len() as u64).for_each(|tid| finished.close_gap(tid, end));
 
         let mut tracks = Vec::new();
-        for (tid, thread) in (0..).zip(shelves.listed) {
+        for (tid, thread) in (0..).zip(finished.listed) {
             let name = match (tid, &thread.name) {
                 (0, _) => "Scopes".to_owned(),
                 (_, Some(name)) => format!("{name} ({tid})"),
@@ -218,8 +222,8 @@ impl ThreadLanes {
             tracks.extend(thread.track(name, Some(tid)));
         }
         let name = format!("Threads after {LAST_LISTED_TID}");
-        tracks.extend(shelves.others.pack(&name, width));
-        tracks.extend(shelves.shared.track(name + ": tasks and gaps", None));
-        Ok((tracks, shelves.activity))
+        tracks.extend(finished.others.pack(&name, width));
+        tracks.extend(finished.shared.track(name + ": tasks and gaps", None));
+        Ok((tracks, finished.activity))
     }
 }

@@ -2,9 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
-use crate::{Problem, encoding};
-
-pub type Stream = Box<dyn Read + Send>;
+use super::encoding::{self, Stream};
+use crate::error::Problem;
 
 /// Enough to see past line 1.
 const PEEK_BYTES: u64 = 64 << 10;

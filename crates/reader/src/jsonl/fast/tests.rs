@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::general;
+use crate::jsonl::{general, pipeline};
 
 const KEYS: &[&str] = &[
     "site",
@@ -118,9 +118,12 @@ fn meaning(batch: &Batch) -> Vec<String> {
                 ..row.record
             },
         );
-        format!("{} {site:?} {record:?} {cells:?} {:?}", row.line, row.extra)
+        format!(
+            "{} {site:?} {record:?} {cells:?} {:?}",
+            row.line, row.rare_keys
+        )
     });
-    rows.chain(batch.notes.iter().map(|note| format!("{note:?}")))
+    rows.chain(batch.other_lines.iter().map(|other| format!("{other:?}")))
         .collect()
 }
 
@@ -131,7 +134,7 @@ proptest! {
     fn it_agrees_with_serde_json(lines in prop::collection::vec(line(), 1..60)) {
         let text = [&lines.concat()[..], b"\n", &PADDING].concat();
         let (mut fast, mut plain) = (Batch::default(), Batch::default());
-        fast.parse(&text);
+        pipeline::parse(&text, &mut fast);
         for line in text.split(|&byte| byte == b'\n') {
             general::line(line, &mut plain);
             plain.lines += 1;

@@ -7,8 +7,9 @@ use std::thread;
 
 use parking_lot::Mutex;
 
-use crate::MAX_LINE_BYTES;
-use crate::batch::{Batch, Break};
+use super::batch::{Batch, EarlyEnd};
+use super::{fast, general};
+use crate::error::MAX_LINE_BYTES;
 use scopestats_os as os;
 
 /// Small enough that a chunk is still in its core's cache when it is parsed.
@@ -29,7 +30,7 @@ struct Source {
 
 impl Source {
     /// Fills `chunk` with whole lines. Returns whether more may follow.
-    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<bool, Break> {
+    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<bool, EarlyEnd> {
         chunk.clear();
         chunk.append(&mut self.carry);
         loop {
@@ -43,9 +44,9 @@ impl Source {
             let first_end = memchr::memchr(b'\n', &chunk[start..]).map(|at| start + at);
             if first_end.unwrap_or(chunk.len()) > MAX_LINE_BYTES {
                 chunk.clear();
-                return Err(Break::LineTooLong);
+                return Err(EarlyEnd::LineTooLong);
             }
-            if read.map_err(Break::Failed)? < CHUNK_BYTES {
+            if read.map_err(EarlyEnd::Failed)? < CHUNK_BYTES {
                 return Ok(false);
             }
             if let Some(last_end) = memchr::memrchr(b'\n', &chunk[start..]) {
@@ -56,7 +57,7 @@ impl Source {
     }
 
     /// Reads the next chunk, and returns where its batch must be sent.
-    fn claim(&mut self, chunk: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Option<Break>)> {
+    fn claim(&mut self, chunk: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Option<EarlyEnd>)> {
         let promises = self.promises.take()?;
         let (sender, promise) = sync_channel(1);
         promises.send(promise).ok()?;
@@ -88,7 +89,7 @@ impl Batches {
         for _ in 0..threads {
             let (source, spare) = (source.clone(), spare.clone());
             os::thread::spawn_worker("scopestats-read", |builder| {
-                builder.spawn(move || parse(&source, &spare))
+                builder.spawn(move || parse_chunks(&source, &spare))
             })?;
         }
         Ok(Self { promises, spare })
@@ -109,19 +110,34 @@ impl Batches {
     }
 }
 
-fn parse(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
+fn parse_chunks(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
     os::scheduling::take_normal_priority();
     let mut chunk = Vec::new();
     loop {
-        let Some((sender, broken)) = source.lock().claim(&mut chunk) else {
+        let Some((sender, early_end)) = source.lock().claim(&mut chunk) else {
             return;
         };
         let mut batch = spare.lock().pop().unwrap_or_default();
-        batch.parse(&chunk);
-        batch.broken = broken;
+        parse(&chunk, &mut batch);
+        batch.early_end = early_end;
         if sender.send(batch).is_err() {
             return;
         }
+    }
+}
+
+/// Replaces the contents of `batch` with those of `text`, which is whole lines.
+pub fn parse(text: &[u8], batch: &mut Batch) {
+    batch.clear();
+    let mut parser = fast::Parser::new(text);
+    let mut start = 0;
+    while start < text.len() {
+        start = parser.line(start, batch).unwrap_or_else(|| {
+            let length = memchr::memchr(b'\n', &text[start..]).unwrap_or(text.len() - start);
+            general::line(&text[start..start + length], batch);
+            start + length + 1
+        });
+        batch.lines += 1;
     }
 }
 

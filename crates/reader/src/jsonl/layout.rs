@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::Problem;
+use crate::error::Problem;
 use scopestats_model::{Catalog, Kind, Meta, Resource, Slot, Wrap};
 
 /// The numbers with which simpler says which run and which buffer a record came from.

@@ -8,7 +8,7 @@ use scopestats_compute::{Options, Watcher};
 use scopestats_os::interrupt;
 
 #[derive(clap::Args)]
-pub struct Engine {
+pub struct EngineArgs {
     /// Where to run: auto, gpu or cpu
     #[arg(long, value_parser = options::backend, default_value = "auto")]
     backend: Request,
@@ -20,7 +20,7 @@ pub struct Engine {
     threads: Option<usize>,
 }
 
-impl Engine {
+impl EngineArgs {
     pub fn options(&self) -> Options {
         let default = Options::default();
         Options {
@@ -33,15 +33,15 @@ impl Engine {
 }
 
 #[derive(clap::Args)]
-pub struct TiledEngine {
+pub struct TiledEngineArgs {
     #[command(flatten)]
-    engine: Engine,
+    engine: EngineArgs,
     /// Hold at most N runs or samples at once. The result stays the same
     #[arg(long, value_name = "N", value_parser = options::runs)]
     tile: Option<u64>,
 }
 
-impl TiledEngine {
+impl TiledEngineArgs {
     pub fn options(&self) -> Options {
         let options = self.engine.options();
         Options {

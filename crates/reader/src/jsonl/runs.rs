@@ -1,15 +1,16 @@
-//! Splits one input's batches into runs, and hands their records to the sink.
+//! Splits one input's batches into runs, and hands their records to the visitor.
 
 use std::{io, mem};
 
+use super::batch::{Batch, Cell, EarlyEnd, OtherLine};
+use super::layout::Layout;
 use crate::aiperf::Export;
-use crate::batch::{Batch, Break, Cell, Note};
-use crate::layout::Layout;
-use crate::{Entry, Error, Input, Problem, Sink};
+use crate::error::{Error, Problem};
+use crate::first_line::check_version;
+use crate::input::Input;
+use crate::visitor::{Entry, Visitor};
 use scopestats_model::{ABSENT, Catalog, Damage, Meta, Run, Sample, SiteId};
 
-const FORMAT_VERSION: u64 = 1;
-const SIMPLER_VERSIONS: std::ops::RangeInclusive<u64> = 4..=6;
 /// How many skipped lines of a run are located. All are counted.
 const MAX_LOCATED: usize = 10;
 /// An input that starts with this many lines, and no trace among them, is none.
@@ -23,12 +24,12 @@ enum Target {
     Offset(usize),
 }
 
-pub struct Runs<'a, S> {
+pub struct Runs<'a, V> {
     input: &'a Input,
     catalog: &'a mut Catalog,
-    sink: &'a mut S,
+    visitor: &'a mut V,
     run: Run,
-    /// Whether the sink has been told of `run`.
+    /// Whether the visitor has been told of `run`.
     started: bool,
     export: Export,
     layout: Layout,
@@ -38,12 +39,12 @@ pub struct Runs<'a, S> {
     first_line: u64,
 }
 
-impl<'a, S: Sink> Runs<'a, S> {
-    pub fn new(input: &'a Input, catalog: &'a mut Catalog, sink: &'a mut S) -> Self {
+impl<'a, V: Visitor> Runs<'a, V> {
+    pub fn new(input: &'a Input, catalog: &'a mut Catalog, visitor: &'a mut V) -> Self {
         Self {
             input,
             catalog,
-            sink,
+            visitor,
             run: input.new_run(),
             started: false,
             export: Export::default(),
@@ -63,15 +64,15 @@ impl<'a, S: Sink> Runs<'a, S> {
         self.targets.clear();
         self.targets.resize(batch.keys.len(), Target::Undecided);
         let mut next_row = 0;
-        for (line, note) in mem::take(&mut batch.notes) {
+        for (line, other) in mem::take(&mut batch.other_lines) {
             let end = batch.rows.partition_point(|row| row.line <= line);
             self.rows(batch, next_row..end, &sites)?;
             next_row = end;
-            match note {
-                Note::Meta(meta) => self.next_run(meta)?,
-                Note::Request(it) => self.export.add(*it, self.first_line + u64::from(line)),
-                Note::Damaged(reason) => self.skip(line, reason),
-                Note::UnknownPhase(name) => {
+            match other {
+                OtherLine::Meta(meta) => self.next_run(meta)?,
+                OtherLine::Request(it) => self.export.add(*it, self.first_line + u64::from(line)),
+                OtherLine::Damaged(reason) => self.skip(line, reason),
+                OtherLine::UnknownPhase(name) => {
                     let line = self.first_line + u64::from(line);
                     self.run.unknown_phase_records += 1;
                     self.run.first_unknown_phase.get_or_insert((line, name));
@@ -81,16 +82,18 @@ impl<'a, S: Sink> Runs<'a, S> {
         self.rows(batch, next_row..batch.rows.len(), &sites)?;
         self.first_line += u64::from(batch.lines);
 
-        match batch.broken.take() {
-            Some(Break::LineTooLong) => {
+        match batch.early_end.take() {
+            Some(EarlyEnd::LineTooLong) => {
                 Err(Problem::LineTooLong(self.first_line).of(&self.input.name))
             }
             // A decompressor's error has no code from the system. What came before it is good.
-            Some(Break::Failed(error)) if self.has_content() && error.raw_os_error().is_none() => {
+            Some(EarlyEnd::Failed(error))
+                if self.has_content() && error.raw_os_error().is_none() =>
+            {
                 self.run.truncated = true;
                 Ok(())
             }
-            Some(Break::Failed(error)) => Err(Problem::Io(error).of(&self.input.name)),
+            Some(EarlyEnd::Failed(error)) => Err(Problem::Io(error).of(&self.input.name)),
             None if !self.has_content() && self.run.skipped_lines >= MAX_FOREIGN_LINES => {
                 Err(self.no_trace())
             }
@@ -110,14 +113,14 @@ impl<'a, S: Sink> Runs<'a, S> {
             self.finish_run()?;
         }
         if !self.export.is_empty() {
-            (self.export).finish(self.input, self.run, self.catalog, self.sink)?;
+            (self.export).finish(self.input, self.run, self.catalog, self.visitor)?;
         }
         Ok(())
     }
 
     fn finish_run(&mut self) -> io::Result<()> {
         let finished = mem::replace(&mut self.run, self.input.new_run());
-        self.sink.finish_run(finished, self.catalog)
+        self.visitor.finish_run(finished, self.catalog)
     }
 
     fn rows(
@@ -148,18 +151,18 @@ impl<'a, S: Sink> Runs<'a, S> {
                 slots: &self.layout.slots,
                 values: &self.values,
             };
-            let extra = row.extra.as_deref();
-            match self.sink.record(&Entry {
+            let rare_keys = row.rare_keys.as_deref();
+            match self.visitor.record(&Entry {
                 catalog: self.catalog,
                 record: &record,
                 sample,
-                extra,
+                rare_keys,
             }) {
                 Ok(()) => {}
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                     self.skip(row.line, error.to_string());
                 }
-                Err(error) => return Err(Error::Sink(error)),
+                Err(error) => return Err(Error::Visitor(error)),
             }
         }
         Ok(())
@@ -197,7 +200,7 @@ impl<'a, S: Sink> Runs<'a, S> {
 
     fn start(&mut self) -> Result<(), Error> {
         self.started = true;
-        self.sink.start_run(&self.run).map_err(Error::Sink)
+        self.visitor.start_run(&self.run).map_err(Error::Visitor)
     }
 
     fn skip(&mut self, line: u32, reason: String) {
@@ -222,20 +225,5 @@ impl<'a, S: Sink> Runs<'a, S> {
             _ => Problem::NotATrace("it has no metadata line and no records".to_owned()),
         };
         problem.of(&self.input.name)
-    }
-}
-
-fn check_version(meta: &Meta) -> Result<(), Problem> {
-    match (meta.number("scopestats"), meta.number("version")) {
-        (Some(version), _) if version > FORMAT_VERSION => Err(Problem::Newer {
-            format: "scopestats format",
-            version,
-        }),
-        (_, Some(version)) if version > *SIMPLER_VERSIONS.end() => Err(Problem::Newer {
-            format: "simpler's format",
-            version,
-        }),
-        (_, Some(version)) if version < *SIMPLER_VERSIONS.start() => Err(Problem::Older(version)),
-        _ => Ok(()),
     }
 }

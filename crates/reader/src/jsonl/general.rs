@@ -2,19 +2,16 @@
 
 use serde_json::{Map, Value};
 
+use super::batch::{Batch, Cell, Field, Numbers, OtherLine, phase_named};
 use crate::aiperf;
-use crate::batch::{Batch, Cell, Extra, Field, Note, Numbers, phase_named};
+use crate::first_line::{META_START, UNVERSIONED_START, is_meta, meta, trim};
+use crate::visitor::RareKeys;
 use scopestats_model::{ABSENT, Meta, Phase, Site};
 
 type Object = Map<String, Value>;
 
-/// How line 1 starts, where it has a version.
-pub const META_START: &[u8] = b"{\"version\":";
-/// How simpler starts a line 1 that has none.
-const UNVERSIONED_START: &[u8] = b"{\"fatal\":";
 /// How much of an unknown phase's name a warning shows.
 const MAX_PHASE_CHARS: usize = 40;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn line(text: &[u8], batch: &mut Batch) {
     let text = trim(text);
@@ -24,12 +21,15 @@ pub fn line(text: &[u8], batch: &mut Batch) {
     let outcome = match serde_json::from_slice(text) {
         Ok(object) if is_meta(&object) => {
             return batch
-                .notes
-                .push((batch.lines, Note::Meta(Meta::new(object))));
+                .other_lines
+                .push((batch.lines, OtherLine::Meta(Meta::new(object))));
         }
         Ok(object) if object.get("metadata").is_some_and(aiperf::is_request) => {
-            aiperf::parse(&object.into())
-                .map(|line| batch.notes.push((batch.lines, Note::Request(line.into()))))
+            aiperf::parse(&object.into()).map(|line| {
+                batch
+                    .other_lines
+                    .push((batch.lines, OtherLine::Request(line.into())))
+            })
         }
         Ok(object) => record(object, batch),
         Err(error) => match joined(text) {
@@ -39,14 +39,16 @@ pub fn line(text: &[u8], batch: &mut Batch) {
     };
     if let Err(reason) = outcome {
         batch.abandon_row();
-        batch.notes.push((batch.lines, Note::Damaged(reason)));
+        batch
+            .other_lines
+            .push((batch.lines, OtherLine::Damaged(reason)));
         // A run that was appended to a torn one starts in the middle of this line.
         let appended = [META_START, UNVERSIONED_START]
             .into_iter()
             .find_map(|start| meta(&text[memchr::memmem::rfind(text, start)?..]));
         batch
-            .notes
-            .extend(appended.map(|meta| (batch.lines, Note::Meta(meta))));
+            .other_lines
+            .extend(appended.map(|meta| (batch.lines, OtherLine::Meta(meta))));
     }
 }
 
@@ -57,36 +59,6 @@ fn joined(text: &[u8]) -> Option<[&[u8]; 2]> {
     let (first, second) = text.split_at(objects.byte_offset());
     serde_json::from_slice::<Object>(trim(second)).ok()?;
     Some([first, second])
-}
-
-pub fn meta(text: &[u8]) -> Option<Meta> {
-    serde_json::from_slice(trim(text))
-        .ok()
-        .filter(is_meta)
-        .map(Meta::new)
-}
-
-fn is_meta(object: &Object) -> bool {
-    let has = |key| object.get(key).is_some_and(|value| !value.is_null());
-    let counts = ["fatal", "dropped", "total"];
-    let is_marked = match has("version") {
-        true => has("scopestats") || counts.into_iter().any(has),
-        // simpler's counts may all be null, and a tool may have left those out.
-        false => {
-            !has("site")
-                && (has("counts_unknown") || counts.iter().all(|&key| object.contains_key(key)))
-        }
-    };
-    is_marked && !has("phase")
-}
-
-/// Also drops the mark of a file that was appended, and the Ctrl-Z with which DOS tools end one.
-pub fn trim(text: &[u8]) -> &[u8] {
-    let text = text
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(text)
-        .trim_ascii();
-    text.strip_suffix(b"\x1a").unwrap_or(text)
 }
 
 fn describe(text: &[u8], error: &serde_json::Error) -> String {
@@ -103,8 +75,8 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let text = |key: &str| object.get(key).and_then(Value::as_str);
     let name = text("phase").ok_or("has no \"phase\"")?;
     let Some(phase) = phase_named(name.as_bytes()) else {
-        let note = Note::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
-        batch.notes.push((batch.lines, note));
+        let other = OtherLine::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
+        batch.other_lines.push((batch.lines, other));
         return Ok(());
     };
     let site = Site {
@@ -141,13 +113,16 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let aggregates = aggregates
         .map(|(key, value)| (key.clone(), value.to_string()))
         .collect();
-    let extra = Extra {
+    let rare_keys = RareKeys {
         thread,
         op,
         reason,
         aggregates,
     };
-    batch.add_row(record, (extra != Extra::default()).then(|| Box::new(extra)));
+    batch.add_row(
+        record,
+        (rare_keys != RareKeys::default()).then(|| Box::new(rare_keys)),
+    );
     Ok(())
 }
 

@@ -1,5 +1,8 @@
 //! A file or a pipe to read.
 
+mod decode;
+mod encoding;
+
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -9,8 +12,10 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
-use crate::decode::{Stream, decode};
-use crate::{Error, Problem, general};
+pub use self::decode::decode;
+use self::encoding::Stream;
+use crate::error::{Error, Problem};
+use crate::first_line;
 use scopestats_model::{Meta, Run, Writer};
 
 /// Holds the whole of line 1.
@@ -26,13 +31,13 @@ enum Origin {
 
 pub struct Input {
     pub name: String,
-    /// For the caller to set.
+    /// The caller sets this, since only the recorder knows its rings.
     pub writer: Writer,
     origin: Origin,
 }
 
 impl Input {
-    pub(super) fn stdin() -> Self {
+    pub(crate) fn stdin() -> Self {
         Self {
             name: "stdin".to_owned(),
             writer: Writer::Gone,
@@ -40,7 +45,7 @@ impl Input {
         }
     }
 
-    pub(super) fn file(path: PathBuf) -> Self {
+    pub(crate) fn file(path: PathBuf) -> Self {
         Self {
             name: path.display().to_string(),
             writer: Writer::Gone,
@@ -56,7 +61,7 @@ impl Input {
         }
     }
 
-    pub(super) fn new_run(&self) -> Run {
+    pub(crate) fn new_run(&self) -> Run {
         Run {
             source: self.name.clone(),
             writer: self.writer,
@@ -84,7 +89,7 @@ impl Input {
     }
 
     /// Returns the text, and a running count of the input's bytes that have been read.
-    pub(super) fn open(&self) -> Result<(Stream, Arc<AtomicU64>), Problem> {
+    pub(crate) fn open(&self) -> Result<(Stream, Arc<AtomicU64>), Problem> {
         let count = Arc::new(AtomicU64::new(0));
         let counted = Counted {
             stream: self.open_bytes()?,
@@ -104,10 +109,18 @@ impl Input {
         Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
     }
 
-    pub(super) fn meta(&self) -> Option<Meta> {
+    pub(crate) fn meta(&self) -> Option<Meta> {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
-        lines.find_map(|line| general::meta(&line.ok()?))
+        lines.find_map(|line| first_line::meta(&line.ok()?))
     }
+}
+
+/// The inputs that one RUN argument means.
+#[derive(Default)]
+pub struct Found {
+    pub inputs: Vec<Input>,
+    /// The names of a folder's other traces: those of earlier jobs, and the user's copies.
+    pub left_out: Vec<String>,
 }
 
 pub fn uncompressed_name(name: &str) -> &str {
@@ -122,7 +135,7 @@ fn settled_head(file: &mut File) -> io::Result<Vec<u8>> {
         file.rewind()?;
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        if !line.starts_with(general::META_START) || general::meta(line).is_some() {
+        if !line.starts_with(first_line::META_START) || first_line::meta(line).is_some() {
             break;
         }
         std::thread::sleep(TORN_LINE_PAUSE);

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::decode::Stream;
+pub type Stream = Box<dyn Read + Send>;
 
 /// `head` is the start of `stream`. JSON starts with ASCII, so where there is no byte-order mark,
 /// the zeros around the first character tell the encoding.

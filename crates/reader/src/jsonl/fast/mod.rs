@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 
-use crate::batch::{Batch, Cell, Field, Numbers, phase_named};
+use super::batch::{Batch, Cell, Field, Numbers, phase_named};
 use scopestats_model::{Phase, Site, SiteId};
 
 const WINDOW: usize = 32;
@@ -37,7 +37,7 @@ impl Step<'_> {
         text: &[],
         bytes: [1; WINDOW],
         mask: [0; WINDOW],
-        field: Field::Extra,
+        field: Field::RareKeys,
         next: LINE_START,
         otherwise: LINE_START,
     };

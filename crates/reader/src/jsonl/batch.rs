@@ -5,25 +5,16 @@ use std::io;
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
 
-use crate::{aiperf, fast, general};
+use crate::aiperf;
+use crate::visitor::RareKeys;
 use scopestats_model::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, Record, Site, SiteId};
-
-/// The keys that few records have.
-#[derive(Debug, Default, PartialEq)]
-pub struct Extra {
-    pub thread: Option<String>,
-    pub op: Option<String>,
-    pub reason: Option<String>,
-    /// Of an `aggregate` line, each key that starts with `_`, and its value as JSON.
-    pub aggregates: Vec<(String, String)>,
-}
 
 pub struct Row {
     pub record: Record,
     pub line: u32,
     /// Where this row's cells end, and the next row's start.
     pub cells_end: u32,
-    pub extra: Option<Box<Extra>>,
+    pub rare_keys: Option<Box<RareKeys>>,
 }
 
 /// A number under a key that may be a resource's.
@@ -35,7 +26,7 @@ pub struct Cell {
 
 /// A line that is no record.
 #[derive(Debug)]
-pub enum Note {
+pub enum OtherLine {
     Meta(Meta),
     Request(Box<aiperf::Line>),
     Damaged(String),
@@ -44,7 +35,7 @@ pub enum Note {
 }
 
 /// Why the input ends after this batch, although there is more of it.
-pub enum Break {
+pub enum EarlyEnd {
     LineTooLong,
     Failed(io::Error),
 }
@@ -54,11 +45,11 @@ pub struct Batch {
     pub rows: Vec<Row>,
     pub cells: Vec<Cell>,
     /// Each with its line. Lines count from 0 in each batch.
-    pub notes: Vec<(u32, Note)>,
+    pub other_lines: Vec<(u32, OtherLine)>,
     pub sites: Vec<Site>,
     pub keys: IndexSet<String, FixedState>,
     pub lines: u32,
-    pub broken: Option<Break>,
+    pub early_end: Option<EarlyEnd>,
 }
 
 /// The documented keys whose values are integers.
@@ -128,32 +119,17 @@ pub enum Field {
     Phase,
     Unwound,
     Number(Number),
-    /// One of [`Extra`]'s.
-    Extra,
+    /// One of [`RareKeys`]'s.
+    RareKeys,
     /// Any other key, by its index in [`Batch::keys`].
     Other(u32),
 }
 
 impl Batch {
-    /// Replaces the contents with those of `text`, which is whole lines.
-    pub fn parse(&mut self, text: &[u8]) {
-        self.clear();
-        let mut parser = fast::Parser::new(text);
-        let mut start = 0;
-        while start < text.len() {
-            start = parser.line(start, self).unwrap_or_else(|| {
-                let length = memchr::memchr(b'\n', &text[start..]).unwrap_or(text.len() - start);
-                general::line(&text[start..start + length], self);
-                start + length + 1
-            });
-            self.lines += 1;
-        }
-    }
-
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.rows.clear();
         self.cells.clear();
-        self.notes.clear();
+        self.other_lines.clear();
         self.sites.clear();
         self.keys.clear();
         self.lines = 0;
@@ -176,7 +152,7 @@ impl Batch {
             "parent_id" => Field::Number(Number::ParentId),
             "value" => Field::Number(Number::Value),
             "count" => Field::Number(Number::Count),
-            "thread" | "op" | "reason" => Field::Extra,
+            "thread" | "op" | "reason" => Field::RareKeys,
             _ => {
                 let known = self.keys.get_index_of(key);
                 Field::Other(known.unwrap_or_else(|| self.keys.insert_full(key.into()).0) as u32)
@@ -184,6 +160,7 @@ impl Batch {
         }
     }
 
+    #[inline]
     pub fn add_site(&mut self, site: Site) -> SiteId {
         self.sites.push(site);
         self.sites.len() as SiteId - 1
@@ -191,17 +168,18 @@ impl Batch {
 
     /// Ends a row, which takes the cells added since the last one.
     #[inline(always)]
-    pub fn add_row(&mut self, record: Record, extra: Option<Box<Extra>>) {
+    pub fn add_row(&mut self, record: Record, rare_keys: Option<Box<RareKeys>>) {
         let (line, cells_end) = (self.lines, self.cells.len() as u32);
         self.rows.push(Row {
             record,
             line,
             cells_end,
-            extra,
+            rare_keys,
         });
     }
 
     /// Forgets the cells of a line that gave no row.
+    #[inline]
     pub fn abandon_row(&mut self) {
         self.cells
             .truncate(self.rows.last().map_or(0, |row| row.cells_end as usize));
