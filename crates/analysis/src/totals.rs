@@ -186,12 +186,11 @@ impl Default for Counts {
 
 impl Counts {
     /// Counts all that a record shows without being paired.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, record: &Record) {
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task | Phase::SpanBegin | Phase::SpanEnd => {
-                self.events += 1;
-                self.note_time(record.ts);
+                self.add_event(record.ts);
             }
             Phase::Counter => self.notices += 1,
             Phase::Dropped => {
@@ -200,6 +199,12 @@ impl Counts {
             }
             Phase::Aggregate => {}
         }
+    }
+
+    #[inline]
+    pub(crate) fn add_event(&mut self, ts: u64) {
+        self.events += 1;
+        self.note_time(ts);
     }
 
     #[inline]

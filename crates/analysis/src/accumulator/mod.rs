@@ -61,16 +61,16 @@ impl Accumulator {
     /// A counter's value goes to [`Self::set_counter`] as well.
     #[inline]
     pub fn add(&mut self, record: &Record, sample: Sample<'_>) {
-        self.totals.counts.add(record);
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => self.scope_or_task(record, sample),
             Phase::SpanBegin | Phase::SpanEnd => self.span(record),
-            Phase::Counter | Phase::Dropped | Phase::Aggregate => {}
+            Phase::Counter | Phase::Dropped | Phase::Aggregate => self.totals.counts.add(record),
         }
     }
 
     #[inline]
     fn scope_or_task(&mut self, record: &Record, sample: Sample<'_>) {
+        self.totals.counts.add_event(record.ts);
         let thread = self.pairing.thread(record.tid);
         let mut update = Update {
             totals: &mut self.totals,
@@ -98,6 +98,7 @@ impl Accumulator {
     }
 
     fn span(&mut self, record: &Record) {
+        self.totals.counts.add_event(record.ts);
         if let Some((begin, end)) = self.spans.pair(record)
             && self.window.contains(&end.ts)
         {
