@@ -116,14 +116,15 @@ impl<S: Reusable> Stack<S> {
     pub(crate) fn push(&mut self, begin: &Record) -> (&mut Scope<S>, &mut [Scope<S>]) {
         let index = self.open;
         self.open += 1;
-        let scope = grown(&mut self.scopes, index);
+        grown(&mut self.scopes, index);
+        let (scope, outer) = self.split_at(index);
         (scope.site, scope.ring, scope.ts) = (begin.site, begin.ring, begin.ts);
         scope.depth = match begin.depth {
             NO_DEPTH => index as u32,
             depth => depth,
         };
         scope.state.clear();
-        self.split_at(index)
+        (scope, outer)
     }
 
     #[cold]
@@ -135,7 +136,7 @@ impl<S: Reusable> Stack<S> {
     /// Closes the innermost scope if it is at `depth` or deeper, where no scope can still be open.
     #[inline]
     pub(crate) fn pop_lost(&mut self, depth: u32) -> Option<(&mut Scope<S>, &mut [Scope<S>])> {
-        (self.innermost()?.depth >= depth && depth != NO_DEPTH).then(|| self.pop())
+        (depth != NO_DEPTH && self.innermost()?.depth >= depth).then(|| self.pop())
     }
 
     #[inline]

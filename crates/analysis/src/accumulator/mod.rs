@@ -68,7 +68,7 @@ impl Accumulator {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn scope_or_task(&mut self, record: &Record, sample: Sample<'_>) {
         self.totals.counts.add_event(record.ts);
         let thread = self.pairing.thread(record.tid);
