@@ -12,11 +12,11 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
-use self::thread::{Output, Thread, clipped};
+use self::thread::{Output, ThreadTrack, clipped};
 use crate::timeline::RECORD_STEP;
-use scopestats_analysis::{Half, Job, LAST_LISTED_TID, Lanes, Op, SpanPairs};
+use scopestats_analysis::{Job, LanePacker, Op, Pairing, SpanPairs, SpanRecord};
 use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, ResourceId, Run, present};
-use scopestats_reader::{Entry, Sink};
+use scopestats_reader::{Entry, Visitor};
 
 /// What is kept of the run that is being written.
 #[derive(Default)]
@@ -30,14 +30,15 @@ struct Process {
     now: u64,
     /// The largest time of any record.
     last: u64,
-    threads: HashMap<u64, Thread>,
+    pairing: Pairing,
+    threads: HashMap<u64, ThreadTrack>,
     /// The time and the value that each counter track had last when the range started.
     first_values: BTreeMap<Uuid, (u64, u64)>,
     gauges: HashMap<(ResourceId, u32), Uuid>,
     counters: HashMap<String, Uuid>,
     pairs: SpanPairs,
     /// Each with its end. They go into lanes once all are known.
-    spans: Vec<(Half, u64)>,
+    spans: Vec<(SpanRecord, u64)>,
 }
 
 pub struct Perfetto<'a, W> {
@@ -91,7 +92,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     .members
                     .get(self.runs_done)
                     .and_then(|it| it.threads.get(tid as usize));
-                let named = entry.extra.and_then(|it| it.thread.as_deref());
+                let named = entry.thread_name();
                 let name = listed.and_then(|thread| thread.name.as_deref()).or(named);
                 let name = &name.map_or_else(|| format!("thread {tid}"), str::to_owned);
                 self.last_id += 1;
@@ -100,7 +101,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                     tid: self.last_id,
                     name,
                 };
-                new.insert(Thread::new(self.packets.track(track)?))
+                new.insert(ThreadTrack::new(self.packets.track(track)?))
             }
         };
         let out = &mut Output {
@@ -108,11 +109,14 @@ impl<'a, W: Write> Perfetto<'a, W> {
             catalog: entry.catalog,
             range,
         };
-        thread.record(entry.record, ts, out)?;
-        if tid > LAST_LISTED_TID {
-            thread.shrink();
-        }
-        Ok(())
+        let record = &Record {
+            ts,
+            ..*entry.record
+        };
+        let stack = &mut self.process.pairing.thread(tid).stack;
+        stack.pair(record, |event, outer| {
+            thread.write(record, (event, outer), out)
+        })
     }
 
     fn value(&mut self, track: Uuid, ts: u64, value: u64) -> io::Result<()> {
@@ -130,10 +134,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
     }
 
     fn resources(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
-        for slot in entry.sample.slots {
-            let Some((tail, head)) = slot.read(entry.sample.values) else {
-                continue;
-            };
+        for (slot, (tail, head)) in entry.sample.iter() {
             let ring = slot.ring(entry.record.ring);
             let track = match self.process.gauges.entry((slot.resource, ring)) {
                 Occupied(known) => *known.get(),
@@ -165,7 +166,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
     }
 }
 
-impl<W: Write> Sink for Perfetto<'_, W> {
+impl<W: Write> Visitor for Perfetto<'_, W> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.last_id += 1;
         let (pid, name) = (self.last_id, &run.title());
@@ -204,7 +205,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
                 Ok(())
             }
             Phase::Counter => {
-                let op = Op::named(entry.extra.and_then(|extra| extra.op.as_deref()));
+                let op = Op::named(entry.op());
                 let name = entry.catalog.site(record.site).label();
                 self.counter(&self.job.totals.counters.label(name, op), ts, record.number)
             }
@@ -217,6 +218,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
         let Process {
             track: parent,
             last,
+            pairing,
             mut threads,
             first_values,
             pairs,
@@ -233,12 +235,9 @@ impl<W: Write> Sink for Perfetto<'_, W> {
             catalog,
             range,
         };
-        let mut threads: Vec<_> = (threads.iter_mut())
-            .filter(|(_, it)| it.has_open_scopes())
-            .collect();
-        threads.sort_unstable_by_key(|(tid, _)| **tid);
-        for (_, thread) in threads {
-            thread.write_begins(last, out)?;
+        for (tid, scope, outer) in pairing.open_scopes() {
+            let thread = threads.get_mut(&tid).expect("its begin made its track");
+            thread.write_begins(outer, Some(scope), last, out)?;
         }
         for (track, (ts, value)) in first_values {
             if ts < *range.start() {
@@ -249,7 +248,7 @@ impl<W: Write> Sink for Perfetto<'_, W> {
         spans.extend(pairs.open().map(|begin| (begin, ABSENT)));
         spans.retain(|(begin, end)| begin.ts <= *range.end() && end >= range.start());
         spans.sort_unstable_by_key(|(begin, end)| (begin.ts, *end, begin.id));
-        let (mut lanes, mut tracks) = (Lanes::default(), Vec::new());
+        let (mut lanes, mut tracks) = (LanePacker::default(), Vec::new());
         for (begin, end) in spans {
             let lane = lanes.place(begin.ts, end);
             if lane == tracks.len() {
