@@ -1,10 +1,10 @@
-// Steps one run of a model in each invocation, and reduces every frame in workgroup memory.
+// Steps one trial of a model in each invocation, and reduces every frame in workgroup memory.
 //
 // crates/nets/src/kernel/wgsl.rs appends the model, or an interpreter of it: load, save, step_rules,
 // sample_metrics and reading; and the constants RULES, METRICS, ROW, HAS_COUNTS and HAS_FLOATS.
 
 struct Job {
-    runs: u32,
+    trials: u32,
     first_frame: u32,
     end_frame: u32,
     first_sampled: u32,
@@ -20,9 +20,9 @@ struct Job {
 struct Output {
     finished: atomic<u32>,
     deadlocked: atomic<u32>,
-    mishaps: atomic<u32>,
-    // The first one's kind, culprit, run and frame.
-    mishap: array<u32, 4>,
+    failures: atomic<u32>,
+    // The first one's kind, culprit, trial and frame.
+    failure: array<u32, 4>,
     // By frame, then by metric: the largest rank, the complement of the smallest, LIMBS sums of
     // 64 bits, and the bins. A sample's bin is its key modulo their number.
     cells: array<atomic<u32>>,
@@ -50,7 +50,7 @@ var<workgroup> limbs: array<atomic<i32>, LIMBS>;
 var<workgroup> bins: array<atomic<u32>, BINS>;
 
 var<private> lane: u32;
-var<private> run: u32;
+var<private> trial: u32;
 var<private> key: vec2<u32>;
 var<private> frame: u32;
 var<private> is_real: bool;
@@ -58,17 +58,17 @@ var<private> is_real: bool;
 var<private> is_cut_short: bool;
 var<private> is_live: bool;
 var<private> is_sampled: bool;
-// The first one's kind, culprit and frame, once has_mishap is set.
-var<private> mishap: vec3<u32>;
-var<private> has_mishap: bool;
+// The first one's kind, culprit and frame, once has_failure is set.
+var<private> failure: vec3<u32>;
+var<private> has_failure: bool;
 
-fn at(word: u32) -> u32 { return word * job.runs + run; }
+fn at(word: u32) -> u32 { return word * job.trials + trial; }
 
 fn input(index: u32) -> u32 { return constants[at(2u + index)]; }
 
 fn note(has_happened: bool, kind: u32, culprit: u32) {
-    mishap = select(vec3(kind, culprit, frame), mishap, has_mishap);
-    has_mishap |= has_happened;
+    failure = select(vec3(kind, culprit, frame), failure, has_failure);
+    has_failure |= has_happened;
 }
 
 // WGSL leaves NaN, and its functions outside their domains, to the driver. These settle them as C does.
@@ -101,7 +101,7 @@ fn power(x: f32, y: f32) -> f32 {
     return select(nan_if(is_invalid, size), 1.0, (y == 0.0) | (x == 1.0));
 }
 
-// The next three are those of crates/compute/src/random.rs.
+// The next three are those of crates/nets/src/kernel/draws.rs.
 
 fn mix_bits(bits: u32) -> u32 {
     let once = (bits ^ (bits >> 16u)) * 0x7feb352du;
@@ -222,9 +222,9 @@ fn sample_in_a_loop() {
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) index: u32) {
-    // Spare invocations must reach the barriers too. They shadow the last run and report nothing.
-    is_real = id.x < job.runs;
-    run = min(id.x, job.runs - 1u);
+    // Spare invocations must reach the barriers too. They shadow the last trial and report nothing.
+    is_real = id.x < job.trials;
+    trial = min(id.x, job.trials - 1u);
     lane = index;
     key = vec2(constants[at(0u)], constants[at(1u)]);
     // A buffer that a shader does not name can't be bound.
@@ -241,8 +241,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
         stepped++;
     }
     if is_real { save(); }
-    if has_mishap && atomicAdd(&output.mishaps, 1u) == 0u {
-        output.mishap = array(mishap.x, mishap.y, run, mishap.z);
+    if has_failure && atomicAdd(&output.failures, 1u) == 0u {
+        output.failure = array(failure.x, failure.y, trial, failure.z);
     }
     is_cut_short |= stepped != job.end_frame - job.first_frame;
     if !is_cut_short { atomicAdd(&output.finished, 1u); }

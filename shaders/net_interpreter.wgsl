@@ -1,7 +1,7 @@
 // Follows net.wgsl for a large model, whose instructions are in `table` after its metrics.
 //
 // crates/nets/src/kernel/bytecode.rs makes them, and crates/nets/src/kernel/wgsl.rs appends `apply` and the constants
-// STEPPING and INSTRUCTIONS. A run's words are in `after`, so spare invocations do nothing.
+// STEPPING and INSTRUCTIONS. A trial's words are in `after`, so spare invocations do nothing.
 
 const NONE = 0xffffffffu;
 const INPUT = 0x80000000u;

@@ -13,8 +13,8 @@ use scopestats_model::error::{Error, Result};
 use scopestats_nets::{Model, simulate};
 use scopestats_samples::{self as samples, Samples};
 
-/// Hears of a frame, its runs and the progress. False cancels.
-pub type Listener<'a> = &'a mut dyn FnMut(Frame<'_>, u64, f64) -> bool;
+/// Is given a frame, the number of trials behind it, and the progress. It returns false to cancel.
+pub type FrameCallback<'a> = &'a mut dyn FnMut(Frame<'_>, u64, f64) -> bool;
 
 #[derive(Default)]
 pub struct Handle {
@@ -26,17 +26,17 @@ pub struct Handle {
 struct State {
     options: Options,
     question: Question,
-    outcome: Option<Product>,
+    outcome: Option<SweepResult>,
 }
 
 #[derive(serde::Serialize)]
 #[serde(untagged)]
-enum Product {
+enum SweepResult {
     Histograms(Box<Outcome>),
     Capacity(Answer),
 }
 
-impl Product {
+impl SweepResult {
     fn of(outcome: Outcome) -> Self {
         Self::Histograms(Box::new(outcome))
     }
@@ -57,7 +57,7 @@ impl Handle {
         outcome.map_err(|problem| Error::refused(format!("{key} = {value:?}: {problem}")))
     }
 
-    /// `values` has a row of `names.len()` for each run.
+    /// `values` has a row of `names.len()` for each trial.
     pub fn set_values(&self, names: &[String], values: &[f64]) -> Result<()> {
         check_memory(size_of_val(values) as u64, "use fewer runs")?;
         let mut seen = HashSet::new();
@@ -65,13 +65,13 @@ impl Handle {
             return Err(Error::refused(format!("{name:?} is given twice")));
         }
         if let Some(index) = values.iter().position(|value| !value.is_finite()) {
-            let (run, name) = (index / names.len(), &names[index % names.len()]);
+            let (trial, name) = (index / names.len(), &names[index % names.len()]);
             return Err(Error::refused(format!(
-                "{name:?} is not finite in run {run}"
+                "{name:?} is not finite in run {trial}"
             )));
         }
         let options = &mut self.state()?.options;
-        options.runs = (values.len() / names.len()) as u64;
+        options.trials = (values.len() / names.len()) as u64;
         for (column, name) in names.iter().enumerate() {
             let values = values[column..].iter().step_by(names.len()).copied();
             options.set_parameter((name.clone(), Source::Listed(values.collect())));
@@ -79,36 +79,37 @@ impl Handle {
         Ok(())
     }
 
-    pub fn simulate(&self, model: &str, listener: Option<Listener>) -> Result<()> {
-        self.run(listener, |state, it| {
-            simulate(&Model::parse(model)?, &state.options, it).map(Product::of)
+    pub fn simulate(&self, model: &str, callback: Option<FrameCallback>) -> Result<()> {
+        self.run(callback, |state, it| {
+            simulate(&Model::parse(model)?, &state.options, it).map(SweepResult::of)
         })
     }
 
-    pub fn bin(&self, samples: Samples, listener: Option<Listener>) -> Result<()> {
-        self.run(listener, |state, it| {
-            samples::bin("value", samples, 1.0, &state.options, it).map(Product::of)
+    pub fn bin(&self, samples: Samples, callback: Option<FrameCallback>) -> Result<()> {
+        self.run(callback, |state, it| {
+            samples::bin("value", samples, 1.0, &state.options, it).map(SweepResult::of)
         })
     }
 
-    pub fn size_rings(&self, run: &Path, listener: Option<Listener>) -> Result<()> {
-        self.run(listener, |state, it| {
-            capacity::answer_for(run, &state.question, &state.options, it).map(Product::Capacity)
+    pub fn size_rings(&self, run: &Path, callback: Option<FrameCallback>) -> Result<()> {
+        self.run(callback, |state, it| {
+            capacity::answer_for(run, &state.question, &state.options, it)
+                .map(SweepResult::Capacity)
         })
     }
 
     fn run(
         &self,
-        listener: Option<Listener>,
-        sweep: impl FnOnce(&State, &mut dyn Watcher) -> Result<Product>,
+        callback: Option<FrameCallback>,
+        sweep: impl FnOnce(&State, &mut dyn Watcher) -> Result<SweepResult>,
     ) -> Result<()> {
         let mut state = self.state()?;
         state.outcome = None;
         let is_cancelled = &self.is_cancelled;
         let outcome = sweep(
             &state,
-            &mut Relay {
-                listener,
+            &mut HostWatcher {
+                callback,
                 is_cancelled,
             },
         );
@@ -129,24 +130,25 @@ impl Handle {
     }
 }
 
-struct Relay<'a, 'b> {
-    listener: Option<Listener<'a>>,
+/// Passes frames to the host's callback, and hears of a cancel from that or from another thread.
+struct HostWatcher<'a, 'b> {
+    callback: Option<FrameCallback<'a>>,
     is_cancelled: &'b AtomicBool,
 }
 
-impl Watcher for Relay<'_, '_> {
+impl Watcher for HostWatcher<'_, '_> {
     fn should_go_on(&mut self, _: f64) -> bool {
         !self.is_cancelled.load(Ordering::Relaxed)
     }
 
     fn wants_frames(&self) -> bool {
-        self.listener.is_some()
+        self.callback.is_some()
     }
 
-    fn frame(&mut self, frame: Frame<'_>, runs: u64, done: f64) {
+    fn frame(&mut self, frame: Frame<'_>, trials: u64, done: f64) {
         if self.should_go_on(done)
-            && let Some(listener) = &mut self.listener
-            && !listener(frame, runs, done)
+            && let Some(callback) = &mut self.callback
+            && !callback(frame, trials, done)
         {
             self.is_cancelled.store(true, Ordering::Relaxed);
         }

@@ -19,8 +19,9 @@ from sweep.library import Sweep
 
 FRAMES, BINS, STRIDE = 300, 1024, 1024
 FIRST_FRAME_MS = 50
-# The first rung is always the CPU's, so the second is the first that needs a shader.
-FIRST_RUNG, SECOND_RUNG = 8, 25
+# The trials behind each back end's own first frame. While a GPU compiles its shader, the CPU
+# delivers a preview of 8 trials, which must not count as the GPU's.
+FIRST_TRIALS = {"cpu": 8, "gpu": 25}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def against_numpy(context: Context, backend: Backend, model: Model) -> Row:
         return Row(model.name, f"needs {model.path.relative_to(ROOT)}")
     runs = 200 if context.smoke else model.runs
     text, sweep = model.path.read_text(), backend.sweep(context, runs=runs)
-    sweep.first_frame(text, SECOND_RUNG)
+    sweep.first_frame(text, FIRST_TRIALS[backend.name])
     pairs = []
     for _ in range(context.rounds):
         start = time.perf_counter()
@@ -109,16 +110,15 @@ def against_boost(context: Context, backend: Backend) -> Row:
 def first_frame(context: Context, backend: Backend) -> Row:
     """Each round changes the model's form, so that its shader is compiled afresh."""
     text, sweep = MASS_ACTION.path.read_text(), backend.sweep(context, runs=1_000_000)
-    sweep.first_frame(text, SECOND_RUNG)
-
-    def milliseconds(runs: int) -> float:
-        weights = (time.time_ns() % 10**7 + 2 for _ in range(context.rounds))
-        fresh = (text.replace("{ recovered = 1 }", f"{{ recovered = {it} }}") for it in weights)
-        return 1e3 * median(sweep.first_frame(model, runs) for model in fresh)
-
-    first, second = milliseconds(FIRST_RUNG), milliseconds(SECOND_RUNG)
-    texts = f"First frame, {backend.label}", f"{first:.1f} ms; {second:.1f} ms for 25 runs"
-    return Row(*texts, target=f"at most {FIRST_FRAME_MS} ms", met=first <= FIRST_FRAME_MS)
+    trials = FIRST_TRIALS[backend.name]
+    sweep.first_frame(text, trials)
+    weights = (time.time_ns() % 10**7 + 2 for _ in range(context.rounds))
+    fresh = (text.replace("{ recovered = 1 }", f"{{ recovered = {it} }}") for it in weights)
+    ours = 1e3 * median(sweep.first_frame(model, trials) for model in fresh)
+    if (found := sweep.result()["backend"]) != backend.name:
+        raise RuntimeError(f"the first frame came from the {found}")
+    texts = f"First frame, {backend.label}", f"{ours:.1f} ms"
+    return Row(*texts, target=f"at most {FIRST_FRAME_MS} ms", met=ours <= FIRST_FRAME_MS)
 
 
 def memory(context: Context) -> Row:

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::{ptr, slice};
 
 use super::{guard, pointers};
-use crate::sweep::{Handle, Listener};
-use scopestats_compute::options::MAX_RUNS;
+use crate::sweep::{FrameCallback, Handle};
+use scopestats_compute::options::MAX_TRIALS;
 use scopestats_compute::{self as sweep, Scale};
 use scopestats_model::error::{Error, Result};
 use scopestats_samples::Samples;
@@ -85,9 +85,9 @@ pub unsafe extern "C" fn scopestats_sweep_set_values(
 ) -> c_int {
     status(|| {
         let count = (name_count.checked_mul(runs))
-            .filter(|&count| (1..=MAX_RUNS).contains(&(count as u64)))
+            .filter(|&count| (1..=MAX_TRIALS).contains(&(count as u64)))
             .ok_or_else(|| {
-                Error::refused(format!("name_count * runs must be from 1 to {MAX_RUNS}"))
+                Error::refused(format!("name_count * runs must be from 1 to {MAX_TRIALS}"))
             })?;
         // SAFETY: the module's contract.
         unsafe {
@@ -208,7 +208,7 @@ unsafe fn listen(
     callback: SweepCallback,
     context: *mut c_void,
     has_edges: bool,
-    run: impl FnOnce(Option<Listener>) -> Result<()>,
+    run: impl FnOnce(Option<FrameCallback>) -> Result<()>,
 ) -> Result<()> {
     let Some(callback) = callback else {
         return run(None);

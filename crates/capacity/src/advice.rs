@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 
 use crate::allocations::Recording;
-use crate::answer::{Advice, Conditional, Finding};
+use crate::answer::{Advice, Conditional, Sizing};
 
 /// The least slowdown that shows in two decimals.
-pub const FELT: f64 = 1.005;
+pub const NOTICEABLE_SLOWDOWN: f64 = 1.005;
 
 /// Rounds up to five significant bits, which adds at most 7% and gives sizes that people would choose.
 pub fn rounded(size: u64) -> u64 {
@@ -22,21 +22,21 @@ pub fn with_headroom(size: u64, percent: f64) -> u64 {
 }
 
 /// For each ring resource, a line for each ring that is used. Unless `is_one_ring`, also one for all.
-/// A run may have used the `unseen` rings without a finding about them.
+/// A run may have used the `unseen` rings without a sizing about them.
 pub fn of(
-    findings: &[Finding],
+    sizings: &[Sizing],
     recordings: &[Recording],
     unseen: &[(&str, u32)],
     is_one_ring: bool,
 ) -> Vec<Advice> {
-    let mut resources = IndexMap::<&str, IndexMap<u32, Vec<&Finding>>>::new();
-    for finding in findings {
-        if let Some(ring) = finding.ring {
-            let rings = resources.entry(&finding.resource).or_default();
-            rings.entry(ring).or_default().push(finding);
+    let mut resources = IndexMap::<&str, IndexMap<u32, Vec<&Sizing>>>::new();
+    for sizing in sizings {
+        if let Some(ring) = sizing.ring {
+            let rings = resources.entry(&sizing.resource).or_default();
+            rings.entry(ring).or_default().push(sizing);
         }
     }
-    let is_used = |runs: &[&Finding]| runs.iter().any(|it| !it.is_idle);
+    let is_used = |runs: &[&Sizing]| runs.iter().any(|it| !it.is_idle);
     let mut lines = Vec::new();
     for (resource, mut rings) in resources {
         rings.sort_keys();
@@ -69,16 +69,16 @@ fn may_have(recording: &Recording, resource: &str) -> bool {
 
 /// `capacities` are those of the rings that the line is about. Unless `is_whole`, a run may have used
 /// them without a record of it.
-fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Advice {
-    let largest = |size: fn(&Finding) -> Option<u64>| {
-        let sizes = findings.iter().map(|it| size(it).filter(|_| is_whole));
+fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advice {
+    let largest = |size: fn(&Sizing) -> Option<u64>| {
+        let sizes = sizings.iter().map(|it| size(it).filter(|_| is_whole));
         sizes.reduce(|a, b| Some(a?.max(b?)))?
     };
     let (needed, recommended) = (largest(|it| it.needed), largest(|it| it.recommended));
     let saved = |capacity: &Option<u64>| Some(i128::from((*capacity)?) - i128::from(recommended?));
     // More room is seldom slower, so the nearest smaller size that was played stands in.
-    let slowdown = |finding: &&Finding| {
-        let points = finding.slowdown.iter().flat_map(|curve| &curve.sizes);
+    let slowdown = |sizing: &&Sizing| {
+        let points = sizing.slowdown.iter().flat_map(|curve| &curve.sizes);
         Some(
             points
                 .take_while(|it| Some(it.size) <= recommended)
@@ -86,24 +86,26 @@ fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Ad
                 .slowdown,
         )
     };
-    let slowdown = findings.iter().filter_map(slowdown).reduce(f64::max);
-    let full_speed = |finding: &&Finding| {
-        let points = &finding.slowdown.as_ref()?.sizes;
-        let last_slow = points.iter().rposition(|it| it.slowdown >= FELT)?;
+    let slowdown = sizings.iter().filter_map(slowdown).reduce(f64::max);
+    let full_speed = |sizing: &&Sizing| {
+        let points = &sizing.slowdown.as_ref()?.sizes;
+        let last_slow = points
+            .iter()
+            .rposition(|it| it.slowdown >= NOTICEABLE_SLOWDOWN)?;
         Some(points.get(last_slow + 1).map(|it| it.size))
     };
-    let full_speed_from = (findings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
+    let full_speed_from = (sizings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
     Advice {
-        resource: findings[0].resource.clone(),
+        resource: sizings[0].resource.clone(),
         ring: None,
-        unit: findings[0].unit.clone(),
+        unit: sizings[0].unit.clone(),
         capacity: common(capacities),
         safe_from: largest(|it| it.safe_from),
         needed,
-        is_exact: findings.iter().any(|it| it.exact && it.needed == needed),
-        assumed: (findings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
+        is_exact: sizings.iter().any(|it| it.exact && it.needed == needed),
+        assumed: (sizings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
         recommended,
-        conditional: conditional(findings)
+        conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
         slowdown,
@@ -111,15 +113,15 @@ fn line(findings: &[&Finding], capacities: &[Option<u64>], is_whole: bool) -> Ad
     }
 }
 
-/// What is enough for all of `findings`, if all of their conditions hold.
-fn conditional(findings: &[&Finding]) -> Option<Conditional> {
-    let unconditional = |finding: &Finding| {
+/// What is enough for all of `sizings`, if all of their conditions hold.
+fn conditional(sizings: &[&Sizing]) -> Option<Conditional> {
+    let unconditional = |sizing: &Sizing| {
         Some(Conditional {
             allocator: None,
             release: None,
-            safe_from: finding.safe_from?,
-            needed: finding.needed?,
-            recommended: finding.recommended?,
+            safe_from: sizing.safe_from?,
+            needed: sizing.needed?,
+            recommended: sizing.recommended?,
         })
     };
     let joined = |one: Conditional, other: Conditional| Conditional {
@@ -129,7 +131,7 @@ fn conditional(findings: &[&Finding]) -> Option<Conditional> {
         needed: one.needed.max(other.needed),
         recommended: one.recommended.max(other.recommended),
     };
-    let each = (findings.iter()).map(|it| it.conditional.or_else(|| unconditional(it)));
+    let each = (sizings.iter()).map(|it| it.conditional.or_else(|| unconditional(it)));
     each.reduce(|a, b| Some(joined(a?, b?)))?
 }
 

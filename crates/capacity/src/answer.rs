@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::allocations::Behaviour;
-use crate::risk::Odds;
-use crate::slowdown::Point;
-use scopestats_model::{Allocator, Release, Site};
+use crate::risk::Risk;
+use crate::rules::ResolvedRules;
+use crate::slowdown::Slowdown;
+use scopestats_model::{AllocatorKind, Release, Site};
 
 #[derive(Serialize)]
 pub struct Answer {
@@ -13,27 +13,27 @@ pub struct Answer {
     pub reason: String,
     /// False after a cancel.
     pub complete: bool,
-    pub resources: Vec<Finding>,
+    pub resources: Vec<Sizing>,
     /// In percent.
     pub headroom: f64,
     pub advice: Vec<Advice>,
 }
 
-/// About one resource on one ring of one run. What the trace can't decide is `None`.
+/// The answer for one resource on one ring of one run. What the trace can't decide is `None`.
 #[derive(Default, Serialize)]
-pub struct Finding {
+pub struct Sizing {
     pub resource: String,
     /// `None` for a level.
     pub ring: Option<u32>,
-    /// Given where there are several.
+    /// `None` if there is only one run.
     #[serde(flatten)]
-    pub run: Option<OfRun>,
+    pub run: Option<RunLabel>,
     pub unit: Option<String>,
     pub capacity: Option<u64>,
-    pub rules: Option<Behaviour>,
+    pub rules: Option<ResolvedRules>,
     pub observed: u64,
     pub exact: bool,
-    /// Why it is not.
+    /// Why the answer is not exact.
     pub reason: Option<String>,
     pub lower_bound: Option<u64>,
     pub minimum: Option<u64>,
@@ -41,14 +41,14 @@ pub struct Finding {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
     /// Where the ring must hold the most.
-    pub fullest: Option<Place>,
-    /// Between the lower bound and the safe size.
-    pub failing: Vec<Failing>,
-    pub sizes: Vec<Decided>,
+    pub fullest: Option<Location>,
+    /// The sizes that fail between the lower bound and the safe size.
+    pub failing: Vec<FailingRange>,
+    pub sizes: Vec<SizeVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub slowdown: Option<BySize<Point>>,
+    pub slowdown: Option<BySize<Slowdown>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub risk: Option<BySize<Odds>>,
+    pub risk: Option<BySize<Risk>>,
     /// What the headroom is added to: the safe size, if the host took any.
     #[serde(skip)]
     pub needed: Option<u64>,
@@ -66,7 +66,7 @@ pub struct Finding {
 #[derive(Clone, Copy, Serialize)]
 pub struct Conditional {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allocator: Option<Allocator>,
+    pub allocator: Option<AllocatorKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
     pub safe_from: u64,
@@ -75,7 +75,7 @@ pub struct Conditional {
 }
 
 #[derive(Serialize)]
-pub struct OfRun {
+pub struct RunLabel {
     /// Its place in the order of reading, as in a summary.
     pub run: usize,
     pub source: String,
@@ -84,33 +84,33 @@ pub struct OfRun {
 }
 
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Place {
+pub struct Location {
     #[serde(flatten)]
     pub site: Site,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Option<u64>,
 }
 
-/// Both ends are included.
+/// Sizes that block at one location. Both ends are included.
 #[derive(Serialize)]
-pub struct Failing {
+pub struct FailingRange {
     pub from: u64,
     pub to: u64,
     #[serde(flatten)]
-    pub blocks: Place,
+    pub blocks: Location,
 }
 
 #[derive(Serialize)]
-pub struct Decided {
+pub struct SizeVerdict {
     pub size: u64,
     pub fits: Option<bool>,
     #[serde(flatten)]
-    pub blocks: Option<Place>,
+    pub blocks: Option<Location>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
 }
 
-impl Decided {
+impl SizeVerdict {
     pub fn unknown(size: u64) -> Self {
         Self {
             size,
@@ -121,6 +121,7 @@ impl Decided {
     }
 }
 
+/// A figure for each of some sizes, or the reason why there are none.
 #[derive(Serialize)]
 pub struct BySize<T> {
     available: bool,
@@ -140,7 +141,7 @@ impl<T> From<Result<Vec<T>, &'static str>> for BySize<T> {
     }
 }
 
-/// Holds for every run. A size is `None` unless all of them give one.
+/// What to set, so that it holds for every run. A size is `None` unless all of them give one.
 #[derive(Serialize)]
 pub struct Advice {
     pub resource: String,
@@ -159,9 +160,9 @@ pub struct Advice {
     pub recommended: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
-    /// In one process, over the rings that this is about. Negative if more is needed.
+    /// What one process saves over the rings that this is about. It is negative if more is needed.
     pub saved: Option<i128>,
-    /// At the recommended size, of the ring that costs the most.
+    /// The slowdown at the recommended size, on the ring where it is worst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
     /// The first size that was played after the last that costs time.

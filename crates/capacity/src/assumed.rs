@@ -1,30 +1,30 @@
-//! One finding from two, where rules were not given: that under the likely rules, and that under
+//! One sizing from two, where rules were not given: that under the likely rules, and that under
 //! the most demanding ones that the trace allows. It claims only what holds under both.
 
-use crate::allocations::Doubt;
-use crate::answer::{Conditional, Decided, Finding};
+use crate::allocations::Caveat;
+use crate::answer::{Conditional, SizeVerdict, Sizing};
 
 /// `decide` gives a size's verdict under the likely rules.
-pub fn under_both(likely: Finding, cautious: Finding, decide: impl Fn(u64) -> Decided) -> Finding {
+pub fn under_both(likely: Sizing, cautious: Sizing, decide: impl Fn(u64) -> SizeVerdict) -> Sizing {
     if have_same_figures(&likely, &cautious) {
         return likely;
     }
-    let larger = |size: fn(&Finding) -> Option<u64>| Some(size(&likely)?.max(size(&cautious)?));
+    let larger = |size: fn(&Sizing) -> Option<u64>| Some(size(&likely)?.max(size(&cautious)?));
     let safe_from = larger(|it| it.safe_from);
     let (needed, recommended) = (larger(|it| it.needed), larger(|it| it.recommended));
     let conditional = condition(&likely, &cautious).filter(|_| likely.safe_from != safe_from);
     let is_due_to_rules = conditional.is_some() && safe_from.is_some();
     let reason = (cautious.reason.or(likely.reason)).filter(|_| !is_due_to_rules);
 
-    let verdict = |under_cautious: Decided| match decide(under_cautious.size) {
+    let verdict = |under_cautious: SizeVerdict| match decide(under_cautious.size) {
         under_likely if under_likely.fits == under_cautious.fits => under_likely,
-        _ => Decided::unknown(under_cautious.size),
+        _ => SizeVerdict::unknown(under_cautious.size),
     };
     let mut failing = likely.failing;
     failing.retain(|range| Some(range.to) < cautious.lower_bound);
-    Finding {
+    Sizing {
         exact: false,
-        reason: reason.or_else(|| Some(Doubt::AssumedRules.explanation().to_owned())),
+        reason: reason.or_else(|| Some(Caveat::AssumedRules.explanation().to_owned())),
         lower_bound: likely.lower_bound.min(cautious.lower_bound),
         minimum: None,
         safe_from,
@@ -38,8 +38,8 @@ pub fn under_both(likely: Finding, cautious: Finding, decide: impl Fn(u64) -> De
     }
 }
 
-fn have_same_figures(one: &Finding, other: &Finding) -> bool {
-    let figures = |it: &Finding| {
+fn have_same_figures(one: &Sizing, other: &Sizing) -> bool {
+    let figures = |it: &Sizing| {
         let failing: Vec<_> = it.failing.iter().map(|it| (it.from, it.to)).collect();
         let sizes: Vec<_> = it.sizes.iter().map(|it| (it.size, it.fits)).collect();
         let bounds = (it.lower_bound, it.safe_from, it.recommended);
@@ -48,7 +48,7 @@ fn have_same_figures(one: &Finding, other: &Finding) -> bool {
     figures(one) == figures(other)
 }
 
-fn condition(likely: &Finding, cautious: &Finding) -> Option<Conditional> {
+fn condition(likely: &Sizing, cautious: &Sizing) -> Option<Conditional> {
     let (rules, others) = (likely.rules?, cautious.rules?);
     Some(Conditional {
         allocator: Some(rules.allocator).filter(|it| *it != others.allocator),

@@ -1,5 +1,6 @@
 //! What is asked of a trace, and its text forms, which the command line and the C interface share.
 
+use crate::allocations::Allocations;
 use scopestats_compute::options::{self, whole};
 use scopestats_model::values::{entries, size};
 use scopestats_model::{MAX_RINGS, Rules};
@@ -13,13 +14,13 @@ pub const DEFAULT_HEADROOM: f64 = 25.0;
 pub struct Question {
     pub resource: Option<String>,
     pub ring: Option<u32>,
-    /// To decide, in the order given. If there are none, those of the search are listed.
+    /// The sizes to decide, in the order given. Without any, those that the search tried are listed.
     pub sizes: Sizes,
-    /// They override the trace's.
+    /// These override the rules in the trace.
     pub rules: Rules,
-    /// In percent.
+    /// What the advice adds to the safe size, in percent.
     pub headroom: f64,
-    /// How many runs to resample.
+    /// How many trials to resample.
     pub risk: Option<u32>,
     /// The most sizes times allocations that the search between one ring's bounds replays.
     pub effort: u64,
@@ -43,6 +44,11 @@ impl Default for Question {
 }
 
 impl Question {
+    /// What to read the trace into.
+    pub fn sink(&self) -> Allocations {
+        Allocations::of(self.resource.clone(), self.ring)
+    }
+
     /// `key` is the name of a command-line flag. Returns whether it is one of `capacity`'s own.
     pub fn set(&mut self, key: &str, value: &str) -> Parsed<bool> {
         match key {

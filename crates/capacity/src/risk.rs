@@ -1,20 +1,21 @@
-//! What a size risks in runs that are like the recorded one: its outermost scopes come in another
+//! What a size risks in trials that are like the recorded run: its outermost scopes come in another
 //! order, and each task takes as long as another of its site and about its size.
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::allocations::Track;
-use crate::script::{Script, Stage};
-use scopestats_compute::{Frame, Histogram, Options, Watcher, cores, next_rung, random};
+use crate::allocations::RingLog;
+use crate::workload::{Scratch, Workload};
+use scopestats_compute::{Frame, Histogram, Options, Watcher, cores, next_checkpoint, random};
 
 /// About the allocations that a thread plays between two chances to cancel.
 const BATCH: u64 = 1 << 23;
 const METRICS: [&str; 3] = ["deadlock", "stalls", "stalled_ns"];
 
-/// Over the runs that did not deadlock.
+/// Over the trials that did not deadlock.
 #[derive(Serialize)]
 pub struct Distribution {
     pub mean: f64,
@@ -26,7 +27,7 @@ pub struct Distribution {
 }
 
 #[derive(Serialize)]
-pub struct Odds {
+pub struct Risk {
     pub size: u64,
     pub runs: u64,
     pub deadlock_share: f64,
@@ -51,93 +52,94 @@ impl Distribution {
 }
 
 pub struct Resampler<'a> {
-    recorded: &'a Script,
-    is_timed: bool,
+    recorded: &'a Workload,
     /// The stretches of steps that start with nothing pinned.
     scopes: Vec<Range<usize>>,
-    /// Each step's place in `work`, which lists the work of steps that are alike.
-    kinds: Vec<u32>,
-    work: Vec<Vec<u64>>,
+    /// Steps are of one kind if they have the same site and about the same size.
+    kind_of_step: Vec<u32>,
+    work_of_kind: Vec<Vec<u64>>,
 }
 
 /// For each size, the histograms of [`METRICS`].
 type Tally = Vec<[Histogram; 3]>;
 
 impl<'a> Resampler<'a> {
-    pub fn new(recorded: &'a Script, track: &Track, is_timed: bool) -> Self {
-        let (mut scopes, mut kinds, mut work) =
-            (Vec::<Range<usize>>::new(), Vec::new(), Vec::new());
-        let mut known = HashMap::default();
-        for (index, (cue, step)) in recorded.cues.iter().zip(&track.steps).enumerate() {
-            match scopes.last_mut().filter(|_| cue.pinned > 0) {
+    pub fn new(recorded: &'a Workload, log: &RingLog) -> Self {
+        let mut scopes = Vec::<Range<usize>>::new();
+        for (index, request) in recorded.requests.iter().enumerate() {
+            match scopes.last_mut().filter(|_| request.pinned > 0) {
                 Some(scope) => scope.end += 1,
                 None => scopes.push(index..index + 1),
             }
-            let kind = *known
-                .entry((step.site, cue.size.ilog2()))
-                .or_insert_with(|| {
-                    work.push(Vec::new());
-                    work.len() - 1
-                });
-            work[kind].push(cue.work);
-            kinds.push(kind as u32);
+        }
+        let (mut kind_of_step, mut kinds) =
+            (Vec::new(), IndexMap::<_, Vec<_>, FixedState>::default());
+        let work = recorded.lifetimes.iter().flat_map(|it| &it.work);
+        for ((request, step), &work) in recorded.requests.iter().zip(&log.steps).zip(work) {
+            let kind = kinds.entry((step.site, request.size.ilog2()));
+            kind_of_step.push(kind.index() as u32);
+            kind.or_default().push(work);
         }
         Self {
             recorded,
-            is_timed,
             scopes,
-            kinds,
-            work,
+            kind_of_step,
+            work_of_kind: kinds.into_values().collect(),
         }
     }
 
-    /// Depends on the seed and the run's number alone.
-    fn resample(&self, seed: u64, run: u64, script: &mut Script) {
-        let mut pick = random::picker(seed, run);
+    /// Turns `workload` into one trial, which depends on the seed and the trial's number alone.
+    fn resample(&self, seed: u64, trial: u64, workload: &mut Workload) {
+        let mut pick = random::picker(seed, trial);
         let mut scopes = self.scopes.clone();
         for last in (1..scopes.len()).rev() {
             scopes.swap(last, pick(last + 1));
         }
-        for (cue, step) in script.cues.iter_mut().zip(scopes.into_iter().flatten()) {
-            let alike = &self.work[self.kinds[step] as usize];
-            *cue = self.recorded.cues[step];
-            cue.work = alike[pick(alike.len())];
+        let mut lifetimes = (workload.lifetimes.as_mut()).zip(self.recorded.lifetimes.as_ref());
+        for (index, step) in scopes.into_iter().flatten().enumerate() {
+            workload.requests[index] = self.recorded.requests[step];
+            if let Some((lifetimes, recorded)) = &mut lifetimes {
+                let alike = &self.work_of_kind[self.kind_of_step[step] as usize];
+                lifetimes.gaps[index] = recorded.gaps[step];
+                lifetimes.work[index] = alike[pick(alike.len())];
+            }
         }
     }
 
-    fn tally(&self, sizes: &[u64], seed: u64, runs: &mut dyn Iterator<Item = u32>) -> Tally {
-        let (mut script, mut stage) = (self.recorded.clone(), Stage::default());
+    fn tally(&self, sizes: &[u64], seed: u64, trials: &mut dyn Iterator<Item = u32>) -> Tally {
+        let (mut workload, mut scratch) = (self.recorded.clone(), Scratch::default());
         let mut tally = vec![<[Histogram; 3]>::default(); sizes.len()];
-        for run in runs {
-            self.resample(seed, run.into(), &mut script);
+        for trial in trials {
+            self.resample(seed, trial.into(), &mut workload);
             for (&size, [deadlock, stalls, stalled_ns]) in sizes.iter().zip(&mut tally) {
-                let played = script.play(size, &mut stage);
-                deadlock.add(played.is_none().into());
-                if let Some(played) = played.filter(|_| self.is_timed) {
-                    stalls.add(played.stalls.into());
-                    stalled_ns.add(played.stalled_ns.into());
+                let timing = workload.play(size, &mut scratch);
+                deadlock.add(timing.is_none().into());
+                if let Some(timing) = timing.filter(|_| workload.lifetimes.is_some()) {
+                    stalls.add(timing.stalls.into());
+                    stalled_ns.add(timing.stalled_ns.into());
                 }
             }
         }
         tally
     }
 
-    /// Streams frames named `label:METRIC` and numbered by size. A cancel keeps the finished runs.
+    /// Streams frames named `label:METRIC` and numbered by size. A cancel keeps the finished trials.
     pub fn run(
         &self,
         sizes: &[u64],
-        runs: u32,
+        trials: u32,
         label: &str,
         options: &Options,
         watcher: &mut dyn Watcher,
-    ) -> Vec<Odds> {
-        let plays = (sizes.len() * self.kinds.len()).max(1) as u64;
+    ) -> Vec<Risk> {
+        let plays = (sizes.len() * self.recorded.requests.len()).max(1) as u64;
         let batch = (BATCH / plays).max(1) * options.threads as u64;
         let mut totals = vec![<[Histogram; 3]>::default(); sizes.len()];
-        let (mut done, all) = (0, u64::from(runs));
+        let (mut done, all) = (0, u64::from(trials));
         while done < all && watcher.should_go_on(done as f64 / all as f64) {
-            let end = next_rung(done).min(done + batch).min(all);
-            let tally = |runs: &mut dyn Iterator<Item = u32>| self.tally(sizes, options.seed, runs);
+            let end = next_checkpoint(done).min(done + batch).min(all);
+            let tally =
+                |trials: &mut dyn Iterator<Item = u32>| self.tally(sizes, options.seed, trials);
             for share in cores::share(options.threads, done as u32..end as u32, tally) {
                 let pairs = totals.iter_mut().flatten().zip(share.iter().flatten());
                 pairs.for_each(|(total, part)| total.merge(part));
@@ -147,14 +149,14 @@ impl<'a> Resampler<'a> {
                 deliver(&totals, sizes, label, (done, all), watcher);
             }
         }
-        let odds = |(&size, [deadlock, stalls, stalled_ns]): (&u64, [Histogram; 3])| Odds {
+        let risk = |(&size, [deadlock, stalls, stalled_ns]): (&u64, [Histogram; 3])| Risk {
             size,
             runs: done,
             deadlock_share: deadlock.sum as f64 / done as f64,
             stalls: Distribution::of(stalls),
             stalled_ns: Distribution::of(stalled_ns),
         };
-        (sizes.iter().zip(totals).filter(|_| done > 0).map(odds)).collect()
+        (sizes.iter().zip(totals).filter(|_| done > 0).map(risk)).collect()
     }
 }
 

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use crate::script::{Script, Stage};
+use crate::workload::{Scratch, Workload};
 use scopestats_compute::cores;
 
 #[derive(Serialize)]
-pub struct Point {
+pub struct Slowdown {
     pub size: u64,
     /// The run's time at this size, over its recorded time.
     pub slowdown: f64,
@@ -14,21 +14,26 @@ pub struct Point {
     pub stalled_ns: u64,
 }
 
-/// `sizes` rise. Those that deadlock are left out.
-pub fn curve(script: &Script, sizes: &[u64], recorded_ns: u64, threads: usize) -> Vec<Point> {
-    let unbounded = script
-        .play(u64::MAX, &mut Stage::default())
+/// The slowdown at each of `sizes`, in rising order. Sizes that deadlock are left out.
+pub fn curve(
+    workload: &Workload,
+    sizes: &[u64],
+    recorded_ns: u64,
+    threads: usize,
+) -> Vec<Slowdown> {
+    let unbounded = workload
+        .play(u64::MAX, &mut Scratch::default())
         .unwrap_or_default();
     let shares = cores::share(threads, sizes.iter(), |sizes| {
-        let mut stage = Stage::default();
+        let mut scratch = Scratch::default();
         let point = |&size: &u64| {
-            let played = script.play(size, &mut stage)?;
-            let added = played.duration_ns.saturating_sub(unbounded.duration_ns);
-            Some(Point {
+            let timing = workload.play(size, &mut scratch)?;
+            let added = timing.duration_ns.saturating_sub(unbounded.duration_ns);
+            Some(Slowdown {
                 size,
                 slowdown: 1.0 + added as f64 / recorded_ns.max(1) as f64,
-                stalls: played.stalls,
-                stalled_ns: played.stalled_ns,
+                stalls: timing.stalls,
+                stalled_ns: timing.stalled_ns,
             })
         };
         sizes.filter_map(point).collect::<Vec<_>>()

@@ -4,8 +4,7 @@ use std::io;
 
 use serde_json::Value;
 
-use scopestats_capacity::allocations::Allocations;
-use scopestats_capacity::{self as capacity, Question};
+use scopestats_capacity::{self as capacity, Allocations, Question};
 use scopestats_compute::options::Request;
 use scopestats_compute::{Options, Unwatched};
 use scopestats_model::{Catalog, Kind, Run};

@@ -7,7 +7,7 @@ use crate::{Failure, console, load};
 use scopestats_capacity::question::{self, DEFAULT_HEADROOM, Sizes};
 use scopestats_capacity::{self as capacity, Question};
 use scopestats_compute::{Options, options};
-use scopestats_model::{Allocator, Catalog, Release, Rules};
+use scopestats_model::{AllocatorKind, Catalog, Release, Rules};
 use scopestats_views::capacity::write_capacity;
 
 /// Say which sizes of a run's rings would fit, and what they would cost in time
@@ -53,7 +53,7 @@ pub struct Args {
 struct RuleArgs {
     /// slots, or contiguous if a block may not straddle the end of the ring
     #[arg(long, value_name = "KIND", value_parser = Rules::allocator)]
-    allocator: Option<Allocator>,
+    allocator: Option<AllocatorKind>,
     /// scope (once it has closed), tail (as recorded) or late (at an unknown time)
     #[arg(long, value_name = "WHEN", value_parser = Rules::release)]
     release: Option<Release>,

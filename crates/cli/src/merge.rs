@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::results::Results;
 use crate::{Failure, sweep};
-use scopestats_compute::shards::Merger;
+use scopestats_nets::Merger;
 
 /// Join the shards of a sweep
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use crate::Failure;
 use crate::results::Results;
 use crate::watch::{self, TiledEngine};
 use scopestats_compute::Options;
-use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_RUNS, Shard, Source};
+use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_nets::{Model, simulate};
 use scopestats_reader::decode;
 
@@ -24,7 +24,7 @@ pub struct Args {
     /// A stochastic Petri net in TOML, or - for stdin
     model: PathBuf,
     /// How many runs to simulate
-    #[arg(long, value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_RUNS)]
+    #[arg(long, value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_TRIALS)]
     runs: u64,
     /// Chooses the random draws
     #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
     }
     let options = Options {
-        runs: args.runs,
+        trials: args.runs,
         seed: args.seed,
         parameters,
         shard: args.shard,

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use crate::device::{Device, Pick};
+use crate::fault::Fault;
 use crate::options::{Options, Request};
-use scopestats_model::error::{Error, Result};
+use scopestats_model::error::Result;
 
 /// Starting a driver and compiling a shader cost about this many seconds.
 const WORTH_A_GPU: f64 = 0.5;
 
+/// The back end's name and the reason for it, as a result states them.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub backend: String,
@@ -21,31 +23,6 @@ impl Choice {
             backend: backend.to_owned(),
             reason: reason.into(),
         }
-    }
-}
-
-/// Why a piece of work has no result.
-#[derive(Debug)]
-pub enum Fault {
-    /// The processor may yet do it.
-    Device(String),
-    /// The GPU found the model at fault. Drivers rearrange floats, so only the processor can tell.
-    Unconfirmed(Error),
-    Refused(Error),
-}
-
-impl Fault {
-    fn into_error(self) -> Error {
-        match self {
-            Self::Device(why) => Error::refused(format!("the GPU back end can't run: {why}")),
-            Self::Unconfirmed(error) | Self::Refused(error) => error,
-        }
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Refused(error)
     }
 }
 

@@ -4,8 +4,8 @@
 //! it. So a finer histogram folds into a coarser one exactly, and the result depends on the samples
 //! alone: not on their order, nor on how they were split among threads, tiles or processes.
 
-/// The most bins in a model's histogram. They fit the smallest workgroup memory that wgpu allows.
-pub const MODEL_BINS: usize = 1024;
+/// The most bins in a window. They fit the smallest workgroup memory that wgpu allows.
+pub const WINDOW_BINS: usize = 1024;
 
 /// Numbers the bins of the whole axis. A bin's number is its key.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,10 +56,10 @@ pub struct Histogram {
     pub sum: i128,
 }
 
-/// The least shift, from `shift` up, at which a model's values fit. Keys must fit a shader's `i32`.
+/// The least shift, from `shift` up, at which the values fit a window. Keys must fit a shader's `i32`.
 pub fn fitting_shift(least: i128, most: i128, mut shift: u32) -> u32 {
     let fits = |first: i128, last: i128| {
-        last - first < MODEL_BINS as i128
+        last - first < WINDOW_BINS as i128
             && i32::try_from(first).is_ok()
             && i32::try_from(last).is_ok()
     };
@@ -199,7 +199,7 @@ mod tests {
 
             let (least, most) = (*values.iter().min().unwrap(), *values.iter().max().unwrap());
             let shift = fitting_shift(least, most, 0);
-            let mut bins = [0; MODEL_BINS];
+            let mut bins = [0; WINDOW_BINS];
             values.iter().for_each(|it| bins[((it >> shift) - (least >> shift)) as usize] += 1);
             let (scale, sum) = (Scale::Linear { shift }, values.iter().sum());
             prop_assert_eq!(merged, Histogram::trimmed(scale, least >> shift, &bins, sum));

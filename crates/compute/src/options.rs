@@ -22,7 +22,7 @@ pub enum Request {
 pub enum Source {
     Fixed(f64),
     Range(f64, f64),
-    /// One for each run.
+    /// One for each trial.
     Listed(std::sync::Arc<[f64]>),
 }
 
@@ -33,7 +33,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn runs(self, all: u64) -> Range<u64> {
+    pub fn trials(self, all: u64) -> Range<u64> {
         let start = |index: u64| (u128::from(all) * u128::from(index) / u128::from(self.of)) as u64;
         start(self.index)..start(self.index + 1)
     }
@@ -42,12 +42,12 @@ impl Shard {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub backend: Request,
-    /// Its number. `None` leaves the choice to the environment.
+    /// The GPU's number. `None` leaves the choice to the environment.
     pub gpu: Option<u64>,
     pub threads: usize,
-    /// The most runs or samples that are in flight at once.
+    /// The most trials or samples that are in flight at once.
     pub tile: u64,
-    pub runs: u64,
+    pub trials: u64,
     pub seed: u64,
     pub parameters: Vec<(String, Source)>,
     pub shard: Option<Shard>,
@@ -58,12 +58,12 @@ pub struct Options {
     pub log: bool,
 }
 
-pub const DEFAULT_RUNS: u64 = 10_000;
+pub const DEFAULT_TRIALS: u64 = 10_000;
 pub const DEFAULT_GRID: u64 = 17;
 pub const DEFAULT_BINS: u64 = 1024;
-/// As many as the smallest workgroup memory holds.
+/// This many bins fill the smallest workgroup memory.
 pub const MAX_BINS: u64 = 4096;
-pub const MAX_RUNS: u64 = u32::MAX as u64;
+pub const MAX_TRIALS: u64 = u32::MAX as u64;
 
 impl Default for Options {
     fn default() -> Self {
@@ -72,7 +72,7 @@ impl Default for Options {
             gpu: None,
             threads: cores::available(),
             tile: u64::MAX,
-            runs: DEFAULT_RUNS,
+            trials: DEFAULT_TRIALS,
             seed: 0,
             parameters: Vec::new(),
             shard: None,
@@ -98,7 +98,7 @@ impl Options {
             "gpu" => self.gpu = Some(gpu(value)?),
             "threads" => self.threads = threads(value)?,
             "tile" => self.tile = runs(value)?,
-            "runs" => self.runs = runs(value)?,
+            "runs" => self.trials = runs(value)?,
             "seed" => self.seed = seed(value)?,
             "set" => self.set_parameter(fixed(value)?),
             "range" => self.set_parameter(range(value)?),
@@ -127,7 +127,7 @@ pub fn whole(text: &str, allowed: RangeInclusive<u64>) -> Parsed<u64> {
 }
 
 pub fn runs(text: &str) -> Parsed<u64> {
-    whole(text, 1..=MAX_RUNS)
+    whole(text, 1..=MAX_TRIALS)
 }
 
 pub fn seed(text: &str) -> Parsed<u64> {

@@ -3,8 +3,8 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::backend::Choice;
-use crate::shards::Part;
-use crate::{Histogram, Scale};
+use crate::histogram::{Histogram, Scale};
+use crate::options::Shard;
 
 /// One metric's histograms, indexed by frame. Their integers count units of `2^-fraction_bits`.
 #[derive(Clone, Debug)]
@@ -17,20 +17,41 @@ pub struct Series {
 #[derive(Debug)]
 pub struct Outcome {
     pub choice: Choice,
-    /// The runs or samples that the histograms cover.
-    pub runs: u64,
+    /// The trials or samples that the histograms cover.
+    pub trials: u64,
     /// False after a cancel.
     pub complete: bool,
-    /// For a model: the runs that ended before the last frame.
+    /// For a model: the trials that ended before the last frame.
     pub deadlocked: Option<u64>,
     /// For a model: the transitions that are too fast for `dt`, fastest first.
     pub bias: Vec<Bias>,
     /// The time from one frame to the next.
     pub dt: f64,
     pub series: Vec<Series>,
-    pub part: Option<Part>,
-    /// In place of the series.
+    pub shard: Option<ShardLabel>,
+    /// If there is one, it takes the place of the series.
     pub surface: Option<Surface>,
+}
+
+/// Which part of which sweep a result is.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ShardLabel {
+    #[serde(flatten)]
+    pub shard: Shard,
+    #[serde(flatten)]
+    pub sweep: SweepIdentity,
+}
+
+/// What all shards of one sweep have in common.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct SweepIdentity {
+    pub total_runs: u64,
+    /// A hash of all that decides the trials.
+    pub fingerprint: String,
+    /// It is text so that it reads back to the last bit.
+    pub dt: String,
+    /// By metric.
+    pub fraction_bits: Vec<u32>,
 }
 
 /// A transition whose rate is too high for the model's `dt`, so that it fires too seldom.
@@ -38,11 +59,11 @@ pub struct Outcome {
 pub struct Bias {
     /// `None` if the model gives it no name.
     pub transition: Option<String>,
-    /// Of its rate.
+    /// The line that has its rate.
     pub line: usize,
-    /// The highest that it had while it was enabled.
+    /// The highest rate that it had while it was enabled.
     pub rate: f64,
-    /// One that suits this rate.
+    /// A `dt` that suits this rate.
     pub dt: f64,
 }
 
@@ -65,7 +86,7 @@ pub struct Axis {
 }
 
 impl Outcome {
-    /// Those that have samples.
+    /// The metric's frames that have samples.
     pub fn frames(&self, metric: usize) -> impl Iterator<Item = Frame<'_>> {
         let frames = self.series[metric].frames.iter().enumerate();
         frames.filter_map(move |(index, histogram)| self.frame(metric, index, histogram))
@@ -86,7 +107,7 @@ impl Outcome {
             time: index as f64 * self.dt,
             histogram,
             fraction_bits: series.fraction_bits,
-            is_shard: self.part.is_some(),
+            is_shard: self.shard.is_some(),
         })
     }
 }
@@ -103,7 +124,7 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// Of whole numbers, in a series that is not over time.
+    /// A frame of whole numbers, in a series that is not over time.
     pub fn of_counts(metric: usize, name: &'a str, index: usize, histogram: &'a Histogram) -> Self {
         Self {
             metric,
@@ -178,7 +199,7 @@ impl Serialize for Outcome {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("backend", &self.choice.backend)?;
         map.serialize_entry("reason", &self.choice.reason)?;
-        map.serialize_entry("runs", &self.runs)?;
+        map.serialize_entry("runs", &self.trials)?;
         map.serialize_entry("complete", &self.complete)?;
         if let Some(deadlocked) = self.deadlocked {
             map.serialize_entry("deadlocked", &deadlocked)?;
@@ -186,8 +207,8 @@ impl Serialize for Outcome {
         if !self.bias.is_empty() {
             map.serialize_entry("bias", &self.bias)?;
         }
-        if let Some(part) = &self.part {
-            map.serialize_entry("shard", part)?;
+        if let Some(shard) = &self.shard {
+            map.serialize_entry("shard", shard)?;
         }
         if let Some(surface) = &self.surface {
             map.serialize_entry("surface", surface)?;

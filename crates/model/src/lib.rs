@@ -16,5 +16,5 @@ pub use record::{
     present,
 };
 pub use requests::{Request, RequestKind, Requests, Schedule};
-pub use rules::{Allocator, Release, Rules};
+pub use rules::{AllocatorKind, Release, Rules};
 pub use run::{Damage, Meta, Run, Writer};

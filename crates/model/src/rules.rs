@@ -9,7 +9,7 @@ const LARGEST: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Allocator {
+pub enum AllocatorKind {
     /// Any free units will do.
     Slots,
     /// A block may not straddle the end of the ring.
@@ -32,7 +32,7 @@ pub enum Release {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allocator: Option<Allocator>,
+    pub allocator: Option<AllocatorKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
     /// The units that always stay free.
@@ -78,8 +78,8 @@ impl Rules {
         Ok(())
     }
 
-    pub fn allocator(text: &str) -> Parsed<Allocator> {
-        use Allocator::{Contiguous, Slots};
+    pub fn allocator(text: &str) -> Parsed<AllocatorKind> {
+        use AllocatorKind::{Contiguous, Slots};
         choice(text, &[("slots", Slots), ("contiguous", Contiguous)])
     }
 

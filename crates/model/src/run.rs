@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Allocator, Kind, Release, Requests, Resource, Rules, Wrap};
+use crate::{AllocatorKind, Kind, Release, Requests, Resource, Rules, Wrap};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
 #[derive(Clone, Debug)]
@@ -117,10 +117,10 @@ impl Meta {
                 reserved: Some(1),
                 power_of_two: Some(true),
                 smallest: Some(4),
-                ..of(Allocator::Slots, Release::Scope)
+                ..of(AllocatorKind::Slots, Release::Scope)
             },
-            "heap" if self.is_simplers() => of(Allocator::Contiguous, Release::Scope),
-            "dep_pool" if self.is_simplers() => of(Allocator::Slots, Release::Late),
+            "heap" if self.is_simplers() => of(AllocatorKind::Contiguous, Release::Scope),
+            "dep_pool" if self.is_simplers() => of(AllocatorKind::Slots, Release::Late),
             _ => (self.listed(resource))
                 .and_then(|it| Rules::deserialize(&it["rules"]).ok())
                 .unwrap_or_default(),

@@ -1,11 +1,18 @@
-//! Stochastic nets: their files, and the sweeps that simulate them.
+//! Stochastic Petri nets: their files, and the sweeps that simulate them.
+//!
+//! - `model` reads a file, and `kernel` lowers it to a typed program and runs that on either back end.
+//! - `sweep` is the way in. It runs the kernel once, or through `surface` for each cell of a grid.
+//! - `shards` joins the results of a sweep that was split among processes.
 
 mod kernel;
 mod model;
+mod shards;
 #[cfg(test)]
 #[path = "../../../tests/common/skip.rs"]
 mod skip;
 mod surface;
+mod sweep;
 
-pub use kernel::simulate;
 pub use model::Model;
+pub use shards::{Merger, SavedShard};
+pub use sweep::simulate;

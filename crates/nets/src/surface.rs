@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 
 use scopestats_compute::outcome::{Axis, Surface};
 
-use crate::Model;
 use crate::kernel::{self, Plan, bias};
-use crate::model::unknown;
+use crate::model::{Model, unknown};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::options::Source;
-use scopestats_compute::{Options, Outcome, Watcher};
+use scopestats_compute::{Options, Outcome, Subtask, Watcher};
 use scopestats_model::error::{Error, Result};
 
 /// The cells that are checked for bias. The first ones are a coarse grid over both ranges.
@@ -17,19 +16,6 @@ const CHECKED_CELLS: usize = 25;
 
 fn setting(axis: &Axis, step: usize) -> String {
     format!("{} = {}", axis.parameter, axis.values[step])
-}
-
-/// Shows one cell's progress as a share of the whole.
-struct CellWatcher<'a> {
-    whole: &'a mut dyn Watcher,
-    cells_done: usize,
-    cells: usize,
-}
-
-impl Watcher for CellWatcher<'_> {
-    fn should_go_on(&mut self, done: f64) -> bool {
-        (self.whole).should_go_on((self.cells_done as f64 + done) / self.cells as f64)
-    }
 }
 
 /// The corners, then the cells that halve the spacing, and so on.
@@ -40,7 +26,7 @@ fn coarse_to_fine(side: usize) -> Vec<usize> {
     cells
 }
 
-/// In the order in which the ranges were given.
+/// The two axes, in the order in which their ranges were given.
 fn axes(model: &Model, options: &Options) -> Result<[Axis; 2]> {
     let axis = |(name, source): &(String, Source)| {
         let &Source::Range(low, high) = source else {
@@ -88,19 +74,16 @@ pub fn map(
         plan
     };
     let cells = side * side;
-    let seconds = plan_of(0).cpu_seconds(options.runs * cells as u64, options);
+    let seconds = plan_of(0).cpu_seconds(options.trials * cells as u64, options);
     let mut backend = Backend::choose(options, seconds)?;
 
     let mut means = vec![vec![None; side]; side];
     let (mut complete, mut bias) = (true, Vec::new());
     for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
-        let mut share = CellWatcher {
-            whole: watcher,
-            cells_done,
-            cells,
-        };
+        let mut share = Subtask::new(watcher, cells, false);
+        share.index = cells_done;
         let plan = plan_of(cell);
-        let outcome = kernel::run(&plan, 0..options.runs, options, &mut backend, &mut share)
+        let outcome = kernel::run(&plan, 0..options.trials, options, &mut backend, &mut share)
             .map_err(|error| {
                 let (across, up) = (setting(&x, cell % side), setting(&y, cell / side));
                 Error::refused(format!("{error} (with {across}, {up})"))
@@ -112,20 +95,20 @@ pub fn map(
         means[cell / side][cell % side] = Some(frame.mean());
         frame.index = cell;
         let done = (cells_done + 1) as f64 / cells as f64;
-        watcher.frame(frame, options.runs, done);
+        watcher.frame(frame, options.trials, done);
         if cells_done < CHECKED_CELLS {
             complete &= bias::find(&plan, &mut bias, &mut || watcher.should_go_on(done));
         }
     }
     Ok(Outcome {
         choice: backend.choice,
-        runs: options.runs,
+        trials: options.trials,
         complete,
         deadlocked: None,
         bias,
         dt: model.dt,
         series: Vec::new(),
-        part: None,
+        shard: None,
         surface: Some(Surface {
             metric: metric.to_owned(),
             x,

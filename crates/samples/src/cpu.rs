@@ -2,49 +2,14 @@
 
 use std::ops::AddAssign;
 
-use crate::{Counts, Layout, Samples};
+use crate::counts::{Counts, Layout};
+use crate::input::{Bounds, Samples};
 use scopestats_compute::{Scale, cores};
 
 /// What a thread takes at a time.
 const PIECE: usize = 1 << 16;
 /// Enough to meet every bin of a window that is evenly filled.
 const PROBED: usize = 1 << 14;
-
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    pub least: u64,
-    pub most: u64,
-    pub last_frame: u32,
-}
-
-impl Bounds {
-    const EMPTY: Self = Self {
-        least: u64::MAX,
-        most: 0,
-        last_frame: 0,
-    };
-
-    #[inline(always)]
-    fn join(self, other: Self) -> Self {
-        Self {
-            least: self.least.min(other.least),
-            most: self.most.max(other.most),
-            last_frame: self.last_frame.max(other.last_frame),
-        }
-    }
-
-    #[inline(always)]
-    fn with(mut self, samples: Samples) -> Self {
-        for (&last_frame, &value) in samples.frames.iter().zip(samples.values) {
-            self = self.join(Self {
-                least: value,
-                most: value,
-                last_frame,
-            });
-        }
-        self
-    }
-}
 
 pub fn bounds(samples: Samples, threads: usize) -> Bounds {
     let parts = cores::share(threads, samples.pieces(PIECE), |pieces| {

@@ -1,8 +1,9 @@
 //! Samples on the GPU, through `shaders/samples.wgsl`.
 
-use crate::{Counts, Layout, Samples};
+use crate::counts::{Counts, Layout};
+use crate::input::Samples;
+use scopestats_compute::Fault;
 use scopestats_compute::Scale;
-use scopestats_compute::backend::Fault;
 use scopestats_compute::device::{Device, WORKGROUP};
 
 const SAMPLES_PER_WORKGROUP: u64 = 16 * WORKGROUP;

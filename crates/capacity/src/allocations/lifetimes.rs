@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Recording, Track};
+use super::{Recording, RingLog};
 use scopestats_model::{ABSENT, Phase, Record};
 
 /// When a task ended, and when its thread had ended the task before.
@@ -48,10 +48,10 @@ impl TaskSpans {
         }
     }
 
-    /// `None` unless each of the track's tasks has a span that another thread ended.
-    fn on_workers(&self, track: &Track) -> Option<(Vec<u64>, usize)> {
+    /// `None` unless each of the log's tasks has a span that another thread ended.
+    fn on_workers(&self, log: &RingLog) -> Option<(Vec<u64>, usize)> {
         let mut workers = HashSet::default();
-        let work = track.steps.iter().map(|step| {
+        let work = log.steps.iter().map(|step| {
             let (submitter, finish) = (self.begun.get(&step.task)?, self.finished.get(&step.task)?);
             workers.insert(finish.tid);
             (finish.tid != *submitter && !self.repeats_ids)
@@ -62,8 +62,9 @@ impl TaskSpans {
 }
 
 /// In nanoseconds. The lists have an entry for each step.
+#[derive(Clone)]
 pub struct Lifetimes {
-    /// From the allocation before.
+    /// The time since the allocation before.
     pub gaps: Vec<u64>,
     pub work: Vec<u64>,
     pub workers: usize,
@@ -72,16 +73,15 @@ pub struct Lifetimes {
 }
 
 impl Lifetimes {
-    pub fn of(track: &Track, recording: &Recording) -> Result<Self, &'static str> {
-        if track.steps.iter().any(|step| step.ts == ABSENT) {
+    pub fn of(log: &RingLog, recording: &Recording) -> Result<Self, &'static str> {
+        if log.steps.iter().any(|step| step.ts == ABSENT) {
             return Err("the trace has no timestamps");
         }
-        let befores = track.steps.first().into_iter().chain(&track.steps);
-        let gaps =
-            (track.steps.iter().zip(befores)).map(|(it, last)| it.ts.saturating_sub(last.ts));
-        let (work, workers, latency) = match recording.spans.on_workers(track) {
+        let befores = log.steps.first().into_iter().chain(&log.steps);
+        let gaps = (log.steps.iter().zip(befores)).map(|(it, last)| it.ts.saturating_sub(last.ts));
+        let (work, workers, latency) = match recording.spans.on_workers(log) {
             Some((work, workers)) => (work, workers, 0),
-            None => from_the_tail(track).map(|(work, latency)| (work, 1, latency)).ok_or(
+            None => from_the_tail(log).map(|(work, latency)| (work, 1, latency)).ok_or(
                 "no record shows a release; end a span with the task's id when each task is done",
             )?,
         };
@@ -95,10 +95,10 @@ impl Lifetimes {
 }
 
 /// The tail shows only how fast releases follow each other, and how soon one can come.
-fn from_the_tail(track: &Track) -> Option<(Vec<u64>, u64)> {
-    let mut releases = track.releases.iter().filter(|it| it.1 != ABSENT).peekable();
+fn from_the_tail(log: &RingLog) -> Option<(Vec<u64>, u64)> {
+    let mut releases = log.releases.iter().filter(|it| it.1 != ABSENT).peekable();
     let (mut work, mut free_since, mut latency) = (Vec::new(), 0, u64::MAX);
-    for step in &track.steps {
+    for step in &log.steps {
         while releases.next_if(|(tail, _)| *tail < step.head).is_some() {}
         let Some(&&(_, ts)) = releases.peek() else {
             break;
@@ -108,6 +108,6 @@ fn from_the_tail(track: &Track) -> Option<(Vec<u64>, u64)> {
     }
     // Those that were never seen to go are taken to be like the rest.
     let total = work.iter().copied().fold(0, u64::saturating_add);
-    work.resize(track.steps.len(), total.checked_div(work.len() as u64)?);
+    work.resize(log.steps.len(), total.checked_div(work.len() as u64)?);
     Some((work, latency))
 }

@@ -1,14 +1,11 @@
 //! What a trace shows of each ring's allocations, and how far that can be trusted.
 //!
-//! [`Allocations`] reads a [`Track`] for each resource and ring. A [`Demand`] is a track under some
-//! rules: how large each allocation is, and what must stay while it is made.
+//! [`Allocations`] reads a [`RingLog`] for each resource and ring.
 
-mod demand;
-mod doubt;
-mod fullness;
+mod caveat;
 mod lifetimes;
+mod log;
 mod thread;
-mod track;
 mod unsampled;
 
 use std::io;
@@ -16,10 +13,9 @@ use std::io;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-pub use demand::{Behaviour, Demand, Evidence};
-pub use doubt::Doubt;
+pub use caveat::Caveat;
 pub use lifetimes::Lifetimes;
-pub use track::{Step, Track};
+pub use log::{RingLog, Step};
 
 use self::lifetimes::TaskSpans;
 use self::thread::{Key, Movers, Thread, View};
@@ -40,7 +36,7 @@ pub struct Recording {
     /// If not, it may have used rings that it has no track of.
     pub is_whole: bool,
     /// By resource, then by ring.
-    pub tracks: Vec<Track>,
+    pub logs: Vec<RingLog>,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     spans: TaskSpans,
@@ -185,7 +181,7 @@ impl Allocations {
 
 impl Reading {
     /// One track for each ring, by key, with the thread that it follows.
-    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, Track)> {
+    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, RingLog)> {
         let mut by_ring = Map::<_, Vec<_>>::default();
         for (id, thread) in std::mem::take(&mut self.threads) {
             let seen = (thread.views.into_iter()).filter(|it| !matches!(it.1, View::Unsampled(_)));
@@ -199,14 +195,14 @@ impl Reading {
             let slot = &self.first_seen[&key].1;
             let mut tracks = views.into_iter().filter_map(|(id, view)| match view {
                 View::Unsampled(_) => None,
-                View::Idle(idle) => Some((id, Track::resumed(slot, key.1, &idle))),
+                View::Idle(idle) => Some((id, RingLog::resumed(slot, key.1, &idle))),
                 View::Followed(track) => Some((id, *track)),
             });
             let (id, mut track) = tracks.next()?;
             track.finish(tracks.map(|it| it.1), has_task_records);
             if let Some(observed) = self.movers.get(&key).and_then(|it| it.observed_by_rest) {
                 track.observed = track.observed.max(observed);
-                track.doubts.insert(0, Doubt::Threads);
+                track.caveats.insert(0, Caveat::Threads);
             }
             Some((id, track))
         };
@@ -214,23 +210,23 @@ impl Reading {
     }
 
     /// What holds for all of the run's tracks.
-    fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Doubt> {
+    fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
         let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
         let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
         if run.meta.is_none() {
-            Some(Doubt::Excerpt)
+            Some(Caveat::Excerpt)
         } else if has_filter || is_set("level", "basic") {
-            Some(Doubt::Filtered)
+            Some(Caveat::Filtered)
         } else if has_holes || status.dropped > self.located_drops {
-            Some(Doubt::LostAnywhere)
+            Some(Caveat::LostAnywhere)
         } else if self.has_hidden_scopes {
-            Some(Doubt::Filtered)
+            Some(Caveat::Filtered)
         } else if status.dropped > 0 || status.error.is_some() {
-            Some(Doubt::Lost)
+            Some(Caveat::Lost)
         } else {
-            (!has_stopped || status.fatal == Some(true)).then_some(Doubt::Unfinished)
+            (!has_stopped || status.fatal == Some(true)).then_some(Caveat::Unfinished)
         }
     }
 }
@@ -285,16 +281,16 @@ impl Sink for Allocations {
                 records.may_allocate(Some(thread), has_every_task, |site| sites.contains(&site))
             };
             if (reading.unsampled.swap_remove(&(resource, track.ring))).is_some_and(allocates) {
-                track.doubts.insert(0, Doubt::Threads);
+                track.caveats.insert(0, Caveat::Threads);
             }
             (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
-            track.doubts.splice(..0, doubt);
+            track.caveats.splice(..0, doubt);
             tracks.push(track);
         }
         self.recordings.push(Recording {
             duration_ns: status.duration_ns,
             is_whole: doubt.is_none(),
-            tracks,
+            logs: tracks,
             untracked: reading.unsampled,
             has_task_records,
             levels: reading.levels.into_iter().collect(),

@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::track::{Idle, Track};
+use super::log::{Idle, RingLog};
 use super::unsampled::Skipped;
 use scopestats_model::{Phase, ResourceId, Slot};
 
@@ -23,7 +23,7 @@ pub(super) struct Movers {
 
 impl Movers {
     /// Whether the thread may keep its track.
-    pub fn admit(&mut self, tid: u64, track: &Track) -> bool {
+    pub fn admit(&mut self, tid: u64, track: &RingLog) -> bool {
         if self.followed.len() < MAX_WHOLE_TRACKS {
             self.followed.insert(tid);
         } else if !self.followed.contains(&tid) {
@@ -38,7 +38,7 @@ pub(super) enum View {
     /// None of its records has had the ring's values.
     Unsampled(Skipped),
     Idle(Box<Idle>),
-    Followed(Box<Track>),
+    Followed(Box<RingLog>),
 }
 
 #[derive(Default)]
@@ -61,11 +61,11 @@ impl Thread {
     }
 
     /// The track for a record that has values. `tail` is that record's.
-    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut Track {
+    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut RingLog {
         let view = self.view((slot.resource, ring));
         let new = match view {
-            View::Unsampled(skipped) => Some(Track::new(slot, ring, tail, *skipped)),
-            View::Idle(idle) => Some(Track::resumed(slot, ring, idle)),
+            View::Unsampled(skipped) => Some(RingLog::new(slot, ring, tail, *skipped)),
+            View::Idle(idle) => Some(RingLog::resumed(slot, ring, idle)),
             View::Followed(_) => None,
         };
         if let Some(track) = new {
@@ -103,7 +103,7 @@ impl Thread {
     pub fn shrink(
         &mut self,
         may_shrink: impl Fn(Key) -> bool,
-        mut to_keep: impl FnMut(Key, &Track) -> bool,
+        mut to_keep: impl FnMut(Key, &RingLog) -> bool,
     ) {
         self.views.retain_mut(|(key, view)| {
             if let View::Followed(track) = view

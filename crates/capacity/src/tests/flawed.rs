@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{Finding, Kind, Live, Request, Ring, ask, declared, kind, random};
+use super::{Kind, Live, Request, Ring, Sizing, ask, declared, kind, random};
 
 #[derive(Clone, Copy, Debug)]
 enum Op {
@@ -275,7 +275,7 @@ fn trace(host: &Host, size: u64, flaws: &Flaws) -> String {
 }
 
 /// `spare` is the room beyond the largest block. `None` if no record has values.
-fn finding(host: &Host, spare: u64, flaws: &Flaws) -> Option<(u64, Finding)> {
+fn sizing(host: &Host, spare: u64, flaws: &Flaws) -> Option<(u64, Sizing)> {
     let reserved = host.rules()["reserved"].as_u64().unwrap_or(0);
     let size = host.blocks().max()? + reserved + spare;
     let text = trace(host, size, flaws);
@@ -296,25 +296,25 @@ proptest! {
         spare in prop_oneof![0..12u64, 0..60u64, Just(1000)],
         flaws in flaws(),
     ) {
-        let Some((_, finding)) = finding(&host, spare, &flaws) else {
+        let Some((_, sizing)) = sizing(&host, spare, &flaws) else {
             return Ok(());
         };
         // The condition that is offered is that a full ring waits for scopes, or takes any units.
-        let conditional = finding.conditional.filter(|it| {
+        let conditional = sizing.conditional.filter(|it| {
             (it.release.is_none() || host.when_full == WhenFull::WaitsForScopes)
                 && (it.allocator.is_none() || matches!(host.kind, Kind::Slots { .. }))
         });
-        for decided in finding.sizes.iter().filter(|it| !host.fits(it.size)) {
+        for decided in sizing.sizes.iter().filter(|it| !host.fits(it.size)) {
             let size = decided.size;
             prop_assert_ne!(decided.fits, Some(true), "verdict at {}", size);
-            prop_assert!(finding.safe_from.is_none_or(|it| size < it), "safe at {size}");
-            prop_assert!(finding.recommended.is_none_or(|it| size < it), "advised at {size}");
+            prop_assert!(sizing.safe_from.is_none_or(|it| size < it), "safe at {size}");
+            prop_assert!(sizing.recommended.is_none_or(|it| size < it), "advised at {size}");
             prop_assert!(conditional.is_none_or(|it| size < it.safe_from), "offered at {size}");
         }
         // A scope without values is taken to own nothing, and here each owns what it allocates.
         if flaws.bare_scope_records == 0 && flaws.undeclared.is_empty() {
             let minimum = host.sizes().into_iter().find(|&it| host.fits(it));
-            prop_assert!(finding.lower_bound <= minimum);
+            prop_assert!(sizing.lower_bound <= minimum);
         }
     }
 }
@@ -330,9 +330,9 @@ proptest! {
     fn a_complete_trace_is_exact_if_its_ring_waited_or_had_room(host in host(), spare in 0..40u64) {
         let waits = host.when_full == WhenFull::WaitsForScopes;
         let spare = if waits { spare } else { spare + 1000 };
-        let (size, finding) = finding(&host, spare, &FLAWLESS).unwrap();
-        prop_assert_eq!(finding.exact, host.fits(size), "{:?}", finding.reason);
-        for decided in finding.sizes.iter().filter(|_| finding.exact) {
+        let (size, sizing) = sizing(&host, spare, &FLAWLESS).unwrap();
+        prop_assert_eq!(sizing.exact, host.fits(size), "{:?}", sizing.reason);
+        for decided in sizing.sizes.iter().filter(|_| sizing.exact) {
             prop_assert_eq!(decided.fits, Some(host.fits(decided.size)), "at {}", decided.size);
         }
     }

@@ -1,5 +1,6 @@
 //! Answers from recorded traces, against a plain allocator that is run at every size.
 
+mod allocators;
 mod flawed;
 
 use std::collections::VecDeque;
@@ -10,7 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::answer::Finding;
+use crate::answer::Sizing;
 use crate::{Question, answer_for};
 use scopestats_compute::device::Device;
 use scopestats_compute::options::Request;
@@ -177,7 +178,7 @@ fn declared(kind: Kind) -> Value {
     }
 }
 
-fn ask(trace: &str, sizes: &[u64], backend: Request) -> Finding {
+fn ask(trace: &str, sizes: &[u64], backend: Request) -> Sizing {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(trace.as_bytes()).unwrap();
     let mut question = Question::default();
@@ -196,8 +197,8 @@ fn backends() -> Vec<Request> {
     [Request::Cpu].into_iter().chain(gpu).collect()
 }
 
-fn assert_each_verdict(ops: &[Op], kind: Kind, finding: &Finding) {
-    for decided in &finding.sizes {
+fn assert_each_verdict(ops: &[Op], kind: Kind, sizing: &Sizing) {
+    for decided in &sizing.sizes {
         let blocks = decided.blocks.as_ref().and_then(|it| it.task_id);
         let real = outcome(ops, kind, decided.size);
         assert_eq!(
@@ -256,13 +257,13 @@ proptest! {
         let sizes: Vec<_> = (1..=total(&ops) + 3).collect();
         let fails = |size: &&u64| outcome(&ops, kind, **size).is_err();
         for backend in backends() {
-            let finding = ask(&text, &sizes, backend);
-            prop_assert!(finding.exact, "{:?}", finding.reason);
-            assert_each_verdict(&ops, kind, &finding);
+            let sizing = ask(&text, &sizes, backend);
+            prop_assert!(sizing.exact, "{:?}", sizing.reason);
+            assert_each_verdict(&ops, kind, &sizing);
             let minimum = runnable(&ops, kind, 1);
-            prop_assert_eq!(finding.minimum, Some(minimum));
-            prop_assert_eq!(finding.safe_from, Some(sizes.iter().rfind(fails).unwrap_or(&0) + 1));
-            let failing = finding.failing.iter().flat_map(|it| it.from..=it.to);
+            prop_assert_eq!(sizing.minimum, Some(minimum));
+            prop_assert_eq!(sizing.safe_from, Some(sizes.iter().rfind(fails).unwrap_or(&0) + 1));
+            let failing = sizing.failing.iter().flat_map(|it| it.from..=it.to);
             prop_assert!(failing.eq(sizes.iter().filter(fails).copied().filter(|&it| it > minimum)));
         }
     }
@@ -271,8 +272,8 @@ proptest! {
     fn playing_in_time_deadlocks_at_the_same_sizes(ops in workload(), kind in kind()) {
         let size = runnable(&ops, kind, 1);
         let sizes: Vec<_> = (1..=64).collect();
-        let finding = ask(&trace(&ops, kind, Some(size), size, 1, &declared(kind)), &sizes, Request::Cpu);
-        let curve = finding.slowdown.unwrap();
+        let sizing = ask(&trace(&ops, kind, Some(size), size, 1, &declared(kind)), &sizes, Request::Cpu);
+        let curve = sizing.slowdown.unwrap();
         prop_assume!(curve.reason.is_none());
         let played = curve.sizes.iter().map(|it| it.size).filter(|&it| it <= 64);
         prop_assert!(played.eq(sizes.into_iter().filter(|&it| outcome(&ops, kind, it).is_ok())));
@@ -324,17 +325,17 @@ proptest! {
             text = text.replacen(r#""complete":true"#, r#""complete":true,"fatal":true"#, 1);
         }
         let sizes: Vec<_> = (1..=2 * total(&ops) + 3).collect();
-        let finding = ask(&text, &sizes, Request::Cpu);
-        prop_assert_eq!(finding.safe_from.is_none(), has_died);
-        prop_assert!(finding.lower_bound.is_some());
+        let sizing = ask(&text, &sizes, Request::Cpu);
+        prop_assert_eq!(sizing.safe_from.is_none(), has_died);
+        prop_assert!(sizing.lower_bound.is_some());
         if let Kind::Slots { .. } = kind {
-            prop_assert_eq!(finding.exact, !has_died);
+            prop_assert_eq!(sizing.exact, !has_died);
         }
-        for decided in &finding.sizes {
+        for decided in &sizing.sizes {
             let (size, fits) = (decided.size, outcome(&ops, kind, decided.size).is_ok());
             prop_assert!(decided.fits.is_none_or(|it| it == fits), "verdict at {size}");
-            prop_assert!(fits || finding.safe_from.is_none_or(|it| size < it), "safe at {size}");
-            prop_assert!(!fits || finding.lower_bound <= Some(size), "bound at {size}");
+            prop_assert!(fits || sizing.safe_from.is_none_or(|it| size < it), "safe at {size}");
+            prop_assert!(!fits || sizing.lower_bound <= Some(size), "bound at {size}");
         }
     }
 }
@@ -348,8 +349,8 @@ fn a_trace_longer_than_any_loop_on_the_device_is_replayed_whole() {
     let (kind, size) = (Kind::Contiguous, 1 << 20);
     let text = trace(&ops, kind, Some(size), size, 1, &declared(kind));
     for backend in backends() {
-        let finding = ask(&text, &(34..66).collect::<Vec<_>>(), backend);
-        assert_each_verdict(&ops, kind, &finding);
-        assert!(!finding.failing.is_empty());
+        let sizing = ask(&text, &(34..66).collect::<Vec<_>>(), backend);
+        assert_each_verdict(&ops, kind, &sizing);
+        assert!(!sizing.failing.is_empty());
     }
 }

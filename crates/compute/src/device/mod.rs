@@ -10,11 +10,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use wgpu::{Buffer, BufferUsages, ComputePipeline};
+use wgpu::BufferUsages;
 
 pub use pick::Pick;
+pub use wgpu::{Buffer, ComputePipeline};
 
-use crate::backend::Fault;
+use crate::fault::Fault;
 use scopestats_model::error::Error;
 
 /// The invocations in a workgroup, as the shaders declare it.
@@ -23,7 +24,7 @@ const KEPT_PIPELINES: usize = 16;
 /// A failed device is never closed, so this bounds what failures cost the host.
 const MOST_FAILURES: usize = 8;
 /// Dispatches are sized to take milliseconds, so only a hung device takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const HANG_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Device {
     device: wgpu::Device,
@@ -259,12 +260,12 @@ impl Device {
         let core = (self.device.as_core()).ok_or_else(|| failed("it is not a native device"))?;
         let wait = wgpu::wgt::PollType::Wait {
             submission_index: None,
-            timeout: Some(PATIENCE),
+            timeout: Some(HANG_TIMEOUT),
         };
         (core.poll(wait)).map_err(|error| self.fail(format!("the device failed: {error}")))?;
         self.check()?;
         let unmapped = |error: String| self.fail(format!("reading its result failed: {error}"));
-        let mapped = (mapped.recv_timeout(PATIENCE)).map_err(|it| unmapped(it.to_string()))?;
+        let mapped = (mapped.recv_timeout(HANG_TIMEOUT)).map_err(|it| unmapped(it.to_string()))?;
         mapped.map_err(|it| unmapped(it.to_string()))?;
         let bytes = (buffer.get_mapped_range(..)).map_err(|it| unmapped(it.to_string()))?;
         let word = |bytes: &[u8; 4]| u32::from_le_bytes(*bytes);

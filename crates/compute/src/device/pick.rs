@@ -30,7 +30,7 @@ pub enum Pick {
 }
 
 impl Pick {
-    pub fn of(options: &Options) -> Result<Self> {
+    pub(crate) fn of(options: &Options) -> Result<Self> {
         if let Some(number) = options.gpu {
             return Ok(Self::Number(number));
         }
@@ -45,7 +45,7 @@ impl Pick {
     }
 
     /// `best` is how many GPUs are of the best kind.
-    pub fn number(self, best: u64) -> u64 {
+    pub(super) fn number(self, best: u64) -> u64 {
         match self {
             Self::Number(number) => number,
             Self::Rank(rank) => rank % best,
@@ -63,7 +63,7 @@ fn local_rank() -> Option<u64> {
     })
 }
 
-/// All of them, best kind first and otherwise in the driver's order; and how many are of that kind.
+/// The machine's GPUs, best kind first and otherwise in the driver's order, and how many are of that kind.
 pub fn adapters() -> (Vec<Adapter>, u64) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty(),

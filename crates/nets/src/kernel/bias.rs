@@ -4,21 +4,20 @@
 //! chance of `1 - exp(-rate * dt)`, where its rate asks for `rate * dt` firings, and the rest of the
 //! frame is lost to it. A fast transition that is seldom enabled loses little, and does no harm.
 //!
-//! A few runs of their own measure that on the processor. So the kernels pay nothing for it, and every
+//! A few trials of their own measure that on the processor. So the kernels pay nothing for it, and every
 //! back end and shard finds the same.
 
 use scopestats_compute::Bias;
 
-use super::{Plan, cpu};
+use super::cpu::{PROBED, Probe};
+use super::plan::Plan;
 
-/// How many runs measure it.
-pub const RUNS: usize = 64;
-/// The share of a run's time that the fast transitions may lose together. It is their sum that counts,
+/// The share of a trial's time that the fast transitions may lose together. It is their sum that counts,
 /// since a token that passes through many loses a little in each.
 const TOLERATED: f64 = 0.2;
 /// A transition is fast from this `rate * dt` on, at which one that is always enabled loses as much.
 const FAST_HAZARD: f32 = 0.46;
-/// The frames in a window. Windows find a burst that a long run's mean would hide.
+/// The frames in a window. Windows find a burst that a long trial's mean would hide.
 const WINDOW: u32 = 32;
 /// The advised `rate * dt`, which loses 5% at most.
 const ADVISED_HAZARD: f64 = 0.1;
@@ -28,35 +27,35 @@ const WORK: u64 = 1 << 26;
 /// What one transition has lost so far. Time is counted in frames.
 #[derive(Clone)]
 struct Loss {
-    /// By run.
-    in_window: [f32; RUNS],
-    in_all: [f64; RUNS],
-    largest_hazards: [f32; RUNS],
-    /// The most that all runs together lost in one window.
+    /// By trial.
+    in_window: [f32; PROBED],
+    in_all: [f64; PROBED],
+    largest_hazards: [f32; PROBED],
+    /// The most that all trials together lost in one window.
     worst_window: f64,
 }
 
 impl Loss {
     const NONE: Self = Self {
-        in_window: [0.0; RUNS],
-        in_all: [0.0; RUNS],
-        largest_hazards: [0.0; RUNS],
+        in_window: [0.0; PROBED],
+        in_all: [0.0; PROBED],
+        largest_hazards: [0.0; PROBED],
         worst_window: 0.0,
     };
 
     /// A hazard is `rate * dt`, or 0 where the transition is not enabled.
     #[inline(always)]
-    fn add(&mut self, hazards: &[f32; RUNS], chances: &[f32; RUNS]) {
-        for (run, (&hazard, &chance)) in hazards.iter().zip(chances).enumerate() {
+    fn add(&mut self, hazards: &[f32; PROBED], chances: &[f32; PROBED]) {
+        for (trial, (&hazard, &chance)) in hazards.iter().zip(chances).enumerate() {
             let is_telling = hazard > 1e-6;
             let lost = 1.0 - chance / hazard;
-            self.in_window[run] += if is_telling { lost } else { 0.0 };
-            self.largest_hazards[run] = self.largest_hazards[run].max(hazard);
+            self.in_window[trial] += if is_telling { lost } else { 0.0 };
+            self.largest_hazards[trial] = self.largest_hazards[trial].max(hazard);
         }
     }
 
     fn end_window(&mut self) {
-        let window = std::mem::replace(&mut self.in_window, [0.0; RUNS]).map(f64::from);
+        let window = std::mem::replace(&mut self.in_window, [0.0; PROBED]).map(f64::from);
         self.worst_window = self.worst_window.max(window.iter().sum());
         (self.in_all.iter_mut().zip(window)).for_each(|(all, lost)| *all += lost);
     }
@@ -65,23 +64,23 @@ impl Loss {
         (self.largest_hazards.into_iter().fold(0.0, f32::max)).min(f32::MAX)
     }
 
-    /// In the worst window of all runs, or in all `frames` of the worst tenth of the runs. The
+    /// In the worst window of all trials, or in all `frames` of the worst tenth of the trials. The
     /// latter finds the end of a range. It is 0 unless the transition is fast.
     fn share(&self, frames: u32) -> f64 {
         if self.largest_hazard() < FAST_HAZARD {
             return 0.0;
         }
-        let mut by_run = self.in_all;
-        by_run.sort_by(|a, b| b.total_cmp(a));
-        let in_window = self.worst_window / RUNS as f64 / f64::from(frames.min(WINDOW));
-        in_window.max(by_run[RUNS / 10] / f64::from(frames))
+        let mut by_trial = self.in_all;
+        by_trial.sort_by(|a, b| b.total_cmp(a));
+        let in_window = self.worst_window / PROBED as f64 / f64::from(frames.min(WINDOW));
+        in_window.max(by_trial[PROBED / 10] / f64::from(frames))
     }
 }
 
-/// Adds what the plan's runs show to `found`, which has the fastest first. False on a cancel.
+/// Adds what the plan's trials show to `found`, which has the fastest first. False on a cancel.
 pub fn find(plan: &Plan, found: &mut Vec<Bias>, should_go_on: &mut dyn FnMut() -> bool) -> bool {
-    // These runs may be another shard's, so their errors are not this one's to report.
-    let Ok(mut probe) = cpu::Probe::start(plan) else {
+    // These trials may be another shard's, so their errors are not this one's to report.
+    let Ok(mut probe) = Probe::start(plan) else {
         return true;
     };
     let mut losses = vec![Loss::NONE; plan.program.rules.len()];
@@ -99,7 +98,7 @@ pub fn find(plan: &Plan, found: &mut Vec<Bias>, should_go_on: &mut dyn FnMut() -
         if frames % WINDOW == 0 {
             losses.iter_mut().for_each(Loss::end_window);
         }
-        work += RUNS as u64 * plan.program.cost();
+        work += PROBED as u64 * plan.program.cost();
         if work >= WORK {
             (work, is_complete) = (0, should_go_on());
         }

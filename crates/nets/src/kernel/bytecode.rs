@@ -10,7 +10,7 @@ use crate::model::Op;
 
 /// As an operand it reads 0, and as a target it keeps nothing.
 const NONE: u32 = u32::MAX;
-/// Marks an operand that is an input, and not one of the run's words.
+/// Marks an operand that is an input, and not one of the trial's words.
 const INPUT: u32 = 1 << 31;
 /// The kind of the operation at index 0 of [`Bytecode::ops`].
 pub const FIRST_OP: usize = 16;
@@ -30,7 +30,7 @@ enum Kind {
     Count,
 }
 
-/// A run's words are its counts, its pending tokens, its metrics, and then a stack for expressions.
+/// A trial's words are its counts, its pending tokens, its metrics, and then a stack for expressions.
 pub struct Bytecode {
     /// Each has a kind, a target, three operands and a number. Those that step a frame come first,
     /// and then those that work out the metrics.

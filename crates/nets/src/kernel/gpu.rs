@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use wgpu::{Buffer, ComputePipeline};
-
 use super::bytecode::Bytecode;
-use super::plan::Mishap;
+use super::plan::{Plan, TrialError};
 use super::program::{Metric, Program, Reading};
-use super::{Appetite, Chunk, Plan, Tile, wgsl};
-use scopestats_compute::backend::Fault;
-use scopestats_compute::device::{Device, WORKGROUP};
+use super::tile::{Chunk, Tile, TileLimits};
+use super::wgsl;
+use scopestats_compute::Fault;
+use scopestats_compute::device::{Buffer, ComputePipeline, Device, WORKGROUP};
 use scopestats_compute::histogram::fitting_shift;
 use scopestats_compute::outcome::Series;
 use scopestats_compute::{Histogram, Scale};
@@ -42,13 +41,13 @@ pub struct Shader<'a> {
 }
 
 impl<'a> Shader<'a> {
-    /// Takes the form that should finish a sweep of `runs` soonest, compiling included.
-    pub fn new(plan: &'a Plan<'a>, device: &'a Device, runs: u64) -> Self {
+    /// Takes the form that should finish a sweep of `trials` soonest, compiling included.
+    pub fn new(plan: &'a Plan<'a>, device: &'a Device, trials: u64) -> Self {
         let program = &plan.program;
         // The seconds that one more interpreted instruction adds to the sweep. The figure for hardware
         // is a guess from memory bandwidth.
-        let run_frames = runs as f64 * f64::from(plan.sampled.end);
-        let instruction = run_frames * if device.is_software { 2e-7 } else { 1e-10 };
+        let trial_frames = trials as f64 * f64::from(plan.sampled.end);
+        let instruction = trial_frames * if device.is_software { 2e-7 } else { 1e-10 };
         let code = Some(Bytecode::of(program)).filter(|code| {
             let interpreting = instruction * code.instructions.len() as f64;
             compile_seconds(program, code).is_some_and(|compiling| interpreting < compiling)
@@ -63,20 +62,20 @@ impl<'a> Shader<'a> {
         }
     }
 
-    pub fn appetite(&self) -> Appetite {
+    pub fn limits(&self) -> TileLimits {
         let (program, device) = (&self.plan.program, self.device);
         let (words, instructions) =
             (self.code.as_ref()).map_or((0, 0), |it| (it.words, it.instructions.len()));
         let fitting = device.max_words().min(1 << 25) / words.max(program.words()) as u64;
         // Each loop takes one more iteration to end.
         let iterations_in_a_frame = instructions + program.metrics.len() + 4;
-        let (runs, work) = if device.is_software {
+        let (trials, work) = if device.is_software {
             (1 << 16, 1 << 26)
         } else {
             (1 << 20, 1 << 32)
         };
-        Appetite {
-            runs: fitting.min(device.max_invocations()).min(runs),
+        TileLimits {
+            trials: fitting.min(device.max_invocations()).min(trials),
             // The interpreter goes to memory for every operand.
             work: if self.code.is_some() { work / 16 } else { work },
             cells: 2048,
@@ -84,21 +83,22 @@ impl<'a> Shader<'a> {
         }
     }
 
-    pub fn start(&self, runs: Range<u64>) -> Result<Runs<'a>, Fault> {
+    pub fn start(&self, trials: Range<u64>) -> Result<Trials<'a>, Fault> {
         let (plan, device, code) = (self.plan, self.device, self.code.as_ref());
-        let count = (runs.end - runs.start) as usize;
+        let count = (trials.end - trials.start) as usize;
         let mut state = vec![0; plan.program.words() * count];
-        plan.start(runs.clone(), &mut state, count)?;
+        plan.start(trials.clone(), &mut state, count)?;
         let (counts, constants) = state.split_at(plan.program.places * count);
         let mut words = counts.to_vec();
         words.resize(code.map_or(counts.len(), |it| it.words * count), 0);
         let cells = cells(&plan.program);
-        let source = wgsl::source(&plan.program, self.is_unrolled.then_some(&cells), code);
-        Ok(Runs {
+        let unrolled = self.is_unrolled.then_some(&cells[..]);
+        let source = wgsl::source(&plan.program, row(&plan.program), unrolled, code);
+        Ok(Trials {
             plan,
             device,
             pipeline: device.pipeline(&source)?,
-            runs,
+            trials,
             constants: device.upload(constants)?,
             table: device.upload(&table(&cells, code))?,
             before: device.upload(&words)?,
@@ -108,7 +108,7 @@ impl<'a> Shader<'a> {
 }
 
 /// The words in one frame's cells.
-pub fn row(program: &Program) -> usize {
+fn row(program: &Program) -> usize {
     (program.metrics.iter().map(|it| CELL_HEADER + it.slots)).sum()
 }
 
@@ -139,11 +139,11 @@ fn table(cells: &[[u32; 3]], code: Option<&Bytecode>) -> Vec<u32> {
     table
 }
 
-pub struct Runs<'a> {
+pub struct Trials<'a> {
     plan: &'a Plan<'a>,
     device: &'a Device,
     pipeline: ComputePipeline,
-    runs: Range<u64>,
+    trials: Range<u64>,
     /// Keys and inputs.
     constants: Buffer,
     table: Buffer,
@@ -153,11 +153,11 @@ pub struct Runs<'a> {
     after: Buffer,
 }
 
-impl Runs<'_> {
+impl Trials<'_> {
     fn dispatch(&self, frames: &Range<u32>, shifts: &[u32]) -> Result<Vec<u32>, Fault> {
-        let (plan, runs) = (self.plan, self.runs.end - self.runs.start);
+        let (plan, trials) = (self.plan, self.trials.end - self.trials.start);
         let job = [
-            runs as u32,
+            trials as u32,
             frames.start,
             frames.end,
             plan.sampled.start,
@@ -176,21 +176,22 @@ impl Runs<'_> {
                 &self.before,
                 &self.after,
             ],
-            runs.div_ceil(WORKGROUP),
+            trials.div_ceil(WORKGROUP),
             OUTPUT_HEADER + frames.len() * row(&plan.program),
         )?;
-        let [_, _, mishaps, kind, index, run, frame] = std::array::from_fn(|word| output[word]);
-        if mishaps == 0 {
+        let [_, _, failures, kind, index, trial, frame] = std::array::from_fn(|word| output[word]);
+        if failures == 0 {
             return Ok(output);
         }
-        let mishap =
-            [Mishap::Rate, Mishap::Overflow, Mishap::Metric][kind as usize](index as usize);
-        let run = self.runs.start + u64::from(run);
-        Err(Fault::Unconfirmed(plan.explain(mishap, run, frame)))
+        let failure = [TrialError::Rate, TrialError::Overflow, TrialError::Metric][kind as usize](
+            index as usize,
+        );
+        let trial = self.trials.start + u64::from(trial);
+        Err(Fault::Unconfirmed(plan.explain(failure, trial, frame)))
     }
 }
 
-impl Tile for Runs<'_> {
+impl Tile for Trials<'_> {
     fn advance(&mut self, frames: Range<u32>, known: &[Series]) -> Result<Chunk, Fault> {
         let guesses = |frame| {
             known

@@ -1,12 +1,16 @@
-//! A model with its parameters settled: all that decides a run, given its number.
+//! A model with its parameters settled: all that decides a trial, given its number.
 
 use std::ops::Range;
 
+use super::draws::{DRAWS, SequenceAxis};
 use super::program::{Input, Program};
 use crate::model::{Expression, Formula, MAX_COUNT, Model, Term, unknown};
 use scopestats_compute::options::{Options, Source};
-use scopestats_compute::random::{self, Axis, DRAWS};
+use scopestats_compute::random;
 use scopestats_model::error::{Error, Result};
+
+/// About the operations that one core does in a second, as `Program::cost` counts them.
+const CORE_SPEED: f64 = 3e10;
 
 pub struct Plan<'a> {
     pub model: &'a Model,
@@ -17,18 +21,18 @@ pub struct Plan<'a> {
     /// By parameter.
     sources: Vec<Source>,
     /// One for each range, in order.
-    axes: Vec<Axis>,
+    axes: Vec<SequenceAxis>,
 }
 
-/// What stops a sweep in the middle of a run, with the index of the culprit.
+/// What stops a sweep in the middle of a trial, with the index of the culprit.
 #[derive(Clone, Copy)]
-pub enum Mishap {
+pub enum TrialError {
     Rate(usize),
     Overflow(usize),
     Metric(usize),
 }
 
-/// By parameter.
+/// Where each of the model's parameters takes its values from.
 pub fn sources(model: &Model, options: &Options) -> Result<Vec<Source>> {
     let mut sources: Vec<_> = model
         .parameters
@@ -43,11 +47,11 @@ pub fn sources(model: &Model, options: &Options) -> Result<Vec<Source>> {
     }
     for (name, source) in model.parameters.keys().zip(&sources) {
         if let Source::Listed(values) = source
-            && (values.len() as u64) < options.runs
+            && (values.len() as u64) < options.trials
         {
-            let (given, runs) = (values.len(), options.runs);
+            let (given, trials) = (values.len(), options.trials);
             return Err(Error::refused(format!(
-                "{name:?} has {given} values for {runs} runs"
+                "{name:?} has {given} values for {trials} runs"
             )));
         }
     }
@@ -63,17 +67,25 @@ impl<'a> Plan<'a> {
             program: Program::compile(model, is_whole),
             sampled: 0..model.last_frame + u32::from(model.samples_all),
             seed,
-            axes: Axis::all(seed, ranges.count()).collect(),
+            axes: SequenceAxis::all(seed, ranges.count()).collect(),
             sources,
         }
     }
 
-    /// Runs that can do nothing in this frame have deadlocked. In the next they would complete.
+    pub fn work_of_a_trial(&self) -> u64 {
+        u64::from(self.sampled.end) * self.program.cost()
+    }
+
+    pub fn cpu_seconds(&self, trials: u64, options: &Options) -> f64 {
+        trials as f64 * self.work_of_a_trial() as f64 / CORE_SPEED / options.threads as f64
+    }
+
+    /// Trials that can do nothing in this frame have deadlocked. In the next they would complete.
     pub fn deadlock_frame(&self) -> u32 {
         self.model.last_frame - 1
     }
 
-    /// Equal for two plans that give equal runs.
+    /// A hash that is equal for two plans that give equal trials.
     pub fn fingerprint(&self) -> u64 {
         let model = self.model;
         let mut hash = self.seed;
@@ -91,36 +103,36 @@ impl<'a> Plan<'a> {
         hash
     }
 
-    /// Writes the state in which `runs` start. Word `w` of the `r`th goes to `w * stride + r`.
-    pub fn start(&self, runs: Range<u64>, state: &mut [u32], stride: usize) -> Result<()> {
+    /// Writes the state in which `trials` start. Word `w` of the `r`th goes to `w * stride + r`.
+    pub fn start(&self, trials: Range<u64>, state: &mut [u32], stride: usize) -> Result<()> {
         let program = &self.program;
-        let mut setting = Setting::default();
+        let mut evaluator = Evaluator::default();
         let mut varying: Vec<_> = (0..program.places).collect();
         varying.extend(program.first_input()..program.words());
-        let count = (runs.end - runs.start) as usize;
-        for (lane, run) in runs.enumerate() {
-            self.draw_parameters(run, &mut setting.parameters);
-            let word = |index, setting: &mut Setting| {
-                (self.word(index, setting)).map_err(|error| self.in_run(error, run))
+        let count = (trials.end - trials.start) as usize;
+        for (lane, trial) in trials.enumerate() {
+            self.draw_parameters(trial, &mut evaluator.parameters);
+            let word = |index, evaluator: &mut Evaluator| {
+                (self.word(index, evaluator)).map_err(|error| self.in_trial(error, trial))
             };
             if lane == 0 {
                 for &index in &varying {
-                    state[index * stride..][..count].fill(word(index, &mut setting)?);
+                    state[index * stride..][..count].fill(word(index, &mut evaluator)?);
                 }
                 varying.retain(|&index| self.varies(index));
             }
             for &index in &varying {
-                state[index * stride + lane] = word(index, &mut setting)?;
+                state[index * stride + lane] = word(index, &mut evaluator)?;
             }
-            for (index, half) in (program.places..).zip(random::key(self.seed, run)) {
+            for (index, half) in (program.places..).zip(random::key(self.seed, trial)) {
                 state[index * stride + lane] = half;
             }
         }
         Ok(())
     }
 
-    /// Runs that stand for all. The first ones fill a range evenly, but listed values may be sorted.
-    pub fn typical_runs<const N: usize>(&self) -> [u64; N] {
+    /// Trials that stand for all. The first ones fill a range evenly, but listed values may be sorted.
+    pub fn typical_trials<const N: usize>(&self) -> [u64; N] {
         let listed = self.sources.iter().filter_map(|source| match source {
             Source::Listed(values) => Some(values.len()),
             _ => None,
@@ -129,26 +141,26 @@ impl<'a> Plan<'a> {
         std::array::from_fn(|index| ((2 * index + 1) * all / (2 * N)) as u64)
     }
 
-    /// By transition: `rate * dt` in `run`, or 0 if the rate uses a count.
-    pub fn steady_hazards(&self, run: u64) -> Vec<f32> {
-        let mut setting = Setting::default();
-        self.draw_parameters(run, &mut setting.parameters);
+    /// By transition: `rate * dt` in `trial`, or 0 if the rate uses a count.
+    pub fn steady_hazards(&self, trial: u64) -> Vec<f32> {
+        let mut evaluator = Evaluator::default();
+        self.draw_parameters(trial, &mut evaluator.parameters);
         let rates = self.model.transitions.iter().map(|it| &it.rate.expression);
         let hazard = |rate: &Expression| match rate.has_counts() {
             true => 0.0,
-            false => (setting.value(rate) * self.model.dt) as f32,
+            false => (evaluator.value(rate) * self.model.dt) as f32,
         };
         rates.map(hazard).collect()
     }
 
-    fn draw_parameters(&self, run: u64, values: &mut Vec<f64>) {
+    fn draw_parameters(&self, trial: u64, values: &mut Vec<f64>) {
         let mut axes = self.axes.iter();
         values.clear();
         values.extend(self.sources.iter().map(|source| match source {
             Source::Fixed(value) => *value,
-            Source::Listed(values) => values[run as usize],
+            Source::Listed(values) => values[trial as usize],
             Source::Range(low, high) => {
-                let share = axes.next().map_or(0.0, |axis| axis.at(run));
+                let share = axes.next().map_or(0.0, |axis| axis.at(trial));
                 low * (1.0 - share) + high * share
             }
         }));
@@ -176,14 +188,14 @@ impl<'a> Plan<'a> {
         (place.capacity.iter().chain([&place.initial])).any(|it| varies(&it.expression))
     }
 
-    fn word(&self, word: usize, setting: &mut Setting) -> Result<u32> {
-        let capacity = |place: usize, setting: &mut Setting| {
+    fn word(&self, word: usize, evaluator: &mut Evaluator) -> Result<u32> {
+        let capacity = |place: usize, evaluator: &mut Evaluator| {
             (self.model.places[place].capacity.as_ref())
-                .map_or(Ok(MAX_COUNT), |it| setting.count(it))
+                .map_or(Ok(MAX_COUNT), |it| evaluator.count(it))
         };
         let Some(input) = word.checked_sub(self.program.first_input()) else {
             let initial = &self.model.places[word].initial;
-            return match (setting.count(initial)?, capacity(word, setting)?) {
+            return match (evaluator.count(initial)?, capacity(word, evaluator)?) {
                 (count, most) if count <= most => Ok(count),
                 (count, most) => {
                     Err(initial.blame(format!("is {count}, above its capacity of {most}")))
@@ -191,11 +203,11 @@ impl<'a> Plan<'a> {
             };
         };
         match &self.program.inputs[input] {
-            Input::Value(expression) => Ok((setting.value(expression) as f32).to_bits()),
-            Input::Capacity(place) => capacity(*place, setting),
+            Input::Value(expression) => Ok((evaluator.value(expression) as f32).to_bits()),
+            Input::Capacity(place) => capacity(*place, evaluator),
             Input::Threshold(transition) => {
                 let formula = &self.model.transitions[*transition].rate;
-                match setting.value(&formula.expression) {
+                match evaluator.value(&formula.expression) {
                     rate @ 0.0.. => {
                         Ok((-(-rate * self.model.dt).exp_m1() as f32 * DRAWS).to_bits())
                     }
@@ -206,10 +218,10 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Adds the run's swept values, with which the user can repeat it.
-    fn in_run(&self, error: Error, run: u64) -> Error {
+    /// Adds the trial's swept values, with which the user can repeat it.
+    fn in_trial(&self, error: Error, trial: u64) -> Error {
         let mut values = Vec::new();
-        self.draw_parameters(run, &mut values);
+        self.draw_parameters(trial, &mut values);
         let swept: Vec<_> = (self.model.parameters.keys().zip(values).enumerate())
             .filter(|(index, _)| self.is_swept(*index))
             .map(|(_, (name, value))| format!("{name} = {value}"))
@@ -220,16 +232,16 @@ impl<'a> Plan<'a> {
         Error::refused(format!("{error} (with {})", swept.join(", ")))
     }
 
-    pub fn explain(&self, mishap: Mishap, run: u64, frame: u32) -> Error {
-        let when = format!("in frame {frame} of run {run}");
-        let error = match mishap {
-            Mishap::Rate(index) => {
+    pub fn explain(&self, failure: TrialError, trial: u64, frame: u32) -> Error {
+        let when = format!("in frame {frame} of run {trial}");
+        let error = match failure {
+            TrialError::Rate(index) => {
                 (self.model.transitions[index].rate).blame(format!("is negative or NaN {when}"))
             }
-            Mishap::Metric(index) => {
+            TrialError::Metric(index) => {
                 self.model.metrics[index].blame(format!("is NaN, infinite or beyond ±2^47 {when}"))
             }
-            Mishap::Overflow(index) => {
+            TrialError::Overflow(index) => {
                 let place = &self.model.places[index];
                 Error::refused(format!(
                     "line {}: {:?} would overflow the limit of {MAX_COUNT} tokens {when}",
@@ -237,18 +249,18 @@ impl<'a> Plan<'a> {
                 ))
             }
         };
-        self.in_run(error, run)
+        self.in_trial(error, trial)
     }
 }
 
-/// One run's parameters.
+/// Evaluates expressions with one trial's parameters.
 #[derive(Default)]
-struct Setting {
+struct Evaluator {
     parameters: Vec<f64>,
     stack: Vec<f64>,
 }
 
-impl Setting {
+impl Evaluator {
     fn value(&mut self, expression: &Expression) -> f64 {
         expression.evaluate(&self.parameters, &mut self.stack)
     }

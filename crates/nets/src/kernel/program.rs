@@ -1,14 +1,14 @@
 //! A model, lowered to what both back ends execute. It holds no name, and no parameter's value.
 //!
 //! Whatever does not depend on a count is an input: the host works it out in double precision
-//! before a run starts. So one shader serves all values of the parameters.
+//! before a trial starts. So one shader serves all values of the parameters.
 
 use std::ops::Range;
 
 use indexmap::IndexSet;
 
 use crate::model::{Arcs, Expression, Model, Op, Term, Transition};
-use scopestats_compute::histogram::MODEL_BINS;
+use scopestats_compute::histogram::WINDOW_BINS;
 
 /// A metric that is not whole counts units of `2^-48`, so that sums are exact in any order.
 pub const FRACTION_BITS: u32 = 48;
@@ -118,19 +118,19 @@ impl Program {
             };
             let values = match capacity.map(|formula| &formula.expression.0[..]) {
                 Some(&[Term::Number(bits)]) => (f64::from_bits(bits) + 1.0) as usize,
-                _ => MODEL_BINS,
+                _ => WINDOW_BINS,
             };
             let is_whole = formula.expression.is_whole(&is_whole_parameter);
             program.metrics.push(Metric {
                 reading,
                 fraction_bits: if is_whole { 0 } else { FRACTION_BITS },
-                slots: values.min(MODEL_BINS).next_power_of_two(),
+                slots: values.min(WINDOW_BINS).next_power_of_two(),
             });
         }
         program
     }
 
-    /// The words of one run's state: its counts, then its key, then its inputs.
+    /// The words of one trial's state: its counts, then its key, then its inputs.
     pub fn words(&self) -> usize {
         self.first_input() + self.inputs.len()
     }
@@ -154,7 +154,7 @@ impl Program {
         )
     }
 
-    /// Roughly, the simple operations in one frame of one run.
+    /// Roughly, the simple operations in one frame of one trial.
     pub fn cost(&self) -> u64 {
         let rule = |rule: &Rule| 8 + rule.guards.len() + rule.takes.len() + rule.gives.len();
         let rules: usize = self.rules.iter().map(rule).sum();

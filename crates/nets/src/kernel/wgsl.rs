@@ -1,13 +1,17 @@
 //! A program as WGSL, to follow `shaders/net.wgsl`. Only indices and weights are written into it.
 
 use super::bytecode::{Bytecode, FIRST_OP};
-use super::gpu::row;
 use super::program::{Chance, Code, Guard, Metric, Operand, Program, Reading, Rule, Step};
 use crate::model::Op;
 
 /// With `code`, the shader interprets that. Without, the program is compiled into it. With `cells`, each
-/// metric is sampled by code of its own, and without by a loop.
-pub fn source(program: &Program, cells: Option<&[[u32; 3]]>, code: Option<&Bytecode>) -> String {
+/// metric is sampled by code of its own, and without by a loop. `row` is the words of output in a frame.
+pub fn source(
+    program: &Program,
+    row: usize,
+    cells: Option<&[[u32; 3]]>,
+    code: Option<&Bytecode>,
+) -> String {
     let is_count = |metric: &Metric| matches!(metric.reading, Reading::Count(_));
     let sample = |(metric, [scale, slots, offset]): (usize, &[u32; 3])| {
         let tally = match scale {
@@ -28,7 +32,7 @@ pub fn source(program: &Program, cells: Option<&[[u32; 3]]>, code: Option<&Bytec
         code.map_or_else(|| compiled(program), interpreter),
         program.rules.len(),
         program.metrics.len(),
-        row(program),
+        row,
         program.metrics.iter().any(is_count),
         !program.metrics.iter().all(is_count),
     )

@@ -17,7 +17,7 @@ pub const MAX_COUNT: u32 = i32::MAX as u32;
 pub struct Model {
     pub dt: f64,
     pub last_frame: u32,
-    /// Whether a run's final state goes on being sampled.
+    /// Whether a trial's final state goes on being sampled.
     pub samples_all: bool,
     pub parameters: IndexMap<String, f64>,
     pub places: Vec<Place>,

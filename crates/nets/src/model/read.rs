@@ -11,7 +11,7 @@ use scopestats_model::error::{Error, Result};
 
 /// For places, transitions, parameters and metrics alike.
 const MAX_ITEMS: usize = 1024;
-/// With [`MAX_ITEMS`], this keeps the number of a run's random draws within 32 bits.
+/// With [`MAX_ITEMS`], this keeps the number of a trial's random draws within 32 bits.
 const MAX_FRAMES: f64 = 4_000_000.0;
 
 type Value<'a> = Spanned<DeValue<'a>>;

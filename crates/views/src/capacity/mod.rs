@@ -7,10 +7,9 @@ pub use panel::panel;
 pub use tables::write_capacity;
 
 use scopestats_analysis::text::units::amount;
-use scopestats_capacity::FELT;
-use scopestats_capacity::allocations::Behaviour;
 use scopestats_capacity::answer::{Advice, Answer, Conditional};
-use scopestats_model::{Allocator, Release, is_bytes};
+use scopestats_capacity::{NOTICEABLE_SLOWDOWN, ResolvedRules, allocator};
+use scopestats_model::{Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {
     let rings = || answer.resources.iter().filter(|it| it.ring.is_some());
@@ -27,7 +26,7 @@ fn why_no_advice(answer: &Answer) -> &str {
     }
 }
 
-/// Such as `heap[2]=64K`, each with the advice that it comes from. `size` picks the size to set.
+/// The settings to paste, such as `heap[2]=64K`, each with the advice that it comes from. `size` picks the size to set.
 fn settings(answer: &Answer, size: fn(&Advice) -> Option<u64>) -> Vec<(String, &Advice)> {
     // With a single ring, the line for all rings is the only one that is needed.
     let is_needed = |line: &&Advice| {
@@ -60,11 +59,11 @@ fn conditional_settings(answer: &Answer) -> Vec<(String, String)> {
 }
 
 fn describe_condition(conditional: Conditional, unit: Option<&str>) -> String {
-    let allocator = (conditional.allocator == Some(Allocator::Slots))
-        .then_some(("any free units will do", "--allocator slots"));
+    let allocator = conditional.allocator.map(|it| allocator::of(it).describe());
+    let allocator = allocator.map(|it| (it.condition, format!("--allocator {}", it.name)));
     let release = (conditional.release == Some(Release::Scope)).then_some((
         "a scope's end frees what it allocated, and a full ring waits for that",
-        "--release scope",
+        "--release scope".to_owned(),
     ));
     let (conditions, flags): (Vec<_>, Vec<_>) = allocator.into_iter().chain(release).unzip();
     format!(
@@ -75,7 +74,7 @@ fn describe_condition(conditional: Conditional, unit: Option<&str>) -> String {
     )
 }
 
-/// To the unit, in a form that `--sizes` reads.
+/// Writes a size to the unit, in a form that `--sizes` reads.
 fn exact_size(size: u64, unit: Option<&str>) -> String {
     let suffixes = [(30, "G"), (20, "M"), (10, "K")];
     let divides = |(shift, _): &&(u32, &str)| size > 0 && size.trailing_zeros() >= *shift;
@@ -85,13 +84,9 @@ fn exact_size(size: u64, unit: Option<&str>) -> String {
     }
 }
 
-fn describe_rules(rules: &Behaviour) -> String {
+fn describe_rules(rules: &ResolvedRules) -> String {
     let mut parts = vec![
-        match rules.is_contiguous() {
-            true => "contiguous blocks",
-            false => "slots",
-        }
-        .to_owned(),
+        rules.allocator().describe().summary.to_owned(),
         match rules.release {
             Release::Scope => "released when their scope closes",
             Release::Tail => "released as the recorded tail shows",
@@ -145,7 +140,7 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
             None => format!("{verb} {size}"),
         }
     }));
-    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= FELT) {
+    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN) {
         parts.push(format!("takes {slowdown:.2}x the time"));
         let from = advice.full_speed_from.map(|size| exact_size(size, unit));
         parts.extend(from.map(|size| format!("full speed from {size}")));

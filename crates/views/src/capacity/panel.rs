@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{conditional_settings, describe_advice, describe_rules, settings, why_no_advice};
-use scopestats_capacity::FELT;
-use scopestats_capacity::answer::{Answer, Failing, Finding, Place};
+use scopestats_capacity::NOTICEABLE_SLOWDOWN;
+use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
 
 /// More would not be told apart on the strip; they are joined into the last.
@@ -18,14 +18,14 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     };
     let advice = settings(answer, |it| it.recommended).into_iter().map(|(setting, line)| {
         let reasons = describe_advice(line, answer.headroom);
-        let slowdown = line.slowdown.filter(|&it| it >= FELT);
+        let slowdown = line.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN);
         json!({"setting": setting, "reasons": reasons, "slowdown": slowdown, "isForAll": line.ring.is_none()})
     });
     let advice: Vec<_> = advice.collect();
     let mut rings: Vec<_> = answer.resources.iter().collect();
     rings.retain(|it| it.ring.is_some() && !it.is_idle);
     // Those that decide the advice come first.
-    let need = |it: &Finding| it.safe_from.or(it.lower_bound);
+    let need = |it: &Sizing| it.safe_from.or(it.lower_bound);
     rings.sort_by(|a, b| (&a.resource, need(b)).cmp(&(&b.resource, need(a))));
     let note = match rings.len() {
         ..=MOST_RINGS => advice
@@ -39,37 +39,37 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     json!({"advice": advice, "conditional": conditional_settings(answer), "rings": rings, "note": note})
 }
 
-fn ring(finding: &Finding) -> Value {
-    let run = finding
+fn ring(sizing: &Sizing) -> Value {
+    let run = sizing
         .run
         .as_ref()
         .map_or(String::new(), |it| format!("{}: ", it.label));
-    let mut failing: Vec<_> = finding.failing.iter().take(MOST_RANGES).collect();
-    let last = failing.pop().zip(finding.failing.last());
+    let mut failing: Vec<_> = sizing.failing.iter().take(MOST_RANGES).collect();
+    let last = failing.pop().zip(sizing.failing.last());
     let ranges = failing.into_iter().map(|it| (it, it)).chain(last);
-    let range = |(first, last): (&Failing, &Failing)| {
+    let range = |(first, last): (&FailingRange, &FailingRange)| {
         json!([first.from, last.to + 1, place(&first.blocks)])
     };
-    let points = finding.slowdown.iter().flat_map(|it| &it.sizes);
+    let points = sizing.slowdown.iter().flat_map(|it| &it.sizes);
     json!({
-        "title": format!("{run}{}, ring {}", finding.resource, finding.ring.unwrap_or(0)),
-        "isInBytes": is_bytes(finding.unit.as_deref()),
-        "rules": finding.rules.as_ref().map(describe_rules),
-        "onlyWaits": finding.only_waits,
-        "doubt": finding.reason,
-        "now": finding.capacity,
-        "lowerBound": finding.lower_bound,
-        "safeFrom": finding.safe_from,
-        "conditionalFrom": finding.conditional.map(|it| it.safe_from),
-        "recommended": finding.recommended,
-        "fullest": finding.fullest.as_ref().map(place),
+        "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
+        "isInBytes": is_bytes(sizing.unit.as_deref()),
+        "rules": sizing.rules.as_ref().map(describe_rules),
+        "onlyWaits": sizing.only_waits,
+        "doubt": sizing.reason,
+        "now": sizing.capacity,
+        "lowerBound": sizing.lower_bound,
+        "safeFrom": sizing.safe_from,
+        "conditionalFrom": sizing.conditional.map(|it| it.safe_from),
+        "recommended": sizing.recommended,
+        "fullest": sizing.fullest.as_ref().map(place),
         "failing": ranges.map(range).collect::<Vec<_>>(),
         "curve": points.map(|it| json!([it.size, it.slowdown])).collect::<Vec<_>>(),
-        "noCurve": finding.slowdown.as_ref().and_then(|it| it.reason),
+        "noCurve": sizing.slowdown.as_ref().and_then(|it| it.reason),
     })
 }
 
-fn place(place: &Place) -> String {
+fn place(place: &Location) -> String {
     let name = place
         .site
         .name

@@ -7,10 +7,11 @@ use super::{
 };
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, counted, duration, share};
-use scopestats_capacity::answer::{Answer, Decided, Finding, Place};
+use scopestats_capacity::answer::{Answer, Location, SizeVerdict, Sizing};
 
-/// Of one ring's failing ranges, and of its sizes before those with one verdict are joined.
+/// The most failing ranges that are shown for one ring.
 const MOST_RANGES: usize = 8;
+/// With more sizes than this, neighbours that have the same verdict share a row.
 const MOST_SIZES: usize = 64;
 
 /// `has_sizes` says that the user named sizes to decide.
@@ -20,28 +21,28 @@ pub fn write_capacity(
     has_sizes: bool,
     style: Style,
 ) -> io::Result<()> {
-    let findings: Vec<_> = answer.resources.iter().filter(|it| !it.is_idle).collect();
-    let mut sheet = Sheet {
+    let sizings: Vec<_> = answer.resources.iter().filter(|it| !it.is_idle).collect();
+    let mut tables = Tables {
         out,
         style,
-        findings: &findings,
+        sizings: &sizings,
     };
-    sheet.bounds()?;
-    sheet.failing()?;
+    tables.bounds()?;
+    tables.failing()?;
     if has_sizes {
-        sheet.verdicts()?;
+        tables.verdicts()?;
     }
-    sheet.slowdown()?;
-    sheet.risk()?;
-    sheet.conditional(answer)?;
-    sheet.advice(answer)
+    tables.slowdown()?;
+    tables.risk()?;
+    tables.conditional(answer)?;
+    tables.advice(answer)
 }
 
-fn size_in(finding: &Finding, size: u64) -> Option<String> {
-    Some(exact_size(size, finding.unit.as_deref()))
+fn size_in(sizing: &Sizing, size: u64) -> Option<String> {
+    Some(exact_size(size, sizing.unit.as_deref()))
 }
 
-type Row<'a, T> = (&'a Finding, T);
+type Row<'a, T> = (&'a Sizing, T);
 
 /// Starts with the columns that say which ring a row is about.
 fn table<'a, T>(rows: &'a [Row<'a, T>]) -> Table<'a, Row<'a, T>> {
@@ -54,7 +55,7 @@ fn table<'a, T>(rows: &'a [Row<'a, T>]) -> Table<'a, Row<'a, T>> {
 fn with_place<'a, R>(
     table: Table<'a, R>,
     title: &str,
-    place: impl Fn(&'a R) -> Option<&'a Place>,
+    place: impl Fn(&'a R) -> Option<&'a Location>,
 ) -> Table<'a, R> {
     table
         .text(title, |row| Some(place(row)?.site.place()))
@@ -62,27 +63,27 @@ fn with_place<'a, R>(
         .number("task", |row| Some(place(row)?.task_id?.to_string()))
 }
 
-struct Sheet<'a> {
+struct Tables<'a> {
     out: &'a mut dyn Write,
     style: Style,
-    findings: &'a [&'a Finding],
+    sizings: &'a [&'a Sizing],
 }
 
-impl<'a> Sheet<'a> {
-    fn rows<I: IntoIterator>(&self, of: impl Fn(&'a Finding) -> I) -> Vec<Row<'a, I::Item>> {
-        let rows = |&finding| of(finding).into_iter().map(move |it| (finding, it));
-        self.findings.iter().flat_map(rows).collect()
+impl<'a> Tables<'a> {
+    fn rows<I: IntoIterator>(&self, of: impl Fn(&'a Sizing) -> I) -> Vec<Row<'a, I::Item>> {
+        let rows = |&sizing| of(sizing).into_iter().map(move |it| (sizing, it));
+        self.sizings.iter().flat_map(rows).collect()
     }
 
     /// Each remark once for each resource, with the rings that it holds for if those are not all.
-    fn remarks(&mut self, tone: Tone, of: impl Fn(&Finding) -> Option<String>) -> io::Result<()> {
+    fn remarks(&mut self, tone: Tone, of: impl Fn(&Sizing) -> Option<String>) -> io::Result<()> {
         let mut remarks = indexmap::IndexMap::<_, Vec<_>>::new();
-        for (finding, remark) in self.rows(&of) {
-            let rings = remarks.entry((&finding.resource, remark)).or_default();
-            rings.push(finding.ring);
+        for (sizing, remark) in self.rows(&of) {
+            let rings = remarks.entry((&sizing.resource, remark)).or_default();
+            rings.push(sizing.ring);
         }
         for ((resource, remark), mut rings) in remarks {
-            let all = self.findings.iter().filter(|it| it.resource == *resource);
+            let all = self.sizings.iter().filter(|it| it.resource == *resource);
             let subject = if rings.len() == all.count() {
                 resource.clone()
             } else {
@@ -103,7 +104,7 @@ impl<'a> Sheet<'a> {
             self.style.paint(Tone::Strong, "Sizes that fit")
         )?;
         let rows = self.rows(|_| [()]);
-        let minimum = |it: &Finding| match it.minimum {
+        let minimum = |it: &Sizing| match it.minimum {
             Some(size) => size_in(it, size),
             None => Some(format!("≥ {}", size_in(it, it.lower_bound?)?)),
         };
@@ -149,22 +150,23 @@ impl<'a> Sheet<'a> {
     }
 
     fn verdicts(&mut self) -> io::Result<()> {
-        let rows = self.rows(|finding| {
-            let is_long = finding.sizes.len() > MOST_SIZES;
-            (finding.sizes).chunk_by(move |a, b| {
+        let rows = self.rows(|sizing| {
+            let is_long = sizing.sizes.len() > MOST_SIZES;
+            (sizing.sizes).chunk_by(move |a, b| {
                 is_long && (a.fits, a.reason) == (b.fits, b.reason) && a.size < b.size
             })
         });
-        let sizes = |(finding, alike): &Row<&[Decided]>| {
-            let first = size_in(finding, alike[0].size)?;
+        let sizes = |(sizing, alike): &Row<&[SizeVerdict]>| {
+            let first = size_in(sizing, alike[0].size)?;
             match alike {
-                [_, .., last] => Some(format!("{first}..{}", size_in(finding, last.size)?)),
+                [_, .., last] => Some(format!("{first}..{}", size_in(sizing, last.size)?)),
                 _ => Some(first),
             }
         };
-        let verdict = |(finding, alike): &Row<&[Decided]>| match (alike[0].fits, alike[0].reason) {
+        let verdict = |(sizing, alike): &Row<&[SizeVerdict]>| match (alike[0].fits, alike[0].reason)
+        {
             (Some(true), _) => ("fits", Tone::Good),
-            (Some(false), None) if finding.only_waits => ("would wait", Tone::Warning),
+            (Some(false), None) if sizing.only_waits => ("would wait", Tone::Warning),
             (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
             (None, _) => ("unknown", Tone::Warning),
         };
@@ -180,19 +182,19 @@ impl<'a> Sheet<'a> {
     }
 
     fn slowdown(&mut self) -> io::Result<()> {
-        let rows = self.rows(|finding| {
-            let points = finding.slowdown.as_ref().map_or(&[][..], |it| &it.sizes);
+        let rows = self.rows(|sizing| {
+            let points = sizing.slowdown.as_ref().map_or(&[][..], |it| &it.sizes);
             let percent = |slowdown: f64| (slowdown * 100.0).round();
-            let is_felt = points.iter().any(|it| percent(it.slowdown) > 100.0);
+            let is_noticeable = points.iter().any(|it| percent(it.slowdown) > 100.0);
             let steps = points.chunk_by(move |a, b| percent(a.slowdown) == percent(b.slowdown));
-            steps.filter(move |_| is_felt).map(|alike| &alike[0])
+            steps.filter(move |_| is_noticeable).map(|alike| &alike[0])
         });
-        if self.findings.iter().all(|it| it.slowdown.is_none()) {
+        if self.sizings.iter().all(|it| it.slowdown.is_none()) {
             return Ok(());
         }
         (self.style).heading(self.out, "Sizes that would slow the run")?;
-        let is_timed = |it: &&Finding| it.slowdown.as_ref().is_some_and(|it| it.reason.is_none());
-        if self.findings.iter().any(is_timed) {
+        let is_timed = |it: &&Sizing| it.slowdown.as_ref().is_some_and(|it| it.reason.is_none());
+        if self.sizings.iter().any(is_timed) {
             table(&rows)
                 .number("size", |(it, point)| size_in(it, point.size))
                 .number("time", |(_, it)| Some(format!("{:.2}x", it.slowdown)))
@@ -209,14 +211,14 @@ impl<'a> Sheet<'a> {
     }
 
     fn risk(&mut self) -> io::Result<()> {
-        if self.findings.iter().all(|it| it.risk.is_none()) {
+        if self.sizings.iter().all(|it| it.risk.is_none()) {
             return Ok(());
         }
         let rows = self.rows(|it| it.risk.iter().flat_map(|risk| &risk.sizes));
         (self.style).heading(self.out, "Risk, with the scopes in other orders")?;
         if !rows.is_empty() {
             table(&rows)
-                .number("size", |(it, odds)| size_in(it, odds.size))
+                .number("size", |(it, risk)| size_in(it, risk.size))
                 .number("runs", |(_, it)| Some(count(it.runs)))
                 .number("deadlock", |(_, it)| Some(share(it.deadlock_share)))
                 .number("stalls p50", |(_, it)| Some(count(it.stalls.as_ref()?.p50)))

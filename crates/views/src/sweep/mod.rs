@@ -32,7 +32,7 @@ pub fn is_squeezed(outcome: &Outcome) -> bool {
     let histograms = outcome.series.iter().flat_map(|series| &series.frames);
     let wide = histograms.filter(|it| matches!(it.scale, Scale::Linear { shift: 1.. }));
     let low = wide.flat_map(|it| it.bins.iter().zip(it.first..FIRST_TELLING));
-    2 * low.map(|(count, _)| count).sum::<u64>() > outcome.runs
+    2 * low.map(|(count, _)| count).sum::<u64>() > outcome.trials
 }
 
 /// Names the transitions that are too fast for `dt`, and one `dt` that suits them all.
@@ -64,7 +64,10 @@ pub fn bias_warnings(outcome: &Outcome) -> Vec<String> {
 /// What ran, where and why.
 fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> {
     let (backend, reason) = (&outcome.choice.backend, &outcome.choice.reason);
-    let size = counted(outcome.runs, if units.is_some() { "sample" } else { "run" });
+    let size = counted(
+        outcome.trials,
+        if units.is_some() { "sample" } else { "run" },
+    );
     let each = outcome.surface.as_ref().map_or("", |_| " in each cell");
     let mut lines = vec![(
         Tone::Plain,

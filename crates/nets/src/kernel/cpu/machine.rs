@@ -1,44 +1,16 @@
-//! Steps one block of runs. A mask has all bits set in the lanes where it holds.
+//! Steps one block of trials. A mask has all bits set in the lanes where it holds.
 
 use std::ops::Range;
 
-use super::{Block, tally};
-use crate::kernel::plan::Mishap;
+use super::block::{Column, LANES, TrialBlock};
+use super::tally;
+use crate::kernel::draws;
+use crate::kernel::plan::{Plan, TrialError};
 use crate::kernel::program::{Chance, Code, Guard, MAX_METRIC, Operand, Reading, Rule, Step};
-use crate::kernel::{Chunk, Plan};
+use crate::kernel::tile::Chunk;
 use crate::model::{MAX_COUNT, Op};
-use scopestats_compute::{Histogram, random};
+use scopestats_compute::Histogram;
 use scopestats_model::error::Result;
-
-/// A small model's columns then fit the first-level cache.
-pub const LANES: usize = 512;
-
-/// One word of each run in a block.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub struct Column([u32; LANES]);
-
-// SAFETY: it is an array of integers.
-unsafe impl bytemuck::Zeroable for Column {}
-// SAFETY: it is an array of integers, whose size is a multiple of the alignment.
-unsafe impl bytemuck::Pod for Column {}
-
-impl Column {
-    pub const ZERO: Self = Self([0; LANES]);
-
-    /// Sets each of the first `lanes` words from its lane and its old value.
-    #[inline(always)]
-    fn update(&mut self, lanes: usize, word: impl Fn(usize, u32) -> u32) {
-        for lane in 0..lanes.min(LANES) {
-            self.0[lane] = word(lane, self.0[lane]);
-        }
-    }
-
-    #[inline(always)]
-    fn float(&self, lane: usize) -> f32 {
-        f32::from_bits(self.0[lane])
-    }
-}
 
 #[inline(always)]
 fn mask(holds: bool) -> u32 {
@@ -56,7 +28,7 @@ fn find(lanes: usize, mask: impl Fn(usize) -> u32) -> Option<usize> {
 }
 
 /// What went wrong, and in which lane.
-type Stepped = std::result::Result<(), (Mishap, usize)>;
+type Stepped = std::result::Result<(), (TrialError, usize)>;
 
 /// One thread's working memory.
 pub struct Machine<'a> {
@@ -91,15 +63,15 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub fn advance(
         &mut self,
-        block: &mut Block,
+        block: &mut TrialBlock,
         frames: Range<u32>,
         chunk: &mut Chunk,
     ) -> Result<()> {
-        let (plan, first_run) = (self.plan, block.first_run);
+        let (plan, first_trial) = (self.plan, block.first_trial);
         let histograms = chunk.histograms.chunks_mut(plan.program.metrics.len());
         let mut is_moving = true;
         for (frame, histograms) in frames.zip(histograms) {
-            let explain = |(mishap, lane)| plan.explain(mishap, first_run + lane as u64, frame);
+            let explain = |(failure, lane)| plan.explain(failure, first_trial + lane as u64, frame);
             if frame == 0 {
                 self.live.0.fill(u32::MAX);
             } else if is_moving {
@@ -117,13 +89,13 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// `observe` is given each rule's index, at the moment when [`Self::odds`] has that rule's.
+    /// `observe` is given each rule's index, at the moment when [`Self::chances`] has that rule's.
     #[inline(always)]
     pub fn step(
         &mut self,
-        block: &mut Block,
+        block: &mut TrialBlock,
         frame: u32,
-        mut observe: impl FnMut(&Self, &Block, usize),
+        mut observe: impl FnMut(&Self, &TrialBlock, usize),
     ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
         // Until the end of the step, it has the sign bit where every rule has failed.
@@ -132,7 +104,7 @@ impl<'a> Machine<'a> {
             self.guard(block, rule);
             let counter = frame * program.rules.len() as u32 + index as u32;
             if let Some(lane) = self.decide(block, rule, counter) {
-                return Err((Mishap::Rate(index), lane));
+                return Err((TrialError::Rate(index), lane));
             }
             observe(self, block, index);
             let fired = &self.firing.0;
@@ -154,7 +126,7 @@ impl<'a> Machine<'a> {
             }
             if all_bits > MAX_COUNT {
                 let lane = counts.0.iter().take_while(|&&it| it <= MAX_COUNT).count();
-                return Err((Mishap::Overflow(place), lane));
+                return Err((TrialError::Overflow(place), lane));
             }
         }
         Ok(())
@@ -163,9 +135,9 @@ impl<'a> Machine<'a> {
     /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not
     /// enabled. The hazards of a steady rule must be given. True if it is enabled in some lane.
     #[inline(always)]
-    pub fn odds<const N: usize>(
+    pub fn chances<const N: usize>(
         &self,
-        block: &Block,
+        block: &TrialBlock,
         rule: usize,
         hazards: &mut [f32; N],
         chances: &mut [f32; N],
@@ -184,7 +156,7 @@ impl<'a> Machine<'a> {
         for lane in 0..N {
             let enabled = mask(self.failed.0[lane] <= MAX_COUNT);
             hazards[lane] = f32::from_bits(hazards[lane].to_bits() & enabled);
-            chances[lane] = thresholds.float(lane) / random::DRAWS;
+            chances[lane] = thresholds.float(lane) / draws::DRAWS;
             any |= enabled;
         }
         any != 0
@@ -193,7 +165,7 @@ impl<'a> Machine<'a> {
     /// Counts have 31 bits, so a guard fails where a difference has the sign bit. Masks in their
     /// place compile to masked stores, which on AMD's Zen 3 took a third of all the time.
     #[inline(always)]
-    fn guard(&mut self, block: &Block, rule: &Rule) {
+    fn guard(&mut self, block: &TrialBlock, rule: &Rule) {
         let (lanes, failed) = (block.lanes, &mut self.failed);
         if rule.guards.is_empty() {
             failed.update(lanes, |_, _| 0);
@@ -230,7 +202,7 @@ impl<'a> Machine<'a> {
 
     /// Finds the enabled lanes that fire, or returns one whose rate is invalid.
     #[inline(always)]
-    fn decide(&mut self, block: &Block, rule: &Rule, counter: u32) -> Option<usize> {
+    fn decide(&mut self, block: &TrialBlock, rule: &Rule, counter: u32) -> Option<usize> {
         let (program, lanes) = (&self.plan.program, block.lanes);
         let (failed, inputs) = (&self.failed, &block.state[program.first_input()..]);
         let thresholds = match &rule.chance {
@@ -239,11 +211,11 @@ impl<'a> Machine<'a> {
                 let hazards = evaluate(code, block, inputs, &mut self.results);
                 // As bits, one that is negative or NaN is larger than any other.
                 let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
-                if largest < random::SMALL_HAZARD.to_bits() {
+                if largest < draws::SMALL_HAZARD.to_bits() {
                     self.thresholds.update(
                         lanes,
                         #[inline(always)]
-                        |lane, _| random::small_threshold(hazards.float(lane)).to_bits(),
+                        |lane, _| draws::small_threshold(hazards.float(lane)).to_bits(),
                     );
                 } else {
                     let is_invalid =
@@ -254,7 +226,7 @@ impl<'a> Machine<'a> {
                     self.thresholds.update(
                         lanes,
                         #[inline(always)]
-                        |lane, _| random::threshold(hazards.float(lane)).to_bits(),
+                        |lane, _| draws::threshold(hazards.float(lane)).to_bits(),
                     );
                 }
                 &self.thresholds
@@ -265,9 +237,9 @@ impl<'a> Machine<'a> {
             &block.state[program.places + 1],
         );
         self.firing
-            .update(lanes, |lane, _| random::begin_draw(low.0[lane], counter));
+            .update(lanes, |lane, _| draws::begin_draw(low.0[lane], counter));
         for lane in 0..lanes.min(LANES) {
-            let draw = random::finish_draw(self.firing.0[lane], high.0[lane]);
+            let draw = draws::finish_draw(self.firing.0[lane], high.0[lane]);
             self.firing.0[lane] =
                 mask(failed.0[lane] <= MAX_COUNT) & mask(draw < thresholds.float(lane));
             self.live.0[lane] &= failed.0[lane];
@@ -276,7 +248,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, block: &Block, histograms: &mut [Histogram]) -> Stepped {
+    fn sample(&mut self, block: &TrialBlock, histograms: &mut [Histogram]) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
 
         let sampled = if self.plan.model.samples_all {
@@ -294,7 +266,7 @@ impl<'a> Machine<'a> {
                     let values = evaluate(code, block, inputs, &mut self.results);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
-                        return Err((Mishap::Metric(index), lane));
+                        return Err((TrialError::Metric(index), lane));
                     }
                     tally::floats(histogram, &values.0, sampled, lanes, metric.fraction_bits);
                 }
@@ -314,7 +286,7 @@ fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> 
 #[inline(always)]
 fn evaluate<'a>(
     code: &Code,
-    block: &Block,
+    block: &TrialBlock,
     inputs: &'a [Column],
     results: &'a mut [Column],
 ) -> &'a Column {

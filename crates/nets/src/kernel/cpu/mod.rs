@@ -1,17 +1,20 @@
-//! A program on the processor. Each instruction is one short loop over a block of runs, so the
-//! compiler vectorises it, and the cost of interpreting is shared by hundreds of runs.
+//! A program on the processor. Each instruction is one short loop over a block of trials, so the
+//! compiler vectorises it, and the cost of interpreting is shared by hundreds of trials.
 
+mod block;
 mod machine;
 mod probe;
 mod tally;
 
 use std::ops::Range;
 
-use machine::{Column, LANES, Machine};
-pub use probe::Probe;
+use block::{Column, LANES, TrialBlock};
+use machine::Machine;
+pub use probe::{PROBED, Probe};
 
-use super::{Appetite, Chunk, Plan, Tile};
-use scopestats_compute::backend::Fault;
+use super::plan::Plan;
+use super::tile::{Chunk, Tile, TileLimits};
+use scopestats_compute::Fault;
 use scopestats_compute::outcome::Series;
 use scopestats_compute::{Histogram, cores};
 use scopestats_model::error::Result;
@@ -21,11 +24,11 @@ const WORK_FOR_A_THREAD: u64 = 1 << 21;
 /// Bounds the state of a huge model on many threads.
 const TILE_WORDS: usize = 1 << 27;
 
-pub fn appetite(plan: &Plan, threads: usize) -> Appetite {
-    let runs_per_thread = ((1 << 20) / plan.program.words()).clamp(LANES, 1 << 16);
+pub fn limits(plan: &Plan, threads: usize) -> TileLimits {
+    let trials_per_thread = ((1 << 20) / plan.program.words()).clamp(LANES, 1 << 16);
     let fitting = (TILE_WORDS / plan.program.words()).max(LANES);
-    Appetite {
-        runs: (runs_per_thread * threads).min(fitting) as u64,
+    TileLimits {
+        trials: (trials_per_thread * threads).min(fitting) as u64,
         work: (threads as u64) << 29,
         // They then stay in the second-level cache.
         cells: 128,
@@ -33,29 +36,23 @@ pub fn appetite(plan: &Plan, threads: usize) -> Appetite {
     }
 }
 
-struct Block {
-    first_run: u64,
-    lanes: usize,
-    state: Vec<Column>,
-}
-
-pub struct Runs<'a> {
+pub struct Trials<'a> {
     plan: &'a Plan<'a>,
     threads: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<TrialBlock>,
 }
 
-impl<'a> Runs<'a> {
-    pub fn start(plan: &'a Plan<'a>, threads: usize, runs: Range<u64>) -> Result<Self> {
-        let block = |first_run: u64| Block {
-            first_run,
-            lanes: LANES.min((runs.end - first_run) as usize),
+impl<'a> Trials<'a> {
+    pub fn start(plan: &'a Plan<'a>, threads: usize, trials: Range<u64>) -> Result<Self> {
+        let block = |first_trial: u64| TrialBlock {
+            first_trial,
+            lanes: LANES.min((trials.end - first_trial) as usize),
             state: vec![Column::ZERO; plan.program.words()],
         };
-        let mut blocks: Vec<_> = runs.clone().step_by(LANES).map(block).collect();
-        let start = |block: &mut Block| {
-            let runs = block.first_run..block.first_run + block.lanes as u64;
-            plan.start(runs, bytemuck::cast_slice_mut(&mut block.state), LANES)
+        let mut blocks: Vec<_> = trials.clone().step_by(LANES).map(block).collect();
+        let start = |block: &mut TrialBlock| {
+            let trials = block.first_trial..block.first_trial + block.lanes as u64;
+            plan.start(trials, bytemuck::cast_slice_mut(&mut block.state), LANES)
         };
         let helpful = threads.min(blocks.len().div_ceil(16));
         let started = cores::share(helpful, blocks.iter_mut(), |mut blocks| {
@@ -70,7 +67,7 @@ impl<'a> Runs<'a> {
     }
 }
 
-impl Tile for Runs<'_> {
+impl Tile for Trials<'_> {
     fn advance(&mut self, frames: Range<u32>, _: &[Series]) -> std::result::Result<Chunk, Fault> {
         let plan = self.plan;
         let work = (self.blocks.len() * LANES * frames.len()) as u64 * plan.program.cost();

@@ -1,6 +1,6 @@
 //! Adds a block's values to a histogram. `sampled` is a mask that holds in at least one lane.
 
-use super::machine::LANES;
+use super::block::LANES;
 use scopestats_compute::Histogram;
 
 type Words = [u32; LANES];

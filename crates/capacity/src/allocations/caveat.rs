@@ -1,7 +1,7 @@
 //! What keeps a trace from deciding every size, and which bounds survive it.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Doubt {
+pub enum Caveat {
     Excerpt,
     Filtered,
     LostAnywhere,
@@ -27,10 +27,10 @@ pub enum Doubt {
     AssumedRules,
 }
 
-impl Doubt {
+impl Caveat {
     /// Whether a size that is too small for what was recorded is too small for the run.
     pub fn keeps_lower_bound(self) -> bool {
-        use Doubt::*;
+        use Caveat::*;
         !matches!(
             self,
             Excerpt | Filtered | LostAnywhere | Threads | UnknownOwner
@@ -39,7 +39,7 @@ impl Doubt {
 
     /// Whether a size that is enough for what was recorded is enough for the run.
     pub fn keeps_upper_bound(self) -> bool {
-        use Doubt::*;
+        use Caveat::*;
         matches!(
             self,
             UnknownOwner

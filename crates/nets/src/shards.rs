@@ -3,48 +3,16 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::backend::Choice;
-use crate::options::{MAX_RUNS, Shard};
-use crate::outcome::{Bias, Series};
-use crate::{Histogram, Outcome, Scale, check_memory};
-
-/// Which part of which sweep a result is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
-    #[serde(flatten)]
-    shard: Shard,
-    #[serde(flatten)]
-    sweep: Sweep,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Sweep {
-    total_runs: u64,
-    /// Of the model, the parameters and the seed.
-    fingerprint: String,
-    /// As text, which reads back to the last bit.
-    dt: String,
-    /// By metric.
-    fraction_bits: Vec<u32>,
-}
-
-impl Part {
-    pub fn new(shard: Shard, total_runs: u64, fingerprint: u64, outcome: &Outcome) -> Self {
-        let sweep = Sweep {
-            total_runs,
-            fingerprint: format!("{fingerprint:016x}"),
-            dt: outcome.dt.to_string(),
-            fraction_bits: outcome.series.iter().map(|it| it.fraction_bits).collect(),
-        };
-        Self { shard, sweep }
-    }
-}
+use scopestats_compute::backend::Choice;
+use scopestats_compute::options::MAX_TRIALS;
+use scopestats_compute::outcome::{Series, ShardLabel};
+use scopestats_compute::{Bias, Histogram, Outcome, Scale, check_memory};
 
 /// A shard's JSON.
 #[derive(Deserialize)]
-pub struct Saved {
+pub struct SavedShard {
     backend: String,
     reason: String,
     runs: u64,
@@ -52,7 +20,7 @@ pub struct Saved {
     deadlocked: u32,
     #[serde(default)]
     bias: Vec<Bias>,
-    shard: Part,
+    shard: ShardLabel,
     metrics: IndexMap<String, SavedMetric>,
 }
 
@@ -86,23 +54,23 @@ impl SavedFrame {
 
 #[derive(Default)]
 pub struct Merger {
-    /// With the first shard's part.
-    merged: Option<(Part, Outcome)>,
+    /// The first shard's label, and the sum so far.
+    merged: Option<(ShardLabel, Outcome)>,
     seen: BTreeSet<u64>,
 }
 
 impl Merger {
-    pub fn add(&mut self, saved: Saved) -> Result<(), String> {
-        let Part { shard, sweep } = &saved.shard;
+    pub fn add(&mut self, saved: SavedShard) -> Result<(), String> {
+        let ShardLabel { shard, sweep } = &saved.shard;
         let damaged = || "it is damaged".to_owned();
         let are_units_sound = sweep.fraction_bits.len() == saved.metrics.len()
             && sweep.fraction_bits.iter().all(|&bits| bits < u64::BITS);
-        if !are_units_sound || shard.index >= shard.of || sweep.total_runs > MAX_RUNS {
+        if !are_units_sound || shard.index >= shard.of || sweep.total_runs > MAX_TRIALS {
             return Err(damaged());
         }
         let name = format!("shard {}/{}", shard.index, shard.of);
-        let runs = shard.runs(sweep.total_runs);
-        if !saved.complete || saved.runs != runs.end - runs.start {
+        let trials = shard.trials(sweep.total_runs);
+        if !saved.complete || saved.runs != trials.end - trials.start {
             return Err(format!("{name} was cut short; run it again"));
         }
         let dt = sweep.dt.parse().map_err(|_| damaged())?;
@@ -117,7 +85,7 @@ impl Merger {
             return Err(format!("{name} is given twice"));
         }
 
-        merged.runs += saved.runs;
+        merged.trials += saved.runs;
         merged.deadlocked = (merged.deadlocked).map(|sum| sum + u64::from(saved.deadlocked));
         // Every shard that looked for bias found the same.
         if merged.bias.is_empty() {
@@ -158,7 +126,7 @@ impl Merger {
     }
 }
 
-impl Saved {
+impl SavedShard {
     fn empty(&self, dt: f64) -> Outcome {
         let metrics = self.metrics.keys().zip(&self.shard.sweep.fraction_bits);
         let series = metrics.map(|(name, &fraction_bits)| Series {
@@ -171,13 +139,13 @@ impl Saved {
                 backend: self.backend.clone(),
                 reason: self.reason.clone(),
             },
-            runs: 0,
+            trials: 0,
             complete: true,
             deadlocked: Some(0),
             bias: Vec::new(),
             dt,
             series: series.collect(),
-            part: None,
+            shard: None,
             surface: None,
         }
     }

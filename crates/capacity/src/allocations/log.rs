@@ -1,13 +1,13 @@
 //! The movements of one ring's head and tail, and the scopes that they happened in.
 
-use super::Doubt;
+use super::Caveat;
 use super::unsampled::Skipped;
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, Slot, Wrap};
 
 /// With this, no sum of sizes overflows.
 const FARTHEST: u64 = 1 << 56;
 
-/// The head's advance from one record to the next. Positions count from the track's first tail.
+/// The head's advance from one record to the next. Positions count from the log's first tail.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub head: u64,
@@ -35,7 +35,7 @@ struct Scope {
     site: SiteId,
 }
 
-/// A track, kept small, whose records have all shown the same tail and head.
+/// A log, kept small, whose records have all shown the same tail and head.
 pub(super) struct Idle {
     origin: u64,
     last_head: u64,
@@ -48,7 +48,7 @@ pub(super) struct Idle {
     pub skipped: Skipped,
 }
 
-pub struct Track {
+pub struct RingLog {
     pub resource: ResourceId,
     pub ring: u32,
     pub steps: Vec<Step>,
@@ -60,7 +60,7 @@ pub struct Track {
     pub observed: u64,
     /// The tail passed an allocation whose scope was open.
     pub releases_early: bool,
-    pub doubts: Vec<Doubt>,
+    pub caveats: Vec<Caveat>,
     pub wrap: Wrap,
 
     /// These two are as the host gave them.
@@ -82,10 +82,10 @@ pub struct Track {
     /// Such a scope gave values at its end, after its steps were taken for an outer scope's.
     has_wrong_owner: bool,
     /// The head has advanced where no task record accounts for it.
-    pub(super) lacks_tasks: bool,
+    pub lacks_tasks: bool,
 }
 
-impl Track {
+impl RingLog {
     pub(super) fn new(slot: &Slot, ring: u32, origin: u64, skipped: Skipped) -> Self {
         Self {
             resource: slot.resource,
@@ -95,7 +95,7 @@ impl Track {
             origin,
             observed: 0,
             releases_early: false,
-            doubts: Vec::new(),
+            caveats: Vec::new(),
             wrap: slot.wrap.clone(),
             highest_head: 0,
             last_head: origin,
@@ -120,7 +120,7 @@ impl Track {
             _ => return None,
         };
         let has_moved = self.tail > 0 || self.observed != self.head;
-        let is_plain = self.doubts.is_empty() && self.highest_head == self.last_head;
+        let is_plain = self.caveats.is_empty() && self.highest_head == self.last_head;
         (is_plain && !has_moved && self.scopes.is_empty()).then_some(Idle {
             origin: self.origin,
             last_head: self.last_head,
@@ -162,7 +162,7 @@ impl Track {
         self.highest_head = self.highest_head.max(head);
     }
 
-    /// `level` is that of the record's scope. The steps end at the first doubt.
+    /// `level` is that of the record's scope. The steps end at the first caveat.
     pub(super) fn follow(
         &mut self,
         record: &Record,
@@ -170,12 +170,12 @@ impl Track {
         (tail, head): (u64, u64),
         is_every_task_recorded: bool,
     ) {
-        if !self.doubts.is_empty() {
+        if !self.caveats.is_empty() {
             return;
         }
         let advance = self.wrap.distance(self.last_head, head, self.ring);
-        if let Some(doubt) = self.doubt_in(record, (tail, head), advance) {
-            return self.doubts.push(doubt);
+        if let Some(caveat) = self.caveat_in(record, (tail, head), advance) {
+            return self.caveats.push(caveat);
         }
         (self.last_head, self.head) = (head, self.head + advance);
         let tail = (self.head).saturating_sub(self.wrap.distance(tail, head, self.ring));
@@ -191,7 +191,7 @@ impl Track {
             let is_inside_own = record.phase != Phase::Begin && level > 0;
             let sampled = self.scopes.last().copied();
             if !is_one_block && (self.is_blind || (sampled.is_none() && is_inside_own)) {
-                return self.doubts.push(Doubt::Unsampled);
+                return self.caveats.push(Caveat::Unsampled);
             }
             // Of several open scopes without values, any may be the one that releases this.
             let owner = sampled.or((is_inside_own && level == 1).then_some(own));
@@ -228,17 +228,17 @@ impl Track {
     }
 
     /// Why this record's values can't be followed.
-    fn doubt_in(&self, record: &Record, (tail, head): (u64, u64), advance: u64) -> Option<Doubt> {
+    fn caveat_in(&self, record: &Record, (tail, head): (u64, u64), advance: u64) -> Option<Caveat> {
         if advance > FARTHEST - self.head || (advance == 0 && head != self.last_head) {
-            return Some(Doubt::Garbled);
+            return Some(Caveat::Garbled);
         }
         let Wrap::Offset(capacities) = &self.wrap else {
-            return (self.wrap.is_reversed(tail, head)).then_some(Doubt::TailAhead);
+            return (self.wrap.is_reversed(tail, head)).then_some(Caveat::TailAhead);
         };
         let capacity = capacities.get(self.ring as usize).copied().flatten();
         let may_be_empty = self.holder.is_none() && record.phase != Phase::Begin;
         let would_wrap = capacity.is_some_and(|it| head > it / 2);
-        (advance == 0 && tail == 0 && may_be_empty && would_wrap).then_some(Doubt::HiddenLap)
+        (advance == 0 && tail == 0 && may_be_empty && would_wrap).then_some(Caveat::HiddenLap)
     }
 
     /// Takes a record on this ring that has no values.
@@ -256,21 +256,27 @@ impl Track {
         self.skipped.tasks |= !self.scopes.is_empty();
     }
 
-    /// Whether the scope was one of this track's.
+    /// Whether the scope was one of this log's.
     fn close(&mut self, level: u32) -> bool {
         self.unsampled_scopes.pop_if(|scope| scope.0 >= level);
         let had_values = self.scopes.pop_if(|scope| scope.level >= level).is_some();
         self.holder.take_if(|holder| holder.0 >= level).is_some() || had_values
     }
 
-    /// Nothing was allocated, and nothing in its own records says that it may have been.
-    pub fn is_idle(&self) -> bool {
-        use Doubt::*;
-        let hides_use = |it: &Doubt| matches!(it, Threads | Unsampled | Garbled | TailAhead);
-        self.steps.is_empty() && self.observed == 0 && !self.doubts.iter().any(hides_use)
+    /// Each step, with how far it moved the head.
+    pub fn advances(&self) -> impl Iterator<Item = (&Step, u64)> {
+        let befores = [0].into_iter().chain(self.steps.iter().map(|it| it.head));
+        (self.steps.iter().zip(befores)).map(|(step, before)| (step, step.head - before))
     }
 
-    /// Whether each head that `other` saw is the end of one of this track's steps.
+    /// Nothing was allocated, and nothing in its own records says that it may have been.
+    pub fn is_idle(&self) -> bool {
+        use Caveat::*;
+        let hides_use = |it: &Caveat| matches!(it, Threads | Unsampled | Garbled | TailAhead);
+        self.steps.is_empty() && self.observed == 0 && !self.caveats.iter().any(hides_use)
+    }
+
+    /// Whether each head that `other` saw is the end of one of this log's steps.
     fn explains(&self, other: &Self) -> bool {
         let is_own = |step: &Step| {
             let head = (other.origin - self.origin).saturating_add(step.head);
@@ -300,12 +306,12 @@ impl Track {
             self.observed = self.observed.max(other.observed);
         }
         if is_shared {
-            self.doubts.insert(0, Doubt::Threads);
-        } else if self.doubts.is_empty() && self.has_unseen_ends(has_task_records) {
-            self.doubts.push(Doubt::Unsampled);
-        } else if self.doubts.is_empty() && (self.holder.is_some() || !self.scopes.is_empty()) {
-            self.doubts.push(Doubt::LeftOpen);
+            self.caveats.insert(0, Caveat::Threads);
+        } else if self.caveats.is_empty() && self.has_unseen_ends(has_task_records) {
+            self.caveats.push(Caveat::Unsampled);
+        } else if self.caveats.is_empty() && (self.holder.is_some() || !self.scopes.is_empty()) {
+            self.caveats.push(Caveat::LeftOpen);
         }
-        (self.doubts).extend(self.has_wrong_owner.then_some(Doubt::UnknownOwner));
+        (self.caveats).extend(self.has_wrong_owner.then_some(Caveat::UnknownOwner));
     }
 }
