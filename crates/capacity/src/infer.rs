@@ -24,6 +24,8 @@ pub fn demand(log: &RingLog, rules: &ResolvedRules, capacity: Option<u64>, host:
     caveat(padding, sizes.iter().any(|(least, most)| least != most));
     caveat(Caveat::LateStart, places_blocks && log.origin != 0);
     caveat(Caveat::LateRelease, rules.release == Release::Late);
+    let has_overlap = log.may_overlap && rules.release != Release::Tail;
+    caveat(Caveat::Overlap, has_overlap);
     let is_outside = |step: &Step| step.oldest_open.is_none();
     let has_outsiders = rules.release != Release::Tail && log.steps.iter().any(is_outside);
     caveat(Caveat::OutsideScopes, has_outsiders);
