@@ -1,4 +1,4 @@
-//! From what fits to what to set.
+//! Turns the sizes that fit into the sizes to set.
 
 use indexmap::IndexMap;
 
@@ -21,8 +21,8 @@ pub fn with_headroom(size: u64, percent: f64) -> u64 {
     }
 }
 
-/// For each ring resource, a line for each ring that is used. Unless `is_one_ring`, also one for all.
-/// A run may have used the `unseen` rings without a sizing about them.
+/// Gives each resource a line for each ring that is used and, unless `is_one_ring`, one for all rings.
+/// The `unseen` rings are those that a run may have used though `sizings` has nothing about them.
 pub fn of(
     sizings: &[Sizing],
     recordings: &[Recording],

@@ -14,7 +14,7 @@ pub struct Answer {
     /// False after a cancel.
     pub complete: bool,
     pub resources: Vec<Sizing>,
-    /// In percent.
+    /// What the advice adds to the safe size, in percent.
     pub headroom: f64,
     pub advice: Vec<Advice>,
 }
@@ -76,7 +76,7 @@ pub struct Conditional {
 
 #[derive(Serialize)]
 pub struct RunLabel {
-    /// Its place in the order of reading, as in a summary.
+    /// The run's place in the order of reading, as in a summary.
     pub run: usize,
     pub source: String,
     #[serde(skip)]

@@ -1,5 +1,5 @@
-//! One sizing from two, where rules were not given: that under the likely rules, and that under
-//! the most demanding ones that the trace allows. It claims only what holds under both.
+//! Where rules were not given, a ring is sized twice: under the likely rules, and under the most
+//! demanding ones that the trace allows. The joined answer claims only what holds under both.
 
 use crate::allocations::Caveat;
 use crate::answer::{Conditional, SizeVerdict, Sizing};

@@ -69,12 +69,13 @@ impl PeakIndex {
     }
 
     pub fn first_above(&self, level: u64, from: usize) -> Option<usize> {
-        let spans = (from / Self::SPAN..self.highest.len()).filter(|&it| self.highest[it] > level);
-        spans
-            .flat_map(|span| {
-                from.max(span * Self::SPAN)..self.values.len().min((span + 1) * Self::SPAN)
-            })
-            .find(|&index| self.values[index] > level)
+        let mut spans =
+            (from / Self::SPAN..self.highest.len()).filter(|&it| self.highest[it] > level);
+        spans.find_map(|span| {
+            let start = from.max(span * Self::SPAN);
+            let values = &self.values[start..self.values.len().min((span + 1) * Self::SPAN)];
+            Some(start + values.iter().position(|&it| it > level)?)
+        })
     }
 }
 

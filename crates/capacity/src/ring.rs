@@ -1,4 +1,4 @@
-//! One ring of one run, from its log to its sizing.
+//! Analyses one ring of one run: which sizes fit, what they cost in time, and what they risk.
 
 use crate::allocations::{Caveat, Lifetimes, Recording, RingLog};
 use crate::answer::{FailingRange, Location, SizeVerdict, Sizing};
@@ -17,7 +17,7 @@ use scopestats_model::{Catalog, Release, Resource, Rules, present};
 const MOST_PLAYED: usize = 64;
 /// How many sizes are chosen then.
 const CHOSEN: u32 = 16;
-/// Of more sizes that the search tried, only those at which the verdict changes are listed.
+/// If the search tried more sizes than this, only those at which the verdict changes are listed.
 const MOST_LISTED: usize = 64;
 
 pub struct RingAnalysis<'a> {
@@ -86,7 +86,8 @@ impl<'a> RingAnalysis<'a> {
         }
     }
 
-    /// `search` has been replayed. `cautious` is what [`Self::sizes`] gave for [`Self::cautious`].
+    /// The ring's whole answer, once `search` has been replayed. `cautious` is what
+    /// [`Self::sizes`] gave for [`Self::cautious`].
     pub fn sizing(
         &self,
         search: &Search,

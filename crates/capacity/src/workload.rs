@@ -32,8 +32,8 @@ pub struct Scratch {
     awaited: Vec<usize>,
     /// For each count, when that many of the oldest allocations are done.
     done: Vec<u64>,
-    /// For each worker, when it finished its latest work.
-    idle_since: BinaryHeap<Reverse<u64>>,
+    /// For each worker but the next to take work, when it finishes its latest.
+    others_idle_since: BinaryHeap<Reverse<u64>>,
 }
 
 impl Workload {
@@ -66,8 +66,10 @@ impl Workload {
             return Some(timing);
         };
         scratch.done.resize(self.requests.len() + 1, 0);
-        scratch.idle_since.clear();
-        (scratch.idle_since).extend((0..lifetimes.workers).map(|_| Reverse(0)));
+        scratch.others_idle_since.clear();
+        (scratch.others_idle_since).extend((1..lifetimes.workers).map(|_| Reverse(0)));
+        // The worker that has been idle longest stays outside the heap, so a lone one needs none.
+        let mut idle_since = 0u64;
         let (mut now, done) = (0u64, &mut scratch.done[..]);
         let steps = (scratch.awaited.iter()).zip(lifetimes.gaps.iter().zip(&lifetimes.work));
         for (index, (&awaited, (&gap, &work))) in steps.enumerate() {
@@ -77,9 +79,13 @@ impl Workload {
                 timing.stalled_ns += done[awaited] - now;
                 now = done[awaited];
             }
-            let mut worker = scratch.idle_since.peek_mut()?;
-            worker.0 = worker.0.max(now).saturating_add(work);
-            let finish = worker.0.max(now.saturating_add(lifetimes.latency));
+            idle_since = idle_since.max(now).saturating_add(work);
+            let finish = idle_since.max(now.saturating_add(lifetimes.latency));
+            if let Some(mut other) = scratch.others_idle_since.peek_mut()
+                && other.0 < idle_since
+            {
+                std::mem::swap(&mut other.0, &mut idle_since);
+            }
             timing.duration_ns = timing.duration_ns.max(finish);
             done[index + 1] = timing.duration_ns;
         }

@@ -61,7 +61,7 @@ impl TaskSpans {
     }
 }
 
-/// In nanoseconds. The lists have an entry for each step.
+/// A ring's timing in nanoseconds. The lists have an entry for each step.
 #[derive(Clone)]
 pub struct Lifetimes {
     /// The time since the allocation before.
@@ -106,7 +106,7 @@ fn from_the_tail(log: &RingLog) -> Option<(Vec<u64>, u64)> {
         work.push(ts.saturating_sub(step.ts.max(free_since)));
         (free_since, latency) = (ts, latency.min(ts.saturating_sub(step.ts)));
     }
-    // Those that were never seen to go are taken to be like the rest.
+    // Allocations whose release was never seen are taken to be like the rest.
     let total = work.iter().copied().fold(0, u64::saturating_add);
     work.resize(log.steps.len(), total.checked_div(work.len() as u64)?);
     Some((work, latency))

@@ -4,14 +4,14 @@ use super::Caveat;
 use super::unsampled::Skipped;
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, Slot, Wrap};
 
-/// With this, no sum of sizes overflows.
+/// The head may go this far, so that no sum of sizes overflows.
 const FARTHEST: u64 = 1 << 56;
 
 /// The head's advance from one record to the next. Positions count from the log's first tail.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub head: u64,
-    /// As this record shows it, and as the one before did.
+    /// The tail as this record shows it, and as the record before did.
     pub tail: u64,
     pub tail_before: u64,
     pub ts: u64,
@@ -65,7 +65,7 @@ pub struct RingLog {
     pub caveats: Vec<Caveat>,
     pub wrap: Wrap,
 
-    /// These two are as the host gave them.
+    /// The highest head and the latest, as the host gave them.
     highest_head: u64,
     last_head: u64,
     head: u64,

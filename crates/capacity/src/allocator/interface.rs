@@ -133,17 +133,19 @@ pub trait Arena {
     /// Plays a host that waits for its oldest allocations whenever a request does not fit. For each
     /// request, `awaited` gets how many must have been freed in all. Returns false for a deadlock.
     fn serve(&mut self, requests: &[Request], awaited: &mut [usize]) -> bool {
-        let allocation = |number: usize| Allocation {
-            number,
-            size: requests[number].size,
-        };
         let mut oldest = 0;
-        for (number, (request, awaited)) in requests.iter().zip(awaited).enumerate() {
-            while !self.allocate(allocation(number)) {
-                if oldest + request.pinned as usize >= number {
+        for (number, (&Request { size, pinned }, awaited)) in
+            requests.iter().zip(awaited).enumerate()
+        {
+            while !self.allocate(Allocation { number, size }) {
+                if oldest + pinned as usize >= number {
                     return false;
                 }
-                self.free(allocation(oldest));
+                let size = requests[oldest].size;
+                self.free(Allocation {
+                    number: oldest,
+                    size,
+                });
                 oldest += 1;
             }
             *awaited = oldest;

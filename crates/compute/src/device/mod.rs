@@ -33,7 +33,7 @@ pub struct Device {
     failure: Arc<Mutex<Option<String>>>,
     /// By source, oldest first.
     pipelines: Mutex<VecDeque<(String, ComputePipeline)>>,
-    /// Its place among the machine's GPUs, and how many of those are of the best kind.
+    /// The device's place among the machine's GPUs, and how many of those are of the best kind.
     number: u64,
     best: u64,
     pub name: String,

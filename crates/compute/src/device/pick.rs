@@ -64,7 +64,7 @@ fn local_rank() -> Option<u64> {
 }
 
 /// The machine's GPUs, best kind first and otherwise in the driver's order, and how many are of that kind.
-pub fn adapters() -> (Vec<Adapter>, u64) {
+pub(super) fn adapters() -> (Vec<Adapter>, u64) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty(),
         ..wgpu::InstanceDescriptor::new_without_display_handle()

@@ -64,8 +64,8 @@ impl Loss {
         (self.largest_hazards.into_iter().fold(0.0, f32::max)).min(f32::MAX)
     }
 
-    /// In the worst window of all trials, or in all `frames` of the worst tenth of the trials. The
-    /// latter finds the end of a range. It is 0 unless the transition is fast.
+    /// The share of time lost in the worst window of all trials, or in all `frames` of the worst tenth
+    /// of them. The latter finds the end of a range. It is 0 unless the transition is fast.
     fn share(&self, frames: u32) -> f64 {
         if self.largest_hazard() < FAST_HAZARD {
             return 0.0;
@@ -108,7 +108,7 @@ pub fn find(plan: &Plan, found: &mut Vec<Bias>, should_go_on: &mut dyn FnMut() -
     if shares.iter().sum::<f64>() <= TOLERATED {
         return is_complete;
     }
-    // One that adds little to the loss must not dictate `dt`.
+    // A transition that adds little to the loss must not dictate `dt`.
     let worth_naming = shares.iter().copied().fold(0.0, f64::max) / 10.0;
     for ((transition, loss), share) in plan.model.transitions.iter().zip(losses).zip(shares) {
         if share >= worth_naming {

@@ -58,7 +58,7 @@ pub fn small_threshold(hazard: f32) -> f32 {
     exp_minus_1(-hazard) * -DRAWS
 }
 
-/// For `x` within half of ln 2 from 0.
+/// `exp(x) - 1`, for `x` within half of ln 2 from 0.
 #[inline(always)]
 fn exp_minus_1(x: f32) -> f32 {
     let tail = 1.0 / 24.0 + x * (1.0 / 120.0 + x * (1.0 / 720.0));

@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
         hash
     }
 
-    /// Writes the state in which `trials` start. Word `w` of the `r`th goes to `w * stride + r`.
+    /// Writes the state in which `trials` start. Word `w` of the `t`th goes to `w * stride + t`.
     pub fn start(&self, trials: Range<u64>, state: &mut [u32], stride: usize) -> Result<()> {
         let program = &self.program;
         let mut evaluator = Evaluator::default();

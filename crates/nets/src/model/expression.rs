@@ -94,7 +94,7 @@ impl Expression {
         self.0.iter().any(|term| matches!(term, Term::Place(_)))
     }
 
-    /// For an expression without counts. `stack` is scratch space.
+    /// Evaluates an expression that uses no count. `stack` is scratch space.
     pub fn evaluate(&self, parameters: &[f64], stack: &mut Vec<f64>) -> f64 {
         for term in &self.0 {
             let value = match *term {

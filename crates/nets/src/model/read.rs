@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 use super::{Arcs, Expression, Formula, MAX_COUNT, Model, Place, Term, Transition, unknown};
 use scopestats_model::error::{Error, Result};
 
-/// For places, transitions, parameters and metrics alike.
+/// The most places that a model may have, and likewise transitions, parameters and metrics.
 const MAX_ITEMS: usize = 1024;
 /// With [`MAX_ITEMS`], this keeps the number of a trial's random draws within 32 bits.
 const MAX_FRAMES: f64 = 4_000_000.0;
@@ -61,7 +61,7 @@ impl Reader {
         Error::refused(format!("line {}: {problem}", self.line(at.span().start)))
     }
 
-    /// In the order written. A table that is left out is empty.
+    /// A table's entries, in the order written. A table that is left out is empty.
     fn entries<'a>(
         &self,
         table: Option<&'a Value<'a>>,

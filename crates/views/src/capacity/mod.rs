@@ -105,7 +105,7 @@ fn describe_rules(rules: &ResolvedRules) -> String {
     parts.join(", ") + source
 }
 
-/// It gives the size that the table calls safe, and then the smaller amount behind it, if there is one.
+/// Gives the size that the table calls safe, and then the smaller amount behind it, if there is one.
 fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     let size = |size| exact_size(size, advice.unit.as_deref());
     let (safe_from, needed) = (advice.safe_from?, advice.needed?);

@@ -7,7 +7,7 @@ use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
 
-/// More would not be told apart on the strip; they are joined into the last.
+/// More failing ranges would not be told apart on the strip, so they are joined into the last.
 const MOST_RANGES: usize = 2000;
 const MOST_RINGS: usize = 64;
 
@@ -24,7 +24,7 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     let advice: Vec<_> = advice.collect();
     let mut rings: Vec<_> = answer.resources.iter().collect();
     rings.retain(|it| it.ring.is_some() && !it.is_idle);
-    // Those that decide the advice come first.
+    // The rings that decide the advice come first.
     let need = |it: &Sizing| it.safe_from.or(it.lower_bound);
     rings.sort_by(|a, b| (&a.resource, need(b)).cmp(&(&b.resource, need(a))));
     let note = match rings.len() {

@@ -126,8 +126,15 @@ impl Arena for RingArena {
     fn free(&mut self, Allocation { number, size }: Allocation) {
         if number == self.oldest && self.freed_early.is_empty() {
             (self.oldest, self.held) = (number + 1, self.held - size);
-            return;
+        } else {
+            self.free_out_of_order(number, size);
         }
+    }
+}
+
+impl RingArena {
+    #[cold]
+    fn free_out_of_order(&mut self, number: usize, size: u64) {
         self.freed_early.insert(number, size);
         while let Some(size) = self.freed_early.remove(&self.oldest) {
             (self.oldest, self.held) = (self.oldest + 1, self.held - size);

@@ -40,7 +40,7 @@ pub struct Machine<'a> {
     /// For the rule at hand: the sign bit is set where it is not enabled.
     failed: Column,
     thresholds: Column,
-    /// Its draws, and then a mask.
+    /// The rule's draws, and then a mask of where it fires.
     firing: Column,
     /// A mask: some rule was enabled in this frame.
     live: Column,
@@ -209,7 +209,7 @@ impl<'a> Machine<'a> {
             Chance::Steady(input) => &inputs[*input],
             Chance::Hazard(code) => {
                 let hazards = evaluate(code, block, inputs, &mut self.results);
-                // As bits, one that is negative or NaN is larger than any other.
+                // As bits, a hazard that is negative or NaN is larger than any other.
                 let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
                 if largest < draws::SMALL_HAZARD.to_bits() {
                     self.thresholds.update(
