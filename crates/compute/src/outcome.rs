@@ -86,6 +86,21 @@ pub struct Axis {
 }
 
 impl Outcome {
+    /// An outcome that covers nothing yet.
+    pub fn new(choice: Choice, dt: f64, series: Vec<Series>) -> Self {
+        Self {
+            choice,
+            trials: 0,
+            complete: true,
+            deadlocked: None,
+            bias: Vec::new(),
+            dt,
+            series,
+            shard: None,
+            surface: None,
+        }
+    }
+
     /// The metric's frames that have samples.
     pub fn frames(&self, metric: usize) -> impl Iterator<Item = Frame<'_>> {
         let frames = self.series[metric].frames.iter().enumerate();

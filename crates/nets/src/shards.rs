@@ -134,19 +134,13 @@ impl SavedShard {
             fraction_bits,
             frames: Vec::new(),
         });
+        let choice = Choice {
+            backend: self.backend.clone(),
+            reason: self.reason.clone(),
+        };
         Outcome {
-            choice: Choice {
-                backend: self.backend.clone(),
-                reason: self.reason.clone(),
-            },
-            trials: 0,
-            complete: true,
             deadlocked: Some(0),
-            bias: Vec::new(),
-            dt,
-            series: series.collect(),
-            shard: None,
-            surface: None,
+            ..Outcome::new(choice, dt, series.collect())
         }
     }
 }

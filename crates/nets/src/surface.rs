@@ -101,19 +101,15 @@ pub fn map(
         }
     }
     Ok(Outcome {
-        choice: backend.choice,
         trials: options.trials,
         complete,
-        deadlocked: None,
         bias,
-        dt: model.dt,
-        series: Vec::new(),
-        shard: None,
         surface: Some(Surface {
             metric: metric.to_owned(),
             x,
             y,
             means,
         }),
+        ..Outcome::new(backend.choice, model.dt, Vec::new())
     })
 }

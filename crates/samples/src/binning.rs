@@ -29,21 +29,12 @@ pub fn bin(
         Some(_) => settled()?,
         None => Layout::of(cpu::probe(samples), options)?,
     });
-    let mut outcome = Outcome {
-        choice: backend.choice.clone(),
-        trials: 0,
-        complete: false,
-        deadlocked: None,
-        bias: Vec::new(),
-        dt,
-        series: vec![Series {
-            name: name.to_owned(),
-            fraction_bits: 0,
-            frames: Vec::new(),
-        }],
-        shard: None,
-        surface: None,
+    let series = Series {
+        name: name.to_owned(),
+        fraction_bits: 0,
+        frames: Vec::new(),
     };
+    let mut outcome = Outcome::new(backend.choice.clone(), dt, vec![series]);
     let (mut done, all) = (0, samples.values.len());
     while done < all && watcher.should_go_on(done as f64 / all as f64) {
         let layout = totals.layout;

@@ -77,15 +77,8 @@ fn empty_outcome(plan: &Plan, backend: &Backend) -> Result<Outcome> {
         frames: vec![Histogram::default(); frames],
     });
     Ok(Outcome {
-        choice: backend.choice.clone(),
-        trials: 0,
-        complete: true,
         deadlocked: Some(0),
-        bias: Vec::new(),
-        dt: plan.model.dt,
-        series: series.collect(),
-        shard: None,
-        surface: None,
+        ..Outcome::new(backend.choice.clone(), plan.model.dt, series.collect())
     })
 }
 
