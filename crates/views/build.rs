@@ -1,4 +1,5 @@
-//! Writes an array of each viewer file's path and text, for `src/page/sources.rs`.
+//! Writes an array of the path and text of each script and style sheet in `viewer/`, for
+//! `src/page/sources.rs`.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};

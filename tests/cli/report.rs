@@ -11,7 +11,7 @@ fn it_prints_the_path_of_one_file_that_depends_on_the_trace_alone() {
     let page = fs::read_to_string(folder.path("report.html")).unwrap();
     assert!(page == folder.scopestats("report run -o -").text());
     assert_has(&page, "default-src 'none'");
-    assert_eq!(page.matches("</script").count(), 2);
+    assert_eq!(page.matches("</script").count(), 3);
     assert!(!page.contains("node:conv"), "names are in the data alone");
 }
 

@@ -1,8 +1,9 @@
-// Numbers as people read them, as the command line prints them.
+// Numbers as the command line prints them. `crates/views/src/page/tests.rs` compares the two.
+
+import { BYTE_UNITS, ROUND_FACTORS, TIME_UNITS } from "#common/constants.js";
 
 const COUNTS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const SMALL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
-const TIME_UNITS = ["ns", "µs", "ms", "s"];
 
 /** @param {number} number */
 export function count(number) {
@@ -14,12 +15,18 @@ export function counted(number, noun) {
   return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+/** An exact half goes to the even digit, as in Rust. @param {number} value @param {number} decimals */
+function fixed(value, decimals) {
+  const goesDown = (value * 2 ** (decimals + 1)) % 4 === 1;
+  return (goesDown ? value - 0.25 / 10 ** decimals : value).toFixed(decimals);
+}
+
 /** @param {number} value @param {number} step @param {string[]} units */
 function scaled(value, step, units) {
   let unit = 0;
   for (; Math.round(value) >= step && unit + 1 < units.length; unit++) value /= step;
   const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return `${value.toFixed(decimals)} ${units[unit]}`;
+  return `${fixed(value, decimals)} ${units[unit]}`;
 }
 
 /** @param {number} ns */
@@ -37,8 +44,7 @@ export function instant(ns, step, largest = ns) {
 /** Times and bytes are scaled. @param {number} value @param {string | null} [unit] */
 export function amount(value, unit) {
   if (unit === "ns") return duration(value);
-  if (/^b(ytes?)?$/i.test(unit ?? ""))
-    return scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  if (/^b(ytes?)?$/i.test(unit ?? "")) return scaled(value, 1024, BYTE_UNITS);
   return count(value);
 }
 
@@ -54,11 +60,11 @@ export function share(fraction) {
   const percent = fraction * 100;
   if (percent > 0 && percent < 1) return "<1%";
   if (percent > 99 && percent < 100) return "99%";
-  return `${percent > 100 ? Math.max(101, Math.round(percent)) : Math.round(percent)}%`;
+  return `${fixed(percent > 100 ? Math.max(101, percent) : percent, 0)}%`;
 }
 
-/** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. @param {number} least */
+/** The smallest round distance between ticks that is at least `least`. @param {number} least */
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+  return power * (ROUND_FACTORS.find((factor) => power * factor >= least) ?? 10);
 }

@@ -1,22 +1,22 @@
 // Saves part of a page as a PNG, by drawing it as an SVG image.
 
-import { element } from "./dom.js";
+import { element } from "#common/dom.js";
 
 /** The longest side that every browser's canvas takes. */
 const MAX_SIDE = 32000;
 
-/** An image can't hold a canvas's pixels. @param {HTMLElement} stage */
-function freezeCanvases(stage) {
-  for (const canvas of stage.querySelectorAll("canvas")) {
+/** An image can't hold a canvas's pixels. @param {HTMLElement} picture */
+function freezeCanvases(picture) {
+  for (const canvas of picture.querySelectorAll("canvas")) {
     const image = element("img", { className: canvas.className, src: canvas.toDataURL() });
     image.style.cssText = canvas.style.cssText;
     canvas.replaceWith(image);
   }
 }
 
-/** @param {HTMLElement} stage @param {number} width @param {number} height */
-async function asImage(stage, width, height) {
-  const parts = [...document.querySelectorAll("style"), stage];
+/** @param {HTMLElement} picture @param {number} width @param {number} height */
+async function asImage(picture, width, height) {
+  const parts = [...document.querySelectorAll("style"), picture];
   const markup = parts.map((part) => new XMLSerializer().serializeToString(part)).join("");
   // XML has no way to write these.
   const valid = markup.replace(/[^\P{Cc}\t\n\r]|[\p{Cs}\ufffe\uffff]/gu, "\ufffd");
@@ -30,7 +30,7 @@ async function asImage(stage, width, height) {
 /**
  * @param {string} name The file's.
  * @param {number} width In CSS pixels. The height follows from the content.
- * @param {import("./dom.js").Child[]} content Elements of their own, which are not in the page.
+ * @param {import("#common/dom.js").Child[]} content Elements of their own, which are not in the page.
  */
 export async function savePicture(name, width, content) {
   try {
@@ -41,20 +41,20 @@ export async function savePicture(name, width, content) {
   }
 }
 
-/** @param {number} width @param {import("./dom.js").Child[]} content */
+/** @param {number} width @param {import("#common/dom.js").Child[]} content */
 async function asPng(width, content) {
-  const stage = element("div", "picture", ...content);
-  stage.dataset.theme = document.documentElement.dataset.theme;
-  stage.style.width = `${width}px`;
-  const offstage = element("div", "offstage", stage);
-  document.body.append(offstage);
-  const height = stage.scrollHeight;
-  freezeCanvases(stage);
-  offstage.remove();
+  const picture = element("div", "picture", ...content);
+  picture.dataset.theme = document.documentElement.dataset.theme;
+  picture.style.width = `${width}px`;
+  const offscreen = element("div", "offscreen", picture);
+  document.body.append(offscreen);
+  const height = picture.scrollHeight;
+  freezeCanvases(picture);
+  offscreen.remove();
 
   const scale = Math.min(devicePixelRatio, MAX_SIDE / height);
   const canvas = element("canvas", { width: width * scale, height: height * scale });
-  const image = await asImage(stage, width, height);
+  const image = await asImage(picture, width, height);
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   /** @type {Blob | null} */
   const png = await new Promise((resolve) => canvas.toBlob(resolve));

@@ -1,15 +1,15 @@
 // A table that a click on a heading sorts.
 
-import { element, fill } from "./dom.js";
-import { counted } from "./format.js";
+import { element, fill } from "#common/dom.js";
+import { counted } from "#common/format.js";
 
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => string | number | null | undefined} value It is left out if no row has one.
- * @property {(value: number, row: Row) => import("./dom.js").Child} [show] For numbers.
- * @property {(row: Row) => import("./dom.js").Child} [icon] It goes before the value.
+ * @property {(value: number, row: Row) => import("#common/dom.js").Child} [show] For numbers.
+ * @property {(row: Row) => import("#common/dom.js").Child} [icon] It goes before the value.
  */
 
 /** More are added on request. */

@@ -1,4 +1,4 @@
-// Light and dark. The colours are in base.css, and canvases read them from there.
+// Light and dark. The colours are CSS variables, and canvases read them from the page's style.
 
 /** Red in the lowest byte, as `ImageData` has it. @typedef {number} Colour */
 
@@ -49,7 +49,7 @@ export function css(packed) {
 }
 
 /** A named colour, for a canvas's context. @param {string} name */
-export function ink(name) {
+export function cssColour(name) {
   return css(colour(name));
 }
 

@@ -1,10 +1,10 @@
-import { element, fill } from "./dom.js";
+import { element, fill } from "#common/dom.js";
 
 const GAP = 14;
 const tooltip = element("div", { className: "tooltip", role: "tooltip", hidden: true });
 document.body.append(tooltip);
 
-/** @param {{clientX: number, clientY: number}} pointer @param {import("./dom.js").Child[]} children */
+/** @param {{clientX: number, clientY: number}} pointer @param {import("#common/dom.js").Child[]} children */
 export function showTooltip({ clientX, clientY }, children) {
   fill(tooltip, children).hidden = false;
   /** @param {number} at @param {number} size @param {number} room */

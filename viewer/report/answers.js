@@ -1,10 +1,10 @@
 // What the page opens on: health, where a dead run stopped, and the peaks nearest to capacity.
 
-import { element } from "../common/dom.js";
-import { amount, count, duration, quantity, share } from "../common/format.js";
-import { meter } from "./cells.js";
-import { filledPanels } from "./drawer.js";
-import { goToOpenScope, goToPeak } from "./navigate.js";
+import { element } from "#common/dom.js";
+import { amount, count, duration, quantity, share } from "#common/format.js";
+import { meter } from "#report/cells.js";
+import { filledPanels } from "#report/drawer.js";
+import { goToOpenScope, goToPeak } from "#report/navigate.js";
 import {
   describeSite,
   gaugeName,
@@ -15,13 +15,13 @@ import {
   sourceOf,
   threadOf,
   timeOpen,
-} from "./report.js";
-import { seek } from "./search.js";
-import { update } from "./state.js";
-import { toneOfShare } from "./tracks/gauge.js";
+} from "#report/report.js";
+import { seek } from "#report/search.js";
+import { update } from "#report/state.js";
+import { toneOfShare } from "#report/tracks/gauge.js";
 
-/** @import { Child } from "../common/dom.js" */
-/** @import { OpenScope, Peak, Timing } from "./types.js" */
+/** @import { Child } from "#common/dom.js" */
+/** @import { OpenScope, Peak, Timing } from "#report/types.js" */
 
 const MOST_CARDS = 5;
 const { health, summary, unread } = report;

@@ -1,11 +1,11 @@
 // The ruler, whose ticks are also the grid of the tracks.
 
-import { count, instant, roundStep } from "../common/format.js";
-import { colour, ink } from "../common/theme.js";
-import { isUntimed, recordStep } from "./report.js";
+import { count, instant, roundStep } from "#common/format.js";
+import { colour, cssColour } from "#common/theme.js";
+import { isUntimed, recordStep } from "#report/report.js";
 
-/** @import { Scene } from "./scene.js" */
-/** @import { Box } from "./tracks/track.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Box } from "#report/tracks/track.js" */
 
 export const AXIS_NAME = isUntimed ? "Record order (no timestamps)" : "Time";
 export const RULER_HEIGHT = 20;
@@ -30,7 +30,7 @@ export function paintRuler(scene, box) {
   scene.box(0, box.width, box.top, bottom, colour("panel"));
   for (const { x, text } of ticksOf(box)) {
     scene.box(x, x + 1, box.top + 5, bottom, colour("rule"));
-    if (x + 7 * text.length < box.width) scene.text(text, x + 4, box.top + 11, ink("faint"));
+    if (x + 7 * text.length < box.width) scene.text(text, x + 4, box.top + 11, cssColour("faint"));
   }
   scene.box(0, box.width, bottom - 1, bottom, colour("rule"));
 }

@@ -1,15 +1,15 @@
 // Columns that several tables share.
 
-import { element } from "../common/dom.js";
-import { count, duration, share } from "../common/format.js";
-import { labelOf, sourceOf } from "./report.js";
-import { isSought, seek } from "./search.js";
-import { paintOfLabel } from "./tracks/colours.js";
-import { toneOfShare } from "./tracks/gauge.js";
-import { swatch } from "./tracks/track.js";
+import { element } from "#common/dom.js";
+import { count, duration, share } from "#common/format.js";
+import { labelOf, sourceOf } from "#report/report.js";
+import { isSought, seek } from "#report/search.js";
+import { paintOfLabel } from "#report/tracks/colours.js";
+import { toneOfShare } from "#report/tracks/gauge.js";
+import { swatch } from "#report/tracks/track.js";
 
-/** @import { Column } from "../common/table.js" */
-/** @import { Site, Time, Timing } from "./types.js" */
+/** @import { Column } from "#common/table.js" */
+/** @import { Site, Time, Timing } from "#report/types.js" */
 
 /** @param {string} title @returns {Column<Site>[]} */
 export function siteColumns(title) {

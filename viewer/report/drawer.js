@@ -1,10 +1,10 @@
 // The panels under the timeline, of which one shows at a time.
 
-import { drag, element, fill, oncePerFrame } from "../common/dom.js";
-import { state, update, watch } from "./state.js";
+import { drag, element, fill, oncePerFrame } from "#common/dom.js";
+import { state, update, watch } from "#report/state.js";
 
-/** @import { Child } from "../common/dom.js" */
-/** @import { State } from "./state.js" */
+/** @import { Child } from "#common/dom.js" */
+/** @import { State } from "#report/state.js" */
 
 /**
  * @typedef {object} Panel

@@ -1,16 +1,16 @@
 // The page as one picture: every track, whether or not it is scrolled into sight, and every panel.
 
-import { element } from "../common/dom.js";
-import { savePicture } from "../common/picture.js";
-import { answers } from "./answers.js";
-import { AXIS_NAME, RULER_HEIGHT } from "./axis.js";
-import { filledPanels, PADDING } from "./drawer.js";
-import { layout } from "./layout.js";
-import { fixedNotes } from "./notes.js";
-import { paintOverview, showOverview } from "./overview.js";
-import { paintSelection, paintTracks, stripNames } from "./painter.js";
-import { hasTimeline } from "./report.js";
-import { Scene } from "./scene.js";
+import { element } from "#common/dom.js";
+import { savePicture } from "#common/picture.js";
+import { answers } from "#report/answers.js";
+import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
+import { filledPanels, PADDING } from "#report/drawer.js";
+import { layout } from "#report/layout.js";
+import { fixedNotes } from "#report/notes.js";
+import { paintOverview, showOverview } from "#report/overview.js";
+import { paintSelection, paintTracks, stripNames } from "#report/painter.js";
+import { hasTimeline } from "#report/report.js";
+import { Scene } from "#report/scene.js";
 
 const LEAST_WIDTH = 1200;
 /** Tracks that are higher than this are drawn with fewer pixels. */

@@ -1,10 +1,10 @@
 // The keyboard, and the help that lists it.
 
-import { element, fieldList } from "../common/dom.js";
-import { fit, pan, scrollTo, zoom } from "./navigate.js";
-import { searchBox, step } from "./search.js";
-import { state, update, WHOLE } from "./state.js";
-import { focusPart } from "./timeline.js";
+import { element, fieldList } from "#common/dom.js";
+import { fit, pan, scrollTo, zoom } from "#report/navigate.js";
+import { searchBox, step } from "#report/search.js";
+import { state, update, WHOLE } from "#report/state.js";
+import { focusPart } from "#report/timeline.js";
 
 /** By the key's place, so that they are together on any layout. Each takes the seconds it was held. @type {Record<string, (seconds: number) => void>} */
 const MOVES = {

@@ -1,16 +1,16 @@
 // The tracks, and where each lies from the top.
 
-import { lazy } from "./columns.js";
-import { groups } from "./report.js";
-import { state, update, watch } from "./state.js";
-import { chartTrack } from "./tracks/chart.js";
-import { bandTrack, heatmapTrack } from "./tracks/durations.js";
-import { minorGauges, occupancyTrack, perScopeTrack } from "./tracks/gauge.js";
-import { LanesTrack } from "./tracks/lanes.js";
-import { Box, FOLDED_HEIGHT } from "./tracks/track.js";
+import { lazy } from "#report/columns.js";
+import { groups } from "#report/report.js";
+import { state, update, watch } from "#report/state.js";
+import { chartTrack } from "#report/tracks/chart.js";
+import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
+import { minorGauges, occupancyTrack, perScopeTrack } from "#report/tracks/gauge.js";
+import { LanesTrack } from "#report/tracks/lanes.js";
+import { Box, FOLDED_HEIGHT } from "#report/tracks/track.js";
 
-/** @import { Track } from "./tracks/track.js" */
-/** @import { Group } from "./types.js" */
+/** @import { Track } from "#report/tracks/track.js" */
+/** @import { Group } from "#report/types.js" */
 
 const HEADING_HEIGHT = 24;
 /** A higher track starts folded, so that what is under it can be found. */

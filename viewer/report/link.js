@@ -1,12 +1,12 @@
 // Keeps the state in the URL's hash. A hash may be old or mistyped, so what makes no sense is ignored.
 
-import { readHash, writeHash } from "../common/hash.js";
-import { entries } from "./layout.js";
-import { allowed } from "./navigate.js";
-import { DEFAULTS, state, update, WHOLE, watchAll } from "./state.js";
-import { COLOUR_MODES } from "./tracks/colours.js";
+import { readHash, writeHash } from "#common/hash.js";
+import { entries } from "#report/layout.js";
+import { allowed } from "#report/navigate.js";
+import { DEFAULTS, state, update, WHOLE, watchAll } from "#report/state.js";
+import { COLOUR_MODES } from "#report/tracks/colours.js";
 
-/** @import { Stretch } from "./state.js" */
+/** @import { Stretch } from "#report/state.js" */
 
 /** @param {Stretch | null} stretch */
 function spell(stretch) {

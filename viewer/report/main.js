@@ -1,17 +1,23 @@
-// The page of `scopestats report`. The files in `panels/` have added themselves by now.
+// The page of `scopestats report`. Each panel adds itself to the drawer as it is imported.
 
-import { element } from "../common/dom.js";
-import { onSystemTheme, setTheme } from "../common/theme.js";
-import { answers } from "./answers.js";
-import { drawer, startDrawer } from "./drawer.js";
-import { followKeys } from "./keys.js";
-import { followHash } from "./link.js";
-import { liveNotes } from "./notes.js";
-import { overview } from "./overview.js";
-import { hasTimeline } from "./report.js";
-import { state, update, watch } from "./state.js";
-import { startTimeline, timeline } from "./timeline.js";
-import { TITLE, toolbar } from "./toolbar.js";
+import "#report/panels/capacity.js";
+import "#report/panels/health.js";
+import "#report/panels/range.js";
+import "#report/panels/resources.js";
+import "#report/panels/selection.js";
+import "#report/panels/summary.js";
+import { element } from "#common/dom.js";
+import { onSystemTheme, setTheme } from "#common/theme.js";
+import { answers } from "#report/answers.js";
+import { drawer, startDrawer } from "#report/drawer.js";
+import { followKeys } from "#report/keys.js";
+import { followHash } from "#report/link.js";
+import { liveNotes } from "#report/notes.js";
+import { overview } from "#report/overview.js";
+import { hasTimeline } from "#report/report.js";
+import { state, update, watch } from "#report/state.js";
+import { startTimeline, timeline } from "#report/timeline.js";
+import { TITLE, toolbar } from "#report/toolbar.js";
 
 watch(["theme"], () => setTheme(state.theme));
 // Any new value makes the canvases repaint, and any but "light" and "dark" follows the system.

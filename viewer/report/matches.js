@@ -1,10 +1,10 @@
 // Which slices the search finds.
 
-import { describeSite, sites } from "./report.js";
-import { state } from "./state.js";
+import { describeSite, sites } from "#report/report.js";
+import { state } from "#report/state.js";
 
-/** @import { Ids } from "../common/data.js" */
-/** @import { Lanes } from "./types.js" */
+/** @import { Ids } from "#common/data.js" */
+/** @import { Lanes } from "#report/types.js" */
 
 /** @param {string} text */
 function plain(text) {

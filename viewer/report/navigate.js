@@ -1,13 +1,13 @@
 // Moves the view.
 
-import { firstFrom, highest } from "./columns.js";
-import { boxOf, entries, layout, unfold } from "./layout.js";
-import { groups, report } from "./report.js";
-import { SHORTEST, state, update, WHOLE } from "./state.js";
-import { OPEN } from "./tracks/slices.js";
+import { firstFrom, highest } from "#report/columns.js";
+import { boxOf, entries, layout, unfold } from "#report/layout.js";
+import { groups, report } from "#report/report.js";
+import { SHORTEST, state, update, WHOLE } from "#report/state.js";
+import { OPEN } from "#report/tracks/slices.js";
 
-/** @import { Item, Stretch } from "./state.js" */
-/** @import { OpenScope, Peak } from "./types.js" */
+/** @import { Item, Stretch } from "#report/state.js" */
+/** @import { OpenScope, Peak } from "#report/types.js" */
 
 /** The size of the part of the tracks that is in sight. The timeline keeps it true. */
 export const viewport = { width: 1, height: 1 };

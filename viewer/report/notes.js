@@ -1,8 +1,8 @@
 // What the timeline leaves out or has merged, and how to get it.
 
-import { element, oncePerFrame } from "../common/dom.js";
-import { groups, isUntimed, lengthOf, recordStep, report, runPrefix } from "./report.js";
-import { state, WHOLE, watch } from "./state.js";
+import { element, oncePerFrame } from "#common/dom.js";
+import { groups, isUntimed, lengthOf, recordStep, report, runPrefix } from "#report/report.js";
+import { state, WHOLE, watch } from "#report/state.js";
 
 const [slices, curves] = [
   groups.reduce((most, it) => Math.max(most, it.merged.slices), 0),

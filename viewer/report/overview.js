@@ -1,14 +1,14 @@
 // The whole axis in one strip: how busy the lanes are, where a resource is full, and what is in view.
 
-import { drag, element, oncePerFrame } from "../common/dom.js";
-import { colour, ink, mix } from "../common/theme.js";
-import { entries, laneTracks } from "./layout.js";
-import { show } from "./navigate.js";
-import { Scene } from "./scene.js";
-import { state, WHOLE, watch } from "./state.js";
-import { paintCoverage } from "./tracks/lanes.js";
-import { coverage } from "./tracks/slices.js";
-import { Box } from "./tracks/track.js";
+import { drag, element, oncePerFrame } from "#common/dom.js";
+import { colour, cssColour, mix } from "#common/theme.js";
+import { entries, laneTracks } from "#report/layout.js";
+import { show } from "#report/navigate.js";
+import { Scene } from "#report/scene.js";
+import { state, WHOLE, watch } from "#report/state.js";
+import { paintCoverage } from "#report/tracks/lanes.js";
+import { coverage } from "#report/tracks/slices.js";
+import { Box } from "#report/tracks/track.js";
 
 const HEIGHT = 32;
 /** How near to an edge of the view a drag must start to move that edge, in pixels. */
@@ -31,7 +31,7 @@ export function paintOverview(scene, width) {
     );
     for (let x = 0; x < width; x++) busy[x] += own[x];
   }
-  paintCoverage(scene, wholeBox(width), busy, mix(colour("series-0"), colour("paper"), 0.5));
+  paintCoverage(scene, wholeBox(width), busy, mix(colour("series-0"), colour("background"), 0.5));
   for (const { data, group } of entries) {
     if (data.kind !== "gauge" || !data.capacity) continue;
     const box = wholeBox(width, group.offset);
@@ -50,11 +50,11 @@ export function showOverview(scene, canvas) {
   if (state.view === WHOLE) return canvas;
   const [left, right] = [state.view.from, state.view.to].map((it) => wholeBox(scene.width).x(it));
   context.globalAlpha = 0.65;
-  context.fillStyle = ink("panel");
+  context.fillStyle = cssColour("panel");
   context.fillRect(0, 0, left, HEIGHT);
   context.fillRect(right, 0, scene.width, HEIGHT);
   context.globalAlpha = 1;
-  context.strokeStyle = context.fillStyle = ink("accent");
+  context.strokeStyle = context.fillStyle = cssColour("accent");
   context.strokeRect(left, 0.5, right - left, HEIGHT - 1);
   for (const x of [left - 3, right]) context.fillRect(x, 9, 3, HEIGHT - 18);
   return canvas;

@@ -1,17 +1,17 @@
 // Draws the tracks, for the screen and for a saved picture alike.
 
-import { element } from "../common/dom.js";
-import { colour, ink } from "../common/theme.js";
-import { paintRuler, RULER_HEIGHT, ticksOf } from "./axis.js";
-import { boxOf, flip, layout } from "./layout.js";
-import { lengthOf, moment } from "./report.js";
-import { drawChip, textWidth } from "./scene.js";
-import { state } from "./state.js";
-import { Box } from "./tracks/track.js";
+import { element } from "#common/dom.js";
+import { colour, cssColour } from "#common/theme.js";
+import { paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
+import { boxOf, flip, layout } from "#report/layout.js";
+import { lengthOf, moment } from "#report/report.js";
+import { drawChip, textWidth } from "#report/scene.js";
+import { state } from "#report/state.js";
+import { Box } from "#report/tracks/track.js";
 
-/** @import { Strip } from "./layout.js" */
-/** @import { Scene } from "./scene.js" */
-/** @import { Item } from "./state.js" */
+/** @import { Strip } from "#report/layout.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Item } from "#report/state.js" */
 
 /** A track lower than this has room for its name alone. */
 const LEAST_WITH_CAPTION = 50;
@@ -101,17 +101,17 @@ export function paintSelection(context, scene, scroll, hovered) {
   if (state.range) {
     const { from, to } = state.range;
     const [left, right] = [from, to].map((time) => inSight(axisBox(width).x(time)));
-    context.fillStyle = ink("accent");
+    context.fillStyle = cssColour("accent");
     for (const x of [left, right]) context.fillRect(Math.round(x), 0, 1, height);
     context.globalAlpha = 0.12;
     context.fillRect(left, 0, right - left, height);
     context.globalAlpha = 1;
     const text = lengthOf(to - from);
     const x = (left + right - textWidth(text)) / 2 - 4;
-    if (right > 0 && left < width) drawChip(context, text, x, 10, width, "paper", "accent");
+    if (right > 0 && left < width) drawChip(context, text, x, 10, width, "background", "accent");
   }
   underRuler(context, scene, () => {
-    context.strokeStyle = ink("text");
+    context.strokeStyle = cssColour("text");
     for (const item of [hovered, state.picked]) {
       const strip = item && stripsIn(scene, scroll).find((it) => it.id === item.track);
       const outline = item && strip?.track?.outline(strip.box, item.index);
@@ -119,7 +119,7 @@ export function paintSelection(context, scene, scroll, hovered) {
       const [left, right, top, bottom] = outline;
       const { start, end } = strip.track?.describe(item.index) ?? {};
       if (item === state.picked && start !== undefined && start === end) {
-        context.fillStyle = ink("accent");
+        context.fillStyle = cssColour("accent");
         context.fillRect(Math.floor(inSight(strip.box.x(start))), 0, 1, height);
       }
       context.lineWidth = item === state.picked ? 2 : 1;
@@ -142,10 +142,10 @@ export function paintCrosshair(context, scene, scroll, x) {
   const axis = axisBox(width);
   /** The tooltip is on the right. @param {string} text */
   const beside = (text) => (x < textWidth(text) + 16 ? x + 5 : x - textWidth(text) - 12);
-  context.fillStyle = ink("faint");
+  context.fillStyle = cssColour("faint");
   context.fillRect(Math.floor(x), RULER_HEIGHT, 1, height);
   const time = moment(Math.max(0, axis.time(x)), undefined, axis.perPixel);
-  drawChip(context, time, x - textWidth(time) / 2 - 4, 10, width, "paper", "text");
+  drawChip(context, time, x - textWidth(time) / 2 - 4, 10, width, "background", "text");
   for (const { track, group, box } of stripsIn(scene, scroll)) {
     const at = box.time(x);
     const text = at >= group.start && at <= group.end && track?.readout?.(at);

@@ -1,9 +1,9 @@
 // The embedded report, and the words for its sites and times.
 
-import { data } from "../common/data.js";
-import { count, counted, duration, instant } from "../common/format.js";
+import { data } from "#common/data.js";
+import { count, counted, duration, instant } from "#common/format.js";
 
-/** @import { Amounts, OpenScope, Report, Site } from "./types.js" */
+/** @import { Amounts, OpenScope, Report, Site } from "#report/types.js" */
 
 /** @type {Report} */
 export const report = data;

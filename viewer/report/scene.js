@@ -1,10 +1,10 @@
 // A picture in two layers. Bars and curves are written straight into pixels, because a call to the
 // canvas for each of 50,000 would take several frames. Text and outlines are drawn over them.
 
-import { prepareCanvas } from "../common/dom.js";
-import { colour, ink } from "../common/theme.js";
+import { prepareCanvas } from "#common/dom.js";
+import { colour, cssColour } from "#common/theme.js";
 
-/** @import { Colour } from "../common/theme.js" */
+/** @import { Colour } from "#common/theme.js" */
 /** @typedef {(context: CanvasRenderingContext2D) => void} Drawing */
 
 const HATCH_PERIOD = 7;
@@ -37,16 +37,16 @@ export function fitted(text, room) {
  * @param {CanvasRenderingContext2D} context @param {string} text
  * @param {number} x @param {number} y Of its middle. @param {number} width
  */
-export function drawChip(context, text, x, y, width, tone = "faint", back = "paper") {
+export function drawChip(context, text, x, y, width, tone = "faint", back = "background") {
   const size = textWidth(text) + 8;
   const left = Math.max(2, Math.min(x, width - size - 2));
-  context.globalAlpha = back === "paper" ? 0.85 : 1;
-  context.fillStyle = ink(back);
+  context.globalAlpha = back === "background" ? 0.85 : 1;
+  context.fillStyle = cssColour(back);
   context.beginPath();
   context.roundRect(left, y - 7.5, size, 14, 3);
   context.fill();
   context.globalAlpha = 1;
-  context.fillStyle = ink(tone);
+  context.fillStyle = cssColour(tone);
   context.fillText(text, left + 4, y);
 }
 
@@ -68,7 +68,7 @@ export class Scene {
       this.pixels = new Uint32Array(this.image.data.buffer);
     }
     Object.assign(this, { width, height, ratio, drawings: [] });
-    this.pixels.fill(colour("paper"));
+    this.pixels.fill(colour("background"));
     return this;
   }
 

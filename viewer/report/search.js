@@ -1,15 +1,15 @@
 // The search box, and stepping through what it finds in order of time.
 
-import { button, element, oncePerFrame } from "../common/dom.js";
-import { count } from "../common/format.js";
-import { laneTracks } from "./layout.js";
-import { matchesIn } from "./matches.js";
-import { reveal } from "./navigate.js";
-import { describeSite, report, sites } from "./report.js";
-import { state, update, watch } from "./state.js";
+import { button, element, oncePerFrame } from "#common/dom.js";
+import { count } from "#common/format.js";
+import { laneTracks } from "#report/layout.js";
+import { matchesIn } from "#report/matches.js";
+import { reveal } from "#report/navigate.js";
+import { describeSite, report, sites } from "#report/report.js";
+import { state, update, watch } from "#report/state.js";
 
-/** @import { Item } from "./state.js" */
-/** @import { Site } from "./types.js" */
+/** @import { Item } from "#report/state.js" */
+/** @import { Site } from "#report/types.js" */
 
 /** Visits them by track and index. @param {(track: number, index: number, time: number, longest: number) => void} visit */
 function eachMatch(visit) {

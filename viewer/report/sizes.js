@@ -1,8 +1,9 @@
 // One ring's sizes on a logarithmic axis: the strip of those that fit and fail, under the slowdown.
 
-import { element, prepareCanvas } from "../common/dom.js";
-import { ink } from "../common/theme.js";
-import { hideTooltip, showTooltip } from "../common/tooltip.js";
+import { NOTICEABLE_SLOWDOWN } from "#common/constants.js";
+import { element, prepareCanvas } from "#common/dom.js";
+import { cssColour } from "#common/theme.js";
+import { hideTooltip, showTooltip } from "#common/tooltip.js";
 
 /**
  * @typedef {object} Ring
@@ -23,7 +24,6 @@ import { hideTooltip, showTooltip } from "../common/tooltip.js";
  */
 
 const [LEFT, RIGHT, CURVE_TOP, CURVE_HEIGHT, STRIP_HEIGHT, LABEL_HEIGHT] = [38, 6, 7, 44, 12, 14];
-const FELT = 1.005;
 const VERDICTS = { good: "fits", bad: "deadlocks", rule: "unknown" };
 
 /** As `--sizes` reads it. @param {Ring} ring @param {number} size */
@@ -44,7 +44,7 @@ function verdictAt(ring, size) {
 
 /** @param {Ring} ring @param {number} width */
 function axisOf(ring, width) {
-  const lastFelt = ring.curve.findLastIndex(([, slowdown]) => slowdown >= FELT);
+  const lastFelt = ring.curve.findLastIndex(([, slowdown]) => slowdown >= NOTICEABLE_SLOWDOWN);
   const flat = ring.curve[Math.min(lastFelt + 1, ring.curve.length - 1)]?.[0];
   const least = Math.max(1, ring.lowerBound ?? 1);
   const needed = Math.max(1.5 * least, ring.recommended ?? 0, flat ?? 0);
@@ -71,23 +71,23 @@ function drawCurve(context, { curve }, { x, low, high }) {
     CURVE_TOP + (CURVE_HEIGHT - 2 * CURVE_TOP) * ((worst - slowdown) / (worst - 1));
   context.textAlign = "right";
   for (const level of [1, worst]) {
-    context.fillStyle = ink("grid");
+    context.fillStyle = cssColour("grid");
     context.fillRect(x(low), Math.round(y(level)), x(high) - x(low), 1);
-    context.fillStyle = ink("faint");
+    context.fillStyle = cssColour("faint");
     context.fillText(`${level.toFixed(2)}×`, LEFT - 5, y(level));
   }
   context.beginPath();
   for (const [size, slowdown] of curve) if (size <= high) context.lineTo(x(size), y(slowdown));
   const [, last] = curve.findLast(([size]) => size <= high) ?? curve[0];
-  if (last < FELT) context.lineTo(x(high), y(last));
-  Object.assign(context, { strokeStyle: ink("series-0"), lineWidth: 1.5 }).stroke();
+  if (last < NOTICEABLE_SLOWDOWN) context.lineTo(x(high), y(last));
+  Object.assign(context, { strokeStyle: cssColour("series-0"), lineWidth: 1.5 }).stroke();
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Ring} ring @param {Axis} axis @param {number} top */
 function drawStrip(context, ring, { x, low, high }, top) {
   /** @param {string} tone @param {number} from @param {number} below */
   const paint = (tone, from, below) => {
-    context.fillStyle = ink(tone);
+    context.fillStyle = cssColour(tone);
     context.fillRect(x(from), top, Math.max(1, x(below) - x(from)), STRIP_HEIGHT);
   };
   paint(ring.doubt ? "rule" : "good", low, high);
@@ -138,7 +138,7 @@ export function sizesChart(ring, width) {
   drawStrip(context, ring, axis, top);
   context.textAlign = "left";
   for (const { text, tone, at, left, row } of labels) {
-    context.fillStyle = ink(tone);
+    context.fillStyle = cssColour(tone);
     context.fillText(text, left, rowTop(row) + LABEL_HEIGHT / 2);
     if (at) context.fillRect(Math.round(at) - 1, top - 3, 2, STRIP_HEIGHT + 6);
   }

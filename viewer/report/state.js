@@ -1,6 +1,6 @@
 // Everything about the view that a person can change.
 
-import { isUntimed, recordStep, report } from "./report.js";
+import { isUntimed, recordStep, report } from "#report/report.js";
 
 const { start, end } = report.timeline;
 /** The shortest stretch of time that can fill the view. */

@@ -1,13 +1,13 @@
 // Figures for a stretch of time. Whatever reaches past its ends is clipped to them.
 
-import { lastUpTo } from "./columns.js";
-import { entries, laneTracks } from "./layout.js";
-import { runPrefix, sites } from "./report.js";
-import { firstReaching } from "./tracks/slices.js";
+import { lastUpTo } from "#report/columns.js";
+import { entries, laneTracks } from "#report/layout.js";
+import { runPrefix, sites } from "#report/report.js";
+import { firstReaching } from "#report/tracks/slices.js";
 
-/** @import { Stretch } from "./state.js" */
-/** @import { Series } from "./tracks/track.js" */
-/** @import { Site } from "./types.js" */
+/** @import { Stretch } from "#report/state.js" */
+/** @import { Series } from "#report/tracks/track.js" */
+/** @import { Site } from "#report/types.js" */
 
 /** A block's names are lost, and so is how much of it lies on each side of an end. */
 const MERGED = { site: "", name: "(merged; estimated at the ends)" };

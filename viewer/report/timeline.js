@@ -1,15 +1,21 @@
 // The tracks on screen: names that scroll, beside one canvas that stays put.
 
-import { drag, element, fieldList, fill, oncePerFrame } from "../common/dom.js";
-import { hideTooltip, showTooltip } from "../common/tooltip.js";
-import { AXIS_NAME, RULER_HEIGHT } from "./axis.js";
-import { entries } from "./layout.js";
-import { allowed, pan, scrollTo, timeAt, viewport, zoom } from "./navigate.js";
-import { paintCrosshair, paintSelection, paintTracks, stripNames, stripsIn } from "./painter.js";
-import { Scene } from "./scene.js";
-import { state, update, watch } from "./state.js";
+import { drag, element, fieldList, fill, oncePerFrame } from "#common/dom.js";
+import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
+import { entries } from "#report/layout.js";
+import { allowed, pan, scrollTo, timeAt, viewport, zoom } from "#report/navigate.js";
+import {
+  paintCrosshair,
+  paintSelection,
+  paintTracks,
+  stripNames,
+  stripsIn,
+} from "#report/painter.js";
+import { Scene } from "#report/scene.js";
+import { state, update, watch } from "#report/state.js";
 
-/** @import { Item } from "./state.js" */
+/** @import { Item } from "#report/state.js" */
 
 const canvas = element("canvas", { className: "tracks", role: "img", ariaLabel: "The timeline" });
 const names = element("div", "names", element("div", "corner", AXIS_NAME));

@@ -1,14 +1,14 @@
 // The title, and the controls.
 
-import { button, element } from "../common/dom.js";
-import { isDark } from "../common/theme.js";
-import { exportPicture } from "./export.js";
-import { toggleHelp } from "./keys.js";
-import { entries } from "./layout.js";
-import { groups, hasTimeline, report } from "./report.js";
-import { searchControls } from "./search.js";
-import { state, update, WHOLE, watch } from "./state.js";
-import { COLOUR_MODES } from "./tracks/colours.js";
+import { button, element } from "#common/dom.js";
+import { isDark } from "#common/theme.js";
+import { exportPicture } from "#report/export.js";
+import { toggleHelp } from "#report/keys.js";
+import { entries } from "#report/layout.js";
+import { groups, hasTimeline, report } from "#report/report.js";
+import { searchControls } from "#report/search.js";
+import { state, update, WHOLE, watch } from "#report/state.js";
+import { COLOUR_MODES } from "#report/tracks/colours.js";
 
 export const TITLE = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
 

@@ -1,6 +1,6 @@
-// What `crates/views/crates/views/src/` puts in the page. Times are nanoseconds from a group's own start.
+// What `crates/views/src/report/` puts in the page. Times are nanoseconds from a group's own start.
 
-import type { Ids } from "../common/data.js";
+import type { Ids } from "#common/data.js";
 
 export type Column = Float64Array;
 export type Tone = "plain" | "good" | "warning" | "bad";
@@ -40,7 +40,13 @@ export interface Lanes {
   tid: number | null;
 }
 
-export interface Gauge {
+/** The highest value, and the top of the scale that it is drawn on. */
+export interface ValueScale {
+  peak: number;
+  ceiling: number;
+}
+
+export interface Gauge extends ValueScale {
   kind: "gauge";
   name: string;
   resource: string;
@@ -50,7 +56,7 @@ export interface Gauge {
   sample: Column;
   level: Column;
   /** What was live at an exit is `unreadLevel`, plus the level of that sample if it has one. */
-  exits: { sample: Column; highWater: Column; unreadLevel: Column; allocated: Column };
+  exits: ValueScale & { sample: Column; highWater: Column; unreadLevel: Column; allocated: Column };
   bySite: { site: number; count: number; figures: number[] }[];
 }
 
@@ -60,7 +66,7 @@ export interface Curve {
   value: Column;
 }
 
-export interface Chart {
+export interface Chart extends ValueScale {
   kind: "chart";
   name: string;
   unit: string | null;

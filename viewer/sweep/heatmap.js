@@ -1,12 +1,12 @@
 // A metric over its frames: a shade for each bin, under the curves of its quantiles.
 
-import { colour, css, heat, ink, mix } from "../common/theme.js";
-import { describe, MEDIAN } from "./distribution.js";
-import { figure } from "./figure.js";
-import { swatch } from "./panel.js";
-import { margin, Plot } from "./plot.js";
+import { colour, css, cssColour, heat, mix } from "#common/theme.js";
+import { describe, MEDIAN } from "#sweep/distribution.js";
+import { figure } from "#sweep/figure.js";
+import { swatch } from "#sweep/panel.js";
+import { margin, PlotArea } from "#sweep/plot.js";
 
-/** @import { Chart, Heatmap } from "./figure.js" */
+/** @import { MetricChart, MetricHeatmap } from "#sweep/figure.js" */
 
 /**
  * @typedef {object} View
@@ -14,12 +14,12 @@ import { margin, Plot } from "./plot.js";
  * @property {number} picked A column, or -1.
  */
 
-const BANDS = [
-  { name: "p5 to p95", kind: "outer", low: 0, high: 4, tint: 0.15, dash: [4, 3] },
-  { name: "p25 to p75", kind: "inner", low: 1, high: 3, tint: 0.35, dash: [] },
+const BAND_STYLES = [
+  { kind: "inner", tint: 0.35, dash: [] },
+  { kind: "outer", tint: 0.15, dash: [4, 3] },
 ];
 
-/** @param {Plot} plot @param {Heatmap} heatmap */
+/** @param {PlotArea} plot @param {MetricHeatmap} heatmap */
 function drawShades(plot, { columns }) {
   const styles = Array.from({ length: 101 }, (_, shade) => css(heat(shade / 100)));
   for (const { from, to, first_row: first, bins, shades } of columns) {
@@ -29,25 +29,26 @@ function drawShades(plot, { columns }) {
   }
 }
 
-/** @param {Plot} plot @param {Heatmap} heatmap @param {boolean} isFilled */
-function drawBands(plot, { curves }, isFilled) {
-  for (const { low, high, tint, dash } of BANDS) {
+/** @param {PlotArea} plot @param {MetricHeatmap} heatmap @param {boolean} isFilled */
+function drawBands(plot, { curves, bands }, isFilled) {
+  for (const [index, [, [low, high]]] of [...bands.entries()].reverse()) {
+    const { tint, dash } = BAND_STYLES[index];
     if (isFilled) {
       const outlines = curves.map((it) => [...it[low], ...it[high].toReversed()]);
-      plot.polygons(outlines, css(mix(colour("paper"), colour(MEDIAN.colour), tint)));
+      plot.polygons(outlines, css(mix(colour("background"), colour(MEDIAN.colour), tint)));
     }
     const bounds = curves.flatMap((it) => [it[low], it[high]]);
-    if (!isFilled) plot.lines(bounds, { colour: "paper", width: 2, dash });
+    if (!isFilled) plot.lines(bounds, { colour: "background", width: 2, dash });
     plot.lines(bounds, { ...MEDIAN, width: 1, dash });
   }
   const medians = curves.map((it) => it[2]);
-  plot.lines(medians, { colour: "paper", width: 3.5 });
+  plot.lines(medians, { colour: "background", width: 3.5 });
   plot.lines(medians, MEDIAN);
 }
 
 /**
- * @param {Chart} chart @param {View} view @param {(column: number) => void} pick
- * @returns {import("./panel.js").Content}
+ * @param {MetricChart} chart @param {View} view @param {(column: number) => void} pick
+ * @returns {import("#sweep/panel.js").Content}
  */
 export function heatmapOf({ name, heatmap }, { isShaded, picked }, pick) {
   const { x, y, columns } = heatmap;
@@ -56,20 +57,20 @@ export function heatmapOf({ name, heatmap }, { isShaded, picked }, pick) {
     title: name,
     legend: [
       swatch("median", "median"),
-      ...BANDS.toReversed().map((band) => swatch(band.kind, band.name)),
+      ...heatmap.bands.map(([name], index) => swatch(BAND_STYLES[index].kind, name)),
       isShaded && swatch("shades", heatmap.key),
     ],
     height: figure.charts.length > 1 ? 240 : 380,
     draw(context, area) {
       // One margin for all, so that a frame lies straight below itself.
       const left = Math.max(...figure.charts.map((chart) => margin(context, chart.heatmap.y)));
-      const plot = new Plot(context, { ...area, left }, x, y);
+      const plot = new PlotArea(context, { ...area, left }, x, y);
       plot.grid();
       if (isShaded) drawShades(plot, heatmap);
       drawBands(plot, heatmap, !isShaded);
       if (columns[picked]) {
         const middle = (columns[picked].from + columns[picked].to) / 2;
-        plot.fill([middle, y.from], [middle, y.to], ink("text"));
+        plot.fill([middle, y.from], [middle, y.to], cssColour("text"));
       }
       plot.frame();
       plot.labelX(heatmap.x_title);

@@ -1,14 +1,14 @@
 // The page of `sweep`, `histogram` and `merge`. Each change of the view draws it afresh.
 
-import { button, element, fill, oncePerFrame } from "../common/dom.js";
-import { readHash, writeHash } from "../common/hash.js";
-import { savePicture } from "../common/picture.js";
-import { isDark, onSystemTheme, setTheme } from "../common/theme.js";
-import { barsOf, distributionIn } from "./distribution.js";
-import { figure } from "./figure.js";
-import { heatmapOf } from "./heatmap.js";
-import { panel } from "./panel.js";
-import { surfaceOf } from "./surface.js";
+import { button, element, fill, oncePerFrame } from "#common/dom.js";
+import { readHash, writeHash } from "#common/hash.js";
+import { savePicture } from "#common/picture.js";
+import { isDark, onSystemTheme, setTheme } from "#common/theme.js";
+import { barsOf, distributionIn } from "#sweep/distribution.js";
+import { figure } from "#sweep/figure.js";
+import { heatmapOf } from "#sweep/heatmap.js";
+import { panel } from "#sweep/panel.js";
+import { surfaceOf } from "#sweep/surface.js";
 
 /** As in sweep.css. */
 const PADDING = 20;
@@ -21,7 +21,7 @@ const columns = figure.charts[0]?.heatmap.columns ?? [];
 const view = { theme: "", isShaded: true, picked: -1 };
 const main = element("main");
 
-/** @param {import("./figure.js").Chart} chart @param {number} width */
+/** @param {import("#sweep/figure.js").MetricChart} chart @param {number} width */
 function chartRow(chart, width) {
   const heatmap = heatmapOf(chart, view, (picked) => change({ picked }));
   const column = chart.heatmap.columns[view.picked];

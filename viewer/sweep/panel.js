@@ -1,12 +1,12 @@
 // One plot with its heading, legend and tooltip.
 
-import { element, fieldList, prepareCanvas } from "../common/dom.js";
-import { hideTooltip, showTooltip } from "../common/tooltip.js";
-import { FOOT } from "./plot.js";
+import { element, fieldList, prepareCanvas } from "#common/dom.js";
+import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { FOOT } from "#sweep/plot.js";
 
-/** @import { Child, Fields } from "../common/dom.js" */
-/** @import { Point } from "./figure.js" */
-/** @import { Area, Plot } from "./plot.js" */
+/** @import { Child, Fields } from "#common/dom.js" */
+/** @import { Point } from "#sweep/figure.js" */
+/** @import { Area, PlotArea } from "#sweep/plot.js" */
 
 /**
  * @typedef {object} Spot What the pointer is on.
@@ -22,7 +22,7 @@ import { FOOT } from "./plot.js";
  * @property {string} title
  * @property {Child[]} legend
  * @property {number} height
- * @property {(context: CanvasRenderingContext2D, area: Area) => Plot} draw
+ * @property {(context: CanvasRenderingContext2D, area: Area) => PlotArea} draw
  * @property {(point: Point) => Spot | undefined} spot
  */
 

@@ -1,8 +1,8 @@
 // An area of a canvas with two axes, and the labels around it.
 
-import { ink } from "../common/theme.js";
+import { cssColour } from "#common/theme.js";
 
-/** @import { Axis, Point } from "./figure.js" */
+/** @import { Axis, Point } from "#sweep/figure.js" */
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Area */
 /** @typedef {{colour: string, width: number, dash?: number[]}} Pen */
 
@@ -21,7 +21,7 @@ export function margin(context, y) {
   return Math.max(0, ...y.ticks.map((tick) => context.measureText(tick.label).width)) + GAP + 1;
 }
 
-export class Plot {
+export class PlotArea {
   /** @param {CanvasRenderingContext2D} context @param {Area} area @param {Axis} x @param {Axis} y */
   constructor(context, area, x, y) {
     this.context = context;
@@ -88,7 +88,11 @@ export class Plot {
   /** @param {Point[][]} lines @param {Pen} pen */
   lines(lines, { colour, width, dash = [] }) {
     this.trace(lines);
-    Object.assign(this.context, { strokeStyle: ink(colour), lineWidth: width, lineJoin: "round" });
+    Object.assign(this.context, {
+      strokeStyle: cssColour(colour),
+      lineWidth: width,
+      lineJoin: "round",
+    });
     this.context.setLineDash(dash);
     this.context.stroke();
   }
@@ -96,18 +100,18 @@ export class Plot {
   /** Goes under the data. */
   grid() {
     const { x, y } = this;
-    for (const { at } of x.ticks) this.fill([at, y.from], [at, y.to], ink("grid"));
-    for (const { at } of y.ticks) this.fill([x.from, at], [x.to, at], ink("grid"));
+    for (const { at } of x.ticks) this.fill([at, y.from], [at, y.to], cssColour("grid"));
+    for (const { at } of y.ticks) this.fill([x.from, at], [x.to, at], cssColour("grid"));
   }
 
   /** The border and the labels of `y`. It goes over the data. */
   frame() {
     const { context, x, y } = this;
     const { left, top, right, bottom } = this.box([x.from, y.from], [x.to, y.to]);
-    Object.assign(context, { strokeStyle: ink("rule"), lineWidth: 1, textAlign: "right" });
+    Object.assign(context, { strokeStyle: cssColour("rule"), lineWidth: 1, textAlign: "right" });
     context.setLineDash([]);
     context.strokeRect(left - 0.5, top - 0.5, right - left + 1, bottom - top + 1);
-    context.fillStyle = ink("faint");
+    context.fillStyle = cssColour("faint");
     for (const tick of y.ticks) {
       const [, middle] = this.at([x.from, tick.at]);
       context.fillRect(left - TICK, onPixel(middle), TICK, 1);
@@ -118,7 +122,7 @@ export class Plot {
   /** Labels that would collide are left out. @param {string} title */
   labelX(title) {
     const { context, area } = this;
-    Object.assign(context, { fillStyle: ink("faint"), textAlign: "left" });
+    Object.assign(context, { fillStyle: cssColour("faint"), textAlign: "left" });
     let takenTo = -GAP;
     for (const tick of this.x.ticks) {
       const [middle] = this.at([tick.at, this.y.from]);

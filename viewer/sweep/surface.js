@@ -1,14 +1,14 @@
 // A surface as filled contours, beside the key to their shades.
 
-import { css, heat, ink } from "../common/theme.js";
-import { margin, Plot } from "./plot.js";
+import { css, cssColour, heat } from "#common/theme.js";
+import { margin, PlotArea } from "#sweep/plot.js";
 
-/** @import { Contours, Parameter } from "./figure.js" */
+/** @import { Contours, SurfaceAxis } from "#sweep/figure.js" */
 
 const KEY_WIDTH = 16;
 const NAME_WIDTH = 20;
 
-/** The simulated value that is nearest, and the stretch for which it is. @param {Parameter} parameter @param {number} at */
+/** The simulated value that is nearest, and the stretch for which it is. @param {SurfaceAxis} parameter @param {number} at */
 function nearest({ values }, at) {
   /** Between a value and the next. @param {number} index */
   const border = (index) =>
@@ -17,17 +17,17 @@ function nearest({ values }, at) {
   return { index, from: border(index - 1), to: border(index) };
 }
 
-/** @param {CanvasRenderingContext2D} context @param {string} name @param {import("./plot.js").Area} area */
+/** @param {CanvasRenderingContext2D} context @param {string} name @param {import("#sweep/plot.js").Area} area */
 function drawUpright(context, name, { top, bottom }) {
   context.save();
   context.translate(7, (top + bottom) / 2);
   context.rotate(-Math.PI / 2);
-  Object.assign(context, { fillStyle: ink("faint"), textAlign: "center" });
+  Object.assign(context, { fillStyle: cssColour("faint"), textAlign: "center" });
   context.fillText(name, 0, 0, bottom - top);
   context.restore();
 }
 
-/** @param {Contours} contours @param {number} height @returns {import("./panel.js").Content} */
+/** @param {Contours} contours @param {number} height @returns {import("#sweep/panel.js").Content} */
 export function surfaceOf({ title, x, y, key, bands, means }, height) {
   return {
     kind: "surface",
@@ -35,16 +35,16 @@ export function surfaceOf({ title, x, y, key, bands, means }, height) {
     legend: [],
     height,
     draw(context, area) {
-      const strip = new Plot(context, { ...area, left: area.right - KEY_WIDTH }, x.axis, key);
+      const strip = new PlotArea(context, { ...area, left: area.right - KEY_WIDTH }, x.axis, key);
       const left = NAME_WIDTH + margin(context, y.axis);
       const right = strip.area.left - margin(context, key) - 24;
-      const plot = new Plot(context, { ...area, left, right }, x.axis, y.axis);
+      const plot = new PlotArea(context, { ...area, left, right }, x.axis, y.axis);
       for (const band of bands) {
         const style = css(heat(band.shade));
         plot.polygons(band.polygons, style);
         strip.fill([x.axis.from, band.from], [x.axis.to, band.to], style);
       }
-      for (const band of bands) plot.lines(band.edges, { colour: "paper", width: 0.75 });
+      for (const band of bands) plot.lines(band.edges, { colour: "background", width: 0.75 });
       strip.frame();
       plot.frame();
       plot.labelX(x.name);

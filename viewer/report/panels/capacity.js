@@ -1,11 +1,11 @@
 // Which sizes of each ring would fit, what they would cost in time, and what to set.
 
-import { data } from "../../common/data.js";
-import { element, fieldList } from "../../common/dom.js";
-import { addPanel, section } from "../drawer.js";
-import { sizesChart } from "../sizes.js";
+import { data } from "#common/data.js";
+import { element, fieldList } from "#common/dom.js";
+import { addPanel, section } from "#report/drawer.js";
+import { sizesChart } from "#report/sizes.js";
 
-/** @import { Ring } from "../sizes.js" */
+/** @import { Ring } from "#report/sizes.js" */
 
 /** @typedef {{setting: string, reasons: string, slowdown: number | null, isForAll: boolean}} Advice */
 

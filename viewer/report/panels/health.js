@@ -1,15 +1,15 @@
 // Whether each run went well, and if not, where it stopped and what was in use.
 
-import { element } from "../../common/dom.js";
-import { amount } from "../../common/format.js";
-import { table } from "../../common/table.js";
-import { shareWithMeter, siteColumns } from "../cells.js";
-import { addPanel, section } from "../drawer.js";
-import { goToOpenScope } from "../navigate.js";
-import { gaugeName, groups, moment, report, threadOf, timeOpen } from "../report.js";
+import { element } from "#common/dom.js";
+import { amount } from "#common/format.js";
+import { table } from "#common/table.js";
+import { shareWithMeter, siteColumns } from "#report/cells.js";
+import { addPanel, section } from "#report/drawer.js";
+import { goToOpenScope } from "#report/navigate.js";
+import { gaugeName, groups, moment, report, threadOf, timeOpen } from "#report/report.js";
 
-/** @import { Column } from "../../common/table.js" */
-/** @import { OpenScope, RunStatus } from "../types.js" */
+/** @import { Column } from "#common/table.js" */
+/** @import { OpenScope, RunStatus } from "#report/types.js" */
 
 const { status, peaks } = report.summary;
 

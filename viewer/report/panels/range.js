@@ -1,15 +1,15 @@
 // Statistics for the selected range.
 
-import { element } from "../../common/dom.js";
-import { count, counted, quantity } from "../../common/format.js";
-import { table } from "../../common/table.js";
-import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "../cells.js";
-import { addPanel, section } from "../drawer.js";
-import { lengthOf, moment } from "../report.js";
-import { state } from "../state.js";
-import { curveStatistics, sliceStatistics } from "../statistics.js";
+import { element } from "#common/dom.js";
+import { count, counted, quantity } from "#common/format.js";
+import { table } from "#common/table.js";
+import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "#report/cells.js";
+import { addPanel, section } from "#report/drawer.js";
+import { lengthOf, moment } from "#report/report.js";
+import { state } from "#report/state.js";
+import { curveStatistics, sliceStatistics } from "#report/statistics.js";
 
-/** @import { Column } from "../../common/table.js" */
+/** @import { Column } from "#common/table.js" */
 
 /** @type {Column<ReturnType<typeof curveStatistics>[0]>[]} */
 const curveColumns = [

@@ -1,17 +1,17 @@
 // Each resource's peaks, and what each site's scopes and tasks took of it.
 
-import { element } from "../../common/dom.js";
-import { amount } from "../../common/format.js";
-import { table } from "../../common/table.js";
-import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "../cells.js";
-import { addPanel, section } from "../drawer.js";
-import { entries } from "../layout.js";
-import { goToPeak } from "../navigate.js";
-import { describeSite, gaugeName, report, runPrefix, sites } from "../report.js";
-import { FIGURES } from "../tracks/samples.js";
+import { element } from "#common/dom.js";
+import { amount } from "#common/format.js";
+import { table } from "#common/table.js";
+import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "#report/cells.js";
+import { addPanel, section } from "#report/drawer.js";
+import { entries } from "#report/layout.js";
+import { goToPeak } from "#report/navigate.js";
+import { describeSite, gaugeName, report, runPrefix, sites } from "#report/report.js";
+import { FIGURES } from "#report/tracks/samples.js";
 
-/** @import { Column } from "../../common/table.js" */
-/** @import { Peak, Usage } from "../types.js" */
+/** @import { Column } from "#common/table.js" */
+/** @import { Peak, Usage } from "#report/types.js" */
 
 const { peaks, views } = report.summary;
 

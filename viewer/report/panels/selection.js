@@ -1,17 +1,17 @@
 // All that is known of the selected item.
 
-import { element, fieldList } from "../../common/dom.js";
-import { count, duration } from "../../common/format.js";
-import { lastUpTo } from "../columns.js";
-import { addPanel, section } from "../drawer.js";
-import { entries, laneTracks } from "../layout.js";
-import { fit, reveal } from "../navigate.js";
-import { describeSite, lengthOf, report, runPrefix, sites } from "../report.js";
-import { isSought, seek } from "../search.js";
-import { state, update } from "../state.js";
-import { rowOf, titleOf } from "../tracks/slices.js";
+import { element, fieldList } from "#common/dom.js";
+import { count, duration } from "#common/format.js";
+import { lastUpTo } from "#report/columns.js";
+import { addPanel, section } from "#report/drawer.js";
+import { entries, laneTracks } from "#report/layout.js";
+import { fit, reveal } from "#report/navigate.js";
+import { describeSite, lengthOf, report, runPrefix, sites } from "#report/report.js";
+import { isSought, seek } from "#report/search.js";
+import { state, update } from "#report/state.js";
+import { rowOf, titleOf } from "#report/tracks/slices.js";
 
-/** @import { LanesTrack } from "../tracks/lanes.js" */
+/** @import { LanesTrack } from "#report/tracks/lanes.js" */
 
 /** @param {string} text @param {() => void} onclick */
 function link(text, onclick) {

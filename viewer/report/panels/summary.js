@@ -1,14 +1,14 @@
 // Timings by site and by call path, and counters.
 
-import { element } from "../../common/dom.js";
-import { count, counted } from "../../common/format.js";
-import { table } from "../../common/table.js";
-import { COUNT, linkedToLanes, siteColumns, timeColumn } from "../cells.js";
-import { addPanel, section } from "../drawer.js";
-import { report } from "../report.js";
+import { element } from "#common/dom.js";
+import { count, counted } from "#common/format.js";
+import { table } from "#common/table.js";
+import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
+import { addPanel, section } from "#report/drawer.js";
+import { report } from "#report/report.js";
 
-/** @import { Column } from "../../common/table.js" */
-/** @import { Time, Timing } from "../types.js" */
+/** @import { Column } from "#common/table.js" */
+/** @import { Time, Timing } from "#report/types.js" */
 
 const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */

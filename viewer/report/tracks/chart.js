@@ -1,21 +1,17 @@
 // Curves that share a scale.
 
-import { element } from "../../common/dom.js";
-import { quantity } from "../../common/format.js";
-import { highest } from "../columns.js";
-import { moment } from "../report.js";
-import { aroundPoint, ceilingFor, paintScale, paintSteps, pointAt, valueAt } from "./steps.js";
-import { legend } from "./track.js";
+import { element } from "#common/dom.js";
+import { quantity } from "#common/format.js";
+import { moment } from "#report/report.js";
+import { aroundPoint, paintScale, paintSteps, pointAt, valueAt } from "#report/tracks/steps.js";
+import { legend } from "#report/tracks/track.js";
 
-/** @import { Chart, Group } from "../types.js" */
-/** @import { Track } from "./track.js" */
+/** @import { Chart, Group } from "#report/types.js" */
+/** @import { Track } from "#report/tracks/track.js" */
 
 /** @param {Chart} chart @param {Group} group @returns {Track} */
-export function chartTrack({ name, unit, limit, curves }, group) {
+export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) {
   const all = curves.map((curve) => ({ ...curve, unit }));
-  const peaks = all.map(({ value }) => value[highest(value)] ?? 0);
-  const [peak] = peaks;
-  const ceiling = ceilingFor(Math.max(...peaks), limit?.[1] ?? 0);
   const paintOf = (/** @type {number} */ index) => `series-${index % 4}`;
   const show = (value = 0) => quantity(value, unit);
   const line = limit ? { level: limit[1], text: `${limit[0]} ${show(limit[1])}` } : undefined;

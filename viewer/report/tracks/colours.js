@@ -1,10 +1,10 @@
 // The ways to colour slices.
 
-import { colour, heat } from "../../common/theme.js";
-import { groups, labelOf, report, sites } from "../report.js";
-import { ENDINGS } from "./slices.js";
+import { colour, heat } from "#common/theme.js";
+import { groups, labelOf, report, sites } from "#report/report.js";
+import { ENDINGS } from "#report/tracks/slices.js";
 
-/** @import { Column, Lanes } from "../types.js" */
+/** @import { Column, Lanes } from "#report/types.js" */
 /** @typedef {(index: number) => number} Painter */
 
 const PALETTE_SIZE = 12;

@@ -1,15 +1,15 @@
 // How long things took, frame by frame: as a band from p50 to p99, and as a heatmap.
 
-import { element } from "../../common/dom.js";
-import { count, duration } from "../../common/format.js";
-import { colour, css, heat, ink, mix } from "../../common/theme.js";
-import { highest, lastUpTo } from "../columns.js";
-import { moment } from "../report.js";
-import { legend } from "./track.js";
+import { element } from "#common/dom.js";
+import { count, duration } from "#common/format.js";
+import { colour, css, cssColour, heat, mix } from "#common/theme.js";
+import { highest, lastUpTo } from "#report/columns.js";
+import { moment } from "#report/report.js";
+import { legend } from "#report/tracks/track.js";
 
-/** @import { Scene } from "../scene.js" */
-/** @import { Band, Column, Group, Heatmap } from "../types.js" */
-/** @import { Box, Outline, Track } from "./track.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Band, Column, Group, Heatmap } from "#report/types.js" */
+/** @import { Box, Outline, Track } from "#report/tracks/track.js" */
 
 /** A band whose ends differ by more than this factor gets a log scale. */
 const WIDEST_LINEAR = 30;
@@ -30,7 +30,7 @@ function extentOf(frames, frame) {
 function paintEnds(scene, box, low, high) {
   if (box.isFolded) return;
   const text = low > 0 ? `${duration(low)} to ${duration(high)}, log scale` : duration(high);
-  scene.text(text, 4, box.labelY, ink("faint"));
+  scene.text(text, 4, box.labelY, cssColour("faint"));
 }
 
 /** @param {Band} band @param {Group} group @returns {Track} */
@@ -59,7 +59,7 @@ export function bandTrack({ name, frames, p50, p99 }, group) {
       context.moveTo(before[1], before[3]);
       context.lineTo(after[0], after[3]);
     }
-    context.strokeStyle = css(mix(colour("series-0"), colour("paper"), 0.6));
+    context.strokeStyle = css(mix(colour("series-0"), colour("background"), 0.6));
     context.stroke();
   }
   return {
@@ -74,7 +74,7 @@ export function bandTrack({ name, frames, p50, p99 }, group) {
       ]),
     ],
     paint(scene, box) {
-      const between = mix(colour("series-1"), colour("paper"), 0.8);
+      const between = mix(colour("series-1"), colour("background"), 0.8);
       for (const frame of p50.keys()) {
         if (Number.isNaN(p50[frame])) continue;
         const [left, end, top, bottom] = outline(box, frame);

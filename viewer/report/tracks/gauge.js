@@ -1,24 +1,23 @@
 // One resource on one ring, against its capacity: how much is in use, or each scope's figures.
 
-import { element } from "../../common/dom.js";
-import { amount, quantity, share } from "../../common/format.js";
-import { highest, lazy } from "../columns.js";
-import { describeSite, moment } from "../report.js";
-import { FIGURES, figuresAt, PHASES, recordOf } from "./samples.js";
+import { element } from "#common/dom.js";
+import { amount, quantity, share } from "#common/format.js";
+import { lazy } from "#report/columns.js";
+import { describeSite, moment } from "#report/report.js";
+import { FIGURES, figuresAt, PHASES, recordOf } from "#report/tracks/samples.js";
 import {
   aroundPoint,
-  ceilingFor,
   paintPoints,
   paintScale,
   paintSteps,
   pointAt,
   valueAt,
-} from "./steps.js";
-import { legend } from "./track.js";
+} from "#report/tracks/steps.js";
+import { legend } from "#report/tracks/track.js";
 
-/** @import { Fields } from "../../common/dom.js" */
-/** @import { Gauge, Group } from "../types.js" */
-/** @import { Box, Series, Track } from "./track.js" */
+/** @import { Fields } from "#common/dom.js" */
+/** @import { Gauge, Group } from "#report/types.js" */
+/** @import { Box, Series, Track } from "#report/tracks/track.js" */
 
 const PHASE_PAINTS = ["series-2", "series-3", "series-1"];
 /** Beside a gauge that reaches this part of its capacity, those that don't start folded. */
@@ -30,26 +29,23 @@ export function toneOfShare(part = 0) {
   return part >= 1 ? "bad" : part >= 0.8 ? "warning" : "";
 }
 
-/** Those of a run's gauges that would only push the ones that matter out of sight. @param {Group} group */
+/** Returns the gauges that start folded, so that the ones that matter stay in sight. @param {Group} group */
 export function minorGauges({ tracks }) {
   const gauges = tracks.filter((it) => it.kind === "gauge");
-  const peaks = gauges.map(({ level }) => level[highest(level)]);
-  const parts = gauges.map(({ capacity }, index) => peaks[index] / (capacity || Number.NaN));
+  const parts = gauges.map(({ peak, capacity }) => peak / (capacity || Number.NaN));
   const least = parts.some((part) => part >= NOTABLE) ? NOTABLE : 0;
   return gauges.length <= 3
     ? []
-    : gauges.filter((_, index) => peaks[index] === 0 || parts[index] < least);
+    : gauges.filter(({ peak }, index) => peak === 0 || parts[index] < least);
 }
 
 /**
  * @param {Gauge} gauge @param {Group} group
- * @param {Float64Array} samples Those of its points.
+ * @param {Gauge | Gauge["exits"]} points The samples that are drawn, and their scale.
  * @param {() => Series[]} all The items are the first one's points.
- * @param {number} peak
  * @returns {Omit<Track, "paint"> & {ceilingIn: (box: Box) => number, paintScale: Track["paint"]}}
  */
-function common({ name, unit, capacity }, group, samples, all, peak) {
-  const ceiling = ceilingFor(peak, capacity ?? 0);
+function common({ name, unit, capacity }, group, { sample: samples, peak, ceiling }, all) {
   // A folded track has no labels to say that it is not drawn against its capacity.
   const ceilingIn = (/** @type {Box} */ box) =>
     box.isFolded ? Math.max(ceiling, capacity ?? 0) : ceiling;
@@ -106,7 +102,7 @@ export function occupancyTrack(gauge, group) {
     for (let index = 0; index < time.length; index++) time[index] = samples.time[sample[index]];
     return [{ name: "in use", unit, time, value: level }];
   });
-  const base = common(gauge, group, sample, all, level[highest(level)]);
+  const base = common(gauge, group, gauge, all);
   return {
     ...base,
     series: () => [{ ...all()[0], name: gauge.name }],
@@ -141,8 +137,7 @@ export function perScopeTrack(gauge, group) {
     const values = [exits.highWater, live, exits.allocated];
     return values.map((value, index) => ({ name: FIGURES[index], unit, time, value }));
   });
-  const peak = Math.max(...all().map(({ value }) => value[highest(value)]));
-  const base = common(gauge, group, exits.sample, all, peak);
+  const base = common(gauge, group, exits, all);
   return {
     ...base,
     height: 80,

@@ -1,14 +1,14 @@
 // Rows of scopes, tasks or spans.
 
-import { element } from "../../common/dom.js";
-import { counted } from "../../common/format.js";
-import { colour, ink, mix } from "../../common/theme.js";
-import { firstFrom, highest, lastUpTo } from "../columns.js";
-import { matchesIn } from "../matches.js";
-import { lengthOf } from "../report.js";
-import { fitted, textWidth } from "../scene.js";
-import { state } from "../state.js";
-import { painterFor } from "./colours.js";
+import { element } from "#common/dom.js";
+import { counted } from "#common/format.js";
+import { colour, cssColour, mix } from "#common/theme.js";
+import { firstFrom, highest, lastUpTo } from "#report/columns.js";
+import { matchesIn } from "#report/matches.js";
+import { lengthOf } from "#report/report.js";
+import { fitted, textWidth } from "#report/scene.js";
+import { state } from "#report/state.js";
+import { painterFor } from "#report/tracks/colours.js";
 import {
   coverage,
   describeSlice,
@@ -18,13 +18,13 @@ import {
   OPEN,
   rowOf,
   titleOf,
-} from "./slices.js";
-import { FOLDED_HEIGHT, textOn } from "./track.js";
+} from "#report/tracks/slices.js";
+import { FOLDED_HEIGHT, textOn } from "#report/tracks/track.js";
 
-/** @import { Scene } from "../scene.js" */
-/** @import { Group, Lanes } from "../types.js" */
-/** @import { Row } from "./slices.js" */
-/** @import { Box, Outline, Track } from "./track.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Group, Lanes } from "#report/types.js" */
+/** @import { Row } from "#report/tracks/slices.js" */
+/** @import { Box, Outline, Track } from "#report/tracks/track.js" */
 
 /** Slices narrower than this many pixels share a column, where the longest is shown. */
 const NARROW = 1.5;
@@ -84,7 +84,7 @@ export class LanesTrack {
     const top = box.top + row.top;
     const bottom = top + row.height - (row.height > 3 ? 1 : 0);
     const isTask = row.role === "tasks";
-    const [paper, taskPaint] = [colour("paper"), colour("series-1")];
+    const [background, taskPaint] = [colour("background"), colour("series-1")];
     if (this.hasTiers && row.role === "lane" && row.first > 0 && row.height > 5) {
       scene.box(0, box.width, top - 1, top, colour("rule"));
     }
@@ -108,7 +108,7 @@ export class LanesTrack {
       if (worst === OPEN) right = Math.max(right, left + LEAST_OPEN);
       const isDimmed = matches?.[shown] === 0;
       const own = isTask ? taskPaint : paintOf(shown);
-      const paint = isDimmed ? mix(own, paper, 0.82) : own;
+      const paint = isDimmed ? mix(own, background, 0.82) : own;
       if (right - left > 3) right--;
       scene.box(left, right, isTask ? top + 2 : top, isTask ? bottom - 1 : bottom, paint);
       if (right - left > 2)
@@ -122,7 +122,8 @@ export class LanesTrack {
         index - 1 === row.first || start[index - 1] - start[index - 2] > 3 * box.perPixel;
       if (isTask && next - right > 50 && left >= 0 && !isDimmed && isAlone) {
         const text = titleOf(this.lanes, row, shown);
-        if (textWidth(text) < next - right - 6) scene.text(text, right + 3, top + 7, ink("faint"));
+        if (textWidth(text) < next - right - 6)
+          scene.text(text, right + 3, top + 7, cssColour("faint"));
       }
       if (index < row.stop && next > right && this.continues(index)) {
         const middle = Math.floor((top + bottom) / 2);
@@ -145,7 +146,7 @@ export class LanesTrack {
    */
   decorate(scene, box, row, index, [left, right, top, bottom], paint) {
     const { lanes } = this;
-    const pale = mix(paint, colour("paper"), 0.55);
+    const pale = mix(paint, colour("background"), 0.55);
     const lead = lanes.lead === null ? 0 : (lanes.details[lanes.lead].numbers?.[index] ?? 0);
     if (lanes.count[index] > 1) scene.box(left, right, top, bottom, pale, true);
     else if (lead > 0)
@@ -158,7 +159,7 @@ export class LanesTrack {
     const title = titleOf(lanes, row, index) + (word && ` (${word})`);
     const long = room > 80 && !this.group.untimed && `${title}  ${lengthOf(lanes.length[index])}`;
     const text = long && long.length < room && textWidth(long) < room ? long : fitted(title, room);
-    const style = matchesIn(lanes)?.[index] === 0 ? ink("faint") : textOn(paint);
+    const style = matchesIn(lanes)?.[index] === 0 ? cssColour("faint") : textOn(paint);
     scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style);
   }
 

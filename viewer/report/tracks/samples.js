@@ -1,12 +1,12 @@
 // The records that carry resource values, which tie gauges to scopes and tasks.
 
-import { idAt } from "../../common/data.js";
-import { quantity } from "../../common/format.js";
-import { firstFrom, indexOf } from "../columns.js";
-import { sites } from "../report.js";
+import { idAt } from "#common/data.js";
+import { quantity } from "#common/format.js";
+import { firstFrom, indexOf } from "#report/columns.js";
+import { sites } from "#report/report.js";
 
-/** @import { Fields } from "../../common/dom.js" */
-/** @import { Gauge, Group } from "../types.js" */
+/** @import { Fields } from "#common/dom.js" */
+/** @import { Gauge, Group } from "#report/types.js" */
 
 /** In the order of their numbers in the data. */
 export const PHASES = ["begin", "end", "task"];

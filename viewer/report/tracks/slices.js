@@ -1,14 +1,14 @@
 // What a track of lanes knows of its rows and of each slice.
 
-import { idAt } from "../../common/data.js";
-import { count, counted, quantity } from "../../common/format.js";
-import { lastUpTo } from "../columns.js";
-import { describeSite, labelOf, lengthOf, moment, sites, sourceOf } from "../report.js";
-import { resourcesAt } from "./samples.js";
+import { idAt } from "#common/data.js";
+import { count, counted, quantity } from "#common/format.js";
+import { lastUpTo } from "#report/columns.js";
+import { describeSite, labelOf, lengthOf, moment, sites, sourceOf } from "#report/report.js";
+import { resourcesAt } from "#report/tracks/samples.js";
 
-/** @import { Fields } from "../../common/dom.js" */
-/** @import { Detail, Group, Lanes } from "../types.js" */
-/** @import { Box, Description } from "./track.js" */
+/** @import { Fields } from "#common/dom.js" */
+/** @import { Detail, Group, Lanes } from "#report/types.js" */
+/** @import { Box, Description } from "#report/tracks/track.js" */
 
 /** In the order of their numbers in the data: a word, what it means, and a colour. */
 export const ENDINGS = [

@@ -1,11 +1,11 @@
 // Draws and searches step functions.
 
-import { colour, ink, mix } from "../../common/theme.js";
-import { firstFrom, highest, lastUpTo } from "../columns.js";
-import { textWidth } from "../scene.js";
+import { colour, cssColour, mix } from "#common/theme.js";
+import { firstFrom, highest, lastUpTo } from "#report/columns.js";
+import { textWidth } from "#report/scene.js";
 
-/** @import { Scene } from "../scene.js" */
-/** @import { Box, Outline, Series } from "./track.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Box, Outline, Series } from "#report/tracks/track.js" */
 
 /** How near the pointer must be to a point, in pixels. */
 const REACH = 4;
@@ -18,8 +18,8 @@ const REACH = 4;
  */
 export function paintSteps(scene, box, { time, value }, options) {
   const { ceiling, end, isFilled, alarm = Infinity } = options;
-  const [line, paper, bad] = [options.paint, "paper", "bad"].map(colour);
-  const [area, spread] = [0.8, 0.5].map((part) => mix(line, paper, part));
+  const [line, background, bad] = [options.paint, "background", "bad"].map(colour);
+  const [area, spread] = [0.8, 0.5].map((part) => mix(line, background, part));
   const foot = box.y(0) + 1;
   let next = firstFrom(time, box.from);
   const last = Math.min(box.width, Math.floor(box.x(end)) + 1);
@@ -70,11 +70,6 @@ export function valueAt(series, time) {
   return series.value[lastUpTo(series.time, time)];
 }
 
-/** A scale's top: the limit is on it, unless that would flatten the curve. @param {number} peak @param {number} limit */
-export function ceilingFor(peak, limit) {
-  return (limit <= 5 * peak || peak === 0 ? Math.max(peak, limit) : peak) || 1;
-}
-
 /**
  * The labels lie above the scale, where they can't hide a peak.
  * @param {Scene} scene @param {Box} box @param {number} ceiling @param {string} top The ceiling's text.
@@ -85,11 +80,11 @@ export function paintScale(scene, box, ceiling, top, limit) {
   if (box.isFolded) return;
   if (isOnScale) scene.level(box.y(limit.level / ceiling), colour("bad"));
   const own = limit?.level === ceiling ? "" : top;
-  scene.text(own, 4, box.labelY, ink("faint"));
+  scene.text(own, 4, box.labelY, cssColour("faint"));
   if (!limit) return;
   const x = own ? textWidth(own) + 16 : 4;
-  if (isOnScale) scene.text(limit.text, x, box.labelY, ink("bad"));
-  else scene.text(`(${limit.text} is far above)`, x, box.labelY, ink("faint"));
+  if (isOnScale) scene.text(limit.text, x, box.labelY, cssColour("bad"));
+  else scene.text(`(${limit.text} is far above)`, x, box.labelY, cssColour("faint"));
 }
 
 /** Marks each point in view, if there is room. @param {Scene} scene @param {Box} box @param {Series} series @param {number} ceiling @param {(index: number) => string} paintOf */

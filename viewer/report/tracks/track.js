@@ -1,10 +1,10 @@
 // What all kinds of track have in common.
 
-import { element } from "../../common/dom.js";
+import { element } from "#common/dom.js";
 
-/** @import { Child, Fields } from "../../common/dom.js" */
-/** @import { Scene } from "../scene.js" */
-/** @import { Group } from "../types.js" */
+/** @import { Child, Fields } from "#common/dom.js" */
+/** @import { Scene } from "#report/scene.js" */
+/** @import { Group } from "#report/types.js" */
 
 export const FOLDED_HEIGHT = 22;
 

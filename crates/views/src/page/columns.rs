@@ -42,7 +42,7 @@ impl Columns {
         (0..bits.div_ceil(8)).map(store).collect()
     }
 
-    /// The script gets a `Float64Array`, so those above 2^53 are rounded.
+    /// The script gets a `Float64Array`, so values above 2^53 are rounded.
     pub fn integers(&mut self, values: impl IntoIterator<Item = u64>) -> Value {
         let codes = &mut self.codes;
         codes.clear();

@@ -3,8 +3,11 @@
 //! Users' text is only ever in the data, which is in base64, so none of it can be read as markup.
 
 mod columns;
+mod constants;
 mod gzip;
 mod sources;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 
@@ -13,21 +16,22 @@ use serde_json::Value;
 
 pub use self::columns::Columns;
 use self::columns::Plane;
+use self::sources::Sources;
 
 const HEAD: &str = r#"<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:">
 <link rel="icon" href="data:,">
 <title>scopestats</title>
 "#;
 
 /// A page's data: the planes, the JSON, and the JSON's length.
-pub struct Data(Vec<Plane>);
+pub struct PageData(Vec<Plane>);
 
-impl Data {
+impl PageData {
     /// The page's script gets what `data` returns, with an array in place of each column.
     pub fn new(data: impl FnOnce(&mut Columns) -> Value) -> io::Result<Self> {
         let mut columns = Columns::default();
@@ -44,13 +48,26 @@ impl Data {
 
     /// The page whose sources are in `viewer/<name>/`.
     pub fn html(&self, name: &str) -> io::Result<Vec<u8>> {
+        self.html_with(name, &Sources::of_page(name))
+    }
+
+    /// The data's module is imported first and alone, because Safari fails when several modules
+    /// wait at once for one that has a top-level `await` (WebKit bug 242740).
+    fn html_with(&self, name: &str, sources: &Sources) -> io::Result<Vec<u8>> {
         let data = BASE64_STANDARD.encode(gzip::pack(&self.0)?);
-        let (styles, script) = (sources::styles(name), sources::script(name));
+        let (styles, modules) = (sources.styles(), sources.import_map());
         let page = format!(
-            "{HEAD}<style>\n{styles}</style>\n</head>\n<body>\n\
-             <noscript>This page needs JavaScript.</noscript>\n\
-             <script id=\"data\" type=\"application/gzip;base64\">{data}</script>\n\
-             <script type=\"module\">\n{script}</script>\n</body>\n</html>\n"
+            r##"{HEAD}<style>
+{styles}</style>
+<script type="importmap">{modules}</script>
+</head>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+<script id="data" type="application/gzip;base64">{data}</script>
+<script type="module">await import("#common/data.js"); await import("#{name}/main.js");</script>
+</body>
+</html>
+"##
         );
         Ok(page.into_bytes())
     }

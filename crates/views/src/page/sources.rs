@@ -1,90 +1,61 @@
-//! Joins the viewer's source files. `build.rs` lists them, so a new one needs no mention here.
+//! Puts the viewer's styles and scripts into a page, without looking inside them.
+//!
+//! The browser's own loader links the modules. They import each other as `#folder/file.js`, and an
+//! import map gives each such name a `data:` URL that holds the file.
 
-use indexmap::IndexSet;
+use std::fmt::Write;
 
-/// Each file under `viewer/` with its text, in order of path.
+use serde_json::{Map, json};
+
+use super::constants;
+
+/// Each file under `viewer/` with its text, in order of path. `build.rs` lists them.
 const FILES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/viewer_files.rs"));
 
-fn files_in(
-    folder: &str,
-    extension: &str,
-) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
-    let wanted = move |path: &str| path.starts_with(folder) && path.ends_with(extension);
-    FILES.iter().filter(move |(path, _)| wanted(path))
-}
+/// The path and text of each file that one page can use.
+pub struct Sources(pub Vec<(&'static str, String)>);
 
-pub fn styles(page: &str) -> String {
-    let own = format!("{page}/");
-    let files = files_in("common/", ".css").chain(files_in(&own, ".css"));
-    files.map(|(_, text)| *text).collect()
-}
-
-/// The page's `panels/`, its `main.js`, and all that they import.
-pub fn script(page: &str) -> String {
-    let mut bundle = Bundle {
-        text: "const modules = [];\n".to_owned(),
-        started: IndexSet::new(),
-    };
-    for (path, _) in files_in(&format!("{page}/panels/"), ".js") {
-        bundle.add(path);
+impl Sources {
+    /// The generated files, then those in `viewer/common/`, and then those in `viewer/<page>/`.
+    pub fn of_page(page: &str) -> Self {
+        let mut files = vec![("common/constants.js", constants::module())];
+        for folder in ["common", page] {
+            let inside = (FILES.iter()).filter(|(path, _)| path.split('/').next() == Some(folder));
+            files.extend(inside.map(|&(path, text)| (path, text.to_owned())));
+        }
+        Self(files)
     }
-    bundle.add(&format!("{page}/main.js"));
-    bundle.text
-}
 
-/// It knows the forms that the formatter leaves, `import { a, b } from "./c.js";` and `export`
-/// before the declaration of one name. The linter refuses cycles.
-struct Bundle {
-    text: String,
-    started: IndexSet<String>,
-}
+    fn ending_in(&self, extension: &str) -> impl Iterator<Item = &(&'static str, String)> {
+        (self.0.iter()).filter(move |(path, _)| path.ends_with(extension))
+    }
 
-impl Bundle {
-    /// Appends a module in a scope of its own, after those it imports. Returns its index.
-    fn add(&mut self, path: &str) -> usize {
-        let (index, is_new) = self.started.insert_full(path.to_owned());
-        if !is_new {
-            return index;
-        }
-        let file = FILES.iter().find(|file| file.0 == path);
-        let mut lines = file.expect("the type checker finds each import").1.lines();
-        let (mut body, mut exports) = (String::new(), Vec::new());
-        while let Some(line) = lines.next() {
-            if let Some(start) = line.strip_prefix("import ") {
-                let mut import = start.to_owned();
-                while !import.ends_with(';') {
-                    import += lines.next().expect("an import ends");
-                }
-                let (names, from) = import.split_once(" from ").expect("an import has names");
-                let imported = self.add(&resolve(path, from.trim_matches(['"', ';'])));
-                body += &format!(
-                    "const {} = modules[{imported}];",
-                    names.replace(" as ", ": ")
-                );
-            } else if let Some(declaration) = line.strip_prefix("export ") {
-                let mut words = declaration.split([' ', '(']).skip(1);
-                exports.extend(words.find(|word| !["function", "function*"].contains(word)));
-                body += declaration;
-            } else {
-                body += line;
-            }
-            body.push('\n');
-        }
-        let exports = exports.join(", ");
-        self.text += &format!("// {path}\n{{\n{body}modules[{index}] = {{ {exports} }};\n}}\n");
-        index
+    /// The text of a `<style>` element. CSS reads `\/` as a slash, but HTML sees no end tag in it.
+    pub fn styles(&self) -> String {
+        let escaped = |(_, text): &(_, String)| text.replace("</", r"<\/");
+        self.ending_in(".css").map(escaped).collect()
+    }
+
+    /// The text of a `<script type="importmap">` element.
+    pub fn import_map(&self) -> String {
+        let entry = |(path, text): &(_, String)| {
+            // The comment names the module in stack traces, and gives equal files different URLs.
+            let url = data_url(&format!("{text}\n//# sourceURL={path}"));
+            (format!("#{path}"), url.into())
+        };
+        let imports: Map<_, _> = self.ending_in(".js").map(entry).collect();
+        json!({"imports": imports}).to_string()
     }
 }
 
-fn resolve(importer: &str, relative: &str) -> String {
-    let mut parts: Vec<_> = importer.split('/').collect();
-    parts.pop();
-    for part in relative.split('/') {
-        match part {
-            "." => {}
-            ".." => _ = parts.pop(),
-            name => parts.push(name),
+/// Escapes only what a URL or an HTML parser would act on. Base64 would add a third to the size.
+fn data_url(script: &str) -> String {
+    let mut url = "data:text/javascript,".to_owned();
+    for byte in script.bytes() {
+        match byte {
+            b' '..=b'~' if !b"%#?<".contains(&byte) => url.push(byte.into()),
+            _ => write!(url, "%{byte:02X}").expect("a string takes any text"),
         }
     }
-    parts.join("/")
+    url
 }

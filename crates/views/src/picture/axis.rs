@@ -5,6 +5,17 @@ use serde::Serialize;
 use scopestats_analysis::text::units::{BYTE_UNITS, TIME_UNITS, count, number};
 use scopestats_model::is_bytes;
 
+/// Ticks lie at one of these times a power of ten.
+pub const ROUND_FACTORS: [f64; 3] = [1.0, 2.0, 5.0];
+
+/// The top of a curve's scale. It takes in the limit, unless that would flatten the curve.
+pub fn ceiling(peak: f64, limit: Option<f64>) -> f64 {
+    const FARTHEST_LIMIT: f64 = 5.0;
+    let near = limit.filter(|&it| it <= FARTHEST_LIMIT * peak || peak == 0.0);
+    let top = peak.max(near.unwrap_or(0.0));
+    if top == 0.0 { 1.0 } else { top }
+}
+
 /// What an axis measures, which decides its ticks and their labels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Quantity {
@@ -15,7 +26,7 @@ pub enum Quantity {
 }
 
 impl Quantity {
-    /// Of a resource with this unit.
+    /// What a resource with this unit measures.
     pub fn of(unit: Option<&str>) -> Self {
         if is_bytes(unit) {
             Self::Bytes
@@ -51,11 +62,11 @@ impl Quantity {
             return least.log2().ceil().exp2();
         }
         let decade = 10f64.powf(least.log10().floor());
-        let mut steps = [1.0, 2.0, 5.0].into_iter().map(|it| it * decade);
+        let mut steps = ROUND_FACTORS.into_iter().map(|it| it * decade);
         (steps.find(|&step| step >= least)).unwrap_or(10.0 * decade)
     }
 
-    /// With as many decimals as tell ticks apart, in the unit of the largest.
+    /// A label has as many decimals as tell ticks apart, in the unit of the largest.
     fn tick_label(self, value: f64, step: f64, largest: f64) -> String {
         let (unit, name) = self.unit(largest);
         let decimals = match self {
@@ -87,14 +98,14 @@ pub struct Tick {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Axis {
-    /// At the left or the bottom. It may be the larger.
+    /// The value at the left or the bottom, which may be larger than `to`.
     pub from: f64,
     pub to: f64,
     pub ticks: Vec<Tick>,
 }
 
 impl Axis {
-    /// With up to `steps` steps between its ticks. A single value gets some room around it.
+    /// The axis has up to `steps` steps between its ticks. A single value gets some room around it.
     pub fn new(from: f64, to: f64, quantity: Quantity, steps: u32) -> Self {
         if from == to {
             let room = (to.abs() / 8.0).max(1.0);
@@ -104,7 +115,7 @@ impl Axis {
         Self::stepped(from, to, quantity, step)
     }
 
-    /// With a tick at each multiple of `step`.
+    /// The axis has a tick at each multiple of `step`.
     pub fn stepped(from: f64, to: f64, quantity: Quantity, step: f64) -> Self {
         let (low, high, largest) = (from.min(to), from.max(to), from.abs().max(to.abs()));
         let steps = ((high - low) / step).ceil() as u32;

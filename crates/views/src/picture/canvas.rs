@@ -6,7 +6,7 @@ use tiny_skia::{
     FillRule, LineJoin, Paint, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
 };
 
-use super::palette::{Colour, PAPER};
+use super::palette::{BACKGROUND, Colour};
 
 const PIXELS_PER_POINT: f32 = 2.0;
 const TO_PIXELS: Transform = Transform {
@@ -18,7 +18,7 @@ const TO_PIXELS: Transform = Transform {
     ty: 0.0,
 };
 
-pub type Point = [f32; 2];
+pub type Position = [f32; 2];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Area {
@@ -29,7 +29,7 @@ pub struct Area {
 }
 
 impl Area {
-    pub fn new([left, top]: Point, [right, bottom]: Point) -> Self {
+    pub fn new([left, top]: Position, [right, bottom]: Position) -> Self {
         Self {
             left: left.min(right),
             top: top.min(bottom),
@@ -46,7 +46,7 @@ impl Area {
         self.bottom - self.top
     }
 
-    /// By so much on each side.
+    /// Moves each side outwards.
     pub fn grown(self, by: f32) -> Self {
         Self::new(
             [self.left - by, self.top - by],
@@ -97,7 +97,7 @@ impl Canvas {
     pub fn new(width: f32, height: f32) -> Self {
         let [width, height] = [width, height].map(|it| (it * PIXELS_PER_POINT).max(1.0) as u32);
         let mut pixels = Pixmap::new(width, height).expect("the size is bounded and not zero");
-        pixels.fill(skia_colour(PAPER));
+        pixels.fill(skia_colour(BACKGROUND));
         Self(pixels)
     }
 
@@ -119,14 +119,14 @@ impl Canvas {
         }
     }
 
-    pub fn dot(&mut self, [x, y]: Point, colour: Colour) {
+    pub fn dot(&mut self, [x, y]: Position, colour: Colour) {
         let mut path = PathBuilder::new();
         path.push_circle(x, y, 1.75);
         self.fill_path(path, colour);
     }
 
     /// Fills the outlines as one shape, with no seam where they touch.
-    pub fn polygons(&mut self, outlines: &[Vec<Point>], colour: Colour) {
+    pub fn polygons(&mut self, outlines: &[Vec<Position>], colour: Colour) {
         let mut path = PathBuilder::new();
         for outline in outlines {
             trace(&mut path, outline);
@@ -141,7 +141,7 @@ impl Canvas {
         }
     }
 
-    pub fn line(&mut self, points: &[Point], pen: Pen) {
+    pub fn line(&mut self, points: &[Position], pen: Pen) {
         let mut path = PathBuilder::new();
         trace(&mut path, points);
         let stroke = Stroke {
@@ -160,7 +160,7 @@ impl Canvas {
     }
 }
 
-fn trace(path: &mut PathBuilder, points: &[Point]) {
+fn trace(path: &mut PathBuilder, points: &[Position]) {
     if let Some((&[x, y], rest)) = points.split_first() {
         path.move_to(x, y);
         rest.iter().for_each(|&[x, y]| path.line_to(x, y));

@@ -4,11 +4,11 @@
 
 mod axis;
 mod canvas;
-mod lettering;
 pub mod palette;
 mod plot;
+mod text;
 
-pub use axis::{Axis, Quantity, Tick};
-pub use canvas::{Area, Canvas, Pen, Point};
-pub use lettering::{Align, Font};
-pub use plot::{Plot, Swatch};
+pub use axis::{Axis, Quantity, ROUND_FACTORS, Tick, ceiling};
+pub use canvas::{Area, Canvas, Pen, Position};
+pub use plot::{PlotArea, Swatch};
+pub use text::{Align, Font};

@@ -23,8 +23,8 @@ impl Colour {
     }
 }
 
-pub const PAPER: Colour = Colour::hex(0xffffff);
-pub const INK: Colour = Colour::hex(0x1f2328);
+pub const BACKGROUND: Colour = Colour::hex(0xffffff);
+pub const TEXT: Colour = Colour::hex(0x1f2328);
 pub const FAINT: Colour = Colour::hex(0x626b76);
 pub const FRAME: Colour = Colour::hex(0xb8c0c9);
 pub const GRID: Colour = Colour::hex(0xe9ecf0);
@@ -33,7 +33,7 @@ pub const ORANGE: Colour = Colour::hex(0xe8650c);
 pub const GREEN: Colour = Colour::hex(0x2c974b);
 pub const PURPLE: Colour = Colour::hex(0x8250df);
 pub const RED: Colour = Colour::hex(0xd1242f);
-/// Light enough for [`INK`] on them, and none of them a colour that marks a fault.
+/// Light enough for [`TEXT`] on them, and none of them a colour that marks a fault.
 pub const BARS: [Colour; 8] = [
     Colour::hex(0x74aee6),
     Colour::hex(0xf2b866),

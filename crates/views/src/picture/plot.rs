@@ -1,7 +1,9 @@
 //! An area with two axes, and the labels around it.
 
+use super::axis::Axis;
+use super::canvas::{Area, Canvas, Pen, Position};
 use super::palette::{Colour, FRAME, GRID, ramp};
-use super::{Align, Area, Axis, Canvas, Font, Pen, Point};
+use super::text::{Align, Font};
 
 const TICK: f32 = 4.0;
 const GAP: f32 = 8.0;
@@ -29,15 +31,15 @@ impl Swatch {
     }
 }
 
-pub struct Plot<'a> {
+pub struct PlotArea<'a> {
     pub area: Area,
     pub x: &'a Axis,
     pub y: &'a Axis,
 }
 
-impl Plot<'_> {
-    /// Always inside the area, so nothing needs clipping.
-    pub fn at(&self, x: f64, y: f64) -> Point {
+impl PlotArea<'_> {
+    /// The place of a pair of values. It is always inside the area, so nothing needs clipping.
+    pub fn at(&self, x: f64, y: f64) -> Position {
         [
             self.area.left + self.x.share(x) * self.area.width(),
             self.area.bottom - self.y.share(y) * self.area.height(),
@@ -50,7 +52,7 @@ impl Plot<'_> {
         widths.fold(0.0, f32::max) + GAP
     }
 
-    /// Goes under the data.
+    /// Draw the grid before the data.
     pub fn grid(&self, canvas: &mut Canvas) {
         let (x, y) = (self.x, self.y);
         let across = y.ticks.iter().map(|it| [(x.from, it.at), (x.to, it.at)]);

@@ -7,7 +7,8 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use crate::page::{self, Columns};
+use self::tracks::MAX_ROWS;
+use crate::page::PageData;
 use crate::timeline::Timeline;
 use scopestats_analysis::text::health::{facts, notes, verdict};
 use scopestats_analysis::{Job, Query, Summary, ViewName};
@@ -19,8 +20,6 @@ const MAX_BYTES: usize = 10_000_000;
 const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
 /// Merging stops short of this share of a timeline, since then the tables are what is too large.
 const LEAST_SHARE: f64 = 0.01;
-/// The most rows in a table.
-const MAX_ROWS: usize = 2000;
 
 pub struct Report<'a> {
     pub job: &'a Job,
@@ -29,7 +28,7 @@ pub struct Report<'a> {
     pub arguments: Vec<String>,
     /// Why each run that is missing could not be read.
     pub unread: &'a [String],
-    /// The data of that panel, if the run has rings.
+    /// The data of the Capacity panel, if the run has rings.
     pub capacity: Option<Value>,
 }
 
@@ -65,13 +64,13 @@ impl Report<'_> {
 
         let mut kept = 1.0;
         let mut shrink = |timeline: &mut Timeline, bytes: usize| {
-            // What is left packs less well than what goes.
+            // Aim low, because merged data compresses less well than the data that it replaces.
             let share = 0.85 * MAX_BYTES as f64 / bytes as f64;
             kept *= share;
             kept >= LEAST_SHARE && timeline.coarsen(share)
         };
         loop {
-            let data = page::Data::new(|columns| {
+            let data = PageData::new(|columns| {
                 let mut data = data.clone();
                 data["timeline"] = tracks::encode(timeline, self.catalog, columns);
                 data
@@ -88,7 +87,7 @@ impl Report<'_> {
     }
 }
 
-/// As numbers, a script would round the large ones.
+/// Turns task ids into strings, because a script would round large numbers.
 fn quote_task_ids(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(quote_task_ids),

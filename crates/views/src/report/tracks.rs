@@ -6,15 +6,19 @@ use foldhash::fast::FixedState;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{Columns, MAX_ROWS};
+use crate::page::Columns;
+use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
 use crate::timeline::{
-    Detail, Gauge, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
+    Chart, Detail, Gauge, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
 };
 use scopestats_model::{Catalog, SiteId};
 
+/// The most rows in a table of the page.
+pub const MAX_ROWS: usize = 2000;
+
 pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> Value {
-    let mut encoder = Encoder {
+    let mut encoder = TimelineEncoder {
         catalog,
         columns,
         sites: IndexSet::default(),
@@ -31,14 +35,14 @@ pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> 
     })
 }
 
-struct Encoder<'a> {
+struct TimelineEncoder<'a> {
     catalog: &'a Catalog,
     columns: &'a mut Columns,
-    /// Those that the page refers to.
+    /// The sites that the page refers to, by their index here.
     sites: IndexSet<SiteId, FixedState>,
 }
 
-impl Encoder<'_> {
+impl TimelineEncoder<'_> {
     fn site(&mut self, id: SiteId) -> u64 {
         self.sites.insert_full(id).0 as u64
     }
@@ -79,12 +83,7 @@ impl Encoder<'_> {
         let mut value = match &track.plot {
             Plot::Lanes(set) => self.lanes(set),
             Plot::Gauge(index) => self.gauge(&group.resources.gauges[*index]),
-            Plot::Chart(chart) => json!({
-                "kind": "chart",
-                "unit": chart.unit,
-                "limit": chart.limit,
-                "curves": chart.curves.iter().map(|it| self.curve(it)).collect::<Value>(),
-            }),
+            Plot::Chart(chart) => self.chart(chart),
             Plot::Band(band) => {
                 let quantiles = || band.quantiles.iter().map(|it| it.unwrap_or([f64::NAN; 2]));
                 json!({
@@ -156,21 +155,40 @@ impl Encoder<'_> {
             (later.next_if(|it| it.sample == sample)).map_or(0, |it| it.level)
         };
         let unread_levels = exits.iter().map(|it| it.figures[1] - level_at(it.sample));
+        let peak = gauge.peak().map_or(0, |it| it.level);
+        let exit_peak = exits.iter().flat_map(|it| it.figures).max().unwrap_or(0);
+        let ceiling = |peak: u64| ceiling(peak as f64, gauge.capacity.map(|it| it as f64));
         json!({
             "kind": "gauge",
             "resource": resource.name,
             "unit": resource.unit,
             "ring": gauge.ring,
             "capacity": gauge.capacity,
+            "peak": peak,
+            "ceiling": ceiling(peak),
             "sample": self.columns.integers(readings.iter().map(|it| it.sample.into())),
             "level": self.columns.integers(readings.iter().map(|it| it.level)),
             "exits": {
+                "peak": exit_peak,
+                "ceiling": ceiling(exit_peak),
                 "sample": self.columns.integers(exits.iter().map(|it| it.sample.into())),
                 "highWater": self.columns.integers(exits.iter().map(|it| it.figures[0])),
                 "unreadLevel": self.columns.integers(unread_levels),
                 "allocated": self.columns.integers(exits.iter().map(|it| it.figures[2])),
             },
             "bySite": by_site,
+        })
+    }
+
+    fn chart(&mut self, chart: &Chart) -> Value {
+        let highest = chart.curves.iter().map(Curve::peak).fold(0.0, f64::max);
+        json!({
+            "kind": "chart",
+            "unit": chart.unit,
+            "limit": chart.limit,
+            "peak": chart.curves.first().map_or(0.0, Curve::peak),
+            "ceiling": ceiling(highest, chart.limit.as_ref().map(|it| it.1)),
+            "curves": chart.curves.iter().map(|it| self.curve(it)).collect::<Value>(),
         })
     }
 

@@ -8,23 +8,23 @@ use scopestats_compute::outcome::Surface;
 
 const BANDS: u32 = 12;
 
-type Point = [f64; 2];
+type DataPoint = [f64; 2];
 
 #[derive(Serialize)]
 pub struct Contours {
     pub title: String,
-    pub x: Parameter,
-    pub y: Parameter,
+    pub x: SurfaceAxis,
+    pub y: SurfaceAxis,
     /// Spans the bands, with a tick between each two.
     pub key: Axis,
     /// From the lowest up. Each is painted over those before it.
-    pub bands: Vec<Band>,
-    /// By `y`, then by `x`, in words.
+    pub bands: Vec<ContourBand>,
+    /// The means as text, by `y` and then by `x`.
     means: Vec<Vec<String>>,
 }
 
 #[derive(Serialize)]
-pub struct Parameter {
+pub struct SurfaceAxis {
     pub name: String,
     pub axis: Axis,
     /// Where the surface was simulated.
@@ -34,14 +34,14 @@ pub struct Parameter {
 
 /// Where the mean is at least `from`.
 #[derive(Default, Serialize)]
-pub struct Band {
+pub struct ContourBand {
     pub from: f64,
     pub to: f64,
     /// From 0 to 1.
     pub shade: f64,
-    pub polygons: Vec<Vec<Point>>,
+    pub polygons: Vec<Vec<DataPoint>>,
     /// The pieces of the line on which the mean is `from`.
-    pub edges: Vec<[Point; 2]>,
+    pub edges: Vec<[DataPoint; 2]>,
 }
 
 impl Contours {
@@ -50,7 +50,7 @@ impl Contours {
         let (lines, means) = finest_complete_grid(&surface.means)?;
         let [x, y] = [&surface.x, &surface.y].map(|axis| {
             let values: Vec<_> = lines.iter().map(|&line| axis.values[line]).collect();
-            Parameter {
+            SurfaceAxis {
                 name: axis.parameter.clone(),
                 axis: Axis::new(values[0], values[values.len() - 1], Quantity::Real, 8),
                 labels: values.iter().copied().map(number).collect(),
@@ -69,11 +69,11 @@ impl Contours {
         let count = ((most / step).ceil() - first).max(1.0);
         let level = |index: u32| (first + f64::from(index)) * step;
         let band = |index| {
-            let mut band = Band {
+            let mut band = ContourBand {
                 from: level(index),
                 to: level(index + 1),
                 shade: (f64::from(index) + 0.5) / count,
-                ..Band::default()
+                ..ContourBand::default()
             };
             let floor = if index == 0 { least } else { band.from };
             band.trace(floor, &x.values, &y.values, &means);
@@ -92,7 +92,8 @@ impl Contours {
     }
 }
 
-/// Its lines, which are the same both ways, and its means. After a cancel it is a coarser one.
+/// Returns the indices of the grid lines, which are the same on both axes, and the means on them.
+/// A cancelled sweep leaves only a coarser grid complete.
 fn finest_complete_grid(means: &[Vec<Option<f64>>]) -> Option<(Vec<usize>, Vec<Vec<f64>>)> {
     let last = means.len() - 1;
     (0..=last.ilog2() + 1).find_map(|halvings| {
@@ -103,7 +104,7 @@ fn finest_complete_grid(means: &[Vec<Option<f64>>]) -> Option<(Vec<usize>, Vec<V
     })
 }
 
-impl Band {
+impl ContourBand {
     fn trace(&mut self, floor: f64, xs: &[f64], ys: &[f64], means: &[Vec<f64>]) {
         for row in 0..ys.len() - 1 {
             let mut follows_whole_cell = false;
@@ -126,11 +127,11 @@ impl Band {
     }
 
     /// Adds the part of a cell that is at `floor` or above.
-    fn cut(&mut self, floor: f64, corners: [(Point, f64); 4]) {
+    fn cut(&mut self, floor: f64, corners: [(DataPoint, f64); 4]) {
         let Some(start) = corners.iter().position(|&(_, mean)| mean >= floor) else {
             return;
         };
-        let mut polygon: Vec<Point> = Vec::new();
+        let mut polygon: Vec<DataPoint> = Vec::new();
         for side in start..start + 4 {
             let ((from, before), (to, after)) = (corners[side % 4], corners[(side + 1) % 4]);
             if before >= floor {
@@ -157,9 +158,9 @@ mod tests {
     fn a_band_of_a_plane_is_the_triangle_above_its_level() {
         let lines = [0.0, 1.0, 2.0, 3.0, 4.0];
         let means = lines.map(|y| lines.map(|x| x + y).to_vec());
-        let mut band = Band::default();
+        let mut band = ContourBand::default();
         band.trace(4.5, &lines, &lines, &means);
-        let twice_area = |corners: &Vec<Point>| -> f64 {
+        let twice_area = |corners: &Vec<DataPoint>| -> f64 {
             let sides = corners.iter().zip(corners.iter().cycle().skip(1));
             sides.map(|(a, b)| a[0] * b[1] - b[0] * a[1]).sum()
         };

@@ -5,9 +5,9 @@ use std::io;
 use serde::Serialize;
 
 use super::contours::Contours;
-use super::heatmap::{Distribution, Heatmap};
-use super::{Units, preamble};
-use crate::page;
+use super::heatmap::{Distribution, MetricHeatmap};
+use super::notes::{Units, preamble};
+use crate::page::PageData;
 use crate::picture::Quantity;
 use scopestats_compute::Outcome;
 
@@ -18,15 +18,15 @@ const MAX_CHARTS: usize = 32;
 pub struct Figure {
     pub(super) title: String,
     pub(super) notes: Vec<String>,
-    pub(super) charts: Vec<Chart>,
+    pub(super) charts: Vec<MetricChart>,
     pub(super) surface: Option<Contours>,
 }
 
 /// One metric.
 #[derive(Serialize)]
-pub struct Chart {
+pub struct MetricChart {
     pub name: String,
-    pub heatmap: Heatmap,
+    pub heatmap: MetricHeatmap,
     pub distribution: Distribution,
 }
 
@@ -43,7 +43,8 @@ impl Figure {
                 "These are the first {MAX_CHARTS} of {metrics} metrics; --json has all."
             ));
         }
-        let charts = (0..metrics.min(MAX_CHARTS)).filter_map(|it| Chart::new(outcome, it, units));
+        let charts =
+            (0..metrics.min(MAX_CHARTS)).filter_map(|it| MetricChart::new(outcome, it, units));
         Self {
             title: title.to_owned(),
             notes,
@@ -55,11 +56,11 @@ impl Figure {
     /// The page whose sources are in `viewer/sweep/`.
     pub fn html(&self) -> io::Result<Vec<u8>> {
         let data = serde_json::to_value(self)?;
-        page::Data::new(|_| data)?.html("sweep")
+        PageData::new(|_| data)?.html("sweep")
     }
 }
 
-impl Chart {
+impl MetricChart {
     /// `None` without samples.
     fn new(outcome: &Outcome, metric: usize, units: Option<Units>) -> Option<Self> {
         let series = &outcome.series[metric];
@@ -81,7 +82,7 @@ impl Chart {
         };
         Some(Self {
             name: series.name.clone(),
-            heatmap: Heatmap::new(&frames, outcome.dt, units, quantity),
+            heatmap: MetricHeatmap::new(&frames, outcome.dt, units, quantity),
             distribution,
         })
     }

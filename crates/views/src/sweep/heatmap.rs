@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Units;
-use super::rows::Rows;
+use super::notes::Units;
+use super::rows::RowBins;
 use crate::picture::{Axis, Quantity};
 use scopestats_analysis::text::units::{count, counted};
 use scopestats_compute::Frame;
@@ -18,39 +18,44 @@ const QUANTILES: [(&str, f64); 5] = [
     ("p75", 0.75),
     ("p95", 0.95),
 ];
+/// Each band's name, and the places of its bounds among [`QUANTILES`]. The inner one is first.
+const BANDS: [(&str, [usize; 2]); 2] = [("p25 to p75", [1, 3]), ("p5 to p95", [0, 4])];
 /// The shades run from a share of `10^-DECADES` to all of a column's samples.
 const DECADES: f64 = 3.0;
 
 #[derive(Serialize)]
-pub struct Heatmap {
+pub struct MetricHeatmap {
     pub x: Axis,
     pub x_title: String,
     pub y: Axis,
     /// What the shades mean.
     pub key: &'static str,
     row_labels: Vec<String>,
-    pub columns: Vec<Column>,
+    pub columns: Vec<HeatmapColumn>,
+    pub bands: [(&'static str, [usize; 2]); 2],
     /// For each stretch of columns without a gap: a curve for each of [`QUANTILES`].
     pub curves: Vec<[Vec<[f64; 2]>; 5]>,
 }
 
 /// One frame, or neighbours that are too narrow to tell apart.
 #[derive(Serialize)]
-pub struct Column {
+pub struct HeatmapColumn {
     pub from: f64,
     pub to: f64,
     label: String,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub binned: BinnedSamples,
     /// By bin, from 0 to 100.
     pub shades: Vec<u8>,
 }
 
 #[derive(Serialize)]
-pub struct Tally {
+pub struct BinnedSamples {
     pub first_row: usize,
     pub bins: Vec<u64>,
     pub count: u64,
+    /// The upright axis, when the bins are drawn as bars.
+    pub percent_axis: Axis,
     /// Each quantile's place on the axis.
     pub quantiles: [f64; 5],
     /// Names and values, in words.
@@ -58,8 +63,8 @@ pub struct Tally {
     pub caption: String,
 }
 
-impl Tally {
-    fn new(frames: &[Frame], rows: &Rows) -> Self {
+impl BinnedSamples {
+    fn new(frames: &[Frame], rows: &RowBins) -> Self {
         let histograms = || frames.iter().map(|frame| frame.histogram);
         let mut samples = Vec::new();
         for histogram in histograms() {
@@ -86,18 +91,22 @@ impl Tally {
         let named = QUANTILES.iter().zip(quantiles);
         figures.extend(named.map(|(&(name, _), value)| (name, rows.text(value))));
         let [mean, median] = [0, 3].map(|index| &figures[index].1);
+        let tallest = bins.iter().copied().max().unwrap_or(0) as f64 / total as f64;
+        let mut percent_axis = Axis::new(0.0, 105.0 * tallest, Quantity::Real, 6);
+        (percent_axis.ticks.iter_mut()).for_each(|tick| tick.label += "%");
         Self {
             caption: format!("{}, mean {mean}, median {median}", counted(total, "sample")),
             first_row,
             bins,
             count: total,
+            percent_axis,
             quantiles: quantiles.map(|value| rows.position(value)),
             figures,
         }
     }
 }
 
-impl Heatmap {
+impl MetricHeatmap {
     pub fn new(frames: &[Frame], dt: f64, units: Option<Units>, quantity: Quantity) -> Self {
         // A model's frame is a moment, and a trace's is the time that follows one.
         let (x_title, time, dt, lead) = match units.map(|units| units.is_timed) {
@@ -113,7 +122,7 @@ impl Heatmap {
         let end = frames[frames.len() - 1].index + 1;
         let start_of = |frame: usize| (frame.min(end) as f64 - lead) * dt;
         let merged = end.div_ceil(MAX_COLUMNS);
-        let rows = Rows::fitting(frames, MAX_ROWS, quantity);
+        let rows = RowBins::fitting(frames, MAX_ROWS, quantity);
         let column = |frames: &[Frame]| {
             let (first, last) = (frames[0].index, frames[frames.len() - 1].index);
             let [from, to] = [first, last].map(|index| count(index as u64));
@@ -124,15 +133,15 @@ impl Heatmap {
             if time != Quantity::Whole {
                 label += &format!(", time {}", time.text(first as f64 * dt));
             }
-            let tally = Tally::new(frames, &rows);
-            let shade = |&bin: &u64| 1.0 + (bin as f64 / tally.count as f64).log10() / DECADES;
-            let shades = tally.bins.iter().map(shade);
-            Column {
+            let binned = BinnedSamples::new(frames, &rows);
+            let shade = |&bin: &u64| 1.0 + (bin as f64 / binned.count as f64).log10() / DECADES;
+            let shades = binned.bins.iter().map(shade);
+            HeatmapColumn {
                 from: start_of(first / merged * merged),
                 to: start_of((first / merged + 1) * merged),
                 label,
                 shades: shades.map(|it| (it * 100.0).round() as u8).collect(),
-                tally,
+                binned,
             }
         };
         let groups = frames.chunk_by(|a, b| a.index / merged == b.index / merged);
@@ -151,12 +160,13 @@ impl Heatmap {
                 .map(curves)
                 .collect(),
             columns,
+            bands: BANDS,
         }
     }
 }
 
-/// Through the middles of the columns, and out to the two ends.
-fn curves(columns: &[Column]) -> [Vec<[f64; 2]>; 5] {
+/// Each curve runs through the middles of the columns, and out to the two ends.
+fn curves(columns: &[HeatmapColumn]) -> [Vec<[f64; 2]>; 5] {
     let (first, last) = (&columns[0], &columns[columns.len() - 1]);
     let middles = columns.iter().map(|it| (it.from.midpoint(it.to), it));
     let places = [(first.from, first)]
@@ -166,7 +176,7 @@ fn curves(columns: &[Column]) -> [Vec<[f64; 2]>; 5] {
     std::array::from_fn(|quantile| {
         (places
             .clone()
-            .map(|(x, column)| [x, column.tally.quantiles[quantile]]))
+            .map(|(x, column)| [x, column.binned.quantiles[quantile]]))
         .collect()
     })
 }
@@ -175,26 +185,19 @@ fn curves(columns: &[Column]) -> [Vec<[f64; 2]>; 5] {
 pub struct Distribution {
     pub title: String,
     pub x: Axis,
-    /// In percent of the samples.
-    pub y: Axis,
     row_labels: Vec<String>,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub binned: BinnedSamples,
 }
 
 impl Distribution {
     pub fn new(title: &str, frames: &[Frame], quantity: Quantity) -> Self {
-        let rows = Rows::fitting(frames, MAX_BARS, quantity);
-        let tally = Tally::new(frames, &rows);
-        let tallest = tally.bins.iter().copied().max().unwrap_or(0) as f64 / tally.count as f64;
-        let mut y = Axis::new(0.0, 105.0 * tallest, Quantity::Real, 6);
-        y.ticks.iter_mut().for_each(|tick| tick.label += "%");
+        let rows = RowBins::fitting(frames, MAX_BARS, quantity);
         Self {
             title: title.to_owned(),
             x: rows.axis(5),
-            y,
             row_labels: rows.labels(),
-            tally,
+            binned: BinnedSamples::new(frames, &rows),
         }
     }
 }

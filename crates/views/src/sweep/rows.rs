@@ -4,7 +4,7 @@ use crate::picture::{Axis, Quantity, Tick};
 use scopestats_compute::{Frame, Scale};
 
 /// Row `r` spans `r..r + 1` on the axis. Values are in the units of the frames' histograms.
-pub struct Rows {
+pub struct RowBins {
     /// Where each row starts, and then where the last one ends.
     edges: Vec<i128>,
     is_log: bool,
@@ -13,7 +13,7 @@ pub struct Rows {
     quantity: Quantity,
 }
 
-/// At the finest stride, from `2^shift` up, that needs no more than `rows`.
+/// Returns edges at the finest stride, from `2^shift` up, that needs no more than `rows`.
 fn even_edges(least: i128, most: i128, mut shift: u32, rows: usize) -> Vec<i128> {
     while (most >> shift) - (least >> shift) >= rows as i128 {
         shift += 1;
@@ -36,7 +36,7 @@ fn log_edges(least: i128, most: i128, scale: Scale, rows: usize) -> Vec<i128> {
     keys.into_iter().map(|key| scale.edge(key)).collect()
 }
 
-impl Rows {
+impl RowBins {
     /// There is at least one frame.
     pub fn fitting(frames: &[Frame], most_rows: usize, quantity: Quantity) -> Self {
         let histograms = || frames.iter().map(|frame| frame.histogram);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Units, preamble};
+use super::notes::{Units, preamble};
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{amount, count, duration, number};
 use scopestats_compute::outcome::Surface;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Scale;
 use super::legend::Legend;
-use super::panels::{Body, Panel};
-use crate::picture::palette::{BLUE, Colour, GREEN, INK, ORANGE, RED, ramp};
-use crate::picture::{Area, Axis, Canvas, Pen, Plot, Quantity, Swatch, Tick};
+use super::panel::Panel;
+use super::time_axis::TimeAxis;
+use crate::picture::palette::{BLUE, Colour, GREEN, ORANGE, RED, TEXT, ramp};
+use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
 use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
 use scopestats_analysis::text::health::describe;
@@ -15,75 +15,77 @@ use scopestats_model::{Catalog, Phase, present};
 
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;
-const WASH: Colour = Colour::hex(0xd9e8f6);
+const UNDER_CURVE: Colour = Colour::hex(0xd9e8f6);
 const CURVE_PENS: [Pen; 2] = [Pen::solid(BLUE, 1.0), Pen::solid(ORANGE, 1.0)];
 const LIMIT: Pen = Pen::dashed(RED, 1.25);
-/// A capacity that is so many times the peak would flatten the curve, and is only named.
-const FARTHEST_CAPACITY: u64 = 5;
 /// More readings than this would be a smear of dots.
 const MAX_DOTS: usize = 400;
 const PHASES: [(Phase, Colour, &str); 3] = [
     (Phase::Begin, GREEN, "begin"),
     (Phase::Task, ORANGE, "task"),
-    (Phase::End, INK, "end"),
+    (Phase::End, TEXT, "end"),
 ];
-
-pub enum Graph<'a> {
-    /// With its capacity, if that is on the scale.
-    Gauge(&'a Gauge, Option<f64>),
-    Chart(&'a Chart),
-    Band(&'a Band),
-    Heatmap(&'a Heatmap),
-}
 
 /// `None` for lanes.
 pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Option<Panel<'a>> {
     let (mut title, mut legend) = (track.name.clone(), Legend::default());
-    let (y, graph) = match &track.plot {
+    let y = match &track.plot {
         timeline::Plot::Lanes(_) => return None,
         timeline::Plot::Gauge(index) => {
             let gauge = &group.resources.gauges[*index];
             describe_gauge(gauge, group, catalog, &mut title, &mut legend)
         }
-        timeline::Plot::Chart(chart) => (
-            describe_chart(chart, &mut title, &mut legend),
-            Graph::Chart(chart),
-        ),
+        timeline::Plot::Chart(chart) => describe_chart(chart, &mut title, &mut legend),
         timeline::Plot::Band(band) => {
             legend.add(Swatch::Line(CURVE_PENS[0]), "p50");
             legend.add(Swatch::Line(CURVE_PENS[1]), "p99");
-            let highest = band.quantiles.iter().flatten().map(|it| it[1]);
-            title += &format!(
-                ": highest p99 {}",
-                duration(highest.clone().fold(0.0, f64::max) as u64)
-            );
-            (up_to(highest, Quantity::Nanoseconds), Graph::Band(band))
+            let p99s = band.quantiles.iter().flatten().map(|it| it[1]);
+            let highest = p99s.fold(0.0, f64::max);
+            title += &format!(": highest p99 {}", duration(highest as u64));
+            up_to(highest, Quantity::Nanoseconds)
         }
         timeline::Plot::Heatmap(heatmap) => {
             legend.add(Swatch::Ramp, "few to many");
-            (duration_axis(heatmap.keys()), Graph::Heatmap(heatmap))
+            duration_axis(heatmap.keys())
         }
     };
     Some(Panel {
         title,
         legend,
+        key: Vec::new(),
         y,
         height: HEIGHT,
-        body: Body::Graph(graph),
+        has_time_labels: false,
+        draw: Box::new(move |canvas, plot, scale| {
+            let mut painter = CurvePainter {
+                canvas,
+                plot,
+                scale,
+                group,
+            };
+            painter.track(track);
+        }),
     })
 }
 
-fn up_to(values: impl Iterator<Item = f64>, quantity: Quantity) -> Axis {
-    Axis::new(0.0, HEADROOM * values.fold(0.0, f64::max), quantity, 4)
+fn up_to(top: f64, quantity: Quantity) -> Axis {
+    Axis::new(0.0, HEADROOM * top, quantity, 4)
 }
 
-fn describe_gauge<'a>(
-    gauge: &'a Gauge,
+/// The top of a gauge's scale, and its capacity if that is on the scale.
+fn gauge_scale(gauge: &Gauge) -> (f64, Option<f64>) {
+    let capacity = gauge.capacity.filter(|&it| it > 0).map(|it| it as f64);
+    let top = ceiling(gauge.peak().map_or(0, |it| it.level) as f64, capacity);
+    (top, capacity.filter(|&it| it <= top))
+}
+
+fn describe_gauge(
+    gauge: &Gauge,
     group: &Group,
     catalog: &Catalog,
     title: &mut String,
     legend: &mut Legend,
-) -> (Axis, Graph<'a>) {
+) -> Axis {
     let unit = catalog.resource(gauge.resource).unit.as_deref();
     let origin = |sample: u32| {
         let resources = &group.resources;
@@ -92,8 +94,7 @@ fn describe_gauge<'a>(
     let highest = gauge.peak();
     let peak = highest.map_or(0, |it| it.level);
     *title += &format!(": peak {}", amount(peak, unit));
-    let capacity = gauge.capacity.filter(|&it| it > 0);
-    if let Some(capacity) = capacity {
+    if let Some(capacity @ 1..) = gauge.capacity {
         let share = share(peak as f64 / capacity as f64);
         *title += &format!(" of {} ({share})", amount(capacity, unit));
     }
@@ -112,23 +113,20 @@ fn describe_gauge<'a>(
             legend.add(Swatch::Dot(colour), name);
         }
     }
-    let near = capacity.filter(|&it| it <= peak.saturating_mul(FARTHEST_CAPACITY));
-    let near = near.map(|it| it as f64);
-    if near.is_some() {
+    let (top, capacity) = gauge_scale(gauge);
+    if capacity.is_some() {
         legend.add(Swatch::Line(LIMIT), "capacity");
     }
-    let y = up_to(near.into_iter().chain([peak as f64]), Quantity::of(unit));
-    (y, Graph::Gauge(gauge, near))
+    up_to(top, Quantity::of(unit))
 }
 
 fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axis {
-    let values = || (chart.curves.iter()).flat_map(|it| it.points.iter().map(|it| it.1));
-    let quantity = match values().all(|it| it.fract() == 0.0) {
+    let mut points = chart.curves.iter().flat_map(|it| &it.points);
+    let quantity = match points.all(|it| it.1.fract() == 0.0) {
         true => Quantity::of(chart.unit.as_deref()),
         false => Quantity::Real,
     };
-    let main = chart.curves.iter().take(1).flat_map(|it| &it.points);
-    let peak = main.map(|it| it.1).fold(0.0, f64::max);
+    let peak = chart.curves.first().map_or(0.0, Curve::peak);
     *title += &format!(": peak {}", quantity.text(peak));
     if let (Some(unit), Quantity::Real | Quantity::Whole) = (&chart.unit, quantity) {
         *title += &format!("{}{unit}", if unit.starts_with('/') { "" } else { " " });
@@ -142,10 +140,12 @@ fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axi
         let name = format!("{name} {}", quantity.text(*level));
         legend.add(Swatch::Line(LIMIT), name);
     }
-    up_to(values().chain(chart.limit.iter().map(|it| it.1)), quantity)
+    let limit = chart.limit.as_ref().map_or(0.0, |it| it.1);
+    let top = chart.curves.iter().map(Curve::peak).fold(limit, f64::max);
+    up_to(top, quantity)
 }
 
-/// In bins, with ticks at powers of ten, or at its ends if it holds fewer than two.
+/// The axis counts bins. It has ticks at powers of ten, or at its ends if it holds fewer than two.
 fn duration_axis(keys: Range<usize>) -> Axis {
     let (from, to) = (keys.start as f64, keys.end as f64);
     let tick = |at: f64, ns: f64| Tick {
@@ -163,41 +163,34 @@ fn duration_axis(keys: Range<usize>) -> Axis {
     Axis { from, to, ticks }
 }
 
-impl Graph<'_> {
-    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, scale: &Scale, group: &Group) {
-        let mut painter = Painter {
-            canvas,
-            plot,
-            scale,
-            group,
-        };
-        match *self {
-            Self::Gauge(gauge, capacity) => painter.gauge(gauge, capacity),
-            Self::Chart(chart) => {
-                for (index, curve) in chart.curves.iter().enumerate() {
-                    painter.steps(curve, CURVE_PENS[index % CURVE_PENS.len()], index == 0);
-                }
-                painter.limit(chart.limit.as_ref().map(|it| it.1));
-            }
-            Self::Band(band) => painter.band(band),
-            Self::Heatmap(heatmap) => painter.heatmap(heatmap),
-        }
-    }
-}
-
-struct Painter<'a> {
+struct CurvePainter<'a> {
     canvas: &'a mut Canvas,
-    plot: &'a Plot<'a>,
-    scale: &'a Scale,
+    plot: &'a PlotArea<'a>,
+    scale: &'a TimeAxis,
     group: &'a Group,
 }
 
-impl Painter<'_> {
+impl CurvePainter<'_> {
+    fn track(&mut self, track: &Track) {
+        match &track.plot {
+            timeline::Plot::Lanes(_) => {}
+            timeline::Plot::Gauge(index) => self.gauge(&self.group.resources.gauges[*index]),
+            timeline::Plot::Chart(chart) => {
+                for (index, curve) in chart.curves.iter().enumerate() {
+                    self.steps(curve, CURVE_PENS[index % CURVE_PENS.len()], index == 0);
+                }
+                self.limit(chart.limit.as_ref().map(|it| it.1));
+            }
+            timeline::Plot::Band(band) => self.band(band),
+            timeline::Plot::Heatmap(heatmap) => self.heatmap(heatmap),
+        }
+    }
+
     fn at(&self, time: u64, value: f64) -> [f32; 2] {
         self.plot.at(self.scale.at(time), value)
     }
 
-    /// In upright blocks, which stay crisp and quick however many there are.
+    /// Draws the curve as rectangles, which stay crisp and quick however many there are.
     fn steps(&mut self, curve: &Curve, pen: Pen, is_filled: bool) {
         let mut corners: Vec<_> = (curve.thinned(self.scale.pixel()))
             .map(|(time, value)| self.at(time, value))
@@ -206,7 +199,7 @@ impl Painter<'_> {
         corners.extend(corners.last().map(|&[x, y]| [end.max(x), y]));
         let pairs = || corners.iter().zip(corners.iter().skip(1));
         for (&from, &[x, _]) in pairs().filter(|_| is_filled) {
-            (self.canvas).fill(Area::new(from, [x, self.plot.area.bottom]), WASH);
+            (self.canvas).fill(Area::new(from, [x, self.plot.area.bottom]), UNDER_CURVE);
         }
         for (&from, &to) in pairs() {
             let bend = [to[0], from[1]];
@@ -223,10 +216,10 @@ impl Painter<'_> {
         }
     }
 
-    fn gauge(&mut self, gauge: &Gauge, capacity: Option<f64>) {
+    fn gauge(&mut self, gauge: &Gauge) {
         let resources = &self.group.resources;
         self.steps(&resources.occupancy(gauge), CURVE_PENS[0], true);
-        self.limit(capacity);
+        self.limit(gauge_scale(gauge).1);
         if gauge.readings.len() > MAX_DOTS {
             return;
         }
@@ -252,7 +245,7 @@ impl Painter<'_> {
             points.collect::<Vec<_>>()
         });
         let outline = curves[0].iter().chain(curves[1].iter().rev()).copied();
-        self.canvas.polygons(&[outline.collect()], WASH);
+        self.canvas.polygons(&[outline.collect()], UNDER_CURVE);
         for (points, pen) in curves.iter().zip(CURVE_PENS).rev() {
             self.canvas.line(points, pen);
             if points.len() < band.frames.count || points.len() == 1 {

@@ -6,9 +6,11 @@ use std::mem;
 use foldhash::HashMap;
 
 use super::legend::Legend;
-use super::panels::{Body, Panel};
-use super::{LINE, Scale};
-use crate::picture::palette::{BARS, Colour, FAINT, FRAME, GRID, INK, ORANGE, PAPER, PURPLE, RED};
+use super::panel::{LINE, Panel};
+use super::time_axis::TimeAxis;
+use crate::picture::palette::{
+    BACKGROUND, BARS, Colour, FAINT, FRAME, GRID, ORANGE, PURPLE, RED, TEXT,
+};
 use crate::picture::{Align, Area, Axis, Canvas, Font, Pen, Swatch, Tick};
 use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
 use scopestats_model::{Catalog, SiteId};
@@ -29,9 +31,9 @@ const GAP: Colour = Colour([0xd1, 0x24, 0x2f, 0x48]);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
 
 /// The sites that took the largest shares of their runs have a colour each, throughout a picture.
-pub struct Colours(Vec<SiteId>);
+pub struct SiteColours(Vec<SiteId>);
 
-impl Colours {
+impl SiteColours {
     pub fn of(groups: &[Group]) -> Self {
         let mut shares = BTreeMap::<SiteId, f64>::new();
         for group in groups {
@@ -60,7 +62,7 @@ fn bars(set: &LaneSet) -> impl Iterator<Item = &Slice> {
     (rows.filter(|row| !matches!(row.role, Role::Tasks | Role::Gaps))).flat_map(|row| &row.slices)
 }
 
-/// The colour of the border that marks it, and its name.
+/// The colour and the name of the border that marks an ending.
 fn mark(ending: Ending) -> Option<(Colour, &'static str)> {
     match ending {
         Ending::Whole => None,
@@ -76,21 +78,19 @@ fn stacked(set: &LaneSet) -> impl Iterator<Item = &Row> {
     set.rows.iter().filter(|row| row.role != Role::Gaps)
 }
 
-pub struct Lanes<'a> {
+struct BarRows<'a> {
     sets: Vec<&'a LaneSet>,
     /// The first row of each thread or lane, and then the number of rows.
     tops: Vec<usize>,
     catalog: &'a Catalog,
-    colours: &'a Colours,
-    /// The sites' colours, line by line.
-    pub key: Vec<Legend>,
+    colours: &'a SiteColours,
 }
 
 /// `sets` are threads, or else one set of lanes. The plot and its key are no higher than `room`.
 pub fn panel<'a>(
     sets: &[(&str, &'a LaneSet)],
     catalog: &'a Catalog,
-    colours: &'a Colours,
+    colours: &'a SiteColours,
     room: f32,
 ) -> Panel<'a> {
     let (mut tops, mut names, mut rows) = (Vec::new(), Vec::new(), 0);
@@ -144,22 +144,24 @@ pub fn panel<'a>(
         ticks: tops.iter().zip(names).filter_map(tick).collect(),
     };
     tops.push(rows);
+    let lanes = BarRows {
+        sets,
+        tops,
+        catalog,
+        colours,
+    };
     Panel {
         title: title.to_owned(),
         legend,
+        key,
         y,
         height,
-        body: Body::Lanes(Lanes {
-            key,
-            sets,
-            tops,
-            catalog,
-            colours,
-        }),
+        has_time_labels: true,
+        draw: Box::new(move |canvas, plot, scale| lanes.draw(canvas, plot.area, scale)),
     }
 }
 
-fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &Colours) -> Legend {
+fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &SiteColours) -> Legend {
     let by_site = sets.iter().filter(|set| set.strand.is_none());
     let sites: BTreeSet<_> = by_site
         .flat_map(|set| bars(set).map(|it| it.site))
@@ -211,10 +213,10 @@ fn marks(sets: &[&LaneSet]) -> Legend {
 }
 
 fn paler(colour: Colour) -> Colour {
-    colour.mixed(PAPER, 0.6)
+    colour.mixed(BACKGROUND, 0.6)
 }
 
-/// How much of its start is drawn paler.
+/// How many nanoseconds at the slice's start are drawn paler.
 fn lead_of(set: &LaneSet, slice: &Slice) -> u64 {
     match set.lead.map(|it| &set.details[it].values) {
         Some(Values::Numbers(times, _)) if slice.count == 1 => times[slice.detail as usize] as u64,
@@ -232,8 +234,8 @@ fn strand_of<'a>(set: &'a LaneSet, slice: &Slice) -> Option<&'a str> {
 /// The colour that each strand took when it was first met. Neighbours in a row then differ.
 type Strands<'a> = HashMap<&'a str, Colour>;
 
-impl Lanes<'_> {
-    pub fn draw(&self, canvas: &mut Canvas, area: Area, scale: &Scale) {
+impl BarRows<'_> {
+    fn draw(&self, canvas: &mut Canvas, area: Area, scale: &TimeAxis) {
         let rows = self.tops.last().copied().unwrap_or(1);
         let band = |from: usize, to: usize| {
             let [top, bottom] = [from, to].map(|it| it as f32 * area.height() / rows as f32);
@@ -253,7 +255,7 @@ impl Lanes<'_> {
                 let mut area = band(next, next + 1);
                 let inset = (area.height() / 8.0).min(2.0) * f32::from(area.height() >= 3.0);
                 (area.top, area.bottom) = (area.top + inset, area.bottom - inset);
-                let mut painter = Painter {
+                let mut painter = RowPainter {
                     lanes: self,
                     set,
                     canvas,
@@ -277,23 +279,23 @@ impl Lanes<'_> {
 }
 
 /// The part of `row` that `slice` takes.
-fn across(row: Area, slice: &Slice, scale: &Scale) -> Area {
+fn across(row: Area, slice: &Slice, scale: &TimeAxis) -> Area {
     let [left, right] = [slice.start, slice.end].map(|time| scale.x(row, time));
     Area { left, right, ..row }
 }
 
 /// Draws one row.
-struct Painter<'a, 'b> {
-    lanes: &'b Lanes<'a>,
+struct RowPainter<'a, 'b> {
+    lanes: &'b BarRows<'a>,
     set: &'a LaneSet,
     canvas: &'b mut Canvas,
     area: Area,
-    scale: &'b Scale,
+    scale: &'b TimeAxis,
     is_legible: bool,
 }
 
-impl<'a> Painter<'a, '_> {
-    /// Of those within one pixel, the first is enough.
+impl<'a> RowPainter<'a, '_> {
+    /// Leaves out each slice that would only paint the same pixel as the one before it.
     fn visible<'s>(&self, slices: &'s [Slice]) -> Vec<(&'s Slice, Area)> {
         let placed = (slices.iter()).map(|it| (it, across(self.area, it, self.scale)));
         let mut painted_to = f32::MIN;
@@ -331,7 +333,7 @@ impl<'a> Painter<'a, '_> {
                 let y = bar.top.midpoint(bar.bottom);
                 self.canvas.line(&[[end, y], [bar.left, y]], LINK);
             }
-            // A seam parts it from the next.
+            // A thin gap separates the bar from the next.
             bar.right -= f32::from(bar.width() >= 3.0) * 0.5;
             previous = strand.zip(Some(bar.right));
             self.canvas.fill(bar, colour);
@@ -345,7 +347,7 @@ impl<'a> Painter<'a, '_> {
                 self.name(slice, strand, bar);
             }
         }
-        // Last, so that no neighbour hides one.
+        // Borders are drawn last, so that no neighbour hides one.
         for slice in slices {
             if let Some((colour, _)) = mark(slice.ending) {
                 let bar = across(self.area, slice, self.scale);
@@ -356,7 +358,7 @@ impl<'a> Painter<'a, '_> {
 
     fn name(&mut self, slice: &Slice, strand: Option<&str>, bar: Area) {
         let site = self.lanes.catalog.site(slice.site).label();
-        let font = Font::new((bar.height() - 0.5).min(10.0), INK);
+        let font = Font::new((bar.height() - 0.5).min(10.0), TEXT);
         let room = bar.width() - 8.0;
         let text = match strand {
             Some(strand) => {

@@ -1,6 +1,6 @@
 //! The names of a panel's colours and marks.
 
-use crate::picture::{Canvas, Font, Plot, Swatch};
+use crate::picture::{Canvas, Font, PlotArea, Swatch};
 
 /// What a swatch and the gaps around it take.
 const SWATCH: f32 = 39.0;
@@ -13,7 +13,7 @@ impl Legend {
         self.0.push((swatch, name.into()));
     }
 
-    /// On as few lines as keep each within `room`, but with no fewer than three names on one.
+    /// Splits the legend into as few lines as fit in `room`, with at least three names on each.
     pub fn wrapped(self, room: f32) -> Vec<Self> {
         let lines = |count: usize| self.0.chunks(count).map(|it| Self(it.to_vec()));
         let fits = |&count: &usize| lines(count).all(|line| line.width() <= room);
@@ -32,8 +32,8 @@ impl Legend {
         Self(self.0.iter().cloned().chain(other.0).collect())
     }
 
-    /// On the line above `plot`, after `title`. The longest names are cut until all fit.
-    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, title: &str) {
+    /// Draws on the line above `plot`, after `title`. The longest names are cut until all fit.
+    pub fn draw(&self, canvas: &mut Canvas, plot: &PlotArea, title: &str) {
         let font = Font::LABEL;
         let mut widths: Vec<_> = self.0.iter().map(|(_, name)| font.width(name)).collect();
         widths.sort_by(f32::total_cmp);

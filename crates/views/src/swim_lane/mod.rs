@@ -2,37 +2,33 @@
 
 mod charts;
 mod lanes;
+mod layout;
 mod legend;
-mod panels;
+mod panel;
+mod time_axis;
 
-use std::ops::RangeInclusive;
-
-use self::lanes::Colours;
+use self::lanes::SiteColours;
 use self::legend::Legend;
-use self::panels::Panel;
-use crate::picture::palette::{Colour, FAINT, GREEN, INK, ORANGE, PURPLE, RED};
-use crate::picture::{Align, Area, Axis, Canvas, Font, Pen, Plot, Quantity, Swatch};
-use crate::timeline::{Group, RECORD_STEP, Timeline};
+use self::panel::{LINE, Panel};
+use self::time_axis::{TimeAxis, WIDTH};
+use crate::picture::palette::{Colour, FAINT, GREEN, ORANGE, PURPLE, RED, TEXT};
+use crate::picture::{Align, Area, Canvas, Font, Pen, PlotArea, Swatch};
+use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_analysis::text::health::{describe, facts, notes, open_times, verdict, whereabouts};
 use scopestats_analysis::text::table::Tone;
 use scopestats_analysis::text::units::{counted, duration};
 use scopestats_model::Catalog;
 
-const WIDTH: f32 = 1200.0;
 const MARGIN: f32 = 24.0;
-const LINE: f32 = 17.0;
-/// Below a plot that has the axis's labels, and below one that has its title too.
-const LABELS: f32 = 24.0;
+/// The room below a run's last plot, for the labels and the title of its axis.
 const FOOT: f32 = 44.0;
-/// What the runs share, which keeps the file within the 16,384 pixels that viewers open.
+/// The height that the runs share, which keeps the file within the 16,384 pixels that viewers open.
 const MAX_HEIGHT: f32 = 7800.0;
 const MAX_RUNS: usize = 16;
-/// Of one run's notes, or of the picture's.
+/// The most lines of notes above one run, and above the whole picture.
 const MAX_NOTES: usize = 6;
-/// A run that would take less of the shared axis gets one of its own.
-const LEAST_SHARE: u64 = 8;
-const MARKER_PENS: [Pen; 2] = [Pen::dashed(PURPLE, 1.25), Pen::dashed(INK, 1.25)];
+const MARKER_PENS: [Pen; 2] = [Pen::dashed(PURPLE, 1.25), Pen::dashed(TEXT, 1.25)];
 
 pub struct Picture {
     pub canvas: Canvas,
@@ -49,7 +45,7 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         colour: colour_of(tone),
         ..Font::TITLE
     };
-    let mut head = vec![Line::new(
+    let mut head = vec![TextLine::new(
         font,
         format!("Health: {verdict} ({})", facts(status)),
     )];
@@ -58,31 +54,31 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         left_out.push(format!("no room for {runs}; --html has them"));
     }
     let unread = unread.iter().map(|reason| format!("{reason}; left out"));
-    head.extend(Line::notes(
+    head.extend(TextLine::notes(
         (left_out.iter().cloned().chain(unread)).map(|text| (Tone::Bad, text)),
     ));
 
     let room = MAX_HEIGHT / shown.len().max(1) as f32;
-    let colours = Colours::of(shown);
+    let colours = SiteColours::of(shown);
     let mut sections = Vec::new();
     for (index, group) in shown.iter().enumerate() {
         let health = notes(&status.runs[index]).into_iter();
         let open = stopped_inside(status, index).map(|text| (Tone::Bad, text));
         let own = group.notes.iter().map(|text| (Tone::Plain, text.clone()));
-        let unused = panels::unused(group).map(|text| (Tone::Plain, text));
-        let mut lines = vec![Line::new(Font::new(15.0, INK), group.title.clone())];
-        lines.extend(Line::notes(health.chain(open).chain(own).chain(unused)));
+        let unused = layout::unused_note(group).map(|text| (Tone::Plain, text));
+        let mut lines = vec![TextLine::new(Font::new(15.0, TEXT), group.title.clone())];
+        lines.extend(TextLine::notes(health.chain(open).chain(own).chain(unused)));
 
         let room = room - (lines.len() + 2) as f32 * LINE - FOOT;
-        let (panels, spare) = panels::of(group, catalog, &colours, room);
+        let (panels, spare) = layout::panels(group, catalog, &colours, room);
         if spare > 0 {
             let tracks = counted(spare as u64, "more track");
             let note = format!("no room for {tracks}; --html has them");
             left_out.push(format!("{}: {note}", group.title));
-            lines.extend(Line::notes([(Tone::Warning, note)].into_iter()));
+            lines.extend(TextLine::notes([(Tone::Warning, note)].into_iter()));
         }
-        let scale = Scale::new(group, range_of(group, shown));
-        sections.push(Section {
+        let scale = TimeAxis::new(group, shown);
+        sections.push(RunSection {
             group,
             lines,
             panels,
@@ -90,10 +86,10 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         });
     }
 
-    let height = head.len() as f32 * LINE + sections.iter().map(Section::height).sum::<f32>();
+    let height = head.len() as f32 * LINE + sections.iter().map(RunSection::height).sum::<f32>();
     let mut canvas = Canvas::new(WIDTH, MARGIN + height + 8.0);
     let panels = sections.iter().flat_map(|it| &it.panels);
-    let left = MARGIN + panels.map(Panel::margin).fold(0.0, f32::max);
+    let left = MARGIN + panels.map(|it| PlotArea::margin(&it.y)).fold(0.0, f32::max);
     let mut top = write_lines(&mut canvas, &head, MARGIN);
     for section in &sections {
         section.draw(&mut canvas, left, top);
@@ -127,12 +123,12 @@ fn stopped_inside(status: &Status, run: usize) -> impl Iterator<Item = String> {
     })
 }
 
-struct Line {
+struct TextLine {
     font: Font,
     text: String,
 }
 
-impl Line {
+impl TextLine {
     fn new(font: Font, text: String) -> Self {
         Self { font, text }
     }
@@ -149,8 +145,8 @@ impl Line {
 }
 
 /// Returns where the next line would go.
-fn write_lines(canvas: &mut Canvas, lines: &[Line], mut y: f32) -> f32 {
-    for Line { font, text } in lines {
+fn write_lines(canvas: &mut Canvas, lines: &[TextLine], mut y: f32) -> f32 {
+    for TextLine { font, text } in lines {
         let text = font.fit(text, WIDTH - 2.0 * MARGIN);
         canvas.text(&text, [MARGIN, y], Align::Left, *font);
         y += LINE;
@@ -158,68 +154,15 @@ fn write_lines(canvas: &mut Canvas, lines: &[Line], mut y: f32) -> f32 {
     y
 }
 
-/// Runs share an axis, unless one has timestamps and another not, or one would be a sliver.
-fn range_of(group: &Group, all: &[Group]) -> RangeInclusive<u64> {
-    let ends = |it: &Group| [it.start, it.end].map(|time| time.saturating_add(it.offset));
-    let alike = (all.iter()).filter(|it| it.untimed == group.untimed && !it.tracks.is_empty());
-    let [start, end] = ends(group);
-    let [first, last] = (alike.map(ends)).fold([start, end], |[first, last], [start, end]| {
-        [first.min(start), last.max(end)]
-    });
-    match end - start < (last - first) / LEAST_SHARE {
-        true => start..=end,
-        false => first..=last,
-    }
-}
-
-/// Puts one run's times on its axis.
-struct Scale {
-    axis: Axis,
-    offset: u64,
-    /// Nanoseconds for each unit of the axis.
-    unit: f64,
-    title: &'static str,
-}
-
-impl Scale {
-    fn new(group: &Group, range: RangeInclusive<u64>) -> Self {
-        let (unit, quantity, title) = match group.untimed {
-            true => (RECORD_STEP as f64, Quantity::Whole, "record"),
-            false => (1.0, Quantity::Nanoseconds, "time from the start"),
-        };
-        let [from, to] = [range.start(), range.end()].map(|&it| it as f64 / unit);
-        Self {
-            axis: Axis::new(from, to, quantity, 12),
-            offset: group.offset,
-            unit,
-            title,
-        }
-    }
-
-    fn at(&self, time: u64) -> f64 {
-        time.saturating_add(self.offset) as f64 / self.unit
-    }
-
-    fn x(&self, area: Area, time: u64) -> f32 {
-        area.left + self.axis.share(self.at(time)) * area.width()
-    }
-
-    /// A power of two of nanoseconds that takes no more than a pixel.
-    fn pixel(&self) -> u64 {
-        let length = (self.axis.to - self.axis.from) * self.unit;
-        1 << ((length / f64::from(2.0 * WIDTH)) as u64).max(1).ilog2()
-    }
-}
-
-/// One run.
-struct Section<'a> {
+/// The part of the picture that shows one run.
+struct RunSection<'a> {
     group: &'a Group,
-    lines: Vec<Line>,
+    lines: Vec<TextLine>,
     panels: Vec<Panel<'a>>,
-    scale: Scale,
+    scale: TimeAxis,
 }
 
-impl Section<'_> {
+impl RunSection<'_> {
     fn height(&self) -> f32 {
         let panels: f32 = self.panels.iter().map(Panel::pitch).sum();
         let foot = if self.panels.is_empty() { 0.0 } else { FOOT };
@@ -231,13 +174,13 @@ impl Section<'_> {
         let markers = || self.group.markers.iter().zip(MARKER_PENS);
         for (index, panel) in self.panels.iter().enumerate() {
             let below = top + panel.head();
-            let plot = Plot {
+            let plot = PlotArea {
                 area: Area::new([left, below], [WIDTH - MARGIN, below + panel.height]),
                 x: &self.scale.axis,
                 y: &panel.y,
             };
             plot.grid(canvas);
-            panel.draw(canvas, &plot, &self.scale, self.group);
+            (panel.draw)(canvas, &plot, &self.scale);
             plot.frame(canvas);
 
             let mut legend = Legend::default();
@@ -252,7 +195,7 @@ impl Section<'_> {
             panel.label(canvas, &plot, legend);
             if index + 1 == self.panels.len() {
                 plot.label_x(canvas, self.scale.title);
-            } else if panel.has_time_labels() {
+            } else if panel.has_time_labels {
                 plot.label_x(canvas, "");
             }
             top += panel.pitch();

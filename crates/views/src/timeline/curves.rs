@@ -29,6 +29,11 @@ impl Curve {
         Self::new(name, sweep(edges.into_iter()).collect())
     }
 
+    /// The highest value, or 0 if there is none.
+    pub fn peak(&self) -> f64 {
+        self.points.iter().map(|it| it.1).fold(0.0, f64::max)
+    }
+
     /// The points that show where a pixel is `width` long: a power of two.
     pub fn thinned(&self, width: u64) -> impl Iterator<Item = Point> {
         thin(self.points.iter().copied(), width, |point| *point)

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use tiny_skia::{PathBuilder, Transform};
 use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
-use super::palette::{Colour, FAINT, INK};
-use super::{Canvas, Point};
+use super::canvas::{Canvas, Position};
+use super::palette::{Colour, FAINT, TEXT};
 use scopestats_analysis::text::escape;
 
 static FACE: LazyLock<Face<'static>> =
@@ -30,8 +30,8 @@ pub struct Font {
 }
 
 impl Font {
-    pub const TITLE: Self = Self::new(17.0, INK);
-    pub const HEADING: Self = Self::new(13.0, INK);
+    pub const TITLE: Self = Self::new(17.0, TEXT);
+    pub const HEADING: Self = Self::new(13.0, TEXT);
     pub const LABEL: Self = Self::new(11.0, FAINT);
 
     pub const fn new(size: f32, colour: Colour) -> Self {
@@ -71,7 +71,7 @@ impl Font {
 
 impl Canvas {
     /// One line, whose middle is at the height of `at`.
-    pub fn text(&mut self, text: &str, at: Point, align: Align, font: Font) {
+    pub fn text(&mut self, text: &str, at: Position, align: Align, font: Font) {
         let x = match align {
             Align::Left => 0.0,
             Align::Centre => -font.width(text) / 2.0,
@@ -82,7 +82,7 @@ impl Canvas {
     }
 
     /// Reads upwards, with its centre at `at`.
-    pub fn upright_text(&mut self, text: &str, at: Point, font: Font) {
+    pub fn upright_text(&mut self, text: &str, at: Position, font: Font) {
         let (x, y) = (at[0] + MIDLINE * font.size, at[1] + font.width(text) / 2.0);
         self.write(
             text,
@@ -92,10 +92,10 @@ impl Canvas {
     }
 
     fn write(&mut self, text: &str, mut cursor: Transform, font: Font) {
-        let mut outline = Outline::default();
+        let mut outline = GlyphPath::default();
         for character in escape(text).chars() {
             let (glyph, advance) = font.glyph(character);
-            outline.placing = cursor.pre_scale(font.scale(), -font.scale());
+            outline.transform = cursor.pre_scale(font.scale(), -font.scale());
             FACE.outline_glyph(glyph, &mut outline);
             cursor = cursor.pre_translate(advance, 0.0);
         }
@@ -104,20 +104,20 @@ impl Canvas {
 }
 
 #[derive(Default)]
-struct Outline {
+struct GlyphPath {
     path: PathBuilder,
-    placing: Transform,
+    transform: Transform,
 }
 
-impl Outline {
+impl GlyphPath {
     fn place<const N: usize>(&self, points: [(f32, f32); N]) -> [tiny_skia::Point; N] {
         let mut points = points.map(Into::into);
-        self.placing.map_points(&mut points);
+        self.transform.map_points(&mut points);
         points
     }
 }
 
-impl OutlineBuilder for Outline {
+impl OutlineBuilder for GlyphPath {
     fn move_to(&mut self, x: f32, y: f32) {
         let [to] = self.place([(x, y)]);
         self.path.move_to(to.x, to.y);

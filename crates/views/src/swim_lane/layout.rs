@@ -1,81 +1,20 @@
 //! Which of a run's tracks a picture has room for, and how high each is.
 
-use super::charts::{self, Graph};
-use super::lanes::{self, Colours, Lanes};
-use super::legend::Legend;
-use super::{LABELS, LINE, Scale};
-use crate::picture::{Axis, Canvas, Plot};
+use super::charts;
+use super::lanes::{self, SiteColours};
+use super::panel::{HEAD, LABELS, Panel};
 use crate::timeline::{self, Group, Track};
 use scopestats_model::Catalog;
 
-/// Above each plot, for its heading.
-const HEAD: f32 = 34.0;
 /// The most that a run's lanes take of its room, and in all.
 const LANES_SHARE: f32 = 0.55;
 const LANES_HEIGHT: f32 = 1350.0;
 
-pub struct Panel<'a> {
-    pub title: String,
-    pub legend: Legend,
-    pub y: Axis,
-    pub height: f32,
-    pub body: Body<'a>,
-}
-
-pub enum Body<'a> {
-    Lanes(Lanes<'a>),
-    Graph(Graph<'a>),
-}
-
-impl Panel<'_> {
-    /// Lanes name their colours on lines of their own.
-    fn key(&self) -> &[Legend] {
-        match &self.body {
-            Body::Lanes(lanes) => &lanes.key,
-            Body::Graph(_) => &[],
-        }
-    }
-
-    pub fn head(&self) -> f32 {
-        HEAD + LINE * self.key().len() as f32
-    }
-
-    /// Lanes can be a long way from the axis at the bottom.
-    pub fn has_time_labels(&self) -> bool {
-        matches!(self.body, Body::Lanes(_))
-    }
-
-    pub fn pitch(&self) -> f32 {
-        self.head() + self.height + if self.has_time_labels() { LABELS } else { 0.0 }
-    }
-
-    pub fn margin(&self) -> f32 {
-        Plot::margin(&self.y)
-    }
-
-    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, scale: &Scale, group: &Group) {
-        match &self.body {
-            Body::Lanes(lanes) => lanes.draw(canvas, plot.area, scale),
-            Body::Graph(graph) => graph.draw(canvas, plot, scale, group),
-        }
-    }
-
-    /// `more` follows the panel's own legend.
-    pub fn label(&self, canvas: &mut Canvas, plot: &Plot, more: Legend) {
-        let mut above = Plot { ..*plot };
-        for line in self.key().iter().rev() {
-            line.draw(canvas, &above, "");
-            above.area.top -= LINE;
-        }
-        (self.legend.followed_by(more)).draw(canvas, &above, &self.title);
-    }
-}
-
 /// The panels that fit in `room`, from the top, and the number of tracks that are left out.
-pub fn of<'a>(
+pub fn panels<'a>(
     group: &'a Group,
     catalog: &'a Catalog,
-    colours: &'a Colours,
+    colours: &'a SiteColours,
     mut room: f32,
 ) -> (Vec<Panel<'a>>, usize) {
     let set = |track: &'a Track| match &track.plot {
@@ -95,10 +34,10 @@ pub fn of<'a>(
             set(&group.tracks[index]).is_none() && !is_unused(group, &group.tracks[index])
         })
         .collect();
-    let urgency: Vec<_> = (0..group.tracks.len())
-        .map(|it| urgency(group, it))
+    let priority: Vec<_> = (0..group.tracks.len())
+        .map(|it| priority(group, it))
         .collect();
-    curves.sort_by(|&one, &other| urgency[other].total_cmp(&urgency[one]));
+    curves.sort_by(|&one, &other| priority[other].total_cmp(&priority[one]));
     let kept = ((room / (HEAD + charts::HEIGHT)) as usize).min(curves.len());
     let spare = curves.drain(kept..).count();
     curves.sort_unstable();
@@ -113,15 +52,15 @@ fn is_unused(group: &Group, track: &Track) -> bool {
 }
 
 /// A note in place of the panels that would be empty.
-pub fn unused(group: &Group) -> Option<String> {
+pub fn unused_note(group: &Group) -> Option<String> {
     let tracks = group.tracks.iter().filter(|it| is_unused(group, it));
     let names: Vec<_> = tracks.map(|it| &it.name[..]).collect();
     (!names.is_empty()).then(|| format!("At 0 throughout: {}.", names.join(", ")))
 }
 
-/// What stays where room is short: a target, and then the fullest resources. The concurrency counts
-/// as half full.
-fn urgency(group: &Group, track: usize) -> f64 {
+/// Where room is short, a chart with a target stays first, and then the fullest resources. The
+/// concurrency counts as half full.
+fn priority(group: &Group, track: usize) -> f64 {
     match &group.tracks[track].plot {
         timeline::Plot::Chart(chart) if chart.limit.is_some() => f64::INFINITY,
         _ if group.concurrency == Some(track) => 0.5,

@@ -1,0 +1,8 @@
+// `crates/views/src/page/constants.rs` writes this module into each page.
+
+export const TIME_UNITS: string[];
+export const BYTE_UNITS: string[];
+/** Ticks lie at one of these times a power of ten. */
+export const ROUND_FACTORS: number[];
+/** A smaller slowdown counts as none. */
+export const NOTICEABLE_SLOWDOWN: number;
