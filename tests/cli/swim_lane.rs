@@ -10,11 +10,11 @@ use crate::aiperf::{export, request, with};
 use crate::support::*;
 
 /// The first two colours of bars, and the first one before a request's first token.
-const BARS: [u32; 2] = [0x74aee6, 0xf2b866];
-const PREFILL: u32 = 0xc7dff5;
-const CURVE: u32 = 0x3d7fc4;
-const RED: u32 = 0xd1242f;
-const RAMP: u32 = 0x8250df;
+const BARS: [u32; 2] = [0x8db7f2, 0xf5b971];
+const PREFILL: u32 = 0xd1e2fa;
+const CURVE: u32 = 0x2f6fde;
+const RED: u32 = 0xd02a2a;
+const RAMP: u32 = 0x9a4fd0;
 
 struct Picture(Pixmap);
 

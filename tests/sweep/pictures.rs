@@ -10,8 +10,8 @@ use crate::support::{Folder, assert_has};
 /// `a` rises by one in each frame, from `x + 10 * y`.
 pub const RAMP: &str = "dt = 1\ntime = 50\nparameters = { x = 0, y = 0 }\nplaces.a = 'x + 10 * y'
     transitions = [{ outputs = { a = 1 }, rate = 1e9 }]\nmetrics = { '</script>\"' = 'a' }";
-const ORANGE: [u8; 3] = [0xe8, 0x65, 0x0c];
-const BLUE: [u8; 3] = [0x3d, 0x7f, 0xc4];
+const ORANGE: [u8; 3] = [0xe0, 0x7b, 0x12];
+const BLUE: [u8; 3] = [0x2f, 0x6f, 0xde];
 
 struct Picture(Pixmap);
 

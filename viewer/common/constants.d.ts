@@ -4,5 +4,9 @@ export const TIME_UNITS: string[];
 export const BYTE_UNITS: string[];
 /** Ticks lie at one of these times a power of ten. */
 export const ROUND_FACTORS: number[];
+/** How many variables `--series-N`, `--heat-N` and `--slice-N` there are. */
+export const SERIES_COLOURS: number;
+export const HEAT_COLOURS: number;
+export const SLICE_COLOURS: number;
 /** A smaller slowdown counts as none. */
 export const NOTICEABLE_SLOWDOWN: number;

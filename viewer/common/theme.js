@@ -1,5 +1,7 @@
 // Light and dark. The colours are CSS variables, and canvases read them from the page's style.
 
+import { HEAT_COLOURS } from "#common/constants.js";
+
 /** Red in the lowest byte, as `ImageData` has it. @typedef {number} Colour */
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
@@ -61,8 +63,9 @@ export function mix(from, to, part) {
 
 /** The colour of a heatmap's cell. @param {number} level From 0 to 1. */
 export function heat(level) {
-  const stop = Math.min(2, Math.floor(level * 3));
-  return mix(colour(`heat-${stop}`), colour(`heat-${stop + 1}`), level * 3 - stop);
+  const place = level * (HEAT_COLOURS - 1);
+  const stop = Math.min(HEAT_COLOURS - 2, Math.floor(place));
+  return mix(colour(`heat-${stop}`), colour(`heat-${stop + 1}`), place - stop);
 }
 
 setTheme("");

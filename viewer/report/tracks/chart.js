@@ -1,5 +1,6 @@
 // Curves that share a scale.
 
+import { SERIES_COLOURS } from "#common/constants.js";
 import { element } from "#common/dom.js";
 import { quantity } from "#common/format.js";
 import { moment } from "#report/report.js";
@@ -12,7 +13,7 @@ import { legend } from "#report/tracks/track.js";
 /** @param {Chart} chart @param {Group} group @returns {Track} */
 export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) {
   const all = curves.map((curve) => ({ ...curve, unit }));
-  const paintOf = (/** @type {number} */ index) => `series-${index % 4}`;
+  const paintOf = (/** @type {number} */ index) => `series-${index % SERIES_COLOURS}`;
   const show = (value = 0) => quantity(value, unit);
   const line = limit ? { level: limit[1], text: `${limit[0]} ${show(limit[1])}` } : undefined;
   // The items are the first curve's points.

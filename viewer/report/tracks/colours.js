@@ -1,13 +1,12 @@
 // The ways to colour slices.
 
+import { SLICE_COLOURS } from "#common/constants.js";
 import { colour, heat } from "#common/theme.js";
 import { groups, labelOf, report, sites } from "#report/report.js";
 import { ENDINGS } from "#report/tracks/slices.js";
 
 /** @import { Column, Lanes } from "#report/types.js" */
 /** @typedef {(index: number) => number} Painter */
-
-const PALETTE_SIZE = 12;
 
 /** Sites with one name share a colour. @type {Map<string, number>} */
 const byLabel = new Map();
@@ -20,7 +19,7 @@ const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
 
 /** The name of the colour that a label's slices have. @param {string} label */
 export function paintOfLabel(label) {
-  return drawn.has(label) ? `slice-${(byLabel.get(label) ?? 0) % PALETTE_SIZE}` : "grid";
+  return drawn.has(label) ? `slice-${(byLabel.get(label) ?? 0) % SLICE_COLOURS}` : "grid";
 }
 
 const allLanes = groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes");
@@ -50,8 +49,8 @@ function largestOf(values) {
 
 /** @param {Lanes} lanes @param {string} mode @returns {Painter} */
 export function painterFor(lanes, mode) {
-  const palette = Array.from({ length: PALETTE_SIZE }, (_, index) => colour(`slice-${index}`));
-  const nth = (/** @type {number} */ number) => palette[number % PALETTE_SIZE];
+  const palette = Array.from({ length: SLICE_COLOURS }, (_, index) => colour(`slice-${index}`));
+  const nth = (/** @type {number} */ number) => palette[number % SLICE_COLOURS];
   if (mode === "duration") {
     return byMagnitude(
       lanes.longest,

@@ -18,7 +18,10 @@ pub struct Sources(pub Vec<(&'static str, String)>);
 impl Sources {
     /// The generated files, then those in `viewer/common/`, and then those in `viewer/<page>/`.
     pub fn of_page(page: &str) -> Self {
-        let mut files = vec![("common/constants.js", constants::module())];
+        let mut files = vec![
+            ("common/constants.js", constants::module()),
+            ("common/themes.css", constants::themes()),
+        ];
         for folder in ["common", page] {
             let inside = (FILES.iter()).filter(|(path, _)| path.split('/').next() == Some(folder));
             files.extend(inside.map(|&(path, text)| (path, text.to_owned())));

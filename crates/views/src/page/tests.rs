@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{PageData, Sources};
+use crate::picture::palette::ramp;
 use crate::picture::{Axis, Quantity};
 use scopestats_analysis::text::units::{amount, counted, duration, share};
 
@@ -77,7 +78,7 @@ fn sources_work_however_they_are_written() {
 
 /// These rules stand twice, because a page applies them to whatever is in view.
 #[test]
-fn scripts_write_numbers_and_choose_ticks_as_rust_does() {
+fn scripts_write_numbers_and_choose_ticks_and_shades_as_rust_does() {
     let mut cases = Vec::new();
     let mut case = |function: &str, arguments: Value, expected: Value| {
         cases.push(json!([function, arguments, expected]));
@@ -104,11 +105,15 @@ fn scripts_write_numbers_and_choose_ticks_as_rust_does() {
     }
     for fraction in (0..=420).map(|it| f64::from(it) / 400.0) {
         case("share", json!([fraction]), share(fraction).into());
+        let (level, shade) = (fraction.min(1.0), u32::from_le_bytes(ramp(fraction).0));
+        case("heat", json!([level]), shade.into());
     }
 
     let script = r##"
         import { data } from "#common/data.js";
-        import * as rules from "#common/format.js";
+        import * as format from "#common/format.js";
+        import { heat } from "#common/theme.js";
+        const rules = { ...format, heat };
         export const result = data.map(([name, values]) => rules[name](...values));
     "##;
     if let Some(found) = in_chromium(&[("test/result.js", script)], json!(cases)) {

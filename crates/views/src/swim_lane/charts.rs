@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::legend::Legend;
 use super::panel::Panel;
 use super::time_axis::TimeAxis;
-use crate::picture::palette::{BLUE, Colour, GREEN, ORANGE, RED, TEXT, ramp};
+use crate::picture::palette::{BACKGROUND, BLUE, Colour, GREEN, ORANGE, RED, TEXT, ramp};
 use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
 use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
@@ -15,7 +15,6 @@ use scopestats_model::{Catalog, Phase, present};
 
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;
-const UNDER_CURVE: Colour = Colour::hex(0xd9e8f6);
 const CURVE_PENS: [Pen; 2] = [Pen::solid(BLUE, 1.0), Pen::solid(ORANGE, 1.0)];
 const LIMIT: Pen = Pen::dashed(RED, 1.25);
 /// More readings than this would be a smear of dots.
@@ -66,6 +65,11 @@ pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Optio
             painter.track(track);
         }),
     })
+}
+
+/// The colour under a curve, and between two.
+fn fill_colour() -> Colour {
+    BLUE.mixed(BACKGROUND, 0.8)
 }
 
 fn up_to(top: f64, quantity: Quantity) -> Axis {
@@ -197,9 +201,10 @@ impl CurvePainter<'_> {
             .collect();
         let end = self.scale.x(self.plot.area, self.group.end);
         corners.extend(corners.last().map(|&[x, y]| [end.max(x), y]));
+        let (fill, bottom) = (fill_colour(), self.plot.area.bottom);
         let pairs = || corners.iter().zip(corners.iter().skip(1));
         for (&from, &[x, _]) in pairs().filter(|_| is_filled) {
-            (self.canvas).fill(Area::new(from, [x, self.plot.area.bottom]), UNDER_CURVE);
+            self.canvas.fill(Area::new(from, [x, bottom]), fill);
         }
         for (&from, &to) in pairs() {
             let bend = [to[0], from[1]];
@@ -245,7 +250,7 @@ impl CurvePainter<'_> {
             points.collect::<Vec<_>>()
         });
         let outline = curves[0].iter().chain(curves[1].iter().rev()).copied();
-        self.canvas.polygons(&[outline.collect()], UNDER_CURVE);
+        self.canvas.polygons(&[outline.collect()], fill_colour());
         for (points, pen) in curves.iter().zip(CURVE_PENS).rev() {
             self.canvas.line(points, pen);
             if points.len() < band.frames.count || points.len() == 1 {

@@ -9,7 +9,7 @@ use super::legend::Legend;
 use super::panel::{LINE, Panel};
 use super::time_axis::TimeAxis;
 use crate::picture::palette::{
-    BACKGROUND, BARS, Colour, FAINT, FRAME, GRID, ORANGE, PURPLE, RED, TEXT,
+    BACKGROUND, Colour, FAINT, FRAME, GRID, ORANGE, PURPLE, RED, TEXT, bar_colours,
 };
 use crate::picture::{Align, Area, Axis, Canvas, Font, Pen, Swatch, Tick};
 use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
@@ -27,7 +27,7 @@ const FEWEST_CHARACTERS: usize = 5;
 /// A key and a legend that take less share a line.
 const ONE_LINE: f32 = 640.0;
 const KEY_WIDTH: f32 = 980.0;
-const GAP: Colour = Colour([0xd1, 0x24, 0x2f, 0x48]);
+const GAP: Colour = RED.faded(0.28);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
 
 /// The sites that took the largest shares of their runs have a colour each, throughout a picture.
@@ -48,12 +48,12 @@ impl SiteColours {
         }
         let mut sites: Vec<_> = shares.keys().copied().collect();
         sites.sort_by(|one, other| shares[other].total_cmp(&shares[one]));
-        sites.truncate(BARS.len());
+        sites.truncate(bar_colours().len());
         Self(sites)
     }
 
     fn of_site(&self, site: SiteId) -> Option<Colour> {
-        Some(BARS[self.0.iter().position(|&it| it == site)?])
+        Some(bar_colours()[self.0.iter().position(|&it| it == site)?])
     }
 }
 
@@ -167,7 +167,12 @@ fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &SiteColours) -> Legend {
         .flat_map(|set| bars(set).map(|it| it.site))
         .collect();
     let mut key = Legend::default();
-    for (site, colour) in colours.0.iter().zip(BARS).filter(|it| sites.contains(it.0)) {
+    for (site, colour) in colours
+        .0
+        .iter()
+        .zip(bar_colours())
+        .filter(|it| sites.contains(it.0))
+    {
         key.add(Swatch::Block(colour), catalog.site(*site).label());
     }
     if sites.iter().any(|&site| colours.of_site(site).is_none()) {
@@ -185,8 +190,11 @@ fn marks(sets: &[&LaneSet]) -> Legend {
         .filter(|_| bars(set).any(|it| lead_of(set, it) > 0))
     {
         let name = &set.details[lead].name;
-        legend.add(Swatch::Block(paler(BARS[0])), format!("until {name}"));
-        legend.add(Swatch::Block(BARS[0]), "after it");
+        legend.add(
+            Swatch::Block(paler(bar_colours()[0])),
+            format!("until {name}"),
+        );
+        legend.add(Swatch::Block(bar_colours()[0]), "after it");
     }
     let are_joined = |pair: &[Slice]| strand_of(set, &pair[0]) == strand_of(set, &pair[1]);
     if let Some(strand) = set.strand
@@ -319,10 +327,10 @@ impl<'a> RowPainter<'a, '_> {
     }
 
     fn bars(&mut self, slices: &[Slice], strands: &mut Strands<'a>) {
-        let mut previous = None;
+        let (palette, mut previous) = (bar_colours(), None);
         for (slice, mut bar) in self.visible(slices) {
             let strand = strand_of(self.set, slice);
-            let fresh = BARS[strands.len() % BARS.len()];
+            let fresh = palette[strands.len() % palette.len()];
             let colour = match strand {
                 Some(strand) => *strands.entry(strand).or_insert(fresh),
                 None => self.lanes.colours.of_site(slice.site).unwrap_or(FRAME),

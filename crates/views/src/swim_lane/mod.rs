@@ -11,7 +11,7 @@ use self::lanes::SiteColours;
 use self::legend::Legend;
 use self::panel::{LINE, Panel};
 use self::time_axis::{TimeAxis, WIDTH};
-use crate::picture::palette::{Colour, FAINT, GREEN, ORANGE, PURPLE, RED, TEXT};
+use crate::picture::palette::{Colour, FAINT, GOOD, PURPLE, RED, TEXT, WARNING};
 use crate::picture::{Align, Area, Canvas, Font, Pen, PlotArea, Swatch};
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
@@ -101,8 +101,8 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
 fn colour_of(tone: Tone) -> Colour {
     match tone {
         Tone::Bad => RED,
-        Tone::Warning => ORANGE,
-        Tone::Good => GREEN,
+        Tone::Warning => WARNING,
+        Tone::Good => GOOD,
         Tone::Plain | Tone::Strong | Tone::Faint => FAINT,
     }
 }
