@@ -85,7 +85,7 @@ export function reveal(item) {
 }
 
 /** Centres the view on a moment of a run. @param {{run?: number, time: number, around?: number}} moment */
-export function goTo({ run = 0, time, around = (WHOLE.to - WHOLE.from) / 100 }) {
+function goTo({ run = 0, time, around = (WHOLE.to - WHOLE.from) / 100 }) {
   const middle = groups[run].offset + time;
   show(middle - around, middle + around);
 }

@@ -17,7 +17,7 @@ import { Box } from "#report/tracks/track.js";
 const LEAST_WITH_CAPTION = 50;
 
 /** The view, as the ruler has it. @param {number} width */
-export function axisBox(width) {
+function axisBox(width) {
   return new Box(state.view.from, state.view.to, width, 0, RULER_HEIGHT);
 }
 

@@ -3,7 +3,7 @@
 pub mod capacity;
 pub mod export;
 mod page;
-pub mod picture;
+mod picture;
 pub mod report;
 pub mod sweep;
 pub mod swim_lane;

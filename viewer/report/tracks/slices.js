@@ -100,7 +100,7 @@ export function coverage(lanes, rows, box) {
 }
 
 /** Empty where the slice has none. @param {Detail} detail @param {number} index */
-export function detailAt({ numbers, unit, texts, ids }, index) {
+function detailAt({ numbers, unit, texts, ids }, index) {
   if (ids) return idAt(ids, index);
   const number = numbers?.[index] ?? Number.NaN;
   return texts?.[number] ?? (Number.isNaN(number) ? "" : quantity(number, unit));

@@ -9,14 +9,6 @@ use tiny_skia::{
 use super::palette::{BACKGROUND, Colour};
 
 const PIXELS_PER_POINT: f32 = 2.0;
-const TO_PIXELS: Transform = Transform {
-    sx: PIXELS_PER_POINT,
-    sy: PIXELS_PER_POINT,
-    kx: 0.0,
-    ky: 0.0,
-    tx: 0.0,
-    ty: 0.0,
-};
 
 pub type Position = [f32; 2];
 
@@ -55,12 +47,7 @@ impl Area {
     }
 
     pub(super) fn sides(self) -> [Self; 4] {
-        let Self {
-            left,
-            top,
-            right,
-            bottom,
-        } = self;
+        let (left, top, right, bottom) = (self.left, self.top, self.right, self.bottom);
         let corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
         [0, 1, 2, 3].map(|side| Self::new(corners[side], corners[(side + 1) % 4]))
     }
@@ -137,7 +124,7 @@ impl Canvas {
 
     pub(super) fn fill_path(&mut self, path: PathBuilder, colour: Colour) {
         if let Some(path) = path.finish() {
-            (self.0).fill_path(&path, &paint(colour), FillRule::Winding, TO_PIXELS, None);
+            (self.0).fill_path(&path, &paint(colour), FillRule::Winding, to_pixels(), None);
         }
     }
 
@@ -151,13 +138,17 @@ impl Canvas {
             ..Stroke::default()
         };
         if let Some(path) = path.finish() {
-            (self.0).stroke_path(&path, &paint(pen.colour), &stroke, TO_PIXELS, None);
+            (self.0).stroke_path(&path, &paint(pen.colour), &stroke, to_pixels(), None);
         }
     }
 
     pub fn write_png(&self, out: &mut dyn io::Write) -> io::Result<()> {
         out.write_all(&self.0.encode_png().map_err(io::Error::other)?)
     }
+}
+
+fn to_pixels() -> Transform {
+    Transform::from_scale(PIXELS_PER_POINT, PIXELS_PER_POINT)
 }
 
 fn trace(path: &mut PathBuilder, points: &[Position]) {

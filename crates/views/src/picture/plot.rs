@@ -96,9 +96,10 @@ impl PlotArea<'_> {
     }
 
     /// In the 24 points above: `title` on the left, cut to fit, and `legend` on the right.
-    pub fn heading(&self, canvas: &mut Canvas, title: &str, legend: &[(Swatch, &str)]) {
+    pub fn heading(&self, canvas: &mut Canvas, title: &str, legend: &[(Swatch, impl AsRef<str>)]) {
         let (mut right, y) = (self.area.right, self.area.top - HEADING_RISE);
-        for &(swatch, name) in legend.iter().rev() {
+        for (swatch, name) in legend.iter().rev() {
+            let (swatch, name) = (*swatch, name.as_ref());
             canvas.text(name, [right, y], Align::Right, Font::LABEL);
             right -= Font::LABEL.width(name) + 5.0;
             let left = right - swatch.width();

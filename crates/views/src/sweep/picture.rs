@@ -151,5 +151,5 @@ fn draw_surface(canvas: &mut Canvas, mut area: Area, contours: &Contours) {
     key.frame(canvas);
     plot.frame(canvas);
     plot.label_x(canvas, &contours.x.name);
-    plot.heading(canvas, &contours.title, &[]);
+    plot.heading(canvas, &contours.title, &[] as &[(_, &str)]);
 }

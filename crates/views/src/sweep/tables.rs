@@ -10,7 +10,7 @@ use scopestats_compute::{Frame, Outcome};
 
 /// Tables show the first and last frame or cell, and this many steps between them.
 const STEPS: usize = 10;
-const QUANTILES: [(&str, f64); 7] = [
+const QUANTILES: [(&str, f64); 8] = [
     ("min", 0.0),
     ("p5", 0.05),
     ("p25", 0.25),
@@ -18,6 +18,7 @@ const QUANTILES: [(&str, f64); 7] = [
     ("p75", 0.75),
     ("p95", 0.95),
     ("p99", 0.99),
+    ("max", 1.0),
 ];
 
 /// `units` is `None` for a model.
@@ -32,22 +33,16 @@ pub fn write_sweep(
     }
     for (metric, series) in outcome.series.iter().enumerate() {
         style.heading(out, &series.name)?;
-        write_frames(
-            out,
-            &outcome.frames(metric).collect::<Vec<_>>(),
-            units,
-            style,
-        )?;
+        let frames: Vec<_> = outcome.frames(metric).collect();
+        write_frames(out, &frames, units, style)?;
     }
     (outcome.surface.as_ref()).map_or(Ok(()), |surface| write_surface(out, surface, style))
 }
 
 /// Evenly spaced indices below `length`.
 fn spread(length: usize, steps: usize) -> Vec<usize> {
-    let mut indices: Vec<_> = (0..=steps).map(|step| step * length / steps).collect();
-    indices
-        .iter_mut()
-        .for_each(|it| *it = (*it).min(length.saturating_sub(1)));
+    let index = |step| (step * length / steps).min(length.saturating_sub(1));
+    let mut indices: Vec<_> = (0..=steps).map(index).collect();
     indices.dedup();
     indices.truncate(length);
     indices
@@ -74,7 +69,7 @@ fn write_frames(
         .number("time", time)
         .number("samples", |frame| Some(count(frame.histogram.count())))
         .number("mean", |frame| Some(value(frame.mean())));
-    for (title, fraction) in QUANTILES.into_iter().chain([("max", 1.0)]) {
+    for (title, fraction) in QUANTILES {
         table = table.number(title, |frame| Some(value(frame.quantile(fraction))));
     }
     table.write(out, style)?;
@@ -94,17 +89,10 @@ fn write_frames(
 }
 
 fn write_surface(out: &mut dyn Write, surface: &Surface, style: Style) -> io::Result<()> {
-    let Surface {
-        metric,
-        x,
-        y,
-        means,
-    } = surface;
-    let (across, down) = (&x.parameter, &y.parameter);
-    style.heading(
-        out,
-        &format!("The final mean of {metric}, with {across} across"),
-    )?;
+    let (x, y, means) = (&surface.x, &surface.y, &surface.means);
+    let (metric, across, down) = (&surface.metric, &x.parameter, &y.parameter);
+    let heading = format!("The final mean of {metric}, with {across} across");
+    style.heading(out, &heading)?;
     let shown = spread(means.len(), 8);
     let mut table = Table::of(&shown).number(down, |&row| Some(number(y.values[row])));
     for &column in &shown {

@@ -20,12 +20,12 @@ impl Legend {
         lines((3..=self.0.len()).rfind(fits).unwrap_or(3)).collect()
     }
 
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(_, name)| name.as_str())
+    }
+
     pub fn width(&self) -> f32 {
-        let each = self
-            .0
-            .iter()
-            .map(|(_, name)| SWATCH + Font::LABEL.width(name));
-        each.sum()
+        self.names().map(|it| SWATCH + Font::LABEL.width(it)).sum()
     }
 
     pub fn followed_by(&self, other: Self) -> Self {
@@ -35,7 +35,7 @@ impl Legend {
     /// Draws on the line above `plot`, after `title`. The longest names are cut until all fit.
     pub fn draw(&self, canvas: &mut Canvas, plot: &PlotArea, title: &str) {
         let font = Font::LABEL;
-        let mut widths: Vec<_> = self.0.iter().map(|(_, name)| font.width(name)).collect();
+        let mut widths: Vec<_> = self.names().map(|name| font.width(name)).collect();
         widths.sort_by(f32::total_cmp);
         let for_title = Font::HEADING
             .width(title)
@@ -50,16 +50,8 @@ impl Legend {
             }
             left -= width;
         }
-        let names: Vec<_> = self
-            .0
-            .iter()
-            .map(|(_, name)| font.fit(name, room))
-            .collect();
-        let entries = self
-            .0
-            .iter()
-            .zip(&names)
-            .map(|(it, name)| (it.0, &name[..]));
-        plot.heading(canvas, title, &entries.collect::<Vec<_>>());
+        let fitted = |(swatch, name): &(Swatch, String)| (*swatch, font.fit(name, room));
+        let entries: Vec<_> = self.0.iter().map(fitted).collect();
+        plot.heading(canvas, title, &entries);
     }
 }

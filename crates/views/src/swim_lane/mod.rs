@@ -41,14 +41,9 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
     let (shown, hidden) = (timeline.groups).split_at(timeline.groups.len().min(MAX_RUNS));
     let mut left_out = Vec::new();
     let (tone, verdict) = verdict(status);
-    let font = Font {
-        colour: colour_of(tone),
-        ..Font::TITLE
-    };
-    let mut head = vec![TextLine::new(
-        font,
-        format!("Health: {verdict} ({})", facts(status)),
-    )];
+    let health = format!("Health: {verdict} ({})", facts(status));
+    let font = Font::new(Font::TITLE.size, colour_of(tone));
+    let mut head = vec![TextLine::new(font, health)];
     if !hidden.is_empty() {
         let runs = counted(hidden.len() as u64, "more run");
         left_out.push(format!("no room for {runs}; --html has them"));
