@@ -1,6 +1,6 @@
 //! The names of a panel's colours and marks.
 
-use crate::picture::{Canvas, Font, Plot, Swatch};
+use crate::picture::{Canvas, Font, PlotArea, Swatch};
 
 /// What a swatch and the gaps around it take.
 const SWATCH: f32 = 39.0;
@@ -13,29 +13,29 @@ impl Legend {
         self.0.push((swatch, name.into()));
     }
 
-    /// On as few lines as keep each within `room`, but with no fewer than three names on one.
+    /// Splits the legend into as few lines as fit in `room`, with at least three names on each.
     pub fn wrapped(self, room: f32) -> Vec<Self> {
         let lines = |count: usize| self.0.chunks(count).map(|it| Self(it.to_vec()));
         let fits = |&count: &usize| lines(count).all(|line| line.width() <= room);
         lines((3..=self.0.len()).rfind(fits).unwrap_or(3)).collect()
     }
 
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(_, name)| name.as_str())
+    }
+
     pub fn width(&self) -> f32 {
-        let each = self
-            .0
-            .iter()
-            .map(|(_, name)| SWATCH + Font::LABEL.width(name));
-        each.sum()
+        self.names().map(|it| SWATCH + Font::LABEL.width(it)).sum()
     }
 
     pub fn followed_by(&self, other: Self) -> Self {
         Self(self.0.iter().cloned().chain(other.0).collect())
     }
 
-    /// On the line above `plot`, after `title`. The longest names are cut until all fit.
-    pub fn draw(&self, canvas: &mut Canvas, plot: &Plot, title: &str) {
+    /// Draws on the line above `plot`, after `title`. The longest names are cut until all fit.
+    pub fn draw(&self, canvas: &mut Canvas, plot: &PlotArea, title: &str) {
         let font = Font::LABEL;
-        let mut widths: Vec<_> = self.0.iter().map(|(_, name)| font.width(name)).collect();
+        let mut widths: Vec<_> = self.names().map(|name| font.width(name)).collect();
         widths.sort_by(f32::total_cmp);
         let for_title = Font::HEADING
             .width(title)
@@ -50,16 +50,8 @@ impl Legend {
             }
             left -= width;
         }
-        let names: Vec<_> = self
-            .0
-            .iter()
-            .map(|(_, name)| font.fit(name, room))
-            .collect();
-        let entries = self
-            .0
-            .iter()
-            .zip(&names)
-            .map(|(it, name)| (it.0, &name[..]));
-        plot.heading(canvas, title, &entries.collect::<Vec<_>>());
+        let fitted = |(swatch, name): &(Swatch, String)| (*swatch, font.fit(name, room));
+        let entries: Vec<_> = self.0.iter().map(fitted).collect();
+        plot.heading(canvas, title, &entries);
     }
 }
