@@ -31,9 +31,9 @@ pub struct Reading {
     is_export: bool,
 }
 
-impl reader::Sink for Reading {
+impl reader::Visitor for Reading {
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        let (catalog, sample, extra) = (entry.catalog, entry.sample, entry.extra);
+        let (catalog, sample, rare_keys) = (entry.catalog, entry.sample, entry.rare_keys);
         let values = Vec::from_iter(sample.slots.iter().filter_map(|slot| {
             Some((
                 &catalog.resource(slot.resource).name,
@@ -46,7 +46,7 @@ impl reader::Sink for Reading {
             ..*entry.record
         };
         self.records
-            .push(format!("{site:?} {record:?} {values:?} {extra:?}"));
+            .push(format!("{site:?} {record:?} {values:?} {rare_keys:?}"));
         Ok(())
     }
 
