@@ -32,19 +32,19 @@ const MAX_STEPS: usize = 16 << 20;
 
 type Map<K, V> = IndexMap<K, V, foldhash::fast::FixedState>;
 
-/// One run's tracks.
+/// One run's logs.
 pub struct Recording {
     pub run: Run,
     pub duration_ns: Option<u64>,
-    /// If not, it may have used rings that it has no track of.
+    /// If not, it may have used rings that it has no log of.
     pub is_whole: bool,
     /// By resource, then by ring.
     pub logs: Vec<RingLog>,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     spans: TaskSpans,
-    /// The records on rings that have no track, because no record has their values.
-    untracked: Map<Key, Unsampled>,
+    /// The records on rings that have no log, because no record has their values.
+    unlogged: Map<Key, Unsampled>,
     has_task_records: bool,
 }
 
@@ -102,7 +102,7 @@ impl Allocations {
     pub fn unseen_rings<'a>(&self, catalog: &'a Catalog) -> Vec<(&'a str, u32)> {
         let mut rings = Vec::new();
         for recording in &self.recordings {
-            for (&(resource, ring), records) in &recording.untracked {
+            for (&(resource, ring), records) in &recording.unlogged {
                 let name = &*catalog.resource(resource).name;
                 let capacities = (recording.run.meta.iter()).flat_map(|it| it.capacities(name));
                 // A resource that has capacities exists only on the rings that have one.
@@ -137,12 +137,12 @@ impl Allocations {
                 (Kind::Ring, Some(sample)) if is_chosen_ring => {
                     (reading.first_seen.entry(key)).or_insert_with(|| (record.tid, slot.clone()));
                     let has_gap = thread.has_gap;
-                    let track = thread.track(slot, record.ring, sample.0);
-                    track.observe(sample);
+                    let log = thread.log(slot, record.ring, sample.0);
+                    log.observe(sample);
                     if !has_gap {
-                        let before = track.steps.len();
-                        track.follow(record, level, sample, reading.is_every_task_recorded);
-                        self.steps += track.steps.len() - before;
+                        let before = log.steps.len();
+                        log.follow(record, level, sample, reading.is_every_task_recorded);
+                        self.steps += log.steps.len() - before;
                     }
                 }
                 (Kind::Ring, None) if !thread.has_gap => {
@@ -155,15 +155,15 @@ impl Allocations {
             }
         }
         if reading.pairing.thread(record.tid).stack.path().is_empty() {
-            // A lone thread's tracks stay whole, which spares it the work at each scope.
+            // A lone thread's logs stay whole, which spares it the work at each scope.
             thread.shrink(
                 |key| reading.first_seen[&key].0 != record.tid,
-                |key, track| {
+                |key, log| {
                     reading
                         .movers
                         .entry(key)
                         .or_default()
-                        .admit(record.tid, track)
+                        .admit(record.tid, log)
                 },
             );
         }
@@ -201,7 +201,7 @@ impl Reading {
         }
     }
 
-    /// One track for each ring, by key, with the thread that it follows.
+    /// One log for each ring, by key, with the thread that it follows.
     fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, RingLog)> {
         let mut by_ring = Map::<_, Vec<_>>::default();
         for (id, thread) in std::mem::take(&mut self.threads) {
@@ -214,24 +214,24 @@ impl Reading {
             let chosen = views.iter().position(|it| allocates(&it.1)).unwrap_or(0);
             views.swap(0, chosen);
             let slot = &self.first_seen[&key].1;
-            let mut tracks = views.into_iter().filter_map(|(id, view)| match view {
+            let mut logs = views.into_iter().filter_map(|(id, view)| match view {
                 View::Unsampled(_) => None,
                 View::Idle(idle) => Some((id, RingLog::resumed(slot, key.1, &idle))),
-                View::Followed(track) => Some((id, *track)),
+                View::Followed(log) => Some((id, *log)),
             });
-            let (id, mut track) = tracks.next()?;
-            track.finish(tracks.map(|it| it.1), has_task_records);
+            let (id, mut log) = logs.next()?;
+            log.finish(logs.map(|it| it.1), has_task_records);
             if let Some(observed) = self.movers.get(&key).and_then(|it| it.observed_by_rest) {
-                track.observed = track.observed.max(observed);
-                track.caveats.insert(0, Caveat::Threads);
+                log.observed = log.observed.max(observed);
+                log.caveats.insert(0, Caveat::Threads);
             }
-            Some((id, track))
+            Some((id, log))
         };
         by_ring.into_iter().filter_map(join).collect()
     }
 
-    /// What holds for all of the run's tracks.
-    fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
+    /// What holds for all of the run's logs.
+    fn caveat(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
         let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
@@ -291,32 +291,32 @@ impl Visitor for Allocations {
         let mut job = Job::default();
         job.add(run.clone(), reading.totals());
         let status = &Status::of(&job, catalog).runs[0];
-        let doubt = reading.doubt(&run, status);
+        let caveat = reading.caveat(&run, status);
 
         reading.levels.sort_keys();
         let has_task_records = reading.has_tasks && reading.is_every_task_recorded;
-        let mut tracks = Vec::new();
-        for (thread, mut track) in reading.join_threads(has_task_records) {
+        let mut logs = Vec::new();
+        for (thread, mut log) in reading.join_threads(has_task_records) {
             // A scope that `longjmp` skipped is never ended.
-            track.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
-            let resource = track.resource;
-            let sites: HashSet<_> = track.steps.iter().map(|step| step.site).collect();
-            let has_every_task = has_task_records && !track.lacks_tasks;
+            log.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
+            let resource = log.resource;
+            let sites: HashSet<_> = log.steps.iter().map(|step| step.site).collect();
+            let has_every_task = has_task_records && !log.lacks_tasks;
             let allocates = |records: Unsampled| {
                 records.may_allocate(Some(thread), has_every_task, |site| sites.contains(&site))
             };
-            if (reading.unsampled.swap_remove(&(resource, track.ring))).is_some_and(allocates) {
-                track.caveats.insert(0, Caveat::Threads);
+            if (reading.unsampled.swap_remove(&(resource, log.ring))).is_some_and(allocates) {
+                log.caveats.insert(0, Caveat::Threads);
             }
             (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
-            track.caveats.splice(..0, doubt);
-            tracks.push(track);
+            log.caveats.splice(..0, caveat);
+            logs.push(log);
         }
         self.recordings.push(Recording {
             duration_ns: status.duration_ns,
-            is_whole: doubt.is_none(),
-            logs: tracks,
-            untracked: reading.unsampled,
+            is_whole: caveat.is_none(),
+            logs,
+            unlogged: reading.unsampled,
             has_task_records,
             levels: reading.levels.into_iter().collect(),
             spans: reading.spans,

@@ -1,5 +1,5 @@
 //! What one thread has shown of each ring. A run may have millions of threads that allocate nothing,
-//! so those keep no whole track.
+//! so those keep no whole log.
 
 use foldhash::HashSet;
 
@@ -10,8 +10,8 @@ use scopestats_model::{Phase, Record, ResourceId, Slot};
 /// A resource and a ring.
 pub(super) type Key = (ResourceId, u32);
 
-/// How many threads, besides a ring's first, may keep a whole track of it between their scopes.
-const MAX_WHOLE_TRACKS: usize = 1024;
+/// How many threads, besides a ring's first, may keep a whole log of it between their scopes.
+const MAX_WHOLE_LOGS: usize = 1024;
 
 /// The further threads that have seen one ring move.
 #[derive(Default)]
@@ -22,12 +22,12 @@ pub(super) struct Movers {
 }
 
 impl Movers {
-    /// Whether the thread may keep its track.
-    pub fn admit(&mut self, tid: u64, track: &RingLog) -> bool {
-        if self.followed.len() < MAX_WHOLE_TRACKS {
+    /// Whether the thread may keep its log.
+    pub fn admit(&mut self, tid: u64, log: &RingLog) -> bool {
+        if self.followed.len() < MAX_WHOLE_LOGS {
             self.followed.insert(tid);
         } else if !self.followed.contains(&tid) {
-            self.observed_by_rest = self.observed_by_rest.max(Some(track.observed));
+            self.observed_by_rest = self.observed_by_rest.max(Some(log.observed));
             return false;
         }
         true
@@ -59,19 +59,19 @@ impl Thread {
         &mut self.views[index].1
     }
 
-    /// The track for a record that has values. `tail` is that record's.
-    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut RingLog {
+    /// The log for a record that has values. `tail` is that record's.
+    pub fn log(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut RingLog {
         let view = self.view((slot.resource, ring));
         let new = match view {
             View::Unsampled(skipped) => Some(RingLog::new(slot, ring, tail, *skipped)),
             View::Idle(idle) => Some(RingLog::resumed(slot, ring, idle)),
             View::Followed(_) => None,
         };
-        if let Some(track) = new {
-            *view = View::Followed(Box::new(track));
+        if let Some(log) = new {
+            *view = View::Followed(Box::new(log));
         }
         match view {
-            View::Followed(track) => track,
+            View::Followed(log) => log,
             _ => unreachable!("it was just made one"),
         }
     }
@@ -82,22 +82,22 @@ impl Thread {
         match self.view(key) {
             View::Unsampled(skipped) => skipped.add(phase),
             View::Idle(idle) => idle.skipped.add(phase),
-            View::Followed(track) => track.skip(record, level),
+            View::Followed(log) => log.skip(record, level),
         }
         if phase != Phase::Task {
             return;
         }
         for (other, view) in &mut self.views {
             match view {
-                View::Followed(track) if other.0 == key.0 && *other != key => {
-                    track.skip_task_of_other_ring();
+                View::Followed(log) if other.0 == key.0 && *other != key => {
+                    log.skip_task_of_other_ring();
                 }
                 _ => {}
             }
         }
     }
 
-    /// Saves memory on each track that `may_shrink`. One that has seen no movement is made small,
+    /// Saves memory on each log that `may_shrink`. One that has seen no movement is made small,
     /// and any other is dropped unless it is `to_keep`.
     pub fn shrink(
         &mut self,
@@ -105,12 +105,12 @@ impl Thread {
         mut to_keep: impl FnMut(Key, &RingLog) -> bool,
     ) {
         self.views.retain_mut(|(key, view)| {
-            if let View::Followed(track) = view
+            if let View::Followed(log) = view
                 && may_shrink(*key)
             {
-                match track.to_idle() {
+                match log.to_idle() {
                     Some(idle) => *view = View::Idle(Box::new(idle)),
-                    None => return to_keep(*key, track),
+                    None => return to_keep(*key, log),
                 }
             }
             true
