@@ -41,7 +41,7 @@ pub fn write_sweep(
 
 /// Evenly spaced indices below `length`.
 fn spread(length: usize, steps: usize) -> Vec<usize> {
-    let index = |step| (step * length / steps).min(length.saturating_sub(1));
+    let index = |step: usize| (step * length / steps).min(length.saturating_sub(1));
     let mut indices: Vec<_> = (0..=steps).map(index).collect();
     indices.dedup();
     indices.truncate(length);
