@@ -3,7 +3,7 @@
 
 use foldhash::HashSet;
 
-use super::track::{Idle, Track};
+use super::log::{Idle, RingLog};
 use super::unsampled::Skipped;
 use scopestats_model::{Phase, Record, ResourceId, Slot};
 
@@ -23,7 +23,7 @@ pub(super) struct Movers {
 
 impl Movers {
     /// Whether the thread may keep its track.
-    pub fn admit(&mut self, tid: u64, track: &Track) -> bool {
+    pub fn admit(&mut self, tid: u64, track: &RingLog) -> bool {
         if self.followed.len() < MAX_WHOLE_TRACKS {
             self.followed.insert(tid);
         } else if !self.followed.contains(&tid) {
@@ -38,12 +38,11 @@ pub(super) enum View {
     /// None of its records has had the ring's values.
     Unsampled(Skipped),
     Idle(Box<Idle>),
-    Followed(Box<Track>),
+    Followed(Box<RingLog>),
 }
 
 #[derive(Default)]
 pub(super) struct Thread {
-    pub open_scopes: u32,
     /// It has lost records, so its later ones are not followed.
     pub has_gap: bool,
     /// By key.
@@ -61,11 +60,11 @@ impl Thread {
     }
 
     /// The track for a record that has values. `tail` is that record's.
-    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut Track {
+    pub fn track(&mut self, slot: &Slot, ring: u32, tail: u64) -> &mut RingLog {
         let view = self.view((slot.resource, ring));
         let new = match view {
-            View::Unsampled(skipped) => Some(Track::new(slot, ring, tail, *skipped)),
-            View::Idle(idle) => Some(Track::resumed(slot, ring, idle)),
+            View::Unsampled(skipped) => Some(RingLog::new(slot, ring, tail, *skipped)),
+            View::Idle(idle) => Some(RingLog::resumed(slot, ring, idle)),
             View::Followed(_) => None,
         };
         if let Some(track) = new {
@@ -77,9 +76,9 @@ impl Thread {
         }
     }
 
-    /// Takes a record that has no values.
-    pub fn skip(&mut self, key: Key, record: &Record) {
-        let (phase, level) = (record.phase, self.open_scopes);
+    /// Takes a record that has no values. `level` is that of its scope.
+    pub fn skip(&mut self, key: Key, record: &Record, level: u32) {
+        let phase = record.phase;
         match self.view(key) {
             View::Unsampled(skipped) => skipped.add(phase),
             View::Idle(idle) => idle.skipped.add(phase),
@@ -98,12 +97,12 @@ impl Thread {
         }
     }
 
-    /// Of the tracks that `may_shrink`, shrinks those that have seen no movement, and drops the others
-    /// unless they are `to_keep`.
+    /// Saves memory on each track that `may_shrink`. One that has seen no movement is made small,
+    /// and any other is dropped unless it is `to_keep`.
     pub fn shrink(
         &mut self,
         may_shrink: impl Fn(Key) -> bool,
-        mut to_keep: impl FnMut(Key, &Track) -> bool,
+        mut to_keep: impl FnMut(Key, &RingLog) -> bool,
     ) {
         self.views.retain_mut(|(key, view)| {
             if let View::Followed(track) = view

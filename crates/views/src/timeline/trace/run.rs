@@ -6,12 +6,12 @@ use std::io;
 use super::activity::Activity;
 use super::gauges::Gauges;
 use super::spans::Spans;
-use super::threads::ThreadLanes;
+use super::threads::ThreadTracks;
 use super::{Budgets, Window};
 use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
 use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
-use scopestats_analysis::Op;
+use scopestats_analysis::{Event, Op};
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 
@@ -29,7 +29,7 @@ pub struct RunBuilder {
     /// The earliest and the latest time of a record that is drawn.
     extent: Option<(u64, u64)>,
     now: u64,
-    threads: ThreadLanes,
+    threads: ThreadTracks,
     spans: Spans,
     gauges: Gauges,
     counters: BTreeMap<String, Curve>,
@@ -38,7 +38,7 @@ pub struct RunBuilder {
 impl RunBuilder {
     pub fn new(window: Window, budgets: Budgets) -> Self {
         Self {
-            threads: ThreadLanes::new(window.clone()),
+            threads: ThreadTracks::new(window.clone()),
             spans: Spans::new(window.clone()),
             gauges: Gauges::new(window.clone()),
             window,
@@ -80,13 +80,14 @@ impl RunBuilder {
             return Ok(());
         }
         let record = &self.timed(entry.record);
-        if let Some(name) = entry.extra.and_then(|extra| extra.thread.as_ref()) {
+        if let Some(name) = entry.thread_name() {
             self.threads.name(record.tid, name);
         }
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => {
-                let step = self.threads.step(record)?;
-                self.gauges.read(record, entry.sample, step);
+                let read_values =
+                    |event: Event<'_, _>| self.gauges.read(record, entry.sample, event);
+                self.threads.record(record, read_values)?;
             }
             Phase::SpanBegin | Phase::SpanEnd => {
                 self.threads.close_gap(record);
@@ -95,7 +96,7 @@ impl RunBuilder {
             Phase::Dropped if record.tid != 0 => self.threads.open_gap(record),
             Phase::Counter => {
                 let name = entry.catalog.site(record.site).label();
-                let name = match Op::named(entry.extra.and_then(|extra| extra.op.as_deref())) {
+                let name = match Op::named(entry.op()) {
                     Op::Sum => format!("Sum of {name}"),
                     Op::Max => format!("Max of {name}"),
                 };
@@ -129,9 +130,9 @@ impl RunBuilder {
 
     fn keep_to_budgets(&mut self) {
         let mut budgets = self.budgets;
-        let slices = self.threads.size() + self.spans.loose.size();
+        let slices = self.threads.size() + self.spans.unpacked.size();
         budgets.slices.enforce(slices, |width| {
-            self.threads.merge(width) + self.spans.loose.merge(width)
+            self.threads.merge(width) + self.spans.unpacked.merge(width)
         });
         if let Some(target) = budgets.points.target_for(self.point_count()) {
             let mut forecast = Forecast::new();
@@ -169,7 +170,7 @@ impl RunBuilder {
             group.notes.push(format!("The run has no records{within}."));
             return Ok(group);
         };
-        // Or a scope that the last record begins, where a dead run stopped, would have no width.
+        // A dead run may stop on a begin, and without one more step that scope would have no width.
         let is_cut_off = group.untimed && self.threads.has_open_scopes();
         let last = last + if is_cut_off { RECORD_STEP } else { 0 };
         let (threads, scopes) = self.threads.finish(last, slices.width)?;
