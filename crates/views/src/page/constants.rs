@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::picture::ROUND_FACTORS;
 use crate::picture::palette::{HEAT, NAMED, SERIES, SLICES};
 use scopestats_analysis::text::units::{BYTE_UNITS, TIME_UNITS};
-use scopestats_capacity::FELT;
+use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 
 /// `viewer/common/constants.d.ts` gives the types of what it exports.
 pub fn module() -> String {
@@ -16,7 +16,7 @@ pub fn module() -> String {
         ("SERIES_COLOURS", json!(SERIES.len())),
         ("HEAT_COLOURS", json!(HEAT.len())),
         ("SLICE_COLOURS", json!(SLICES.len())),
-        ("NOTICEABLE_SLOWDOWN", json!(FELT)),
+        ("NOTICEABLE_SLOWDOWN", json!(NOTICEABLE_SLOWDOWN)),
     ];
     let lines = constants.map(|(name, value)| format!("export const {name} = {value};\n"));
     lines.concat()
