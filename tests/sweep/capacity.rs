@@ -371,7 +371,9 @@ fn shared_rings_drops_and_levels_are_never_called_safe() {
     let trace = two_workers(4, 10);
     let on_another_thread = r#"{"site":"b.c:1","phase":"task","task_id":9,"ring":0,"tid":7,"slots_start":0,"slots_end":5}"#;
     let gap = r#"{"site":"<root>:0","phase":"dropped","ring":0,"tid":1,"count":2}"#;
+    let lone_end = r#"{"site":"b.c:2","phase":"end","depth":0,"ring":0,"tid":7}"#;
     for (trace, cause) in [
+        (format!("{trace}{lone_end}\n"), "records are missing"),
         (format!("{trace}{on_another_thread}\n"), "several threads"),
         (format!("{trace}{gap}\n"), "records are missing"),
         (format!("{trace}{{torn\n"), "records are missing"),

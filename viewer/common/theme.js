@@ -1,4 +1,6 @@
-// Light and dark. The colours are in base.css, and canvases read them from there.
+// Light and dark. The colours are CSS variables, and canvases read them from the page's style.
+
+import { HEAT_COLOURS } from "#common/constants.js";
 
 /** Red in the lowest byte, as `ImageData` has it. @typedef {number} Colour */
 
@@ -49,7 +51,7 @@ export function css(packed) {
 }
 
 /** A named colour, for a canvas's context. @param {string} name */
-export function ink(name) {
+export function cssColour(name) {
   return css(colour(name));
 }
 
@@ -61,8 +63,9 @@ export function mix(from, to, part) {
 
 /** The colour of a heatmap's cell. @param {number} level From 0 to 1. */
 export function heat(level) {
-  const stop = Math.min(2, Math.floor(level * 3));
-  return mix(colour(`heat-${stop}`), colour(`heat-${stop + 1}`), level * 3 - stop);
+  const place = level * (HEAT_COLOURS - 1);
+  const stop = Math.min(HEAT_COLOURS - 2, Math.floor(place));
+  return mix(colour(`heat-${stop}`), colour(`heat-${stop + 1}`), place - stop);
 }
 
 setTheme("");

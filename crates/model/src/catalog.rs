@@ -29,7 +29,7 @@ impl Site {
         }
     }
 
-    /// With no source location.
+    /// A site that has a name and no source location.
     pub fn named(name: &str) -> Self {
         Self {
             name: Some(name.into()),
@@ -106,6 +106,7 @@ impl Catalog {
         self.sites.insert_full(site).0 as SiteId
     }
 
+    #[inline]
     pub fn site(&self, id: SiteId) -> &Site {
         &self.sites[id as usize]
     }
@@ -122,6 +123,7 @@ impl Catalog {
         Some(index as ResourceId)
     }
 
+    #[inline]
     pub fn resource(&self, id: ResourceId) -> &Resource {
         &self.resources[id as usize]
     }

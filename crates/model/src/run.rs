@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Allocator, Kind, Release, Requests, Resource, Rules, Wrap};
+use crate::{AllocatorKind, Kind, Release, Requests, Resource, Rules, Wrap};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl Meta {
         value.as_bool().or_else(|| Some(value.as_f64()? != 0.0))
     }
 
-    /// The same for a run and its copies, and for no other run.
+    /// A key that a run shares with its copies, and with no other run.
     pub fn process(&self) -> Option<String> {
         // As a double, since a copy may have been through jq.
         let started = self.number("start_unix_ns")? as f64;
@@ -105,7 +105,7 @@ impl Meta {
         *self.capacities(resource).get(ring as usize)?
     }
 
-    /// Those that the host declared, or simpler's. Rules that don't read count as not declared.
+    /// The rules that the host declared, or simpler's. Unreadable rules count as not declared.
     pub fn rules(&self, resource: &str) -> Rules {
         let of = |allocator, release| Rules {
             allocator: Some(allocator),
@@ -117,10 +117,10 @@ impl Meta {
                 reserved: Some(1),
                 power_of_two: Some(true),
                 smallest: Some(4),
-                ..of(Allocator::Slots, Release::Scope)
+                ..of(AllocatorKind::Slots, Release::Scope)
             },
-            "heap" if self.is_simplers() => of(Allocator::Contiguous, Release::Scope),
-            "dep_pool" if self.is_simplers() => of(Allocator::Slots, Release::Late),
+            "heap" if self.is_simplers() => of(AllocatorKind::Contiguous, Release::Scope),
+            "dep_pool" if self.is_simplers() => of(AllocatorKind::Slots, Release::Late),
             _ => (self.listed(resource))
                 .and_then(|it| Rules::deserialize(&it["rules"]).ok())
                 .unwrap_or_default(),

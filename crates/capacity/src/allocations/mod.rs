@@ -1,66 +1,58 @@
 //! What a trace shows of each ring's allocations, and how far that can be trusted.
 //!
-//! [`Allocations`] reads a [`Track`] for each resource and ring. A [`Demand`] is a track under some
-//! rules: how large each allocation is, and what must stay while it is made.
+//! [`Allocations`] reads a [`RingLog`] for each resource and ring.
 
-mod demand;
-mod doubt;
-mod fullness;
+mod caveat;
 mod lifetimes;
+mod log;
 mod thread;
-mod track;
 mod unsampled;
 
+use std::convert::Infallible;
 use std::io;
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-pub use demand::{Behaviour, Demand, Evidence};
-pub use doubt::Doubt;
+pub use caveat::Caveat;
 pub use lifetimes::Lifetimes;
-pub use track::{Step, Track};
+pub use log::{RingLog, Step};
 
 use self::lifetimes::TaskSpans;
 use self::thread::{Key, Movers, Thread, View};
 use self::unsampled::Unsampled;
-use scopestats_analysis::{Accumulator, Job, RunStatus, State, Status};
-use scopestats_model::{Catalog, Kind, NO_DEPTH, Phase, ResourceId, Run, Sample, SiteId, Slot};
-use scopestats_reader::{Entry, Sink};
+use scopestats_analysis::{
+    Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
+};
+use scopestats_model::{Catalog, Kind, Phase, Record, ResourceId, Run, SiteId, Slot};
+use scopestats_reader::{Entry, Visitor};
 
 /// About 2 GiB, with all that is derived from them.
 const MAX_STEPS: usize = 16 << 20;
 
 type Map<K, V> = IndexMap<K, V, foldhash::fast::FixedState>;
 
-/// One run's tracks.
+/// One run's logs.
 pub struct Recording {
     pub run: Run,
     pub duration_ns: Option<u64>,
-    /// If not, it may have used rings that it has no track of.
+    /// If not, it may have used rings that it has no log of.
     pub is_whole: bool,
     /// By resource, then by ring.
-    pub tracks: Vec<Track>,
+    pub logs: Vec<RingLog>,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     spans: TaskSpans,
-    /// The records on rings that have no track, because no record has their values.
-    untracked: Map<Key, Unsampled>,
+    /// The records on rings that have no log, because no record has their values.
+    unlogged: Map<Key, Unsampled>,
     has_task_records: bool,
-}
-
-struct Health(Accumulator);
-
-impl Default for Health {
-    fn default() -> Self {
-        Self(Accumulator::for_health_alone())
-    }
 }
 
 /// The run that is being read.
 #[derive(Default)]
 struct Reading {
-    health: Health,
+    counts: Counts,
+    pairing: Pairing,
     threads: Map<u64, Thread>,
     /// For each ring, the first thread whose record had its values.
     first_seen: Map<Key, (u64, Slot)>,
@@ -74,6 +66,8 @@ struct Reading {
     has_task_spans: bool,
     /// A scope was deeper than the scopes recorded around it.
     has_hidden_scopes: bool,
+    /// A scope lacks its begin or its end, and no gap in its thread explains that.
+    has_unpaired_scopes: bool,
     /// The dropped records whose place in a thread is known.
     located_drops: u64,
 }
@@ -108,7 +102,7 @@ impl Allocations {
     pub fn unseen_rings<'a>(&self, catalog: &'a Catalog) -> Vec<(&'a str, u32)> {
         let mut rings = Vec::new();
         for recording in &self.recordings {
-            for (&(resource, ring), records) in &recording.untracked {
+            for (&(resource, ring), records) in &recording.unlogged {
                 let name = &*catalog.resource(resource).name;
                 let capacities = (recording.run.meta.iter()).flat_map(|it| it.capacities(name));
                 // A resource that has capacities exists only on the rings that have one.
@@ -125,12 +119,8 @@ impl Allocations {
 
     fn follow(&mut self, entry: &Entry<'_>) {
         let (record, reading) = (entry.record, &mut self.reading);
+        let level = reading.pair(record);
         let thread = reading.threads.entry(record.tid).or_default();
-        if record.phase == Phase::Begin {
-            let is_deeper = record.depth != NO_DEPTH && record.depth > thread.open_scopes;
-            reading.has_hidden_scopes |= is_deeper && !thread.has_gap;
-            thread.open_scopes += 1;
-        }
         reading.has_tasks |= record.phase == Phase::Task;
         let is_chosen_ring = self.ring.is_none_or(|it| it == record.ring);
         for slot in entry.sample.slots {
@@ -146,37 +136,34 @@ impl Allocations {
                 }
                 (Kind::Ring, Some(sample)) if is_chosen_ring => {
                     (reading.first_seen.entry(key)).or_insert_with(|| (record.tid, slot.clone()));
-                    let (level, has_gap) = (thread.open_scopes, thread.has_gap);
-                    let track = thread.track(slot, record.ring, sample.0);
-                    track.observe(sample);
+                    let has_gap = thread.has_gap;
+                    let log = thread.log(slot, record.ring, sample.0);
+                    log.observe(sample);
                     if !has_gap {
-                        let before = track.steps.len();
-                        track.follow(record, level, sample, reading.is_every_task_recorded);
-                        self.steps += track.steps.len() - before;
+                        let before = log.steps.len();
+                        log.follow(record, level, sample, reading.is_every_task_recorded);
+                        self.steps += log.steps.len() - before;
                     }
                 }
                 (Kind::Ring, None) if !thread.has_gap => {
                     if is_chosen_ring {
                         reading.unsampled.entry(key).or_default().add(record);
                     }
-                    thread.skip(key, record);
+                    thread.skip(key, record, level);
                 }
                 _ => {}
             }
         }
-        if record.phase == Phase::End {
-            thread.open_scopes = thread.open_scopes.saturating_sub(1);
-        }
-        if thread.open_scopes == 0 {
-            // A lone thread's tracks stay whole, which spares it the work at each scope.
+        if reading.pairing.thread(record.tid).stack.path().is_empty() {
+            // A lone thread's logs stay whole, which spares it the work at each scope.
             thread.shrink(
                 |key| reading.first_seen[&key].0 != record.tid,
-                |key, track| {
+                |key, log| {
                     reading
                         .movers
                         .entry(key)
                         .or_default()
-                        .admit(record.tid, track)
+                        .admit(record.tid, log)
                 },
             );
         }
@@ -184,8 +171,38 @@ impl Allocations {
 }
 
 impl Reading {
-    /// One track for each ring, by key, with the thread that it follows.
-    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, Track)> {
+    /// Returns the level of the record's scope: 1 for an outermost one, and 0 for none.
+    fn pair(&mut self, record: &Record) -> u32 {
+        let has_gap = || self.threads.get(&record.tid).is_some_and(|it| it.has_gap);
+        let (stack, mut level) = (&mut self.pairing.thread(record.tid).stack, 0);
+        let Ok(()) = stack.pair(record, |event, outer| {
+            level = outer.len() as u32 + u32::from(record.phase != Phase::Task);
+            match event {
+                Event::Opened(scope) if scope.depth >= level => {
+                    self.has_hidden_scopes |= !has_gap()
+                }
+                Event::Closed(_, Closing::BeginLost | Closing::EndLost) => {
+                    self.has_unpaired_scopes |= !has_gap();
+                }
+                _ => {}
+            }
+            Ok::<_, Infallible>(())
+        });
+        level
+    }
+
+    /// The totals that a run's status rests on.
+    fn totals(&self) -> Totals {
+        let open = self.pairing.open_scopes();
+        Totals {
+            counts: self.counts,
+            open: Vec::from_iter(open.map(|(tid, scope, _)| UnfinishedScope::of(tid, scope))),
+            ..Totals::default()
+        }
+    }
+
+    /// One log for each ring, by key, with the thread that it follows.
+    fn join_threads(&mut self, has_task_records: bool) -> Vec<(u64, RingLog)> {
         let mut by_ring = Map::<_, Vec<_>>::default();
         for (id, thread) in std::mem::take(&mut self.threads) {
             let seen = (thread.views.into_iter()).filter(|it| !matches!(it.1, View::Unsampled(_)));
@@ -197,45 +214,47 @@ impl Reading {
             let chosen = views.iter().position(|it| allocates(&it.1)).unwrap_or(0);
             views.swap(0, chosen);
             let slot = &self.first_seen[&key].1;
-            let mut tracks = views.into_iter().filter_map(|(id, view)| match view {
+            let mut logs = views.into_iter().filter_map(|(id, view)| match view {
                 View::Unsampled(_) => None,
-                View::Idle(idle) => Some((id, Track::resumed(slot, key.1, &idle))),
-                View::Followed(track) => Some((id, *track)),
+                View::Idle(idle) => Some((id, RingLog::resumed(slot, key.1, &idle))),
+                View::Followed(log) => Some((id, *log)),
             });
-            let (id, mut track) = tracks.next()?;
-            track.finish(tracks.map(|it| it.1), has_task_records);
+            let (id, mut log) = logs.next()?;
+            log.finish(logs.map(|it| it.1), has_task_records);
             if let Some(observed) = self.movers.get(&key).and_then(|it| it.observed_by_rest) {
-                track.observed = track.observed.max(observed);
-                track.doubts.insert(0, Doubt::Threads);
+                log.observed = log.observed.max(observed);
+                log.caveats.insert(0, Caveat::Threads);
             }
-            Some((id, track))
+            Some((id, log))
         };
         by_ring.into_iter().filter_map(join).collect()
     }
 
-    /// What holds for all of the run's tracks.
-    fn doubt(&self, run: &Run, status: &RunStatus) -> Option<Doubt> {
+    /// What holds for all of the run's logs.
+    fn caveat(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
         let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
         let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
         if run.meta.is_none() {
-            Some(Doubt::Excerpt)
+            Some(Caveat::Excerpt)
         } else if has_filter || is_set("level", "basic") {
-            Some(Doubt::Filtered)
+            Some(Caveat::Filtered)
         } else if has_holes || status.dropped > self.located_drops {
-            Some(Doubt::LostAnywhere)
+            Some(Caveat::LostAnywhere)
         } else if self.has_hidden_scopes {
-            Some(Doubt::Filtered)
+            Some(Caveat::Filtered)
+        } else if self.has_unpaired_scopes {
+            Some(Caveat::LostAnywhere)
         } else if status.dropped > 0 || status.error.is_some() {
-            Some(Doubt::Lost)
+            Some(Caveat::Lost)
         } else {
-            (!has_stopped || status.fatal == Some(true)).then_some(Doubt::Unfinished)
+            (!has_stopped || status.fatal == Some(true)).then_some(Caveat::Unfinished)
         }
     }
 }
 
-impl Sink for Allocations {
+impl Visitor for Allocations {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let period = run.setting("task").and_then(|it| it.as_f64());
         self.reading.is_every_task_recorded = period.is_none_or(|it| it <= 1.0);
@@ -245,7 +264,7 @@ impl Sink for Allocations {
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let record = entry.record;
-        self.reading.health.0.add(record, Sample::default());
+        self.reading.counts.add(record);
         if self.reading.has_task_spans {
             self.reading.spans.follow(record);
         }
@@ -270,34 +289,34 @@ impl Sink for Allocations {
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {
         let mut reading = std::mem::take(&mut self.reading);
         let mut job = Job::default();
-        job.add(run.clone(), std::mem::take(&mut reading.health).0.finish());
+        job.add(run.clone(), reading.totals());
         let status = &Status::of(&job, catalog).runs[0];
-        let doubt = reading.doubt(&run, status);
+        let caveat = reading.caveat(&run, status);
 
         reading.levels.sort_keys();
         let has_task_records = reading.has_tasks && reading.is_every_task_recorded;
-        let mut tracks = Vec::new();
-        for (thread, mut track) in reading.join_threads(has_task_records) {
+        let mut logs = Vec::new();
+        for (thread, mut log) in reading.join_threads(has_task_records) {
             // A scope that `longjmp` skipped is never ended.
-            track.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
-            let resource = track.resource;
-            let sites: HashSet<_> = track.steps.iter().map(|step| step.site).collect();
-            let has_every_task = has_task_records && !track.lacks_tasks;
+            log.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
+            let resource = log.resource;
+            let sites: HashSet<_> = log.steps.iter().map(|step| step.site).collect();
+            let has_every_task = has_task_records && !log.lacks_tasks;
             let allocates = |records: Unsampled| {
                 records.may_allocate(Some(thread), has_every_task, |site| sites.contains(&site))
             };
-            if (reading.unsampled.swap_remove(&(resource, track.ring))).is_some_and(allocates) {
-                track.doubts.insert(0, Doubt::Threads);
+            if (reading.unsampled.swap_remove(&(resource, log.ring))).is_some_and(allocates) {
+                log.caveats.insert(0, Caveat::Threads);
             }
             (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
-            track.doubts.splice(..0, doubt);
-            tracks.push(track);
+            log.caveats.splice(..0, caveat);
+            logs.push(log);
         }
         self.recordings.push(Recording {
             duration_ns: status.duration_ns,
-            is_whole: doubt.is_none(),
-            tracks,
-            untracked: reading.unsampled,
+            is_whole: caveat.is_none(),
+            logs,
+            unlogged: reading.unsampled,
             has_task_records,
             levels: reading.levels.into_iter().collect(),
             spans: reading.spans,

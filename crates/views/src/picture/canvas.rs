@@ -6,19 +6,11 @@ use tiny_skia::{
     FillRule, LineJoin, Paint, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
 };
 
-use super::palette::{Colour, PAPER};
+use super::palette::{BACKGROUND, Colour};
 
 const PIXELS_PER_POINT: f32 = 2.0;
-const TO_PIXELS: Transform = Transform {
-    sx: PIXELS_PER_POINT,
-    sy: PIXELS_PER_POINT,
-    kx: 0.0,
-    ky: 0.0,
-    tx: 0.0,
-    ty: 0.0,
-};
 
-pub type Point = [f32; 2];
+pub type Position = [f32; 2];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Area {
@@ -29,7 +21,7 @@ pub struct Area {
 }
 
 impl Area {
-    pub fn new([left, top]: Point, [right, bottom]: Point) -> Self {
+    pub fn new([left, top]: Position, [right, bottom]: Position) -> Self {
         Self {
             left: left.min(right),
             top: top.min(bottom),
@@ -46,7 +38,7 @@ impl Area {
         self.bottom - self.top
     }
 
-    /// By so much on each side.
+    /// Moves each side outwards.
     pub fn grown(self, by: f32) -> Self {
         Self::new(
             [self.left - by, self.top - by],
@@ -55,12 +47,7 @@ impl Area {
     }
 
     pub(super) fn sides(self) -> [Self; 4] {
-        let Self {
-            left,
-            top,
-            right,
-            bottom,
-        } = self;
+        let (left, top, right, bottom) = (self.left, self.top, self.right, self.bottom);
         let corners = [[left, top], [right, top], [right, bottom], [left, bottom]];
         [0, 1, 2, 3].map(|side| Self::new(corners[side], corners[(side + 1) % 4]))
     }
@@ -97,7 +84,7 @@ impl Canvas {
     pub fn new(width: f32, height: f32) -> Self {
         let [width, height] = [width, height].map(|it| (it * PIXELS_PER_POINT).max(1.0) as u32);
         let mut pixels = Pixmap::new(width, height).expect("the size is bounded and not zero");
-        pixels.fill(skia_colour(PAPER));
+        pixels.fill(skia_colour(BACKGROUND));
         Self(pixels)
     }
 
@@ -119,14 +106,14 @@ impl Canvas {
         }
     }
 
-    pub fn dot(&mut self, [x, y]: Point, colour: Colour) {
+    pub fn dot(&mut self, [x, y]: Position, colour: Colour) {
         let mut path = PathBuilder::new();
         path.push_circle(x, y, 1.75);
         self.fill_path(path, colour);
     }
 
     /// Fills the outlines as one shape, with no seam where they touch.
-    pub fn polygons(&mut self, outlines: &[Vec<Point>], colour: Colour) {
+    pub fn polygons(&mut self, outlines: &[Vec<Position>], colour: Colour) {
         let mut path = PathBuilder::new();
         for outline in outlines {
             trace(&mut path, outline);
@@ -137,11 +124,11 @@ impl Canvas {
 
     pub(super) fn fill_path(&mut self, path: PathBuilder, colour: Colour) {
         if let Some(path) = path.finish() {
-            (self.0).fill_path(&path, &paint(colour), FillRule::Winding, TO_PIXELS, None);
+            (self.0).fill_path(&path, &paint(colour), FillRule::Winding, to_pixels(), None);
         }
     }
 
-    pub fn line(&mut self, points: &[Point], pen: Pen) {
+    pub fn line(&mut self, points: &[Position], pen: Pen) {
         let mut path = PathBuilder::new();
         trace(&mut path, points);
         let stroke = Stroke {
@@ -151,7 +138,7 @@ impl Canvas {
             ..Stroke::default()
         };
         if let Some(path) = path.finish() {
-            (self.0).stroke_path(&path, &paint(pen.colour), &stroke, TO_PIXELS, None);
+            (self.0).stroke_path(&path, &paint(pen.colour), &stroke, to_pixels(), None);
         }
     }
 
@@ -160,7 +147,11 @@ impl Canvas {
     }
 }
 
-fn trace(path: &mut PathBuilder, points: &[Point]) {
+fn to_pixels() -> Transform {
+    Transform::from_scale(PIXELS_PER_POINT, PIXELS_PER_POINT)
+}
+
+fn trace(path: &mut PathBuilder, points: &[Position]) {
     if let Some((&[x, y], rest)) = points.split_first() {
         path.move_to(x, y);
         rest.iter().for_each(|&[x, y]| path.line_to(x, y));
