@@ -17,6 +17,7 @@ pub mod sanitizers;
 pub mod scheduling;
 pub mod signals;
 pub mod slot;
+mod statics;
 pub mod stderr;
 pub mod thread;
 

@@ -70,7 +70,7 @@ impl Drop for InLibrary {
 #[cfg(target_arch = "x86_64")]
 mod imp {
     use std::arch::asm;
-    use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
     use crossbeam::utils::CachePadded;
 
@@ -79,7 +79,7 @@ mod imp {
     }
 
     /// From the thread pointer, if it is the same for all threads; else 0.
-    static FIXED_OFFSET: CachePadded<AtomicIsize> = CachePadded::new(AtomicIsize::new(0));
+    static FIXED_OFFSET: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
 
     pub fn prepare() {
         let (descriptor, offset) = resolve();
@@ -88,14 +88,14 @@ mod imp {
         let argument = (descriptor as isize != offset).then(|| unsafe { descriptor.add(1).read() });
         // A fixed offset is negative. A slot that moves has a pointer for its argument.
         if offset < 0 && argument.is_none_or(|argument| argument == offset) {
-            FIXED_OFFSET.store(offset, Relaxed);
+            FIXED_OFFSET.store(offset as u64, Relaxed);
         }
     }
 
     /// Null if the slot can't be read without a call.
     #[inline(always)]
     pub fn get_quickly() -> *mut () {
-        match FIXED_OFFSET.load(Relaxed) {
+        match crate::load_static!(FIXED_OFFSET) as isize {
             0 => std::ptr::null_mut(),
             // SAFETY: `prepare` found that this is the slot's offset in every thread.
             offset => unsafe { read(offset) },

@@ -134,7 +134,7 @@ impl Run {
     /// The epoch of the run that is on, with its generation in the low half.
     #[inline(always)]
     pub(super) fn current_generation() -> u64 {
-        EPOCH.load(Relaxed)
+        os::load_static!(EPOCH)
     }
 
     /// Posts the end of another thread's scope, and has every thread's next hook look at the mail.

@@ -3,14 +3,15 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use crate::abi::{SCOPESTATS_ABSENT, Sample, Sampler};
 use crate::config::{MAX_GROUPS, MAX_VALUES};
 use scopestats_os::sanitizers;
 
 static BY_GROUP: [AtomicPtr<Callback>; MAX_GROUPS] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
-static ANY: AtomicBool = AtomicBool::new(false);
+/// How many groups have a sampler.
+static SET_COUNT: AtomicU64 = AtomicU64::new(0);
 
 struct Callback {
     function: unsafe extern "C" fn(*mut c_void, *mut Sample),
@@ -41,16 +42,14 @@ impl Samplers {
             }))
         });
         BY_GROUP[group].store(callback.cast_mut(), Release);
-        ANY.store(
-            BY_GROUP.iter().any(|set| !set.load(Relaxed).is_null()),
-            Relaxed,
-        );
+        let set = BY_GROUP.iter().filter(|it| !it.load(Relaxed).is_null());
+        SET_COUNT.store(set.count() as u64, Relaxed);
     }
 }
 
 #[inline(always)]
 pub fn is_any_set() -> bool {
-    ANY.load(Relaxed)
+    scopestats_os::load_static!(SET_COUNT) != 0
 }
 
 pub type Buffer = [u64; MAX_VALUES];
