@@ -158,8 +158,18 @@ unsafe fn store_all(words: &[AtomicU64], values: &[u64]) {
     };
     match values.len() {
         0 => {}
-        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(store_one),
-        len @ 4..=8 => [0, 2, len - 4, len - 2].into_iter().for_each(store_two),
+        // Written out, since the compiler does not always inline an array's iterator.
+        len @ 1..4 => {
+            store_one(0);
+            store_one(len / 2);
+            store_one(len - 1);
+        }
+        len @ 4..=8 => {
+            store_two(0);
+            store_two(2);
+            store_two(len - 4);
+            store_two(len - 2);
+        }
         len => (0..len).for_each(store_one),
     }
 }
