@@ -136,7 +136,7 @@ impl Default for Durations {
 }
 
 impl Durations {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, ns: u64) {
         self.widen(1, ns, ns, ns);
         self.buckets.add(bucket_of(ns), 1);

@@ -102,7 +102,7 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, position: TreePosition, count: u64, total_ns: u64, self_ns: u64) {
         let node = &mut self.nodes[position.node as usize];
         if position.folded {

@@ -147,29 +147,31 @@ impl Drop for Producer {
 /// No other thread uses `words`.
 #[inline(always)]
 unsafe fn store_all(words: &[AtomicU64], values: &[u64]) {
-    let store_one = |at: usize| words[at].store(values[at], Relaxed);
-    let store_two = |at: usize| {
-        let (from, to) = (&values[at..at + 2], &words[at..at + 2]);
-        // SAFETY: the layouts are the same, and the caller has the words to itself.
-        unsafe {
-            from.as_ptr()
-                .copy_to_nonoverlapping(to.as_ptr().cast_mut().cast(), 2)
-        };
-    };
+    // Closures and iterators are not always inlined here, and a call costs the hook half as much again.
     match values.len() {
         0 => {}
-        // Written out, since the compiler does not always inline an array's iterator.
         len @ 1..4 => {
-            store_one(0);
-            store_one(len / 2);
-            store_one(len - 1);
+            words[0].store(values[0], Relaxed);
+            words[len / 2].store(values[len / 2], Relaxed);
+            words[len - 1].store(values[len - 1], Relaxed);
         }
         len @ 4..=8 => {
-            store_two(0);
-            store_two(2);
-            store_two(len - 4);
-            store_two(len - 2);
+            store_two(words, values, 0);
+            store_two(words, values, 2);
+            store_two(words, values, len - 4);
+            store_two(words, values, len - 2);
         }
-        len => (0..len).for_each(store_one),
+        len => {
+            for at in 0..len {
+                words[at].store(values[at], Relaxed);
+            }
+        }
     }
+}
+
+#[inline(always)]
+fn store_two(words: &[AtomicU64], values: &[u64], at: usize) {
+    let (from, to) = (&values[at..at + 2], &words[at..at + 2]);
+    // SAFETY: the layouts are the same, and nobody else uses claimed words until they are published.
+    unsafe { (from.as_ptr()).copy_to_nonoverlapping(to.as_ptr().cast_mut().cast(), 2) };
 }
