@@ -83,3 +83,28 @@ fn counters_are_exact_after_a_flush_however_seldom_their_cells_are_read() {
     );
     assert_eq!(trace.counter("c1023", "sum"), 1023 * 302);
 }
+
+/// One function that is not inlined can cost a hook half as much again.
+#[test]
+fn the_hooks_fast_forms_make_no_call() {
+    if skips_when_emulated() {
+        return;
+    }
+    if !cfg!(target_arch = "x86_64") {
+        return skip::report("it reads x86-64 code");
+    }
+    let library = libraries().join("libscopestats.so.0");
+    let code = succeed(Command::new("objdump").arg("-dC").arg(library));
+    for name in ["_begin>:", "_end>:", "_task>:", "several>:", "with_any>:"] {
+        let is_hook = |title: &str| title.contains("<scopestats") && title.ends_with(name);
+        let is_fast = |title: &str| title.contains("sampled::") || !title.contains("::");
+        let functions = Vec::from_iter(code.split("\n\n").filter(|function| {
+            let title = function.lines().next().unwrap_or_default();
+            is_hook(title) && is_fast(title) && !title.contains("span")
+        }));
+        assert!(!functions.is_empty(), "{name}");
+        for function in functions {
+            assert!(!function.contains("\tcall"), "{function}");
+        }
+    }
+}
