@@ -35,5 +35,17 @@ int main(int argc, char **argv) {
     SCOPESTATS_SPAN_BEGIN_AT("timed", id + 1, id, 1);
     SCOPESTATS_SPAN_END_AT(id + 1, 2);
     SCOPESTATS_SPAN_END(id);
+    if (scopestats_declare("pool", SCOPESTATS_POOL, "bytes") != 0)
+        return 1;
+    SCOPESTATS_ALLOC("pool", values, 16);
+    SCOPESTATS_RESIZE("pool", values, id, 8);
+    SCOPESTATS_FREE("pool", id);
+    SCOPESTATS_FAILED("heap", 1);
+    SCOPESTATS_WAITED("heap", 1, 2);
+    SCOPESTATS_ALLOC_IN("pool", ring, 0, 16);
+    SCOPESTATS_RESIZE_IN("pool", ring, 0, 0, 8);
+    SCOPESTATS_FREE_IN("pool", ring, 0);
+    SCOPESTATS_FAILED_IN("pool", ring, 1);
+    SCOPESTATS_WAITED_IN("pool", ring, 1, 2);
     return scopestats_flush() + scopestats_stop() + scopestats_enabled();
 }

@@ -69,12 +69,36 @@
 #define SCOPESTATS_SPAN_END_AT(id, time_ns)                                                        \
     SCOPESTATS_HOOK_(scopestats_enabled(), "", scopestats_span_end, id, time_ns)
 
+/* The blocks of the pool `name`. An id is an address or an integer, and is unique while held. */
+#define SCOPESTATS_ALLOC(name, id, size) SCOPESTATS_ALLOC_IN(name, 0, id, size)
+#define SCOPESTATS_FREE(name, id) SCOPESTATS_FREE_IN(name, 0, id)
+#define SCOPESTATS_RESIZE(name, id, new_id, size) SCOPESTATS_RESIZE_IN(name, 0, id, new_id, size)
+
+/* A request that a resource of any kind refused, and one that had to wait. */
+#define SCOPESTATS_FAILED(name, size) SCOPESTATS_FAILED_IN(name, 0, size)
+#define SCOPESTATS_WAITED(name, size, ns) SCOPESTATS_WAITED_IN(name, 0, size, ns)
+
+/* The same for one of several instances of the resource. */
+#define SCOPESTATS_ALLOC_IN(name, ring, id, size)                                                  \
+    SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_alloc, ring, SCOPESTATS_ID_(id), size)
+#define SCOPESTATS_FREE_IN(name, ring, id)                                                         \
+    SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_free, ring, SCOPESTATS_ID_(id))
+#define SCOPESTATS_RESIZE_IN(name, ring, id, new_id, size)                                         \
+    SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_resize, ring, SCOPESTATS_ID_(id),      \
+                     SCOPESTATS_ID_(new_id), size)
+#define SCOPESTATS_FAILED_IN(name, ring, size)                                                     \
+    SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_failed, ring, size)
+#define SCOPESTATS_WAITED_IN(name, ring, size, ns)                                                 \
+    SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_waited, ring, size, ns)
+
 /* Names that end in an underscore are this header's own, and may change. */
 
 #ifdef __cplusplus
 #define SCOPESTATS_NULL_ nullptr
+#define SCOPESTATS_ID_(id) (uint64_t(id))
 #else
 #define SCOPESTATS_NULL_ NULL
+#define SCOPESTATS_ID_(id) ((uint64_t)(id))
 #endif
 
 #define SCOPESTATS_PASTE_(a, b) a##b

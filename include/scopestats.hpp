@@ -64,6 +64,40 @@ private:
     scopestats_token token_;
 };
 
+// One instance of a declared resource whose name is known only at run time. Its functions are the
+// macros SCOPESTATS_ALLOC to SCOPESTATS_WAITED, so an id is an address or an integer.
+class Resource {
+public:
+    SCOPESTATS_MEMBER_ explicit Resource(const std::string &name, uint32_t ring = 0) noexcept
+        : site_(name), ring_(ring) {}
+
+    template <class Id> SCOPESTATS_MEMBER_ void alloc(Id id, uint64_t size) const noexcept {
+        if (scopestats_enabled())
+            scopestats_alloc(site_.get(), ring_, SCOPESTATS_ID_(id), size);
+    }
+    template <class Id> SCOPESTATS_MEMBER_ void free(Id id) const noexcept {
+        if (scopestats_enabled())
+            scopestats_free(site_.get(), ring_, SCOPESTATS_ID_(id));
+    }
+    template <class Id, class NewId>
+    SCOPESTATS_MEMBER_ void resize(Id id, NewId new_id, uint64_t size) const noexcept {
+        if (scopestats_enabled())
+            scopestats_resize(site_.get(), ring_, SCOPESTATS_ID_(id), SCOPESTATS_ID_(new_id), size);
+    }
+    SCOPESTATS_MEMBER_ void failed(uint64_t size) const noexcept {
+        if (scopestats_enabled())
+            scopestats_failed(site_.get(), ring_, size);
+    }
+    SCOPESTATS_MEMBER_ void waited(uint64_t size, uint64_t ns) const noexcept {
+        if (scopestats_enabled())
+            scopestats_waited(site_.get(), ring_, size, ns);
+    }
+
+private:
+    Site site_;
+    uint32_t ring_;
+};
+
 // A time that was not measured is SCOPESTATS_ABSENT.
 struct Timing {
     std::string name, site;

@@ -19,6 +19,9 @@
 // A resource with one value: how much is in use.
 #define SCOPESTATS_LEVEL 2
 
+// A resource with no values, whose allocations and frees are each recorded.
+#define SCOPESTATS_POOL 3
+
 // A site that is recorded at every level.
 #define SCOPESTATS_BASIC 1
 
@@ -184,8 +187,8 @@ SCOPESTATS_API int scopestats_get_stats(struct scopestats_stats *stats);
 // Copies the trace's path as `snprintf` would, and returns its length: 0 while profiling is off.
 SCOPESTATS_API size_t scopestats_get_path(char *buffer, size_t size);
 
-// Adds a resource to the default group. `kind` is `SCOPESTATS_RING` or `SCOPESTATS_LEVEL`, and
-// `unit` may be NULL.
+// Adds a resource to the default group. `kind` is `SCOPESTATS_POOL`, `SCOPESTATS_RING` or
+// `SCOPESTATS_LEVEL`, and `unit` may be NULL.
 SCOPESTATS_API int scopestats_declare(const char *name, uint32_t kind, const char *unit);
 
 // Adds a resource to a group, which has its own order of values. NULL or "" is the default group.
@@ -259,6 +262,34 @@ void scopestats_span_end(struct scopestats_site *site,
 // Names the calling thread, unless `name` is NULL. While profiling is on it also sets up the
 // thread's ring, which its first hook would otherwise do.
 SCOPESTATS_API int scopestats_thread_attach(const char *name);
+
+// Records a new block of the pool that has the site's name. `ring` tells its instances apart.
+SCOPESTATS_API
+void scopestats_alloc(struct scopestats_site *site,
+                      uint32_t ring,
+                      uint64_t id,
+                      uint64_t size);
+
+// Records that a block was given back, on any thread.
+SCOPESTATS_API void scopestats_free(struct scopestats_site *site, uint32_t ring, uint64_t id);
+
+// Records that a block changed its size, in place if the ids are equal.
+SCOPESTATS_API
+void scopestats_resize(struct scopestats_site *site,
+                       uint32_t ring,
+                       uint64_t id,
+                       uint64_t new_id,
+                       uint64_t size);
+
+// Records that a resource of any kind refused a request, or lost something to make room for it.
+SCOPESTATS_API void scopestats_failed(struct scopestats_site *site, uint32_t ring, uint64_t size);
+
+// Records that a request to a resource of any kind had to wait for `ns` nanoseconds.
+SCOPESTATS_API
+void scopestats_waited(struct scopestats_site *site,
+                       uint32_t ring,
+                       uint64_t size,
+                       uint64_t ns);
 
 // Flushes, and copies the figures since the run's start or the last reset. After a stop it gives
 // those of the run that ended. NULL on failure. Free it with `scopestats_summary_free`.

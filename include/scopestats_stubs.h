@@ -82,6 +82,24 @@ static inline void scopestats_span_begin(scopestats_site *site, uint64_t id, uin
 static inline void scopestats_span_end(scopestats_site *site, uint64_t id, uint64_t time_ns) {
     (void)site, (void)id, (void)time_ns;
 }
+static inline void scopestats_alloc(scopestats_site *site, uint32_t ring, uint64_t id,
+                                    uint64_t size) {
+    (void)site, (void)ring, (void)id, (void)size;
+}
+static inline void scopestats_free(scopestats_site *site, uint32_t ring, uint64_t id) {
+    (void)site, (void)ring, (void)id;
+}
+static inline void scopestats_resize(scopestats_site *site, uint32_t ring, uint64_t id,
+                                     uint64_t new_id, uint64_t size) {
+    (void)site, (void)ring, (void)id, (void)new_id, (void)size;
+}
+static inline void scopestats_failed(scopestats_site *site, uint32_t ring, uint64_t size) {
+    (void)site, (void)ring, (void)size;
+}
+static inline void scopestats_waited(scopestats_site *site, uint32_t ring, uint64_t size,
+                                     uint64_t ns) {
+    (void)site, (void)ring, (void)size, (void)ns;
+}
 
 static inline scopestats_summary *scopestats_summary_take(void) { return SCOPESTATS_NULL_; }
 static inline int scopestats_summary_reset(void) { return 0; }

@@ -7,12 +7,13 @@ use super::{guard, pointers};
 use scopestats_model::Kind;
 use scopestats_model::error::Error;
 use scopestats_recorder::abi::{
-    SCOPESTATS_ADVANCED, SCOPESTATS_BASIC, SCOPESTATS_LEVEL, SCOPESTATS_RING, Sampler, Site,
+    SCOPESTATS_ADVANCED, SCOPESTATS_BASIC, SCOPESTATS_LEVEL, SCOPESTATS_POOL, SCOPESTATS_RING,
+    Sampler, Site,
 };
 use scopestats_recorder::session;
 
-/// Adds a resource to the default group. `kind` is `SCOPESTATS_RING` or `SCOPESTATS_LEVEL`, and
-/// `unit` may be NULL.
+/// Adds a resource to the default group. `kind` is `SCOPESTATS_POOL`, `SCOPESTATS_RING` or
+/// `SCOPESTATS_LEVEL`, and `unit` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_declare(
     name: *const c_char,
@@ -43,9 +44,10 @@ pub unsafe extern "C" fn scopestats_declare_in(
         let kind = match kind {
             SCOPESTATS_RING => Kind::Ring,
             SCOPESTATS_LEVEL => Kind::Level,
+            SCOPESTATS_POOL => Kind::Pool,
             _ => {
                 let message = format!(
-                    "resource {name:?} has kind {kind}, not SCOPESTATS_RING or SCOPESTATS_LEVEL"
+                    "resource {name:?} has kind {kind}, not SCOPESTATS_POOL, SCOPESTATS_RING or SCOPESTATS_LEVEL"
                 );
                 return Err(Error::refused(message));
             }

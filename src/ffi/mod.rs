@@ -20,6 +20,7 @@ mod guard;
 mod hooks;
 mod last_error;
 mod pointers;
+mod pools;
 mod sampled;
 mod summary;
 #[cfg(feature = "sweep")]

@@ -1,6 +1,7 @@
 //! Accumulators, and pure functions of what they hold.
 //!
-//! [`Pairing`] matches the begins and ends of scopes, and [`SpanPairs`] those of spans. On top of
+//! [`Pairing`] matches the begins and ends of scopes, and [`SpanPairs`] those of spans. A
+//! [`ledger::Ledger`] matches allocations with frees. On top of
 //! them an [`Accumulator`] folds one run's records into [`Totals`]. A [`Job`] merges the totals of
 //! several runs, and [`Summary`] is a job with names in place of ids, ready to print.
 
@@ -12,6 +13,7 @@ mod durations;
 mod health;
 mod job;
 mod lanes;
+pub mod ledger;
 mod pairing;
 mod peaks;
 mod query;

@@ -66,7 +66,7 @@ pub struct Stack<S> {
 
 impl<S: Reusable> Stack<S> {
     /// Gives `handle` each event of `record`, with the scopes that are open around it, outermost
-    /// first. The last event is the record's own. Spans and counters have none.
+    /// first. The last event is the record's own. Spans, counters and pools have none.
     #[inline(always)]
     pub fn pair<E>(
         &mut self,
@@ -96,7 +96,11 @@ impl<S: Reusable> Stack<S> {
             }
             Phase::Task => handle(Event::Task, self.path()),
             Phase::Dropped => handle(Event::Gap, self.path()),
-            Phase::SpanBegin | Phase::SpanEnd | Phase::Counter | Phase::Aggregate => Ok(()),
+            Phase::SpanBegin
+            | Phase::SpanEnd
+            | Phase::Counter
+            | Phase::Aggregate
+            | Phase::Pool(_) => Ok(()),
         }
     }
 
@@ -273,16 +277,12 @@ mod tests {
 
     fn record(phase: Phase, site: SiteId, depth: u32) -> Record {
         Record {
-            phase,
-            unwound: false,
             site,
-            ring: 0,
             depth,
             tid: 1,
             ts: 10,
             dur: 3,
-            number: 0,
-            parent_id: 0,
+            ..Record::new(phase)
         }
     }
 

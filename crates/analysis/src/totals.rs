@@ -189,7 +189,12 @@ impl Counts {
     #[inline]
     pub fn add(&mut self, record: &Record) {
         match record.phase {
-            Phase::Begin | Phase::End | Phase::Task | Phase::SpanBegin | Phase::SpanEnd => {
+            Phase::Begin
+            | Phase::End
+            | Phase::Task
+            | Phase::SpanBegin
+            | Phase::SpanEnd
+            | Phase::Pool(_) => {
                 self.add_event(record.ts);
             }
             Phase::Counter => self.notices += 1,

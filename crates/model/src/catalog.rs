@@ -72,6 +72,27 @@ pub enum Kind {
     Ring,
     /// One value.
     Level,
+    /// No values. Each allocation and each free is a record.
+    Pool,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ring => "ring",
+            Self::Level => "level",
+            Self::Pool => "pool",
+        }
+    }
+
+    /// The keys under which records hold the values of the resource `name`.
+    pub fn keys(self, name: &str) -> Vec<String> {
+        match self {
+            Self::Ring => vec![format!("{name}_start"), format!("{name}_end")],
+            Self::Level => vec![name.to_owned()],
+            Self::Pool => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -83,12 +104,8 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// The keys under which records hold its values.
     pub fn keys(&self) -> Vec<String> {
-        match self.kind {
-            Kind::Ring => vec![format!("{}_start", self.name), format!("{}_end", self.name)],
-            Kind::Level => vec![self.name.clone()],
-        }
+        self.kind.keys(&self.name)
     }
 }
 

@@ -12,8 +12,8 @@ pub mod values;
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
 pub use names::{STEM, is_trace_name};
 pub use record::{
-    ABSENT, MAX_RINGS, NO_DEPTH, Phase, Record, Sample, Slot, UNSAVED, Wrap, absent_as_null,
-    elapsed, present,
+    ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, Record, Sample, Slot, UNSAVED, Wrap,
+    absent_as_null, elapsed, present,
 };
 pub use requests::{Request, RequestKind, Requests, Schedule};
 pub use rules::{AllocatorKind, Release, Rules};

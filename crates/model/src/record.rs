@@ -48,6 +48,19 @@ pub enum Phase {
     Counter,
     Dropped,
     Aggregate,
+    #[serde(untagged)]
+    Pool(PoolOp),
+}
+
+/// What a host did with a pool. A request to any kind of resource can fail or wait.
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PoolOp {
+    Alloc,
+    Free,
+    Resize,
+    Failed,
+    Waited,
 }
 
 impl Phase {
@@ -61,6 +74,11 @@ impl Phase {
             Self::Counter => "counter",
             Self::Dropped => "dropped",
             Self::Aggregate => "aggregate",
+            Self::Pool(PoolOp::Alloc) => "alloc",
+            Self::Pool(PoolOp::Free) => "free",
+            Self::Pool(PoolOp::Resize) => "resize",
+            Self::Pool(PoolOp::Failed) => "failed",
+            Self::Pool(PoolOp::Waited) => "waited",
         }
     }
 }
@@ -75,10 +93,39 @@ pub struct Record {
     /// 0 where the trace has no threads.
     pub tid: u64,
     pub ts: u64,
+    /// How long the scope took, or the request waited.
     pub dur: u64,
-    /// By phase: the task's or span's id, the counter's value, or the number dropped.
+    /// By phase: the id of the task, span or block, the counter's value, or the number dropped.
     pub number: u64,
+    /// The id of a span's parent, or a resized block's new id.
     pub parent_id: u64,
+    /// This and the rest are a pool record's. It is a [`ResourceId`], in room that would be padding.
+    pub resource: u16,
+    pub size: u64,
+    /// Counts the records of the resource's instance from 0, over all threads.
+    pub seq: u64,
+}
+
+impl Record {
+    /// A record that says nothing but its phase.
+    #[inline]
+    pub const fn new(phase: Phase) -> Self {
+        Self {
+            phase,
+            unwound: false,
+            site: 0,
+            ring: 0,
+            depth: NO_DEPTH,
+            tid: 0,
+            ts: ABSENT,
+            dur: ABSENT,
+            number: 0,
+            parent_id: 0,
+            resource: 0,
+            size: 0,
+            seq: ABSENT,
+        }
+    }
 }
 
 /// What it means when a ring's later position is below its earlier one.
@@ -121,7 +168,7 @@ impl Wrap {
     }
 }
 
-/// Where one resource lies among a record's values.
+/// Where one resource lies among a record's values. A pool has no slot.
 #[derive(Clone, Debug)]
 pub struct Slot {
     pub resource: ResourceId,
@@ -137,7 +184,7 @@ impl Slot {
         let value = |offset: usize| present(*values.get(offset)?);
         match self.kind {
             Kind::Ring => Some((value(self.offset)?, value(self.offset + 1)?)),
-            Kind::Level => Some((0, value(self.offset)?)),
+            Kind::Level | Kind::Pool => Some((0, value(self.offset)?)),
         }
     }
 
@@ -151,7 +198,7 @@ impl Slot {
     #[inline]
     pub fn ring(&self, ring: u32) -> u32 {
         match self.kind {
-            Kind::Ring => ring,
+            Kind::Ring | Kind::Pool => ring,
             Kind::Level => 0,
         }
     }

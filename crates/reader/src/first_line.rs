@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::error::Problem;
 use scopestats_model::Meta;
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const SIMPLER_VERSIONS: std::ops::RangeInclusive<u64> = 4..=6;
 /// How line 1 starts, where it has a version.
 pub const META_START: &[u8] = b"{\"version\":";

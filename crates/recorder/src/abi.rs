@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub const SCOPESTATS_RING: u32 = 1;
 /// A resource with one value: how much is in use.
 pub const SCOPESTATS_LEVEL: u32 = 2;
+/// A resource with no values, whose allocations and frees are each recorded.
+pub const SCOPESTATS_POOL: u32 = 3;
 
 /// A site that is recorded at every level.
 pub const SCOPESTATS_BASIC: u32 = 1;

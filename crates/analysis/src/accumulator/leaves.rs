@@ -236,7 +236,7 @@ mod tests {
         ) {
             let (catalog, slots) = setting();
             let time = |ts| if is_timed { ts } else { ABSENT };
-            let outer = Record { phase: Phase::Begin, unwound: false, site: 0, ring: 1, depth: 0, tid: 1, ts: time(0), dur: ABSENT, number: 0, parent_id: 0 };
+            let outer = Record { ring: 1, depth: 0, tid: 1, ts: time(0), ..Record::new(Phase::Begin) };
             let template = Record { depth: 1, ..outer };
             let leaf = |index: usize| {
                 let (site, ns, [begin, end]) = &scopes[index];

@@ -64,7 +64,9 @@ impl Accumulator {
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => self.scope_or_task(record, sample),
             Phase::SpanBegin | Phase::SpanEnd => self.span(record),
-            Phase::Counter | Phase::Dropped | Phase::Aggregate => self.totals.counts.add(record),
+            Phase::Counter | Phase::Dropped | Phase::Aggregate | Phase::Pool(_) => {
+                self.totals.counts.add(record)
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::visitor::{Entry, Visitor};
-use scopestats_model::{ABSENT, Catalog, NO_DEPTH, Phase, Record, Request, Sample, Site, present};
+use scopestats_model::{ABSENT, Catalog, Phase, Record, Request, Sample, Site, present};
 
 pub struct Records<'a, V> {
     pub catalog: &'a mut Catalog,
@@ -13,16 +13,8 @@ pub struct Records<'a, V> {
 impl<V: Visitor> Records<'_, V> {
     fn blank(&mut self, phase: Phase, name: &str) -> Record {
         Record {
-            phase,
-            unwound: false,
             site: self.catalog.intern_site(Site::named(name)),
-            ring: 0,
-            depth: NO_DEPTH,
-            tid: 0,
-            ts: ABSENT,
-            dur: ABSENT,
-            number: 0,
-            parent_id: 0,
+            ..Record::new(phase)
         }
     }
 

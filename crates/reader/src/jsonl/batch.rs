@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::aiperf;
 use crate::visitor::RareKeys;
-use scopestats_model::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, Record, Site, SiteId};
+use scopestats_model::{ABSENT, MAX_RINGS, Meta, NO_DEPTH, Phase, PoolOp, Record, Site, SiteId};
 
 pub struct Row {
     pub record: Record,
@@ -48,6 +48,8 @@ pub struct Batch {
     pub other_lines: Vec<(u32, OtherLine)>,
     pub sites: Vec<Site>,
     pub keys: IndexSet<String, FixedState>,
+    /// The names that its pool records give.
+    pub resources: IndexSet<String, FixedState>,
     pub lines: u32,
     pub early_end: Option<EarlyEnd>,
 }
@@ -65,13 +67,37 @@ pub enum Number {
     ParentId,
     Value,
     Count,
+    /// This and the rest are a pool record's.
+    Block,
+    NewBlock,
+    Size,
+    Seq,
+    WaitedNs,
+}
+
+impl Number {
+    /// Other records may have such a key too, with any value, and it then means nothing.
+    pub fn is_of_pools(self) -> bool {
+        self as usize >= Self::Block as usize
+    }
 }
 
 /// A line's value for each [`Number`].
-pub struct Numbers([u64; 10]);
+pub struct Numbers([u64; 15]);
 
 impl Numbers {
-    pub const UNSET: Self = Self([0, NO_DEPTH as u64, 0, ABSENT, ABSENT, 0, 0, 0, 0, 0]);
+    pub const UNSET: Self = {
+        let mut numbers = [0; _];
+        numbers[Number::Depth as usize] = NO_DEPTH as u64;
+        numbers[Number::Ts as usize] = ABSENT;
+        numbers[Number::Dur as usize] = ABSENT;
+        numbers[Number::Block as usize] = ABSENT;
+        numbers[Number::NewBlock as usize] = ABSENT;
+        numbers[Number::Size as usize] = ABSENT;
+        numbers[Number::Seq as usize] = ABSENT;
+        numbers[Number::WaitedNs as usize] = ABSENT;
+        Self(numbers)
+    };
 
     #[inline]
     pub fn set(&mut self, key: Number, value: u64) {
@@ -90,8 +116,7 @@ impl Numbers {
         let ring = u32::try_from(get(Number::Ring))
             .ok()
             .filter(|&ring| ring < MAX_RINGS);
-        Ok(Record {
-            phase,
+        let record = Record {
             unwound,
             site,
             ring: ring.ok_or("ring")?,
@@ -106,6 +131,18 @@ impl Numbers {
                 _ => Number::TaskId,
             }),
             parent_id: get(Number::ParentId),
+            ..Record::new(phase)
+        };
+        Ok(match phase {
+            Phase::Pool(_) => Record {
+                dur: get(Number::WaitedNs),
+                number: get(Number::Block),
+                parent_id: get(Number::NewBlock),
+                size: get(Number::Size),
+                seq: get(Number::Seq),
+                ..record
+            },
+            _ => record,
         })
     }
 }
@@ -118,6 +155,7 @@ pub enum Field {
     File,
     Phase,
     Unwound,
+    Resource,
     Number(Number),
     /// One of [`RareKeys`]'s.
     RareKeys,
@@ -132,6 +170,7 @@ impl Batch {
         self.other_lines.clear();
         self.sites.clear();
         self.keys.clear();
+        self.resources.clear();
         self.lines = 0;
     }
 
@@ -152,6 +191,12 @@ impl Batch {
             "parent_id" => Field::Number(Number::ParentId),
             "value" => Field::Number(Number::Value),
             "count" => Field::Number(Number::Count),
+            "_resource" => Field::Resource,
+            "_block" => Field::Number(Number::Block),
+            "_new_block" => Field::Number(Number::NewBlock),
+            "_size" => Field::Number(Number::Size),
+            "_seq" => Field::Number(Number::Seq),
+            "_waited_ns" => Field::Number(Number::WaitedNs),
             "thread" | "op" | "reason" => Field::RareKeys,
             _ => {
                 let known = self.keys.get_index_of(key);
@@ -164,6 +209,11 @@ impl Batch {
     pub fn add_site(&mut self, site: Site) -> SiteId {
         self.sites.push(site);
         self.sites.len() as SiteId - 1
+    }
+
+    /// `None` past the limit.
+    pub fn add_resource(&mut self, name: String) -> Option<u16> {
+        self.resources.insert_full(name).0.try_into().ok()
     }
 
     /// Ends a row, which takes the cells added since the last one.
@@ -197,6 +247,11 @@ pub fn phase_named(name: &[u8]) -> Option<Phase> {
         b"counter" => Phase::Counter,
         b"dropped" => Phase::Dropped,
         b"aggregate" => Phase::Aggregate,
+        b"alloc" => Phase::Pool(PoolOp::Alloc),
+        b"free" => Phase::Pool(PoolOp::Free),
+        b"resize" => Phase::Pool(PoolOp::Resize),
+        b"failed" => Phase::Pool(PoolOp::Failed),
+        b"waited" => Phase::Pool(PoolOp::Waited),
         _ => return None,
     })
 }

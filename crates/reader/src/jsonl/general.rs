@@ -6,7 +6,7 @@ use super::batch::{Batch, Cell, Field, Numbers, OtherLine, phase_named};
 use crate::aiperf;
 use crate::first_line::{META_START, UNVERSIONED_START, is_meta, meta, trim};
 use crate::visitor::RareKeys;
-use scopestats_model::{ABSENT, Meta, Phase, Site};
+use scopestats_model::{ABSENT, Meta, Phase, PoolOp, Site};
 
 type Object = Map<String, Value>;
 
@@ -74,7 +74,10 @@ fn describe(text: &[u8], error: &serde_json::Error) -> String {
 fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let text = |key: &str| object.get(key).and_then(Value::as_str);
     let name = text("phase").ok_or("has no \"phase\"")?;
-    let Some(phase) = phase_named(name.as_bytes()) else {
+    let resource = text("_resource");
+    // Without a resource, a phase such as "free" is another tool's.
+    let is_ours = |phase: &Phase| resource.is_some() || !matches!(phase, Phase::Pool(_));
+    let Some(phase) = phase_named(name.as_bytes()).filter(is_ours) else {
         let other = OtherLine::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
         batch.other_lines.push((batch.lines, other));
         return Ok(());
@@ -84,13 +87,16 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
         name: text("name").map(Into::into),
         file: text("file").map(Into::into),
     };
-    if phase == Phase::Counter && object.get("value").is_none_or(Value::is_null) {
-        return Err("is a counter with no \"value\"".to_owned());
+    let is_missing = |key: &&&str| object.get(**key).is_none_or(Value::is_null);
+    if let Some(key) = required_keys(phase).iter().find(is_missing) {
+        let article = if name.starts_with('a') { "an" } else { "a" };
+        return Err(format!("is {article} {name} with no \"{key}\""));
     }
+    let resource = resource.filter(|_| matches!(phase, Phase::Pool(_)));
     let mut numbers = Numbers::UNSET;
     for (key, value) in object.iter().filter(|(_, value)| !value.is_null()) {
         match batch.field(key) {
-            Field::Number(number) => {
+            Field::Number(number) if resource.is_some() || !number.is_of_pools() => {
                 let wrong = || format!("has a \"{key}\" that is not an unsigned integer");
                 numbers.set(number, Meta::whole_number(value).ok_or_else(wrong)?);
             }
@@ -105,6 +111,9 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let mut record = (numbers.record(phase, 0, unwound))
         .map_err(|key| format!("has a \"{key}\" that is past the limit"))?;
     record.site = batch.add_site(site);
+    if let Some(name) = resource {
+        record.resource = (batch.add_resource(name.into())).ok_or("names one resource too many")?;
+    }
 
     let [thread, op, reason] = ["thread", "op", "reason"].map(|key| text(key).map(str::to_owned));
     let aggregates = object
@@ -124,6 +133,17 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
         (rare_keys != RareKeys::default()).then(|| Box::new(rare_keys)),
     );
     Ok(())
+}
+
+fn required_keys(phase: Phase) -> &'static [&'static str] {
+    match phase {
+        Phase::Counter => &["value"],
+        Phase::Pool(PoolOp::Alloc) => &["_block", "_size"],
+        Phase::Pool(PoolOp::Free) => &["_block"],
+        Phase::Pool(PoolOp::Resize) => &["_block", "_new_block", "_size"],
+        Phase::Pool(PoolOp::Failed | PoolOp::Waited) => &["_size"],
+        _ => &[],
+    }
 }
 
 /// simpler's signed 32-bit counts turn negative when they wrap; they read as unsigned.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::error::Problem;
-use scopestats_model::{Catalog, Kind, Meta, Resource, Slot, Wrap};
+use scopestats_model::{Catalog, Kind, Meta, Resource, ResourceId, Slot, Wrap};
 
 /// The numbers with which simpler says which run and which buffer a record came from.
 const SIMPLERS_STAMPS: [&str; 2] = ["run_epoch", "buf_seq"];
@@ -12,6 +12,8 @@ const SIMPLERS_STAMPS: [&str; 2] = ["run_epoch", "buf_seq"];
 pub struct Layout {
     pub slots: Vec<Slot>,
     offsets: HashMap<String, usize>,
+    /// The run's resources, by name.
+    ids: HashMap<String, ResourceId>,
     width: usize,
     /// Line 1 names every resource, so any other key is an unknown one.
     closed: bool,
@@ -64,6 +66,15 @@ impl Layout {
         Ok(self.offsets.get(key).copied())
     }
 
+    /// The resource that a pool record names. It is a pool, unless line 1 says otherwise.
+    pub fn resource(&mut self, name: &str, catalog: &mut Catalog) -> Result<ResourceId, Problem> {
+        if !self.ids.contains_key(name) {
+            let (name, kind, unit) = (name.to_owned(), Kind::Pool, None);
+            self.add(&Resource { name, kind, unit }, Wrap::Bits64, catalog)?;
+        }
+        Ok(self.ids[name])
+    }
+
     fn add(
         &mut self,
         resource: &Resource,
@@ -73,7 +84,8 @@ impl Layout {
         let id = catalog
             .intern_resource(resource)
             .ok_or(Problem::TooManyResources)?;
-        if self.slots.iter().all(|slot| slot.resource != id) {
+        self.ids.entry(resource.name.clone()).or_insert(id);
+        if resource.kind != Kind::Pool && self.slots.iter().all(|slot| slot.resource != id) {
             self.slots.push(Slot {
                 resource: id,
                 kind: resource.kind,

@@ -9,7 +9,7 @@ use crate::error::{Error, Problem};
 use crate::first_line::check_version;
 use crate::input::Input;
 use crate::visitor::{Entry, Visitor};
-use scopestats_model::{ABSENT, Catalog, Damage, Meta, Run, Sample, SiteId};
+use scopestats_model::{ABSENT, Catalog, Damage, Meta, Phase, Run, Sample, SiteId};
 
 /// How many skipped lines of a run are located. All are counted.
 const MAX_LOCATED: usize = 10;
@@ -34,6 +34,8 @@ pub struct Runs<'a, V> {
     export: Export,
     layout: Layout,
     targets: Vec<Target>,
+    /// The catalog's ids for the batch's resources, once a record has named them.
+    resources: Vec<Option<u16>>,
     values: Vec<u64>,
     /// The number of the current batch's first line.
     first_line: u64,
@@ -50,6 +52,7 @@ impl<'a, V: Visitor> Runs<'a, V> {
             export: Export::default(),
             layout: Layout::default(),
             targets: Vec::new(),
+            resources: Vec::new(),
             values: Vec::new(),
             first_line: 1,
         }
@@ -63,6 +66,8 @@ impl<'a, V: Visitor> Runs<'a, V> {
             .collect();
         self.targets.clear();
         self.targets.resize(batch.keys.len(), Target::Undecided);
+        self.resources.clear();
+        self.resources.resize(batch.resources.len(), None);
         let mut next_row = 0;
         for (line, other) in mem::take(&mut batch.other_lines) {
             let end = batch.rows.partition_point(|row| row.line <= line);
@@ -147,6 +152,9 @@ impl<'a, V: Visitor> Runs<'a, V> {
             cells_start = row.cells_end;
             let mut record = row.record;
             record.site = sites[record.site as usize];
+            if let Phase::Pool(_) = record.phase {
+                record.resource = self.resource(record.resource.into(), batch)?;
+            }
             let sample = Sample {
                 slots: &self.layout.slots,
                 values: &self.values,
@@ -166,6 +174,15 @@ impl<'a, V: Visitor> Runs<'a, V> {
             }
         }
         Ok(())
+    }
+
+    fn resource(&mut self, index: usize, batch: &Batch) -> Result<u16, Error> {
+        if let Some(known) = self.resources[index] {
+            return Ok(known);
+        }
+        let id = self.layout.resource(&batch.resources[index], self.catalog);
+        let id = id.map_err(|problem| problem.of(&self.input.name))?;
+        Ok(*self.resources[index].insert(id as u16))
     }
 
     /// Decides what a key is, on its first number in this batch.
@@ -194,6 +211,7 @@ impl<'a, V: Visitor> Runs<'a, V> {
         self.layout =
             Layout::of(&meta, self.catalog).map_err(|problem| problem.of(&self.input.name))?;
         self.targets.fill(Target::Undecided);
+        self.resources.fill(None);
         self.run.meta = Some(meta);
         self.start()
     }

@@ -20,6 +20,9 @@ pub struct Checkpoint {
     pub(super) is_ahead_of_file: bool,
     /// The records that recovery found unsaved, until a `dropped` line tells of them.
     pub(super) unsaved: u64,
+    /// Whether there has been a pool record, which format 1 lacks.
+    #[serde(default)]
+    pub(super) has_pools: bool,
     pub error: Option<String>,
     pub complete: bool,
     pub recovered: bool,

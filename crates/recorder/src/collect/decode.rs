@@ -2,6 +2,7 @@
 
 use super::clock::RunClock;
 use crate::ring::{Cursor, Entry, EntryKind, Gap, Head, MAX_THREAD_NAME, unpack};
+use scopestats_model::{ABSENT, PoolOp};
 
 #[derive(Clone, Copy)]
 pub enum Phase {
@@ -19,6 +20,15 @@ pub enum Phase {
     },
     SpanEnd {
         id: u64,
+    },
+    /// The head's group is the resource. What the operation lacks is [`ABSENT`].
+    Pool {
+        op: PoolOp,
+        seq: u64,
+        id: u64,
+        size: u64,
+        /// A resized block's new id, or how long a request waited.
+        extra: u64,
     },
     /// So many records did not fit in the buffer.
     Dropped {
@@ -101,7 +111,8 @@ impl Decoder {
                 id: entry.field(1),
                 parent: entry.field(2),
             },
-            _ => Phase::SpanEnd { id: entry.field(1) },
+            EntryKind::SpanEnd => Phase::SpanEnd { id: entry.field(1) },
+            _ => pool_phase(entry),
         };
         let (tid, thread_name) = (self.cursor.tid, self.thread_name.take());
         Some(Record {
@@ -156,5 +167,25 @@ impl Decoder {
     fn in_order(&mut self, ts: u64) -> u64 {
         self.cursor.last_ns = self.cursor.last_ns.max(ts);
         self.cursor.last_ns
+    }
+}
+
+#[inline]
+fn pool_phase(entry: &Entry) -> Phase {
+    let field = |index| entry.field(index);
+    let (op, id, size, extra) = match entry.kind {
+        EntryKind::Alloc => (PoolOp::Alloc, field(2), field(3), ABSENT),
+        EntryKind::Free => (PoolOp::Free, field(2), ABSENT, ABSENT),
+        EntryKind::Resize => (PoolOp::Resize, field(2), field(3), field(4)),
+        EntryKind::Failed => (PoolOp::Failed, ABSENT, field(2), ABSENT),
+        _ => (PoolOp::Waited, ABSENT, field(2), field(3)),
+    };
+    let seq = field(1);
+    Phase::Pool {
+        op,
+        seq,
+        id,
+        size,
+        extra,
     }
 }

@@ -10,14 +10,13 @@ use serde_json::{Value, json};
 use super::checkpoint::Checkpoint;
 use super::job::{JobIdentity, Origin};
 use super::shorten::cut;
-use crate::config::{Declarations, Level, Mode, Overflow, Settings};
+use crate::config::{Declaration, Declarations, Level, Mode, Overflow, Settings};
 use crate::ring::{Header, Misuse};
 use scopestats_model::{Kind, Rules};
 use scopestats_os as os;
 
 /// With its newline. The limits on declarations and on free text keep it within this.
 pub const LINE_BYTES: usize = 28 << 10;
-const FORMAT_VERSION: u32 = 1;
 const SIMPLER_VERSION: u32 = 6;
 
 /// The keys of line 1 that never change.
@@ -91,7 +90,7 @@ pub fn render(
     let resources = declarations.resources();
     let status = json!({
         "version": SIMPLER_VERSION,
-        "scopestats": FORMAT_VERSION,
+        "scopestats": format_version(declarations, checkpoint),
         "complete": checkpoint.complete,
         "fatal": fatal_reason.is_some(),
         "dropped": checkpoint.dropped,
@@ -101,7 +100,7 @@ pub fn render(
         let capacity = match (resource.kind, &resource.capacities[..]) {
             (_, []) => Value::Null,
             (Kind::Level, [capacity, ..]) => json!(capacity),
-            (Kind::Ring, capacities) => json!(capacities),
+            (Kind::Ring | Kind::Pool, capacities) => json!(capacities),
         };
         (resource.capacity_key(), capacity)
     });
@@ -134,6 +133,15 @@ pub fn render(
         _ => unreachable!("each part is an object"),
     });
     Value::from_iter(keys).to_string().into_bytes()
+}
+
+/// The oldest format that can hold the run, so that older readers keep all that they can read.
+fn format_version(declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
+    let is_new = |it: &Declaration| it.kind == Kind::Pool;
+    match checkpoint.has_pools || declarations.resources().iter().any(is_new) {
+        true => 2,
+        false => 1,
+    }
 }
 
 /// Line 1 of a file that is open at its start.

@@ -100,6 +100,7 @@ impl<S: Sink> RingReader<S> {
                     tally.add_site(item.id, site);
                 }
                 Role::Sum | Role::Max => tally.counters.add(item),
+                Role::Undeclared => {}
             }
         }
     }
@@ -270,6 +271,7 @@ impl<S: Sink> Stream<S> {
         batch.excess_values += u64::from(values.len() > self.widths[record.head.group()]);
         match record.phase {
             Phase::Dropped { count } => batch.lost = batch.lost.saturating_add(count),
+            Phase::Pool { .. } => (batch.records, batch.has_pools) = (batch.records + 1, true),
             _ => batch.records += 1,
         }
     }

@@ -10,7 +10,8 @@ use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap, Writer,
+    self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
+    Wrap, Writer,
 };
 
 /// The standard library's lock, which has no state of its own for a fork to catch halfway.
@@ -79,7 +80,8 @@ impl Tally {
             slots.clear();
             let mut offset = 0;
             for declared in declarations.group(group) {
-                slots.extend(intern(declared).map(|(resource, kind)| Slot {
+                let sampled = intern(declared).filter(|&(_, kind)| kind != Kind::Pool);
+                slots.extend(sampled.map(|(resource, kind)| Slot {
                     resource,
                     kind,
                     offset,
@@ -103,10 +105,13 @@ impl Tally {
             Phase::Task { id } => (trace::Phase::Task, id, None, false),
             Phase::SpanBegin { id, .. } => (trace::Phase::SpanBegin, id, None, false),
             Phase::SpanEnd { id } => (trace::Phase::SpanEnd, id, None, false),
+            Phase::Pool { op, id, extra, .. } => {
+                let waited_ns = (op == PoolOp::Waited).then_some(extra);
+                (trace::Phase::Pool(op), id, waited_ns, false)
+            }
             Phase::Dropped { count } => (trace::Phase::Dropped, count, None, false),
         };
-        let record = trace::Record {
-            phase,
+        let mut general = trace::Record {
             unwound,
             site: self
                 .sites
@@ -119,11 +124,18 @@ impl Tally {
             ts: record.ts.unwrap_or(ABSENT),
             dur: dur.unwrap_or(ABSENT),
             number,
-            parent_id: 0,
+            ..trace::Record::new(phase)
         };
-
+        if let Phase::Pool {
+            seq, size, extra, ..
+        } = record.phase
+        {
+            // The catalog numbers resources as the declarations do.
+            general.resource = head.group() as u16;
+            (general.seq, general.size, general.parent_id) = (seq, size, extra);
+        }
         self.accumulator.add(
-            &record,
+            &general,
             Sample {
                 slots: &self.slots[head.group()],
                 values,
@@ -144,16 +156,10 @@ impl Tally {
     ) -> u64 {
         let (head, width, start) = (begin.head, begin.values().len(), entries.position());
         let model = trace::Record {
-            phase: trace::Phase::Begin,
-            unwound: false,
-            site: 0,
             ring: head.ring().into(),
             depth: head.depth() as u32,
             tid: decoder.cursor.tid,
-            ts: ABSENT,
-            dur: ABSENT,
-            number: 0,
-            parent_id: 0,
+            ..trace::Record::new(trace::Phase::Begin)
         };
         let sites = &self.sites[..];
         let leaves = std::iter::from_fn(

@@ -8,6 +8,7 @@ use crate::ring::catalog::{self, Item, Role};
 use crate::ring::{Misuse, RingFile};
 
 const SUGGESTIONS: usize = 3;
+const UNDECLARED_HOOKS: usize = 16;
 /// Finding the nearest sites takes a pass over all of them, so only so many entries get it.
 const ENTRIES_WITH_SUGGESTIONS: usize = 16;
 
@@ -46,7 +47,22 @@ pub fn closing_warnings(
     ];
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);
     let counts = counts.map(|(count, what)| format!("{what}: {count}"));
-    counts.chain(unmatched_entries(file, settings)).collect()
+    let advice = undeclared_resources(file).chain(unmatched_entries(file, settings));
+    counts.chain(advice).collect()
+}
+
+fn items(file: &RingFile, role: Role) -> impl Iterator<Item = Item> {
+    let mut catalog = catalog::Reader::default();
+    std::iter::from_fn(move || catalog.next(file)).filter(move |item| item.role == role)
+}
+
+fn undeclared_resources(file: &RingFile) -> impl Iterator<Item = String> {
+    items(file, Role::Undeclared)
+        .take(UNDECLARED_HOOKS)
+        .map(|item| {
+            let hook = label(item.location());
+            format!("the hook at {hook} ran before that name was declared with SCOPESTATS_POOL")
+        })
 }
 
 fn unmatched_entries(file: &RingFile, Settings { filter, level, .. }: &Settings) -> Vec<String> {
@@ -58,9 +74,7 @@ fn unmatched_entries(file: &RingFile, Settings { filter, level, .. }: &Settings)
     if filter.entries().is_empty() {
         return Vec::new();
     }
-    let mut catalog = catalog::Reader::default();
-    let items = std::iter::from_fn(|| catalog.next(file));
-    let scopes: Vec<_> = items.filter(|item| item.role == Role::Scope).collect();
+    let scopes: Vec<_> = items(file, Role::Scope).collect();
     let ran = || scopes.iter().map(Item::location);
     let is_unmatched =
         |entry: &&FilterEntry| !ran().chain([Location::ROOT]).any(|at| entry.matches(at));

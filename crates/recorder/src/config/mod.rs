@@ -11,5 +11,7 @@ pub use arguments::take_flags;
 pub(crate) use filter::Filter;
 pub(crate) use filter::{Entry as FilterEntry, Location};
 pub use options::Options;
-pub(crate) use resources::{Declaration, Declarations, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
+pub(crate) use resources::{
+    Declaration, Declarations, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_RESOURCES, MAX_VALUES,
+};
 pub(crate) use settings::{ClockChoice, Level, Mode, Overflow, Settings};

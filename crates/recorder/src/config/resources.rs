@@ -9,7 +9,7 @@ pub const MAX_GROUPS: usize = 32;
 pub const MAX_RESOURCE_RINGS: u32 = 256;
 pub const MAX_VALUES: usize = 2 * MAX_RESOURCES;
 // The rest bound the size of line 1.
-const MAX_RESOURCES: usize = 32;
+pub const MAX_RESOURCES: usize = 32;
 const MAX_CAPACITIES: usize = 512;
 const MAX_NAME_LEN: usize = 48;
 const MAX_UNIT_LEN: usize = 24;
@@ -36,10 +36,7 @@ pub struct Declaration {
 impl Declaration {
     /// The record keys of its values, in the order of a sample.
     pub fn keys(&self) -> Vec<String> {
-        match self.kind {
-            Kind::Ring => vec![format!("{}_start", self.name), format!("{}_end", self.name)],
-            Kind::Level => vec![self.name.clone()],
-        }
+        self.kind.keys(&self.name)
     }
 
     pub fn capacity_key(&self) -> String {
@@ -100,8 +97,7 @@ impl Declarations {
                     Err(format!("is already declared in {unit:?}"))
                 }
                 kind if kind == new.kind => Ok(place),
-                Kind::Ring => Err("is already declared as a ring".into()),
-                Kind::Level => Err("is already declared as a level".into()),
+                kind => Err(format!("is already declared as a {}", kind.name())),
             };
         }
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
@@ -178,7 +174,10 @@ impl Declarations {
         let place = self.declared(name)?;
         let resource = &mut self.resources[place];
         if resource.kind == Kind::Level {
-            return Err(refusal(name, "is a level, and only a ring has rules"));
+            return Err(refusal(
+                name,
+                "is a level, and only a ring or a pool has rules",
+            ));
         }
         (resource.rules.set(key, value))
             .map_err(|why| refusal(name, &format!("can't take {key:?}: {value:?} {why}")))

@@ -11,7 +11,7 @@ use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{EntryKind, Head, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
-fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
+pub(super) fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
     let mut thread = Entered::new()?;
     thread.close_migrated_scopes();
     Ok(thread)
@@ -147,7 +147,11 @@ pub fn span(site: Option<&Site>, id: u64, parent: Option<u64>, time_ns: u64) {
     };
     let (recorder, ends_owed) = (&mut *thread.recorder, || thread.stack.ends_owed());
     let head = site.map_or(Some(Head::ROOT), |site| {
-        recorder.run.resolve(site, Use::Span).head()
+        recorder
+            .run
+            .resolve(site, Use::Span)
+            .without_resource()
+            .head()
     });
     let (head, time) = match (head, time_ns) {
         (None, _) => return refuse(&recorder.run),
@@ -209,14 +213,14 @@ pub fn note_bad_argument() {
     Run::with_current(|run| run.note(Misuse::BadArgument));
 }
 
-fn refuse(run: &Run) {
+pub(super) fn refuse(run: &Run) {
     run.note(Misuse::BadArgument);
     run.lose(Loss::Refused);
 }
 
 impl NotEntered {
     /// Calls `lose` with the run, if the hook's record counts as lost.
-    fn count_loss<T>(self, lose: impl FnOnce(&Run, Loss) -> T) -> Option<T> {
+    pub(super) fn count_loss<T>(self, lose: impl FnOnce(&Run, Loss) -> T) -> Option<T> {
         match self {
             Self::Ignored => None,
             Self::Lost(why) => Run::with_current(|run| lose(run, why)),

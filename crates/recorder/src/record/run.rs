@@ -8,13 +8,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crossbeam::utils::CachePadded;
 
 use super::epoch::{Epoch, epoch_of};
+use super::instances::Instances;
 use super::mailbox::Mailbox;
 use super::pool::Pool;
 use super::site::{Resolved, SiteResolver, Use};
 use super::stack::Tokens;
 use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
 use crate::config::{Declarations, MAX_GROUPS, Settings};
-use crate::ring::{Loss, Misuse, RingFile};
+use crate::ring::{Head, Loss, Misuse, RingFile};
 use scopestats_os as os;
 use scopestats_os::signals::SignalGuard;
 use scopestats_os::slot::InLibrary;
@@ -63,6 +64,7 @@ pub struct Run {
     pub(super) pool: Pool,
     pub(super) tokens: Tokens,
     pub(super) mailbox: Mailbox,
+    pub(super) instances: Instances,
     /// The starting thread's name, which other threads inherit unless they are given their own.
     pub(super) inherited_name: [u8; 16],
     pub settings: Settings,
@@ -80,6 +82,7 @@ impl Run {
         clock: Clock,
         file: Arc<RingFile>,
         mailbox: Mailbox,
+        instances: Instances,
     ) -> Arc<Self> {
         Arc::new(Self {
             epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
@@ -87,6 +90,7 @@ impl Run {
             pool: Pool::new(),
             tokens: Tokens::starting_now(),
             mailbox,
+            instances,
             inherited_name: os::thread::kernel_name(),
             settings,
             file,
@@ -175,6 +179,7 @@ impl Run {
     /// The file comes first: once a sampler may give a value, the collector must know its name.
     pub fn declare(&self, declarations: &Declarations) {
         self.file.header().declarations.write(declarations);
+        self.instances.declare(declarations);
         for (group, width) in self.widths.iter().enumerate() {
             width.store(declarations.width(group) as u8, Release);
         }
@@ -192,15 +197,25 @@ impl Run {
     }
 
     pub(super) fn resolve(&self, site: &Site, using: Use) -> Resolved {
-        site.resolved(using, self.epoch).unwrap_or_else(|| {
-            let _inside = InLibrary::enter();
-            // A signal handler may have forked since the hook began.
-            if !self.is_this_process() {
-                return Resolved::REFUSED;
-            }
-            let mut resolver = self.resolver.lock().unwrap_or_else(PoisonError::into_inner);
-            resolver.resolve(site, using, self.epoch, &self.file, &self.settings)
-        })
+        let first_use = |it: &mut SiteResolver| {
+            Some(it.resolve(site, using, self.epoch, &self.file, &self.settings))
+        };
+        (site.resolved(using, self.epoch))
+            .or_else(|| self.with_resolver(first_use))
+            .unwrap_or(Resolved::REFUSED)
+    }
+
+    /// A pool hook's own site, with its resource in place of a group.
+    pub(super) fn resolve_resource(&self, site: &Site, needs_pool: bool) -> Option<Head> {
+        (self.resolve(site, Use::Span).resource(needs_pool))
+            .or_else(|| self.with_resolver(|it| it.resolve_resource(site, needs_pool, self)))
+    }
+
+    fn with_resolver<T>(&self, action: impl FnOnce(&mut SiteResolver) -> Option<T>) -> Option<T> {
+        let _inside = InLibrary::enter();
+        // A signal handler may have forked since the hook began.
+        let resolver = self.is_this_process().then(|| self.resolver.lock())?;
+        action(&mut resolver.unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn next_tid(&self) -> u64 {

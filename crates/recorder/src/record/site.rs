@@ -7,15 +7,18 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::epoch::Epoch;
 use super::groups::group_named;
+use super::run::Run;
 use crate::abi::{SCOPESTATS_ADVANCED, Site};
 use crate::config::{Level, Location, Settings};
 use crate::ring::catalog::{self, Role};
 use crate::ring::{Head, MAX_COUNTERS, MAX_SITES, RingFile};
+use scopestats_model::Kind;
 
 /// How a hook uses a site. A site made at run time may serve all kinds of hook.
 #[derive(Clone, Copy)]
 pub enum Use {
     Scope,
+    /// A pool's hook too, which then adds its resource to what is cached.
     Span,
     /// A task takes only the site's group.
     Task,
@@ -43,6 +46,26 @@ impl Resolved {
     pub const FILTERED: Self = Self(1 << 30);
     /// The site is malformed, or past a limit.
     pub const REFUSED: Self = Self(1 << 29);
+    /// Set if the group's bits hold the number of the resource that has the site's name.
+    const DECLARED: u64 = 1 << 26;
+    const POOL: u64 = 1 << 27;
+    /// Set once the catalog says that the resource was not declared.
+    const REPORTED: u64 = 1 << 28;
+
+    pub fn without_resource(self) -> Self {
+        Self(self.0 & (u64::from(MAX_SITES - 1) | Self::REFUSED.0))
+    }
+
+    /// The site, with its resource in place of a group.
+    #[inline(always)]
+    pub fn resource(self, needs_pool: bool) -> Option<Head> {
+        let wanted = if needs_pool {
+            Self::POOL
+        } else {
+            Self::DECLARED
+        };
+        (self.0 & (wanted | u64::MAX << 32) == wanted).then_some(Head(self.0 & Head::ORIGIN_BITS))
+    }
 
     #[inline(always)]
     pub fn head(self) -> Option<Head> {
@@ -124,6 +147,28 @@ impl SiteResolver {
             site.cache[using.cache_index()].store(epoch | resolved.0, Release);
             resolved
         })
+    }
+
+    /// Looks for the resource of a site that is resolved as a span. It may be declared late.
+    pub fn resolve_resource(&mut self, site: &Site, needs_pool: bool, run: &Run) -> Option<Head> {
+        let mut resolved = site.resolved(Use::Span, run.epoch)?;
+        let id = resolved.without_resource().head()?.site();
+        if let Some((number, kind)) = run.instances.find(site.location().name) {
+            let pool = if kind == Kind::Pool {
+                Resolved::POOL
+            } else {
+                0
+            };
+            resolved.0 |= Head::new(0, number).0 | Resolved::DECLARED | pool;
+        }
+        let head = resolved.resource(needs_pool);
+        if head.is_none() && resolved.0 & Resolved::REPORTED == 0 {
+            self.catalog
+                .append(&run.file, Role::Undeclared, id, site.location());
+            resolved.0 |= Resolved::REPORTED;
+        }
+        site.cache[Use::Span.cache_index()].store(run.epoch | resolved.0, Release);
+        head
     }
 
     fn decide(

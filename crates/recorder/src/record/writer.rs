@@ -170,8 +170,7 @@ impl BufferWriter {
     /// The worst case is all begins without values: each takes two words and reserves an end.
     fn window(&self, spare: u64) -> u64 {
         let smallest = EntryKind::Begin.fixed_words() as u64;
-        let last_entry =
-            (EntryKind::SpanBegin.fixed_words() + self.width) as u64 + self.end_words();
+        let last_entry = (EntryKind::LONGEST.fixed_words() + self.width) as u64 + self.end_words();
         spare.saturating_sub(last_entry) * smallest / (smallest + self.end_words())
     }
 

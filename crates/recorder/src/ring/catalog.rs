@@ -21,6 +21,8 @@ pub enum Role {
     Span,
     Sum,
     Max,
+    /// A pool's hook whose resource was not declared, or not as a pool.
+    Undeclared,
 }
 
 pub(crate) struct Item {
@@ -52,6 +54,7 @@ impl Item {
             2 => (Role::Span, MAX_SITES),
             3 => (Role::Sum, MAX_COUNTERS as u32),
             4 => (Role::Max, MAX_COUNTERS as u32),
+            5 => (Role::Undeclared, MAX_SITES),
             _ => return None,
         };
         let id = Some(label as u32).filter(|&id| id < limit)?;

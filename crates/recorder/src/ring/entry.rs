@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::queue::{Queue, SLACK_WORDS};
-use crate::config::{MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
+use crate::config::{MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_RESOURCES, MAX_VALUES};
 
 pub const MAX_SITES: u32 = 1 << 20;
 pub const MAX_DEPTH: usize = 1 << 12;
@@ -11,8 +11,9 @@ pub const MAX_DEPTH: usize = 1 << 12;
 pub const MAX_ENTRY_VALUES: usize = MAX_VALUES + 1;
 pub const MAX_THREAD_NAME: usize = 64;
 
-const _: () = assert!(EntryKind::SpanBegin.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
-const _: () = assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8);
+const _: () = assert!(EntryKind::LONGEST.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
+const _: () =
+    assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8 && MAX_RESOURCES <= MAX_GROUPS);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EntryKind {
@@ -32,16 +33,30 @@ pub enum EntryKind {
     Thread,
     /// The time and the thread id of the first lost record, then the buffer's losses in all.
     Gap,
+    /// Time, number in the order, block, size. This and the rest have a resource in place of a group.
+    Alloc,
+    /// Time, number in the order, block.
+    Free,
+    /// Time, number in the order, block, size, new block.
+    Resize,
+    /// Time, number in the order, size.
+    Failed,
+    /// Time, number in the order, size, nanoseconds.
+    Waited,
 }
 
 impl EntryKind {
+    pub const LONGEST: Self = Self::Resize;
+
     /// The head and the fields.
     #[inline(always)]
     pub const fn fixed_words(self) -> usize {
         match self {
             Self::Begin | Self::Thread => 2,
             Self::End | Self::Unwound | Self::Task | Self::SpanEnd => 3,
-            Self::SpanBegin | Self::Gap => 4,
+            Self::SpanBegin | Self::Gap | Self::Free | Self::Failed => 4,
+            Self::Alloc | Self::Waited => 5,
+            Self::Resize => 6,
         }
     }
 }
@@ -118,7 +133,10 @@ impl Head {
     #[inline]
     fn kind(self) -> Option<EntryKind> {
         use EntryKind::*;
-        const KINDS: [EntryKind; 8] = [Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap];
+        const KINDS: [EntryKind; 13] = [
+            Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap, Alloc, Free, Resize,
+            Failed, Waited,
+        ];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();
         kind.filter(|_| self.0 >> 60 == Self::MARK >> 60)

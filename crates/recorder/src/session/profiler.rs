@@ -9,7 +9,7 @@ use crate::collect::{
     self, Anchor, Checkpoint, Collector, JobIdentity, RingPlace, RunFiles, RunInfo, SharedTally,
 };
 use crate::config::{ClockChoice, Declarations, Settings};
-use crate::record::{self, Clock, Mailbox, Run, Samplers, SiteRegistry};
+use crate::record::{self, Clock, Instances, Mailbox, Run, Samplers, SiteRegistry};
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
@@ -102,7 +102,7 @@ impl Profiler {
                 "profiling is already on, and goes on into {path:?}"
             )));
         }
-        let mailbox = (Mailbox::new().ok())
+        let (mailbox, instances) = (Mailbox::new().ok().zip(Instances::new().ok()))
             .filter(|_| os::heap::prepare_for_runs())
             .ok_or_else(|| Error::refused("out of memory"))?;
         record::prepare_threads()
@@ -128,7 +128,7 @@ impl Profiler {
         let (origin, start_unix_ns) = (Anchor::now(), os::clock::unix_ns());
         let files = RunFiles::create(&settings, &mut job, rank)?;
         let info = RunInfo::this_process(&settings, &job, rank, clock_name, start_unix_ns);
-        let run = Run::new(settings, clock, files.rings.clone(), mailbox);
+        let run = Run::new(settings, clock, files.rings.clone(), mailbox, instances);
         run.declare(&declarations);
         let (collector, tally) =
             Collector::start(&files, info, origin).inspect_err(|_| files.abandon())?;

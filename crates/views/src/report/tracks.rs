@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
+use scopestats_model::Phase;
 use serde_json::{Value, json};
 
 use crate::page::Columns;
@@ -71,7 +72,7 @@ impl TimelineEncoder<'_> {
             },
             "origins": {
                 // Begin, end or task.
-                "phase": self.columns.integers(origins.iter().map(|it| it.phase as u64)),
+                "phase": self.columns.integers(origins.iter().map(|it| phase_number(it.phase))),
                 "site": self.sites(origins.iter().map(|it| it.site)),
                 "tid": self.columns.integers(origins.iter().map(|it| it.tid)),
             },
@@ -216,5 +217,14 @@ impl TimelineEncoder<'_> {
             "edges": self.columns.integers(edges),
             "counts": self.columns.integers(counts),
         })
+    }
+}
+
+/// Its place in the script's `PHASES`.
+fn phase_number(phase: Phase) -> u64 {
+    match phase {
+        Phase::Begin => 0,
+        Phase::End => 1,
+        _ => 2,
     }
 }

@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use foldhash::HashMap;
 
 use super::batch::{Batch, Cell, Field, Numbers, phase_named};
-use scopestats_model::{Phase, Site, SiteId};
+use scopestats_model::{ABSENT, Phase, PoolOp, Record, Site, SiteId};
 
 const WINDOW: usize = 32;
 const MAX_SUCCESSORS: usize = 8;
@@ -85,6 +85,8 @@ pub struct Parser<'a> {
     /// The first step to try after each key.
     states: HashMap<&'a [u8], usize>,
     sites: HashMap<QuotedSite<'a>, SiteId>,
+    /// By their quoted names.
+    resources: HashMap<&'a [u8], u16>,
 }
 
 impl<'a> Parser<'a> {
@@ -94,6 +96,7 @@ impl<'a> Parser<'a> {
             steps: vec![Step::UNKNOWN],
             states: HashMap::default(),
             sites: HashMap::default(),
+            resources: HashMap::default(),
         }
     }
 
@@ -111,7 +114,7 @@ impl<'a> Parser<'a> {
     fn object(&mut self, mut rest: &'a [u8], batch: &mut Batch) -> Option<&'a [u8]> {
         let mut numbers = Numbers::UNSET;
         let mut site = QuotedSite::default();
-        let mut phase = None;
+        let (mut phase, mut resource) = (None, None);
         let mut state = LINE_START;
         while *rest.first()? != b'}' {
             let window = rest.first_chunk()?;
@@ -141,6 +144,10 @@ impl<'a> Parser<'a> {
                     phase = Some(phase_named(&quoted[1..quoted.len() - 1])?);
                     rest = take_numbers(rest, &self.steps, &mut state, &mut numbers, batch);
                 }
+                Field::Resource if resource.is_none() => {
+                    resource = Some(take_string(&mut rest)?);
+                    rest = take_numbers(rest, &self.steps, &mut state, &mut numbers, batch);
+                }
                 _ => return None,
             }
         }
@@ -155,8 +162,24 @@ impl<'a> Parser<'a> {
                 .entry(site)
                 .or_insert(batch.add_site(site.decode()?)),
         };
-        batch.add_row(numbers.record(phase, site, false).ok()?, None);
+        let mut record = numbers.record(phase, site, false).ok()?;
+        match (phase, resource) {
+            (Phase::Pool(op), Some(name)) if is_whole(op, &record) => {
+                record.resource = self.resource(name, batch)?;
+            }
+            (Phase::Pool(_), _) | (_, Some(_)) => return None,
+            _ => {}
+        }
+        batch.add_row(record, None);
         Some(rest)
+    }
+
+    fn resource(&mut self, quoted: &'a [u8], batch: &mut Batch) -> Option<u16> {
+        self.resources.get(quoted).copied().or_else(|| {
+            let id = batch.add_resource(serde_json::from_slice(quoted).ok()?)?;
+            self.resources.insert(quoted, id);
+            Some(id)
+        })
     }
 
     /// Adds the step that `rest` starts with to those of `state`.
@@ -200,6 +223,14 @@ impl<'a> Parser<'a> {
         }
         Some(())
     }
+}
+
+/// Whether a pool record surely has the keys that it needs.
+#[inline]
+fn is_whole(op: PoolOp, record: &Record) -> bool {
+    (record.number != ABSENT || matches!(op, PoolOp::Failed | PoolOp::Waited))
+        && (record.parent_id != ABSENT || op != PoolOp::Resize)
+        && (record.size != ABSENT || op == PoolOp::Free)
 }
 
 /// Tries the step `first`, and then those that stand in for it.

@@ -8,7 +8,7 @@ use crate::abi::SCOPESTATS_ABSENT;
 use crate::collect::decode::{Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use scopestats_model::Site;
+use scopestats_model::{PoolOp, Site};
 
 /// The lines of one write.
 #[derive(Default)]
@@ -87,6 +87,8 @@ pub struct Encoder {
     unknown_site: Piece<64>,
     /// By group, the keys of its values: `,"heap_start":`.
     keys: [Vec<Piece<32>>; MAX_GROUPS],
+    /// By resource, how a pool record names it: `,"_resource":"heap"`.
+    resources: [Piece<32>; MAX_GROUPS],
 }
 
 impl Encoder {
@@ -95,10 +97,15 @@ impl Encoder {
             sites: Vec::new(),
             unknown_site: Piece::new(br#"{"site":"<unknown>:0""#),
             keys: Default::default(),
+            resources: std::array::from_fn(|_| Piece::new(br#","_resource":"unknown""#)),
         }
     }
 
     pub fn declare(&mut self, declarations: &Declarations) {
+        for (piece, resource) in self.resources.iter_mut().zip(declarations.resources()) {
+            let name = quoted(resource.name.as_bytes());
+            *piece = Piece::new(format!(r#","_resource":{name}"#).as_bytes());
+        }
         for (group, keys) in self.keys.iter_mut().enumerate() {
             let names = declarations
                 .group(group)
@@ -128,7 +135,7 @@ impl Encoder {
             site,
             #[inline(always)]
             |line| {
-                put_phase(line, record);
+                put_phase(line, record, &self.resources[head.group()]);
                 line.field(br#","ring":"#, head.ring().into());
                 line.field(br#","tid":"#, record.tid);
                 if let Some(name) = &thread {
@@ -184,7 +191,7 @@ impl Encoder {
 }
 
 #[inline(always)]
-fn put_phase(line: &mut Appender, record: &Record) {
+fn put_phase(line: &mut Appender, record: &Record, resource: &Piece<32>) {
     let depth = record.head.depth() as u64;
     match record.phase {
         Phase::Begin => line.field(br#","phase":"begin","task_id":0,"depth":"#, depth),
@@ -198,6 +205,34 @@ fn put_phase(line: &mut Appender, record: &Record) {
             line.field(br#","parent_id":"#, parent);
         }
         Phase::SpanEnd { id } => line.field(br#","phase":"span_end","span_id":"#, id),
+        Phase::Pool {
+            op,
+            seq,
+            id,
+            size,
+            extra,
+        } => {
+            line.put(match op {
+                PoolOp::Alloc => br#","phase":"alloc""#,
+                PoolOp::Free => br#","phase":"free""#,
+                PoolOp::Resize => br#","phase":"resize""#,
+                PoolOp::Failed => br#","phase":"failed""#,
+                PoolOp::Waited => br#","phase":"waited""#,
+            });
+            line.piece(resource);
+            line.field(br#","_seq":"#, seq);
+            if !matches!(op, PoolOp::Failed | PoolOp::Waited) {
+                line.field(br#","_block":"#, id);
+            }
+            match op {
+                PoolOp::Resize => line.field(br#","_new_block":"#, extra),
+                PoolOp::Waited => line.field(br#","_waited_ns":"#, extra),
+                _ => {}
+            }
+            if op != PoolOp::Free {
+                line.field(br#","_size":"#, size);
+            }
+        }
         Phase::Dropped { count } => {
             line.field(
                 br#","phase":"dropped","reason":"ring_full","count":"#,

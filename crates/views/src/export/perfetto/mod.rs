@@ -141,7 +141,7 @@ impl<'a, W: Write> Perfetto<'a, W> {
                 Vacant(new) => {
                     let resource = entry.catalog.resource(slot.resource);
                     let name = &match resource.kind {
-                        Kind::Ring => format!("{} ring {ring}", resource.name),
+                        Kind::Ring | Kind::Pool => format!("{} ring {ring}", resource.name),
                         Kind::Level => resource.name.clone(),
                     };
                     let (parent, unit) = (self.process.track, resource.unit.as_deref());
@@ -209,7 +209,7 @@ impl<W: Write> Visitor for Perfetto<'_, W> {
                 let name = entry.catalog.site(record.site).label();
                 self.counter(&self.job.totals.counters.label(name, op), ts, record.number)
             }
-            Phase::Aggregate => Ok(()),
+            Phase::Aggregate | Phase::Pool(_) => Ok(()),
         }
     }
 

@@ -30,16 +30,12 @@ fn trace(threads: Vec<Vec<(u8, u64, u64)>>) -> Trace {
             let (values, number) = ([head - amount, head], trace.records.len() as u64 + 1);
             let mut write = |phase, depth: usize, ts| {
                 let record = Record {
-                    phase,
-                    unwound: false,
-                    site: 0,
-                    ring: 0,
                     depth: depth as u32,
                     tid,
                     ts,
-                    dur: ABSENT,
                     number,
                     parent_id: amount % 3 * number / 2,
+                    ..Record::new(phase)
                 };
                 trace.records.push((record, values));
             };

@@ -102,7 +102,7 @@ impl RunBuilder {
                 };
                 self.count(&name, record);
             }
-            Phase::Dropped | Phase::Aggregate => {}
+            Phase::Dropped | Phase::Aggregate | Phase::Pool(_) => {}
         }
         if self.records.is_multiple_of(CHECK_EVERY) {
             self.keep_to_budgets();
