@@ -25,6 +25,7 @@ demo_packages() {
 
 bench_packages() {
     need g++ has c++
+    need dpkg-dev has dpkg-source
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
     need time test -x /usr/bin/time
