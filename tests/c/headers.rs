@@ -32,7 +32,7 @@ fn the_headers_compile_clean_and_every_macro_records() {
         trace.assert_whole();
         assert_eq!(
             (trace.records().count(), trace.counter("most", "max")),
-            (19, 7),
+            (29, 7),
             "{build:?}"
         );
     }

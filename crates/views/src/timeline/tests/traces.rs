@@ -5,7 +5,7 @@ use crate::timeline::curves::Heatmap;
 use crate::timeline::merge::Budget;
 use crate::timeline::{Builder, Group, Plot, Role, Slice, Window};
 use scopestats_analysis::Job;
-use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, Resource, Run, Sample, Slot, Wrap};
+use scopestats_model::{Catalog, Kind, Phase, Record, Resource, Run, Sample, Slot, Wrap};
 use scopestats_reader::Entry;
 
 /// Threads, one after another in the file, and all that is true of them.
