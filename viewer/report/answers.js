@@ -53,8 +53,8 @@ function healthCard() {
     worst ? "health wide" : "health",
     () => update({ panel: "Health" }),
     headline("Health", verdict, tone),
-    element("div", "faint wraps", health.facts),
-    worst && element("div", `${worst[0]} wraps`, worst[1] + more),
+    element("div", "faint", health.facts),
+    worst && element("div", worst[0], worst[1] + more),
   );
 }
 
@@ -77,7 +77,7 @@ function stopCard(open) {
     element("div", "bad", runPrefix(scope.run) + describeSite(scope)),
     element("div", "faint", facts.filter(Boolean).join(", ")),
     scope.ts !== undefined &&
-      element("div", "faint wraps", `began at ${duration(scope.ts)}, open for ${timeOpen(scope)}`),
+      element("div", "faint", `began at ${duration(scope.ts)}, open for ${timeOpen(scope)}`),
   );
 }
 

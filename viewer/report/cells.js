@@ -1,8 +1,8 @@
 // Columns that several tables share.
 
 import { element } from "#common/dom.js";
-import { count, duration, share } from "#common/format.js";
-import { labelOf, sourceOf } from "#report/report.js";
+import { amount, count, duration, share } from "#common/format.js";
+import { describeHolder, labelOf, sourceOf } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
@@ -21,6 +21,23 @@ export function siteColumns(title) {
 
 /** @type {Column<{count: number}>} */
 export const COUNT = { title: "count", value: (row) => row.count, show: count };
+
+/**
+ * @param {{resource: string, unit?: string | null}} pool @param {number} whole What all rows hold.
+ * @returns {Column<Site & {count: number, size: number, paint?: string}>[]}
+ */
+export function holderColumns({ resource, unit }, whole) {
+  return [
+    {
+      title: "holder",
+      value: (row) => describeHolder(row, resource),
+      icon: (row) => row.paint && swatch(row.paint),
+    },
+    { ...COUNT, title: "blocks" },
+    { title: "size", value: (row) => row.size, show: (size) => amount(size, unit) },
+    { title: "share", value: (row) => row.size / (whole || 1), show: share },
+  ];
+}
 
 /** @param {Time} key @returns {Column<Timing>} */
 export function timeColumn(key) {

@@ -10,7 +10,8 @@ import { state, update, watch } from "#report/state.js";
  * @typedef {object} Panel
  * @property {string} name
  * @property {(width: number) => Child[]} render It makes new elements each time.
- * @property {number} [order] Its place among the tabs, from 1 to 9.
+ * @property {number} [order] Its place among the tabs, from 0 to 9.
+ * @property {boolean} [isTall] It needs more of the window than a table does.
  * @property {(keyof State)[]} [follows] What it is rendered again for, besides the theme.
  * @property {() => boolean} [isEmpty] While it is, it has no tab.
  * @property {() => Child[]} [headline] For a card among the answers at the top of the page.
@@ -24,6 +25,9 @@ const panels = [];
 const tabs = element("div", { className: "tabs", role: "tablist" });
 const body = element("div", { className: "panel", role: "tabpanel" });
 export const drawer = element("div", "drawer", tabs, body);
+
+/** The panel in the body, unless that must be rendered again. @type {Panel | undefined} */
+let current;
 
 export function filledPanels() {
   return panels.filter((panel) => !panel.isEmpty?.());
@@ -52,18 +56,27 @@ function render() {
   ]);
   if (hadFocus && shown) buttons[offered.indexOf(shown)].focus();
   body.hidden = !shown;
+  if (shown && shown === current) return;
+  current = shown;
+  body.classList.toggle("tall", shown?.isTall ?? false);
   const scrollTop = body.ariaLabel === shown?.name ? body.scrollTop : 0;
   fill(body, shown?.render(body.clientWidth - 2 * PADDING) ?? []);
   Object.assign(body, { ariaLabel: shown?.name, scrollTop });
 }
 
-const rerender = oncePerFrame(render);
+const renderSoon = oncePerFrame(render);
+
+/** Other panels change only the tabs. @param {Panel} [panel] */
+function rerender(panel = current) {
+  if (panel === current) current = undefined;
+  renderSoon();
+}
 
 /** @param {Panel} panel */
 export function addPanel(panel) {
   panels.push(panel);
   panels.sort((one, other) => (one.order ?? 5) - (other.order ?? 5));
-  watch(panel.follows ?? [], rerender);
+  watch(panel.follows ?? [], () => rerender(panel));
 }
 
 /** A titled part of a panel. @param {string} title @param {Child[]} children */
@@ -80,6 +93,6 @@ export function startDrawer() {
     });
   };
   watch(["panel", "theme"], rerender);
-  addEventListener("resize", rerender);
+  addEventListener("resize", () => rerender());
   render();
 }

@@ -32,6 +32,7 @@ const help = element(
   element("h2", {}, "Looking closer"),
   fieldList([
     ["Click", "Select a scope, span, task or point"],
+    ["Click on a pool", "Show what is held at that moment"],
     ["Shift+drag, drag the ruler", "Statistics for a range"],
     ["/", "Search for a name, a site, or a task's or span's id"],
     ["Enter, Shift+Enter", "Next and previous match; also N and Shift+N"],
@@ -42,9 +43,12 @@ const help = element(
   fieldList([
     ["Red underline", "Still open at the end, or failed"],
     ["Orange underline", "Unwound, or its begin or end is missing"],
-    ["Red hatching", "Records were dropped"],
+    ["Red hatching", "Records were dropped, so a pool may be wrong from there on"],
+    ["Red triangle", "A request failed"],
+    ["Orange bar above a pool", "A request waited"],
+    ["Purple dot above a pool", "A double or unknown free, or an id used twice"],
     ["Hatched bar", "Several that were merged"],
-    ["Red in the overview", "A resource is at its capacity"],
+    ["Red in the overview", "A resource is at its capacity, or a request failed"],
   ]),
 );
 

@@ -7,6 +7,7 @@ import { chartTrack } from "#report/tracks/chart.js";
 import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
 import { minorGauges, occupancyTrack, perScopeTrack } from "#report/tracks/gauge.js";
 import { LanesTrack } from "#report/tracks/lanes.js";
+import { PoolTrack } from "#report/tracks/pool.js";
 import { Box, FOLDED_HEIGHT } from "#report/tracks/track.js";
 
 /** @import { Track } from "#report/tracks/track.js" */
@@ -19,6 +20,7 @@ const HIGHEST_UNFOLDED = 4000;
 /** @param {Group["tracks"][0]} data @param {Group} group @returns {() => Track} */
 function trackOf(data, group) {
   if (data.kind === "lanes") return lazy(() => new LanesTrack(data, group));
+  if (data.kind === "pool") return lazy(() => new PoolTrack(data, group));
   if (data.kind === "chart") return lazy(() => chartTrack(data, group));
   if (data.kind === "band") return lazy(() => bandTrack(data, group));
   if (data.kind === "heatmap") return lazy(() => heatmapTrack(data, group));
@@ -36,6 +38,11 @@ export const entries = groups.flatMap((group, run) =>
 /** The tracks of lanes, each with its index among the entries. */
 export const laneTracks = entries.flatMap(({ track, data }, id) =>
   data.kind === "lanes" ? [{ id, track: /** @type {LanesTrack} */ (track()) }] : [],
+);
+
+/** The same for pools. */
+export const poolTracks = entries.flatMap(({ track, data }, id) =>
+  data.kind === "pool" ? [{ id, track: /** @type {PoolTrack} */ (track()) }] : [],
 );
 
 /**

@@ -1,9 +1,10 @@
-// The whole axis in one strip: how busy the lanes are, where a resource is full, and what is in view.
+// The whole axis in one strip: how busy the lanes are, where a resource ran out, and what is in view.
 
 import { drag, element, oncePerFrame } from "#common/dom.js";
 import { colour, cssColour, mix } from "#common/theme.js";
-import { entries, laneTracks } from "#report/layout.js";
+import { entries, laneTracks, poolTracks } from "#report/layout.js";
 import { show } from "#report/navigate.js";
+import { FAILED } from "#report/pools/history.js";
 import { Scene } from "#report/scene.js";
 import { state, WHOLE, watch } from "#report/state.js";
 import { paintCoverage } from "#report/tracks/lanes.js";
@@ -39,6 +40,13 @@ export function paintOverview(scene, width) {
       if (data.level[index] < data.capacity) continue;
       const x = box.x(group.samples.time[data.sample[index]]);
       scene.box(x - 1, x + 1, 0, 4, colour("bad"));
+    }
+  }
+  for (const { pool, group } of poolTracks.map((it) => it.track)) {
+    const box = wholeBox(width, group.offset);
+    for (const [mark, moment] of pool.marks.moment.entries()) {
+      const x = box.x(pool.time[moment]);
+      if (pool.marks.kind[mark] === FAILED) scene.box(x - 1, x + 1, 0, 4, colour("bad"));
     }
   }
   return scene;

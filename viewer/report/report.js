@@ -34,7 +34,7 @@ export function labelOf(site) {
 }
 
 /** It tells two files with one basename apart. @param {Site} site */
-function placeOf({ site, file }) {
+export function placeOf({ site, file }) {
   return file ? file + site.slice(site.lastIndexOf(":")) : site;
 }
 
@@ -46,6 +46,16 @@ export function sourceOf(site) {
 /** @param {Site} site */
 export function describeSite(site) {
   return site.name === undefined ? placeOf(site) : `${site.name} (${placeOf(site)})`;
+}
+
+/** Outside any scope, a holder is a hook's line, and has the resource's name. @param {Site} site @param {string} resource */
+export function holderName(site, resource) {
+  return site.name === resource ? placeOf(site) : labelOf(site);
+}
+
+/** @param {Site} site @param {string} resource */
+export function describeHolder(site, resource) {
+  return site.name === resource ? placeOf(site) : describeSite(site);
 }
 
 /** @param {Amounts} amounts */

@@ -1,6 +1,6 @@
 // Everything about the view that a person can change.
 
-import { isUntimed, recordStep, report } from "#report/report.js";
+import { groups, isUntimed, recordStep, report } from "#report/report.js";
 
 const { start, end } = report.timeline;
 /** The shortest stretch of time that can fill the view. */
@@ -11,6 +11,10 @@ export const WHOLE = { from: start - margin, to: end + margin };
 
 /** @typedef {{from: number, to: number}} Stretch */
 /** An item of a track, which is named by its place among all. @typedef {{track: number, index: number}} Item */
+
+const hasBlocks = groups.some(({ tracks }) =>
+  tracks.some((it) => it.kind === "pool" && it.hasBlocks),
+);
 
 export const DEFAULTS = {
   view: WHOLE,
@@ -25,7 +29,7 @@ export const DEFAULTS = {
   /** The keys of the groups and tracks that were folded, or unfolded if they start so. */
   flipped: /** @type {string[]} */ ([]),
   /** The drawer's panel, or "none". */
-  panel: "Summary",
+  panel: hasBlocks ? "Held" : "Summary",
   theme: "",
 };
 

@@ -100,7 +100,8 @@ function panOrPick(down) {
   };
   drag(down, follow, () => {
     const picked = itemUnder(down);
-    update(picked ? { picked, panel: "Selection" } : { picked, range: null });
+    if (picked) update({ picked, panel: entries[picked.track].track().panel ?? "Selection" });
+    else update({ picked, range: null });
   });
 }
 

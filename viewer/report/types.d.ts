@@ -60,6 +60,26 @@ export interface Gauge extends ValueScale {
   bySite: { site: number; count: number; figures: number[] }[];
 }
 
+/** One instance of a resource, as moments in the order of its calls. */
+export interface Pool extends ValueScale {
+  kind: "pool";
+  name: string;
+  resource: string;
+  unit: string | null;
+  ring: number;
+  capacity: number | null;
+  /** A ring or a level has only marks. */
+  hasBlocks: boolean;
+  /** The sites that have a band of their own, from the foot of the stack. */
+  bands: number[];
+  time: Column;
+  /** How many of the changes lead to each moment. */
+  changed: Column;
+  /** A size or a count of blocks is doubled, less one if it is negative. */
+  changes: Record<"path" | "size" | "blocks", Column>;
+  marks: Record<"kind" | "moment" | "site" | "tid" | "size" | "waited" | "count", Column>;
+}
+
 export interface Curve {
   name: string;
   time: Column;
@@ -103,7 +123,9 @@ export interface Group {
   markers: { time: number; name: string }[];
   samples: { time: Column; origin: Column; task: Ids };
   origins: { phase: Column; site: Column; tid: Column };
-  tracks: (Lanes | Gauge | Chart | Band | Heatmap)[];
+  /** Those that hold blocks. The path around one is `back` places before it, unless that is 0. */
+  paths: { back: Column; site: Column };
+  tracks: (Lanes | Gauge | Pool | Chart | Band | Heatmap)[];
 }
 
 export interface Reached extends Site {

@@ -99,7 +99,7 @@ fn table<F: TableFormat>(
             ));
         }
     }
-    let table = Tabular::<F>::new(out, &resources)?;
+    let table = Tabular::<F>::new(out, &resources, true)?;
     let mut rows = Within::new(table, job, range.bounds.clone());
     load::stream(inputs, catalog, &mut rows)?;
     rows.visitor.finish()?;

@@ -16,7 +16,7 @@ import {
 import { legend } from "#report/tracks/track.js";
 
 /** @import { Fields } from "#common/dom.js" */
-/** @import { Gauge, Group } from "#report/types.js" */
+/** @import { Gauge, Group, Pool } from "#report/types.js" */
 /** @import { Box, Series, Track } from "#report/tracks/track.js" */
 
 const PHASE_PAINTS = ["series-2", "series-3", "series-1"];
@@ -29,9 +29,17 @@ export function toneOfShare(part = 0) {
   return part >= 1 ? "bad" : part >= 0.8 ? "warning" : "";
 }
 
+/** @param {number} value @param {number | null} capacity @param {string | null} [unit] */
+export function ofCapacity(value, capacity, unit) {
+  if (!capacity) return quantity(value, unit);
+  return `${amount(value, unit)} of ${quantity(capacity, unit)} (${share(value / capacity)})`;
+}
+
 /** Returns the gauges that start folded, so that the ones that matter stay in sight. @param {Group} group */
 export function minorGauges({ tracks }) {
-  const gauges = tracks.filter((it) => it.kind === "gauge");
+  const canFold = (/** @type {Gauge | Pool} */ it) =>
+    it.kind === "gauge" || it.marks.kind.length === 0;
+  const gauges = tracks.filter((it) => it.kind === "gauge" || it.kind === "pool").filter(canFold);
   const parts = gauges.map(({ peak, capacity }) => peak / (capacity || Number.NaN));
   const least = parts.some((part) => part >= NOTABLE) ? NOTABLE : 0;
   return gauges.length <= 3
@@ -51,10 +59,6 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
     box.isFolded ? Math.max(ceiling, capacity ?? 0) : ceiling;
   const show = (/** @type {number} */ value) => quantity(value, unit);
   const limit = capacity ? { level: capacity, text: `capacity ${show(capacity)}` } : undefined;
-  const ofCapacity = (/** @type {number} */ value) =>
-    capacity
-      ? `${amount(value, unit)} of ${show(capacity)} (${share(value / capacity)})`
-      : show(value);
   return {
     name,
     group,
@@ -63,7 +67,11 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
     badge: capacity ? share(peak / capacity) : amount(peak, unit),
     size: samples.length,
     caption: () => [
-      element("span", toneOfShare(capacity ? peak / capacity : 0), `peak ${ofCapacity(peak)}`),
+      element(
+        "span",
+        toneOfShare(capacity ? peak / capacity : 0),
+        `peak ${ofCapacity(peak, capacity, unit)}`,
+      ),
     ],
     paintScale: (scene, box) =>
       paintScale(scene, box, ceilingIn(box), amount(ceiling, unit), limit),
@@ -74,7 +82,7 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
       const { phase, task, site, tid } = recordOf(group, samples[index]);
       const time = all()[0].time[index];
       /** @type {Fields} */
-      const values = all().map((it) => [it.name, ofCapacity(it.value[index])]);
+      const values = all().map((it) => [it.name, ofCapacity(it.value[index], capacity, unit)]);
       const fields = values.concat([
         ["record", task ? `task ${task}` : phase],
         ["scope", describeSite(site)],

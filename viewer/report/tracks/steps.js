@@ -11,6 +11,24 @@ import { textWidth } from "#report/scene.js";
 const REACH = 4;
 
 /**
+ * Visits each column of pixels that has points, and each flat stretch between such columns.
+ * @param {Box} box @param {Float64Array} time @param {number} end Where the last step stops.
+ * @param {(left: number, right: number, next: number, stop: number) => void} visit
+ *   The points from `next` to before `stop` lie there, and the one before them leads in.
+ */
+export function eachStep(box, time, end, visit) {
+  let next = firstFrom(time, box.from);
+  const last = Math.min(box.width, Math.floor(box.x(end)) + 1);
+  for (let x = 0; x < last; ) {
+    const stop = firstFrom(time, box.time(x + 1), next);
+    const nextX = next < time.length ? Math.floor(box.x(time[next])) : last;
+    const right = Math.min(last, stop > next ? x + 1 : Math.max(x + 1, nextX));
+    if (stop > 0) visit(x, right, next, stop);
+    [x, next] = [right, stop];
+  }
+}
+
+/**
  * Each column of pixels spans its lowest and highest value, so no peak is too narrow to see.
  * @param {Scene} scene @param {Box} box @param {Series} series
  * @param {{ceiling: number, end: number, paint: string, isFilled?: boolean, alarm?: number}} options
@@ -21,28 +39,19 @@ export function paintSteps(scene, box, { time, value }, options) {
   const [line, background, bad] = [options.paint, "background", "bad"].map(colour);
   const [area, spread] = [0.8, 0.5].map((part) => mix(line, background, part));
   const foot = box.y(0) + 1;
-  let next = firstFrom(time, box.from);
-  const last = Math.min(box.width, Math.floor(box.x(end)) + 1);
-  for (let x = 0; x < last; ) {
-    const stop = firstFrom(time, box.time(x + 1), next);
-    // Until the next point the curve is flat, and all of that is drawn at once.
-    const nextX = next < time.length ? Math.floor(box.x(time[next])) : last;
-    const right = Math.min(last, stop > next ? x + 1 : Math.max(x + 1, nextX));
-    if (stop > 0) {
-      let low = value[Math.max(0, next - 1)];
-      let high = low;
-      for (let index = next; index < stop; index++) {
-        if (value[index] > high) high = value[index];
-        else if (value[index] < low) low = value[index];
-      }
-      const [top, bottom] = [box.y(high / ceiling), box.y(low / ceiling) + 1];
-      const isDense = stop - next > 1;
-      if (isFilled) scene.box(x, right, bottom, foot, area);
-      scene.box(x, right, top, bottom, isDense ? spread : line);
-      scene.box(x, right, top - (high >= alarm ? 1 : 0), top + 1, high >= alarm ? bad : line);
+  eachStep(box, time, end, (x, right, next, stop) => {
+    let low = value[Math.max(0, next - 1)];
+    let high = low;
+    for (let index = next; index < stop; index++) {
+      if (value[index] > high) high = value[index];
+      else if (value[index] < low) low = value[index];
     }
-    [x, next] = [right, stop];
-  }
+    const [top, bottom] = [box.y(high / ceiling), box.y(low / ceiling) + 1];
+    const isDense = stop - next > 1;
+    if (isFilled) scene.box(x, right, bottom, foot, area);
+    scene.box(x, right, top, bottom, isDense ? spread : line);
+    scene.box(x, right, top - (high >= alarm ? 1 : 0), top + 1, high >= alarm ? bad : line);
+  });
 }
 
 /**

@@ -56,6 +56,7 @@ export class Box {
  * @property {Group} group
  * @property {number} height When it is not folded.
  * @property {string} [badge] What follows its name while it is folded.
+ * @property {string} [panel] The one that shows its items, if that is not Selection.
  * @property {number} size How many items it has.
  * @property {() => Child[]} caption What goes under its name.
  * @property {(scene: Scene, box: Box) => void} paint

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
-use scopestats_model::{Catalog, NO_DEPTH, Phase, Resource, Run, present};
+use scopestats_model::PoolOp::{Alloc, Failed, Free, Resize, Waited};
+use scopestats_model::{Catalog, NO_DEPTH, Phase, PoolOp, Record, Resource, Run, present};
 use scopestats_reader::{Entry, Visitor};
 
 #[derive(Clone, Copy)]
@@ -38,6 +39,16 @@ const COLUMNS: [(&str, Type); 20] = [
     ("file", Type::Text),
     ("_run", Type::Small),
     ("_rank", Type::Small),
+];
+
+/// They come last, and only if there are pool records.
+const POOL_COLUMNS: [(&str, Type); 6] = [
+    ("_resource", Type::Text),
+    ("_seq", Type::Small),
+    ("_block", Type::Unsigned),
+    ("_new_block", Type::Unsigned),
+    ("_size", Type::Unsigned),
+    ("_waited_ns", Type::Unsigned),
 ];
 
 /// The resources under the names that their columns get. DuckDB, Spark and SQLite ignore case, so
@@ -89,11 +100,13 @@ pub struct Tabular<F> {
     /// By resource: the index of its first value in `values`.
     offsets: Vec<usize>,
     values: Vec<Option<u64>>,
+    /// How many of [`POOL_COLUMNS`] there are: all or none.
+    pool_columns: usize,
 }
 
 impl<F: Format> Tabular<F> {
     /// `resources` come from [`with_distinct_columns`].
-    pub fn new(out: F::Output, resources: &[Resource]) -> io::Result<Self> {
+    pub fn new(out: F::Output, resources: &[Resource], has_pools: bool) -> io::Result<Self> {
         let mut columns: Vec<_> = COLUMNS.map(|(name, kind)| (name.to_owned(), kind)).into();
         let mut offsets = Vec::new();
         for resource in resources {
@@ -101,12 +114,19 @@ impl<F: Format> Tabular<F> {
             columns.extend(resource.keys().into_iter().map(|key| (key, Type::Unsigned)));
         }
         let values = vec![None; columns.len() - COLUMNS.len()];
+        let pool_columns = if has_pools { &POOL_COLUMNS[..] } else { &[] };
+        columns.extend(
+            pool_columns
+                .iter()
+                .map(|&(name, kind)| (name.to_owned(), kind)),
+        );
         Ok(Self {
             format: F::start(out, &columns)?,
             run: 0,
             rank: None,
             offsets,
             values,
+            pool_columns: pool_columns.len(),
         })
     }
 
@@ -147,7 +167,7 @@ impl<F: Format> Visitor for Tabular<F> {
             Cell::Number(Some(record.ring.into())),
             Cell::Number((record.tid != 0).then_some(record.tid)),
             Cell::Number(present(record.ts)),
-            Cell::Number(present(record.dur)),
+            Cell::Number(present(record.dur).filter(|_| record.phase != Phase::Pool(Waited))),
             Cell::Flag(record.unwound),
             number_of(&[Phase::SpanBegin, Phase::SpanEnd]),
             Cell::Number((record.phase == Phase::SpanBegin).then_some(record.parent_id)),
@@ -160,15 +180,32 @@ impl<F: Format> Visitor for Tabular<F> {
             Cell::Number(Some(self.run)),
             Cell::Number(self.rank),
         ];
-        self.format.row(
-            cells
-                .into_iter()
-                .chain(self.values.iter().copied().map(Cell::Number)),
-        )
+        let values = self.values.iter().copied().map(Cell::Number);
+        let of_pool = pool_cells(record, catalog)
+            .into_iter()
+            .take(self.pool_columns);
+        self.format
+            .row(cells.into_iter().chain(values).chain(of_pool))
     }
 
     fn finish_run(&mut self, _: Run, _: &Catalog) -> io::Result<()> {
         self.run += 1;
         Ok(())
     }
+}
+
+fn pool_cells<'a>(record: &Record, catalog: &'a Catalog) -> [Cell<'a>; POOL_COLUMNS.len()] {
+    let op = match record.phase {
+        Phase::Pool(op) => Some(op),
+        _ => None,
+    };
+    let of = |ops: &[PoolOp], value| op.filter(|op| ops.contains(op)).map(|_| value);
+    [
+        Cell::Text(op.map(|_| &catalog.resource(record.resource.into()).name[..])),
+        Cell::Number(present(record.seq)),
+        Cell::Number(of(&[Alloc, Free, Resize], record.number)),
+        Cell::Number(of(&[Resize], record.parent_id)),
+        Cell::Number(of(&[Alloc, Resize, Failed, Waited], record.size)),
+        Cell::Number(of(&[Waited], record.dur).and_then(present)),
+    ]
 }

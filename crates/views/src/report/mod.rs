@@ -1,6 +1,7 @@
 //! The page of `scopestats report`. Its script is `viewer/report/`, where `types.d.ts` describes
 //! the data.
 
+mod pools;
 mod tracks;
 
 use std::io;

@@ -36,19 +36,19 @@ pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> 
     })
 }
 
-struct TimelineEncoder<'a> {
-    catalog: &'a Catalog,
-    columns: &'a mut Columns,
+pub(super) struct TimelineEncoder<'a> {
+    pub catalog: &'a Catalog,
+    pub columns: &'a mut Columns,
     /// The sites that the page refers to, by their index here.
     sites: IndexSet<SiteId, FixedState>,
 }
 
 impl TimelineEncoder<'_> {
-    fn site(&mut self, id: SiteId) -> u64 {
+    pub fn site(&mut self, id: SiteId) -> u64 {
         self.sites.insert_full(id).0 as u64
     }
 
-    fn sites(&mut self, ids: impl Iterator<Item = SiteId>) -> Value {
+    pub fn sites(&mut self, ids: impl Iterator<Item = SiteId>) -> Value {
         let numbers: Vec<_> = ids.map(|id| self.site(id)).collect();
         self.columns.integers(numbers)
     }
@@ -76,6 +76,7 @@ impl TimelineEncoder<'_> {
                 "site": self.sites(origins.iter().map(|it| it.site)),
                 "tid": self.columns.integers(origins.iter().map(|it| it.tid)),
             },
+            "paths": self.paths(&group.pools),
             "tracks": group.tracks.iter().map(|it| self.track(it, group)).collect::<Value>(),
         })
     }
@@ -84,6 +85,7 @@ impl TimelineEncoder<'_> {
         let mut value = match &track.plot {
             Plot::Lanes(set) => self.lanes(set),
             Plot::Gauge(index) => self.gauge(&group.resources.gauges[*index]),
+            Plot::Pool(index) => self.pool(&group.pools.instances[*index]),
             Plot::Chart(chart) => self.chart(chart),
             Plot::Band(band) => {
                 let quantiles = || band.quantiles.iter().map(|it| it.unwrap_or([f64::NAN; 2]));

@@ -16,7 +16,7 @@ use scopestats_model::{Catalog, Phase, present};
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;
 const CURVE_PENS: [Pen; 2] = [Pen::solid(BLUE, 1.0), Pen::solid(ORANGE, 1.0)];
-const LIMIT: Pen = Pen::dashed(RED, 1.25);
+pub const LIMIT: Pen = Pen::dashed(RED, 1.25);
 /// More readings than this would be a smear of dots.
 const MAX_DOTS: usize = 400;
 const PHASES: [(Phase, Colour, &str); 3] = [
@@ -30,6 +30,10 @@ pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Optio
     let (mut title, mut legend) = (track.name.clone(), Legend::default());
     let y = match &track.plot {
         timeline::Plot::Lanes(_) => return None,
+        timeline::Plot::Pool(index) => {
+            let pool = &group.pools.instances[*index];
+            return Some(super::pools::panel(&track.name, pool, group, catalog));
+        }
         timeline::Plot::Gauge(index) => {
             let gauge = &group.resources.gauges[*index];
             describe_gauge(gauge, group, catalog, &mut title, &mut legend)
@@ -72,7 +76,7 @@ fn fill_colour() -> Colour {
     BLUE.mixed(BACKGROUND, 0.8)
 }
 
-fn up_to(top: f64, quantity: Quantity) -> Axis {
+pub fn up_to(top: f64, quantity: Quantity) -> Axis {
     Axis::new(0.0, HEADROOM * top, quantity, 4)
 }
 
@@ -177,7 +181,7 @@ struct CurvePainter<'a> {
 impl CurvePainter<'_> {
     fn track(&mut self, track: &Track) {
         match &track.plot {
-            timeline::Plot::Lanes(_) => {}
+            timeline::Plot::Lanes(_) | timeline::Plot::Pool(_) => {}
             timeline::Plot::Gauge(index) => self.gauge(&self.group.resources.gauges[*index]),
             timeline::Plot::Chart(chart) => {
                 for (index, curve) in chart.curves.iter().enumerate() {

@@ -3,6 +3,7 @@
 use super::charts;
 use super::lanes::{self, SiteColours};
 use super::panel::{HEAD, LABELS, Panel};
+use crate::timeline::pools::MarkKind;
 use crate::timeline::{self, Group, Track};
 use scopestats_model::Catalog;
 
@@ -38,11 +39,16 @@ pub fn panels<'a>(
         .map(|it| priority(group, it))
         .collect();
     curves.sort_by(|&one, &other| priority[other].total_cmp(&priority[one]));
-    let kept = ((room / (HEAD + charts::HEIGHT)) as usize).min(curves.len());
-    let spare = curves.drain(kept..).count();
-    curves.sort_unstable();
-    let chart = |index: usize| charts::panel(&group.tracks[index], group, catalog);
-    panels.extend(curves.into_iter().filter_map(chart));
+    let chart =
+        |&index: &usize| Some((index, charts::panel(&group.tracks[index], group, catalog)?));
+    let fits = |(_, panel): &(usize, Panel)| {
+        room -= panel.pitch();
+        room >= 0.0
+    };
+    let mut kept: Vec<_> = curves.iter().filter_map(chart).take_while(fits).collect();
+    let spare = curves.len() - kept.len();
+    kept.sort_unstable_by_key(|(index, _)| *index);
+    panels.extend(kept.into_iter().map(|(_, panel)| panel));
     (panels, spare)
 }
 
@@ -58,8 +64,8 @@ pub fn unused_note(group: &Group) -> Option<String> {
     (!names.is_empty()).then(|| format!("At 0 throughout: {}.", names.join(", ")))
 }
 
-/// Where room is short, a chart with a target stays first, and then the fullest resources. The
-/// concurrency counts as half full.
+/// Where room is short, a chart with a target stays first, then a pool with a failure, and then the
+/// fullest resources. The concurrency counts as half full.
 fn priority(group: &Group, track: usize) -> f64 {
     match &group.tracks[track].plot {
         timeline::Plot::Chart(chart) if chart.limit.is_some() => f64::INFINITY,
@@ -68,6 +74,13 @@ fn priority(group: &Group, track: usize) -> f64 {
             let gauge = &group.resources.gauges[*index];
             let peak = gauge.peak().map_or(0, |it| it.level);
             peak as f64 / gauge.capacity.unwrap_or(u64::MAX).max(1) as f64
+        }
+        timeline::Plot::Pool(index) => {
+            let pool = &group.pools.instances[*index];
+            match pool.marks_of(MarkKind::Failed).next() {
+                Some(_) => f64::MAX,
+                None => pool.peak() as f64 / pool.capacity.unwrap_or(u64::MAX).max(1) as f64,
+            }
         }
         _ => 0.0,
     }

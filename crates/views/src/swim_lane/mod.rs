@@ -5,6 +5,7 @@ mod lanes;
 mod layout;
 mod legend;
 mod panel;
+mod pools;
 mod time_axis;
 
 use self::lanes::SiteColours;

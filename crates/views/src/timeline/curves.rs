@@ -93,7 +93,7 @@ pub(super) fn stretch(time: u64, width: u64) -> u64 {
 
 /// Of the items in each stretch, keeps the first highest, the first lowest and the last.
 /// So the curve through them has the same extremes there, and leaves it at the same value.
-pub(super) fn thin<T: Copy, V: PartialOrd>(
+pub fn thin<T: Copy, V: PartialOrd>(
     items: impl Iterator<Item = T>,
     width: u64,
     point: impl Fn(&T) -> (u64, V),

@@ -142,7 +142,8 @@ impl Group {
     }
 
     pub(super) fn point_count(&mut self) -> usize {
-        self.resources.size() + self.curves().map(|it| it.points.len()).sum::<usize>()
+        let curves: usize = self.curves().map(|it| it.points.len()).sum();
+        self.resources.size() + self.pools.size() + curves
     }
 
     /// Returns how many slices are left.
@@ -160,6 +161,7 @@ impl Group {
     pub(super) fn merge_points(&mut self, width: u64) -> usize {
         let before = self.point_count();
         self.resources.thin(width);
+        self.pools.thin(width);
         self.curves().for_each(|curve| thin_curve(curve, width));
         let left = self.point_count();
         if left < before {
@@ -187,6 +189,7 @@ impl Timeline {
             let mut forecast = Forecast::new();
             for group in &mut self.groups {
                 group.resources.forecast(&mut forecast);
+                group.pools.forecast(&mut forecast);
                 (group.curves()).for_each(|curve| forecast.add(&curve.points, |it| it.0, 1.0));
             }
             let mut width = forecast.width_for(point_room);

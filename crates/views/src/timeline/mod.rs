@@ -6,6 +6,7 @@
 pub mod curves;
 mod merge;
 pub mod packing;
+pub mod pools;
 mod resources;
 mod slices;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::ops::RangeInclusive;
 
 use self::curves::{Band, Curve, Heatmap};
 pub use self::merge::Merged;
+pub use self::pools::{Pool, Pools};
 pub use self::resources::{Gauge, Resources};
 pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Values};
 pub use self::trace::{Builder, Targets, Window};
@@ -54,6 +56,7 @@ pub struct Group {
     pub concurrency: Option<usize>,
     pub markers: Vec<Marker>,
     pub resources: Resources,
+    pub pools: Pools,
     /// What is left out, and why.
     pub notes: Vec<String>,
     pub merged: Merged,
@@ -81,6 +84,8 @@ pub enum Plot {
     Lanes(LaneSet),
     /// An index into the group's [`Resources::gauges`].
     Gauge(usize),
+    /// An index into the group's [`Pools::instances`].
+    Pool(usize),
     Chart(Chart),
     Band(Band),
     Heatmap(Heatmap),

@@ -1,6 +1,7 @@
 //! A Perfetto trace: a process for each run, with its threads, span lanes and counter tracks.
 
 mod packets;
+mod pools;
 mod protobuf;
 mod thread;
 
@@ -12,10 +13,11 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 
 use self::packets::{Arg, Mark, Packets, Track, Uuid};
+use self::pools::PoolTracks;
 use self::thread::{Output, ThreadTrack, clipped};
 use crate::timeline::RECORD_STEP;
 use scopestats_analysis::{Job, LanePacker, Op, Pairing, SpanPairs, SpanRecord};
-use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, ResourceId, Run, present};
+use scopestats_model::{ABSENT, Catalog, Kind, Phase, PoolOp, Record, ResourceId, Run, present};
 use scopestats_reader::{Entry, Visitor};
 
 /// What is kept of the run that is being written.
@@ -35,6 +37,7 @@ struct Process {
     /// The time and the value that each counter track had last when the range started.
     first_values: BTreeMap<Uuid, (u64, u64)>,
     gauges: HashMap<(ResourceId, u32), Uuid>,
+    pools: PoolTracks,
     counters: HashMap<String, Uuid>,
     pairs: SpanPairs,
     /// Each with its end. They go into lanes once all are known.
@@ -114,6 +117,10 @@ impl<'a, W: Write> Perfetto<'a, W> {
             ..*entry.record
         };
         let stack = &mut self.process.pairing.thread(tid).stack;
+        if let Phase::Pool(op) = record.phase {
+            let is_slice = op == PoolOp::Waited && !self.process.untimed;
+            return thread.write_request(record, is_slice, stack.path(), out);
+        }
         stack.pair(record, |event, outer| {
             thread.write(record, (event, outer), out)
         })
@@ -133,21 +140,26 @@ impl<'a, W: Write> Perfetto<'a, W> {
         }
     }
 
+    /// Describes the resource's counter track on its first use.
+    fn gauge(&mut self, id: ResourceId, ring: u32, catalog: &Catalog) -> io::Result<Uuid> {
+        match self.process.gauges.entry((id, ring)) {
+            Occupied(known) => Ok(*known.get()),
+            Vacant(new) => {
+                let resource = catalog.resource(id);
+                let name = &match resource.kind {
+                    Kind::Ring | Kind::Pool => format!("{} ring {ring}", resource.name),
+                    Kind::Level => resource.name.clone(),
+                };
+                let (parent, unit) = (self.process.track, resource.unit.as_deref());
+                Ok(*new.insert(self.packets.track(Track::Counter { parent, name, unit })?))
+            }
+        }
+    }
+
     fn resources(&mut self, entry: &Entry<'_>, ts: u64) -> io::Result<()> {
         for (slot, (tail, head)) in entry.sample.iter() {
             let ring = slot.ring(entry.record.ring);
-            let track = match self.process.gauges.entry((slot.resource, ring)) {
-                Occupied(known) => *known.get(),
-                Vacant(new) => {
-                    let resource = entry.catalog.resource(slot.resource);
-                    let name = &match resource.kind {
-                        Kind::Ring | Kind::Pool => format!("{} ring {ring}", resource.name),
-                        Kind::Level => resource.name.clone(),
-                    };
-                    let (parent, unit) = (self.process.track, resource.unit.as_deref());
-                    *new.insert(self.packets.track(Track::Counter { parent, name, unit })?)
-                }
-            };
+            let track = self.gauge(slot.resource, ring, entry.catalog)?;
             self.value(track, ts, slot.wrap.distance(tail, head, ring))?;
         }
         Ok(())
@@ -193,7 +205,11 @@ impl<W: Write> Visitor for Perfetto<'_, W> {
         };
         (process.now, process.last) = (ts, process.last.max(ts));
         match record.phase {
+            Phase::Pool(_) => self.pool(entry, ts),
             Phase::Begin | Phase::End | Phase::Task | Phase::Dropped => {
+                if record.phase == Phase::Dropped {
+                    self.pool(entry, ts)?;
+                }
                 self.on_thread(entry, ts)?;
                 self.resources(entry, ts)
             }
@@ -209,11 +225,12 @@ impl<W: Write> Visitor for Perfetto<'_, W> {
                 let name = entry.catalog.site(record.site).label();
                 self.counter(&self.job.totals.counters.label(name, op), ts, record.number)
             }
-            Phase::Aggregate | Phase::Pool(_) => Ok(()),
+            Phase::Aggregate => Ok(()),
         }
     }
 
     fn finish_run(&mut self, _: Run, catalog: &Catalog) -> io::Result<()> {
+        self.finish_pools(catalog)?;
         let range = &self.range();
         let Process {
             track: parent,

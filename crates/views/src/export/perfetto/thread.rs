@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-use super::packets::{Arg, Mark, Packets, Uuid};
+use super::packets::{Arg, Mark, Packets, Track, Uuid};
 use scopestats_analysis::{Closing, Event, Scope};
-use scopestats_model::{Catalog, Record};
+use scopestats_model::{Catalog, Record, present};
 
 /// Where events go, and which times are wanted.
 pub struct Output<'a, W> {
@@ -19,6 +19,8 @@ pub struct ThreadTrack {
     /// How many of the open scopes have had their begin written. One from before the range waits
     /// until it is known to reach into it.
     written: usize,
+    /// The track of its waits, and when the latest ended.
+    waits: Option<(Uuid, u64)>,
 }
 
 /// The mark of a begin or an end that was moved to the edge of the range.
@@ -32,7 +34,11 @@ pub fn clipped(time: u64, range: &RangeInclusive<u64>) -> (u64, Option<Arg<'stat
 
 impl ThreadTrack {
     pub fn new(track: Uuid) -> Self {
-        Self { track, written: 0 }
+        Self {
+            track,
+            written: 0,
+            waits: None,
+        }
     }
 
     /// Writes one event of `record`, which came inside the `outer` scopes.
@@ -73,6 +79,50 @@ impl ThreadTrack {
             (out.packets).mark(self.track, ts, Mark::Instant, name, args)?;
         }
         Ok(())
+    }
+
+    /// Writes a request that failed or waited. A wait that `is_slice` goes on a track of its own,
+    /// since it need not nest in the thread's scopes.
+    pub fn write_request<W: Write>(
+        &mut self,
+        record: &Record,
+        is_slice: bool,
+        open: &[Scope],
+        out: &mut Output<W>,
+    ) -> io::Result<()> {
+        let (range, site) = (out.range, out.catalog.site(record.site));
+        let resource = &out.catalog.resource(record.resource.into()).name;
+        let name = &format!("{resource} {}", record.phase.name());
+        let args = [
+            Arg::Text("site", &site.location),
+            Arg::Text("scope", site.label()),
+            Arg::Number("ring", record.ring.into()),
+            Arg::Number("size", record.size),
+        ];
+        let waited = present(record.dur);
+        let args = (args.into_iter()).chain(waited.map(|ns| Arg::Number("waited_ns", ns)));
+        if !is_slice {
+            if !range.contains(&record.ts) {
+                return Ok(());
+            }
+            self.write_begins(open, None, record.ts, out)?;
+            return (out.packets).mark(self.track, record.ts, Mark::Instant, name, args);
+        }
+        let start = record.ts.saturating_sub(waited.unwrap_or(0));
+        if start > *range.end() || record.ts < *range.start() {
+            return Ok(());
+        }
+        let (parent, lane) = (self.track, "waits");
+        let (track, previous) = match self.waits {
+            Some(known) => known,
+            None => (out.packets.track(Track::Lane { parent, name: lane })?, 0),
+        };
+        let (start, end) = (start.max(previous), record.ts.max(previous));
+        self.waits = Some((track, end));
+        let (start, clip) = clipped(start, range);
+        (out.packets).mark(track, start, Mark::Begin, name, args.chain(clip))?;
+        let (end, clip) = clipped(end, range);
+        out.packets.mark(track, end, Mark::End, "", clip)
     }
 
     /// Writes the begins that wait among these scopes, if the range has started by `now`.

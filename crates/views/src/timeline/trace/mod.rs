@@ -2,6 +2,7 @@
 
 mod activity;
 mod gauges;
+mod pools;
 mod requests;
 mod run;
 mod sorter;

@@ -5,6 +5,7 @@ use std::io;
 
 use super::activity::Activity;
 use super::gauges::Gauges;
+use super::pools::PoolTracks;
 use super::spans::Spans;
 use super::threads::ThreadTracks;
 use super::{Budgets, Window};
@@ -32,6 +33,7 @@ pub struct RunBuilder {
     threads: ThreadTracks,
     spans: Spans,
     gauges: Gauges,
+    pools: PoolTracks,
     counters: BTreeMap<String, Curve>,
 }
 
@@ -41,6 +43,7 @@ impl RunBuilder {
             threads: ThreadTracks::new(window.clone()),
             spans: Spans::new(window.clone()),
             gauges: Gauges::new(window.clone()),
+            pools: PoolTracks::new(window.clone()),
             window,
             budgets,
             records: 0,
@@ -68,9 +71,15 @@ impl RunBuilder {
             self.extent = Some((first.min(self.now), last.max(self.now)));
         }
         self.records += 1;
+        // The host itself says how long a request waited.
+        let is_pool = matches!(record.phase, Phase::Pool(_));
         Record {
             ts: self.now,
-            dur: if untimed { ABSENT } else { record.dur },
+            dur: if untimed && !is_pool {
+                ABSENT
+            } else {
+                record.dur
+            },
             ..*record
         }
     }
@@ -93,7 +102,17 @@ impl RunBuilder {
                 self.threads.close_gap(record);
                 self.spans.record(record)?;
             }
-            Phase::Dropped if record.tid != 0 => self.threads.open_gap(record),
+            Phase::Pool(_) => {
+                self.threads.close_gap(record);
+                self.pools
+                    .record(record, self.threads.open_sites(record.tid));
+            }
+            Phase::Dropped => {
+                self.pools.record(record, std::iter::empty());
+                if record.tid != 0 {
+                    self.threads.open_gap(record);
+                }
+            }
             Phase::Counter => {
                 let name = entry.catalog.site(record.site).label();
                 let name = match Op::named(entry.op()) {
@@ -102,7 +121,7 @@ impl RunBuilder {
                 };
                 self.count(&name, record);
             }
-            Phase::Dropped | Phase::Aggregate | Phase::Pool(_) => {}
+            Phase::Aggregate => {}
         }
         if self.records.is_multiple_of(CHECK_EVERY) {
             self.keep_to_budgets();
@@ -125,7 +144,7 @@ impl RunBuilder {
 
     fn point_count(&self) -> usize {
         let points = self.counters.values().map(|it| it.points.len());
-        self.gauges.resources.size() + points.sum::<usize>()
+        self.gauges.resources.size() + self.pools.pools.size() + points.sum::<usize>()
     }
 
     fn keep_to_budgets(&mut self) {
@@ -138,10 +157,12 @@ impl RunBuilder {
             let mut forecast = Forecast::new();
             self.gauges.resources.sort();
             self.gauges.resources.forecast(&mut forecast);
+            self.pools.pools.forecast(&mut forecast);
             budgets.points.width = budgets.points.width.max(forecast.width_for(target));
         }
         budgets.points.enforce(self.point_count(), |width| {
             self.gauges.resources.thin(width);
+            self.pools.pools.thin(width);
             (self.counters.values_mut()).for_each(|curve| thin_curve(curve, width));
             self.point_count()
         });
@@ -179,7 +200,9 @@ impl RunBuilder {
         let first = first.min(scopes.earliest());
         (group.start, group.end) = (self.window.clamp(first), self.window.clamp(last));
 
-        group.tracks = threads;
+        // Pools come first, since a run that has them was recorded for them.
+        self.pools.finish(&mut group, run, catalog);
+        group.tracks.extend(threads);
         self.gauges.finish(&mut group, run, catalog);
         group.tracks.extend(spans);
         let activities: [(Activity, _, _); 2] = [

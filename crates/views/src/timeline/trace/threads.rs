@@ -9,7 +9,7 @@ use super::spans::Unpacked;
 use crate::timeline::merge::merge_row;
 use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
 use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Scope, grown};
-use scopestats_model::Record;
+use scopestats_model::{Record, SiteId};
 
 #[derive(Default)]
 struct ThreadRows {
@@ -181,6 +181,12 @@ impl ThreadTracks {
             listener(event);
             Ok(())
         })
+    }
+
+    /// The sites of a thread's open scopes, outermost first.
+    pub fn open_sites(&mut self, tid: u64) -> impl Iterator<Item = SiteId> {
+        let open = self.pairing.thread(tid).stack.path();
+        open.iter().map(|scope| scope.site)
     }
 
     pub fn has_open_scopes(&self) -> bool {

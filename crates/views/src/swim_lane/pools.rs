@@ -1,0 +1,153 @@
+//! The panel of a pool: what its holders had, stacked, and the requests that failed or waited.
+
+use super::charts::{HEIGHT, LIMIT, up_to};
+use super::legend::Legend;
+use super::panel::Panel;
+use super::time_axis::TimeAxis;
+use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING, bar_colours};
+use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, ceiling};
+use crate::timeline::pools::{BANDS, MarkKind};
+use crate::timeline::{Group, Pool, curves};
+use scopestats_analysis::text::health::describe;
+use scopestats_analysis::text::units::{amount, counted, share};
+use scopestats_model::Catalog;
+
+const KEY_WIDTH: f32 = 1060.0;
+const FAILURE: Pen = Pen::solid(RED, 1.25);
+const UNSURE: Colour = RED.faded(0.16);
+/// The height of the strip at the top, which has the marks.
+const STRIP: f32 = 5.0;
+
+fn colour_of(band: usize) -> Colour {
+    if band < BANDS {
+        bar_colours()[band]
+    } else {
+        FRAME
+    }
+}
+
+pub fn panel<'a>(name: &str, pool: &'a Pool, group: &'a Group, catalog: &Catalog) -> Panel<'a> {
+    let unit = catalog.resource(pool.resource).unit.as_deref();
+    let capacity = pool.capacity.filter(|&it| it > 0 && pool.has_blocks);
+    let top = ceiling(pool.peak() as f64, capacity.map(|it| it as f64));
+    let limit = capacity.map(|it| it as f64).filter(|&it| it <= top);
+
+    let mut title = name.to_owned();
+    if pool.has_blocks {
+        title += &format!(": peak {}", amount(pool.peak(), unit));
+    }
+    if let Some(capacity) = capacity {
+        let share = share(pool.peak() as f64 / capacity as f64);
+        title += &format!(" of {} ({share})", amount(capacity, unit));
+    }
+    let count = |kind| pool.marks_of(kind).map(|it| it.count).sum::<u64>();
+    let (mut legend, mut key) = (Legend::default(), Vec::new());
+    if let Some(first) = pool.marks_of(MarkKind::Failed).next() {
+        let failures = counted(count(MarkKind::Failed), "failure");
+        legend.add(Swatch::Line(FAILURE), failures);
+        let (size, site) = (amount(first.size, unit), describe(catalog.site(first.site)));
+        let mut line = Legend::default();
+        line.add(
+            Swatch::Line(FAILURE),
+            format!("first failure: {site} asked for {size}"),
+        );
+        key.push(line);
+    }
+    if let waits @ 1.. = count(MarkKind::Waited) {
+        legend.add(Swatch::Block(WARNING), counted(waits, "wait"));
+    }
+    if pool.marks_of(MarkKind::Lost).next().is_some() {
+        legend.add(Swatch::Block(UNSURE), "may be wrong: records were lost");
+    }
+    if limit.is_some() {
+        legend.add(Swatch::Line(LIMIT), "capacity");
+    }
+    let mut holders = Legend::default();
+    for (band, &site) in pool.bands.iter().enumerate() {
+        holders.add(Swatch::Block(colour_of(band)), describe(catalog.site(site)));
+    }
+    if pool.stacks(&group.pools.paths).any(|it| it.1[BANDS] > 0) {
+        holders.add(Swatch::Block(colour_of(BANDS)), "all others");
+    }
+    key.extend(holders.wrapped(KEY_WIDTH));
+
+    let (y, height) = match pool.has_blocks {
+        true => (up_to(top, Quantity::of(unit)), 1.75 * HEIGHT),
+        false => {
+            let (from, to, ticks) = (0.0, 1.0, Vec::new());
+            (Axis { from, to, ticks }, 4.0 * STRIP)
+        }
+    };
+    Panel {
+        title,
+        legend,
+        key,
+        y,
+        height,
+        has_time_labels: false,
+        draw: Box::new(move |canvas, plot, scale| {
+            if pool.has_blocks {
+                draw_stack(canvas, plot, scale, pool, group);
+            }
+            if let Some(level) = limit {
+                canvas.line(&[plot.x.from, plot.x.to].map(|x| plot.at(x, level)), LIMIT);
+            }
+            draw_marks(canvas, plot.area, scale, pool, group);
+        }),
+    }
+}
+
+/// Each step is at least a pixel wide, and a pixel shows its highest.
+fn draw_stack(canvas: &mut Canvas, plot: &PlotArea, scale: &TimeAxis, pool: &Pool, group: &Group) {
+    let total = |stack: &[u64]| stack.iter().map(|&it| it as f64).sum::<f64>();
+    let stacks = pool.stacks(&group.pools.paths);
+    let stacks = Vec::from_iter(curves::thin(stacks, scale.pixel(), |it| {
+        (it.0, total(&it.1))
+    }));
+    let ends = stacks.iter().skip(1).map(|it| it.0).chain([group.end]);
+    let mut steps = Vec::from_iter(stacks.iter().zip(ends));
+    steps.sort_by(|(one, _), (other, _)| total(&one.1).total_cmp(&total(&other.1)));
+    for ((start, stack), end) in steps {
+        let area = |low, high| {
+            let corner = |time, level| plot.at(scale.at(time), level);
+            Area::new(corner(*start, low), corner(end, high))
+        };
+        let mut below = 0.0;
+        for (band, &held) in stack.iter().enumerate().filter(|it| *it.1 > 0) {
+            canvas.fill(area(below, below + held as f64), colour_of(band));
+            below += held as f64;
+        }
+        canvas.fill(area(below, below), FAINT);
+    }
+}
+
+fn draw_marks(canvas: &mut Canvas, area: Area, scale: &TimeAxis, pool: &Pool, group: &Group) {
+    let x = |time: u64| scale.x(area, time.max(group.start));
+    let across = |from, to, bottom| Area::new([x(from), area.top], [x(to), bottom]);
+    if let Some(lost) = pool.marks_of(MarkKind::Lost).next() {
+        canvas.fill(across(pool.time_of(lost), group.end, area.bottom), UNSURE);
+    }
+    for wait in pool.marks_of(MarkKind::Waited) {
+        let end = pool.time_of(wait);
+        let length = if group.untimed { 0 } else { wait.waited_ns };
+        canvas.fill(
+            across(end.saturating_sub(length), end, area.top + STRIP),
+            WARNING,
+        );
+    }
+    // Only the first has a line, since thousands would hide the stack.
+    for (index, failure) in pool.marks_of(MarkKind::Failed).enumerate() {
+        let time = pool.time_of(failure);
+        let bottom = if index == 0 {
+            area.bottom
+        } else {
+            area.top + 2.0 * STRIP
+        };
+        let mut line = across(time, time, bottom);
+        (line.left, line.right) = (
+            line.left - FAILURE.width / 2.0,
+            line.right + FAILURE.width / 2.0,
+        );
+        canvas.fill(line, RED);
+    }
+}

@@ -1,0 +1,220 @@
+//! Reads pool records into a run's pools.
+
+use super::Window;
+use crate::timeline::pools::{Change, Mark, MarkKind, NetChanges, Paths};
+use crate::timeline::{Group, Plot, Pool, Pools, Track};
+use scopestats_analysis::ledger::{self, Call, Ledger, Misuse};
+use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, Run, SiteId, present};
+
+/// Beyond so many, a new path is cut down to its innermost site.
+const MAX_PATHS: usize = 100_000;
+/// A larger block counts as this large, since a script's sums must be exact.
+const LARGEST_SIZE: u64 = 1 << 48;
+
+/// How far one instance has been read.
+#[derive(Default)]
+struct Progress {
+    /// Its place among the pools, once a call has been played.
+    index: Option<usize>,
+    /// The latest time so far. A call may have read the clock before an earlier call did.
+    now: u64,
+    /// What the calls before the window have left, until it starts.
+    before: Option<(NetChanges, Option<Mark>)>,
+}
+
+impl Progress {
+    fn enter(&mut self, window: &Window, pool: &mut Pool) {
+        if let Some((mut held, lost)) = self.before.take() {
+            pool.push(*window.0.start(), held.take());
+            pool.marks.extend(lost);
+        }
+    }
+}
+
+pub struct PoolTracks {
+    window: Window,
+    /// A block's holder is the index of its path.
+    ledger: Ledger<u32, Progress>,
+    pub pools: Pools,
+    /// The latest path from its outermost scope on, each step with its index.
+    recent: Vec<(SiteId, u32)>,
+    has_gaps: bool,
+    are_paths_cut: bool,
+}
+
+impl PoolTracks {
+    pub fn new(window: Window) -> Self {
+        Self {
+            window,
+            ledger: Ledger::default(),
+            pools: Pools::default(),
+            recent: Vec::new(),
+            has_gaps: false,
+            are_paths_cut: false,
+        }
+    }
+
+    /// Takes a pool record or a `dropped` one, and the sites of its thread's open scopes.
+    pub fn record(&mut self, record: &Record, open: impl Iterator<Item = SiteId>) {
+        self.has_gaps |= record.phase == Phase::Dropped;
+        let holder = match record.phase {
+            Phase::Pool(PoolOp::Alloc | PoolOp::Resize) => self.path(open, record.site),
+            _ => 0,
+        };
+        let (window, pools) = (&self.window, &mut self.pools.instances);
+        self.ledger.add(record, holder, |progress, call, change| {
+            play(window, pools, progress, call, change)
+        });
+    }
+
+    fn path(&mut self, open: impl Iterator<Item = SiteId>, holder: SiteId) -> u32 {
+        let (mut open, mut innermost) = (open.fuse(), None);
+        let sites = std::iter::from_fn(|| {
+            let own = (innermost != Some(holder)).then_some(holder);
+            innermost = open.next().or(own);
+            innermost
+        });
+        let (paths, mut path) = (&mut self.pools.paths, None);
+        for (depth, site) in sites.enumerate() {
+            if self.recent.get(depth).is_none_or(|it| it.0 != site) {
+                self.recent.truncate(depth);
+                let Some(index) = index_of(paths, (path, site)) else {
+                    self.are_paths_cut = true;
+                    return paths.insert_full((None, holder)).0 as u32;
+                };
+                self.recent.push((site, index));
+            }
+            path = Some(self.recent[depth].1);
+        }
+        path.expect("a path ends in its holder")
+    }
+
+    /// Gives the group its pools, and a track for each.
+    pub fn finish(mut self, group: &mut Group, run: &Run, catalog: &Catalog) {
+        let (window, played) = (&self.window, &mut self.pools.instances);
+        (self.ledger).flush(|progress, call, change| play(window, played, progress, call, change));
+        let may_lack_calls = self.has_gaps || run.number("dropped").is_some_and(|it| it > 0);
+        for ((resource, ring), mut instance) in self.ledger.into_instances() {
+            let progress = &mut instance.state;
+            let pool = &mut played[progress.index.expect("each call has been played")];
+            progress.enter(window, pool);
+            let declared = catalog.resource(resource);
+            (pool.resource, pool.ring) = (resource, ring);
+            pool.capacity = run.capacity(&declared.name, ring);
+            pool.has_blocks = declared.kind == Kind::Pool || !pool.changes.is_empty();
+            pool.bands = pool.largest_holders(&self.pools.paths);
+            // Nothing shows whether calls were lost after the last one.
+            if may_lack_calls && progress.now <= *window.0.end() {
+                mark_unknown_end(pool);
+            }
+        }
+        played.retain(|it| !it.moments.is_empty() && (it.has_blocks || !it.marks.is_empty()));
+        played.sort_by_key(|it| (it.resource, it.ring));
+        for (index, pool) in played.iter().enumerate() {
+            let mut name = catalog.resource(pool.resource).name.clone();
+            if (played.iter()).any(|it| it.resource == pool.resource && it.ring > 0) {
+                name += &format!(" ring {}", pool.ring);
+            }
+            name += if pool.has_blocks { "" } else { " requests" };
+            group.tracks.push(Track::new(name, Plot::Pool(index)));
+        }
+        if self.are_paths_cut {
+            let note = "There are too many paths of scopes, so some blocks show only the site that holds them.";
+            group.notes.push(note.to_owned());
+        }
+        group.pools = self.pools;
+    }
+}
+
+/// `None` if the path is new, and there is no room for it.
+fn index_of(paths: &mut Paths, path: (Option<u32>, SiteId)) -> Option<u32> {
+    let index = match paths.len() < MAX_PATHS {
+        true => paths.insert_full(path).0,
+        false => paths.get_index_of(&path)?,
+    };
+    Some(index as u32)
+}
+
+fn mark_unknown_end(pool: &mut Pool) {
+    let is_known = pool.marks_of(MarkKind::Lost).next().is_some();
+    if let Some(last) = pool.moments.last().filter(|_| pool.has_blocks && !is_known) {
+        pool.marks.push(Mark {
+            kind: MarkKind::Lost,
+            moment: pool.moments.len() as u32,
+            site: 0,
+            tid: 0,
+            size: 0,
+            waited_ns: 0,
+            count: 0,
+        });
+        pool.push(last.time, []);
+    }
+}
+
+fn play(
+    window: &Window,
+    pools: &mut Vec<Pool>,
+    progress: &mut Progress,
+    call: &Call<u32>,
+    change: ledger::Change<'_, u32>,
+) {
+    let index = *progress.index.get_or_insert(pools.len());
+    let pool = scopestats_analysis::grown(pools, index);
+    progress.now = progress.now.max(call.ts);
+    let effect = effect_of(call, change);
+    if progress.now < *window.0.start() {
+        let (held, lost) = progress.before.get_or_insert_default();
+        match effect {
+            Effect::Change(change) => held.add(change),
+            Effect::Mark(mark) if mark.kind == MarkKind::Lost => {
+                let count = lost.map_or(0, |it| it.count).saturating_add(mark.count);
+                *lost = Some(Mark { count, ..mark });
+            }
+            Effect::Mark(_) => {}
+        }
+        return;
+    }
+    progress.enter(window, pool);
+    match effect {
+        _ if !window.holds(progress.now) => {}
+        Effect::Change(change) => pool.push(progress.now, [change]),
+        Effect::Mark(mark) => {
+            let moment = pool.moments.len() as u32;
+            pool.marks.push(Mark { moment, ..mark });
+            pool.push(progress.now, []);
+        }
+    }
+}
+
+enum Effect {
+    Change(Change),
+    Mark(Mark),
+}
+
+fn effect_of(call: &Call<u32>, change: ledger::Change<'_, u32>) -> Effect {
+    let size = |block: &ledger::Block<u32>| block.size.min(LARGEST_SIZE) as i64;
+    let changed = |path, size, blocks| Effect::Change(Change { path, size, blocks });
+    let (kind, count) = match change {
+        ledger::Change::Allocated(block) => return changed(block.holder, size(block), 1),
+        ledger::Change::Freed(block) => return changed(block.holder, -size(block), -1),
+        ledger::Change::Resized { old, new } => {
+            return changed(new.holder, size(new) - size(old), 0);
+        }
+        ledger::Change::Failed => (MarkKind::Failed, 1),
+        ledger::Change::Waited => (MarkKind::Waited, 1),
+        ledger::Change::Misused(Misuse::DoubleFree) => (MarkKind::DoubleFree, 1),
+        ledger::Change::Misused(Misuse::UnknownFree) => (MarkKind::UnknownFree, 1),
+        ledger::Change::Misused(Misuse::IdInUse) => (MarkKind::IdInUse, 1),
+        ledger::Change::Lost(count) => (MarkKind::Lost, count),
+    };
+    let waited_ns = present(call.waited_ns).filter(|_| kind == MarkKind::Waited);
+    Effect::Mark(Mark {
+        kind,
+        moment: 0,
+        site: call.site,
+        tid: call.tid,
+        size: call.size,
+        waited_ns: waited_ns.unwrap_or(0),
+        count,
+    })
+}
