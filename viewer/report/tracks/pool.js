@@ -86,7 +86,7 @@ export class PoolTrack {
   caption() {
     return [
       ...this.facts().map(({ text, tone }) => element("span", `whole ${tone}`, text)),
-      ...this.key.map(({ text, paint }) => element("span", "whole", swatch(paint), text)),
+      ...this.key.map(({ text, paint }) => element("span", "whole key", swatch(paint), text)),
     ];
   }
 
@@ -109,6 +109,11 @@ export class PoolTrack {
   /** @param {Scene} scene @param {Box} box */
   paint(scene, box) {
     const { hasBlocks, capacity, unit, ceiling, time } = this.pool;
+    // It lies behind the stack, where it can't hide a peak.
+    if (this.history.firstFailure !== undefined) {
+      const x = Math.floor(box.x(time[this.history.firstFailure]));
+      scene.box(x, x + 1, this.marksY(box), box.y(0) + 1, colour("bad"));
+    }
     if (hasBlocks) {
       this.paintStack(scene, box);
       const limit = capacity
@@ -154,11 +159,11 @@ export class PoolTrack {
     const drawn = MARKS.map(() => -Infinity);
     for (let mark = 0; mark < marks.kind.length; mark++) {
       const [kind, end] = [marks.kind[mark], time[marks.moment[mark]]];
-      const x = Math.round(box.x(end));
+      const x = Math.floor(box.x(end));
       const left = this.group.untimed
         ? x
         : box.x(Math.max(this.group.start, end - marks.waited[mark]));
-      if (x < -REACH || left > box.width + REACH || (left > x - 1 && x === drawn[kind])) continue;
+      if (x < -REACH || left > box.width + REACH || (left >= x && x === drawn[kind])) continue;
       drawn[kind] = x;
       if (kind === WAITED) scene.box(Math.min(left, x - 2), x, top + 4, top + 7, warning);
       else if (kind === FAILED) {
@@ -167,9 +172,6 @@ export class PoolTrack {
         }
       } else if (kind !== LOST) scene.dot(x, top + 3, 3, colour("series-3"));
     }
-    if (this.history.firstFailure === undefined) return;
-    const x = Math.round(box.x(time[this.history.firstFailure]));
-    scene.box(x, x + 1, top, box.y(0) + 1, bad);
   }
 
   /** @param {Box} box @param {number} x @param {number} y */

@@ -25,15 +25,11 @@ const PHASES: [(Phase, Colour, &str); 3] = [
     (Phase::End, TEXT, "end"),
 ];
 
-/// `None` for lanes.
+/// `None` for lanes and pools.
 pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Option<Panel<'a>> {
     let (mut title, mut legend) = (track.name.clone(), Legend::default());
     let y = match &track.plot {
-        timeline::Plot::Lanes(_) => return None,
-        timeline::Plot::Pool(index) => {
-            let pool = &group.pools.instances[*index];
-            return Some(super::pools::panel(&track.name, pool, group, catalog));
-        }
+        timeline::Plot::Lanes(_) | timeline::Plot::Pool(_) => return None,
         timeline::Plot::Gauge(index) => {
             let gauge = &group.resources.gauges[*index];
             describe_gauge(gauge, group, catalog, &mut title, &mut legend)

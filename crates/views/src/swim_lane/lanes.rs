@@ -52,7 +52,7 @@ impl SiteColours {
         Self(sites)
     }
 
-    fn of_site(&self, site: SiteId) -> Option<Colour> {
+    pub fn of_site(&self, site: SiteId) -> Option<Colour> {
         Some(bar_colours()[self.0.iter().position(|&it| it == site)?])
     }
 }

@@ -1,8 +1,8 @@
 //! Which of a run's tracks a picture has room for, and how high each is.
 
-use super::charts;
 use super::lanes::{self, SiteColours};
 use super::panel::{HEAD, LABELS, Panel};
+use super::{charts, pools};
 use crate::timeline::pools::MarkKind;
 use crate::timeline::{self, Group, Track};
 use scopestats_model::Catalog;
@@ -39,8 +39,14 @@ pub fn panels<'a>(
         .map(|it| priority(group, it))
         .collect();
     curves.sort_by(|&one, &other| priority[other].total_cmp(&priority[one]));
-    let chart =
-        |&index: &usize| Some((index, charts::panel(&group.tracks[index], group, catalog)?));
+    let chart = |&index: &usize| {
+        let track = &group.tracks[index];
+        let panel = match track.plot {
+            timeline::Plot::Pool(pool) => pools::panel(&track.name, pool, group, catalog, colours),
+            _ => charts::panel(track, group, catalog)?,
+        };
+        Some((index, panel))
+    };
     let fits = |(_, panel): &(usize, Panel)| {
         room -= panel.pitch();
         room >= 0.0

@@ -1,6 +1,7 @@
 //! The panel of a pool: what its holders had, stacked, and the requests that failed or waited.
 
 use super::charts::{HEIGHT, LIMIT, up_to};
+use super::lanes::SiteColours;
 use super::legend::Legend;
 use super::panel::Panel;
 use super::time_axis::TimeAxis;
@@ -18,15 +19,23 @@ const UNSURE: Colour = RED.faded(0.16);
 /// The height of the strip at the top, which has the marks.
 const STRIP: f32 = 5.0;
 
-fn colour_of(band: usize) -> Colour {
-    if band < BANDS {
-        bar_colours()[band]
-    } else {
-        FRAME
-    }
+/// By band. A holder has the colour of its scopes, and one that has none takes what is left.
+fn colours_of(pool: &Pool, of_scopes: &SiteColours) -> [Colour; BANDS + 1] {
+    let own = Vec::from_iter(pool.bands.iter().map(|&site| of_scopes.of_site(site)));
+    let mut spare = (bar_colours().into_iter()).filter(|&it| !own.contains(&Some(it)));
+    std::array::from_fn(|band| own.get(band).and_then(|it| it.or_else(|| spare.next())))
+        .map(|it| it.unwrap_or(FRAME))
 }
 
-pub fn panel<'a>(name: &str, pool: &'a Pool, group: &'a Group, catalog: &Catalog) -> Panel<'a> {
+pub fn panel<'a>(
+    name: &str,
+    index: usize,
+    group: &'a Group,
+    catalog: &Catalog,
+    of_scopes: &SiteColours,
+) -> Panel<'a> {
+    let pool = &group.pools.instances[index];
+    let colours = colours_of(pool, of_scopes);
     let unit = catalog.resource(pool.resource).unit.as_deref();
     let capacity = pool.capacity.filter(|&it| it > 0 && pool.has_blocks);
     let top = ceiling(pool.peak() as f64, capacity.map(|it| it as f64));
@@ -64,10 +73,10 @@ pub fn panel<'a>(name: &str, pool: &'a Pool, group: &'a Group, catalog: &Catalog
     }
     let mut holders = Legend::default();
     for (band, &site) in pool.bands.iter().enumerate() {
-        holders.add(Swatch::Block(colour_of(band)), describe(catalog.site(site)));
+        holders.add(Swatch::Block(colours[band]), describe(catalog.site(site)));
     }
     if pool.stacks(&group.pools.paths).any(|it| it.1[BANDS] > 0) {
-        holders.add(Swatch::Block(colour_of(BANDS)), "all others");
+        holders.add(Swatch::Block(colours[BANDS]), "all others");
     }
     key.extend(holders.wrapped(KEY_WIDTH));
 
@@ -86,8 +95,13 @@ pub fn panel<'a>(name: &str, pool: &'a Pool, group: &'a Group, catalog: &Catalog
         height,
         has_time_labels: false,
         draw: Box::new(move |canvas, plot, scale| {
+            // It lies behind the stack, where it can't hide a peak.
+            if let Some(first) = pool.marks_of(MarkKind::Failed).next() {
+                let x = scale.x(plot.area, pool.time_of(first));
+                canvas.line(&[[x, plot.area.top], [x, plot.area.bottom]], FAILURE);
+            }
             if pool.has_blocks {
-                draw_stack(canvas, plot, scale, pool, group);
+                draw_stack(canvas, plot, scale, (pool, colours), group);
             }
             if let Some(level) = limit {
                 canvas.line(&[plot.x.from, plot.x.to].map(|x| plot.at(x, level)), LIMIT);
@@ -98,7 +112,13 @@ pub fn panel<'a>(name: &str, pool: &'a Pool, group: &'a Group, catalog: &Catalog
 }
 
 /// Each step is at least a pixel wide, and a pixel shows its highest.
-fn draw_stack(canvas: &mut Canvas, plot: &PlotArea, scale: &TimeAxis, pool: &Pool, group: &Group) {
+fn draw_stack(
+    canvas: &mut Canvas,
+    plot: &PlotArea,
+    scale: &TimeAxis,
+    (pool, colours): (&Pool, [Colour; BANDS + 1]),
+    group: &Group,
+) {
     let total = |stack: &[u64]| stack.iter().map(|&it| it as f64).sum::<f64>();
     let stacks = pool.stacks(&group.pools.paths);
     let stacks = Vec::from_iter(curves::thin(stacks, scale.pixel(), |it| {
@@ -114,7 +134,7 @@ fn draw_stack(canvas: &mut Canvas, plot: &PlotArea, scale: &TimeAxis, pool: &Poo
         };
         let mut below = 0.0;
         for (band, &held) in stack.iter().enumerate().filter(|it| *it.1 > 0) {
-            canvas.fill(area(below, below + held as f64), colour_of(band));
+            canvas.fill(area(below, below + held as f64), colours[band]);
             below += held as f64;
         }
         canvas.fill(area(below, below), FAINT);
@@ -135,19 +155,11 @@ fn draw_marks(canvas: &mut Canvas, area: Area, scale: &TimeAxis, pool: &Pool, gr
             WARNING,
         );
     }
-    // Only the first has a line, since thousands would hide the stack.
-    for (index, failure) in pool.marks_of(MarkKind::Failed).enumerate() {
+    for failure in pool.marks_of(MarkKind::Failed) {
         let time = pool.time_of(failure);
-        let bottom = if index == 0 {
-            area.bottom
-        } else {
-            area.top + 2.0 * STRIP
-        };
-        let mut line = across(time, time, bottom);
-        (line.left, line.right) = (
-            line.left - FAILURE.width / 2.0,
-            line.right + FAILURE.width / 2.0,
+        canvas.fill(
+            across(time, time, area.top + STRIP).grown(FAILURE.width),
+            RED,
         );
-        canvas.fill(line, RED);
     }
 }

@@ -2,6 +2,7 @@
 
 mod curves;
 mod packing;
+mod pools;
 mod requests;
 mod traces;
 
