@@ -13,8 +13,8 @@ use crate::search::Search;
 use crate::{advice, level};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Options, Subtask, Watcher};
-use scopestats_model::Catalog;
 use scopestats_model::error::{Error, Result};
+use scopestats_model::{Catalog, Rules};
 use scopestats_reader as reader;
 
 const KEPT_PLANS: usize = 16;
@@ -45,6 +45,20 @@ pub fn answer(
     let recordings = &allocations.recordings[..];
     check_subject(question, recordings, catalog)?;
     let logs = || (recordings.iter()).flat_map(|run| run.logs.iter().map(move |it| (run, it)));
+    for (recording, log) in logs() {
+        let name = &catalog.resource(log.resource).name;
+        let declared = recording.run.meta.as_ref().map(|it| it.rules(name));
+        let rules = question.rules.or(declared.unwrap_or_default());
+        if !(Rules {
+            full: None,
+            ..rules
+        })
+        .are_in_format_1()
+        {
+            let why = format!("{name:?} is a ring, and these rules are for a pool");
+            return Err(Error::refused(why));
+        }
+    }
     let mut evidence = HashMap::<_, Evidence>::default();
     logs().for_each(|(_, it)| evidence.entry(it.resource).or_default().add(it));
     let rings: Vec<_> = logs()

@@ -7,7 +7,7 @@ use crate::{Failure, console, load};
 use scopestats_capacity::question::{self, DEFAULT_HEADROOM, Sizes};
 use scopestats_capacity::{self as capacity, Question};
 use scopestats_compute::{Options, options};
-use scopestats_model::{AllocatorKind, Catalog, Release, Rules};
+use scopestats_model::{AllocatorKind, Catalog, Release, Rules, WhenFull};
 use scopestats_views::capacity::write_capacity;
 
 /// Say which sizes of a run's rings would fit, and what they would cost in time
@@ -51,7 +51,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rules, in place of those that the host declared")]
 struct RuleArgs {
-    /// slots, or contiguous if a block may not straddle the end of the ring
+    /// slots, contiguous (a ring whose blocks may not straddle its end), first-fit, best-fit or buddy
     #[arg(long, value_name = "KIND", value_parser = Rules::allocator)]
     allocator: Option<AllocatorKind>,
     /// scope (once it has closed), tail (as recorded) or late (at an unknown time)
@@ -63,6 +63,15 @@ struct RuleArgs {
     /// Round each allocation up to a multiple of N
     #[arg(long, value_name = "N", value_parser = Rules::alignment)]
     align: Option<u32>,
+    /// The units in front of each block
+    #[arg(long, value_name = "N", value_parser = Rules::amount)]
+    header: Option<u32>,
+    /// Round each allocation up to at least N
+    #[arg(long, value_name = "N", value_parser = Rules::amount)]
+    min_block: Option<u32>,
+    /// What happens to a request that has no room: fail, wait, drop-new or drop-old
+    #[arg(long, value_name = "RULE", value_parser = Rules::full)]
+    full: Option<WhenFull>,
     /// Whether the size must be a power of two
     #[arg(long, value_name = "yes|no", value_parser = scopestats_model::values::switch)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "yes")]
@@ -85,6 +94,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
             align: args.rules.align,
             power_of_two: args.rules.power_of_two,
             smallest: args.rules.smallest,
+            header: args.rules.header,
+            min_block: args.rules.min_block,
+            full: args.rules.full,
         },
         headroom: args.headroom,
         risk: args.risk,

@@ -16,5 +16,5 @@ pub use record::{
     absent_as_null, elapsed, present,
 };
 pub use requests::{Request, RequestKind, Requests, Schedule};
-pub use rules::{AllocatorKind, Release, Rules};
+pub use rules::{AllocatorKind, Release, Rules, WhenFull};
 pub use run::{Damage, Meta, Run, Writer};

@@ -1,4 +1,4 @@
-//! How a ring resource is allocated and released, which `scopestats capacity` replays.
+//! How a ring or a pool is allocated and released, which `scopestats capacity` replays.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,12 +8,65 @@ use crate::values::{Parsed, choice, size, switch};
 const LARGEST: u64 = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum AllocatorKind {
     /// Any free units will do.
     Slots,
     /// A block may not straddle the end of the ring.
     Contiguous,
+    /// A request takes the lowest free block that is large enough.
+    FirstFit,
+    /// A request takes the smallest free block that is large enough.
+    BestFit,
+    /// Blocks are powers of two, which split in halves and merge again.
+    Buddy,
+}
+
+impl AllocatorKind {
+    pub const ALL: [Self; 5] = [
+        Self::Slots,
+        Self::Contiguous,
+        Self::FirstFit,
+        Self::BestFit,
+        Self::Buddy,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Slots => "slots",
+            Self::Contiguous => "contiguous",
+            Self::FirstFit => "first-fit",
+            Self::BestFit => "best-fit",
+            Self::Buddy => "buddy",
+        }
+    }
+}
+
+/// What the host does with a request for which there is no room.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WhenFull {
+    /// It refuses the request.
+    Fail,
+    /// It waits until there is room.
+    Wait,
+    /// It loses what was to be added.
+    DropNew,
+    /// It loses the oldest blocks.
+    DropOld,
+}
+
+impl WhenFull {
+    pub const ALL: [Self; 4] = [Self::Fail, Self::Wait, Self::DropNew, Self::DropOld];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fail => "fail",
+            Self::Wait => "wait",
+            Self::DropNew => "drop-new",
+            Self::DropOld => "drop-old",
+        }
+    }
 }
 
 /// When the oldest allocation may go.
@@ -46,16 +99,27 @@ pub struct Rules {
     /// The smallest size that the host accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub smallest: Option<u32>,
+    /// The units in front of each block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<u32>,
+    /// Each allocation is rounded up to at least this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_block: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full: Option<WhenFull>,
 }
 
 impl Rules {
-    pub const KEYS: [&str; 6] = [
+    pub const KEYS: [&str; 9] = [
         "allocator",
         "release",
         "reserved",
         "align",
         "power-of-two",
         "smallest",
+        "header",
+        "min-block",
+        "full",
     ];
 
     /// `key` is the name of a flag of `scopestats capacity`.
@@ -68,6 +132,9 @@ impl Rules {
             "align" => self.align = Some(Self::alignment(value)?),
             "power-of-two" => self.power_of_two = Some(switch(value)?),
             "smallest" => self.smallest = Some(Self::amount(value)?),
+            "header" => self.header = Some(Self::amount(value)?),
+            "min-block" => self.min_block = Some(Self::amount(value)?),
+            "full" => self.full = Some(Self::full(value)?),
             _ => {
                 return Err(format!(
                     "is for none of the rules: {}",
@@ -79,8 +146,11 @@ impl Rules {
     }
 
     pub fn allocator(text: &str) -> Parsed<AllocatorKind> {
-        use AllocatorKind::{Contiguous, Slots};
-        choice(text, &[("slots", Slots), ("contiguous", Contiguous)])
+        choice(text, &AllocatorKind::ALL.map(|it| (it.name(), it)))
+    }
+
+    pub fn full(text: &str) -> Parsed<WhenFull> {
+        choice(text, &WhenFull::ALL.map(|it| (it.name(), it)))
     }
 
     pub fn release(text: &str) -> Parsed<Release> {
@@ -111,6 +181,16 @@ impl Rules {
             align: self.align.or(fallback.align),
             power_of_two: self.power_of_two.or(fallback.power_of_two),
             smallest: self.smallest.or(fallback.smallest),
+            header: self.header.or(fallback.header),
+            min_block: self.min_block.or(fallback.min_block),
+            full: self.full.or(fallback.full),
         }
+    }
+
+    /// Whether a reader of format 1 knows all of these.
+    pub fn are_in_format_1(&self) -> bool {
+        use AllocatorKind::{Contiguous, Slots};
+        matches!(self.allocator, None | Some(Slots | Contiguous))
+            && (self.header, self.min_block, self.full) == (None, None, None)
     }
 }

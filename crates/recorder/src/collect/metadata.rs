@@ -137,7 +137,7 @@ pub fn render(
 
 /// The oldest format that can hold the run, so that older readers keep all that they can read.
 fn format_version(declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
-    let is_new = |it: &Declaration| it.kind == Kind::Pool;
+    let is_new = |it: &Declaration| it.kind == Kind::Pool || !it.rules.are_in_format_1();
     match checkpoint.has_pools || declarations.resources().iter().any(is_new) {
         true => 2,
         false => 1,

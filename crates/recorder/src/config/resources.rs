@@ -179,8 +179,16 @@ impl Declarations {
                 "is a level, and only a ring or a pool has rules",
             ));
         }
-        (resource.rules.set(key, value))
-            .map_err(|why| refusal(name, &format!("can't take {key:?}: {value:?} {why}")))
+        let mut rules = resource.rules;
+        (rules.set(key, value))
+            .map_err(|why| refusal(name, &format!("can't take {key:?}: {value:?} {why}")))?;
+        // Line 1 has room for the later rules, or for the six bytes that JSON gives each such character.
+        if !rules.are_in_format_1() && resource.unit.contains(|c| c < ' ') {
+            let why = format!("can't take {key:?}, since its unit has a control character");
+            return Err(refusal(name, &why));
+        }
+        resource.rules = rules;
+        Ok(())
     }
 
     fn declared(&self, name: &str) -> Result<usize> {
@@ -264,6 +272,20 @@ mod tests {
             assert!(error.contains(cause), "{error}");
         }
         assert_eq!(all.resources().len(), 1);
+    }
+
+    #[test]
+    fn a_resource_with_every_rule_is_no_longer_than_the_largest() {
+        let mut all = Declarations::largest();
+        let length = |all: &Declarations| serde_json::to_string(all).unwrap().len();
+        let (most, name) = (length(&all), all.resources[0].name.clone());
+        let error = all.set_rule(&name, "header", "8").unwrap_err();
+        assert!(error.to_string().contains("control character"));
+        all.resources[0].unit = "\"".repeat(MAX_UNIT_LEN);
+        for (key, value) in [("header", "1G"), ("min-block", "1G"), ("full", "drop-new")] {
+            all.set_rule(&name, key, value).unwrap();
+        }
+        assert!(length(&all) <= most);
     }
 
     #[test]
