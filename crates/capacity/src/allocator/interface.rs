@@ -1,4 +1,4 @@
-//! What the rest of the crate knows of an allocator: it starts at a size, allocates and frees.
+//! What the search knows of a ring's allocator: its arena, and its bounds.
 //!
 //! A method with a body is a shortcut or a refinement, which an allocator may override. Amounts here
 //! are room, which is a size less the units that are reserved.
@@ -7,18 +7,10 @@ use std::ops::Range;
 
 use crate::allocations::RingLog;
 use crate::demand::Demand;
+use scopestats_allocators::{Arena, Block};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Watcher, cores};
 use scopestats_model::error::Result;
-
-/// How the tables and the page speak of an allocator.
-pub struct Description {
-    /// Its value of `--allocator`.
-    pub name: &'static str,
-    pub summary: &'static str,
-    /// What must be true of the host, in words that can follow "only if".
-    pub condition: &'static str,
-}
 
 /// From `enough` up, every room holds the demand. `enough_in_any_order` allows for shuffled scopes.
 pub struct Bounds {
@@ -35,9 +27,7 @@ pub struct Usage {
 }
 
 pub trait Allocator: Sync {
-    fn describe(&self) -> Description;
-
-    fn start(&self, room: u64) -> Box<dyn Arena>;
+    fn start(&self, room: u64) -> Box<dyn InOrder>;
 
     fn bounds(&self, demand: &Demand) -> Bounds;
 
@@ -93,40 +83,33 @@ pub trait Allocator: Sync {
 }
 
 #[derive(Clone, Copy)]
-pub struct Allocation {
-    /// An arena's allocations are numbered from 0, in the order in which they succeed.
-    pub number: usize,
-    pub size: u64,
-}
-
-#[derive(Clone, Copy)]
 pub struct Request {
     pub size: u64,
     /// How many of the latest allocations can't be freed to make room for it.
     pub pinned: u32,
 }
 
-/// An allocator at one size. The loops over it are methods so that they are compiled for each one.
-pub trait Arena {
-    /// Returns whether it fits. If not, nothing changes.
-    fn allocate(&mut self, allocation: Allocation) -> bool;
+/// An arena that can free a block given only its number and size, so that a ring keeps no table of
+/// blocks. The loops over it are methods so that they are compiled for each one.
+pub trait InOrder: Arena {
+    /// Allocates, if it can. A ring's sizes need no rounding.
+    fn admits(&mut self, size: u64) -> bool;
 
-    /// Live allocations may be freed in any order.
-    fn free(&mut self, allocation: Allocation);
+    #[inline]
+    fn release(&mut self, number: usize, units: u64) {
+        let place = number as u64;
+        self.free(Block { place, units });
+    }
 
     /// Plays a host that frees each allocation as soon as it may, and gives the step that fails.
     fn first_failure(&mut self, demand: &Demand) -> Option<usize> {
-        let allocation = |number| Allocation {
-            number,
-            size: demand.size(number),
-        };
         let mut oldest = 0;
         (0..demand.steps()).find(|&step| {
             while oldest < demand.pinned[step] as usize {
-                self.free(allocation(oldest));
+                self.release(oldest, demand.size(oldest));
                 oldest += 1;
             }
-            !self.allocate(allocation(step))
+            !self.admits(demand.size(step))
         })
     }
 
@@ -137,15 +120,11 @@ pub trait Arena {
         for (number, (&Request { size, pinned }, awaited)) in
             requests.iter().zip(awaited).enumerate()
         {
-            while !self.allocate(Allocation { number, size }) {
+            while !self.admits(size) {
                 if oldest + pinned as usize >= number {
                     return false;
                 }
-                let size = requests[oldest].size;
-                self.free(Allocation {
-                    number: oldest,
-                    size,
-                });
+                self.release(oldest, requests[oldest].size);
                 oldest += 1;
             }
             *awaited = oldest;

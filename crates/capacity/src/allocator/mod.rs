@@ -1,10 +1,10 @@
-//! The allocators that can be sized. A new one implements [`Allocator`] and gets a line in [`of`].
+//! The allocators that a ring can have, with the shortcuts that its order of frees allows.
 
 mod contiguous;
 mod interface;
 mod slots;
 
-pub use interface::{Allocation, Allocator, Arena, Bounds, Description, Request, Usage};
+pub use interface::{Allocator, Bounds, InOrder, Request, Usage};
 
 use scopestats_model::AllocatorKind;
 

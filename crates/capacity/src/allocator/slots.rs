@@ -1,21 +1,14 @@
 //! Slots: any free units will do, so only the amount that is held matters.
 
-use super::interface::{Allocation, Allocator, Arena, Bounds, Description, Usage};
+use super::interface::{Allocator, Bounds, InOrder, Usage};
 use crate::demand::Demand;
+use scopestats_allocators::{self as allocators, Arena, Shape};
 
 pub struct Slots;
 
 impl Allocator for Slots {
-    fn describe(&self) -> Description {
-        Description {
-            name: "slots",
-            summary: "slots",
-            condition: "any free units will do",
-        }
-    }
-
-    fn start(&self, room: u64) -> Box<dyn Arena> {
-        Box::new(FreeUnits(room))
+    fn start(&self, room: u64) -> Box<dyn InOrder> {
+        Box::new(allocators::Slots::new(Shape::PLAIN, room))
     }
 
     fn bounds(&self, demand: &Demand) -> Bounds {
@@ -35,18 +28,9 @@ impl Allocator for Slots {
     }
 }
 
-struct FreeUnits(u64);
-
-impl Arena for FreeUnits {
+impl InOrder for allocators::Slots {
     #[inline]
-    fn allocate(&mut self, allocation: Allocation) -> bool {
-        let left = self.0.checked_sub(allocation.size);
-        self.0 = left.unwrap_or(self.0);
-        left.is_some()
-    }
-
-    #[inline]
-    fn free(&mut self, allocation: Allocation) {
-        self.0 += allocation.size;
+    fn admits(&mut self, size: u64) -> bool {
+        self.allocate(size).is_some()
     }
 }

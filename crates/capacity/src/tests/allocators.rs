@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::allocator::{self, Allocation, Allocator, Arena, Bounds, Description};
+use crate::allocator::{self, Allocator, Bounds, InOrder};
 use crate::demand::{Demand, PeakIndex};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Options, Unwatched};
@@ -13,11 +13,7 @@ use scopestats_model::AllocatorKind::{Contiguous, Slots};
 struct Plain(&'static dyn Allocator);
 
 impl Allocator for Plain {
-    fn describe(&self) -> Description {
-        self.0.describe()
-    }
-
-    fn start(&self, room: u64) -> Box<dyn Arena> {
+    fn start(&self, room: u64) -> Box<dyn InOrder> {
         self.0.start(room)
     }
 
@@ -73,13 +69,12 @@ proptest! {
 
 #[test]
 fn a_free_out_of_order_gives_slots_back_at_once_and_a_ring_its_room_when_the_tail_gets_there() {
-    let allocation = |number, size| Allocation { number, size };
     for (kind, is_at_once) in [(Slots, true), (Contiguous, false)] {
         let mut arena = allocator::of(kind).start(12);
-        assert!((0..3).all(|number| arena.allocate(allocation(number, 4))));
-        arena.free(allocation(1, 4));
-        assert_eq!(arena.allocate(allocation(3, 1)), is_at_once);
-        arena.free(allocation(0, 4));
-        assert!(arena.allocate(allocation(3 + usize::from(is_at_once), 7)));
+        assert!((0..3).all(|_| arena.admits(4)));
+        arena.release(1, 4);
+        assert_eq!(arena.admits(1), is_at_once);
+        arena.release(0, 4);
+        assert!(arena.admits(7));
     }
 }

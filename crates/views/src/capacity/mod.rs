@@ -8,8 +8,8 @@ pub use tables::write_capacity;
 
 use scopestats_analysis::text::units::amount;
 use scopestats_capacity::answer::{Advice, Answer, Conditional};
-use scopestats_capacity::{NOTICEABLE_SLOWDOWN, ResolvedRules, allocator};
-use scopestats_model::{Release, is_bytes};
+use scopestats_capacity::{NOTICEABLE_SLOWDOWN, ResolvedRules};
+use scopestats_model::{AllocatorKind, Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {
     let rings = || answer.resources.iter().filter(|it| it.ring.is_some());
@@ -58,9 +58,28 @@ fn conditional_settings(answer: &Answer) -> Vec<(String, String)> {
     lines.filter_map(describe).collect()
 }
 
+/// Its name in a sentence, and what must be true of the host, in words that can follow "only if".
+fn describe_allocator(kind: AllocatorKind) -> (&'static str, &'static str) {
+    let condition = match kind {
+        AllocatorKind::Slots => "any free units will do",
+        AllocatorKind::Contiguous => "a block may not straddle the end of the ring",
+        AllocatorKind::FirstFit => "a request takes the lowest free block that is large enough",
+        AllocatorKind::BestFit => "a request takes the smallest free block that is large enough",
+        AllocatorKind::Buddy => "blocks are powers of two that split in halves",
+    };
+    match kind {
+        AllocatorKind::Contiguous => ("contiguous blocks", condition),
+        _ => (kind.name(), condition),
+    }
+}
+
 fn describe_condition(conditional: Conditional, unit: Option<&str>) -> String {
-    let allocator = conditional.allocator.map(|it| allocator::of(it).describe());
-    let allocator = allocator.map(|it| (it.condition, format!("--allocator {}", it.name)));
+    let allocator = (conditional.allocator).map(|it| {
+        (
+            describe_allocator(it).1,
+            format!("--allocator {}", it.name()),
+        )
+    });
     let release = (conditional.release == Some(Release::Scope)).then_some((
         "a scope's end frees what it allocated, and a full ring waits for that",
         "--release scope".to_owned(),
@@ -86,7 +105,7 @@ fn exact_size(size: u64, unit: Option<&str>) -> String {
 
 fn describe_rules(rules: &ResolvedRules) -> String {
     let mut parts = vec![
-        rules.allocator().describe().summary.to_owned(),
+        describe_allocator(rules.allocator).0.to_owned(),
         match rules.release {
             Release::Scope => "released when their scope closes",
             Release::Tail => "released as the recorded tail shows",

@@ -1,5 +1,4 @@
-//! A ring of contiguous blocks. A block goes at the head, or at the start if it would pass the end,
-//! and room comes back only at the tail.
+//! The shortcuts for a ring of contiguous blocks.
 
 mod cpu;
 mod gpu;
@@ -7,12 +6,12 @@ mod padding;
 mod replay;
 mod wraps;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::interface::{Allocation, Allocator, Arena, Bounds, Description, Usage};
+use super::interface::{Allocator, Bounds, InOrder, Usage};
 use crate::allocations::RingLog;
 use crate::demand::Demand;
+use scopestats_allocators::{self as allocators, Shape};
 use scopestats_compute::Watcher;
 use scopestats_compute::backend::Backend;
 use scopestats_model::error::Result;
@@ -20,20 +19,8 @@ use scopestats_model::error::Result;
 pub struct Contiguous;
 
 impl Allocator for Contiguous {
-    fn describe(&self) -> Description {
-        Description {
-            name: "contiguous",
-            summary: "contiguous blocks",
-            condition: "a block may not straddle the end of the ring",
-        }
-    }
-
-    fn start(&self, room: u64) -> Box<dyn Arena> {
-        Box::new(RingArena {
-            room,
-            old_lap: u64::MAX,
-            ..RingArena::default()
-        })
+    fn start(&self, room: u64) -> Box<dyn InOrder> {
+        Box::new(allocators::Contiguous::new(Shape::PLAIN, room))
     }
 
     fn bounds(&self, demand: &Demand) -> Bounds {
@@ -83,61 +70,9 @@ impl Allocator for Contiguous {
     }
 }
 
-/// A lap is the blocks between two wraps.
-#[derive(Default)]
-struct RingArena {
-    room: u64,
-    head: u64,
-    held: u64,
-    /// The allocation at the tail.
-    oldest: usize,
-    /// The first allocation of this lap, and the length of the lap before.
-    lap_start: usize,
-    old_lap: u64,
-    /// By number, the sizes of the freed allocations that the tail has yet to reach.
-    freed_early: BTreeMap<usize, u64>,
-}
-
-impl Arena for RingArena {
+impl InOrder for allocators::Contiguous {
     #[inline]
-    fn allocate(&mut self, Allocation { number, size }: Allocation) -> bool {
-        let held = self.held + size;
-        if held > self.room {
-            return false;
-        }
-        if self.head + size <= self.room {
-            // Until the tail has wrapped too, the new lap must stay short of it.
-            if held >= self.old_lap && self.oldest <= self.lap_start {
-                return false;
-            }
-        } else if held < self.head {
-            (self.old_lap, self.lap_start, self.head) = (self.head, number, 0);
-        } else if self.oldest == number {
-            // The ring is empty, and restarts.
-            (self.old_lap, self.head) = (u64::MAX, 0);
-        } else {
-            return false;
-        }
-        (self.head, self.held) = (self.head + size, held);
-        true
-    }
-
-    #[inline]
-    fn free(&mut self, Allocation { number, size }: Allocation) {
-        if number == self.oldest && self.freed_early.is_empty() {
-            (self.oldest, self.held) = (number + 1, self.held - size);
-        } else {
-            self.free_out_of_order(number, size);
-        }
-    }
-}
-
-impl RingArena {
-    #[cold]
-    fn free_out_of_order(&mut self, number: usize, size: u64) {
-        self.freed_early.insert(number, size);
-        while let Some(size) = self.freed_early.remove(&self.oldest) {
-            (self.oldest, self.held) = (self.oldest + 1, self.held - size);
-        }
+    fn admits(&mut self, size: u64) -> bool {
+        self.take(size).is_some()
     }
 }
