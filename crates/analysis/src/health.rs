@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::is_zero;
 use crate::job::{Job, JobMember};
 use crate::peaks::Gauge;
+use crate::pools::{self, PoolStatus};
 use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -67,6 +68,9 @@ pub struct RunStatus<'a> {
     pub pid: Option<u64>,
     pub rank: Option<u64>,
     pub healthy: bool,
+    /// Healthy, but perhaps for what its pools show.
+    #[serde(skip)]
+    pub ended_well: bool,
     pub state: State,
     /// `None` without a metadata line, or if that doesn't know.
     pub fatal: Option<bool>,
@@ -98,10 +102,13 @@ pub struct RunStatus<'a> {
     pub skipped: &'a [Damage],
     pub unknown_phase_records: u64,
     pub last_levels: Vec<LastLevel<'a>>,
+    /// Of the whole run, whatever window or reset the figures have.
+    #[serde(skip)]
+    pub pools: Vec<PoolStatus<'a>>,
 }
 
 impl<'a> RunStatus<'a> {
-    fn of(member: &'a JobMember, catalog: &'a Catalog) -> Self {
+    fn of(job: &Job, member: &'a JobMember, catalog: &'a Catalog) -> Self {
         let JobMember { run, counts, .. } = member;
         let requests = run.requests.as_deref();
         let dropped = counts.dropped.max(run.number("dropped").unwrap_or(0));
@@ -144,14 +151,16 @@ impl<'a> RunStatus<'a> {
                 reversed: gauge.reversed,
             }
         };
-        Self {
+        let ended_well = stopped && fatal != Some(true) && error.is_none() && dropped == 0;
+        let mut status = Self {
             label: run.label(),
             source: &run.source,
             program: run.text("program"),
             host: run.text("host"),
             pid: run.number("pid"),
             rank: run.number("rank"),
-            healthy: stopped && fatal != Some(true) && error.is_none() && dropped == 0,
+            healthy: ended_well,
+            ended_well,
             state,
             fatal,
             fatal_reason: run.text("fatal_reason"),
@@ -175,7 +184,11 @@ impl<'a> RunStatus<'a> {
             skipped: &run.damage,
             unknown_phase_records: run.unknown_phase_records,
             last_levels: member.gauges.iter().map(level).collect(),
-        }
+            pools: Vec::new(),
+        };
+        status.pools = pools::statuses(job, member, catalog, &status);
+        status.healthy &= !(status.pools.iter()).any(|it| it.has_fault() || it.left_held.is_some());
+        status
     }
 }
 
@@ -204,7 +217,7 @@ impl<'a> Status<'a> {
         let mut runs: Vec<_> = job
             .members
             .iter()
-            .map(|it| RunStatus::of(it, catalog))
+            .map(|it| RunStatus::of(job, it, catalog))
             .collect();
         tell_apart(&mut runs);
         let sum =

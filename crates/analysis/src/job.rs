@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::counters::Op;
 use crate::peaks::{Formula, Gauge};
+use crate::pools::PoolTotals;
 use crate::totals::{Counts, ThreadTotals, Totals, UnfinishedScope};
 use scopestats_model::{ResourceId, Run, SiteId};
 
@@ -29,6 +30,28 @@ struct SpreadSums {
     worst: usize,
 }
 
+impl SpreadSums {
+    /// No runs yet, but ready for this first one.
+    fn before(run: usize, value: u64) -> Self {
+        Self {
+            runs: 0,
+            min: value,
+            sum: 0,
+            max: value,
+            worst: run,
+        }
+    }
+
+    fn add(&mut self, run: usize, value: u64) {
+        self.runs += 1;
+        self.sum += u128::from(value);
+        self.min = self.min.min(value);
+        if value > self.max {
+            (self.max, self.worst) = (value, run);
+        }
+    }
+}
+
 #[derive(Clone, Hash, PartialEq, Eq)]
 pub enum Figure {
     ScopeTime(SiteId),
@@ -45,6 +68,8 @@ pub struct JobMember {
     pub open: Vec<UnfinishedScope>,
     /// These give each resource's last level on each ring.
     pub gauges: Vec<Gauge>,
+    /// Their paths are those of the job's call tree.
+    pub pools: Vec<PoolTotals>,
 }
 
 impl JobMember {
@@ -71,6 +96,7 @@ impl Job {
             threads: std::mem::take(&mut totals.threads),
             open: std::mem::take(&mut totals.open),
             gauges: totals.gauges.sampled().cloned().collect(),
+            pools: std::mem::take(&mut totals.pools),
         });
         if index == 0 {
             self.totals = totals;
@@ -80,26 +106,40 @@ impl Job {
             add_to_spreads(&mut self.spreads, &self.totals, 0);
         }
         add_to_spreads(&mut self.spreads, &totals, index);
-        self.totals.merge(&totals, index as u32);
+        let positions = self.totals.merge(&totals, index as u32);
+        (self.members[index].pools.iter_mut()).for_each(|pool| pool.move_paths(&positions));
     }
 
     pub fn spread(&self, figure: &Figure) -> Option<Spread> {
+        self.spreads.get(figure).map(|sums| self.spread_from(sums))
+    }
+
+    /// The spread of a figure that each of these runs has, if the job has several.
+    pub fn spread_of(&self, figures: impl Iterator<Item = (usize, u64)>) -> Option<Spread> {
+        let mut sums = None;
+        for (run, value) in figures.filter(|_| self.members.len() > 1) {
+            sums.get_or_insert(SpreadSums::before(run, value)).add(run, value);
+        }
+        sums.map(|sums| self.spread_from(&sums))
+    }
+
+    fn spread_from(&self, sums: &SpreadSums) -> Spread {
         let &SpreadSums {
             runs,
             min,
             sum,
             max,
             worst,
-        } = self.spreads.get(figure)?;
+        } = sums;
         let worst_rank = self.members[worst].run.number("rank");
-        Some(Spread {
+        Spread {
             runs,
             min,
             mean: sum as f64 / runs as f64,
             max,
             worst_run: worst,
             worst_rank,
-        })
+        }
     }
 
     /// How long after the first process of its own job `run` started.
@@ -119,20 +159,8 @@ impl Job {
 
 fn add_to_spreads(spreads: &mut HashMap<Figure, SpreadSums>, totals: &Totals, run: usize) {
     let mut add = |figure, value: u64| {
-        let first = SpreadSums {
-            runs: 0,
-            min: value,
-            sum: 0,
-            max: value,
-            worst: run,
-        };
-        let sums = spreads.entry(figure).or_insert(first);
-        sums.runs += 1;
-        sums.sum += u128::from(value);
-        sums.min = sums.min.min(value);
-        if value > sums.max {
-            (sums.max, sums.worst) = (value, run);
-        }
+        let first = SpreadSums::before(run, value);
+        spreads.entry(figure).or_insert(first).add(run, value);
     };
     let scopes = totals
         .scopes()

@@ -16,6 +16,7 @@ mod lanes;
 pub mod ledger;
 mod pairing;
 mod peaks;
+pub mod pools;
 mod query;
 mod rows;
 mod sorted;

@@ -110,6 +110,14 @@ impl<S: Reusable> Stack<S> {
         &mut self.scopes[..self.open]
     }
 
+    /// The path of a pool record of this thread, outermost first: the open scopes, and then the
+    /// record's own `site` unless that is the innermost.
+    pub fn holder_path(&self, site: SiteId) -> impl Iterator<Item = SiteId> {
+        let is_open = self.innermost().is_some_and(|it| it.site == site);
+        let open = self.scopes[..self.open].iter().map(|it| it.site);
+        open.chain((!is_open).then_some(site))
+    }
+
     #[inline]
     fn innermost(&self) -> Option<&Scope<S>> {
         self.scopes.get(self.open.wrapping_sub(1))

@@ -163,6 +163,11 @@ impl Gauges {
         (index, &mut self.gauges[index])
     }
 
+    pub fn find(&self, resource: ResourceId, ring: u32) -> Option<&Gauge> {
+        let number = self.numbers.get((resource * MAX_RINGS + ring) as usize)?;
+        self.gauges.get((*number as usize).wrapping_sub(1))
+    }
+
     /// By resource and then ring.
     fn in_order(&self) -> impl Iterator<Item = &Gauge> {
         let used = self.numbers.iter().filter(|&&number| number > 0);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
+use crate::durations::Durations;
 use crate::job::{Figure, Job, Spread};
 use crate::peaks::{Formula, Gauge};
 use crate::query::SortKey;
@@ -106,6 +107,24 @@ pub struct Times {
     pub p99_ns: u64,
 }
 
+impl Times {
+    pub(crate) fn of(durations: &Durations, self_ns: Option<u64>) -> Option<Self> {
+        (!durations.is_empty()).then(|| {
+            let [p50_ns, p90_ns, p99_ns] = durations.percentiles([50, 90, 99]);
+            Self {
+                total_ns: durations.total_ns,
+                self_ns,
+                mean_ns: mean(durations),
+                min_ns: durations.min_ns,
+                max_ns: durations.max_ns,
+                p50_ns,
+                p90_ns,
+                p99_ns,
+            }
+        })
+    }
+}
+
 #[derive(Serialize)]
 pub struct TimingRow<'a> {
     pub site: &'a str,
@@ -126,37 +145,22 @@ pub struct TimingRow<'a> {
 
 impl<'a> TimingRow<'a> {
     pub(super) fn of(site: &'a Site, totals: &SiteTotals, ranks: Option<Spread>) -> Self {
-        let durations = &totals.durations;
-        let times = (!durations.is_empty()).then(|| {
-            let [p50_ns, p90_ns, p99_ns] = durations.percentiles([50, 90, 99]);
-            Times {
-                total_ns: durations.total_ns,
-                self_ns: totals.self_ns,
-                mean_ns: mean(totals),
-                min_ns: durations.min_ns,
-                max_ns: durations.max_ns,
-                p50_ns,
-                p90_ns,
-                p99_ns,
-            }
-        });
         Self {
             site: &site.location,
             name: site.name.as_deref(),
             file: site.file.as_deref(),
             source: site,
             count: totals.ended.count,
-            times,
+            times: Times::of(&totals.durations, totals.self_ns),
             ranks: ranks.map(Box::new),
         }
     }
 }
 
 /// Rounded to the nearest nanosecond.
-fn mean(totals: &SiteTotals) -> u64 {
-    let count = totals.durations.count;
-    totals
-        .durations
+fn mean(durations: &Durations) -> u64 {
+    let count = durations.count;
+    durations
         .total_ns
         .saturating_add(count / 2)
         .checked_div(count)
@@ -170,7 +174,7 @@ pub(super) fn order<'a>(key: SortKey, site: &'a Site, totals: &SiteTotals) -> im
         SortKey::Total => (durations.total_ns, count),
         SortKey::SelfTime => (totals.self_ns.unwrap_or(0), count),
         SortKey::Count => (count, durations.total_ns),
-        SortKey::Mean => (mean(totals), count),
+        SortKey::Mean => (mean(durations), count),
         SortKey::Max => (durations.max_ns, count),
         SortKey::P99 => (durations.percentiles([99])[0], count),
         SortKey::Name => (0, 0),

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::health::Status;
 use crate::job::{Figure, Job, Spread};
+use crate::pools::{self, PoolRow};
 use crate::query::Query;
 use crate::rows::{self, PeakRow, TimingRow};
 use crate::totals::SiteTotals;
@@ -18,6 +19,7 @@ use scopestats_model::{Catalog, Run, SiteId};
 pub struct Summary<'a> {
     pub status: Status<'a>,
     pub peaks: Vec<PeakRow<'a>>,
+    pub pools: Vec<PoolRow<'a>>,
     pub scopes: Vec<TimingRow<'a>>,
     pub spans: Vec<TimingRow<'a>>,
     /// The rows of each that the query's limit left out.
@@ -66,9 +68,11 @@ impl<'a> Summary<'a> {
             .iter()
             .filter_map(|it| PeakRow::of(it, job, catalog))
             .collect();
+        let status = Status::of(job, catalog);
+        let pools = pools::rows(job, catalog, &status, query);
         let mut views = IndexMap::from([
             ("timing".to_owned(), timing(job)),
-            ("capacity".to_owned(), capacity(job, &peaks)),
+            ("capacity".to_owned(), capacity(job, &peaks, &pools)),
         ]);
         let named = Views {
             job,
@@ -82,8 +86,9 @@ impl<'a> Summary<'a> {
                 .map(|name| (name.as_str().to_owned(), named.named(name))),
         );
         Self {
-            status: Status::of(job, catalog),
+            status,
             peaks,
+            pools,
             scopes,
             spans,
             scopes_cut,
@@ -111,8 +116,8 @@ fn timing<'a>(job: &Job) -> View<'a> {
     }
 }
 
-fn capacity<'a>(job: &Job, peaks: &[PeakRow<'_>]) -> View<'a> {
-    if peaks.iter().any(|peak| peak.capacity.is_some()) {
+fn capacity<'a>(job: &Job, peaks: &[PeakRow<'_>], pools: &[PoolRow<'_>]) -> View<'a> {
+    if peaks.iter().any(|it| it.capacity.is_some()) || pools.iter().any(|it| it.capacity.is_some()) {
         View::available()
     } else if job
         .members
@@ -120,7 +125,7 @@ fn capacity<'a>(job: &Job, peaks: &[PeakRow<'_>]) -> View<'a> {
         .any(|it| it.run.meta.is_none() && it.run.requests.is_none())
     {
         View::unavailable("the input has no metadata line")
-    } else if peaks.is_empty() {
+    } else if peaks.is_empty() && pools.is_empty() {
         View::unavailable("no record has resource values")
     } else {
         View::unavailable("the host set no capacity")

@@ -7,7 +7,8 @@ use crate::counters::Counters;
 use crate::durations::Durations;
 use crate::pairing::{LAST_LISTED_TID, Scope};
 use crate::peaks::Gauges;
-use crate::tree::Tree;
+use crate::pools::PoolTotals;
+use crate::tree::{Tree, TreePosition};
 use crate::{grown, is_zero};
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, absent_as_null};
 
@@ -249,6 +250,7 @@ pub struct Totals {
     /// By tid, and then one for all the unlisted threads.
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
+    pub pools: Vec<PoolTotals>,
 }
 
 impl Totals {
@@ -286,8 +288,20 @@ impl Totals {
         }
     }
 
-    /// Adds `other`, whose peaks are those of run number `run`. Its open scopes are left out.
-    pub fn merge(&mut self, other: &Self, run: u32) {
+    /// These totals from before a reset, with those `since`, which know the open scopes and the pools.
+    pub fn followed_by(mut self, mut since: Self) -> Self {
+        let positions = self.merge(&since, 0);
+        (since.pools.iter_mut()).for_each(|pool| pool.move_paths(&positions));
+        Self {
+            open: since.open,
+            pools: since.pools,
+            ..self
+        }
+    }
+
+    /// Adds `other`, whose peaks are those of run number `run`. Its open scopes and its pools are
+    /// left out. Returns where each of its paths went.
+    pub fn merge(&mut self, other: &Self, run: u32) -> Vec<TreePosition> {
         self.counts.merge(&other.counts);
         for (site, totals) in other.scopes() {
             grown(&mut self.scopes, site as usize).merge(totals);
@@ -299,7 +313,7 @@ impl Totals {
             self.thread(tid).merge(totals);
         }
         self.gauges.merge(&other.gauges, run);
-        self.tree.merge(&other.tree);
         self.counters.merge(&other.counters);
+        self.tree.merge(&other.tree)
     }
 }

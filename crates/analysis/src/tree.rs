@@ -121,6 +121,20 @@ impl Tree {
         (0..).zip(&self.nodes).skip(1)
     }
 
+    /// The sites from `node` outwards.
+    pub fn ancestry(&self, node: NodeId) -> impl Iterator<Item = SiteId> {
+        let ids = std::iter::successors(Some(node), |&id| Some(self.nodes[id as usize].parent));
+        (ids.take_while(|&id| id != ROOT)).map(|id| self.nodes[id as usize].site)
+    }
+
+    /// The node around `node` if that is a scope of `site`, and else `node` itself.
+    pub fn outside(&self, node: NodeId, site: SiteId) -> NodeId {
+        match &self.nodes[node as usize] {
+            it if node != ROOT && it.site == site => it.parent,
+            _ => node,
+        }
+    }
+
     pub fn emptied(&self) -> Self {
         let empty = |&node| Node {
             count: 0,
@@ -142,11 +156,13 @@ impl Tree {
         position
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    /// Returns where each of `other`'s nodes went.
+    pub fn merge(&mut self, other: &Self) -> Vec<TreePosition> {
         let mut positions = vec![TreePosition::default()];
         for (_, node) in other.nodes() {
             positions.push(self.graft(positions[node.parent as usize], node));
         }
+        positions
     }
 
     /// Each node but the root with its depth, parents first, and siblings by falling total time.

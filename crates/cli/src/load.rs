@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Failure;
 use crate::console::{Progress, warn};
+use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op};
 use scopestats_model::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
@@ -133,6 +134,8 @@ pub struct Loader<'a> {
     job: Job,
     accumulator: Accumulator,
     fresh: &'a dyn Fn() -> Accumulator,
+    /// The run's line 1, until its first pool record.
+    meta: Option<Meta>,
 }
 
 impl<'a> Loader<'a> {
@@ -141,6 +144,7 @@ impl<'a> Loader<'a> {
             job: Job::default(),
             accumulator: fresh(),
             fresh,
+            meta: None,
         }
     }
 
@@ -158,6 +162,14 @@ impl<'a> Loader<'a> {
         (self.job.members.iter()).for_each(|member| warn_of_losses(&member.run));
         warn_of_repeats(&self.job);
         self.job
+    }
+
+    #[cold]
+    fn declare_resources(&mut self, catalog: &Catalog) {
+        let Some(meta) = self.meta.take() else { return };
+        for (id, resource) in (0..).zip(catalog.resources()) {
+            (self.accumulator).declare(id, Declared::in_meta(&meta, &resource.name));
+        }
     }
 
     #[cold]
@@ -186,9 +198,21 @@ impl<'a> Loader<'a> {
 }
 
 impl Visitor for Loader<'_> {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        self.meta.clone_from(&run.meta);
+        Ok(())
+    }
+
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        self.accumulator.add(entry.record, entry.sample);
+        if let Phase::Pool(_) = entry.record.phase {
+            if self.meta.is_some() {
+                self.declare_resources(entry.catalog);
+            }
+            self.accumulator.add_pool_call(entry.record);
+        } else {
+            self.accumulator.add(entry.record, entry.sample);
+        }
         if entry.rare_keys.is_some() || entry.record.phase == Phase::Counter {
             self.unusual(entry)?;
         }
@@ -196,7 +220,11 @@ impl Visitor for Loader<'_> {
     }
 
     fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
-        let totals = self.take_run().finish();
+        // Pool calls that a live run's file lacks are still in its ring buffers.
+        let totals = match run.writer == Writer::Alive && run.number("dropped") == Some(0) {
+            true => self.take_run().snapshot(),
+            false => self.take_run().finish(),
+        };
         self.job.add(run, totals);
         Ok(())
     }

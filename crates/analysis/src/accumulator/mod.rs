@@ -11,18 +11,20 @@ use foldhash::HashMap;
 
 pub use self::leaves::Leaf;
 use self::leaves::PeakCheck;
-use self::scopes::{LastHeads, ScopeState, Update};
+use self::scopes::{LastHeads, ScopeState, Update, position_of};
 use crate::counters::{Counters, Op};
 use crate::pairing::{Closing, Event, LAST_LISTED_TID, Pairing};
+use crate::pools::{Declared, Holder, Pools};
 use crate::span_pairs::SpanPairs;
 use crate::totals::{Counts, Totals, UnfinishedScope};
 use crate::tree::{NodeId, TreePosition};
-use scopestats_model::{ABSENT, Phase, Record, Sample, elapsed};
+use scopestats_model::{ABSENT, Phase, Record, ResourceId, Sample, elapsed};
 
 pub struct Accumulator {
     totals: Totals,
     pairing: Pairing<ScopeState, LastHeads>,
     spans: SpanPairs,
+    pools: Pools,
     /// Records at other times count only towards health.
     window: RangeInclusive<u64>,
     /// What each counter had reached before the window.
@@ -45,6 +47,7 @@ impl Accumulator {
             totals: Totals::default(),
             pairing: Pairing::default(),
             spans: SpanPairs::default(),
+            pools: Pools::within(window.clone()),
             window,
             counter_bases: Counters::default(),
             restored_paths: HashMap::default(),
@@ -58,16 +61,51 @@ impl Accumulator {
         self
     }
 
+    /// Bounds what is kept of pools' blocks and calls, as the host's own process needs.
+    pub fn with_bounded_pools(mut self) -> Self {
+        self.pools.bound();
+        self
+    }
+
+    /// Tells how a resource is sized and allocated. That must come before its first block.
+    pub fn declare(&mut self, resource: ResourceId, declared: Declared) {
+        self.pools.declare(resource, declared);
+    }
+
+    /// How many pool calls wait for earlier ones of other threads.
+    pub fn waiting_calls(&self) -> usize {
+        self.pools.waiting()
+    }
+
+    /// Takes the pool calls that are still awaited as lost, since no more records will come.
+    pub fn give_up_waiting(&mut self) {
+        self.pools.flush(&self.totals.gauges);
+    }
+
     /// A counter's value goes to [`Self::set_counter`] as well.
     #[inline]
     pub fn add(&mut self, record: &Record, sample: Sample<'_>) {
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => self.scope_or_task(record, sample),
             Phase::SpanBegin | Phase::SpanEnd => self.span(record),
-            Phase::Counter | Phase::Dropped | Phase::Aggregate | Phase::Pool(_) => {
-                self.totals.counts.add(record)
+            Phase::Pool(_) => self.add_pool_call(record),
+            Phase::Dropped => {
+                self.pools.expect_losses();
+                self.totals.counts.add(record);
             }
+            Phase::Counter | Phase::Aggregate => self.totals.counts.add(record),
         }
+    }
+
+    /// What [`Self::add`] does with a pool record.
+    #[inline(never)]
+    pub fn add_pool_call(&mut self, record: &Record) {
+        self.totals.counts.add_event(record.ts);
+        let holder = Holder {
+            node: position_of(self.pairing.thread(record.tid).stack.path()).node,
+            site: record.site,
+        };
+        self.pools.add(record, holder, &self.totals.gauges);
     }
 
     #[inline(always)]
@@ -136,6 +174,7 @@ impl Accumulator {
     /// Returns the figures so far, and starts them again. Open scopes stay open, and the counts that
     /// health rests on go on.
     pub fn reset(&mut self) -> Totals {
+        self.pools.reset();
         let fresh = self.totals.emptied();
         Totals {
             counts: Counts::default(),
@@ -148,6 +187,7 @@ impl Accumulator {
     }
 
     pub fn finish(mut self) -> Totals {
+        self.give_up_waiting();
         let totals = std::mem::take(&mut self.totals);
         self.with_unfinished(totals)
     }
@@ -159,6 +199,7 @@ impl Accumulator {
             held: scope.state.values.to_vec(),
             ..UnfinishedScope::of(tid, scope)
         }));
+        totals.pools = self.pools.totals();
         let counts = &mut totals.counts;
         counts.unpaired_spans = counts.unpaired_spans.saturating_add(self.spans.unpaired());
         counts.evicted_spans = counts.evicted_spans.saturating_add(self.spans.evicted());

@@ -40,6 +40,15 @@ impl<H: Copy> Blocks<H> {
         self.held.values()
     }
 
+    pub fn holds(&self, id: u64) -> bool {
+        self.held.contains_key(&id)
+    }
+
+    /// Notes that a block which is not kept has taken `id`, so that its free is no second one.
+    pub fn pass_over(&mut self, id: u64) {
+        self.freed.remove(&id);
+    }
+
     #[inline]
     pub fn play(&mut self, call: &Call<H>, mut tell: impl FnMut(Change<'_, H>)) {
         match call.op {

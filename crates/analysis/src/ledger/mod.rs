@@ -6,20 +6,16 @@
 
 mod blocks;
 mod order;
+mod sequencer;
 #[cfg(test)]
 mod tests;
 
-use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 pub use self::blocks::Block;
-use self::blocks::Blocks;
-use self::order::Order;
-use scopestats_model::{Phase, PoolOp, Record, ResourceId, SiteId};
-
-/// So many calls may wait for earlier ones, which is more than the ring buffers hold by default.
-const MOST_WAITING: usize = 1 << 22;
-/// The limit once records are known to be lost, since an earlier call may then never come.
-const MOST_WAITING_AFTER_LOSS: usize = 1 << 16;
+pub(crate) use self::blocks::Blocks;
+pub(crate) use self::sequencer::{Sequencer, Turn};
+use scopestats_model::{PoolOp, Record, ResourceId, SiteId};
 
 /// A pool record, as [`Record`] describes it.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +30,24 @@ pub struct Call<H> {
     pub size: u64,
     pub waited_ns: u64,
     pub holder: H,
+}
+
+impl<H> Call<H> {
+    #[inline]
+    pub(crate) fn held_by<T>(&self, holder: T) -> Call<T> {
+        Call {
+            op: self.op,
+            site: self.site,
+            tid: self.tid,
+            ts: self.ts,
+            seq: self.seq,
+            id: self.id,
+            new_id: self.new_id,
+            size: self.size,
+            waited_ns: self.waited_ns,
+            holder,
+        }
+    }
 }
 
 /// What a call did. One call may give several.
@@ -52,7 +66,8 @@ pub enum Change<'a, H> {
     Lost(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Misuse {
     DoubleFree,
     /// The block is from before the run, or was never allocated.
@@ -67,8 +82,16 @@ pub type InstanceId = (ResourceId, u32);
 #[derive(Clone)]
 pub struct Instance<H, S> {
     pub state: S,
-    order: Order<H>,
     blocks: Blocks<H>,
+}
+
+impl<H, S: Default> Default for Instance<H, S> {
+    fn default() -> Self {
+        Self {
+            state: S::default(),
+            blocks: Blocks::default(),
+        }
+    }
 }
 
 impl<H: Copy, S> Instance<H, S> {
@@ -78,22 +101,11 @@ impl<H: Copy, S> Instance<H, S> {
     }
 
     #[inline]
-    fn play(&mut self, call: &Call<H>, handle: &mut impl Handle<H, S>) {
+    fn play(&mut self, call: &Call<H>, turn: Turn, handle: &mut impl Handle<H, S>) {
+        if let Turn::AfterLoss(count) = turn {
+            handle(&mut self.state, call, Change::Lost(count));
+        }
         (self.blocks).play(call, |change| handle(&mut self.state, call, change));
-    }
-
-    #[inline]
-    fn play_due(&mut self, handle: &mut impl Handle<H, S>) {
-        while let Some(call) = self.order.pop() {
-            self.play(&call, handle);
-        }
-    }
-
-    fn skip_lost(&mut self, handle: &mut impl Handle<H, S>) {
-        if let Some((count, next)) = self.order.skip() {
-            handle(&mut self.state, next, Change::Lost(count));
-            self.play_due(handle);
-        }
     }
 }
 
@@ -102,19 +114,11 @@ pub trait Handle<H, S>: FnMut(&mut S, &Call<H>, Change<'_, H>) {}
 impl<H, S, F: FnMut(&mut S, &Call<H>, Change<'_, H>)> Handle<H, S> for F {}
 
 #[derive(Clone)]
-pub struct Ledger<H, S> {
-    instances: IndexMap<InstanceId, Instance<H, S>, foldhash::fast::FixedState>,
-    waiting: usize,
-    most_waiting: usize,
-}
+pub struct Ledger<H, S>(Sequencer<H, Instance<H, S>>);
 
 impl<H, S> Default for Ledger<H, S> {
     fn default() -> Self {
-        Self {
-            instances: IndexMap::default(),
-            waiting: 0,
-            most_waiting: MOST_WAITING,
-        }
+        Self(Sequencer::default())
     }
 }
 
@@ -123,58 +127,20 @@ impl<H: Copy, S: Default> Ledger<H, S> {
     /// that are now due, all of which are to the record's own instance.
     #[inline]
     pub fn add(&mut self, record: &Record, holder: H, mut handle: impl Handle<H, S>) {
-        let op = match record.phase {
-            Phase::Pool(op) => op,
-            Phase::Dropped => return self.most_waiting = MOST_WAITING_AFTER_LOSS,
-            _ => return,
-        };
-        let call = Call {
-            op,
-            site: record.site,
-            tid: record.tid,
-            ts: record.ts,
-            seq: record.seq,
-            id: record.number,
-            new_id: record.parent_id,
-            size: record.size,
-            waited_ns: record.dur,
-            holder,
-        };
-        let id = (record.resource.into(), record.ring);
-        let instance = self.instances.entry(id).or_insert_with(|| Instance {
-            state: S::default(),
-            order: Order::default(),
-            blocks: Blocks::default(),
-        });
-        let elsewhere = self.waiting - instance.order.len();
-        if instance.order.admits(&call) {
-            instance.play(&call, &mut handle);
-            instance.play_due(&mut handle);
-        } else {
-            instance.order.hold(call);
-            if self.waiting >= self.most_waiting {
-                instance.skip_lost(&mut handle);
-            }
-        }
-        self.waiting = elsewhere + instance.order.len();
+        (self.0).add(record, holder, |_, it, call, turn| it.play(call, turn, &mut handle));
     }
 
     /// Plays the calls that still wait for earlier ones, which are then taken as lost.
     pub fn flush(&mut self, mut handle: impl Handle<H, S>) {
-        for instance in self.instances.values_mut() {
-            while instance.order.len() > 0 {
-                instance.skip_lost(&mut handle);
-            }
-        }
-        self.waiting = 0;
+        (self.0).flush(|_, it, call, turn| it.play(call, turn, &mut handle));
     }
 
     /// In the order of their first records.
     pub fn instances(&self) -> impl Iterator<Item = (InstanceId, &Instance<H, S>)> {
-        self.instances.iter().map(|(&id, instance)| (id, instance))
+        self.0.instances().map(|(id, _, instance)| (id, instance))
     }
 
     pub fn into_instances(self) -> impl Iterator<Item = (InstanceId, Instance<H, S>)> {
-        self.instances.into_iter()
+        self.0.into_instances()
     }
 }

@@ -5,12 +5,13 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use super::Call;
+use super::{Call, Turn};
 use scopestats_model::ABSENT;
 
 #[derive(Clone)]
 pub struct Order<H> {
-    next: u64,
+    /// The number of the call whose turn it is.
+    pub next: u64,
     waiting: BinaryHeap<Waiting<H>>,
 }
 
@@ -24,12 +25,17 @@ impl<H> Default for Order<H> {
 }
 
 impl<H> Order<H> {
-    /// Whether the call can be played now. One that comes after its turn was given up can too.
+    /// The call's turn, unless it must wait for earlier ones.
     #[inline]
-    pub fn admits(&mut self, call: &Call<H>) -> bool {
-        let is_next = call.seq == self.next;
-        self.next = self.next.saturating_add(is_next.into());
-        is_next || call.seq < self.next || call.seq == ABSENT
+    pub fn admit(&mut self, seq: u64) -> Option<Turn> {
+        match seq {
+            ABSENT => Some(Turn::Due),
+            _ if seq == self.next => {
+                self.next += 1;
+                Some(Turn::Due)
+            }
+            _ => (seq < self.next).then_some(Turn::Late),
+        }
     }
 
     pub fn hold(&mut self, call: Call<H>) {
@@ -40,23 +46,27 @@ impl<H> Order<H> {
         self.waiting.len()
     }
 
-    /// A held call whose turn has come.
-    #[inline]
-    pub fn pop(&mut self) -> Option<Call<H>> {
-        let seq = self.waiting.peek()?.0.seq;
-        (seq <= self.next).then(|| {
-            self.next += u64::from(seq == self.next);
-            self.waiting.pop().map(|it| it.0)
-        })?
+    pub fn shrink(&mut self) {
+        self.waiting.shrink_to_fit();
     }
 
-    /// Stops waiting for the calls before the first that is held. Returns their count, and that one.
-    pub fn skip(&mut self) -> Option<(u64, &Call<H>)> {
-        let first = &self.waiting.peek()?.0;
-        Some((
-            first.seq - std::mem::replace(&mut self.next, first.seq),
-            first,
-        ))
+    /// In no order.
+    pub fn waiting(&self) -> impl Iterator<Item = &Call<H>> {
+        self.waiting.iter().map(|it| &it.0)
+    }
+
+    /// A held call whose turn has come.
+    #[inline]
+    pub fn pop(&mut self) -> Option<(Call<H>, Turn)> {
+        let turn = self.admit(self.waiting.peek()?.0.seq)?;
+        Some((self.waiting.pop()?.0, turn))
+    }
+
+    /// Stops waiting for the calls before the first that is held, and returns that one.
+    pub fn skip(&mut self) -> Option<(Call<H>, Turn)> {
+        let first = self.waiting.pop()?.0;
+        let lost = first.seq - std::mem::replace(&mut self.next, first.seq + 1);
+        Some((first, Turn::AfterLoss(lost)))
     }
 }
 

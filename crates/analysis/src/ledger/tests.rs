@@ -1,5 +1,6 @@
 use super::*;
 use PoolOp::{Alloc, Failed, Free, Resize};
+use scopestats_model::Phase;
 
 /// The changes that these calls give: each is an operation, its number in the order, and its ids.
 fn changes(calls: &[(PoolOp, u64, u64, u64)]) -> String {

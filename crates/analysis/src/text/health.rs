@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::pool_notes;
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, counted, duration, share};
 use crate::health::{LastLevel, OpenScope, RunStatus, State, Status};
@@ -24,15 +25,18 @@ fn is_unsure(status: &Status<'_>) -> bool {
 }
 
 pub fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
-    let only_running =
-        |run: &RunStatus| run.healthy || run.state == State::Running && faults(run).is_empty();
+    let has_no_fault = |run: &RunStatus| {
+        faults(run).is_empty() && !run.pools.iter().any(|pool| pool.has_fault())
+    };
+    let is_running = |run: &RunStatus| run.state == State::Running;
     let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
     match status.healthy {
         true if status.runs.iter().any(has_failures) => (Tone::Warning, "requests failed"),
         true if is_unsure(status) => (Tone::Warning, "no fault seen"),
         true => (Tone::Good, "healthy"),
-        false if status.runs.iter().all(only_running) => (Tone::Warning, "still running"),
-        false => (Tone::Bad, "UNHEALTHY"),
+        false if !status.runs.iter().all(has_no_fault) => (Tone::Bad, "UNHEALTHY"),
+        false if status.runs.iter().any(is_running) => (Tone::Warning, "still running"),
+        false => (Tone::Warning, "blocks still held"),
     }
 }
 
@@ -51,9 +55,14 @@ pub fn facts(status: &Status<'_>) -> String {
 }
 
 pub fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
+    let failures = pool_notes::failures(run).map(|text| (Tone::Bad, text));
+    failures.chain(other_notes(run)).collect()
+}
+
+fn other_notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
     let faults = faults(run).into_iter().map(|text| (Tone::Bad, text));
     let remarks = remarks(run).into_iter().map(|text| (Tone::Warning, text));
-    faults.chain(remarks).collect()
+    faults.chain(pool_notes::others(run)).chain(remarks).collect()
 }
 
 pub fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {
@@ -66,17 +75,22 @@ pub fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Resu
         style.paint(Tone::Plain, &facts(status))
     )?;
 
+    let prefix = |run: &RunStatus| match status.runs.len() {
+        ..=1 => String::new(),
+        _ => format!("{}: ", run.label),
+    };
+    for run in &status.runs {
+        for text in pool_notes::failures(run) {
+            style.note(out, Tone::Bad, &(prefix(run) + &text))?;
+        }
+    }
     let mut open = &status.open_scopes[..];
     for (index, run) in status.runs.iter().enumerate() {
         let own;
         (own, open) =
             open.split_at(open.partition_point(|scope| scope.run.is_none_or(|it| it == index)));
-        let prefix = if status.runs.len() > 1 {
-            format!("{}: ", run.label)
-        } else {
-            String::new()
-        };
-        for (tone, text) in notes(run) {
+        let prefix = prefix(run);
+        for (tone, text) in other_notes(run) {
             style.note(out, tone, &format!("{prefix}{text}"))?;
         }
         for stack in own.chunk_by(|one, other| one.tid == other.tid) {

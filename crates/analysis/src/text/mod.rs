@@ -2,6 +2,8 @@
 
 mod diff;
 pub mod health;
+mod pool_notes;
+mod pools;
 mod summary;
 pub mod table;
 pub mod units;

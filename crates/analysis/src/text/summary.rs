@@ -24,6 +24,7 @@ pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -
         style,
     };
     printer.peaks()?;
+    super::pools::write(printer.out, summary, style)?;
     printer.timings("Scopes", &summary.scopes, summary.scopes_cut)?;
     printer.timings("Spans", &summary.spans, summary.spans_cut)?;
     if let Some(reason) = &summary.views["timing"].reason {

@@ -210,6 +210,7 @@ impl<S: Sink> RingReader<S> {
             // Even with nothing to write, this finds a trace that has been removed.
             (self.stream.sink).commit(Batch::default(), &mut self.journal)?;
         }
+        self.journal.tally.lock().finish();
         self.stream.sink.close(&mut self.journal)?;
         if let Some(damage) = self.damage() {
             self.journal.checkpoint.fail_for_damage(&damage);

@@ -8,6 +8,7 @@ use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
+use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
     self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
@@ -23,7 +24,7 @@ impl SharedTally {
         let mut catalog = Catalog::default();
         let root = catalog.intern_site(Site::root());
         Self(Arc::new(Mutex::new(Tally {
-            accumulator: Accumulator::default(),
+            accumulator: Accumulator::default().with_bounded_pools(),
             before_reset: None,
             catalog,
             sites: vec![root],
@@ -72,10 +73,16 @@ impl Tally {
             ))
         };
         // First in the order of line 1, which is how a reader of the file numbers them.
-        declarations
-            .resources()
-            .iter()
-            .for_each(|declared| _ = intern(declared));
+        for declared in declarations.resources() {
+            if let Some((resource, _)) = intern(declared) {
+                let declared = Declared {
+                    capacities: declared.capacities.clone(),
+                    rules: declared.rules,
+                    resized: declared.resized,
+                };
+                self.accumulator.declare(resource, declared);
+            }
+        }
         for (group, slots) in self.slots.iter_mut().enumerate() {
             slots.clear();
             let mut offset = 0;
@@ -198,14 +205,15 @@ impl Tally {
     /// Of the whole run, whatever resets there have been.
     pub(super) fn totals(&self) -> Totals {
         let since = self.accumulator.snapshot();
-        let Some(mut totals) = self.before_reset.clone() else {
-            return since;
-        };
-        totals.merge(&since, 0);
-        Totals {
-            open: since.open,
-            ..totals
+        match self.before_reset.clone() {
+            Some(before) => before.followed_by(since),
+            None => since,
         }
+    }
+
+    /// No more records will come.
+    pub(super) fn finish(&mut self) {
+        self.accumulator.give_up_waiting();
     }
 
     pub fn reset(&mut self, file: &RingFile) {

@@ -1,0 +1,133 @@
+//! Hands on each instance's calls in their order, and bounds how many may wait for their turn.
+
+use indexmap::IndexMap;
+
+use super::order::Order;
+use super::{Call, InstanceId};
+use scopestats_model::{Phase, Record};
+
+/// So many calls may wait for earlier ones, which is more than the ring buffers hold by default.
+const MOST_WAITING: usize = 1 << 22;
+/// The limit once records are known to be lost, since an earlier call may then never come.
+const MOST_WAITING_AFTER_LOSS: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    Due,
+    /// So many calls just before this one were given up.
+    AfterLoss(u64),
+    /// Later calls have been played already.
+    Late,
+}
+
+pub trait Play<H, S>: FnMut(InstanceId, &mut S, &Call<H>, Turn) {}
+impl<H, S, F: FnMut(InstanceId, &mut S, &Call<H>, Turn)> Play<H, S> for F {}
+
+#[derive(Clone)]
+pub struct Sequencer<H, S> {
+    instances: IndexMap<InstanceId, (Order<H>, S), foldhash::fast::FixedState>,
+    /// The index of the instance that the latest record was for.
+    recent: usize,
+    waiting: usize,
+    most_waiting: usize,
+}
+
+impl<H, S> Default for Sequencer<H, S> {
+    fn default() -> Self {
+        Self {
+            instances: IndexMap::default(),
+            recent: 0,
+            waiting: 0,
+            most_waiting: MOST_WAITING,
+        }
+    }
+}
+
+impl<H: Copy, S: Default> Sequencer<H, S> {
+    /// Takes a pool record or a `dropped` one, and ignores any other.
+    #[inline]
+    pub fn add(&mut self, record: &Record, holder: H, mut play: impl Play<H, S>) {
+        let op = match record.phase {
+            Phase::Pool(op) => op,
+            Phase::Dropped => return self.expect_losses(),
+            _ => return,
+        };
+        let call = Call {
+            op,
+            site: record.site,
+            tid: record.tid,
+            ts: record.ts,
+            seq: record.seq,
+            id: record.number,
+            new_id: record.parent_id,
+            size: record.size,
+            waited_ns: record.dur,
+            holder,
+        };
+        let id = (record.resource.into(), record.ring);
+        if (self.instances.get_index(self.recent)).is_none_or(|(&recent, _)| recent != id) {
+            self.recent = self.index_of(id);
+        }
+        let count = self.instances.len();
+        let (order, state) = &mut self.instances[self.recent];
+        let elsewhere = self.waiting - order.len();
+        let mut due = match order.admit(call.seq) {
+            Some(turn) => Some((call, turn)),
+            None => {
+                order.hold(call);
+                // One instance's long wait is no reason to give up on another's short one.
+                let is_over = self.waiting >= self.most_waiting
+                    && order.len() * count >= self.most_waiting;
+                is_over.then(|| order.skip()).flatten()
+            }
+        };
+        while let Some((call, turn)) = &due {
+            play(id, state, call, *turn);
+            due = order.pop();
+        }
+        self.waiting = elsewhere + order.len();
+    }
+
+    fn index_of(&mut self, id: InstanceId) -> usize {
+        let entry = self.instances.entry(id);
+        let index = entry.index();
+        entry.or_default();
+        index
+    }
+
+    pub fn expect_losses(&mut self) {
+        self.limit_waiting(MOST_WAITING_AFTER_LOSS);
+    }
+
+    pub fn limit_waiting(&mut self, most: usize) {
+        self.most_waiting = self.most_waiting.min(most);
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting
+    }
+
+    /// Plays the calls that still wait for earlier ones, which are then taken as lost.
+    pub fn flush(&mut self, mut play: impl Play<H, S>) {
+        for (&id, (order, state)) in &mut self.instances {
+            while let Some((call, turn)) = order.pop().or_else(|| order.skip()) {
+                play(id, state, &call, turn);
+            }
+            order.shrink();
+        }
+        self.waiting = 0;
+    }
+
+    /// In the order of their first records.
+    pub fn instances(&self) -> impl Iterator<Item = (InstanceId, &Order<H>, &S)> {
+        (self.instances.iter()).map(|(&id, (order, state))| (id, order, state))
+    }
+
+    pub fn states(&mut self) -> impl Iterator<Item = &mut S> {
+        self.instances.values_mut().map(|(_, state)| state)
+    }
+
+    pub fn into_instances(self) -> impl Iterator<Item = (InstanceId, S)> {
+        (self.instances.into_iter()).map(|(id, (_, state))| (id, state))
+    }
+}

@@ -1,0 +1,109 @@
+//! Which of a pool's figures are exact, which are lower bounds, and why.
+
+use super::figures::Figures;
+use super::instance::MOST_HOLDERS;
+use super::{MOST_BLOCKS_IN_HOST, PoolTotals};
+use crate::health::{RunStatus, State};
+use crate::job::JobMember;
+use crate::ledger::Misuse;
+use crate::text::units::{count, counted};
+
+/// Each is the reason, or `None` where all is well.
+pub struct Certainty {
+    /// Why calls may have come after the last that the figures have.
+    pub unseen_end: Option<String>,
+    /// Why calls may be missing from the counts.
+    missing_calls: Option<String>,
+    /// Why more of the run's blocks may have been held than the figures know.
+    pub hidden_blocks: Option<String>,
+    /// Why blocks were held that the run did not allocate.
+    pub early_blocks: Option<String>,
+    /// Why some paths are not whole.
+    pub paths: Option<String>,
+}
+
+impl Certainty {
+    pub fn of(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Self {
+        let gaps = &pool.gaps;
+        let lost = (gaps.restarts > 0).then(|| match gaps.lost {
+            0 => "some of its calls were read out of their order".to_owned(),
+            lost => format!("the trace lacks {} of its calls", count(lost)),
+        });
+        let untracked = (gaps.untracked > 0).then(|| {
+            format!(
+                "{} came while the process was keeping its limit of {} blocks",
+                counted(gaps.untracked, "allocation"),
+                count(MOST_BLOCKS_IN_HOST as u64)
+            )
+        });
+        let early = unknown_frees(&pool.whole);
+        let pending = (gaps.pending > 0 && run.state == State::Running).then(|| {
+            let calls = counted(gaps.pending, "call");
+            format!("{calls} came after one that has not been read yet")
+        });
+        Self {
+            unseen_end: pending.or_else(|| unseen_end(pool, member, run)),
+            missing_calls: lost.clone(),
+            hidden_blocks: lost.or(untracked),
+            early_blocks: (early > 0).then(|| {
+                let blocks = counted(early, "block");
+                format!("the run freed {blocks} of unknown size, from before it began")
+            }),
+            paths: (gaps.merged > 0).then(|| {
+                format!(
+                    "{} came from holders past the limit of {}, whose paths are not kept",
+                    counted(gaps.merged, "call"),
+                    count(MOST_HOLDERS as u64)
+                )
+            }),
+        }
+    }
+
+    /// For the figures of a window that ended before the trace did.
+    pub fn before_the_end(self) -> Self {
+        Self {
+            unseen_end: None,
+            ..self
+        }
+    }
+
+    pub fn counts(&self) -> Option<&String> {
+        self.missing_calls.as_ref().or(self.unseen_end.as_ref())
+    }
+
+    pub fn peak(&self) -> Option<&String> {
+        let reasons = [&self.hidden_blocks, &self.unseen_end, &self.early_blocks];
+        reasons.into_iter().flatten().next()
+    }
+}
+
+fn unknown_frees(figures: &Figures) -> u64 {
+    let wrong = figures.sites.iter().flat_map(|site| &site.misuse);
+    (wrong.filter(|it| it.kind == Misuse::UnknownFree)).fold(0, |sum, it| it.count.saturating_add(sum))
+}
+
+/// A pool's last calls leave no hole when they are lost. So its end is known only if each record
+/// that the run lacks has left a hole in some pool.
+fn unseen_end(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Option<String> {
+    let has_totals = member.run.number("total").is_some();
+    let is_counted = match run.state {
+        _ if member.run.meta.is_none() => {
+            return Some("the input has no metadata line, so it may lack calls".into());
+        }
+        State::Died => return Some("the process died, and has not been recovered".into()),
+        State::CutShort if member.run.flag("complete") != Some(true) || member.run.truncated => {
+            return Some("the trace is cut short".into());
+        }
+        State::Running => false,
+        State::Complete | State::Unmarked | State::Recovered | State::CutShort => has_totals,
+    };
+    // The last line of a live trace may be half written.
+    let torn = u64::from(run.state == State::Running);
+    let damaged = if is_counted { 0 } else { run.skipped_lines.saturating_sub(torn) };
+    let lacking = run.dropped.saturating_add(run.missing.max(damaged));
+    let holes = (member.pools.iter()).fold(0, |sum, it| it.gaps.lost.saturating_add(sum));
+    if lacking > holes || pool.gaps.pending > 0 || run.error.is_some() {
+        return Some("the run lost records, which may include this pool's last calls".into());
+    }
+    None
+}

@@ -1,0 +1,111 @@
+//! Who holds each pool, who leaked from it, and who ran out.
+//!
+//! Every figure is exact or a lower bound. A call that the trace lacks may have freed any block, so
+//! all blocks are forgotten there, and those that are counted afterwards are certainly held.
+
+mod certainty;
+mod figures;
+mod instance;
+mod room;
+mod rows;
+mod status;
+
+use std::ops::RangeInclusive;
+
+pub use self::figures::Held;
+pub(crate) use self::figures::Holder;
+use self::figures::Figures;
+use self::instance::{Gaps, Instance, Shared};
+pub use self::room::Declared;
+pub(crate) use self::rows::rows;
+pub use self::rows::{HolderRow, Holders, PathRow, PoolRow, SiteRow, Timed};
+pub(crate) use self::status::statuses;
+pub use self::status::{FailureRow, Failures, LeftHeld, MisuseRow, PoolStatus};
+use crate::grown;
+use crate::ledger::{InstanceId, Sequencer};
+use crate::peaks::Gauges;
+use crate::tree::TreePosition;
+use scopestats_model::{Record, ResourceId};
+
+/// In the host's process, so many blocks are kept over all pools, and so many calls may wait.
+const MOST_BLOCKS_IN_HOST: usize = 1 << 20;
+const MOST_WAITING_IN_HOST: usize = 1 << 20;
+
+/// What one run did with one instance of a resource.
+#[derive(Clone)]
+pub struct PoolTotals {
+    id: InstanceId,
+    /// Health rests on these, and summary mode saves them.
+    whole: Figures,
+    /// Inside the window, or since the reset.
+    part: Option<Figures>,
+    /// Whether a call came after the window.
+    is_part_over: bool,
+    gaps: Gaps,
+}
+
+impl PoolTotals {
+    fn asked_for(&self) -> &Figures {
+        self.part.as_ref().unwrap_or(&self.whole)
+    }
+
+    /// `positions` says where each node of its call tree has gone in another.
+    pub(crate) fn move_paths(&mut self, positions: &[TreePosition]) {
+        for figures in self.part.iter_mut().chain([&mut self.whole]) {
+            figures.move_paths(positions);
+        }
+    }
+}
+
+pub(crate) struct Pools {
+    calls: Sequencer<Holder, Instance>,
+    shared: Shared,
+}
+
+impl Pools {
+    pub fn within(window: RangeInclusive<u64>) -> Self {
+        Self {
+            calls: Sequencer::default(),
+            shared: Shared::within(window),
+        }
+    }
+
+    pub fn bound(&mut self) {
+        self.shared.most_blocks = MOST_BLOCKS_IN_HOST;
+        self.calls.limit_waiting(MOST_WAITING_IN_HOST);
+    }
+
+    pub fn declare(&mut self, resource: ResourceId, declared: Declared) {
+        *grown(&mut self.shared.declared, resource as usize) = declared;
+    }
+
+    #[inline]
+    pub fn add(&mut self, record: &Record, holder: Holder, gauges: &Gauges) {
+        self.calls.add(record, holder, |id, instance, call, turn| {
+            instance.play(id, call, turn, &mut self.shared, gauges);
+        });
+    }
+
+    pub fn expect_losses(&mut self) {
+        self.calls.expect_losses();
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.calls.waiting()
+    }
+
+    pub fn flush(&mut self, gauges: &Gauges) {
+        self.calls.flush(|id, instance, call, turn| {
+            instance.play(id, call, turn, &mut self.shared, gauges);
+        });
+    }
+
+    pub fn reset(&mut self) {
+        self.calls.states().for_each(Instance::start_part);
+    }
+
+    pub fn totals(&self) -> Vec<PoolTotals> {
+        let instances = self.calls.instances();
+        Vec::from_iter(instances.map(|(id, order, it)| it.totals(id, order.waiting(), &self.shared)))
+    }
+}
