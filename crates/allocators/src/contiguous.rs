@@ -61,6 +61,11 @@ impl Contiguous {
         Some(Block { place, units })
     }
 
+    /// How many freed blocks it remembers, since the tail has yet to reach them.
+    pub fn freed_early(&self) -> usize {
+        self.freed_early.len()
+    }
+
     #[cold]
     fn free_out_of_order(&mut self, block: Block) {
         self.freed_early.insert(block.place, block.units);

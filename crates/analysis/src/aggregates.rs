@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::durations::Durations;
 use crate::is_zero;
 use crate::peaks::{Formula, Peak};
+use crate::pools::{PoolPart, site_in};
 use crate::totals::{Counts, Growth, SiteTotals, ThreadTotals, Totals, UnfinishedScope, Usage};
 use crate::tree::{Node, NodeId};
 use scopestats_model::{Catalog, Phase, Site, SiteId, absent_as_null};
@@ -71,6 +72,12 @@ pub enum Aggregate<'a> {
         /// The tail and the head at its begin.
         held: Named<'a, (u64, u64)>,
     },
+    #[serde(rename = "_pool")]
+    Pool {
+        resource: Cow<'a, str>,
+        #[serde(flatten)]
+        part: PoolPart<'a>,
+    },
     #[serde(rename = "_counts")]
     Counts(Counts),
 }
@@ -90,7 +97,7 @@ struct Line<'a> {
 pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog) -> io::Result<()> {
     let root = Site::root();
     let mut write = |site: Option<SiteId>, ring, aggregate: Aggregate<'_>| {
-        let site = site.map_or(&root, |site| catalog.site(site));
+        let site = site.map_or(&root, |site| site_in(catalog, site));
         let line = Line {
             site,
             phase: Phase::Aggregate,
@@ -208,6 +215,13 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
                 held,
             },
         )?;
+    }
+    for pool in &totals.pools {
+        let (id, ring) = pool.instance();
+        for (site, part) in pool.parts() {
+            let resource = name(id);
+            write(site, ring, Aggregate::Pool { resource, part })?;
+        }
     }
     write(None, 0, Aggregate::Counts(totals.counts))
 }

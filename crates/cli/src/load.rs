@@ -9,7 +9,7 @@ use crate::console::{Progress, warn};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op};
-use scopestats_model::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
+use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
@@ -176,7 +176,9 @@ impl<'a> Loader<'a> {
     fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
         for aggregate in entry.rare_keys.iter().flat_map(|keys| &keys.aggregates) {
-            let resources = || sample.slots.iter().map(|slot| slot.resource);
+            let pools = || (0..).zip(catalog.resources()).filter(|(_, it)| it.kind == Kind::Pool);
+            let sampled = || sample.slots.iter().map(|slot| slot.resource);
+            let resources = || sampled().chain(pools().map(|(id, _)| id));
             let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
             let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
             self.accumulator

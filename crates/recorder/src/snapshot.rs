@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::abi::{SCOPESTATS_ABSENT, Timing};
 use scopestats_analysis::text::{Style, write_summary, write_view};
-use scopestats_analysis::{Formula, Job, Query, Summary, Times, ViewName, timings_by_name};
+use scopestats_analysis::{Formula, Job, Query, Summary, Times, ViewName, pools, timings_by_name};
 use scopestats_model::Catalog;
 use scopestats_model::error::{Error, Result};
 use scopestats_os::sanitizers::mark_written;
@@ -99,6 +99,13 @@ impl Snapshot {
     }
 
     pub fn peak(&self, resource: &str, ring: u32) -> Result<u64> {
+        if let Some(peak) = pools::peak(&self.job, &self.catalog, resource, ring) {
+            return peak.map_err(|bound| {
+                Error::refused(format!(
+                    "the peak of {resource:?} is at least {bound}, but not all its blocks are known"
+                ))
+            });
+        }
         let mut gauges = self.job.totals.gauges.iter();
         let gauge = gauges
             .find(|it| it.ring == ring && self.catalog.resource(it.resource).name == resource);

@@ -10,8 +10,8 @@ use crate::totals::{Growth, SiteTotals, Usage};
 use crate::tree::{ROOT, TreePosition};
 use scopestats_model::{Record, ResourceId};
 
-const KINDS: [&str; 9] = [
-    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_counts",
+const KINDS: [&str; 10] = [
+    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_pool", "_counts",
 ];
 
 impl Accumulator {
@@ -116,6 +116,16 @@ impl Accumulator {
                 for (name, tail_and_head) in held {
                     scope.state.values.set(resource(&name)?, tail_and_head);
                 }
+            }
+            Aggregate::Pool {
+                resource: name,
+                mut part,
+            } => {
+                if let Some(path) = part.path_mut().filter(|it| **it != ROOT) {
+                    let position = self.restored_paths.get(path);
+                    *path = position.ok_or("is of a path that is missing")?.node;
+                }
+                (self.pools).restore((resource(&name)?, record.ring), site, part);
             }
             Aggregate::Counts(counts) => totals.counts.merge(&counts),
         }

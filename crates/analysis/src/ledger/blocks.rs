@@ -40,6 +40,26 @@ impl<H: Copy> Blocks<H> {
         self.held.values()
     }
 
+    pub fn by_id(&self) -> impl Iterator<Item = (u64, &Block<H>)> {
+        self.held.iter().map(|(&id, block)| (id, block))
+    }
+
+    /// The ids of the last `count` frees, in no order.
+    pub fn latest_frees(&self, count: u64) -> impl Iterator<Item = u64> {
+        let latest = self.freed.iter().filter(move |(_, at)| self.frees - **at < count);
+        latest.map(|(&id, _)| id)
+    }
+
+    /// Returns whether the id was not in use.
+    pub fn restore(&mut self, id: u64, block: Block<H>) -> bool {
+        self.held.insert(id, block).is_none()
+    }
+
+    pub fn note_free(&mut self, id: u64) {
+        self.freed.insert(id, self.frees);
+    }
+
+    #[inline]
     pub fn holds(&self, id: u64) -> bool {
         self.held.contains_key(&id)
     }

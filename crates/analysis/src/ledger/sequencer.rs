@@ -123,6 +123,10 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
         (self.instances.iter()).map(|(&id, (order, state))| (id, order, state))
     }
 
+    pub fn instance(&mut self, id: InstanceId) -> &mut (Order<H>, S) {
+        self.instances.entry(id).or_default()
+    }
+
     pub fn states(&mut self) -> impl Iterator<Item = &mut S> {
         self.instances.values_mut().map(|(_, state)| state)
     }

@@ -2,6 +2,7 @@
 
 use super::figures::Figures;
 use super::instance::MOST_HOLDERS;
+use super::saved::MOST_SAVED_BLOCKS;
 use super::{MOST_BLOCKS_IN_HOST, PoolTotals};
 use crate::health::{RunStatus, State};
 use crate::job::JobMember;
@@ -16,8 +17,8 @@ pub struct Certainty {
     missing_calls: Option<String>,
     /// Why more of the run's blocks may have been held than the figures know.
     pub hidden_blocks: Option<String>,
-    /// Why blocks were held that the run did not allocate.
-    pub early_blocks: Option<String>,
+    /// Why no moment's holders are known in full, whenever it was.
+    pub partial_holders: Option<String>,
     /// Why some paths are not whole.
     pub paths: Option<String>,
 }
@@ -36,19 +37,25 @@ impl Certainty {
                 count(MOST_BLOCKS_IN_HOST as u64)
             )
         });
-        let early = unknown_frees(&pool.whole);
+        let unsaved = gaps.unsaved_blocks.then(|| {
+            let most = count(MOST_SAVED_BLOCKS as u64);
+            format!("the process died with more than the {most} blocks that summary mode saves")
+        });
+        let early = Some(unknown_frees(&pool.whole)).filter(|&it| it > 0).map(|frees| {
+            format!("the run freed {} of unknown size", counted(frees, "earlier block"))
+        });
+        let is_damaged = run.skipped_lines > 0 || run.missing > 0 || member.run.truncated;
+        let damaged = (member.run.is_summary_mode() && is_damaged)
+            .then(|| "some lines of the totals are lost".to_owned());
         let pending = (gaps.pending > 0 && run.state == State::Running).then(|| {
             let calls = counted(gaps.pending, "call");
             format!("{calls} came after one that has not been read yet")
         });
         Self {
             unseen_end: pending.or_else(|| unseen_end(pool, member, run)),
-            missing_calls: lost.clone(),
-            hidden_blocks: lost.or(untracked),
-            early_blocks: (early > 0).then(|| {
-                let blocks = counted(early, "block");
-                format!("the run freed {blocks} of unknown size, from before it began")
-            }),
+            missing_calls: damaged.clone().or(lost.clone()),
+            hidden_blocks: damaged.clone().or(lost).or(unsaved).or(untracked),
+            partial_holders: damaged.or(early),
             paths: (gaps.merged > 0).then(|| {
                 format!(
                     "{} came from holders past the limit of {}, whose paths are not kept",
@@ -72,7 +79,7 @@ impl Certainty {
     }
 
     pub fn peak(&self) -> Option<&String> {
-        let reasons = [&self.hidden_blocks, &self.unseen_end, &self.early_blocks];
+        let reasons = [&self.hidden_blocks, &self.unseen_end, &self.partial_holders];
         reasons.into_iter().flatten().next()
     }
 }

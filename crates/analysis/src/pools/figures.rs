@@ -1,15 +1,25 @@
 //! One instance's figures over a stretch of a run. Their size depends on its holders alone.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::room::Room;
 use crate::durations::Durations;
 use crate::ledger::{Call, Misuse};
 use crate::tree::{NodeId, TreePosition};
-use scopestats_model::{ABSENT, SiteId, absent_as_null, elapsed, present};
+use scopestats_model::{ABSENT, Catalog, Site, SiteId, absent_as_null, elapsed, present};
 
 /// The site of all the holders that came after the limit.
 pub const OTHER_SITE: SiteId = SiteId::MAX;
+
+pub fn site_in(catalog: &Catalog, id: SiteId) -> &Site {
+    static OTHER: LazyLock<Site> = LazyLock::new(|| Site::named("<other holders>"));
+    match id {
+        OTHER_SITE => &OTHER,
+        _ => catalog.site(id),
+    }
+}
 
 /// The innermost recorded scope around a call, and the call's site, which may be that scope's.
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Eq)]
@@ -75,9 +85,12 @@ pub struct SiteFigures {
     pub site: SiteId,
     pub allocated: Held,
     pub largest: u64,
+    #[serde(default, skip_serializing_if = "Durations::is_empty")]
     pub lifetimes: Durations,
     pub failures: u64,
+    #[serde(default, skip_serializing_if = "Durations::is_empty")]
     pub waits: Durations,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misuse: Vec<WrongCalls>,
 }
 
@@ -183,6 +196,21 @@ impl Figures {
             site_index,
             ..Holding::default()
         });
+    }
+
+    /// Adds to what a holder has.
+    pub fn restore(&mut self, holder: u32, now: Held, at_peak: Held, at_failure: Held) {
+        self.changing(holder).add(now);
+        self.held.add(now);
+        let holding = &mut self.holdings[holder as usize];
+        holding.at_peak.add(at_peak);
+        holding.at_failure.add(at_failure);
+    }
+
+    /// Takes back all that is held, where the blocks are not known.
+    pub fn give_all_back(&mut self) {
+        (0..self.holdings.len() as u32).for_each(|it| *self.changing(it) = Held::default());
+        self.held = Held::default();
     }
 
     pub fn at_peak(&self, holding: &Holding) -> Held {

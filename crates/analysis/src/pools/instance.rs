@@ -22,6 +22,7 @@ pub struct Shared {
     window: RangeInclusive<u64>,
     /// By resource.
     pub declared: Vec<Declared>,
+    undeclared: Declared,
     pub blocks: usize,
     pub most_blocks: usize,
     pub holders: usize,
@@ -32,10 +33,16 @@ impl Shared {
         Self {
             window,
             declared: Vec::new(),
+            undeclared: Declared::default(),
             blocks: 0,
             most_blocks: usize::MAX,
             holders: 0,
         }
+    }
+
+    #[inline]
+    fn declared(&self, (resource, _): InstanceId) -> &Declared {
+        self.declared.get(resource as usize).unwrap_or(&self.undeclared)
     }
 
     fn has_window(&self) -> bool {
@@ -56,13 +63,16 @@ pub struct Gaps {
     pub pending: u64,
     /// The calls whose holder was past the limit.
     pub merged: u64,
+    /// Calls were recovered, and the blocks from before them had not been saved.
+    #[serde(skip)]
+    pub unsaved_blocks: bool,
 }
 
 impl Gaps {
     /// Whether blocks may be held that the figures don't know.
     #[inline]
     pub fn hide_blocks(&self) -> bool {
-        self.restarts > 0 || self.untracked > 0
+        self.restarts > 0 || self.untracked > 0 || self.unsaved_blocks
     }
 }
 
@@ -148,6 +158,8 @@ pub struct Instance {
     pub blocks: Blocks<u32>,
     pub gaps: Gaps,
     pub replay: Replay,
+    /// The figures were restored without all of their blocks.
+    pub lacks_blocks: bool,
 }
 
 impl Instance {
@@ -160,7 +172,7 @@ impl Instance {
         shared: &mut Shared,
         gauges: &Gauges,
     ) {
-        if turn != Turn::Due {
+        if turn != Turn::Due || self.lacks_blocks {
             self.note_turn(turn, shared);
         }
         if shared.has_window() {
@@ -182,6 +194,11 @@ impl Instance {
 
     #[cold]
     fn note_turn(&mut self, turn: Turn, shared: &mut Shared) {
+        if std::mem::take(&mut self.lacks_blocks) {
+            self.gaps.unsaved_blocks = true;
+            self.forget_blocks(shared);
+            self.figures.each(Figures::give_all_back);
+        }
         match turn {
             Turn::Due => return,
             Turn::AfterLoss(count) => self.gaps.lost = self.gaps.lost.saturating_add(count),
@@ -189,11 +206,11 @@ impl Instance {
             Turn::Late if self.gaps.lost > 0 => return self.gaps.lost -= 1,
             Turn::Late => {}
         }
+        self.gaps.restarts = self.gaps.restarts.saturating_add(1);
         self.forget_blocks(shared);
     }
 
     fn forget_blocks(&mut self, shared: &mut Shared) {
-        self.gaps.restarts = self.gaps.restarts.saturating_add(1);
         self.replay = Replay::default();
         for block in std::mem::take(&mut self.blocks).held() {
             self.figures.each(|it| it.give_back(block.holder, block.size));
@@ -224,7 +241,7 @@ impl Instance {
         let (figures, replay) = (&mut self.figures, &mut self.replay);
         let hides_blocks = self.gaps.hide_blocks();
         if !hides_blocks {
-            replay.play(call, id, &shared.declared);
+            replay.play(call, shared.declared(id), id.1);
         }
         self.blocks.play(call, |change| match change {
             Change::Allocated(block) => {
@@ -255,12 +272,13 @@ impl Instance {
         let sampled = gauges.find(id.0, id.1).filter(|it| it.last_ts <= call.ts);
         let (blocks, replay, gaps) = (&self.blocks, &self.replay, &self.gaps);
         let room = || {
-            let last_level = sampled.and_then(|it| present(it.last));
             let sizes = blocks.held().map(|it| it.size);
-            Some(match gaps.hide_blocks() {
-                true => Room::unknown(last_level),
-                false => replay.room(id, &shared.declared, sizes, call.size, last_level),
-            })
+            let mut room = match gaps.hide_blocks() {
+                true => Room::UNKNOWN,
+                false => replay.room((shared.declared(id), id.1), sizes, call.size),
+            };
+            room.last_level = sampled.and_then(|it| present(it.last));
+            Some(room)
         };
         self.figures.each(|it| it.fail(call, room));
     }
@@ -274,7 +292,6 @@ impl Instance {
     /// `waiting` are the calls that have come and not had their turn.
     pub fn totals<'a>(
         &self,
-        id: InstanceId,
         waiting: impl Iterator<Item = &'a Call<Holder>>,
         shared: &Shared,
     ) -> PoolTotals {
@@ -282,7 +299,6 @@ impl Instance {
         if shared.has_window() && figures.part.is_none() {
             figures.part = Some(figures.whole.afresh());
         }
-        let was_part_over = figures.is_part_over;
         for call in waiting {
             gaps.pending = gaps.pending.saturating_add(1);
             let holder = figures.index_of(call.holder, &mut holders, &mut gaps);
@@ -292,11 +308,11 @@ impl Instance {
             figures.part = figures.part.or(part);
         }
         PoolTotals {
-            id,
             whole: figures.whole,
             part: figures.part,
-            is_part_over: was_part_over,
+            is_part_over: figures.is_part_over,
             gaps,
+            ..PoolTotals::default()
         }
     }
 }

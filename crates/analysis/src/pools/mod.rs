@@ -8,17 +8,20 @@ mod figures;
 mod instance;
 mod room;
 mod rows;
+mod saved;
 mod status;
 
 use std::ops::RangeInclusive;
 
 pub use self::figures::Held;
-pub(crate) use self::figures::Holder;
+pub(crate) use self::figures::{Holder, site_in};
+pub(crate) use self::saved::PoolPart;
+use self::saved::{MOST_SAVED_BLOCKS, SavedBlocks};
 use self::figures::Figures;
 use self::instance::{Gaps, Instance, Shared};
 pub use self::room::Declared;
 pub(crate) use self::rows::rows;
-pub use self::rows::{HolderRow, Holders, PathRow, PoolRow, SiteRow, Timed};
+pub use self::rows::{HolderRow, Holders, PathRow, PoolRow, SiteRow, Timed, peak};
 pub(crate) use self::status::statuses;
 pub use self::status::{FailureRow, Failures, LeftHeld, MisuseRow, PoolStatus};
 use crate::grown;
@@ -32,7 +35,7 @@ const MOST_BLOCKS_IN_HOST: usize = 1 << 20;
 const MOST_WAITING_IN_HOST: usize = 1 << 20;
 
 /// What one run did with one instance of a resource.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct PoolTotals {
     id: InstanceId,
     /// Health rests on these, and summary mode saves them.
@@ -42,6 +45,9 @@ pub struct PoolTotals {
     /// Whether a call came after the window.
     is_part_over: bool,
     gaps: Gaps,
+    /// How many calls have had their turn, or been given up.
+    calls: u64,
+    blocks: SavedBlocks,
 }
 
 impl PoolTotals {
@@ -60,6 +66,8 @@ impl PoolTotals {
 pub(crate) struct Pools {
     calls: Sequencer<Holder, Instance>,
     shared: Shared,
+    /// Whether this is the host's process, and more calls may come.
+    may_be_recovered: bool,
 }
 
 impl Pools {
@@ -67,12 +75,14 @@ impl Pools {
         Self {
             calls: Sequencer::default(),
             shared: Shared::within(window),
+            may_be_recovered: false,
         }
     }
 
     pub fn bound(&mut self) {
         self.shared.most_blocks = MOST_BLOCKS_IN_HOST;
         self.calls.limit_waiting(MOST_WAITING_IN_HOST);
+        self.may_be_recovered = true;
     }
 
     pub fn declare(&mut self, resource: ResourceId, declared: Declared) {
@@ -95,6 +105,7 @@ impl Pools {
     }
 
     pub fn flush(&mut self, gauges: &Gauges) {
+        self.may_be_recovered = false;
         self.calls.flush(|id, instance, call, turn| {
             instance.play(id, call, turn, &mut self.shared, gauges);
         });
@@ -105,7 +116,12 @@ impl Pools {
     }
 
     pub fn totals(&self) -> Vec<PoolTotals> {
-        let instances = self.calls.instances();
-        Vec::from_iter(instances.map(|(id, order, it)| it.totals(id, order.waiting(), &self.shared)))
+        let has_blocks = self.may_be_recovered && self.shared.blocks <= MOST_SAVED_BLOCKS;
+        Vec::from_iter(self.calls.instances().map(|(id, order, instance)| PoolTotals {
+            id,
+            calls: order.next,
+            blocks: if has_blocks { SavedBlocks::of(&instance.blocks) } else { SavedBlocks::default() },
+            ..instance.totals(order.waiting(), &self.shared)
+        }))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -10,8 +9,7 @@ use serde::Serialize;
 
 use super::PoolTotals;
 use super::certainty::Certainty;
-use super::figures::{Figures, Held, Holder, OTHER_SITE, SiteFigures};
-use super::instance::Gaps;
+use super::figures::{Figures, Held, Holder, SiteFigures, site_in};
 use super::status::{
     Failures, MisuseRow, Reasons, available, failure_count, first_failure, misuse_rows,
 };
@@ -144,11 +142,7 @@ pub(super) struct Names<'a, 't> {
 
 impl<'a> Names<'a, '_> {
     pub fn site(&self, id: SiteId) -> &'a Site {
-        static OTHER: LazyLock<Site> = LazyLock::new(|| Site::named("<other holders>"));
-        match id {
-            OTHER_SITE => &OTHER,
-            _ => self.catalog.site(id),
-        }
+        site_in(self.catalog, id)
     }
 
     pub fn path(&self, holder: Holder) -> Vec<&'a Site> {
@@ -205,13 +199,7 @@ pub fn rows<'a>(
     status: &Status<'_>,
     query: &Query,
 ) -> Vec<PoolRow<'a>> {
-    let unused = PoolTotals {
-        id: (0, 0),
-        whole: Figures::default(),
-        part: None,
-        is_part_over: false,
-        gaps: Gaps::default(),
-    };
+    let unused = PoolTotals::default();
     let mut instances: BTreeMap<InstanceId, Vec<Part>> = BTreeMap::new();
     for (run, member) in job.members.iter().enumerate() {
         let declared = declared_instances(member, catalog).map(|id| (id, &unused));
@@ -233,6 +221,20 @@ pub fn rows<'a>(
     let mut rows = Vec::from_iter(instances.iter().filter_map(|(&id, it)| row(id, it, job, &names)));
     rows.iter_mut().for_each(|row| row.cut(query));
     rows
+}
+
+/// The peak of a pool in a job of one run. The error is a lower bound, if blocks are hidden.
+pub fn peak(job: &Job, catalog: &Catalog, pool: &str, ring: u32) -> Option<Result<u64, u64>> {
+    let is_it = |(id, its_ring): InstanceId| {
+        let resource = catalog.resource(id);
+        resource.kind == Kind::Pool && resource.name == pool && its_ring == ring
+    };
+    let member = job.members.first()?;
+    match member.pools.iter().find(|it| is_it(it.id)) {
+        Some(it) if it.gaps.hide_blocks() => Some(Err(it.asked_for().peak)),
+        Some(it) => Some(Ok(it.asked_for().peak)),
+        None => declared_instances(member, catalog).any(is_it).then_some(Ok(0)),
+    }
 }
 
 /// The instances of pools that line 1 gives a capacity. Without any, a pool has instance 0.

@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::certainty::Certainty;
 use super::figures::{Figures, Held, SiteFigures};
-use super::room::{Declared, Replayed, Room};
+use super::room::Declared;
 use super::rows::{Holders, Names};
 use crate::health::{RunStatus, State};
 use crate::job::{Job, JobMember};
 use crate::ledger::Misuse;
-use scopestats_model::{AllocatorKind, Catalog, Kind, Resource, Site, present};
+use scopestats_model::{Catalog, Kind, Resource, Site, present};
 
 /// By figure, the reason.
 pub type Reasons = IndexMap<&'static str, String>;
@@ -166,11 +166,11 @@ pub(super) fn first_failure<'a>(
     };
     let hidden = room.as_ref().ok().and_then(|room| {
         let lacking = certainty.hidden_blocks.as_ref().filter(|_| room.taken.is_none());
-        lacking.or(certainty.early_blocks.as_ref())
+        lacking.or(certainty.partial_holders.as_ref())
     });
     let known = hidden.map_or(room.clone(), |reason| Err(reason.clone()));
     let [free, largest_free] = match known {
-        Ok(room) => free_room(room, &declared.unwrap_or_default(), ring),
+        Ok(room) => room.free(&declared.unwrap_or_default(), ring),
         Err(reason) => [Err(reason.clone()), Err(reason)],
     };
     let at_failure = figures.holdings.iter().map(|it| (it.holder, it.at_failure));
@@ -201,19 +201,3 @@ pub(super) fn available<T>(
     figure.map_err(|reason| reasons.insert(name, reason)).ok()
 }
 
-/// How much was free, and the largest free block.
-fn free_room(room: &Room, declared: &Declared, ring: u32) -> [Result<u64, String>; 2] {
-    let free = match declared.capacities.get(ring as usize).copied().flatten() {
-        None => Err("the host set no capacity"),
-        Some(_) if declared.resized => Err("the capacity changed during the run"),
-        Some(capacity) => (capacity.checked_sub(declared.rules.reserved.unwrap_or(0).into()))
-            .and_then(|usable| usable.checked_sub(room.taken?))
-            .ok_or("the blocks took more than the capacity"),
-    };
-    let largest = free.and_then(|free| match (declared.rules.allocator, room.replayed) {
-        (Some(AllocatorKind::Slots), _) => Ok(free),
-        (None, _) => Err("the host declared no allocator"),
-        (_, Replayed::NotReplayed) => Err("the allocator was not replayed"),
-    });
-    [free, largest].map(|it| it.map_err(str::to_owned))
-}

@@ -128,6 +128,7 @@ impl<S: Sink> RingReader<S> {
             let backlog = consumer.published().wrapping_sub(before.position);
             if reach == Reach::OneBatch
                 && backlog < stream.sink.tolerated_backlog(consumer.capacity())
+                && !self.journal.tally.lock().is_waiting()
             {
                 break;
             }

@@ -211,6 +211,11 @@ impl Tally {
         }
     }
 
+    /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.accumulator.waiting_calls() > 0
+    }
+
     /// No more records will come.
     pub(super) fn finish(&mut self) {
         self.accumulator.give_up_waiting();
