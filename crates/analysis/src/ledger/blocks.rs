@@ -40,6 +40,35 @@ impl<H: Copy> Blocks<H> {
         self.held.values()
     }
 
+    pub fn by_id(&self) -> impl Iterator<Item = (u64, &Block<H>)> {
+        self.held.iter().map(|(&id, block)| (id, block))
+    }
+
+    /// The ids of the last `count` frees, in no order.
+    pub fn latest_frees(&self, count: u64) -> impl Iterator<Item = u64> {
+        let latest = self.freed.iter().filter(move |(_, at)| self.frees - **at < count);
+        latest.map(|(&id, _)| id)
+    }
+
+    /// Returns whether the id was not in use.
+    pub fn restore(&mut self, id: u64, block: Block<H>) -> bool {
+        self.held.insert(id, block).is_none()
+    }
+
+    pub fn note_free(&mut self, id: u64) {
+        self.freed.insert(id, self.frees);
+    }
+
+    #[inline]
+    pub fn holds(&self, id: u64) -> bool {
+        self.held.contains_key(&id)
+    }
+
+    /// Notes that a block which is not kept has taken `id`, so that its free is no second one.
+    pub fn pass_over(&mut self, id: u64) {
+        self.freed.remove(&id);
+    }
+
     #[inline]
     pub fn play(&mut self, call: &Call<H>, mut tell: impl FnMut(Change<'_, H>)) {
         match call.op {

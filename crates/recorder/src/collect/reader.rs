@@ -128,6 +128,7 @@ impl<S: Sink> RingReader<S> {
             let backlog = consumer.published().wrapping_sub(before.position);
             if reach == Reach::OneBatch
                 && backlog < stream.sink.tolerated_backlog(consumer.capacity())
+                && !self.journal.tally.lock().is_waiting()
             {
                 break;
             }
@@ -210,6 +211,7 @@ impl<S: Sink> RingReader<S> {
             // Even with nothing to write, this finds a trace that has been removed.
             (self.stream.sink).commit(Batch::default(), &mut self.journal)?;
         }
+        self.journal.tally.lock().finish();
         self.stream.sink.close(&mut self.journal)?;
         if let Some(damage) = self.damage() {
             self.journal.checkpoint.fail_for_damage(&damage);
