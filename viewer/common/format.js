@@ -41,10 +41,20 @@ export function instant(ns, step, largest = ns) {
   return `${(ns / 1000 ** unit).toFixed(decimals)} ${TIME_UNITS[unit]}`;
 }
 
+/** @param {string | null} [unit] */
+function isBytes(unit) {
+  return /^b(ytes?)?$/i.test(unit ?? "");
+}
+
+/** Never rounded, since a few bytes decide whether a request fits. @param {number} value @param {string | null} [unit] */
+export function exact(value, unit) {
+  return count(value) + (isBytes(unit) ? " B" : "");
+}
+
 /** Times and bytes are scaled. @param {number} value @param {string | null} [unit] */
 export function amount(value, unit) {
   if (unit === "ns") return duration(value);
-  if (/^b(ytes?)?$/i.test(unit ?? "")) return scaled(value, 1024, BYTE_UNITS);
+  if (isBytes(unit)) return scaled(value, 1024, BYTE_UNITS);
   return count(value);
 }
 

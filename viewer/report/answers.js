@@ -1,10 +1,12 @@
-// What the page opens on: health, where a dead run stopped, and the peaks nearest to capacity.
+// What the page opens on: a failure, health, where a dead run stopped, and the peaks nearest to capacity.
 
 import { element } from "#common/dom.js";
 import { amount, count, duration, quantity, share } from "#common/format.js";
-import { meter } from "#report/cells.js";
+import { card, headline, meter } from "#report/cells.js";
 import { filledPanels } from "#report/drawer.js";
 import { goToOpenScope, goToPeak } from "#report/navigate.js";
+import { failureCard, leftCard, poolCard } from "#report/pools/cards.js";
+import { poolRows } from "#report/pools/rows.js";
 import {
   describeSite,
   gaugeName,
@@ -20,32 +22,20 @@ import { seek } from "#report/search.js";
 import { update } from "#report/state.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
 
-/** @import { Child } from "#common/dom.js" */
 /** @import { OpenScope, Peak, Timing } from "#report/types.js" */
 
 const MOST_CARDS = 5;
+const failed = poolRows.filter((pool) => pool.failureNote).slice(0, 2);
 const { health, summary, unread } = report;
-
-/** @param {string} kind @param {() => void} onclick @param {Child[]} lines */
-function card(kind, onclick, ...lines) {
-  const made = element("button", { className: `card ${kind}`, onclick }, ...lines);
-  made.title = [...made.childNodes]
-    .map((line) => line.textContent)
-    .filter(Boolean)
-    .join("\n");
-  return made;
-}
-
-/** @param {string} title @param {string} figure */
-function headline(title, figure, tone = "") {
-  return element("div", "headline", element("b", {}, title), element("b", tone, figure));
-}
 
 function healthCard() {
   const [tone, verdict] = health.verdict;
-  const notes = health.notes.flatMap((own, run) =>
+  const all = health.notes.flatMap((own, run) =>
     own.map(([tone, text]) => [tone, runPrefix(run) + text]),
   );
+  const isOnCard = (/** @type {string[]} */ [, text]) =>
+    failed.some(({ failureNote }) => failureNote && text.endsWith(failureNote));
+  const notes = all.filter((note) => !isOnCard(note));
   notes.unshift(...unread.map((reason) => ["bad", `Left out: ${reason}`]));
   const [worst] = [...notes.filter((it) => it[0] === "bad"), ...notes];
   const more = notes.length > 1 ? ` (and ${count(notes.length - 1)} more)` : "";
@@ -129,19 +119,29 @@ function rankedPeaks() {
 
 export function answers() {
   const open = summary.status.open_scopes;
-  const first = [healthCard(), ...(open.length > 0 ? [stopCard(open)] : [])];
+  const first = [
+    ...failed.flatMap(failureCard),
+    healthCard(),
+    ...(open.length > 0 ? [stopCard(open)] : []),
+  ];
   const last = filledPanels().flatMap(({ name, headline }) =>
     headline ? card("", () => update({ panel: name }), ...headline()) : [],
   );
   const room = Math.max(2, MOST_CARDS - first.length - last.length);
   const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;
-  const peaks = rankedPeaks();
+  const pools = poolRows.filter((pool) => pool.kind === "pool");
+  const peaks = [
+    ...pools.map((pool) => ({ part: pool.share, make: () => poolCard(pool) })),
+    ...rankedPeaks().map((peak) => ({ part: peak.observed.share, make: () => peakCard(peak) })),
+  ].sort((one, other) => (other.part ?? -1) - (one.part ?? -1));
+  const left = pools.flatMap(leftCard).slice(0, 1);
   const timed = [...summary.scopes, ...summary.spans]
     .filter(time)
     .sort((one, other) => time(other) - time(one));
   const middle = [
-    ...peaks.slice(0, room).map(peakCard),
-    ...timed.slice(0, Math.max(0, room - peaks.length)).map(timeCard),
+    ...peaks.slice(0, room - left.length).map(({ make }) => make()),
+    ...left,
+    ...timed.slice(0, Math.max(0, room - left.length - peaks.length)).map(timeCard),
   ];
   return element("div", "answers", ...first, ...middle, ...last);
 }

@@ -1,15 +1,16 @@
-// Columns that several tables share.
+// What several tables and cards share.
 
 import { element } from "#common/dom.js";
-import { amount, count, duration, share } from "#common/format.js";
+import { count, duration, exact, share } from "#common/format.js";
 import { describeHolder, labelOf, sourceOf } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
 import { swatch } from "#report/tracks/track.js";
 
+/** @import { Child } from "#common/dom.js" */
 /** @import { Column } from "#common/table.js" */
-/** @import { Site, Time, Timing } from "#report/types.js" */
+/** @import { Holder, Site, Time, Timing } from "#report/types.js" */
 
 /** @param {string} title @returns {Column<Site>[]} */
 export function siteColumns(title) {
@@ -24,17 +25,17 @@ export const COUNT = { title: "count", value: (row) => row.count, show: count };
 
 /**
  * @param {{resource: string, unit?: string | null}} pool @param {number} whole What all rows hold.
- * @returns {Column<Site & {count: number, size: number, paint?: string}>[]}
+ * @returns {Column<Holder & {paint?: string}>[]}
  */
 export function holderColumns({ resource, unit }, whole) {
   return [
     {
       title: "holder",
-      value: (row) => describeHolder(row, resource),
+      value: (row) => [...(row.within ?? []), describeHolder(row, resource)].join(" › "),
       icon: (row) => row.paint && swatch(row.paint),
     },
     { ...COUNT, title: "blocks" },
-    { title: "size", value: (row) => row.size, show: (size) => amount(size, unit) },
+    { title: "size", value: (row) => row.size, show: (size) => exact(size, unit) },
     { title: "share", value: (row) => row.size / (whole || 1), show: share },
   ];
 }
@@ -59,4 +60,19 @@ export function meter(part, tone = toneOfShare(part)) {
 /** @param {number} part @param {string} [tone] */
 export function shareWithMeter(part, tone) {
   return element("span", {}, `${share(part)} `, meter(part, tone));
+}
+
+/** @param {string} kind @param {() => void} onclick @param {Child[]} lines */
+export function card(kind, onclick, ...lines) {
+  const made = element("button", { className: `card ${kind}`, onclick }, ...lines);
+  made.title = [...made.childNodes]
+    .map((line) => line.textContent)
+    .filter(Boolean)
+    .join("\n");
+  return made;
+}
+
+/** @param {string} title @param {string} figure */
+export function headline(title, figure, tone = "") {
+  return element("div", "headline", element("b", {}, title), element("b", tone, figure));
 }

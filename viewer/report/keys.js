@@ -43,7 +43,7 @@ const help = element(
   fieldList([
     ["Red underline", "Still open at the end, or failed"],
     ["Orange underline", "Unwound, or its begin or end is missing"],
-    ["Red hatching", "Records were dropped, so a pool may be wrong from there on"],
+    ["Red hatching", "Records were dropped, so a pool may hold more than is shown"],
     ["Red triangle", "A request failed"],
     ["Orange bar above a pool", "A request waited"],
     ["Purple dot above a pool", "A double or unknown free, or an id used twice"],

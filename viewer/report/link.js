@@ -26,6 +26,8 @@ function values() {
     resources: perScope ? "scope" : "",
     fold: flipped.join(","),
     panel: panel === DEFAULTS.panel ? "" : panel,
+    pool: state.pool > 0 ? String(state.pool) : "",
+    holders: state.byPath ? "path" : "",
     y: scroll > 0 ? String(scroll) : "",
     theme: theme.startsWith("system") ? "" : theme,
   };
@@ -50,6 +52,8 @@ function restore() {
     colour: COLOUR_MODES.find((it) => it === text("colour")) ?? COLOUR_MODES[0],
     flipped: text("fold").split(",").filter(Boolean),
     panel: text("panel") || DEFAULTS.panel,
+    pool: numbers("pool")[0] || 0,
+    byPath: text("holders") === "path",
     scroll: Math.max(0, Math.round(numbers("y")[0])) || 0,
     theme: ["light", "dark"].find((it) => it === text("theme")) ?? "system",
   });

@@ -3,6 +3,7 @@
 import "#report/panels/capacity.js";
 import "#report/panels/health.js";
 import "#report/panels/held.js";
+import "#report/panels/pools.js";
 import "#report/panels/range.js";
 import "#report/panels/resources.js";
 import "#report/panels/selection.js";

@@ -29,7 +29,10 @@ export const DEFAULTS = {
   /** The keys of the groups and tracks that were folded, or unfolded if they start so. */
   flipped: /** @type {string[]} */ ([]),
   /** The drawer's panel, or "none". */
-  panel: hasBlocks ? "Held" : "Summary",
+  panel: hasBlocks ? "Held" : report.pools.length > 0 ? "Pools" : "Summary",
+  /** Which pool the tables show, and whether they list its holders by path. */
+  pool: 0,
+  byPath: false,
   theme: "",
 };
 

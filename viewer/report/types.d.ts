@@ -196,9 +196,63 @@ export interface Summary {
   };
 }
 
+/** The moments at which the summary knows a pool's holders. */
+export type Stop = "firstFailure" | "peak" | "end";
+export type Held = { count: number; size: number };
+/** `within` names the scopes around it, outermost first. */
+export type Holder = Site & Held & { within?: string[] };
+export type Timed = { count: number } & { [key in Time]?: number };
+
+/** By figure, why it is a lower bound or is missing. */
+interface Doubts {
+  lower_bounds?: Record<string, string>;
+  unavailable?: Record<string, string>;
+}
+
+export interface Failure extends Site, Doubts {
+  size: number | null;
+  ts?: number;
+  run?: number;
+  free: number | null;
+  largest_free: number | null;
+  last_level?: number;
+}
+
+/** As `summary --json` has it, but for the holders and the keys from `name` on. */
+export interface PoolRow extends Doubts {
+  resource: string;
+  ring: number;
+  kind: "pool" | "ring" | "level";
+  unit: string | null;
+  capacity: number | null;
+  peak: number | null;
+  share?: number;
+  run?: number;
+  failures: { count: number; first?: Failure };
+  allocations: number;
+  lifetimes: Timed;
+  waits: Timed;
+  sites: (Site & Held & { largest: number; failures: number; lifetimes: Timed; waits: Timed })[];
+  misuse: (Site & {
+    kind: "double_free" | "unknown_free" | "id_in_use";
+    count: number;
+    id: string;
+    tid?: number;
+    ts?: number;
+  })[];
+  name: string;
+  /** The first failure, in the words of the health's note. */
+  failureNote: string | null;
+  held: Record<Stop, { total: Held; sites: Holder[]; paths: Holder[] } | null>;
+  endsEarly: boolean;
+  sitesCut: number;
+  misuseCut: number;
+}
+
 export interface Report {
   health: { verdict: [Tone, string]; facts: string; notes: [Tone, string][][] };
   summary: Summary;
+  pools: PoolRow[];
   rowsCut: number;
   arguments: string[];
   unread: string[];

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use crate::held::{self, Held};
 use crate::load::{self, Loader};
 use crate::range::{Bound, Range, bound};
 use crate::{Failure, console, output};
@@ -20,7 +21,7 @@ enum Format {
     Perfetto,
     /// One row for each record, for DuckDB, Spark or pandas
     Parquet,
-    /// Stacks with their self times, for flame graphs
+    /// Stacks with their self times, or with what they hold, for flame graphs
     Folded,
     /// One row for each record, safe to open in a spreadsheet
     Csv,
@@ -33,7 +34,8 @@ Examples:
   scopestats export . --format perfetto -o run.pftrace
   scopestats export . --format perfetto --from 2s --to 2.5s -o part.pftrace
   scopestats export . --format parquet -o run.parquet
-  scopestats export . --format folded -o - | flamegraph.pl > run.svg")]
+  scopestats export . --format folded -o - | flamegraph.pl > run.svg
+  scopestats export . --format folded --held heap:end -o leaks.folded")]
 pub struct Args {
     /// A jsonl file, a folder that holds a run, or - for stdin
     #[arg(required = true, value_name = "RUN")]
@@ -49,13 +51,21 @@ pub struct Args {
     /// Export up to this time or record
     #[arg(long, value_name = "TIME", value_parser = bound)]
     to: Option<Bound>,
+    /// Weigh folded stacks by what they hold of this pool at a moment: peak (the default), failure or end
+    #[arg(long, value_name = "POOL[:MOMENT]", value_parser = held::parse)]
+    held: Option<Held>,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let range = Range::new(args.from, args.to);
+    if args.held.is_some() && args.format != Format::Folded {
+        super::usage_error("--held needs --format folded");
+    }
     let mut inputs = load::inputs(&args.runs)?;
     load::refuse_to_overwrite(&inputs, &args.output)?;
-    if args.format == Format::Folded {
+    if let Some(held) = &args.held {
+        return held.export(&inputs, &range, &args.output);
+    } else if args.format == Format::Folded {
         return folded(&inputs, &range, &args.output);
     }
 
@@ -99,7 +109,8 @@ fn table<F: TableFormat>(
             ));
         }
     }
-    let table = Tabular::<F>::new(out, &resources, true)?;
+    let has_pools = job.members.iter().any(|it| !it.pools.is_empty());
+    let table = Tabular::<F>::new(out, &resources, has_pools)?;
     let mut rows = Within::new(table, job, range.bounds.clone());
     load::stream(inputs, catalog, &mut rows)?;
     rows.visitor.finish()?;
@@ -125,7 +136,10 @@ fn folded(inputs: &[Input], range: &Range, path: &Path) -> Result<(), Failure> {
     if !range.is_all() && stacks.iter().all(|(_, stack)| stack.count == 0) {
         console::warn("no scope ends in that range");
     } else if stacks.is_empty() {
-        return Err("no scope begins in the input, and folded stacks hold only scopes".into());
+        return Err(
+            "no scope begins in the input, and without --held, folded stacks hold only scopes"
+                .into(),
+        );
     } else if !job.totals.has_self_times() {
         console::warn("the input has no timed scopes, so stacks are weighed by count");
     }

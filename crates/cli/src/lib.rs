@@ -6,6 +6,7 @@ mod console;
 mod diff;
 mod engine;
 mod export;
+mod held;
 mod histogram;
 mod load;
 mod merge;

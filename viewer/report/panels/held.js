@@ -2,20 +2,23 @@
 
 import { button, element, fill, oncePerFrame } from "#common/dom.js";
 import { flameGraph } from "#common/flame.js";
-import { counted, quantity } from "#common/format.js";
+import { counted, exact, quantity } from "#common/format.js";
 import { table } from "#common/table.js";
 import { holderColumns } from "#report/cells.js";
 import { addPanel } from "#report/drawer.js";
 import { entries, poolTracks } from "#report/layout.js";
 import { reveal } from "#report/navigate.js";
-import { holderName, lengthOf, moment, placeOf, runPrefix, sites } from "#report/report.js";
+import { FAILED } from "#report/pools/history.js";
+import { poolRows, roomAtFailure } from "#report/pools/rows.js";
+import { groups, holderName, lengthOf, moment, placeOf, runPrefix, sites } from "#report/report.js";
 import { state, watch } from "#report/state.js";
-import { ofCapacity } from "#report/tracks/gauge.js";
 import { OTHERS_PAINT, UNSURE } from "#report/tracks/pool.js";
 
 /** @import { Frame } from "#common/flame.js" */
+/** @import { PoolRow } from "#report/types.js" */
 /** @import { PoolTrack } from "#report/tracks/pool.js" */
 
+const EARLY = "The run freed blocks that it did not allocate, so more may be held than is shown.";
 /** From this width on, the table is beside the graph. */
 const [WIDE, TABLE_WIDTH, GAP] = [900, 430, 24];
 
@@ -84,6 +87,13 @@ function holdersAt(track, index) {
   return { root, rows: rows.sort((one, other) => other.size - one.size) };
 }
 
+/** Whether this is the failure that the summary tells of. @param {PoolRow} row @param {PoolTrack} track @param {number} index */
+function isFirstFailure({ failures }, { group, history }, index) {
+  // Without times, the summary is of the whole run even where the timeline is of a part.
+  const isSame = !group.untimed || history.countOf(FAILED) === failures.count;
+  return isSame && index === history.firstFailure && group === groups[failures.first?.run ?? 0];
+}
+
 const [zoom, order] = [{}, {}];
 
 /** @param {NonNullable<typeof chosen>} at @param {number} width */
@@ -92,7 +102,11 @@ function describe({ track, index }, width) {
   const { root, rows } = holdersAt(track, index);
   const blocks = rows.reduce((sum, row) => sum + row.count, 0);
   const event = track.eventAt(index);
-  const held = `${ofCapacity(root.value, pool.capacity, pool.unit)} in ${counted(blocks, "block")}`;
+  const row = poolRows.find((it) => it.resource === pool.resource && it.ring === pool.ring);
+  const hasEarlyBlocks = row?.misuse.some((it) => it.kind === "unknown_free");
+  const doubt = index >= history.firstLoss ? UNSURE : hasEarlyBlocks && EARLY;
+  const of = pool.capacity ? ` of ${exact(pool.capacity, pool.unit)}` : "";
+  const held = `${doubt ? "at least " : ""}${exact(root.value, pool.unit)}${of} in ${counted(blocks, "block")}`;
   const isWide = width >= WIDE;
   const show = (/** @type {number} */ size) => quantity(size, pool.unit);
   const flame = { width: isWide ? width - TABLE_WIDTH - GAP : width, show, keep: zoom };
@@ -103,9 +117,10 @@ function describe({ track, index }, width) {
       "p",
       "moment",
       element("b", {}, `At ${moment(pool.time[index], group)}: ${held}. `),
-      event && element("span", event.tone, `${event.text}.`),
+      event && element("span", event.tone, `${event.text}. `),
+      row && isFirstFailure(row, track, index) && roomAtFailure(row),
     ),
-    index >= history.firstLoss && element("p", "bad", UNSURE),
+    doubt && element("p", "warning", doubt),
     blocks > 0 &&
       element("div", "beside", flameGraph(root, flame), table(rows, columns, { keep: order })),
     group.merged.curves > 0 && element("p", "faint", merged),

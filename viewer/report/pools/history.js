@@ -38,7 +38,7 @@ export class History {
     /** @param {number} kind @returns {number | undefined} */
     const first = (kind) => marks.moment[marks.kind.indexOf(kind)];
     this.firstFailure = first(FAILED);
-    /** From this moment on, what is held may be wrong. */
+    /** From this moment on, more may be held than is known. */
     this.firstLoss = first(LOST) ?? Infinity;
     this.peak = highest(this.level);
     this.end = changed.length - 1;
@@ -48,6 +48,12 @@ export class History {
   /** The index of a moment's mark, or -1. @param {number} moment */
   markAt(moment) {
     return indexOf(this.pool.marks.moment, moment);
+  }
+
+  /** How many calls the marks of one kind stand for. @param {number} wanted */
+  countOf(wanted) {
+    const { count, kind } = this.pool.marks;
+    return count.reduce((sum, calls, mark) => sum + (kind[mark] === wanted ? calls : 0), 0);
   }
 
   /** The last band holds all other sites. */

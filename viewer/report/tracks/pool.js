@@ -2,7 +2,7 @@
 
 import { SLICE_COLOURS } from "#common/constants.js";
 import { element } from "#common/dom.js";
-import { amount, count, counted, duration, quantity, share } from "#common/format.js";
+import { amount, count, counted, duration, exact, quantity, share } from "#common/format.js";
 import { colour, mix } from "#common/theme.js";
 import { firstFrom, highest, lazy } from "#report/columns.js";
 import { FAILED, History, LOST, MARKS, WAITED } from "#report/pools/history.js";
@@ -25,7 +25,7 @@ const STRIP = 12;
 const REACH = 5;
 /** The narrowest that the names can be, and the most lines that the holders get there. */
 const [KEY_WIDTH, KEY_LINES, LINE] = [100, 12, 15.4];
-export const UNSURE = "Records were lost, so what is held from here on may be wrong.";
+export const UNSURE = "Records were lost, so more may be held than is shown.";
 
 /** A holder has the colour of its scopes, unless another band has it. @param {Pool} pool */
 function paintsOf({ bands }) {
@@ -71,13 +71,12 @@ export class PoolTrack {
   }
 
   facts() {
-    const { peak, capacity, unit, hasBlocks, marks } = this.pool;
-    const [failures, waits] = [FAILED, WAITED].map((kind) =>
-      marks.count.reduce((sum, many, mark) => sum + (marks.kind[mark] === kind ? many : 0), 0),
-    );
+    const { peak, capacity, unit, hasBlocks } = this.pool;
+    const [failures, waits] = [FAILED, WAITED].map((kind) => this.history.countOf(kind));
+    const least = this.history.firstLoss < Infinity ? "at least " : "";
     const tone = toneOfShare(capacity ? peak / capacity : 0);
     return [
-      hasBlocks && { text: `peak ${ofCapacity(peak, capacity, unit)}`, tone },
+      hasBlocks && { text: `peak ${least}${ofCapacity(peak, capacity, unit)}`, tone },
       failures > 0 && { text: counted(failures, "failure"), tone: "bad" },
       waits > 0 && { text: counted(waits, "wait"), tone: "warning" },
     ].filter((it) => it !== false);
@@ -200,7 +199,7 @@ export class PoolTrack {
     const kind = marks.kind[mark];
     if (mark < 0 || kind === LOST) return undefined;
     const who = describeHolder(sites[marks.site[mark]], resource);
-    const request = `${who} asked for ${quantity(marks.size[mark], unit)}`;
+    const request = `${who} asked for ${exact(marks.size[mark], unit)}`;
     const texts = [
       `${request}, and failed`,
       `${request}, and waited ${duration(marks.waited[mark])}`,

@@ -5,6 +5,7 @@
 //! the path of its holder, and its own state `S` in each instance.
 
 mod blocks;
+mod certain;
 mod order;
 mod sequencer;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::blocks::Block;
 pub(crate) use self::blocks::Blocks;
+pub use self::certain::CertainLedger;
 pub(crate) use self::sequencer::{Sequencer, Turn};
 use scopestats_model::{PoolOp, Record, ResourceId, SiteId};
 

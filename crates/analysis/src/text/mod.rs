@@ -2,7 +2,7 @@
 
 mod diff;
 pub mod health;
-mod pool_notes;
+pub mod pool_notes;
 mod pools;
 mod summary;
 pub mod table;

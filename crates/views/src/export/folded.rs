@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use scopestats_analysis::Job;
+use scopestats_analysis::pools::Holders;
 use scopestats_analysis::text::escape;
 use scopestats_model::{Catalog, Site};
 
@@ -23,6 +24,27 @@ pub fn write_folded(out: &mut dyn Write, job: &Job, catalog: &Catalog) -> io::Re
         if weight > 0 {
             writeln!(out, "{stack} {weight}")?;
         }
+    }
+    Ok(())
+}
+
+/// A stack's weight is the size that its path holds. `root` goes in front of each.
+pub fn write_folded_holders(
+    out: &mut dyn Write,
+    root: Option<&str>,
+    holders: &Holders<'_>,
+    resource: &str,
+) -> io::Result<()> {
+    // Outside any scope, a holder is a hook's line, and has the resource's name.
+    let holder = |site: &&Site| match site.label() == resource {
+        true => frame(&Site::named(&site.place())),
+        false => frame(site),
+    };
+    let root = root.map(|name| frame(&Site::named(name)));
+    let paths = holders.rows.iter().flat_map(|row| &row.paths);
+    for row in paths.filter(|it| it.held.size > 0) {
+        let frames = Vec::from_iter(root.iter().cloned().chain(row.path.iter().map(holder)));
+        writeln!(out, "{} {}", frames.join(";"), row.held.size)?;
     }
     Ok(())
 }

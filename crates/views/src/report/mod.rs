@@ -1,6 +1,7 @@
 //! The page of `scopestats report`. Its script is `viewer/report/`, where `types.d.ts` describes
 //! the data.
 
+mod pool_tables;
 mod pools;
 mod tracks;
 
@@ -43,6 +44,7 @@ impl Report<'_> {
         };
         let mut summary = Summary::of(self.job, self.catalog, &query);
         query.cut(&mut summary.status.open_scopes);
+        let pools = pool_tables::encode(std::mem::take(&mut summary.pools));
         let status = &summary.status;
         let mut data = json!({
             "health": {
@@ -51,6 +53,7 @@ impl Report<'_> {
                 "notes": status.runs.iter().map(notes).collect::<Vec<_>>(),
             },
             "summary": summary,
+            "pools": pools,
             "rowsCut": summary.scopes_cut + summary.spans_cut,
             "arguments": self.arguments,
             "unread": self.unread,

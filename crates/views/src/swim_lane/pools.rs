@@ -41,9 +41,11 @@ pub fn panel<'a>(
     let top = ceiling(pool.peak() as f64, capacity.map(|it| it as f64));
     let limit = capacity.map(|it| it as f64).filter(|&it| it <= top);
 
+    let is_unsure = pool.marks_of(MarkKind::Lost).next().is_some();
     let mut title = name.to_owned();
     if pool.has_blocks {
-        title += &format!(": peak {}", amount(pool.peak(), unit));
+        let least = if is_unsure { "at least " } else { "" };
+        title += &format!(": peak {least}{}", amount(pool.peak(), unit));
     }
     if let Some(capacity) = capacity {
         let share = share(pool.peak() as f64 / capacity as f64);
@@ -65,8 +67,11 @@ pub fn panel<'a>(
     if let waits @ 1.. = count(MarkKind::Waited) {
         legend.add(Swatch::Block(WARNING), counted(waits, "wait"));
     }
-    if pool.marks_of(MarkKind::Lost).next().is_some() {
-        legend.add(Swatch::Block(UNSURE), "may be wrong: records were lost");
+    if is_unsure {
+        legend.add(
+            Swatch::Block(UNSURE),
+            "records were lost, so more may be held",
+        );
     }
     if limit.is_some() {
         legend.add(Swatch::Line(LIMIT), "capacity");

@@ -39,6 +39,16 @@ pub struct Change {
     pub blocks: i64,
 }
 
+impl Change {
+    pub(super) fn undone(self) -> Self {
+        Self {
+            size: self.size.wrapping_neg(),
+            blocks: -self.blocks,
+            ..self
+        }
+    }
+}
+
 /// In the order of the script's `MARKS`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MarkKind {
@@ -47,7 +57,7 @@ pub enum MarkKind {
     DoubleFree,
     UnknownFree,
     IdInUse,
-    /// Calls are missing from the trace, or may be. What is held from here on may be wrong.
+    /// Calls are missing from the trace, or may be. From here on, more may be held than is known.
     Lost,
 }
 
@@ -77,9 +87,8 @@ impl NetChanges {
         self.0.entry(change.path).and_modify(add).or_insert(change);
     }
 
-    pub fn take(&mut self) -> impl Iterator<Item = Change> {
-        let sums = self.0.drain(..).map(|(_, sum)| sum);
-        sums.filter(|it| it.size != 0 || it.blocks != 0)
+    pub fn sums(&self) -> impl Iterator<Item = Change> {
+        (self.0.values().copied()).filter(|it| it.size != 0 || it.blocks != 0)
     }
 }
 
@@ -205,7 +214,8 @@ impl Pool {
                 if let Some(mark) = mark {
                     mark.moment = self.moments.len() as u32;
                 }
-                self.push(moment.time, net.take());
+                self.push(moment.time, net.sums());
+                net.0.clear();
             }
         }
         self.marks = marks;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Perfetto;
 use super::packets::{Arg, Mark};
-use scopestats_analysis::ledger::{Call, Change, InstanceId, Ledger};
+use scopestats_analysis::ledger::{Call, CertainLedger, Change, InstanceId};
 use scopestats_model::{Catalog, Phase, PoolOp, Record};
 use scopestats_reader::Entry;
 
@@ -23,27 +23,31 @@ enum Step {
 
 #[derive(Default)]
 pub struct PoolTracks {
-    /// Each call carries its instance, since a flush does not say whose it is.
-    ledger: Ledger<InstanceId, Level>,
+    /// Each call carries its instance, since the last changes do not say whose they are.
+    ledger: CertainLedger<InstanceId, Level>,
     /// Each with its time.
     due: Vec<(InstanceId, u64, Step)>,
 }
 
-fn step(
+fn play(
+    due: &mut Vec<(InstanceId, u64, Step)>,
     level: &mut Level,
     call: &Call<InstanceId>,
     change: Change<'_, InstanceId>,
-) -> Option<(InstanceId, u64, Step)> {
+) {
     level.now = level.now.max(call.ts);
     let (gone, come) = match change {
         Change::Allocated(block) => (0, block.size),
         Change::Freed(block) => (block.size, 0),
         Change::Resized { old, new } => (old.size, new.size),
-        Change::Lost(count) => return Some((call.holder, level.now, Step::Lost(count))),
-        Change::Failed | Change::Waited | Change::Misused(_) => return None,
+        Change::Lost(count) => {
+            due.push((call.holder, level.now, Step::Lost(count)));
+            (level.held, 0)
+        }
+        Change::Failed | Change::Waited | Change::Misused(_) => return,
     };
     level.held = level.held.wrapping_sub(gone).wrapping_add(come);
-    Some((call.holder, level.now, Step::Held(level.held)))
+    due.push((call.holder, level.now, Step::Held(level.held)));
 }
 
 impl<W: Write> Perfetto<'_, W> {
@@ -59,14 +63,14 @@ impl<W: Write> Perfetto<'_, W> {
         let PoolTracks { ledger, due } = &mut self.process.pools;
         let instance = (record.resource.into(), record.ring);
         ledger.add(record, instance, |level, call, change| {
-            due.extend(step(level, call, change))
+            play(due, level, call, change)
         });
         self.write_due(entry.catalog)
     }
 
     pub(super) fn finish_pools(&mut self, catalog: &Catalog) -> io::Result<()> {
         let PoolTracks { ledger, due } = &mut self.process.pools;
-        ledger.flush(|level, call, change| due.extend(step(level, call, change)));
+        std::mem::take(ledger).finish(|level, call, change| play(due, level, call, change));
         self.write_due(catalog)
     }
 

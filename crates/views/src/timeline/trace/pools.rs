@@ -1,9 +1,12 @@
 //! Reads pool records into a run's pools.
 
+use std::mem;
+
 use super::Window;
 use crate::timeline::pools::{Change, Mark, MarkKind, NetChanges, Paths};
 use crate::timeline::{Group, Plot, Pool, Pools, Track};
-use scopestats_analysis::ledger::{self, Call, Ledger, Misuse};
+use scopestats_analysis::ledger::{self, Call, CertainLedger, Misuse};
+use scopestats_analysis::text::pool_notes::instance;
 use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, Run, SiteId, present};
 
 /// Beyond so many, a new path is cut down to its innermost site.
@@ -18,15 +21,18 @@ struct Progress {
     index: Option<usize>,
     /// The latest time so far. A call may have read the clock before an earlier call did.
     now: u64,
-    /// What the calls before the window have left, until it starts.
-    before: Option<(NetChanges, Option<Mark>)>,
+    held: NetChanges,
+    /// Whether the calls so far have all come before the window, and the mark of those lost there.
+    is_early: bool,
+    lost_early: Option<Mark>,
 }
 
 impl Progress {
+    /// The window starts with what earlier calls have left.
     fn enter(&mut self, window: &Window, pool: &mut Pool) {
-        if let Some((mut held, lost)) = self.before.take() {
-            pool.push(*window.0.start(), held.take());
-            pool.marks.extend(lost);
+        if mem::take(&mut self.is_early) {
+            pool.push(*window.0.start(), self.held.sums());
+            pool.marks.extend(self.lost_early);
         }
     }
 }
@@ -34,7 +40,7 @@ impl Progress {
 pub struct PoolTracks {
     window: Window,
     /// A block's holder is the index of its path.
-    ledger: Ledger<u32, Progress>,
+    ledger: CertainLedger<u32, Progress>,
     pub pools: Pools,
     /// The latest path from its outermost scope on, each step with its index.
     recent: Vec<(SiteId, u32)>,
@@ -46,7 +52,7 @@ impl PoolTracks {
     pub fn new(window: Window) -> Self {
         Self {
             window,
-            ledger: Ledger::default(),
+            ledger: CertainLedger::default(),
             pools: Pools::default(),
             recent: Vec::new(),
             has_gaps: false,
@@ -54,11 +60,11 @@ impl PoolTracks {
         }
     }
 
-    /// Takes a pool record or a `dropped` one, and the sites of its thread's open scopes.
-    pub fn record(&mut self, record: &Record, open: impl Iterator<Item = SiteId>) {
+    /// Takes a pool record or a `dropped` one, and the sites of its path.
+    pub fn record(&mut self, record: &Record, path: impl Iterator<Item = SiteId>) {
         self.has_gaps |= record.phase == Phase::Dropped;
         let holder = match record.phase {
-            Phase::Pool(PoolOp::Alloc | PoolOp::Resize) => self.path(open, record.site),
+            Phase::Pool(PoolOp::Alloc | PoolOp::Resize) => self.path(path, record.site),
             _ => 0,
         };
         let (window, pools) = (&self.window, &mut self.pools.instances);
@@ -67,13 +73,7 @@ impl PoolTracks {
         });
     }
 
-    fn path(&mut self, open: impl Iterator<Item = SiteId>, holder: SiteId) -> u32 {
-        let (mut open, mut innermost) = (open.fuse(), None);
-        let sites = std::iter::from_fn(|| {
-            let own = (innermost != Some(holder)).then_some(holder);
-            innermost = open.next().or(own);
-            innermost
-        });
+    fn path(&mut self, sites: impl Iterator<Item = SiteId>, holder: SiteId) -> u32 {
         let (paths, mut path) = (&mut self.pools.paths, None);
         for (depth, site) in sites.enumerate() {
             if self.recent.get(depth).is_none_or(|it| it.0 != site) {
@@ -92,10 +92,10 @@ impl PoolTracks {
     /// Gives the group its pools, and a track for each.
     pub fn finish(mut self, group: &mut Group, run: &Run, catalog: &Catalog) {
         let (window, played) = (&self.window, &mut self.pools.instances);
-        (self.ledger).flush(|progress, call, change| play(window, played, progress, call, change));
+        let instances = (self.ledger)
+            .finish(|progress, call, change| play(window, played, progress, call, change));
         let may_lack_calls = self.has_gaps || run.number("dropped").is_some_and(|it| it > 0);
-        for ((resource, ring), mut instance) in self.ledger.into_instances() {
-            let progress = &mut instance.state;
+        for ((resource, ring), mut progress) in instances {
             let pool = &mut played[progress.index.expect("each call has been played")];
             progress.enter(window, pool);
             let declared = catalog.resource(resource);
@@ -111,11 +111,10 @@ impl PoolTracks {
         played.retain(|it| !it.moments.is_empty() && (it.has_blocks || !it.marks.is_empty()));
         played.sort_by_key(|it| (it.resource, it.ring));
         for (index, pool) in played.iter().enumerate() {
-            let mut name = catalog.resource(pool.resource).name.clone();
-            if (played.iter()).any(|it| it.resource == pool.resource && it.ring > 0) {
-                name += &format!(" ring {}", pool.ring);
+            let mut name = instance(&catalog.resource(pool.resource).name, pool.ring);
+            if !pool.has_blocks {
+                name = format!("Requests to {name}");
             }
-            name += if pool.has_blocks { "" } else { " requests" };
             group.tracks.push(Track::new(name, Plot::Pool(index)));
         }
         if self.are_paths_cut {
@@ -163,25 +162,33 @@ fn play(
     progress.now = progress.now.max(call.ts);
     let effect = effect_of(call, change);
     if progress.now < *window.0.start() {
-        let (held, lost) = progress.before.get_or_insert_default();
-        match effect {
-            Effect::Change(change) => held.add(change),
-            Effect::Mark(mark) if mark.kind == MarkKind::Lost => {
-                let count = lost.map_or(0, |it| it.count).saturating_add(mark.count);
-                *lost = Some(Mark { count, ..mark });
-            }
-            Effect::Mark(_) => {}
-        }
-        return;
+        progress.is_early = true;
+    } else {
+        progress.enter(window, pool);
     }
-    progress.enter(window, pool);
+    let is_drawn = window.holds(progress.now);
     match effect {
-        _ if !window.holds(progress.now) => {}
-        Effect::Change(change) => pool.push(progress.now, [change]),
+        Effect::Change(change) => {
+            progress.held.add(change);
+            if is_drawn {
+                pool.push(progress.now, [change]);
+            }
+        }
         Effect::Mark(mark) => {
-            let moment = pool.moments.len() as u32;
-            pool.marks.push(Mark { moment, ..mark });
-            pool.push(progress.now, []);
+            let is_loss = mark.kind == MarkKind::Lost;
+            let forgotten = is_loss.then(|| mem::take(&mut progress.held));
+            if is_drawn {
+                let moment = pool.moments.len() as u32;
+                pool.marks.push(Mark { moment, ..mark });
+                let undone = forgotten
+                    .iter()
+                    .flat_map(NetChanges::sums)
+                    .map(Change::undone);
+                pool.push(progress.now, undone);
+            } else if is_loss {
+                let first = progress.lost_early.get_or_insert(Mark { count: 0, ..mark });
+                first.count = first.count.saturating_add(mark.count);
+            }
         }
     }
 }

@@ -104,8 +104,7 @@ impl RunBuilder {
             }
             Phase::Pool(_) => {
                 self.threads.close_gap(record);
-                self.pools
-                    .record(record, self.threads.open_sites(record.tid));
+                self.pools.record(record, self.threads.holder_path(record));
             }
             Phase::Dropped => {
                 self.pools.record(record, std::iter::empty());

@@ -183,10 +183,9 @@ impl ThreadTracks {
         })
     }
 
-    /// The sites of a thread's open scopes, outermost first.
-    pub fn open_sites(&mut self, tid: u64) -> impl Iterator<Item = SiteId> {
-        let open = self.pairing.thread(tid).stack.path();
-        open.iter().map(|scope| scope.site)
+    /// A pool record's path of sites, outermost first.
+    pub fn holder_path(&mut self, record: &Record) -> impl Iterator<Item = SiteId> {
+        (self.pairing.thread(record.tid).stack).holder_path(record.site)
     }
 
     pub fn has_open_scopes(&self) -> bool {

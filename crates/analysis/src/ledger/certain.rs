@@ -1,0 +1,73 @@
+//! A ledger of the blocks that are certainly held, for what shows a pool over time.
+
+use super::{Blocks, Call, Change, Handle, InstanceId, Misuse, Sequencer, Turn};
+use scopestats_model::{PoolOp, Record};
+
+struct Instance<H, S> {
+    state: S,
+    blocks: Blocks<H>,
+    has_lost_calls: bool,
+}
+
+impl<H, S: Default> Default for Instance<H, S> {
+    fn default() -> Self {
+        Self {
+            state: S::default(),
+            blocks: Blocks::default(),
+            has_lost_calls: false,
+        }
+    }
+}
+
+impl<H: Copy, S> Instance<H, S> {
+    #[inline]
+    fn play(&mut self, call: &Call<H>, turn: Turn, handle: &mut impl Handle<H, S>) {
+        let lost = match turn {
+            Turn::AfterLoss(count) => Some(count),
+            Turn::Late if !self.has_lost_calls => Some(0),
+            Turn::Late | Turn::Due => None,
+        };
+        if let Some(count) = lost {
+            (self.blocks, self.has_lost_calls) = (Blocks::default(), true);
+            handle(&mut self.state, call, Change::Lost(count));
+        }
+        let is_forgotten = |id| self.has_lost_calls && !self.blocks.holds(id);
+        match call.op {
+            PoolOp::Alloc | PoolOp::Free | PoolOp::Resize if turn == Turn::Late => {}
+            PoolOp::Resize
+                if call.id != 0 && is_forgotten(call.id) && is_forgotten(call.new_id) =>
+            {
+                self.blocks.pass_over(call.new_id)
+            }
+            _ => self.blocks.play(call, |change| match change {
+                Change::Misused(Misuse::UnknownFree) if self.has_lost_calls => {}
+                change => handle(&mut self.state, call, change),
+            }),
+        }
+    }
+}
+
+/// Like a [`super::Ledger`], but a [`Change::Lost`] means that all blocks are forgotten, since a
+/// lost call may have freed any. So what is held is a lower bound from there on, as in a summary.
+pub struct CertainLedger<H, S>(Sequencer<H, Instance<H, S>>);
+
+impl<H, S> Default for CertainLedger<H, S> {
+    fn default() -> Self {
+        Self(Sequencer::default())
+    }
+}
+
+impl<H: Copy, S: Default> CertainLedger<H, S> {
+    #[inline]
+    pub fn add(&mut self, record: &Record, holder: H, mut handle: impl Handle<H, S>) {
+        (self.0).add(record, holder, |_, it, call, turn| {
+            it.play(call, turn, &mut handle)
+        });
+    }
+
+    /// Plays the calls that still wait for earlier ones, and gives each instance's state.
+    pub fn finish(mut self, mut handle: impl Handle<H, S>) -> Vec<(InstanceId, S)> {
+        (self.0).flush(|_, it, call, turn| it.play(call, turn, &mut handle));
+        Vec::from_iter(self.0.into_instances().map(|(id, it)| (id, it.state)))
+    }
+}
