@@ -48,7 +48,7 @@ function isBytes(unit) {
 
 /** Never rounded, since a few bytes decide whether a request fits. @param {number} value @param {string | null} [unit] */
 export function exact(value, unit) {
-  return count(value) + (isBytes(unit) ? " B" : "");
+  return count(value) + (isBytes(unit) ? "\u00a0B" : "");
 }
 
 /** Times and bytes are scaled. @param {number} value @param {string | null} [unit] */

@@ -59,9 +59,13 @@ function render() {
   if (shown && shown === current) return;
   current = shown;
   body.classList.toggle("tall", shown?.isTall ?? false);
-  const scrollTop = body.ariaLabel === shown?.name ? body.scrollTop : 0;
+  const isSame = body.ariaLabel === shown?.name;
+  const scrollTop = isSame ? body.scrollTop : 0;
+  const controls = () => [...body.querySelectorAll("button, select")];
+  const focused = isSame ? controls().findIndex((it) => it === document.activeElement) : -1;
   fill(body, shown?.render(body.clientWidth - 2 * PADDING) ?? []);
   Object.assign(body, { ariaLabel: shown?.name, scrollTop });
+  /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus({ preventScroll: true });
 }
 
 const renderSoon = oncePerFrame(render);

@@ -58,8 +58,8 @@ export function leftCard(pool) {
   return card(
     "left",
     () => goToPool(pool, "end"),
-    headline(`${pool.name} at the end`, counted(total.count, "block"), "warning"),
-    element("div", {}, `${least}${exact(total.size, pool.unit)} still held`),
+    headline(`Left in ${pool.name}`, counted(total.count, "block"), "warning"),
+    element("div", {}, `${least}${exact(total.size, pool.unit)} held at the end`),
     largestHolder(pool, "end"),
   );
 }
