@@ -8,6 +8,7 @@ mod bias;
 mod c_api;
 mod capacity;
 mod capacity_odd;
+mod capacity_time;
 mod capacity_unsure;
 mod engine;
 mod errors;

@@ -83,15 +83,16 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
             points
                 .take_while(|it| Some(it.size) <= recommended)
                 .last()?
-                .slowdown,
+                .cost,
         )
     };
-    let slowdown = sizings.iter().filter_map(slowdown).reduce(f64::max);
+    let cost =
+        (sizings.iter().filter_map(slowdown)).max_by(|a, b| a.slowdown.total_cmp(&b.slowdown));
     let full_speed = |sizing: &&Sizing| {
         let points = &sizing.slowdown.as_ref()?.sizes;
         let last_slow = points
             .iter()
-            .rposition(|it| it.slowdown >= NOTICEABLE_SLOWDOWN)?;
+            .rposition(|it| it.cost.slowdown >= NOTICEABLE_SLOWDOWN)?;
         Some(points.get(last_slow + 1).map(|it| it.size))
     };
     let full_speed_from = (sizings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
@@ -108,7 +109,9 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
-        slowdown,
+        slowdown: cost.map(|it| it.slowdown),
+        range: cost.and_then(|it| it.range),
+        spares: sizings.iter().find_map(|it| it.spares.clone()),
         full_speed_from: full_speed_from.flatten(),
     }
 }

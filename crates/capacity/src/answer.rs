@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::risk::Risk;
 use crate::rules::ResolvedRules;
 use crate::slowdown::Slowdown;
+use crate::together::Together;
 use scopestats_model::{AllocatorKind, Release, Site};
 
 #[derive(Serialize)]
@@ -17,6 +18,8 @@ pub struct Answer {
     /// What the advice adds to the safe size, in percent.
     pub headroom: f64,
     pub advice: Vec<Advice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<Together>,
 }
 
 /// The answer for one resource on one ring of one run. What the trace can't decide is `None`.
@@ -54,6 +57,9 @@ pub struct Sizing {
     pub needed: Option<u64>,
     #[serde(skip)]
     pub recommended: Option<u64>,
+    /// The resource for whose sake `recommended` is a size that never waits.
+    #[serde(skip)]
+    pub spares: Option<String>,
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
@@ -74,7 +80,7 @@ pub struct Conditional {
     pub recommended: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct RunLabel {
     /// The run's place in the order of reading, as in a summary.
     pub run: usize,
@@ -165,6 +171,12 @@ pub struct Advice {
     /// The slowdown at the recommended size, on the ring where it is worst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
+    /// The range of that slowdown, if the trace leaves one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+    /// The resource that would overflow if this one had to wait. The size is then one that doesn't.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spares: Option<String>,
     /// The first size that was played after the last that costs time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_speed_from: Option<u64>,

@@ -9,6 +9,7 @@
 //! - `search` decides which sizes fit. `workload` plays one size in time, for `slowdown` and `risk`.
 //! - `ring` puts those together for one ring, and `assumed` joins its results under rules that the
 //!   trace leaves open. `level` answers for a resource that has no log.
+//! - `pace` tells idle time from work, and `together` plays several rings at once.
 //! - `advice` says what to set, and `sizer` runs all of this from a `question` to an `answer`.
 
 mod advice;
@@ -19,6 +20,7 @@ mod assumed;
 mod demand;
 mod infer;
 mod level;
+mod pace;
 pub mod question;
 mod ring;
 mod risk;
@@ -31,6 +33,7 @@ mod skip;
 mod slowdown;
 #[cfg(test)]
 mod tests;
+mod together;
 mod workload;
 
 pub use advice::NOTICEABLE_SLOWDOWN;
@@ -39,3 +42,4 @@ pub use answer::Answer;
 pub use question::Question;
 pub use rules::ResolvedRules;
 pub use sizer::{answer, answer_for};
+pub use slowdown::Cost;

@@ -3,6 +3,7 @@
 use crate::allocations::{Caveat, Lifetimes, Recording, RingLog};
 use crate::answer::{FailingRange, Location, SizeVerdict, Sizing};
 use crate::demand::Demand;
+use crate::pace::Estimate;
 use crate::question::Question;
 use crate::risk::{Resampler, Risk};
 use crate::rules::{Evidence, ResolvedRules};
@@ -23,12 +24,12 @@ const MOST_LISTED: usize = 64;
 pub struct RingAnalysis<'a> {
     catalog: &'a Catalog,
     pub recording: &'a Recording,
-    log: &'a RingLog,
+    pub log: &'a RingLog,
     question: &'a Question,
     /// The capacity that the ring had throughout the run.
-    capacity: Option<u64>,
+    pub capacity: Option<u64>,
     declared: Rules,
-    rules: ResolvedRules,
+    pub rules: ResolvedRules,
     demand: Demand,
 }
 
@@ -70,6 +71,24 @@ impl<'a> RingAnalysis<'a> {
         })
     }
 
+    /// A size at which the ring is never fuller than it was in the recording.
+    pub fn without_waits(&self) -> Option<u64> {
+        let rules = ResolvedRules {
+            release: Release::Tail,
+            ..self.rules
+        };
+        let demand = infer::demand(self.log, &rules, self.capacity, self.declared);
+        let search = Search::plan(self.log, &demand, rules, self.question);
+        let size = search.safe_from().map(|_| search.safe_in_any_order());
+        let with_headroom = |size| advice::with_headroom(size, self.question.headroom);
+        (size.map(|it| rules.allowed_from(with_headroom(it)))).or(self.capacity)
+    }
+
+    /// The ring's size, if the recording shows waits for it.
+    pub fn waited_at(&self) -> Option<u64> {
+        self.capacity.filter(|_| !self.log.waits.is_empty())
+    }
+
     pub fn plan(&self) -> Search<'_> {
         Search::plan(self.log, &self.demand, self.rules, self.question)
     }
@@ -99,9 +118,9 @@ impl<'a> RingAnalysis<'a> {
         if let Some(cautious) = cautious {
             sizing = assumed::under_both(sizing, cautious, |size| self.decide(search, size));
         }
-        let lifetimes = Lifetimes::of(self.log, self.recording);
+        let lifetimes = Lifetimes::of(self.log, self.recording, Estimate::Likely);
         let why_untimed = lifetimes.as_ref().err().copied();
-        let workload = self.workload(search, lifetimes.ok());
+        let workload = self.workload(lifetimes.ok());
         let workload = || workload.as_ref().map_err(|it| *it);
         let curve = workload().and_then(|workload| {
             why_untimed.map_or(Ok(()), Err)?;
@@ -214,13 +233,8 @@ impl<'a> RingAnalysis<'a> {
         ranges
     }
 
-    fn workload(
-        &self,
-        search: &Search,
-        lifetimes: Option<Lifetimes>,
-    ) -> Result<Workload, &'static str> {
-        let is_obstacle = |caveat: &&Caveat| **caveat != Caveat::TooManySizes;
-        match search.caveats.iter().find(is_obstacle) {
+    pub fn workload(&self, lifetimes: Option<Lifetimes>) -> Result<Workload, &'static str> {
+        match self.log.caveats.first().or(self.demand.caveats.first()) {
             Some(caveat) => Err(caveat.explanation()),
             None if self.log.steps.is_empty() => Err("nothing was allocated"),
             None => Ok(Workload::new(&self.demand, self.rules, lifetimes)),
@@ -273,8 +287,9 @@ impl<'a> RingAnalysis<'a> {
         let sizes = self.played(least, most, &[recommended]);
         slowdown::curve(
             workload,
+            |estimate| Lifetimes::of(self.log, self.recording, estimate).ok(),
             &sizes,
-            self.recording.duration_ns.unwrap_or(0),
+            (self.recording.duration_ns.unwrap_or(0), self.waited_at()),
             options.threads,
         )
     }

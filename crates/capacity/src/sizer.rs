@@ -10,7 +10,7 @@ use crate::question::Question;
 use crate::ring::RingAnalysis;
 use crate::rules::Evidence;
 use crate::search::Search;
-use crate::{advice, level};
+use crate::{advice, level, together};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Options, Subtask, Watcher};
 use scopestats_model::error::{Error, Result};
@@ -104,10 +104,14 @@ pub fn answer(
     }
     // What some of the rings and runs need is not safe for the rest.
     let unseen = allocations.unseen_rings(catalog);
+    if resources.len() == rings.len() {
+        together::spare_upstream(&rings, &mut resources);
+    }
     let advice = match resources.len() == rings.len() {
         true => advice::of(&resources, recordings, &unseen, question.ring.is_some()),
         false => Vec::new(),
     };
+    let together = together::costs(&rings, &resources, &advice);
     for recording in recordings {
         resources.extend(recording.levels.iter().map(|&(resource, peak)| Sizing {
             run: label(recording),
@@ -121,6 +125,7 @@ pub fn answer(
         resources,
         headroom: question.headroom,
         advice,
+        together,
     })
 }
 

@@ -28,6 +28,16 @@ impl Step {
     }
 }
 
+/// A move of the tail, which came between two records.
+#[derive(Clone, Copy)]
+pub struct TailMove {
+    pub tail: u64,
+    pub after: u64,
+    pub by: u64,
+    /// The oldest step whose scope was open at the first of the two.
+    pub oldest_open: Option<u32>,
+}
+
 /// An open scope. The outermost has level 1.
 #[derive(Clone, Copy)]
 struct Scope {
@@ -52,8 +62,11 @@ pub struct RingLog {
     pub resource: ResourceId,
     pub ring: u32,
     pub steps: Vec<Step>,
-    /// Each new position of the tail, and when it was first seen.
-    pub releases: Vec<(u64, u64)>,
+    pub releases: Vec<TailMove>,
+    /// The thread that allocates.
+    pub tid: u64,
+    /// Its recorded waits for this ring: the time of each record, and the wait's length.
+    pub waits: Vec<(u64, u64)>,
     /// The first tail, as the host gave it.
     pub origin: u64,
     /// The most that any record showed in use.
@@ -70,6 +83,8 @@ pub struct RingLog {
     last_head: u64,
     head: u64,
     tail: u64,
+    /// The time of the latest record that had values.
+    last_ts: u64,
     /// The open scopes that gave values. Others may only time a part of one of these.
     scopes: Vec<Scope>,
     /// The level of the outermost open scope that has allocated, and its first step.
@@ -94,6 +109,8 @@ impl RingLog {
             ring,
             steps: Vec::new(),
             releases: Vec::new(),
+            tid: 0,
+            waits: Vec::new(),
             origin,
             observed: 0,
             releases_early: false,
@@ -104,6 +121,7 @@ impl RingLog {
             last_head: origin,
             head: 0,
             tail: 0,
+            last_ts: 0,
             scopes: Vec::new(),
             holder: None,
             is_blind: false,
@@ -183,6 +201,8 @@ impl RingLog {
         }
         (self.last_head, self.head) = (head, self.head + advance);
         let tail = (self.head).saturating_sub(self.wrap.distance(tail, head, self.ring));
+        let after = std::mem::replace(&mut self.last_ts, record.ts);
+        let oldest_open = self.holder.map(|(_, first)| first);
         let own = Scope {
             level,
             site: record.site,
@@ -225,7 +245,12 @@ impl RingLog {
         (self.is_blind, self.skipped) = (false, Skipped::default());
         if tail > self.tail {
             self.tail = tail;
-            self.releases.push((tail, record.ts));
+            self.releases.push(TailMove {
+                tail,
+                after,
+                by: record.ts,
+                oldest_open,
+            });
             let is_passed = |(_, first): (u32, u32)| self.steps[first as usize].head <= tail;
             self.releases_early |= self.holder.is_some_and(is_passed);
         }

@@ -24,7 +24,7 @@ use self::unsampled::Unsampled;
 use scopestats_analysis::{
     Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
 };
-use scopestats_model::{Catalog, Kind, Phase, Record, ResourceId, Run, SiteId, Slot};
+use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, ResourceId, Run, SiteId, Slot};
 use scopestats_reader::{Entry, Visitor};
 
 /// About 2 GiB, with all that is derived from them.
@@ -42,7 +42,7 @@ pub struct Recording {
     pub logs: Vec<RingLog>,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
-    spans: TaskSpans,
+    pub spans: TaskSpans,
     /// The records on rings that have no log, because no record has their values.
     unlogged: Map<Key, Unsampled>,
     has_task_records: bool,
@@ -270,6 +270,11 @@ impl Visitor for Allocations {
         }
         match record.phase {
             Phase::Begin | Phase::Task | Phase::End => self.follow(entry),
+            Phase::Pool(PoolOp::Waited) => {
+                if let Some(thread) = self.reading.threads.get_mut(&record.tid) {
+                    thread.note_wait(record);
+                }
+            }
             Phase::Dropped if record.tid != 0 => {
                 let reading = &mut self.reading;
                 reading.threads.entry(record.tid).or_default().has_gap = true;
@@ -299,6 +304,7 @@ impl Visitor for Allocations {
         for (thread, mut log) in reading.join_threads(has_task_records) {
             // A scope that `longjmp` skipped is never ended.
             log.may_overlap &= status.misuse.get("unmatched_ends") > Some(&0);
+            log.tid = thread;
             let resource = log.resource;
             let sites: HashSet<_> = log.steps.iter().map(|step| step.site).collect();
             let has_every_task = has_task_records && !log.lacks_tasks;

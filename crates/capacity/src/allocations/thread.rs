@@ -97,6 +97,13 @@ impl Thread {
         }
     }
 
+    pub fn note_wait(&mut self, record: &Record) {
+        let key = (record.resource.into(), record.ring);
+        if let Some((_, View::Followed(log))) = self.views.iter_mut().find(|it| it.0 == key) {
+            log.waits.push((record.ts, record.dur));
+        }
+    }
+
     /// Saves memory on each log that `may_shrink`. One that has seen no movement is made small,
     /// and any other is dropped unless it is `to_keep`.
     pub fn shrink(

@@ -145,6 +145,14 @@ fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     })
 }
 
+/// A slowdown or its range, unless it is too small to show.
+fn times(slowdown: f64, range: Option<[f64; 2]>) -> Option<String> {
+    match range {
+        Some([least, most]) => Some(format!("{least:.2}x to {most:.2}x")),
+        None => (slowdown >= NOTICEABLE_SLOWDOWN).then(|| format!("{slowdown:.2}x")),
+    }
+}
+
 /// What follows the size on a line of advice.
 fn describe_advice(advice: &Advice, headroom: f64) -> String {
     let unit = advice.unit.as_deref();
@@ -159,8 +167,10 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
             None => format!("{verb} {size}"),
         }
     }));
-    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN) {
-        parts.push(format!("takes {slowdown:.2}x the time"));
+    let spares = advice.spares.iter();
+    parts.extend(spares.map(|it| format!("raised so that it never waits, which would fill {it}")));
+    if let Some(slowdown) = advice.slowdown.and_then(|it| times(it, advice.range)) {
+        parts.push(format!("takes {slowdown} the time"));
         let from = advice.full_speed_from.map(|size| exact_size(size, unit));
         parts.extend(from.map(|size| format!("full speed from {size}")));
     }

@@ -64,7 +64,7 @@ fn ring(sizing: &Sizing) -> Value {
         "recommended": sizing.recommended,
         "fullest": sizing.fullest.as_ref().map(place),
         "failing": ranges.map(range).collect::<Vec<_>>(),
-        "curve": points.map(|it| json!([it.size, it.slowdown])).collect::<Vec<_>>(),
+        "curve": points.map(|it| json!([it.size, it.cost.slowdown])).collect::<Vec<_>>(),
         "noCurve": sizing.slowdown.as_ref().and_then(|it| it.reason),
     })
 }

@@ -3,16 +3,20 @@
 use std::io::{self, Write};
 
 use super::{
-    conditional_settings, describe_advice, describe_rules, exact_size, settings, why_no_advice,
+    conditional_settings, describe_advice, describe_rules, exact_size, settings, times,
+    why_no_advice,
 };
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, counted, duration, share};
+use scopestats_capacity::Cost;
 use scopestats_capacity::answer::{Answer, Location, SizeVerdict, Sizing};
 
 /// The most failing ranges that are shown for one ring.
 const MOST_RANGES: usize = 8;
 /// With more sizes than this, neighbours that have the same verdict share a row.
 const MOST_SIZES: usize = 64;
+const WHY_A_RANGE: &str = "the trace does not show whether its threads worked or slept between \
+                           their records, so there is a range";
 
 /// `has_sizes` says that the user named sizes to decide.
 pub fn write_capacity(
@@ -184,9 +188,9 @@ impl<'a> Tables<'a> {
     fn slowdown(&mut self) -> io::Result<()> {
         let rows = self.rows(|sizing| {
             let points = sizing.slowdown.as_ref().map_or(&[][..], |it| &it.sizes);
-            let percent = |slowdown: f64| (slowdown * 100.0).round();
-            let is_noticeable = points.iter().any(|it| percent(it.slowdown) > 100.0);
-            let steps = points.chunk_by(move |a, b| percent(a.slowdown) == percent(b.slowdown));
+            let shown = |cost: Cost| times(cost.slowdown, cost.range);
+            let is_noticeable = points.iter().any(|it| shown(it.cost).is_some());
+            let steps = points.chunk_by(move |a, b| shown(a.cost) == shown(b.cost));
             steps.filter(move |_| is_noticeable).map(|alike| &alike[0])
         });
         if self.sizings.iter().all(|it| it.slowdown.is_none()) {
@@ -197,11 +201,16 @@ impl<'a> Tables<'a> {
         if self.sizings.iter().any(is_timed) {
             table(&rows)
                 .number("size", |(it, point)| size_in(it, point.size))
-                .number("time", |(_, it)| Some(format!("{:.2}x", it.slowdown)))
-                .number("stalls", |(_, it)| Some(count(it.stalls)))
-                .number("stalled", |(_, it)| Some(duration(it.stalled_ns)))
+                .number("time", |(_, it)| Some(format!("{:.2}x", it.cost.slowdown)))
+                .number("may be", |(_, it)| times(1.0, it.cost.range))
+                .number("stalls", |(_, it)| Some(count(it.cost.stalls)))
+                .number("stalled", |(_, it)| Some(duration(it.cost.stalled_ns)))
                 .write(self.out, self.style)?;
         }
+        self.remarks(Tone::Faint, |it| {
+            let mut points = it.slowdown.iter().flat_map(|it| &it.sizes);
+            (points.any(|it| it.cost.range.is_some())).then(|| WHY_A_RANGE.into())
+        })?;
         self.remarks(Tone::Faint, |it| match it.slowdown.as_ref()?.reason {
             Some(reason) => Some(format!("unavailable: {reason}")),
             None => (it.conditional).map(|_| {
@@ -263,6 +272,17 @@ impl<'a> Tables<'a> {
             let tone = line.ring.map_or(Tone::Strong, |_| Tone::Plain);
             let reasons = describe_advice(line, answer.headroom);
             (self.style).note(self.out, tone, &format!("{setting:width$}  # {reasons}"))?;
+        }
+        for it in &answer.together {
+            let Some(times) = times(it.cost.slowdown, it.cost.range) else {
+                continue;
+            };
+            let run = (it.run.as_ref()).map_or(String::new(), |it| format!(" in {}", it.label));
+            let names = it.resources.join(" and ");
+            let line = format!(
+                "# with all rings of {names} at these sizes, it takes {times} the time{run}"
+            );
+            self.style.note(self.out, Tone::Plain, &line)?;
         }
         Ok(())
     }

@@ -29,8 +29,8 @@ pub fn without_padding(log: &RingLog, capacity: u64, is_declared: bool) -> Vec<(
             // A tail that later stops inside the supposed block shows that there was none.
             let next_tail = log
                 .releases
-                .get(log.releases.partition_point(|it| it.0 <= step.tail));
-            let is_refuted = next_tail.is_some_and(|it| it.0 < step.head);
+                .get(log.releases.partition_point(|it| it.tail <= step.tail));
+            let is_refuted = next_tail.is_some_and(|it| it.tail < step.head);
             let may_restart =
                 was_empty && step.head - step.tail == end && end > left && !is_refuted;
             (size, if may_restart { end } else { size })
