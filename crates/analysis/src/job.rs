@@ -118,7 +118,8 @@ impl Job {
     pub fn spread_of(&self, figures: impl Iterator<Item = (usize, u64)>) -> Option<Spread> {
         let mut sums = None;
         for (run, value) in figures.filter(|_| self.members.len() > 1) {
-            sums.get_or_insert(SpreadSums::before(run, value)).add(run, value);
+            sums.get_or_insert(SpreadSums::before(run, value))
+                .add(run, value);
         }
         sums.map(|sums| self.spread_from(&sums))
     }

@@ -117,7 +117,8 @@ fn timing<'a>(job: &Job) -> View<'a> {
 }
 
 fn capacity<'a>(job: &Job, peaks: &[PeakRow<'_>], pools: &[PoolRow<'_>]) -> View<'a> {
-    if peaks.iter().any(|it| it.capacity.is_some()) || pools.iter().any(|it| it.capacity.is_some()) {
+    if peaks.iter().any(|it| it.capacity.is_some()) || pools.iter().any(|it| it.capacity.is_some())
+    {
         View::available()
     } else if job
         .members

@@ -176,7 +176,11 @@ impl<'a> Loader<'a> {
     fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
         for aggregate in entry.rare_keys.iter().flat_map(|keys| &keys.aggregates) {
-            let pools = || (0..).zip(catalog.resources()).filter(|(_, it)| it.kind == Kind::Pool);
+            let pools = || {
+                (0..)
+                    .zip(catalog.resources())
+                    .filter(|(_, it)| it.kind == Kind::Pool)
+            };
             let sampled = || sample.slots.iter().map(|slot| slot.resource);
             let resources = || sampled().chain(pools().map(|(id, _)| id));
             let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);

@@ -11,7 +11,8 @@ use crate::tree::{ROOT, TreePosition};
 use scopestats_model::{Record, ResourceId};
 
 const KINDS: [&str; 10] = [
-    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_pool", "_counts",
+    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_pool",
+    "_counts",
 ];
 
 impl Accumulator {

@@ -46,7 +46,10 @@ impl<H: Copy> Blocks<H> {
 
     /// The ids of the last `count` frees, in no order.
     pub fn latest_frees(&self, count: u64) -> impl Iterator<Item = u64> {
-        let latest = self.freed.iter().filter(move |(_, at)| self.frees - **at < count);
+        let latest = self
+            .freed
+            .iter()
+            .filter(move |(_, at)| self.frees - **at < count);
         latest.map(|(&id, _)| id)
     }
 

@@ -127,7 +127,9 @@ impl<H: Copy, S: Default> Ledger<H, S> {
     /// that are now due, all of which are to the record's own instance.
     #[inline]
     pub fn add(&mut self, record: &Record, holder: H, mut handle: impl Handle<H, S>) {
-        (self.0).add(record, holder, |_, it, call, turn| it.play(call, turn, &mut handle));
+        (self.0).add(record, holder, |_, it, call, turn| {
+            it.play(call, turn, &mut handle)
+        });
     }
 
     /// Plays the calls that still wait for earlier ones, which are then taken as lost.

@@ -76,8 +76,8 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
             None => {
                 order.hold(call);
                 // One instance's long wait is no reason to give up on another's short one.
-                let is_over = self.waiting >= self.most_waiting
-                    && order.len() * count >= self.most_waiting;
+                let is_over =
+                    self.waiting >= self.most_waiting && order.len() * count >= self.most_waiting;
                 is_over.then(|| order.skip()).flatten()
             }
         };

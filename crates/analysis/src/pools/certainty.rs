@@ -41,9 +41,14 @@ impl Certainty {
             let most = count(MOST_SAVED_BLOCKS as u64);
             format!("the process died with more than the {most} blocks that summary mode saves")
         });
-        let early = Some(unknown_frees(&pool.whole)).filter(|&it| it > 0).map(|frees| {
-            format!("the run freed {} of unknown size", counted(frees, "earlier block"))
-        });
+        let early = Some(unknown_frees(&pool.whole))
+            .filter(|&it| it > 0)
+            .map(|frees| {
+                format!(
+                    "the run freed {} of unknown size",
+                    counted(frees, "earlier block")
+                )
+            });
         let is_damaged = run.skipped_lines > 0 || run.missing > 0 || member.run.truncated;
         let damaged = (member.run.is_summary_mode() && is_damaged)
             .then(|| "some lines of the totals are lost".to_owned());
@@ -86,7 +91,8 @@ impl Certainty {
 
 fn unknown_frees(figures: &Figures) -> u64 {
     let wrong = figures.sites.iter().flat_map(|site| &site.misuse);
-    (wrong.filter(|it| it.kind == Misuse::UnknownFree)).fold(0, |sum, it| it.count.saturating_add(sum))
+    (wrong.filter(|it| it.kind == Misuse::UnknownFree))
+        .fold(0, |sum, it| it.count.saturating_add(sum))
 }
 
 /// A pool's last calls leave no hole when they are lost. So its end is known only if each record
@@ -106,7 +112,11 @@ fn unseen_end(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Opt
     };
     // The last line of a live trace may be half written.
     let torn = u64::from(run.state == State::Running);
-    let damaged = if is_counted { 0 } else { run.skipped_lines.saturating_sub(torn) };
+    let damaged = if is_counted {
+        0
+    } else {
+        run.skipped_lines.saturating_sub(torn)
+    };
     let lacking = run.dropped.saturating_add(run.missing.max(damaged));
     let holes = (member.pools.iter()).fold(0, |sum, it| it.gaps.lost.saturating_add(sum));
     if lacking > holes || pool.gaps.pending > 0 || run.error.is_some() {

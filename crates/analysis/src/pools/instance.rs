@@ -42,7 +42,9 @@ impl Shared {
 
     #[inline]
     fn declared(&self, (resource, _): InstanceId) -> &Declared {
-        self.declared.get(resource as usize).unwrap_or(&self.undeclared)
+        self.declared
+            .get(resource as usize)
+            .unwrap_or(&self.undeclared)
     }
 
     fn has_window(&self) -> bool {
@@ -213,7 +215,8 @@ impl Instance {
     fn forget_blocks(&mut self, shared: &mut Shared) {
         self.replay = Replay::default();
         for block in std::mem::take(&mut self.blocks).held() {
-            self.figures.each(|it| it.give_back(block.holder, block.size));
+            self.figures
+                .each(|it| it.give_back(block.holder, block.size));
             shared.blocks -= 1;
         }
     }
@@ -251,7 +254,11 @@ impl Instance {
             Change::Freed(block) => {
                 shared.blocks -= 1;
                 // A block whose id is taken again went at some unknown time.
-                let ts = if call.op == PoolOp::Free { call.ts } else { ABSENT };
+                let ts = if call.op == PoolOp::Free {
+                    call.ts
+                } else {
+                    ABSENT
+                };
                 figures.each(|it| it.free(block.holder, block.size, [block.ts, ts]));
             }
             Change::Resized { old, new } => {
@@ -295,7 +302,8 @@ impl Instance {
         waiting: impl Iterator<Item = &'a Call<Holder>>,
         shared: &Shared,
     ) -> PoolTotals {
-        let (mut figures, mut gaps, mut holders) = (self.figures.clone(), self.gaps, shared.holders);
+        let (mut figures, mut gaps, mut holders) =
+            (self.figures.clone(), self.gaps, shared.holders);
         if shared.has_window() && figures.part.is_none() {
             figures.part = Some(figures.whole.afresh());
         }

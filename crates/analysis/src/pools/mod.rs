@@ -13,15 +13,15 @@ mod status;
 
 use std::ops::RangeInclusive;
 
+use self::figures::Figures;
 pub use self::figures::Held;
 pub(crate) use self::figures::{Holder, site_in};
-pub(crate) use self::saved::PoolPart;
-use self::saved::{MOST_SAVED_BLOCKS, SavedBlocks};
-use self::figures::Figures;
 use self::instance::{Gaps, Instance, Shared};
 pub use self::room::Declared;
 pub(crate) use self::rows::rows;
 pub use self::rows::{HolderRow, Holders, PathRow, PoolRow, SiteRow, Timed, peak};
+pub(crate) use self::saved::PoolPart;
+use self::saved::{MOST_SAVED_BLOCKS, SavedBlocks};
 pub(crate) use self::status::statuses;
 pub use self::status::{FailureRow, Failures, LeftHeld, MisuseRow, PoolStatus};
 use crate::grown;
@@ -117,11 +117,19 @@ impl Pools {
 
     pub fn totals(&self) -> Vec<PoolTotals> {
         let has_blocks = self.may_be_recovered && self.shared.blocks <= MOST_SAVED_BLOCKS;
-        Vec::from_iter(self.calls.instances().map(|(id, order, instance)| PoolTotals {
-            id,
-            calls: order.next,
-            blocks: if has_blocks { SavedBlocks::of(&instance.blocks) } else { SavedBlocks::default() },
-            ..instance.totals(order.waiting(), &self.shared)
-        }))
+        Vec::from_iter(
+            self.calls
+                .instances()
+                .map(|(id, order, instance)| PoolTotals {
+                    id,
+                    calls: order.next,
+                    blocks: if has_blocks {
+                        SavedBlocks::of(&instance.blocks)
+                    } else {
+                        SavedBlocks::default()
+                    },
+                    ..instance.totals(order.waiting(), &self.shared)
+                }),
+        )
     }
 }

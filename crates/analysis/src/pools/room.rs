@@ -56,9 +56,14 @@ pub struct Room {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Replayed {
-    Agrees { free: u64, largest_free: u64 },
+    Agrees {
+        free: u64,
+        largest_free: u64,
+    },
     /// It would have granted the request that failed.
-    Grants { largest_free: u64 },
+    Grants {
+        largest_free: u64,
+    },
     /// It refused a request that the host granted.
     Refuses,
     /// The rules or the capacity were not known from the first block on.
@@ -143,7 +148,11 @@ impl Model {
     /// Reads a wrong call as the ledger does.
     fn play(&mut self, call: &Call<u32>) -> Result<(), Replayed> {
         let mut old = self.blocks.remove(&call.id);
-        let id = if call.op == PoolOp::Resize { call.new_id } else { call.id };
+        let id = if call.op == PoolOp::Resize {
+            call.new_id
+        } else {
+            call.id
+        };
         let gone = match call.op {
             PoolOp::Resize => self.blocks.remove(&id),
             _ => old.take(),

@@ -126,7 +126,9 @@ pub struct PoolRow<'a> {
 impl PoolRow<'_> {
     fn cut(&mut self, query: &Query) {
         let at_failure = self.failures.first.as_mut().map(|it| &mut it.holders);
-        let lists = [&mut self.holders, &mut self.live].into_iter().chain(at_failure);
+        let lists = [&mut self.holders, &mut self.live]
+            .into_iter()
+            .chain(at_failure);
         for holders in lists.flatten() {
             holders.cut = query.cut(&mut holders.rows);
             (holders.rows.iter_mut()).for_each(|it| it.paths_cut = query.cut(&mut it.paths));
@@ -175,12 +177,21 @@ impl<'a> Names<'a, '_> {
                 (largest_first(one.held), &one.path).cmp(&(largest_first(other.held), &other.path))
             });
             let site = self.site(site);
-            HolderRow { site, held, paths, paths_cut: 0 }
+            HolderRow {
+                site,
+                held,
+                paths,
+                paths_cut: 0,
+            }
         }));
         rows.sort_unstable_by_key(|row| (largest_first(row.held), row.site));
         let mut total = Held::default();
         rows.iter().for_each(|it| total.add(it.held));
-        Holders { rows, cut: 0, total }
+        Holders {
+            rows,
+            cut: 0,
+            total,
+        }
     }
 }
 
@@ -209,7 +220,11 @@ pub fn rows<'a>(
             instances.entry(id).or_default().push(Part {
                 run,
                 figures: pool.asked_for(),
-                certainty: if pool.is_part_over { certainty.before_the_end() } else { certainty },
+                certainty: if pool.is_part_over {
+                    certainty.before_the_end()
+                } else {
+                    certainty
+                },
                 ends_early: pool.is_part_over,
             });
         }
@@ -218,7 +233,11 @@ pub fn rows<'a>(
         tree: &job.totals.tree,
         catalog,
     };
-    let mut rows = Vec::from_iter(instances.iter().filter_map(|(&id, it)| row(id, it, job, &names)));
+    let mut rows = Vec::from_iter(
+        instances
+            .iter()
+            .filter_map(|(&id, it)| row(id, it, job, &names)),
+    );
     rows.iter_mut().for_each(|row| row.cut(query));
     rows
 }
@@ -233,20 +252,24 @@ pub fn peak(job: &Job, catalog: &Catalog, pool: &str, ring: u32) -> Option<Resul
     match member.pools.iter().find(|it| is_it(it.id)) {
         Some(it) if it.gaps.hide_blocks() => Some(Err(it.asked_for().peak)),
         Some(it) => Some(Ok(it.asked_for().peak)),
-        None => declared_instances(member, catalog).any(is_it).then_some(Ok(0)),
+        None => declared_instances(member, catalog)
+            .any(is_it)
+            .then_some(Ok(0)),
     }
 }
 
 /// The instances of pools that line 1 gives a capacity. Without any, a pool has instance 0.
-fn declared_instances(
-    member: &JobMember,
-    catalog: &Catalog,
-) -> impl Iterator<Item = InstanceId> {
+fn declared_instances(member: &JobMember, catalog: &Catalog) -> impl Iterator<Item = InstanceId> {
     let mut instances = Vec::new();
-    let pools = (0..).zip(catalog.resources()).filter(|(_, it)| it.kind == Kind::Pool);
+    let pools = (0..)
+        .zip(catalog.resources())
+        .filter(|(_, it)| it.kind == Kind::Pool);
     for ((id, pool), meta) in pools.filter_map(|it| Some((it, member.run.meta.as_ref()?))) {
         let listed = meta.resources();
-        if listed.iter().any(|it| it.name == pool.name && it.kind == Kind::Pool) {
+        if listed
+            .iter()
+            .any(|it| it.name == pool.name && it.kind == Kind::Pool)
+        {
             let capacities = (0..).zip(meta.capacities(&pool.name));
             let before = instances.len();
             instances.extend(capacities.filter_map(|(ring, it)| it.map(|_| (id, ring))));
@@ -272,7 +295,10 @@ fn row<'a>(
     let is_pool = resource.kind == Kind::Pool;
     let blocks = match is_pool {
         true => Ok(()),
-        false => Err(format!("a {} has samples, not blocks", resource.kind.name())),
+        false => Err(format!(
+            "a {} has samples, not blocks",
+            resource.kind.name()
+        )),
     };
     let sampled = (job.totals.gauges.find(id, ring)).and_then(|it| it.peak(Formula::Observed));
     let (peak, ts, run) = match sampled {
@@ -288,14 +314,20 @@ fn row<'a>(
 
     let bounds = [
         ("peak", reason(Certainty::peak).filter(|_| is_pool)),
-        ("live", reason(|it| it.hidden_blocks.as_ref()).filter(|_| live.is_ok())),
+        (
+            "live",
+            reason(|it| it.hidden_blocks.as_ref()).filter(|_| live.is_ok()),
+        ),
         ("counts", reason(Certainty::counts)),
     ];
     let mut unavailable = Reasons::new();
     unavailable.extend(reason(|it| it.paths.as_ref()).map(|reason| ("paths", reason)));
     let peak = available("peak", peak, &mut unavailable);
     let capacity = job.members[run].run.capacity(&resource.name, ring);
-    let peaks = parts.iter().filter(|_| is_pool).map(|it| (it.run, it.figures.peak));
+    let peaks = parts
+        .iter()
+        .filter(|_| is_pool)
+        .map(|it| (it.run, it.figures.peak));
     let (sites, all) = merged_sites(parts);
     Some(PoolRow {
         resource: &resource.name,
@@ -310,10 +342,13 @@ fn row<'a>(
         holders: available("holders", holders, &mut unavailable),
         live: available("live", live, &mut unavailable),
         failures: Failures {
-            count: parts.iter().fold(0, |sum, it| failure_count(it.figures).saturating_add(sum)),
+            count: parts
+                .iter()
+                .fold(0, |sum, it| failure_count(it.figures).saturating_add(sum)),
             first: earliest_failure(parts, job).and_then(|it| {
                 let member = &job.members[it.run];
-                let mut row = first_failure(it.figures, (resource, ring), member, &it.certainty, names)?;
+                let mut row =
+                    first_failure(it.figures, (resource, ring), member, &it.certainty, names)?;
                 row.run = job.run_index(it.run);
                 Some(row)
             }),
@@ -324,7 +359,9 @@ fn row<'a>(
         misuse: misuse_rows(&sites, names),
         sites: site_rows(&sites, names),
         sites_cut: 0,
-        lower_bounds: Reasons::from_iter(bounds.into_iter().filter_map(|(it, why)| Some((it, why?)))),
+        lower_bounds: Reasons::from_iter(
+            bounds.into_iter().filter_map(|(it, why)| Some((it, why?))),
+        ),
         unavailable,
         ranks: job.spread_of(peaks),
         ends_early: parts.iter().any(|it| it.ends_early),
@@ -355,7 +392,12 @@ fn merged_sites(parts: &[Part<'_>]) -> (Vec<SiteFigures>, SiteFigures) {
 
 fn site_rows<'a>(sites: &[SiteFigures], names: &Names<'a, '_>) -> Vec<SiteRow<'a>> {
     let asked = |it: &&SiteFigures| {
-        [it.allocated.count, it.lifetimes.count, it.failures, it.waits.count] != [0; 4]
+        [
+            it.allocated.count,
+            it.lifetimes.count,
+            it.failures,
+            it.waits.count,
+        ] != [0; 4]
     };
     let mut rows = Vec::from_iter(sites.iter().filter(asked).map(|it| SiteRow {
         site: names.site(it.site),
@@ -366,7 +408,12 @@ fn site_rows<'a>(sites: &[SiteFigures], names: &Names<'a, '_>) -> Vec<SiteRow<'a
         waits: Timed::of(&it.waits),
     }));
     rows.sort_unstable_by_key(|it| {
-        let figures = (it.allocated.size, it.allocated.count, it.failures, it.waits.count);
+        let figures = (
+            it.allocated.size,
+            it.allocated.count,
+            it.failures,
+            it.waits.count,
+        );
         (Reverse(figures), it.site)
     });
     rows

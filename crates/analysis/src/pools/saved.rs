@@ -32,7 +32,9 @@ pub struct SavedBlocks {
 
 impl SavedBlocks {
     pub fn of(blocks: &Blocks<u32>) -> Self {
-        let held = blocks.by_id().map(|(id, it)| (it.holder, (id, it.size, present(it.ts))));
+        let held = blocks
+            .by_id()
+            .map(|(id, it)| (it.holder, (id, it.size, present(it.ts))));
         let mut held = Vec::from_iter(held);
         held.sort_unstable();
         let freed = blocks.latest_frees(SAVED_FREES).collect();
@@ -106,16 +108,22 @@ impl PoolTotals {
                 at_failure: it.at_failure,
                 blocks: own.iter().map(|block| block.1).collect(),
             };
-            ([it.now, at_peak, it.at_failure] != [Held::default(); 3]).then_some((it.holder.site, part))
+            ([it.now, at_peak, it.at_failure] != [Held::default(); 3])
+                .then_some((it.holder.site, part))
         });
         let sites = figures.sites.iter().filter(|it| !it.is_empty());
         let sites = sites.map(|it| (it.site, PoolPart::Requests(Cow::Borrowed(it))));
         let failure = figures.first_failure.map(|failure| {
             let path = failure.holder.node;
-            (failure.holder.site, PoolPart::FirstFailure { path, failure })
+            (
+                failure.holder.site,
+                PoolPart::FirstFailure { path, failure },
+            )
         });
         let sited = holders.chain(sites).chain(failure);
-        [(None, totals)].into_iter().chain(sited.map(|(site, part)| (Some(site), part)))
+        [(None, totals)]
+            .into_iter()
+            .chain(sited.map(|(site, part)| (Some(site), part)))
     }
 }
 
@@ -126,13 +134,25 @@ impl Pools {
         instance.replay = Replay::Ended(Replayed::Unsaved);
         let (figures, holders) = (&mut instance.figures, &mut self.shared.holders);
         match part {
-            PoolPart::Totals { calls, peak, ts, gaps, freed } => {
+            PoolPart::Totals {
+                calls,
+                peak,
+                ts,
+                gaps,
+                freed,
+            } => {
                 order.next = order.next.max(calls);
                 (figures.whole.peak, figures.whole.peak_ts) = (peak, ts);
                 instance.gaps = gaps;
                 freed.iter().for_each(|&id| instance.blocks.note_free(id));
             }
-            PoolPart::Holder { path, live, at_peak, at_failure, blocks } => {
+            PoolPart::Holder {
+                path,
+                live,
+                at_peak,
+                at_failure,
+                blocks,
+            } => {
                 let holder = figures.intern(Holder { node: path, site }, holders);
                 figures.whole.restore(holder, live, at_peak, at_failure);
                 instance.lacks_blocks |= blocks.len() as u64 != live.count;

@@ -158,14 +158,21 @@ pub(super) fn first_failure<'a>(
     names: &Names<'a, '_>,
 ) -> Option<FailureRow<'a>> {
     let failure = figures.first_failure.as_ref()?;
-    let declared = member.run.meta.as_ref().map(|it| Declared::in_meta(it, &resource.name));
+    let declared = member
+        .run
+        .meta
+        .as_ref()
+        .map(|it| Declared::in_meta(it, &resource.name));
     let room = match (resource.kind, &failure.room) {
         (Kind::Pool, Some(room)) => Ok(room),
         (Kind::Pool, None) => Err("calls before the failure had not been read".to_owned()),
         (kind, _) => Err(format!("a {} has samples, not blocks", kind.name())),
     };
     let hidden = room.as_ref().ok().and_then(|room| {
-        let lacking = certainty.hidden_blocks.as_ref().filter(|_| room.taken.is_none());
+        let lacking = certainty
+            .hidden_blocks
+            .as_ref()
+            .filter(|_| room.taken.is_none());
         lacking.or(certainty.partial_holders.as_ref())
     });
     let known = hidden.map_or(room.clone(), |reason| Err(reason.clone()));
@@ -200,4 +207,3 @@ pub(super) fn available<T>(
 ) -> Option<T> {
     figure.map_err(|reason| reasons.insert(name, reason)).ok()
 }
-

@@ -25,9 +25,8 @@ fn is_unsure(status: &Status<'_>) -> bool {
 }
 
 pub fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
-    let has_no_fault = |run: &RunStatus| {
-        faults(run).is_empty() && !run.pools.iter().any(|pool| pool.has_fault())
-    };
+    let has_no_fault =
+        |run: &RunStatus| faults(run).is_empty() && !run.pools.iter().any(|pool| pool.has_fault());
     let is_running = |run: &RunStatus| run.state == State::Running;
     let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
     match status.healthy {
@@ -62,7 +61,10 @@ pub fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
 fn other_notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
     let faults = faults(run).into_iter().map(|text| (Tone::Bad, text));
     let remarks = remarks(run).into_iter().map(|text| (Tone::Warning, text));
-    faults.chain(pool_notes::others(run)).chain(remarks).collect()
+    faults
+        .chain(pool_notes::others(run))
+        .chain(remarks)
+        .collect()
 }
 
 pub fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Result<()> {

@@ -21,12 +21,19 @@ pub fn instance(resource: &str, ring: u32) -> String {
 
 /// Never rounded, since a few bytes decide whether a request fits.
 pub fn exact(number: u64, unit: Option<&str>) -> String {
-    format!("{}{}", count(number), if is_bytes(unit) { " B" } else { "" })
+    format!(
+        "{}{}",
+        count(number),
+        if is_bytes(unit) { " B" } else { "" }
+    )
 }
 
 /// The scopes around the last of `path`, outermost first.
 pub fn outer_scopes(path: &[&Site]) -> Option<String> {
-    let outer = path.split_last().map(|it| it.1).filter(|it| !it.is_empty())?;
+    let outer = path
+        .split_last()
+        .map(|it| it.1)
+        .filter(|it| !it.is_empty())?;
     let cut = outer.len().saturating_sub(MAX_PATH_SCOPES);
     let labels = outer[cut..].iter().map(|it| it.label());
     Some(Vec::from_iter((cut > 0).then_some("…").into_iter().chain(labels)).join(" > "))
@@ -37,8 +44,13 @@ pub fn failure(first: &FailureRow<'_>, capacity: Option<u64>, unit: Option<&str>
     let show = |number| exact(number, unit);
     let mut text = describe(first.site);
     text += &outer_scopes(&first.path).map_or(String::new(), |it| format!(", within {it},"));
-    text += &format!(" asked for {}", first.size.map_or("an unknown size".into(), show));
-    text += &first.ts.map_or(String::new(), |ts| format!(" at {}", duration(ts)));
+    text += &format!(
+        " asked for {}",
+        first.size.map_or("an unknown size".into(), show)
+    );
+    text += &first
+        .ts
+        .map_or(String::new(), |ts| format!(" at {}", duration(ts)));
     let of = capacity.map_or(String::new(), |it| format!(" of {}", show(it)));
     let why = |figure| first.unavailable.get(figure).map_or("", String::as_str);
     text + &match (first.free, first.largest_free, first.last_level) {
@@ -52,14 +64,19 @@ pub fn failure(first: &FailureRow<'_>, capacity: Option<u64>, unit: Option<&str>
             show(free),
             why("largest_free")
         ),
-        (None, _, Some(level)) => format!("; the last sample before it had {}{of} in use", show(level)),
+        (None, _, Some(level)) => {
+            format!("; the last sample before it had {}{of} in use", show(level))
+        }
         (None, _, None) => format!("; how much was free is unknown, as {}", why("free")),
     }
 }
 
 /// A line for each instance that refused a request, the earliest first.
 pub fn failures(run: &RunStatus<'_>) -> impl Iterator<Item = String> {
-    let failed = run.pools.iter().filter_map(|it| Some((it, it.failures.first.as_ref()?)));
+    let failed = run
+        .pools
+        .iter()
+        .filter_map(|it| Some((it, it.failures.first.as_ref()?)));
     let mut failed = Vec::from_iter(failed);
     failed.sort_by_key(|(_, first)| first.ts);
     failed.into_iter().map(|(pool, first)| {
@@ -77,7 +94,10 @@ pub fn others(run: &RunStatus<'_>) -> impl Iterator<Item = (Tone, String)> {
     run.pools.iter().flat_map(|pool| {
         let kinds = [Misuse::DoubleFree, Misuse::IdInUse, Misuse::UnknownFree];
         let wrong = kinds.into_iter().filter_map(|kind| misuse(pool, kind));
-        let held = pool.left_held.iter().map(|it| (Tone::Warning, left_held(pool, it)));
+        let held = pool
+            .left_held
+            .iter()
+            .map(|it| (Tone::Warning, left_held(pool, it)));
         let name = instance(&pool.resource.name, pool.ring);
         (wrong.chain(held)).map(move |(tone, text)| (tone, format!("{name}: {text}")))
     })
@@ -98,14 +118,23 @@ fn misuse(pool: &PoolStatus<'_>, kind: Misuse) -> Option<(Tone, String)> {
         Misuse::DoubleFree => (Tone::Bad, counted(calls, "double free")),
         Misuse::IdInUse => {
             let calls = counted(calls, "allocation");
-            (Tone::Bad, format!("{calls} with the id of a block that was still held"))
+            (
+                Tone::Bad,
+                format!("{calls} with the id of a block that was still held"),
+            )
         }
         Misuse::UnknownFree => {
             let calls = counted(calls, "free");
-            (Tone::Warning, format!("{calls} of a block that the run did not allocate"))
+            (
+                Tone::Warning,
+                format!("{calls} of a block that the run did not allocate"),
+            )
         }
     };
-    Some((tone, format!("{what}, {}", located(rows.first()?.site, rows.len()))))
+    Some((
+        tone,
+        format!("{what}, {}", located(rows.first()?.site, rows.len())),
+    ))
 }
 
 fn left_held(pool: &PoolStatus<'_>, left: &LeftHeld<'_>) -> String {

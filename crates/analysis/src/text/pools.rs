@@ -21,7 +21,13 @@ const LARGEST_DECIMAL_ID: u64 = u32::MAX as u64;
 pub fn write(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
     summary.pools.iter().try_for_each(|pool| {
         let status = &summary.status;
-        Printer { out, pool, status, style }.pool()
+        Printer {
+            out,
+            pool,
+            status,
+            style,
+        }
+        .pool()
     })
 }
 
@@ -50,7 +56,9 @@ impl Printer<'_> {
     }
 
     fn in_run(&self, run: Option<usize>) -> String {
-        run.map_or(String::new(), |it| format!(" in {}", self.status.runs[it].label))
+        run.map_or(String::new(), |it| {
+            format!(" in {}", self.status.runs[it].label)
+        })
     }
 
     fn pool(&mut self) -> io::Result<()> {
@@ -58,7 +66,9 @@ impl Printer<'_> {
         let name = instance(pool.resource, pool.ring);
         match pool.kind {
             Kind::Pool => self.style.heading(self.out, &format!("Pool {name}"))?,
-            _ => self.style.heading(self.out, &format!("Requests to {name}"))?,
+            _ => self
+                .style
+                .heading(self.out, &format!("Requests to {name}"))?,
         }
         self.overview()?;
         if let Some(first) = &pool.failures.first {
@@ -70,10 +80,18 @@ impl Printer<'_> {
                 self.note(Tone::Bad, &format!("first failure here: {text}"))?;
             }
             let title = format!("Held at the first failure{}", self.in_run(first.run));
-            self.holders(&title, &first.holders, first.lower_bounds.contains_key("holders"))?;
+            self.holders(
+                &title,
+                &first.holders,
+                first.lower_bounds.contains_key("holders"),
+            )?;
         }
         let is_bound = |figure| pool.lower_bounds.contains_key(figure);
-        let peak = if is_bound("peak") { "the highest point known" } else { "the peak" };
+        let peak = if is_bound("peak") {
+            "the highest point known"
+        } else {
+            "the peak"
+        };
         let title = format!("Held at {peak}{}", self.in_run(pool.run));
         self.holders(&title, &pool.holders, is_bound("peak"))?;
         let all_are = |state| self.status.runs.iter().all(|run| run.state == state);
@@ -90,7 +108,13 @@ impl Printer<'_> {
 
     fn overview(&mut self) -> io::Result<()> {
         let pool = self.pool;
-        let least = |figure| if pool.lower_bounds.contains_key(figure) { "at least " } else { "" };
+        let least = |figure| {
+            if pool.lower_bounds.contains_key(figure) {
+                "at least "
+            } else {
+                ""
+            }
+        };
         let show = |number| exact(number, pool.unit);
         if let (Kind::Pool, Some(peak)) = (pool.kind, pool.peak) {
             let mut text = format!("peak {}{}", least("peak"), show(peak));
@@ -100,7 +124,10 @@ impl Printer<'_> {
             text += &self.in_run(pool.run);
             text.extend(pool.ranks.as_ref().map(|it| {
                 let (min, mean) = (show(it.min), show(it.mean.round() as u64));
-                format!("; over {} the least is {min} and the mean {mean}", counted(it.runs, "run"))
+                format!(
+                    "; over {} the least is {min} and the mean {mean}",
+                    counted(it.runs, "run")
+                )
             }));
             self.note(Tone::Plain, &text)?;
         }
@@ -111,12 +138,18 @@ impl Printer<'_> {
         facts.push(counted(pool.failures.count, "failure"));
         facts.extend(pool.waits.times.map(|it| {
             let (total, most) = (duration(it.total_ns), duration(it.max_ns));
-            format!("{} ({total} in all, the longest {most})", counted(pool.waits.count, "wait"))
+            format!(
+                "{} ({total} in all, the longest {most})",
+                counted(pool.waits.count, "wait")
+            )
         }));
         if pool.live.as_ref().is_some_and(|it| it.rows.is_empty()) && least("live").is_empty() {
             facts.push("no block left held".into());
         }
-        self.note(Tone::Plain, &format!("{}{}", least("counts"), facts.join(", ")))?;
+        self.note(
+            Tone::Plain,
+            &format!("{}{}", least("counts"), facts.join(", ")),
+        )?;
         if let Some(it) = pool.lifetimes.times {
             let [p50, p99, max] = [it.p50_ns, it.p99_ns, it.max_ns].map(duration);
             let text = format!("freed blocks lived {p50} (p50), {p99} (p99), at most {max}");
@@ -133,15 +166,27 @@ impl Printer<'_> {
     fn reasons(&mut self, what: &str, reasons: &IndexMap<&str, String>) -> io::Result<()> {
         let mut figures: IndexMap<&str, Vec<&str>> = IndexMap::new();
         for (&figure, reason) in reasons {
-            let figure = if figure == "live" { "blocks held at the end" } else { figure };
+            let figure = if figure == "live" {
+                "blocks held at the end"
+            } else {
+                figure
+            };
             figures.entry(reason).or_default().push(figure);
         }
         figures.iter().try_for_each(|(reason, figures)| {
-            self.note(Tone::Warning, &format!("{what} ({}): {reason}", figures.join(", ")))
+            self.note(
+                Tone::Warning,
+                &format!("{what} ({}): {reason}", figures.join(", ")),
+            )
         })
     }
 
-    fn holders(&mut self, title: &str, holders: &Option<Holders>, is_bound: bool) -> io::Result<()> {
+    fn holders(
+        &mut self,
+        title: &str,
+        holders: &Option<Holders>,
+        is_bound: bool,
+    ) -> io::Result<()> {
         let Some(holders) = holders.as_ref().filter(|it| !it.rows.is_empty()) else {
             return Ok(());
         };
@@ -160,10 +205,16 @@ impl Printer<'_> {
                 },
                 held: holder.held,
             });
-            let shown = holder.paths.iter().take(if paths > 1 { MAX_PATHS } else { 0 });
+            let shown = holder
+                .paths
+                .iter()
+                .take(if paths > 1 { MAX_PATHS } else { 0 });
             lines.extend(shown.map(|it| Line {
                 site: None,
-                within: Some(format!("  {}", outer_scopes(&it.path).as_deref().unwrap_or("no scope"))),
+                within: Some(format!(
+                    "  {}",
+                    outer_scopes(&it.path).as_deref().unwrap_or("no scope")
+                )),
                 held: it.held,
             }));
         }
@@ -189,8 +240,12 @@ impl Printer<'_> {
         Table::of(&pool.sites)
             .text("scope", |it| Some(describe(it.site)))
             .number("allocations", |it| some(it.allocated.count))
-            .number("size", |it| (it.allocated.count > 0).then(|| exact(it.allocated.size, unit)))
-            .number("largest", |it| (it.largest > 0).then(|| exact(it.largest, unit)))
+            .number("size", |it| {
+                (it.allocated.count > 0).then(|| exact(it.allocated.size, unit))
+            })
+            .number("largest", |it| {
+                (it.largest > 0).then(|| exact(it.largest, unit))
+            })
             .number("life p50", |it| Some(duration(it.lifetimes.times?.p50_ns)))
             .number("life p99", |it| Some(duration(it.lifetimes.times?.p99_ns)))
             .number("life max", |it| Some(duration(it.lifetimes.times?.max_ns)))
