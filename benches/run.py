@@ -11,13 +11,14 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import zstd
-from recorder import footprint, hooks, idle, volume
+from recorder import footprint, hooks, idle, instructions, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
 from viewer import report
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
+    "instructions": instructions.SUITE,
     "sustained": volume.SUSTAINED,
     "memory": volume.MEMORY,
     "footprint": footprint.SUITE,

@@ -10,23 +10,31 @@ void __libc_free(void *);
 
 static pthread_mutex_t heap_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
-static void record_under_lock(size_t size) {
+static int records_blocks;
+
+/* `old` is about to be freed, and `block` has been allocated. Either may be NULL. */
+static void *record_under_lock(void *old, void *block, size_t size) {
     if (pthread_mutex_lock(&heap_lock) != 0)
         _exit(72);
     const uint64_t bytes = size;
     errno = EDOM;
     SCOPESTATS_BEGIN_SAMPLE(scope, "allocate", 0, &bytes, 1);
     SCOPESTATS_COUNT("allocations", 1);
+    if (records_blocks && old)
+        SCOPESTATS_FREE("malloc", old);
+    if (records_blocks && block)
+        SCOPESTATS_ALLOC("malloc", block, size);
     SCOPESTATS_END(scope);
     if (errno != EDOM)
         _exit(73);
     pthread_mutex_unlock(&heap_lock);
+    return block;
 }
 
-void *malloc(size_t size) { return record_under_lock(size), __libc_malloc(size); }
-void *calloc(size_t count, size_t size) { return record_under_lock(0), __libc_calloc(count, size); }
-void *realloc(void *old, size_t size) { return record_under_lock(0), __libc_realloc(old, size); }
-void free(void *block) { record_under_lock(0), __libc_free(block); }
+void *malloc(size_t size) { return record_under_lock(NULL, __libc_malloc(size), size); }
+void *calloc(size_t n, size_t size) { return record_under_lock(NULL, __libc_calloc(n, size), 0); }
+void *realloc(void *old, size_t n) { return record_under_lock(old, __libc_realloc(old, n), 0); }
+void free(void *block) { record_under_lock(block, NULL, 0), __libc_free(block); }
 
 static void *allocate(void *unused) {
     for (int i = 0; i < 1000; i++) {
@@ -57,4 +65,10 @@ static void empty_threads(void) {
     printf("%llu\n", (unsigned long long)(stats.ring_bytes >> 22));
 }
 
-MAIN(SCENARIO(allocations), SCENARIO(empty_threads))
+static void blocks(void) {
+    CHECK(scopestats_declare("malloc", SCOPESTATS_POOL, "bytes") == 0);
+    records_blocks = 1;
+    allocations();
+}
+
+MAIN(SCENARIO(allocations), SCENARIO(blocks), SCENARIO(empty_threads))

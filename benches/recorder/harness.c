@@ -2,6 +2,7 @@
  *
  *   PROGRAM CASE bursts THREADS BURSTS   nanoseconds per pair
  *   PROGRAM CASE flood PAIRS             seconds until all is written, and peak memory
+ *   PROGRAM CASE count BURSTS            how many pairs `counted_burst` made, for callgrind
  */
 #define _GNU_SOURCE
 #include "harness.h"
@@ -146,6 +147,24 @@ static void measure_flood(const struct bench_case *bench, size_t pairs) {
     printf("{\"seconds\":%f,\"peak_kib\":%lu}\n", seconds, peak_resident_kib());
 }
 
+/* Callgrind counts only inside this function. */
+__attribute__((noinline)) void counted_burst(const struct bench_case *bench) {
+    bench->run(BURST);
+    /* A jump in place of the call would end the count early. */
+    __asm__ volatile("");
+}
+
+static void count_bursts(const struct bench_case *bench, size_t bursts) {
+    subject_attach_thread();
+    bench->run(BURST);
+    for (size_t burst = 0; burst < bursts; burst++) {
+        subject_drain();
+        counted_burst(bench);
+    }
+    subject_finish(2 * (1 + bursts) * BURST);
+    printf("{\"pairs\":%zu}\n", bursts * BURST);
+}
+
 static void fill_samples(void) {
     const uint64_t first[VALUES] = {12000, 12040, 180000000, 180060000, 9000, 9380, 50};
     const uint64_t step[VALUES] = {4, 4, 5120, 5120, 3, 3, 1};
@@ -163,8 +182,9 @@ static size_t count_argument(const char *text, size_t most) {
 
 int main(int argc, char **argv) {
     const int bursts = argc == 5 && strcmp(argv[2], "bursts") == 0;
-    if (!bursts && !(argc == 4 && strcmp(argv[2], "flood") == 0))
-        errx(2, "usage: CASE bursts THREADS BURSTS, or CASE flood PAIRS");
+    const int count = argc == 4 && strcmp(argv[2], "count") == 0;
+    if (!bursts && !count && !(argc == 4 && strcmp(argv[2], "flood") == 0))
+        errx(2, "usage: CASE bursts THREADS BURSTS, CASE flood PAIRS, or CASE count BURSTS");
     const struct bench_case *bench = subject_cases;
     while (bench->name && strcmp(bench->name, argv[1]) != 0)
         bench++;
@@ -175,6 +195,8 @@ int main(int argc, char **argv) {
     subject_start();
     if (bursts)
         measure_bursts(bench, count_argument(argv[3], MAX_THREADS), count_argument(argv[4], 10000));
+    else if (count)
+        count_bursts(bench, count_argument(argv[3], 10000));
     else
         measure_flood(bench, count_argument(argv[3], SIZE_MAX / 2));
     fflush(stdout);

@@ -30,14 +30,28 @@ class Target:
     limit: float
 
 
+ON = {"SCOPESTATS": "1"}
+WITH_POOL = ON | {"BENCH_POOL": "1"}
 MODES = {
     "off": ("Off", "pair", {}),
     "filtered": ("Filtered out", "pair", {"SCOPESTATS_FILTER": "finish"}),
-    "pair": ("Timed pair", "pair", {"SCOPESTATS": "1"}),
-    "values": ("Pair, 7 values", "values", {"SCOPESTATS": "1"}),
-    "untimed": ("No clock, 7 values", "values", {"SCOPESTATS": "1", "SCOPESTATS_CLOCK": "none"}),
+    "pair": ("Timed pair", "pair", ON),
+    "values": ("Pair, 7 values", "values", ON),
+    "untimed": ("No clock, 7 values", "values", ON | {"SCOPESTATS_CLOCK": "none"}),
+    "one-value": ("Pair, 1 value", "one_value", ON),
+    "monotonic": ("Monotonic clock", "pair", ON | {"SCOPESTATS_CLOCK": "monotonic"}),
+    "sampled": ("Sampler, 7 values", "pair", ON | {"BENCH_SAMPLED_GROUP": ""}),
+    "other-sampler": ("Sampler in another group", "pair", ON | {"BENCH_SAMPLED_GROUP": "other"}),
+    "tasks": ("Two tasks", "tasks", {"SCOPESTATS_TASK": "1"}),
+    "alloc": ("Alloc and free", "alloc_free", WITH_POOL),
+    "resize": ("Two resizes", "resizes", WITH_POOL),
+    "failed": ("Failed and waited", "failed_waited", WITH_POOL),
 }
 """Each mode's title, its case in the C program, and scopestats's settings."""
+
+POOL_MODES = ("alloc", "resize", "failed")
+POOL_LIMIT = 1.5
+"""What a pool's hook may cost, in task records."""
 
 PEERS = {
     "floor": "Floor",
@@ -61,6 +75,18 @@ def targets(link: str) -> list[Target]:
     ]
 
 
+def shared_targets() -> list[Target]:
+    """How the library is linked makes little difference to these, so they are timed only shared."""
+    ours = "scopestats-shared"
+    return [
+        Target("one-value", "floor", "pair", 1.5),
+        Target("monotonic", "floor", "monotonic", 1.25),
+        Target("sampled", ours, "values", 2),
+        Target("other-sampler", ours, "pair", 1.3),
+        *(Target(mode, ours, "tasks", POOL_LIMIT) for mode in POOL_MODES),
+    ]
+
+
 def comparisons(context: Context) -> Iterator[tuple[Case, Case, Target]]:
     for threads in (1, 2):
         for link in TRACY_LINKED:
@@ -68,12 +94,21 @@ def comparisons(context: Context) -> Iterator[tuple[Case, Case, Target]]:
                 ours = Case(f"scopestats-{link}", target.mode, threads)
                 if context.wants(str(ours)):
                     yield ours, Case(target.peer, target.peer_mode, threads), target
+    for target in shared_targets():
+        ours = Case("scopestats-shared", target.mode, 1)
+        if context.wants(str(ours)):
+            yield ours, Case(target.peer, target.peer_mode, 1), target
+
+
+def is_ours(case: Case) -> bool:
+    """Such a case needs no peer built, so it runs whenever another is compared with it."""
+    return case.program == "floor" or case.program.startswith("scopestats")
 
 
 def chosen_cases(context: Context) -> list[Case]:
     """Each case comes next to the first one that it is compared with."""
     both = (case for ours, theirs, _ in comparisons(context) for case in (ours, theirs))
-    return [c for c in dict.fromkeys(both) if c.program == "floor" or context.wants(str(c))]
+    return [c for c in dict.fromkeys(both) if is_ours(c) or context.wants(str(c))]
 
 
 def build(context: Context) -> None:
@@ -90,7 +125,7 @@ def run_case(context: Context, case: Case, lttng: subjects.Lttng | None) -> Figu
     if case.program.startswith("tracy"):
         return subjects.run_tracy(program, arguments)
     if case.program == "floor":
-        return subjects.run(program, arguments, subjects.environment())
+        return subjects.run(program, [case.mode, *arguments[1:]], subjects.environment())
     figures = subjects.run_scopestats(context, program, arguments, settings)
     if figures.get("waited_ns"):
         progress(f"warning: {case}: a burst did not fit the ring")
@@ -113,7 +148,7 @@ def compare(case: Case, ours: list[Figures], theirs: list[Figures] | None, targe
         shown, wanted = f"{1 / ratio:.1f}x faster", f"at least {1 / target.limit:g}x"
     else:
         shown, wanted = f"{ratio:.2f}x", f"at most {target.limit:g}x"
-    peer = PEERS[target.peer]
+    peer = PEERS.get(target.peer, MODES[target.peer_mode][0])
     return Row(name, describe(ours), peer, describe(theirs), shown, wanted, ratio <= target.limit)
 
 

@@ -1,49 +1,52 @@
-//! The hooks. Each tries its fast form, which can't panic, and else jumps to a guarded general one.
+//! The hooks. Each tries its fast forms, which can't panic, and else jumps to a guarded general one.
 
 use std::ffi::{c_char, c_int};
+use std::marker::PhantomData;
 
-use super::{guard, pointers, sampled};
+#[cfg(not(target_arch = "x86_64"))]
+use super::forms::call as after_assembly;
+#[cfg(target_arch = "x86_64")]
+use super::forms::with_calls as after_assembly;
+use super::forms::{self, Hook};
+use super::{guard, pointers};
 use scopestats_model::error::Error;
 use scopestats_recorder::abi::{Site, Token};
 use scopestats_recorder::record::{fast, general};
 use scopestats_recorder::ring::catalog::Role;
 
+/// On x86-64 the form without calls is assembly, which jumps to the function if it declines.
+#[cfg(target_arch = "x86_64")]
+macro_rules! first_form {
+    ($assembly:ident, $function:ident $arguments:tt) => {
+        scopestats_recorder::$assembly!($function)
+    };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! first_form {
+    ($assembly:ident, $function:ident $arguments:tt) => {
+        // SAFETY: the module's contract.
+        unsafe { $function $arguments }
+    };
+}
+
 /// Opens a scope. Returns the token that `scopestats_end` takes, or 0 while profiling is off.
 #[unsafe(no_mangle)]
+#[cfg_attr(target_arch = "x86_64", unsafe(naked))]
 pub unsafe extern "C" fn scopestats_begin(
     site: *mut Site,
     ring: u32,
     values: *const u64,
     count: usize,
 ) -> Token {
-    // SAFETY: the module's contract.
-    unsafe {
-        sampled::call(
-            (site.as_ref(), ring),
-            values,
-            count,
-            #[inline(always)]
-            |(site, ring), values| fast::begin(site?, ring, values),
-            |(site, ring), values| general::begin(site, ring, values),
-        )
-    }
+    first_form!(begin_asm, begin(site, ring, values, count))
 }
 
 /// Closes a scope, and first any that are still open inside it.
 #[unsafe(no_mangle)]
-#[expect(clippy::redundant_closure, reason = "it forces the inlining")]
+#[cfg_attr(target_arch = "x86_64", unsafe(naked))]
 pub unsafe extern "C" fn scopestats_end(token: Token, values: *const u64, count: usize) {
-    // SAFETY: the module's contract.
-    unsafe {
-        sampled::call(
-            token,
-            values,
-            count,
-            #[inline(always)]
-            |token, values| fast::end(token, values),
-            general::end,
-        );
-    }
+    first_form!(end_asm, end(token, values, count))
 }
 
 /// Records a task of the innermost open scope. The site gives only the group of the values; with
@@ -56,16 +59,7 @@ pub unsafe extern "C" fn scopestats_task(
     count: usize,
 ) {
     // SAFETY: the module's contract.
-    unsafe {
-        sampled::call(
-            (site.as_ref(), task_id),
-            values,
-            count,
-            #[inline(always)]
-            |(site, id), values| fast::task(site?, id, values),
-            |(site, id), values| general::task(site, id, values),
-        )
-    }
+    unsafe { forms::call::<Task>((site.as_ref(), task_id), values, count) }
 }
 
 /// Adds to the counter that has the site's name.
@@ -86,11 +80,12 @@ pub unsafe extern "C" fn scopestats_count_max(site: *mut Site, n: u64) {
 fn count(site: Option<&Site>, role: Role, n: u64) {
     #[cold]
     #[inline(never)]
-    fn generally(site: Option<&Site>, role: Role, n: u64) {
-        guard::hook(|| general::count(site, role, n));
+    fn declined(site: Option<&Site>, role: Role, n: u64) {
+        let done = site.and_then(|site| fast::count::<true>(site, role, n));
+        done.unwrap_or_else(|| guard::hook(|| general::count(site, role, n)));
     }
-    let done = site.and_then(|site| fast::count(site, role, n));
-    done.unwrap_or_else(|| generally(site, role, n));
+    let done = site.and_then(|site| fast::count::<false>(site, role, n));
+    done.unwrap_or_else(|| declined(site, role, n));
 }
 
 /// Opens a span. `time_ns` is on `CLOCK_MONOTONIC`, or `SCOPESTATS_NOW`. The site may be NULL.
@@ -121,5 +116,63 @@ pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int 
     match guard::hook(|| general::attach(name).err()) {
         None => 0,
         Some(why) => guard::status(|_| Err(Error::refused(why))),
+    }
+}
+
+#[inline]
+unsafe extern "C" fn begin(site: *mut Site, ring: u32, values: *const u64, count: usize) -> Token {
+    // SAFETY: the module's contract.
+    unsafe { after_assembly::<Begin>((site.as_ref(), ring), values, count) }
+}
+
+#[inline]
+unsafe extern "C" fn end(token: Token, values: *const u64, count: usize) {
+    // SAFETY: the module's contract.
+    unsafe { after_assembly::<End>(token, values, count) }
+}
+
+struct Begin<'a>(PhantomData<&'a Site>);
+struct End;
+struct Task<'a>(PhantomData<&'a Site>);
+
+impl<'a> Hook for Begin<'a> {
+    type Arguments = (Option<&'a Site>, u32);
+    type Output = Token;
+
+    #[inline(always)]
+    fn fast<const CALLS: bool>((site, ring): Self::Arguments, values: &[u64]) -> Option<Token> {
+        fast::begin::<CALLS>(site?, ring, values)
+    }
+
+    fn general((site, ring): Self::Arguments, values: &[u64]) -> Token {
+        general::begin(site, ring, values)
+    }
+}
+
+impl Hook for End {
+    type Arguments = Token;
+    type Output = ();
+
+    #[inline(always)]
+    fn fast<const CALLS: bool>(token: Token, values: &[u64]) -> Option<()> {
+        fast::end::<CALLS>(token, values)
+    }
+
+    fn general(token: Token, values: &[u64]) {
+        general::end(token, values);
+    }
+}
+
+impl<'a> Hook for Task<'a> {
+    type Arguments = (Option<&'a Site>, u64);
+    type Output = ();
+
+    #[inline(always)]
+    fn fast<const CALLS: bool>((site, id): Self::Arguments, values: &[u64]) -> Option<()> {
+        fast::task::<CALLS>(site?, id, values)
+    }
+
+    fn general((site, id): Self::Arguments, values: &[u64]) {
+        general::task(site, id, values);
     }
 }

@@ -16,12 +16,12 @@
 
 mod control;
 mod declare;
+mod forms;
 mod guard;
 mod hooks;
 mod last_error;
 mod pointers;
 mod pools;
-mod sampled;
 mod summary;
 #[cfg(feature = "sweep")]
 mod sweep;

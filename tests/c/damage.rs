@@ -120,13 +120,13 @@ fn rings_that_are_not_this_traces_are_refused_and_nothing_changes() {
     let (remains, other) = (Remains::new(), Remains::new());
     let newer = [
         &remains.rings[..8],
-        &2u64.to_ne_bytes(),
+        &3u64.to_ne_bytes(),
         &remains.rings[16..],
     ]
     .concat();
     for (rings, cause) in [
         (other.rings, "another run"),
-        (newer, "version 2"),
+        (newer, "version 3"),
         (b"text".to_vec(), "not a ring file"),
     ] {
         let folder = remains.changed(|_, old| *old = rings);

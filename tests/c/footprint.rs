@@ -95,12 +95,18 @@ fn the_hooks_fast_forms_make_no_call() {
     }
     let library = libraries().join("libscopestats.so.0");
     let code = succeed(Command::new("objdump").arg("-dC").arg(library));
-    for name in ["_begin>:", "_end>:", "_task>:", "several>:", "with_any>:"] {
-        let is_hook = |title: &str| title.contains("<scopestats") && title.ends_with(name);
-        let is_fast = |title: &str| title.contains("sampled::") || !title.contains("::");
+    for name in [
+        "_task", "several", "with_any", "_alloc", "_free", "_resize", "_failed", "_waited",
+    ] {
+        let is_hook =
+            |title: &str| title.contains("<scopestats") && title.ends_with(&format!("{name}>:"));
+        let is_fast = |title: &str| title.contains("forms::") || !title.contains("::");
         let functions = Vec::from_iter(code.split("\n\n").filter(|function| {
             let title = function.lines().next().unwrap_or_default();
-            is_hook(title) && is_fast(title) && !title.contains("span")
+            is_hook(title)
+                && is_fast(title)
+                && !title.contains("config")
+                && !title.contains("summary")
         }));
         assert!(!functions.is_empty(), "{name}");
         for function in functions {

@@ -210,24 +210,53 @@ fn no_warning_goes_into_a_file_that_took_the_number_of_stderr() {
     assert_eq!(std::fs::read_to_string(folder.join("data")).unwrap(), "");
 }
 
-#[test]
-fn a_signal_handler_may_fork_at_any_instruction_of_a_hook() {
+/// Runs a scenario of `stepping.c`, unless this machine can't.
+fn step_through(folder: &Folder, arguments: &str) -> Option<Vec<i64>> {
     if skips_when_emulated() {
-        return;
+        return None;
     }
     if !cfg!(target_arch = "x86_64") {
-        return crate::skip::report("only x86-64 lets a program step through itself");
+        crate::skip::report("only x86-64 lets a program step through itself");
+        return None;
     }
     let build = Build::of("stepping.c").flags(&["-Wl,-z,now"]);
+    let flags = "--scope-stats-ring-size 4K --scope-stats-task --scope-stats-level basic";
+    let launch = folder.program(&build, arguments).args(flags);
+    Some(launch.env("SCOPESTATS", "1").succeed().numbers())
+}
+
+#[test]
+fn a_signal_handler_may_call_hooks_at_any_instruction_of_a_hook() {
+    for clock in ["auto", "monotonic"] {
+        let folder = Folder::new();
+        let arguments = format!("hooks_in_handler --scope-stats-clock {clock}");
+        let Some(steps) = step_through(&folder, &arguments) else {
+            return;
+        };
+        let trace = folder.trace();
+        let (written, lost) = (trace.phase("failed").count(), trace.dropped("reentered"));
+        assert!(written > 10 && lost > 100);
+        assert_eq!(3 * written as u64 + lost, 3 * steps[0] as u64);
+        assert_eq!(trace.meta["total"], 16 + 3 * steps[0]);
+        let mut own = trace.show("name phase a_start");
+        own.retain(|record| !record.starts_with("handler"));
+        assert_eq!((own.len(), &own[..8]), (16, &own[8..]));
+    }
+}
+
+#[test]
+fn a_signal_handler_may_fork_at_any_instruction_of_a_hook() {
     for (scenario, records) in [
         ("first_scope", 2),
         ("first_count", 0),
         ("new_site", 4),
         ("fatal_call", 0),
+        ("fast_forms", 16),
     ] {
         let folder = Folder::new();
-        let launch = folder.program(&build, scenario).env("SCOPESTATS", "1");
-        launch.env("SCOPESTATS_RING_SIZE", "4K").succeed();
+        if step_through(&folder, scenario).is_none() {
+            return;
+        }
         let trace = folder.trace();
         trace.assert_whole();
         assert_eq!(trace.records().count(), records, "{scenario}");

@@ -14,6 +14,7 @@ fn every_suite_runs_beside_its_peers() {
     let stdout = shell.run(r#"cd "$CHECKOUT"; build/venv/bin/python benches/run.py --smoke"#);
     for peer in [
         "Floor",
+        "Timed pair, instructions",
         "Tracy, shared",
         "LTTng-UST",
         "write() loop",

@@ -34,6 +34,7 @@ pub fn counter() -> u64 {
     monotonic_ns()
 }
 
+#[inline]
 pub fn monotonic_ns() -> u64 {
     read(libc::CLOCK_MONOTONIC)
 }
@@ -47,6 +48,7 @@ pub fn boot_unix_ns() -> u64 {
     unix_ns().saturating_sub(read(libc::CLOCK_BOOTTIME))
 }
 
+#[inline]
 fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for the call to write.

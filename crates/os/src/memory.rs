@@ -15,6 +15,8 @@ pub unsafe trait Shared {}
 
 // SAFETY: it is an atomic integer.
 unsafe impl Shared for AtomicU64 {}
+// SAFETY: its elements consist of atomic integers, and it has no padding.
+unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
 
 /// Memory that threads share as atomics. As a rule, a forked child does not inherit it.
 pub struct Mapping(MmapRaw);
@@ -128,4 +130,12 @@ pub fn prefetch_to_write(start: *const u8, bytes: usize) {
             std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
         }
     }
+}
+
+/// Whether one instruction can copy 32 bytes. It neither allocates nor locks.
+pub fn has_wide_vectors() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("avx");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }

@@ -7,12 +7,19 @@ unsafe extern "C" {
     safe fn scopestats_shim_hide_accesses(hide: c_int);
     safe fn scopestats_shim_mark_written(start: *const c_void, bytes: usize);
     safe fn scopestats_shim_mark_arguments(count: usize);
+    safe static scopestats_shim_unpoison: usize;
 }
 
 /// Has ThreadSanitizer and MemorySanitizer ignore this thread's calls to libc, or look again. They
 /// would see those calls, but neither the atomics that order them nor the stores that precede them.
 pub(crate) fn hide_accesses(hide: bool) {
     scopestats_shim_hide_accesses(hide.into());
+}
+
+/// Whether the host is built with MemorySanitizer.
+#[inline(always)]
+pub fn tracks_writes() -> bool {
+    scopestats_shim_unpoison != 0
 }
 
 /// Tells MemorySanitizer that the library has written these bytes.

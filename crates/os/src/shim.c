@@ -5,9 +5,11 @@
 
 #define OPTIONAL __attribute__((weak, visibility("default")))
 
-__thread void *scopestats_shim_slot;
+/* slot.rs says what the two words are for. */
+const unsigned long long scopestats_shim_blank = 0;
+__thread const void *scopestats_shim_slot[2] = {NULL, &scopestats_shim_blank};
 
-void **scopestats_shim_slot_address(void) { return &scopestats_shim_slot; }
+const void **scopestats_shim_slot_address(void) { return scopestats_shim_slot; }
 
 static void (*exit_handler)(void);
 
@@ -44,6 +46,8 @@ OPTIONAL void __msan_scoped_disable_interceptor_checks(void);
 OPTIONAL void __msan_scoped_enable_interceptor_checks(void);
 OPTIONAL void __msan_unpoison(const volatile void *, size_t);
 OPTIONAL void __msan_unpoison_param(size_t);
+
+void (*const scopestats_shim_unpoison)(const volatile void *, size_t) = __msan_unpoison;
 
 void scopestats_shim_hide_accesses(int hide) {
     void (*annotate)(const char *, int) =

@@ -28,6 +28,7 @@ unsafe extern "C" {
 pub struct KeptErrno(*mut c_int, c_int);
 
 impl KeptErrno {
+    #[inline]
     pub fn save() -> Self {
         // SAFETY: the address of this thread's `errno` is always valid to read.
         unsafe {
@@ -38,6 +39,7 @@ impl KeptErrno {
 }
 
 impl Drop for KeptErrno {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: the raw pointer keeps this value on the thread whose `errno` it is.
         unsafe { *self.0 = self.1 };

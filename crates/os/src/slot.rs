@@ -4,10 +4,28 @@ use std::ptr;
 
 use crate::signals::SignalGuard;
 
+#[cfg(target_arch = "x86_64")]
+pub use imp::QUICK_OFFSET;
 pub use imp::{get, get_quickly, prepare};
+
+/// The slot holds a pointer, or one of the markers from 0 to this.
+pub const LAST_MARKER: usize = 2;
 
 /// What the slot holds while the library is at work on the thread outside a hook.
 pub const IN_LIBRARY: usize = 1;
+
+unsafe extern "C" {
+    safe static scopestats_shim_blank: u64;
+}
+
+/// A marker becomes a pointer to a word of 0, so that a hook can follow it without a test.
+#[inline(always)]
+pub fn readable(pointer: *mut ()) -> *const () {
+    match pointer.addr() {
+        ..=LAST_MARKER => (&raw const scopestats_shim_blank).cast(),
+        _ => pointer,
+    }
+}
 
 /// Marks the calling thread as at work in the library for the rest of its life.
 pub(crate) fn mark_in_library() {
@@ -67,6 +85,7 @@ impl Drop for InLibrary {
 /// Rust's own thread-locals call `__tls_get_addr` here, and the initial-exec model can make a late
 /// `dlopen` fail. So the slot is reached through a TLS descriptor; and where the loader has given
 /// it a fixed offset, which is nearly always, through that offset with no call at all.
+/// A second word, behind the slot, holds the same pointer made [`readable`].
 #[cfg(target_arch = "x86_64")]
 mod imp {
     use std::arch::asm;
@@ -75,11 +94,11 @@ mod imp {
     use crossbeam::utils::CachePadded;
 
     unsafe extern "C" {
-        safe fn scopestats_shim_slot_address() -> *mut *mut ();
+        safe fn scopestats_shim_slot_address() -> *mut [*const (); 2];
     }
 
-    /// From the thread pointer, if it is the same for all threads; else 0.
-    static FIXED_OFFSET: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
+    /// Of the second word from the thread pointer, if it is the same for all threads; else 0.
+    pub static QUICK_OFFSET: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
 
     pub fn prepare() {
         let (descriptor, offset) = resolve();
@@ -88,18 +107,18 @@ mod imp {
         let argument = (descriptor as isize != offset).then(|| unsafe { descriptor.add(1).read() });
         // A fixed offset is negative. A slot that moves has a pointer for its argument.
         if offset < 0 && argument.is_none_or(|argument| argument == offset) {
-            FIXED_OFFSET.store(offset as u64, Relaxed);
+            QUICK_OFFSET.store((offset + 8) as u64, Relaxed);
         }
     }
 
-    /// Null if the slot can't be read without a call.
+    /// The slot's pointer. If that is a marker, or can't be read without a call, it is instead a
+    /// pointer to some even word.
     #[inline(always)]
-    pub fn get_quickly() -> *mut () {
-        match crate::load_static!(FIXED_OFFSET) as isize {
-            0 => std::ptr::null_mut(),
-            // SAFETY: `prepare` found that this is the slot's offset in every thread.
-            offset => unsafe { read(offset) },
-        }
+    pub fn get_quickly() -> *const () {
+        let offset = crate::load_static!(QUICK_OFFSET) as isize;
+        // SAFETY: `prepare` found that this is the offset in every thread. At offset 0 the ABI has
+        // the thread pointer, which is aligned and leads to itself.
+        unsafe { read(offset) }
     }
 
     #[inline(always)]
@@ -110,7 +129,7 @@ mod imp {
 
     pub(super) fn set(pointer: *mut ()) {
         // SAFETY: the address is this thread's own variable.
-        unsafe { *scopestats_shim_slot_address() = pointer };
+        unsafe { *scopestats_shim_slot_address() = [pointer, super::readable(pointer)] };
     }
 
     /// The slot's descriptor, and its offset in this thread.
@@ -137,11 +156,11 @@ mod imp {
     }
 
     /// # Safety
-    /// `offset` is the slot's in this thread.
+    /// A pointer lies at this offset from the thread pointer.
     #[inline(always)]
     unsafe fn read(offset: isize) -> *mut () {
         let pointer;
-        // SAFETY: it reads the slot and nothing else.
+        // SAFETY: it reads that word and nothing else.
         unsafe {
             asm!("mov {}, fs:[{}]", lateout(reg) pointer, in(reg) offset, options(nostack, readonly))
         };
@@ -154,11 +173,14 @@ mod imp {
 mod imp {
     use std::cell::Cell;
 
-    pub use get as get_quickly;
-
     thread_local!(static SLOT: Cell<*mut ()> = const { Cell::new(std::ptr::null_mut()) });
 
     pub fn prepare() {}
+
+    #[inline(always)]
+    pub fn get_quickly() -> *const () {
+        super::readable(get())
+    }
 
     #[inline(always)]
     pub fn get() -> *mut () {

@@ -1,97 +1,120 @@
-//! The usual call of each hook: no system call, no lock, no call at all. `None` means that the
-//! call is not a usual one and that nothing has been done.
+//! The usual call of each hook: no system call and no lock. `None` means that the call is not a
+//! usual one and that nothing has been done.
+//!
+//! Each is compiled twice. With `CALLS` it may call a sampler, the monotonic clock or the loader's
+//! search for the thread. Without, it declines those cases, and so has no registers to save.
+
+use std::mem::MaybeUninit;
 
 use super::recorder::ThreadRecorder;
-use super::run::Clock;
-use super::sampler;
-use super::site::{Resolved, Use};
-use super::stack::Outcome;
+use super::sampler::{self, Callback};
+use super::site::Use;
+use super::stack::Vacancy;
 use super::thread::Entered;
-use super::writer::Room;
 use crate::abi::{Site, Token};
+use crate::config::MAX_VALUES;
 use crate::ring::catalog::Role;
-use crate::ring::{EntryKind, MAX_DEPTH};
-use scopestats_os as os;
+use crate::ring::{EntryKind, Head};
 
 #[inline(always)]
-pub fn begin(site: &Site, ring: u32, values: &[u64]) -> Option<Token> {
-    let thread = Entered::quickly()?;
-    let resolved = site.cached(Use::Scope, thread.recorder.epoch);
-    let depth = Some(thread.stack.depth()).filter(|&depth| depth < MAX_DEPTH)?;
-    if resolved == Resolved::FILTERED {
-        return Some(thread.stack.push(Outcome::Filtered).token);
+pub fn begin<const CALLS: bool>(site: &Site, mut ring: u32, values: &[u64]) -> Option<Token> {
+    let thread = Entered::quickly::<CALLS>()?;
+    let recorder = &mut *thread.recorder;
+    let resolved = site.cached(Use::Scope, recorder.stamp);
+    let vacancy = thread.stack.vacancy()?;
+    if let Some(site) = resolved.filtered() {
+        return Some(vacancy.open_filtered(site));
     }
-    let head = resolved.head()?.placed(ring.try_into().ok()?, depth);
-    let (room, now) = find_room(thread.recorder, EntryKind::Begin, values)?;
-    thread.stack.push(Outcome::Recorded).head = head;
-    let [began] = room.write(head, || [now()]);
-    // Finding the frame again is cheaper than saving a register for it.
-    let frame = thread.stack.top_mut();
-    frame.began = began;
-    Some(frame.token)
+    let origin = resolved.head()?;
+    if !values.is_empty() || !sampler::is_set(origin.group()) {
+        return open::<CALLS>(recorder, vacancy, origin, ring, values);
+    }
+    let (callback, width) = sampler_of::<CALLS>(recorder, origin)?;
+    let (depth, mut buffer) = (vacancy.head(origin, 0).depth(), MaybeUninit::uninit());
+    let values = callback.sample(width, depth, &mut ring, &mut buffer);
+    open::<CALLS>(recorder, vacancy, origin, ring, values)
 }
 
 #[inline(always)]
-pub fn end(token: Token, values: &[u64]) -> Option<()> {
-    let thread = Entered::quickly()?;
+fn open<const CALLS: bool>(
+    recorder: &mut ThreadRecorder,
+    vacancy: Vacancy,
+    origin: Head,
+    ring: u32,
+    values: &[u64],
+) -> Option<Token> {
+    let head = vacancy.head(origin, ring.try_into().ok()?);
+    let (room, began) = recorder.window.timed_room::<CALLS>(values.len())?;
+    let token = vacancy.open_recorded(head, began);
+    room.write(EntryKind::Begin, head, [began], values);
+    Some(token)
+}
+
+#[inline(always)]
+pub fn end<const CALLS: bool>(token: Token, values: &[u64]) -> Option<()> {
+    let thread = Entered::quickly::<CALLS>()?;
+    if thread.stack.pop_filtered(token) {
+        return Some(());
+    }
     let scope = thread.stack.innermost(token)?;
-    if scope.frame().outcome != Outcome::Recorded {
-        return (scope.frame().outcome == Outcome::Filtered).then(|| _ = scope.close());
-    }
-    let (room, now) = find_room(thread.recorder, EntryKind::End, values)?;
-    let frame = scope.close();
-    room.write(frame.head, || [now(), frame.began]);
+    let (head, began) = (scope.frame().head(), scope.frame().began);
+    write_in_scope::<CALLS>(thread.recorder, EntryKind::End, head, began, values)?;
+    scope.close();
     Some(())
 }
 
 #[inline(always)]
-pub fn task(site: &Site, id: u64, values: &[u64]) -> Option<()> {
-    let thread = Entered::quickly()?;
-    let (frame, period) = (thread.stack.top(), thread.recorder.task_period);
-    if frame.outcome == Outcome::Filtered || period == 0 {
+pub fn task<const CALLS: bool>(site: &Site, id: u64, values: &[u64]) -> Option<()> {
+    let thread = Entered::quickly::<CALLS>()?;
+    let (recorder, frame) = (&mut *thread.recorder, thread.stack.top());
+    if frame.is_filtered() || recorder.task_period == 0 {
         return Some(());
     }
-    if thread.recorder.tasks_to_skip > 0 {
-        thread.recorder.tasks_to_skip -= 1;
+    if recorder.tasks_to_skip > 0 {
+        recorder.tasks_to_skip -= 1;
         return Some(());
     }
-    let group = site.cached(Use::Task, thread.recorder.epoch).head()?;
-    let (room, now) = find_room(thread.recorder, EntryKind::Task, values)
-        .filter(|_| frame.outcome == Outcome::Recorded)?;
-    room.write(frame.head.in_group_of(group), || [now(), id]);
-    thread.recorder.tasks_to_skip = period - 1;
+    let group = site.cached(Use::Task, recorder.stamp).head()?;
+    let head = frame.is_recorded().then(|| frame.head().in_group_of(group));
+    write_in_scope::<CALLS>(recorder, EntryKind::Task, head?, id, values)?;
+    recorder.tasks_to_skip = recorder.task_period - 1;
     Some(())
 }
 
 #[inline(always)]
-pub fn count(site: &Site, role: Role, n: u64) -> Option<()> {
-    Entered::quickly()?.recorder.count(site, role, n)
+pub fn count<const CALLS: bool>(site: &Site, role: Role, n: u64) -> Option<()> {
+    Entered::quickly::<CALLS>()?.recorder.count(site, role, n)
 }
 
-/// Room for the entry and the thread's clock, if the entry can go straight in.
+/// Writes a task or an end. Its time is read first, so that a scope's does not include its sampler's.
 #[inline(always)]
-fn find_room<'a>(
-    recorder: &'a mut ThreadRecorder,
+fn write_in_scope<const CALLS: bool>(
+    recorder: &mut ThreadRecorder,
     kind: EntryKind,
-    values: &'a [u64],
-) -> Option<(Room<'a>, impl Fn() -> u64 + Copy + use<'a>)> {
-    // A sampler is a call, for which every hook would have to save registers.
-    if values.is_empty() && sampler::is_any_set() {
-        return None;
+    head: Head,
+    field: u64,
+    values: &[u64],
+) -> Option<()> {
+    if !values.is_empty() || !sampler::is_set(head.group()) {
+        let (room, time) = recorder.window.timed_room::<CALLS>(values.len())?;
+        room.write(kind, head, [time, field], values);
+        return Some(());
     }
-    let (writer, clock) = (&mut recorder.writer, &recorder.clock);
-    let room = writer.as_mut()?.fast_room(kind, values)?;
-    Some((room, move || {
-        if *clock == Clock::Counter {
-            os::clock::counter()
-        } else {
-            lay_out_of_line();
-            0
-        }
-    }))
+    let (callback, width) = sampler_of::<CALLS>(recorder, head)?;
+    let (room, time) = recorder.window.timed_room::<CALLS>(width)?;
+    let mut buffer = MaybeUninit::uninit();
+    let values = callback.sample(width, head.depth(), &mut head.ring().into(), &mut buffer);
+    room.write(kind, head, [time, field], values);
+    Some(())
 }
 
-/// Keeps a jump out of the other branch.
-#[cold]
+/// The group's sampler and how many values it gives, if those will fit. So it is not called twice.
 #[inline(always)]
-fn lay_out_of_line() {}
+fn sampler_of<const CALLS: bool>(
+    recorder: &ThreadRecorder,
+    head: Head,
+) -> Option<(&'static Callback, usize)> {
+    let callback = CALLS.then(|| sampler::of_group(head.group()))??;
+    let width = recorder.run.width(head.group());
+    (width <= MAX_VALUES && recorder.window.fits(width)).then_some((callback, width))
+}

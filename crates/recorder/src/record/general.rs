@@ -1,49 +1,51 @@
-//! Every call of each hook: first uses, samplers, full buffers, skipped scopes and wrong calls.
+//! Every call of each hook: first uses, full buffers, skipped scopes and wrong calls.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::name::Name;
 use super::run::Run;
 use super::site::{Resolved, Use};
-use super::stack::{NO_TOKEN, Outcome, Tokens};
+use super::stack::Outcome;
 use super::thread::{Entered, NotEntered};
+use super::token::{self, NO_TOKEN};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{EntryKind, Head, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
 pub(super) fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
     let mut thread = Entered::new()?;
-    thread.close_migrated_scopes();
+    thread.catch_up();
     Ok(thread)
 }
 
 pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
     let resolve = |run: &Run| site.map_or(Resolved::REFUSED, |site| run.resolve(site, Use::Scope));
     let lose_frameless = |run: &Run, why| {
-        if resolve(run) == Resolved::FILTERED {
+        if resolve(run).filtered().is_some() {
             return NO_TOKEN;
         }
         run.lose(why);
-        Tokens::frameless(run.epoch, why)
+        token::frameless(run.epoch, why)
     };
-    let thread = match enter() {
+    let mut thread = match enter() {
         Ok(thread) => thread,
         Err(cause) => return cause.count_loss(lose_frameless).unwrap_or(NO_TOKEN),
     };
     let (recorder, stack) = (&mut *thread.recorder, &mut *thread.stack);
     recorder.make_room_for_scope(stack);
     let (resolved, depth) = (resolve(&recorder.run), stack.depth());
-    if depth >= MAX_DEPTH && resolved != Resolved::FILTERED {
+    if depth >= MAX_DEPTH && resolved.filtered().is_none() {
         recorder.run.note(Misuse::TooDeep);
     }
     if stack.is_full() {
         return lose_frameless(&recorder.run, Loss::Refused);
     }
-    if resolved == Resolved::FILTERED {
-        return stack.push(Outcome::Filtered).token;
+    if let Some(site) = resolved.filtered() {
+        return thread.open_unrecorded(Outcome::Filtered, site);
     }
 
-    let mut buffer = None;
+    let mut buffer = MaybeUninit::uninit();
     let origin = resolved.head().filter(|_| depth < MAX_DEPTH);
     let values = origin.map_or(values, |at| {
         recorder.or_sampled(values, at, depth, &mut ring, &mut buffer)
@@ -53,7 +55,7 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
             recorder.run.note(Misuse::BadArgument);
         }
         recorder.run.lose(Loss::Refused);
-        return stack.push(Outcome::Refused).token;
+        return thread.open_unrecorded(Outcome::Refused, resolved.head().unwrap_or(Head::ROOT));
     };
     let (head, clock) = (origin.placed(ring, depth), recorder.clock);
     let mut began = 0;
@@ -67,14 +69,14 @@ pub fn begin(site: Option<&Site>, mut ring: u32, values: &[u64]) -> Token {
             [began]
         },
     );
-    let frame = stack.push(outcome);
-    (frame.head, frame.began) = (head, began);
-    frame.token
+    let frame = stack.push(outcome, head);
+    frame.began = began;
+    frame.token()
 }
 
 pub fn end(token: Token, values: &[u64]) {
-    if Tokens::is_frameless(token) {
-        Run::with_current(|run| Tokens::loss(run.epoch, token).map(|why| run.lose(why)));
+    if token::is_frameless(token) {
+        Run::with_current(|run| token::loss(run.epoch, token).map(|why| run.lose(why)));
         return;
     }
     let thread = match enter() {
@@ -83,7 +85,7 @@ pub fn end(token: Token, values: &[u64]) {
     };
     let (recorder, stack) = (&mut *thread.recorder, &mut *thread.stack);
     if !stack.holds(token) {
-        if !recorder.run.tokens.is_from_earlier_run(token) {
+        if !recorder.run.earlier_series.contains(token) {
             recorder.run.note(Misuse::UnmatchedEnd);
             if !stack.is_own(token) {
                 recorder.run.post_end(token);
@@ -92,11 +94,11 @@ pub fn end(token: Token, values: &[u64]) {
         return;
     }
     let time = recorder.clock.now();
-    while stack.top().token != token {
+    while stack.top().token() != token {
         recorder.close(stack, EntryKind::Unwound, time, &[]);
     }
-    let mut buffer = None;
-    let values = recorder.or_sampled_in(stack.top(), stack.top().head, values, &mut buffer);
+    let mut buffer = MaybeUninit::uninit();
+    let values = recorder.or_sampled_in(stack.top(), stack.top().head(), values, &mut buffer);
     recorder.close(stack, EntryKind::End, time, values);
 }
 
@@ -111,7 +113,7 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
     };
     let (recorder, stack) = (&mut *thread.recorder, &*thread.stack);
     let frame = stack.top();
-    if frame.outcome == Outcome::Filtered || recorder.task_period == 0 {
+    if frame.is_filtered() || recorder.task_period == 0 {
         return;
     }
     if recorder.tasks_to_skip > 0 {
@@ -119,15 +121,15 @@ pub fn task(site: Option<&Site>, id: u64, values: &[u64]) {
         return;
     }
     recorder.tasks_to_skip = recorder.task_period - 1;
-    let group = site.map_or(Some(frame.head), |site| {
+    let group = site.map_or(Some(frame.head()), |site| {
         recorder.run.resolve(site, Use::Task).head()
     });
     let Some(group) = group else {
         return refuse(&recorder.run);
     };
     if recorder.keeps_records_of(frame) {
-        let (head, time) = (frame.head.in_group_of(group), recorder.clock.now());
-        let mut buffer = None;
+        let (head, time) = (frame.head().in_group_of(group), recorder.clock.now());
+        let mut buffer = MaybeUninit::uninit();
         let values = recorder.or_sampled_in(frame, head, values, &mut buffer);
         recorder.emit(
             EntryKind::Task,
@@ -203,7 +205,7 @@ pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
     let writer = writer.ok_or("the ring budget is spent; raise --scope-stats-ring-budget")?;
     writer.producer().buffer().prefault();
     if let Some(name) = name {
-        writer.rename(name);
+        writer.rename(&mut thread.recorder.window, name);
     }
     Ok(())
 }

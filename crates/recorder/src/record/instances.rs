@@ -11,20 +11,26 @@ use scopestats_os::memory::Mapping;
 /// Each count has a cache line, so threads share one only when they share the instance.
 const LINE_WORDS: usize = 8;
 const RINGS: usize = MAX_RESOURCE_RINGS as usize;
+const WORDS: usize = LINE_WORDS * RINGS * MAX_RESOURCES;
 
 pub struct Instances {
     /// In the order of line 1.
     resources: [OnceLock<(Box<str>, Kind)>; MAX_RESOURCES],
-    /// Unused pages cost nothing.
-    counts: Mapping,
+    /// It is valid only for as long as `_mapping` is held. Unused pages cost nothing.
+    counts: &'static [AtomicU64; WORDS],
+    _mapping: Mapping,
 }
 
 impl Instances {
     pub fn new() -> io::Result<Self> {
+        // A child that was forked from a signal handler may return into a hook that counts.
+        let mapping = Mapping::inherited(8 * WORDS)?;
+        let counts = std::ptr::from_ref(mapping.split::<[AtomicU64; WORDS]>().0);
         Ok(Self {
             resources: Default::default(),
-            // A child that was forked from a signal handler may return into a hook that counts.
-            counts: Mapping::inherited(8 * LINE_WORDS * RINGS * MAX_RESOURCES)?,
+            // SAFETY: the pages don't move with the mapping, and the reference never leaves `self`.
+            counts: unsafe { &*counts },
+            _mapping: mapping,
         })
     }
 
@@ -41,9 +47,8 @@ impl Instances {
     }
 
     /// Takes the instance's next number. The host's own lock orders these as it orders its calls.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(&self, resource: usize, ring: u8) -> u64 {
-        let (_, counts) = self.counts.split::<AtomicU64>();
-        counts[(resource * RINGS + usize::from(ring)) * LINE_WORDS].fetch_add(1, Relaxed)
+        self.counts[(resource * RINGS + usize::from(ring)) * LINE_WORDS].fetch_add(1, Relaxed)
     }
 }

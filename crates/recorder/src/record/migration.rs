@@ -1,7 +1,7 @@
 //! Closes the scopes that were ended on another thread, so that they don't pile up on their own.
 
 use super::recorder::ThreadRecorder;
-use super::stack::{Outcome, Stack};
+use super::stack::Stack;
 use crate::ring::{EntryKind, MAX_DEPTH};
 
 /// How many ended scopes may wait under open ones before those are closed early.
@@ -32,8 +32,8 @@ impl ThreadRecorder {
             let top = stack.top();
             let may_move = || {
                 stack.end_of_top().is_some()
-                    || top.outcome == Outcome::Filtered
-                    || stack.has_ended_at(top.head.site())
+                    || top.is_filtered()
+                    || stack.has_ended_at(top.head().site())
             };
             if !(is_stuck || stack.ended_count() > 0 && (is_full || may_move())) {
                 break;

@@ -20,7 +20,11 @@ mod sampler;
 mod site;
 mod stack;
 mod thread;
+mod token;
+mod window;
 mod writer;
+#[cfg(target_arch = "x86_64")]
+pub mod x86_64;
 
 pub(crate) use groups::group_named;
 pub(crate) use instances::Instances;

@@ -1,50 +1,35 @@
-//! The general form of the hooks for pools. No filter applies to them, or a peak would be false.
+//! The hooks for pools, in both forms. No filter applies to them, or a peak would be false.
 
 use super::general::{enter, refuse};
 use super::run::Run;
-use super::stack::Outcome;
+use super::site::Use;
+use super::stack::Stack;
+use super::thread::Entered;
+use super::window::Room;
 use crate::abi::Site;
 use crate::ring::{EntryKind, Head};
+use scopestats_model::PoolOp;
 
-pub fn alloc(site: Option<&Site>, ring: u32, id: u64, size: u64) {
-    record(site, ring, EntryKind::Alloc, |time, seq| {
-        [time, seq, id, size]
-    });
+/// An entry's fields after its time and number, as [`EntryKind`] lists them, and then anything.
+pub type Fields = [u64; 3];
+
+/// As the forms in [`super::fast`].
+#[inline(always)]
+pub fn fast<const CALLS: bool>(site: &Site, ring: u32, op: PoolOp, fields: Fields) -> Option<()> {
+    let thread = Entered::quickly::<CALLS>()?;
+    let (recorder, ring) = (&mut *thread.recorder, ring.try_into().ok()?);
+    let own = (site.cached(Use::Span, recorder.stamp)).resource(needs_pool(op))?;
+    let (room, time) = recorder.window.timed_room::<CALLS>(0)?;
+    let seq = recorder.run.instances.next(own.group(), ring);
+    write(room, op, head(thread.stack, own, ring), [time, seq], fields);
+    Some(())
 }
 
-pub fn free(site: Option<&Site>, ring: u32, id: u64) {
-    record(site, ring, EntryKind::Free, |time, seq| [time, seq, id]);
-}
-
-pub fn resize(site: Option<&Site>, ring: u32, id: u64, new_id: u64, size: u64) {
-    record(site, ring, EntryKind::Resize, |time, seq| {
-        [time, seq, id, size, new_id]
-    });
-}
-
-pub fn failed(site: Option<&Site>, ring: u32, size: u64) {
-    record(site, ring, EntryKind::Failed, |time, seq| [time, seq, size]);
-}
-
-pub fn waited(site: Option<&Site>, ring: u32, size: u64, ns: u64) {
-    record(site, ring, EntryKind::Waited, |time, seq| {
-        [time, seq, size, ns]
-    });
-}
-
-fn record<const N: usize>(
-    site: Option<&Site>,
-    ring: u32,
-    kind: EntryKind,
-    fields: impl FnOnce(u64, u64) -> [u64; N],
-) {
+pub fn general(site: Option<&Site>, ring: u32, op: PoolOp, fields: Fields) {
     // A lost record takes its number too, so that readers see where it was.
     let number = |run: &Run| {
-        let needs_pool = !matches!(kind, EntryKind::Failed | EntryKind::Waited);
-        let (own, ring) = (
-            run.resolve_resource(site?, needs_pool)?,
-            ring.try_into().ok()?,
-        );
+        let own = run.resolve_resource(site?, needs_pool(op))?;
+        let ring = ring.try_into().ok()?;
         Some((own, ring, run.instances.next(own.group(), ring)))
     };
     let thread = match enter() {
@@ -58,17 +43,44 @@ fn record<const N: usize>(
     let Some((own, ring, seq)) = number(&recorder.run) else {
         return refuse(&recorder.run);
     };
-    let holder = match stack.top() {
-        frame if stack.depth() > 0 && frame.outcome == Outcome::Recorded => frame.head,
-        _ => own,
+    // The time goes with the number, and so comes before any wait for room.
+    let (head, time) = (head(stack, own, ring), recorder.clock.now());
+    if let Ok(room) = recorder.room(kind(op), head, 0, || stack.ends_owed()) {
+        write(room, op, head, [time, seq], fields);
+    }
+}
+
+#[inline(always)]
+fn needs_pool(op: PoolOp) -> bool {
+    !matches!(op, PoolOp::Failed | PoolOp::Waited)
+}
+
+#[inline(always)]
+fn kind(op: PoolOp) -> EntryKind {
+    match op {
+        PoolOp::Alloc => EntryKind::Alloc,
+        PoolOp::Free => EntryKind::Free,
+        PoolOp::Resize => EntryKind::Resize,
+        PoolOp::Failed => EntryKind::Failed,
+        PoolOp::Waited => EntryKind::Waited,
+    }
+}
+
+/// The site is the innermost open scope's, whether or not that is recorded, or else the hook's own.
+#[inline(always)]
+fn head(stack: &Stack, own: Head, ring: u8) -> Head {
+    let site = match stack.top().head().site() {
+        0 => own.site(),
+        scope => scope,
     };
-    let head = Head::new(holder.site(), own.group()).placed(ring, 0);
-    let clock = recorder.clock;
-    recorder.emit(
-        kind,
-        head,
-        &[],
-        || stack.ends_owed(),
-        || fields(clock.now(), seq),
-    );
+    Head::new(site, own.group()).placed(ring, 0)
+}
+
+#[inline(always)]
+fn write(room: Room, op: PoolOp, head: Head, [time, seq]: [u64; 2], [a, b, c]: Fields) {
+    match op {
+        PoolOp::Free | PoolOp::Failed => room.write(kind(op), head, [time, seq, a], &[]),
+        PoolOp::Alloc | PoolOp::Waited => room.write(kind(op), head, [time, seq, a, b], &[]),
+        PoolOp::Resize => room.write(kind(op), head, [time, seq, a, b, c], &[]),
+    }
 }

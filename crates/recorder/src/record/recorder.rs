@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::epoch::Epoch;
 use super::name::Name;
 use super::pool::OwnerThread;
 use super::run::{Clock, Run};
-use super::site::Use;
+use super::site::{Stamp, Use};
 use super::stack::{Frame, Outcome, Stack};
+use super::window::{Room, Window};
 use super::writer::BufferWriter;
 use super::{mailbox, sampler};
 use crate::abi::Site;
@@ -16,10 +16,13 @@ use crate::ring::catalog::Role;
 use crate::ring::{EntryKind, Head, Loss};
 use scopestats_os::slot::InLibrary;
 
+#[repr(C)]
 pub struct ThreadRecorder {
+    /// Open only while there is a writer.
+    pub window: Window,
+    pub stamp: Stamp,
     /// `None` while the run's budget has no buffer for this thread.
     pub writer: Option<BufferWriter>,
-    pub epoch: Epoch,
     pub clock: Clock,
     /// How many tasks to pass over before the next is recorded.
     pub tasks_to_skip: u64,
@@ -33,7 +36,8 @@ impl ThreadRecorder {
     pub fn new(run: Arc<Run>) -> Self {
         Self {
             writer: None,
-            epoch: run.epoch,
+            window: Window::CLOSED,
+            stamp: Stamp::of(run.epoch),
             clock: run.clock,
             tasks_to_skip: 0,
             task_period: run.settings.task_period,
@@ -63,7 +67,7 @@ impl ThreadRecorder {
     /// Counts in the thread's own cell, if it has one and the site is resolved.
     #[inline(always)]
     pub fn count(&self, site: &Site, role: Role, n: u64) -> Option<()> {
-        let number = site.cached(Use::Counter(role), self.epoch).counter()?;
+        let number = site.cached(Use::Counter(role), self.stamp).counter()?;
         let cell = &self.writer.as_ref()?.producer().buffer().counters()[number];
         // The cell has one writer, so no locked instruction is needed.
         let old = cell.load(Relaxed);
@@ -84,7 +88,7 @@ impl ThreadRecorder {
         stack.pop();
         if self.keeps_records_of(&frame) {
             let fields = || [time, frame.began];
-            self.emit(kind, frame.head, values, || stack.ends_owed(), fields);
+            self.emit(kind, frame.head(), values, || stack.ends_owed(), fields);
         }
     }
 
@@ -97,28 +101,50 @@ impl ThreadRecorder {
         ends_owed: impl FnOnce() -> usize,
         fields: impl FnOnce() -> [u64; N],
     ) -> Outcome {
-        let Some(writer) = &mut self.writer else {
-            self.run.lose(Loss::NoRing);
-            return Outcome::NoBuffer;
-        };
-        if let Some(room) = writer.room(&self.run, kind, values, ends_owed) {
-            room.write(head, fields);
-            Outcome::Recorded
-        } else {
-            writer.lose(&self.run, head);
-            Outcome::BufferFull
+        match self.room(kind, head, values.len(), ends_owed) {
+            Ok(room) => room.write(kind, head, fields(), values),
+            Err(outcome) => return outcome,
         }
+        Outcome::Recorded
+    }
+
+    /// Finds room for a record, or counts it as lost. `ends_owed` counts the recorded scopes that
+    /// are open after it.
+    pub fn room(
+        &mut self,
+        kind: EntryKind,
+        head: Head,
+        value_count: usize,
+        ends_owed: impl FnOnce() -> usize,
+    ) -> Result<Room<'_>, Outcome> {
+        let (window, run) = (&mut self.window, &*self.run);
+        let Some(writer) = &mut self.writer else {
+            run.lose(Loss::NoRing);
+            return Err(Outcome::NoBuffer);
+        };
+        let unpublished = match window.fits(value_count) {
+            true => Some(0),
+            false => writer.make_room(window, run, kind, value_count, ends_owed()),
+        };
+        let Some(unpublished) = unpublished else {
+            writer.lose(window, run, head);
+            return Err(Outcome::BufferFull);
+        };
+        // SAFETY: it fitted, or the window was just opened for it.
+        Ok(unsafe { window.room(value_count, unpublished) })
     }
 
     /// Whether a task or the end of this scope is to be written. If the begin was lost, so is it.
     pub fn keeps_records_of(&mut self, frame: &Frame) -> bool {
-        match (frame.outcome, &mut self.writer) {
+        match (frame.outcome(), &mut self.writer) {
             (Outcome::Recorded | Outcome::Filtered, _) => {}
-            (Outcome::BufferFull, Some(writer)) => writer.lose(&self.run, frame.head),
+            (Outcome::BufferFull, Some(writer)) => {
+                writer.lose(&mut self.window, &self.run, frame.head())
+            }
             (Outcome::BufferFull | Outcome::NoBuffer, _) => self.run.lose(Loss::NoRing),
             (Outcome::Refused, _) => self.run.lose(Loss::Refused),
         }
-        frame.outcome == Outcome::Recorded
+        frame.is_recorded()
     }
 
     /// The hook's own values, or else the sampler's.
@@ -128,17 +154,11 @@ impl ThreadRecorder {
         head: Head,
         depth: usize,
         ring: &mut u32,
-        buffer: &'a mut Option<sampler::Buffer>,
+        buffer: &'a mut sampler::Buffer,
     ) -> &'a [u64] {
-        match values {
-            [] => sampler::sample(
-                head.group(),
-                self.run.width(head.group()),
-                depth,
-                ring,
-                buffer,
-            ),
-            _ => values,
+        match sampler::of_group(head.group()).filter(|_| values.is_empty()) {
+            Some(callback) => callback.sample(self.run.width(head.group()), depth, ring, buffer),
+            None => values,
         }
     }
 
@@ -148,9 +168,9 @@ impl ThreadRecorder {
         frame: &Frame,
         head: Head,
         values: &'a [u64],
-        buffer: &'a mut Option<sampler::Buffer>,
+        buffer: &'a mut sampler::Buffer,
     ) -> &'a [u64] {
-        match frame.outcome {
+        match frame.outcome() {
             Outcome::Recorded => {
                 self.or_sampled(values, head, head.depth(), &mut head.ring().into(), buffer)
             }

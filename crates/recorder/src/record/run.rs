@@ -12,7 +12,7 @@ use super::instances::Instances;
 use super::mailbox::Mailbox;
 use super::pool::Pool;
 use super::site::{Resolved, SiteResolver, Use};
-use super::stack::Tokens;
+use super::token::EarlierSeries;
 use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
 use crate::config::{Declarations, MAX_GROUPS, Settings};
 use crate::ring::{Head, Loss, Misuse, RingFile};
@@ -25,14 +25,15 @@ const STATE_ON: u32 = 1;
 
 /// Runs' numbers stay below this, so no thread or site is ever stamped with it.
 const NO_RUN: u32 = 1 << 31;
-const NO_EPOCH: Epoch = (NO_RUN as u64) << 32;
+const NO_EPOCH: Epoch = (NO_RUN as u64) << 32 | 1;
 
-/// The low bits of [`EPOCH`], which count the ends that were posted to the run's mailbox.
+/// The low bits of [`EPOCH`], which count the alerts. They are odd, so that no blank word and no
+/// pointer passes for a thread's gate.
 const GENERATION: u64 = (1 << 31) - 1;
 
 /// The epoch of the run that is on, and its generation. A thread takes the fast path only while
 /// this is what it last saw. Every hook reads it, so it shares no line with anything.
-static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
+pub static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
 static RUNS_STARTED: AtomicU32 = AtomicU32::new(0);
 static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
 /// The process that turned the current run on.
@@ -62,7 +63,7 @@ pub struct Run {
     pub(super) epoch: Epoch,
     pub(super) clock: Clock,
     pub(super) pool: Pool,
-    pub(super) tokens: Tokens,
+    pub(super) earlier_series: EarlierSeries,
     pub(super) mailbox: Mailbox,
     pub(super) instances: Instances,
     /// The starting thread's name, which other threads inherit unless they are given their own.
@@ -88,7 +89,7 @@ impl Run {
             epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
             clock,
             pool: Pool::new(),
-            tokens: Tokens::starting_now(),
+            earlier_series: EarlierSeries::so_far(),
             mailbox,
             instances,
             inherited_name: os::thread::kernel_name(),
@@ -111,7 +112,7 @@ impl Run {
         };
         CURRENT_PID.store(self.pid, SeqCst);
         CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
-        EPOCH.store(self.epoch, Release);
+        EPOCH.store(self.epoch | 1, Release);
         scopestats_state.store(STATE_ON | tasks, Release);
     }
 
@@ -144,8 +145,13 @@ impl Run {
     /// Posts the end of another thread's scope, and has every thread's next hook look at the mail.
     pub(super) fn post_end(&self, token: Token) {
         self.mailbox.post(token, self.clock.now());
+        Self::alert_threads();
+    }
+
+    /// Sends every thread's next hook down the general path, where it sees what was done before this.
+    pub(super) fn alert_threads() {
         let _ = EPOCH.fetch_update(Release, Relaxed, |word| {
-            (epoch_of(word) == self.epoch).then(|| self.epoch | (word + 1) & GENERATION)
+            (word != NO_EPOCH).then(|| epoch_of(word) | (word + 2) & GENERATION)
         });
     }
 
@@ -185,6 +191,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     pub(super) fn width(&self, group: usize) -> usize {
         self.widths[group].load(Acquire).into()
     }

@@ -1,19 +1,22 @@
 //! The host's callbacks that supply values to hooks that pass none.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use super::run::Run;
 use crate::abi::{SCOPESTATS_ABSENT, Sample, Sampler};
 use crate::config::{MAX_GROUPS, MAX_VALUES};
 use scopestats_os::sanitizers;
+use scopestats_os::signals::KeptErrno;
 
 static BY_GROUP: [AtomicPtr<Callback>; MAX_GROUPS] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
-/// How many groups have a sampler.
-static SET_COUNT: AtomicU64 = AtomicU64::new(0);
+/// A bit for each group that has a sampler.
+pub static SAMPLED_GROUPS: AtomicU64 = AtomicU64::new(0);
 
-struct Callback {
+pub struct Callback {
     function: unsafe extern "C" fn(*mut c_void, *mut Sample),
     context: AtomicPtr<c_void>,
 }
@@ -42,43 +45,66 @@ impl Samplers {
             }))
         });
         BY_GROUP[group].store(callback.cast_mut(), Release);
-        let set = BY_GROUP.iter().filter(|it| !it.load(Relaxed).is_null());
-        SET_COUNT.store(set.count() as u64, Relaxed);
+        let others = SAMPLED_GROUPS.load(Relaxed) & !(1 << group);
+        SAMPLED_GROUPS.store(others | u64::from(sampler.is_some()) << group, Relaxed);
+        Run::alert_threads();
     }
 }
 
-#[inline(always)]
 pub fn is_any_set() -> bool {
-    scopestats_os::load_static!(SET_COUNT) != 0
+    SAMPLED_GROUPS.load(Relaxed) != 0
 }
 
-pub type Buffer = [u64; MAX_VALUES];
+#[inline(always)]
+pub fn is_set(group: usize) -> bool {
+    scopestats_os::load_static!(SAMPLED_GROUPS) >> group & 1 != 0
+}
 
-/// Calls the group's sampler, if it has one, for `width` values. It may change `ring`.
-pub fn sample<'a>(
-    group: usize,
-    width: usize,
-    depth: usize,
-    ring: &mut u32,
-    buffer: &'a mut Option<Buffer>,
-) -> &'a [u64] {
+#[inline(always)]
+pub fn of_group(group: usize) -> Option<&'static Callback> {
     // SAFETY: the pointer is null or a leaked callback.
-    let Some(callback) = (unsafe { BY_GROUP[group].load(Acquire).as_ref() }) else {
-        return &[];
-    };
-    let values = buffer.insert([SCOPESTATS_ABSENT; _]);
-    let mut sample = Sample {
-        size: size_of::<Sample>() as u32,
-        depth: depth as u32,
-        ring: *ring,
-        count: width as u32,
-        values: values.as_mut_ptr(),
-    };
-    sanitizers::mark_written(&sample);
-    sanitizers::mark_written(values);
-    sanitizers::mark_arguments(2);
-    // SAFETY: whoever set the callback vouched for it, and the sample has room for `count` values.
-    unsafe { (callback.function)(callback.context.load(Relaxed), &mut sample) };
-    *ring = sample.ring;
-    &values[..width]
+    unsafe { BY_GROUP[group].load(Acquire).as_ref() }
+}
+
+pub type Buffer = MaybeUninit<[u64; MAX_VALUES]>;
+
+impl Callback {
+    /// Asks for `width` values. It may change `ring`.
+    #[inline(always)]
+    pub fn sample<'a>(
+        &self,
+        width: usize,
+        depth: usize,
+        ring: &mut u32,
+        buffer: &'a mut Buffer,
+    ) -> &'a [u64] {
+        // Filling all of the buffer would take longer than most samplers do.
+        const USUAL: usize = 8;
+        let (width, values) = (width.min(MAX_VALUES), buffer.as_mut_ptr().cast::<u64>());
+        if width <= USUAL {
+            // SAFETY: the buffer is longer than that.
+            unsafe { values.cast::<[u64; USUAL]>().write([SCOPESTATS_ABSENT; _]) };
+        } else {
+            // SAFETY: it is the whole buffer.
+            unsafe { (values.cast::<[u64; MAX_VALUES]>()).write([SCOPESTATS_ABSENT; _]) };
+        }
+        let mut sample = Sample {
+            size: size_of::<Sample>() as u32,
+            depth: depth as u32,
+            ring: *ring,
+            count: width as u32,
+            values,
+        };
+        let _errno = KeptErrno::save();
+        if sanitizers::tracks_writes() {
+            sanitizers::mark_written(&sample);
+            sanitizers::mark_bytes_written(values.cast(), 8 * width);
+            sanitizers::mark_arguments(2);
+        }
+        // SAFETY: whoever set the callback vouched for it, and the sample has room for `count` values.
+        unsafe { (self.function)(self.context.load(Relaxed), &mut sample) };
+        *ring = sample.ring;
+        // SAFETY: so many were filled in above.
+        unsafe { std::slice::from_raw_parts(values, width) }
+    }
 }

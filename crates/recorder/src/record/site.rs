@@ -27,7 +27,7 @@ pub enum Use {
 
 impl Use {
     #[inline(always)]
-    fn cache_index(self) -> usize {
+    pub const fn cache_index(self) -> usize {
         match self {
             Self::Scope => 0,
             Self::Span => 1,
@@ -43,7 +43,8 @@ impl Use {
 pub struct Resolved(u64);
 
 impl Resolved {
-    pub const FILTERED: Self = Self(1 << 30);
+    /// Goes with the site's number, or with 0 if it has none.
+    const FILTERED: u64 = 1 << 30;
     /// The site is malformed, or past a limit.
     pub const REFUSED: Self = Self(1 << 29);
     /// Set if the group's bits hold the number of the resource that has the site's name.
@@ -67,6 +68,12 @@ impl Resolved {
         (self.0 & (wanted | u64::MAX << 32) == wanted).then_some(Head(self.0 & Head::ORIGIN_BITS))
     }
 
+    /// The site, if it is filtered out.
+    #[inline(always)]
+    pub fn filtered(self) -> Option<Head> {
+        Some(Head(self.0 ^ Self::FILTERED)).filter(|site| site.0 < MAX_SITES.into())
+    }
+
     #[inline(always)]
     pub fn head(self) -> Option<Head> {
         (self.0 <= Head::ORIGIN_BITS).then_some(Head(self.0))
@@ -78,17 +85,41 @@ impl Resolved {
     }
 }
 
+/// What a run mixes into the words that sites cache. As numbers these then rise from earlier runs'
+/// words, through the refused and the recorded sites, to those that are filtered out.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Stamp {
+    pub(super) first_recorded: u64,
+    pub(super) first_filtered: u64,
+}
+
+impl Stamp {
+    pub fn of(epoch: Epoch) -> Self {
+        let first_recorded = epoch | Resolved::REFUSED.0;
+        Self {
+            first_recorded,
+            first_filtered: first_recorded | Resolved::FILTERED,
+        }
+    }
+}
+
 impl Site {
-    /// What was resolved in the run that has this epoch. The cache has the epoch in its high half,
+    /// What was resolved in the run that has this stamp. The cache has the epoch in its high half,
     /// so a stale one gives a value that is none of the above, and the fast path need not ask.
     #[inline(always)]
-    pub(super) fn cached(&self, using: Use, epoch: Epoch) -> Resolved {
+    pub(super) fn cached(&self, using: Use, stamp: Stamp) -> Resolved {
         // Acquire: the collector, which learns of the site from this thread, must find its item.
-        Resolved(self.cache[using.cache_index()].load(Acquire) ^ epoch)
+        Resolved(self.cache[using.cache_index()].load(Acquire) ^ stamp.first_recorded)
     }
 
     pub(super) fn resolved(&self, using: Use, epoch: Epoch) -> Option<Resolved> {
-        Some(self.cached(using, epoch)).filter(|resolved| resolved.0 >> 32 == 0)
+        Some(self.cached(using, Stamp::of(epoch))).filter(|resolved| resolved.0 >> 32 == 0)
+    }
+
+    fn remember(&self, using: Use, epoch: Epoch, resolved: Resolved) {
+        let word = resolved.0 ^ Stamp::of(epoch).first_recorded;
+        self.cache[using.cache_index()].store(word, Release);
     }
 
     fn location(&self) -> Location<'_> {
@@ -144,7 +175,7 @@ impl SiteResolver {
             let resolved = self
                 .decide(site, using, file, settings)
                 .unwrap_or(Resolved::REFUSED);
-            site.cache[using.cache_index()].store(epoch | resolved.0, Release);
+            site.remember(using, epoch, resolved);
             resolved
         })
     }
@@ -167,7 +198,7 @@ impl SiteResolver {
                 .append(&run.file, Role::Undeclared, id, site.location());
             resolved.0 |= Resolved::REPORTED;
         }
-        site.cache[Use::Span.cache_index()].store(run.epoch | resolved.0, Release);
+        site.remember(Use::Span, run.epoch, resolved);
         head
     }
 
@@ -180,6 +211,8 @@ impl SiteResolver {
     ) -> Option<Resolved> {
         let location = site.location();
         let group = || group_named(site.text(site.group)).ok();
+        // A scope that is left out still holds the blocks that are allocated in it.
+        let filtered = |id: Option<u32>| Resolved(Resolved::FILTERED | u64::from(id.unwrap_or(0)));
         let head = match using {
             Use::Counter(role) => {
                 return self
@@ -189,13 +222,13 @@ impl SiteResolver {
             Use::Task => Head::new(0, group()?),
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
             Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
-                return Some(Resolved::FILTERED);
+                // As a span, since no filter could have matched it.
+                return Some(filtered(self.add_site(Role::Span, location, file)));
             }
             Use::Scope => {
-                // One that is filtered out is listed too, for the advice on an entry that misses.
                 let id = self.add_site(Role::Scope, location, file);
                 if !settings.filter.admits(location) {
-                    return Some(Resolved::FILTERED);
+                    return Some(filtered(id));
                 }
                 Head::new(id?, group()?)
             }

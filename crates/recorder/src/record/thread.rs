@@ -13,8 +13,9 @@ use super::pool::OwnerThread;
 use super::recorder::ThreadRecorder;
 use super::run::Run;
 use super::stack::{Outcome, Stack};
+use crate::abi::Token;
 use crate::config::Location;
-use crate::ring::Loss;
+use crate::ring::{Head, Loss};
 use scopestats_os::signals::SignalGuard;
 use scopestats_os::thread::ExitHook;
 use scopestats_os::{self as os, slot, slot::InLibrary};
@@ -22,11 +23,11 @@ use scopestats_os::{self as os, slot, slot::InLibrary};
 // What the slot holds when it does not point to a `Thread`.
 const UNUSED: usize = 0;
 const IN_LIBRARY: usize = slot::IN_LIBRARY;
-const EXITED: usize = 2;
+const EXITED: usize = slot::LAST_MARKER;
 
 // What the gate holds when it is not the generation that the thread last saw of its run.
 const BLANK: u64 = 0;
-const BUSY: u64 = u64::MAX;
+pub const BUSY: u64 = u64::MAX;
 /// No generation has this bit, so a gate with it sends every hook to the general path.
 const NOT_FAST: u64 = 1 << 31;
 
@@ -34,12 +35,12 @@ static EXIT_HOOK: OnceLock<ExitHook> = OnceLock::new();
 
 /// It lies in pages of its own that start zeroed, and that a fork zeroes again.
 #[repr(C)]
-struct Thread {
+pub(super) struct Thread {
     /// Only this thread and its signal handlers use it.
-    gate: AtomicU64,
+    pub gate: AtomicU64,
     /// Initialised unless the gate is `BLANK`.
-    recorder: UnsafeCell<MaybeUninit<ThreadRecorder>>,
-    stack: UnsafeCell<Stack>,
+    pub recorder: UnsafeCell<MaybeUninit<ThreadRecorder>>,
+    pub stack: UnsafeCell<Stack>,
 }
 
 /// The calling thread's state, held by one hook.
@@ -59,34 +60,55 @@ pub enum NotEntered {
 }
 
 impl Entered<'_> {
-    /// Enters a thread that is part of the current run and not inside a hook, if that takes no call.
+    /// Enters a thread that is part of the current run, is not inside a hook and has missed no
+    /// alert. Without `CALLS`, only if it can be found without a call.
     #[inline(always)]
-    pub fn quickly() -> Option<Self> {
-        let (thread, generation) = (Thread::at(slot::get_quickly())?, Run::current_generation());
-        // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
-        (thread.gate.load(Relaxed) == generation).then(|| unsafe { thread.enter(generation) })
+    pub fn quickly<const CALLS: bool>() -> Option<Self> {
+        let generation = Run::current_generation();
+        // SAFETY: both ways lead to a gate, which comes first in a `Thread`, or to an even word.
+        let is_open =
+            |it: *const ()| unsafe { &*it.cast::<AtomicU64>() }.load(Relaxed) == generation;
+        let mut pointer = slot::get_quickly();
+        if !is_open(pointer) {
+            pointer = CALLS
+                .then(|| slot::readable(slot::get()))
+                .filter(|&it| is_open(it))?;
+        }
+        // SAFETY: a generation is odd, so this is a `Thread`. Its gate holds an epoch, so the
+        // recorder is initialised and nobody is inside.
+        Some(unsafe { (*pointer.cast::<Thread>()).enter(generation) })
     }
 
     fn if_ready() -> Option<Self> {
         let (thread, generation) = (Thread::current()?, Run::current_generation());
-        // The mail of this generation must be there to read.
+        // What this generation's alert was about must be there to read.
         fence(Acquire);
         let is_in_run = epoch_of(thread.gate.load(Relaxed)) == epoch_of(generation);
-        // SAFETY: as in `quickly`.
+        // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
         is_in_run.then(|| unsafe { thread.enter(generation) })
     }
 
-    /// Comes first in each general hook. While a scope that has ended on another thread is still
-    /// open here, the thread's hooks stay on the general path.
-    pub fn close_migrated_scopes(&mut self) {
+    /// Comes first in each general hook, and does what an alert may have asked for.
+    pub fn catch_up(&mut self) {
+        self.recorder.window.note_samplers();
         self.recorder.close_migrated_scopes(self.stack);
-        if self.stack.ended_count() > 0 {
+        self.stay_general_if_unusual();
+    }
+
+    pub fn open_unrecorded(&mut self, outcome: Outcome, site: Head) -> Token {
+        let token = self.stack.push(outcome, site).token();
+        self.stay_general_if_unusual();
+        token
+    }
+
+    fn stay_general_if_unusual(&mut self) {
+        if !self.stack.is_usual() {
             self.generation |= NOT_FAST;
         }
     }
 
     /// Enters the thread, and first makes it part of the current run if need be. The caller must
-    /// then call [`Self::close_migrated_scopes`].
+    /// then call [`Self::catch_up`].
     pub fn new() -> Result<Self, NotEntered> {
         if let Some(thread) = Self::if_ready() {
             if thread.recorder.writer.is_none() && thread.recorder.run.pool.has_free() {
@@ -230,7 +252,7 @@ fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
         // SAFETY: the gate is `BLANK` and hooks are off, so nothing else borrows the state.
         unsafe {
             (*thread.recorder.get()).write(recorder);
-            (*thread.stack.get()).reset(root);
+            (*thread.stack.get()).reset(run.epoch, root);
         }
         thread.gate.store(run.epoch, Relaxed);
     }
@@ -255,7 +277,7 @@ extern "C" fn on_thread_exit(round: *mut c_void) {
     }
     if let Some(mut thread) = Entered::if_ready() {
         let _signals = SignalGuard::block();
-        thread.close_migrated_scopes();
+        thread.catch_up();
     }
     let mut inside = InLibrary::enter();
     let exited = ptr::without_provenance_mut(EXITED);

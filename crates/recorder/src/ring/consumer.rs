@@ -111,12 +111,15 @@ mod tests {
         let index = file.add_buffer(4096).unwrap();
         let mut consumer = Consumer::take(&file, index).unwrap();
         for time in [7, 8] {
-            let mut producer = Producer::take(&file, index).unwrap();
+            let producer = Producer::take(&file, index).unwrap();
+            let (mut appender, _) = producer.appender(0);
             assert!(Producer::take(&file, index).is_none());
             assert!(Consumer::take(&file, index).is_none());
             // SAFETY: the buffer is nearly empty.
-            unsafe { producer.write(EntryKind::Begin, Head::ROOT, &[], || [time]) };
-            producer.publish();
+            unsafe {
+                let words = appender.write(EntryKind::Begin, Head::ROOT, [time], &[]);
+                appender.publish(words);
+            }
         }
         consumer.poll();
         let time_at = |position| Some(consumer.entries(position)?.peek()?.field(0));

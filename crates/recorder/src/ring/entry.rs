@@ -72,7 +72,9 @@ pub struct Head(pub u64);
 
 impl Head {
     /// Tells a head from other words when a damaged buffer is searched.
-    const MARK: u64 = 0xA << 60;
+    pub const MARK: u64 = 0xA;
+    pub const MARK_SHIFT: u32 = 60;
+    const KIND: u64 = 0xF << 28;
     const GROUP: u64 = 0x1F << 20;
     const OWN_TIME: u64 = 1 << 25;
     /// The site and the group.
@@ -80,13 +82,13 @@ impl Head {
     /// Site 0 stands for no source location.
     pub const ROOT: Self = Self(0);
 
-    pub fn new(site: u32, group: usize) -> Self {
-        Self(u64::from(site) | (group as u64) << 20)
+    pub const fn new(site: u32, group: usize) -> Self {
+        Self(site as u64 | (group as u64) << 20)
     }
 
     #[inline(always)]
-    pub fn placed(self, ring: u8, depth: usize) -> Self {
-        Self(self.0 | u64::from(ring) << 40 | (depth as u64) << 48)
+    pub const fn placed(self, ring: u8, depth: usize) -> Self {
+        Self(self.0 | (ring as u64) << 40 | (depth as u64) << 48)
     }
 
     #[inline(always)]
@@ -101,8 +103,14 @@ impl Head {
 
     /// The word as it goes into the buffer.
     #[inline(always)]
-    pub fn sealed(self, kind: EntryKind, value_count: usize) -> u64 {
-        self.0 | (Self::MARK | (kind as u64) << 28) | (value_count as u64) << 32
+    pub const fn sealed(self, kind: EntryKind, value_count: usize) -> u64 {
+        self.0 | (Self::MARK << Self::MARK_SHIFT | (kind as u64) << 28) | (value_count as u64) << 32
+    }
+
+    /// Without a mark and a kind.
+    #[inline(always)]
+    pub fn unsealed(self) -> Self {
+        Self(self.0 & !(u64::MAX << Self::MARK_SHIFT | Self::KIND))
     }
 
     #[inline]
@@ -139,7 +147,7 @@ impl Head {
         ];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();
-        kind.filter(|_| self.0 >> 60 == Self::MARK >> 60)
+        kind.filter(|_| self.0 >> Self::MARK_SHIFT == Self::MARK)
     }
 }
 

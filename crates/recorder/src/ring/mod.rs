@@ -7,6 +7,7 @@
 //! Every word is an atomic in native byte order. A reader trusts none of them, since the file may
 //! be a damaged one.
 
+mod appender;
 mod buffer;
 pub mod catalog;
 mod consumer;
@@ -21,6 +22,7 @@ mod words;
 
 pub use entry::MAX_ENTRY_VALUES;
 pub(crate) use {
+    appender::Appender,
     consumer::Consumer,
     entry::{Entries, Entry, EntryKind, Head, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
     file::{MAX_BUFFERS, RingFile},

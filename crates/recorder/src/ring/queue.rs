@@ -63,7 +63,7 @@ impl<'a, W: Word> Queue<'a, W> {
 
     /// How many words are free from `position` on. It reads the consumer's cache line, so ask seldom.
     pub fn room_at(&self, position: u64) -> u64 {
-        let used = position - self.tail.load(Ordering::Acquire);
+        let used = position.wrapping_sub(self.tail.load(Ordering::Acquire));
         // Only in a forked child, whose buffer is blank, can it seem overfull.
         self.capacity().checked_sub(used).unwrap_or(self.capacity())
     }
@@ -77,13 +77,7 @@ impl<'a, W: Word> Queue<'a, W> {
         unsafe { self.words.get_unchecked(start..start + len) }
     }
 
-    /// Hands the consumer all before `position`, which is the end of an item.
-    #[inline(always)]
-    pub fn publish(&self, position: u64) {
-        self.head.store(position, Ordering::Release);
-    }
-
-    /// The position up to which items are whole.
+    /// The position up to which items are whole. The producer raises it with a releasing store.
     pub fn published(&self) -> u64 {
         self.head.load(Ordering::Acquire)
     }
@@ -136,7 +130,7 @@ mod tests {
             for (word, &value) in queue.item_at(position, item.len()).iter().zip(item) {
                 word.store(value, Relaxed);
             }
-            queue.publish(position + item.len() as u64);
+            (queue.head).store(position + item.len() as u64, Ordering::Release);
         }
         fits
     }

@@ -26,8 +26,8 @@ impl RingFile {
         let len = file.metadata()?.len();
         let [magic, version, extent] = words_at(&file, 0)?;
         let segments = find_segments(&file, len, extent, damage)?;
-        if magic == FILE_MAGIC && version != VERSION {
-            let why = format!("it has version {version}, and this program reads version {VERSION}");
+        if magic == FILE_MAGIC && !(1..=VERSION).contains(&version) {
+            let why = format!("it has version {version}, and this program reads up to {VERSION}");
             return Err(io::Error::other(why));
         }
         if magic != FILE_MAGIC {
