@@ -1,4 +1,4 @@
-"""Copies one of zstd's source files, with scopestats hooks put in. See docs/case-study.md.
+"""Copies one of zstd's or Redis's source files, with scopestats hooks put in. See docs/case-study.md.
 
 Usage: insert_hooks.py SOURCE COPY
 """
@@ -31,6 +31,11 @@ HOOKS = {
         (start_of("ZSTDMT_flushProduced"), 'SCOPESTATS_SCOPE("flush");'),
         (start_of("ZSTDMT_compressionJob"), 'SCOPESTATS_SCOPE("compress");'),
         (r"\b_endJob:", "SCOPESTATS_SPAN_END(job->jobID + 1);"),
+    ],
+    "server.c": [
+        (r'#include "server.h"', "\n#include <scopestats.h>"),
+        (start_of("void call"), 'SCOPESTATS_SCOPE("command");'),
+        (start_of("int main"), "if (scopestats_init(&argc, argv) != 0) return 1;"),
     ],
 }
 
