@@ -10,7 +10,7 @@ from pathlib import Path
 
 from analysis import summary
 from capacity import sizes
-from case_study import zstd
+from case_study import redis, zstd
 from recorder import footprint, hooks, idle, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -29,6 +29,7 @@ SUITES: dict[str, Suite] = {
     "sweep-gpu": engine.ON_GPU,
     "capacity": sizes.SUITE,
     "zstd": zstd.SUITE,
+    "redis": redis.SUITE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]
@@ -50,6 +51,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=7, help="how often each case runs (default 7)")
     add("--profile", default="release", help="the cargo profile (default release)")
     add("--scratch", default="/var/tmp", metavar="DIR", help="for traces (default /var/tmp)")
+    add("--baseline", type=Path, metavar="DIR", help="another scopestats, with include/ and lib/")
+    add("--cold", action="store_true", help="let memory go idle before each whole-process run")
     add("--build-only", action="store_true", help="build, and time nothing")
     add("--smoke", action="store_true", help="run at a tiny size, to see that all works")
     arguments = parser.parse_args()
@@ -57,6 +60,11 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no suite is called {unknown[0]!r}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.baseline:
+        arguments.baseline = arguments.baseline.resolve()
+        for part in "include/scopestats.h", "lib/libscopestats.so":
+            if not (arguments.baseline / part).exists():
+                parser.error(f"--baseline: {arguments.baseline} has no {part}")
     try:
         arguments.only = re.compile(arguments.only)
     except re.error as error:
@@ -66,13 +74,19 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    names = arguments.suites or list(SUITES)
+    names = arguments.suites or [
+        name for name, suite in SUITES.items() if not (arguments.smoke and suite.is_slow_to_build)
+    ]
     # Unwinding stops the peers' daemons and removes the traces.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     rows: list[Row] = []
     with tempfile.TemporaryDirectory(prefix="scopestats-bench-", dir=arguments.scratch) as scratch:
         rounds = 1 if arguments.smoke else arguments.rounds
-        context = Context(arguments.profile, arguments.only, rounds, arguments.smoke, Path(scratch))
+        context = Context(
+            *(arguments.profile, arguments.only, rounds, arguments.smoke, Path(scratch)),
+            baseline=arguments.baseline,
+            cold=arguments.cold,
+        )
         for name in names:
             SUITES[name].build(context)
         if arguments.build_only:

@@ -34,6 +34,10 @@ class Context:
     """Run at a tiny size, only to show that the suite works."""
     scratch: Path
     """An empty folder for traces, removed afterwards."""
+    baseline: Path | None
+    """Another scopestats to compare with, which has include/ and lib/."""
+    cold: bool
+    """Start the whole-process measurements with memory that has been idle."""
 
     @property
     def build(self) -> Path:
@@ -43,11 +47,12 @@ class Context:
     def wants(self, case: str) -> bool:
         return self.only.search(case) is not None
 
-    def make(self, *products: str) -> None:
+    def make(self, *products: str, **variables: str) -> None:
         """Brings files up to date, named from the build folder, such as `bin/scopestats`."""
         folder = self.build.relative_to(ROOT)
         targets = [str(folder / product) for product in products]
         command = ["make", "--silent", f"PROFILE={self.profile}", f"BUILD={folder}", *targets]
+        command += [f"{name}={value}" for name, value in variables.items()]
         subprocess.run(command, cwd=ROOT, stdout=sys.stderr, check=True)
 
 
@@ -57,6 +62,8 @@ class Suite:
 
     build: Callable[[Context], None]
     measure: Callable[[Context], Iterable[Row]]
+    is_slow_to_build: bool = False
+    """A smoke run leaves it out unless it is named."""
 
 
 def progress(message: str) -> None:

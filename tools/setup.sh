@@ -25,6 +25,7 @@ demo_packages() {
 
 bench_packages() {
     need g++ has c++
+    need valgrind has valgrind
     need dpkg-dev has dpkg-source
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
@@ -47,7 +48,6 @@ test_packages() {
     need clang-tidy has clang-tidy
     need libclang-rt-dev has_clang_sanitizers
     need shellcheck has shellcheck
-    need valgrind has valgrind
     need strace has strace
     need jq has jq
     need abigail-tools has abidiff

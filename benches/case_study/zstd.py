@@ -1,21 +1,23 @@
 """What profiling costs zstd's compressor, and how well `capacity` predicts smaller rings in it."""
 
-import json
 import resource
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import median
 
 from capacity.sizes import MOST_ERROR, capacity
+from case_study import cost
 from recorder import subjects
 from suite import Context, Row, Suite
 
 USUAL_BLOCK, SMALLEST_BLOCK = 128 << 10, 1 << 10
 REPEATS = {USUAL_BLOCK: 2, SMALLEST_BLOCK: 1}
+MOST_BYTES = 100 << 20
 SECTION, OVERLAP = 8 << 20, 256 << 10
 # The first shows the noise.
 MODES = {
@@ -43,25 +45,34 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+@cache
+def input_file() -> str:
+    """The C compiler's own executable."""
+    return subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+
+
 def compress(
     context: Context, program: str, flags: str, block: int, out: str, **settings: str
 ) -> Outcome:
-    """The input is the C compiler's own executable, several times over."""
-    file = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
     repeats = 1 if context.smoke else REPEATS[block]
-    command = [str(context.build / "benches" / program), file, str(repeats), str(block)]
+    command = [str(context.build / "benches" / program), input_file(), str(repeats), str(block)]
     env = subjects.environment(SCOPESTATS_OUT=out, **settings)
     start, used = time.perf_counter(), processor_seconds()
     printed = subprocess.check_output([*command, *flags.split()], env=env)
     seconds, used = time.perf_counter() - start, processor_seconds() - used
-    records = 0
-    if flags:
-        with Path(out, "scope_stats/scope_stats.jsonl").open() as lines:
-            meta = json.loads(lines.readline())
-        if meta["dropped"] or not meta["complete"]:
-            raise RuntimeError("the profile of zstd is not whole")
-        records = meta["total"]
-    return Outcome(seconds, used, int(printed), records)
+    return Outcome(seconds, used, int(printed), cost.records_in(Path(out)) if flags else 0)
+
+
+def added_cost(context: Context, block: int) -> Iterator[Row]:
+    def run(launch: cost.Launch) -> float:
+        repeats = 1 if context.smoke or launch.is_counted else REPEATS[block]
+        flags = ["--scope-stats-task"] * launch.is_traced
+        command = [*launch.command, input_file(), str(repeats), str(block), *flags]
+        env, used = subjects.environment(SCOPESTATS_OUT=str(launch.out)), processor_seconds()
+        subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
+        return processor_seconds() - used
+
+    return cost.rows(context, f"zstd, {block >> 10}K blocks", "zstd", run, MOST_BYTES)
 
 
 def overhead(context: Context, block: int) -> Iterator[Row]:
@@ -112,13 +123,17 @@ def slowdown(context: Context) -> Iterator[Row]:
 
 
 def build(context: Context) -> None:
-    context.make("bin/scopestats", "benches/zstd-plain", "benches/zstd-hooked")
+    cost.build(context, "zstd")
+    if context.wants("zstd slowdown"):
+        context.make("bin/scopestats")
 
 
 def measure(context: Context) -> Iterator[Row]:
     for block in USUAL_BLOCK, SMALLEST_BLOCK:
         if context.wants(f"zstd {block >> 10}K"):
             yield from overhead(context, block)
+        if context.wants(f"zstd cost {block >> 10}K"):
+            yield from added_cost(context, block)
     if context.wants("zstd slowdown"):
         yield from slowdown(context)
 

@@ -228,6 +228,28 @@ pub fn preallocate(file: &File, offset: u64, len: u64) {
     };
 }
 
+/// One write, whose pages leave the page cache once they are on the disk. It does not wait for that.
+/// Kernels before 6.14 refuse it, and so do some file systems.
+pub fn write_uncached(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    const RWF_DONTCACHE: libc::c_long = 0x80;
+    let parts = [io::IoSlice::new(bytes)];
+    let (low, high) = (offset as libc::c_long, (offset >> 32) as libc::c_long);
+    // SAFETY: an `IoSlice` is an `iovec`, and the kernel only reads it and its bytes.
+    let written = unsafe {
+        let (call, descriptor) = (libc::SYS_pwritev2, file.as_raw_fd());
+        libc::syscall(
+            call,
+            descriptor,
+            parts.as_ptr(),
+            parts.len(),
+            low,
+            high,
+            RWF_DONTCACHE,
+        )
+    };
+    usize::try_from(written).map_err(|_| without_its_signal(io::Error::last_os_error()))
+}
+
 /// Opens without following a link or blocking on a pipe, and only a regular file.
 pub fn open_regular(path: &Path, write: bool) -> io::Result<File> {
     let file = OpenOptions::new()

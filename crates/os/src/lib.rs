@@ -20,6 +20,7 @@ pub mod slot;
 mod statics;
 pub mod stderr;
 pub mod thread;
+pub mod vectors;
 
 use std::io;
 

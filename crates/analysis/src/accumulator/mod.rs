@@ -1,5 +1,6 @@
 //! Folds one run's records into its totals. It allocates only for what it has not seen before.
 
+mod bare;
 mod leaves;
 mod restore;
 mod scopes;

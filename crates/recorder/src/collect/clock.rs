@@ -81,6 +81,11 @@ impl RunClock {
         header.times.write(&SavedTimes { origin_ns, ends });
     }
 
+    #[inline]
+    pub fn has_times(&self) -> bool {
+        !matches!(self.base, TimeBase::None)
+    }
+
     /// Nanoseconds since the run's start.
     #[inline]
     pub fn at(&mut self, time: u64, is_ns: bool) -> Option<u64> {

@@ -26,8 +26,18 @@ pub struct Batch {
     pub excess_values: u64,
     /// The buffer that it came from, if any, and that buffer's cursor after it.
     pub end: Option<(usize, Cursor)>,
-    /// Whether that buffer has more to read.
-    pub has_backlog: bool,
+    pub backlog: Backlog,
+}
+
+/// What a batch has left in its buffer.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Backlog {
+    #[default]
+    None,
+    /// No more than gathers while the collector sleeps.
+    Small,
+    /// The collector is falling behind.
+    Large,
 }
 
 /// What the reader and its sink share: how far the run has been stored, and the makings of line 1.

@@ -4,6 +4,7 @@
 //! how far both have got. The collector `thread` drives them while the run is on, and `recover`
 //! drives the same reader with a resumed sink once the process is dead.
 
+mod bare;
 mod checkpoint;
 mod clock;
 mod counters;

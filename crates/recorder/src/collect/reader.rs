@@ -1,9 +1,10 @@
 //! Moves records from the ring buffers to a sink, a batch from one buffer at a time.
 
+use super::bare::{self, MOST_STEPS, Step};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
 use super::decode::{Decoder, Phase, Record};
-use super::journal::{Batch, Journal};
+use super::journal::{Backlog, Batch, Journal};
 use super::sink::{CounterValue, Reach, Sink};
 use super::site_names::SiteNames;
 use super::tally::Tally;
@@ -35,6 +36,7 @@ struct Stream<S> {
     widths: [usize; MAX_GROUPS],
     /// Words of the buffers that made no sense.
     skipped_words: u64,
+    steps: Box<[Step; MOST_STEPS]>,
 }
 
 impl<S: Sink> RingReader<S> {
@@ -49,6 +51,7 @@ impl<S: Sink> RingReader<S> {
                 clock,
                 widths: [0; _],
                 skipped_words: 0,
+                steps: Box::new([Step::BLANK; _]),
             },
             decoders: Vec::new(),
             catalog: catalog::Reader::default(),
@@ -134,8 +137,14 @@ impl<S: Sink> RingReader<S> {
             if decoder.cursor == before {
                 break;
             }
-            let has_backlog = decoder.cursor.position != consumer.published();
-            (batch.end, batch.has_backlog) = (Some((index, decoder.cursor)), has_backlog);
+            batch.end = Some((index, decoder.cursor));
+            batch.backlog = match consumer.published().wrapping_sub(decoder.cursor.position) {
+                0 => Backlog::None,
+                // A thread wakes the collector when a quarter is used.
+                words if words < consumer.capacity() / 8 * 3 => Backlog::Small,
+                _ => Backlog::Large,
+            };
+            let has_backlog = batch.backlog != Backlog::None;
             stream.sink.commit(batch, &mut self.journal)?;
             if reach == Reach::OneBatch {
                 return Ok(has_backlog);
@@ -243,6 +252,13 @@ impl<S: Sink> Stream<S> {
                     self.skipped_words += words;
                     continue;
                 };
+                if bare::is_bare(&entry, self.widths[entry.head.group()])
+                    && self.clock.has_times()
+                    && !decoder.holds_name()
+                {
+                    batch.records += self.take_bare(&mut entries, decoder, tally);
+                    continue;
+                }
                 if let words @ 1.. = self.take_leaves(entry, entries, decoder, tally) {
                     batch.records += 2 * words / (2 * entry.word_count() + 1);
                     entries.skip(words);
@@ -272,6 +288,20 @@ impl<S: Sink> Stream<S> {
             Phase::Dropped { count } => batch.lost = batch.lost.saturating_add(count),
             _ => batch.records += 1,
         }
+    }
+
+    /// Takes the bare records at the start of `entries`, and returns how many they were.
+    fn take_bare(
+        &mut self,
+        entries: &mut Entries,
+        decoder: &mut Decoder,
+        tally: &mut Tally,
+    ) -> u64 {
+        let steps = &mut self.steps[..self.sink.most_steps()];
+        let (len, records) = bare::decode(entries, decoder, &mut self.clock, &self.widths, steps);
+        tally.add_bare(decoder.cursor.tid, &steps[..len]);
+        self.sink.append_bare(decoder.cursor.tid, &steps[..len]);
+        records
     }
 
     /// The faster way for a series of scopes with nothing inside them, which is what a flood

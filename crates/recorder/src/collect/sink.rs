@@ -1,5 +1,6 @@
 //! Where the reader's records go. Each mode of recording is one [`Sink`].
 
+mod bare_lines;
 pub mod jsonl;
 mod lines;
 mod output;
@@ -9,6 +10,7 @@ mod writer_thread;
 
 use std::sync::Arc;
 
+use super::bare::{MOST_STEPS, Step};
 use super::decode::Record;
 use super::journal::{Batch, Journal};
 use crate::config::Declarations;
@@ -78,6 +80,13 @@ pub trait Sink: Sized + Send + 'static {
     }
 
     fn append(&mut self, record: &Record, values: &[u64]);
+
+    /// Appends the records of one thread's steps, of which there are at most [`Self::most_steps`].
+    fn append_bare(&mut self, tid: u64, steps: &[Step]);
+
+    fn most_steps(&self) -> usize {
+        MOST_STEPS
+    }
 
     fn append_counter(&mut self, counter: CounterValue);
 

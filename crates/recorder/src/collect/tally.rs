@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
@@ -129,6 +130,44 @@ impl Tally {
                 values,
             },
         );
+    }
+
+    #[inline(never)]
+    pub(super) fn add_bare(&mut self, tid: u64, steps: &[Step]) {
+        for series in steps.chunk_by(Step::is_leaf_like) {
+            let Step {
+                part,
+                head,
+                ts,
+                dur,
+            } = series[0];
+            let site = self.sites.get(head.site() as usize);
+            let begin = trace::Record {
+                phase: trace::Phase::Begin,
+                unwound: false,
+                site: *site.unwrap_or(&self.sites[0]),
+                ring: head.ring().into(),
+                depth: head.depth() as u32,
+                tid,
+                ts,
+                dur: ABSENT,
+                number: 0,
+                parent_id: 0,
+            };
+            let (accumulator, phase) = (&mut self.accumulator, trace::Phase::End);
+            match part {
+                Part::Begin => accumulator.add_bare(&begin),
+                Part::End => accumulator.add_bare(&trace::Record {
+                    phase,
+                    dur,
+                    ..begin
+                }),
+                Part::Leaf => {
+                    let (durations, last) = (series.iter().map(|it| it.dur), series.len() - 1);
+                    accumulator.add_bare_leaves(&begin, durations, series[last].last_ts());
+                }
+            }
+        }
     }
 
     /// Takes the first scopes of `entries`, while they are like `begin` and have nothing inside them.

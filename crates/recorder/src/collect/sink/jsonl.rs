@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::sync::Arc;
 
+use super::bare_lines::BareEncoder;
 use super::lines::{Encoder, Lines, count_records};
 use super::output::{Appended, Output};
 use super::writer_thread::{Formatted, WriterThread};
 use super::{CounterValue, Reach, SavedCounts, Sink};
+use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::Record;
-use crate::collect::journal::{Batch, Journal};
+use crate::collect::journal::{Backlog, Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
 use crate::config::Declarations;
 use crate::ring::Loss;
@@ -19,8 +21,10 @@ use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
-/// Small enough to stay in the cache between formatting and the write.
-const BATCH_BYTES: usize = 256 << 10;
+/// The kernel takes a fifth less time for each byte than in writes a quarter as long.
+const BATCH_BYTES: usize = 1 << 20;
+/// For the writer thread, of whose batches several are in memory at once.
+const SHORT_BATCH_BYTES: usize = 256 << 10;
 /// So many batches may wait for the writer thread, which then seldom has to be woken.
 const MOST_AHEAD: usize = 4;
 
@@ -40,7 +44,9 @@ pub struct JsonlSink {
     /// Without one, the sink writes for itself.
     thread: Option<WriterThread>,
     encoder: Encoder,
+    bare_encoder: BareEncoder,
     lines: Lines,
+    batch_bytes: usize,
     spare_lines: Vec<Lines>,
     written_metadata: Vec<u8>,
 }
@@ -87,6 +93,14 @@ impl Sink for JsonlSink {
         self.encoder.record(&mut self.lines, record, values);
     }
 
+    fn append_bare(&mut self, tid: u64, steps: &[Step]) {
+        (self.bare_encoder).steps(&mut self.lines, &self.encoder, tid, steps);
+    }
+
+    fn most_steps(&self) -> usize {
+        BareEncoder::most_steps(&self.encoder)
+    }
+
     fn append_counter(&mut self, counter: CounterValue) {
         self.lines.add_counter(&counter);
     }
@@ -97,23 +111,30 @@ impl Sink for JsonlSink {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.lines.text.len() >= BATCH_BYTES
+        self.lines.text.len() >= self.batch_bytes
     }
 
     fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
         if let Some(thread) = &mut self.thread
             && self.state == State::Live
-            && (batch.has_backlog || batch.end.is_some() && thread.is_busy())
+            && (batch.backlog == Backlog::Large || batch.end.is_some() && thread.is_busy())
             && let Some(spare) = self.spare_lines.pop().or_else(allocate_lines)
         {
             let lines = std::mem::replace(&mut self.lines, spare);
+            self.batch_bytes = SHORT_BATCH_BYTES;
             thread.submit(Formatted { batch, lines }, journal.checkpoint.file_len);
             return self.complete_writes(MOST_AHEAD, journal);
         }
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
-        let appended = (self.state != State::Failed).then(|| self.output.append(&lines.text, len));
+        // The next write goes into this one's last page, which must not have to be read back.
+        let is_steady = batch.backlog == Backlog::Small && self.state == State::Live;
+        let append = || self.output.append(&lines.text, len, is_steady);
+        let appended = (self.state != State::Failed).then(append);
         self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
+        if is_steady && self.batch_bytes < BATCH_BYTES && self.lines.text.try_reserve(BATCH_BYTES) {
+            self.batch_bytes = BATCH_BYTES;
+        }
         Ok(())
     }
 
@@ -138,7 +159,9 @@ impl JsonlSink {
             output: Arc::new(Output::new(trace)),
             thread: None,
             encoder: Encoder::new(),
+            bare_encoder: BareEncoder::new(),
             lines: Lines::default(),
+            batch_bytes: SHORT_BATCH_BYTES,
             spare_lines: Vec::new(),
             written_metadata: Vec::new(),
         }
@@ -196,10 +219,9 @@ impl JsonlSink {
     }
 }
 
-/// `None` if memory is short, since speed is not worth the memory that stopping will need.
 fn allocate_lines() -> Option<Lines> {
     let mut lines = Lines::default();
-    (lines.text.try_reserve(BATCH_BYTES) && os::heap::has_room()).then_some(lines)
+    lines.text.try_reserve(SHORT_BATCH_BYTES).then_some(lines)
 }
 
 /// The last checkpoint if the trace reaches it, and else one for the whole lines that it has.

@@ -85,15 +85,19 @@ pub struct Encoder {
     sites: Vec<Piece<64>>,
     /// For a site that a damaged ring file lacks.
     unknown_site: Piece<64>,
+    /// The length of the longest of those.
+    pub longest_site: usize,
     /// By group, the keys of its values: `,"heap_start":`.
     keys: [Vec<Piece<32>>; MAX_GROUPS],
 }
 
 impl Encoder {
     pub fn new() -> Self {
+        let unknown = br#"{"site":"<unknown>:0""#;
         Self {
             sites: Vec::new(),
-            unknown_site: Piece::new(br#"{"site":"<unknown>:0""#),
+            unknown_site: Piece::new(unknown),
+            longest_site: unknown.len(),
             keys: Default::default(),
         }
     }
@@ -113,24 +117,25 @@ impl Encoder {
         let id = id as usize;
         self.sites
             .resize(self.sites.len().max(id + 1), self.unknown_site.clone());
-        self.sites[id] = Piece::new(&line_start(site));
+        let start = line_start(site);
+        self.longest_site = self.longest_site.max(start.len());
+        self.sites[id] = Piece::new(&start);
+    }
+
+    #[inline(always)]
+    pub fn site(&self, id: u32) -> &Piece<64> {
+        self.sites.get(id as usize).unwrap_or(&self.unknown_site)
     }
 
     #[inline(always)]
     pub fn record(&self, out: &mut Lines, record: &Record, values: &[u64]) {
         let head = record.head;
-        let site = self
-            .sites
-            .get(head.site() as usize)
-            .unwrap_or(&self.unknown_site);
         let thread = record.thread_name.as_deref().map(quoted);
         out.text.append_after(
-            site,
+            self.site(head.site()),
             #[inline(always)]
             |line| {
-                put_phase(line, record);
-                line.field(br#","ring":"#, head.ring().into());
-                line.field(br#","tid":"#, record.tid);
+                put_place(line, record);
                 if let Some(name) = &thread {
                     line.put(br#","thread":"#);
                     line.put(name.as_bytes());
@@ -181,6 +186,14 @@ impl Encoder {
         );
         (last.group, last.text) = (group, start..text.len());
     }
+}
+
+/// The keys from `phase` to `tid`.
+#[inline(always)]
+pub fn put_place(line: &mut Appender, record: &Record) {
+    put_phase(line, record);
+    line.field(br#","ring":"#, record.head.ring().into());
+    line.field(br#","tid":"#, record.tid);
 }
 
 #[inline(always)]

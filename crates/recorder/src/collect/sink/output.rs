@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::collect::metadata::LINE_BYTES;
 use scopestats_model::error::{Error, Result};
@@ -13,6 +13,9 @@ use scopestats_os::file::HeldFile;
 
 /// A trace larger than this gets its blocks so far ahead, which makes writes a quarter faster.
 const PREALLOCATION: u64 = 8 << 20;
+/// A longer trace would push the host's files out of the page cache. It is also cheaper to write
+/// into the same few pages again: up to four times, in a virtual machine that gives idle ones away.
+const ALWAYS_CACHED: u64 = 32 << 20;
 /// A network file system holds back at most this much, so that a stop need not wait long for it.
 const MOST_UNSENT: u64 = 32 << 20;
 
@@ -22,13 +25,16 @@ pub type Appended = std::result::Result<(), (Error, usize)>;
 pub struct Output {
     file: Arc<HeldFile>,
     preallocated_to: AtomicU64,
+    can_write_uncached: AtomicBool,
     is_on_network: bool,
 }
 
 impl Output {
     pub fn new(file: Arc<HeldFile>) -> Self {
+        let is_on_network = os::mount::is_network(file.path());
         Self {
-            is_on_network: os::mount::is_network(file.path()),
+            can_write_uncached: AtomicBool::new(!is_on_network),
+            is_on_network,
             file,
             preallocated_to: AtomicU64::new(0),
         }
@@ -58,8 +64,8 @@ impl Output {
         Ok(())
     }
 
-    /// Writes whole lines at `len`, the file's end.
-    pub fn append(&self, lines: &[u8], len: u64) -> Appended {
+    /// Writes whole lines at `len`, the file's end. They `may_leave_cache` once they are on the disk.
+    pub fn append(&self, lines: &[u8], len: u64, may_leave_cache: bool) -> Appended {
         let written = self.file.with(|file| {
             let found = os::file::status(file)?;
             if found.is_removed {
@@ -73,7 +79,11 @@ impl Output {
                 os::file::preallocate(file, len, PREALLOCATION);
                 self.preallocated_to.store(len + PREALLOCATION, Relaxed);
             }
-            file.write_all_at(lines, len)?;
+            let done = match may_leave_cache && len > ALWAYS_CACHED {
+                true => self.write_uncached(file, lines, len),
+                false => 0,
+            };
+            file.write_all_at(&lines[done..], len + done as u64)?;
             if self.is_on_network && len / MOST_UNSENT < (len + lines.len() as u64) / MOST_UNSENT {
                 file.sync_data()?;
             }
@@ -85,6 +95,16 @@ impl Output {
                 self.keep_whole_lines(lines, len).unwrap_or(0),
             )
         })
+    }
+
+    /// Returns how much it wrote. The plain write of the rest reports any error that lasts.
+    fn write_uncached(&self, file: &File, lines: &[u8], len: u64) -> usize {
+        let can = self.can_write_uncached.load(Relaxed);
+        let done = can
+            .then(|| os::file::write_uncached(file, lines, len).ok())
+            .flatten();
+        self.can_write_uncached.store(done.is_some(), Relaxed);
+        done.unwrap_or(0)
     }
 
     fn keep_whole_lines(&self, lines: &[u8], start: u64) -> io::Result<usize> {

@@ -17,6 +17,7 @@ use super::jsonl::JsonlSink;
 use super::lines::{Encoder, Lines};
 use super::output::Output;
 use super::{CounterValue, Reach, SavedCounts, Sink};
+use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::{Phase, Record};
 use crate::collect::journal::{Batch, Journal};
@@ -113,6 +114,8 @@ impl Sink for SummarySink {
             self.note_gap(record, count);
         }
     }
+
+    fn append_bare(&mut self, _: u64, _: &[Step]) {}
 
     fn append_counter(&mut self, mut counter: CounterValue) {
         counter.ts = None;

@@ -13,6 +13,9 @@ const LONGEST_APPEND: usize = 8 << 10;
 const LONGEST_PUT: usize = 512;
 const WINDOW: usize = LONGEST_APPEND + LONGEST_PUT;
 const GROWTH: usize = 16 << 10;
+/// The room that one [`Text::fill`] may ask for without moving a reserved text.
+pub const LONGEST_FILL: usize = 96 << 10;
+const OVERRUN: usize = LONGEST_FILL + GROWTH;
 const USUAL_LINE: usize = 320;
 
 /// Text that is written many times, and is usually no longer than `N`.
@@ -29,6 +32,25 @@ impl<const N: usize> Piece<N> {
             whole: text.into(),
         }
     }
+
+    /// Copies it to the start of `room`, which also has space for `N`, and returns its length.
+    #[inline(always)]
+    pub fn copy_to(&self, room: &mut [u8]) -> usize {
+        let len = self.whole.len();
+        if len <= N {
+            room[..N].copy_from_slice(&self.padded);
+        } else {
+            copy_long(&self.whole, room);
+        }
+        len
+    }
+}
+
+/// Apart, or the compiler would make one call of `memcpy` serve short pieces too.
+#[cold]
+#[inline(never)]
+fn copy_long(text: &[u8], room: &mut [u8]) {
+    room[..text.len()].copy_from_slice(text);
 }
 
 #[derive(Default)]
@@ -44,9 +66,11 @@ impl Text {
         self.len = 0;
     }
 
-    /// Makes room for `bytes` and a usual line more, if there is memory.
+    /// Makes room for `bytes` in all, and what may come past a batch's end. False if memory is
+    /// short, since speed is not worth the memory that stopping will need.
     pub fn try_reserve(&mut self, bytes: usize) -> bool {
-        self.bytes.try_reserve_exact(bytes + GROWTH).is_ok()
+        let more = (bytes + OVERRUN).saturating_sub(self.bytes.len());
+        self.bytes.try_reserve_exact(more).is_ok() && os::heap::has_room()
     }
 
     /// Appends what `write` puts.
@@ -58,6 +82,12 @@ impl Text {
         let len = line.len;
         assert!(len <= LONGEST_APPEND);
         self.len += len;
+    }
+
+    /// Gives `write` room for at least `most` bytes, and appends as many as it returns.
+    #[inline(always)]
+    pub fn fill(&mut self, most: usize, write: impl FnOnce(&mut [u8]) -> usize) {
+        self.len += write(self.room(most));
     }
 
     /// Appends text of any length.

@@ -1,7 +1,8 @@
 //! A thread that writes batches while the collector formats the next ones. The kernel takes about as
 //! long to copy a line as the collector does to make it.
 //!
-//! It sleeps unless there is a backlog. It is started with the run all the same, since starting a
+//! It sleeps unless there is a large backlog, since handing text to another core costs more in all.
+//! It is started with the run all the same, since starting a
 //! thread calls the host's `malloc`, whose lock a waiting hook may hold.
 
 use std::collections::VecDeque;
@@ -53,7 +54,7 @@ impl Channel {
             let Some((write, place)) = self.lock_when(has_news).waiting.pop_front() else {
                 return;
             };
-            let appended = (!has_failed).then(|| output.append(&write.lines.text, place));
+            let appended = (!has_failed).then(|| output.append(&write.lines.text, place, false));
             has_failed = !matches!(appended, Some(Ok(())));
             self.change(|queues| queues.done.push_back((write, appended)));
         }

@@ -1,0 +1,97 @@
+"""What writing jsonl adds to a whole process, in processor time and in instructions."""
+
+import json
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from recorder.volume import plain_write_seconds
+from suite import Context, Row
+
+MOST_OF_BASELINE = 0.5
+IDLE_S = 5
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one run of a program."""
+
+    command: list[str]
+    """The program, after any tool that it runs under."""
+    is_traced: bool
+    is_counted: bool
+    """It runs under valgrind, and should do less."""
+    out: Path
+
+
+Run = Callable[[Launch], float]
+"""Returns the process's user and system time, in seconds."""
+
+
+def build(context: Context, name: str) -> None:
+    context.make(f"benches/{name}-plain", f"benches/{name}-hooked")
+    if context.baseline:
+        context.make(f"benches/baseline/{name}-hooked", AGAINST=str(context.baseline))
+
+
+def records_in(out: Path) -> int:
+    with Path(out, "scope_stats/scope_stats.jsonl").open() as lines:
+        meta = json.loads(lines.readline())
+    if meta["dropped"] or not meta["complete"]:
+        raise RuntimeError("the trace is not whole")
+    return int(meta["total"])
+
+
+def prepare_memory(context: Context, size: int) -> None:
+    """A virtual machine hands idle pages back to its host, and is slow to touch them again."""
+    if context.cold:
+        time.sleep(IDLE_S)
+    else:
+        plain_write_seconds(context, size)
+
+
+def once(context: Context, run: Run, program: str, is_counted: bool) -> tuple[float, int]:
+    """The seconds or the instructions of one run, and its records."""
+    is_traced = program.endswith("hooked")
+    with tempfile.TemporaryDirectory(dir=context.scratch) as out:
+        counts = Path(out, "counts")
+        tool = ["valgrind", "--quiet", "--tool=callgrind", "--fair-sched=yes"]
+        command = [*tool, f"--callgrind-out-file={counts}"] if is_counted else []
+        command.append(str(context.build / "benches" / program))
+        used = run(Launch(command, is_traced, is_counted, Path(out)))
+        if is_counted:
+            used = int(re.findall(r"^totals: (\d+)", counts.read_text(), re.MULTILINE)[0])
+        return used, records_in(Path(out)) if is_traced else 0
+
+
+def rows(context: Context, title: str, name: str, run: Run, most_bytes: int) -> Iterator[Row]:
+    """`name` is that of the programs, and `most_bytes` is the size of a timed run's trace."""
+    programs = [f"{name}-plain", f"{name}-hooked"]
+    programs += [f"baseline/{name}-hooked"] if context.baseline else []
+    for is_counted in (False,) if context.smoke else (False, True):
+        runs: dict[str, list[tuple[float, int]]] = {program: [] for program in programs}
+        for round_ in range(1 if is_counted else context.rounds):
+            for program in reversed(programs) if round_ % 2 else programs:
+                if not is_counted:
+                    prepare_memory(context, most_bytes)
+                runs[program].append(once(context, run, program, is_counted))
+        plain = [used for used, _ in runs.pop(programs[0])]
+        added, texts = [], []
+        for traced in runs.values():
+            extra = median(used - it for (used, _), it in zip(traced, plain, strict=True))
+            each = extra / median(records for _, records in traced)
+            added.append(extra)
+            amount = f"{each:.0f}" if is_counted else f"{each * 1e9:.0f} ns"
+            texts.append(f"{extra / median(plain):+.1%}, {amount} a record")
+        label = f"{title}, jsonl adds {'instructions' if is_counted else 'processor time'}"
+        if context.baseline:
+            ratio = added[0] / added[1] if added[1] > 0 else None
+            verdict = ("within the noise", "", None) if ratio is None else (f"{ratio:.2f}x", f"at most {MOST_OF_BASELINE}x", ratio <= MOST_OF_BASELINE)
+            yield Row(label, texts[0], "The baseline", texts[1], *verdict)
+        else:
+            whole = f"{median(plain) / 1e6:,.0f}M" if is_counted else f"{median(plain):.3f} s"
+            yield Row(label, texts[0], "Unmodified", whole)

@@ -1,0 +1,67 @@
+"""What one scope for each command costs a Redis server, which listens on a Unix socket only."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from case_study import cost
+from recorder import subjects
+from suite import ROOT, Context, Row, Suite
+
+CLIENTS, PIPELINE = 50, 16
+COMMANDS, FEW_COMMANDS = 4_000_000, 200_000
+BYTES_PER_COMMAND = 260
+
+
+def wait_for(server: subprocess.Popen[bytes], path: str) -> None:
+    deadline = time.monotonic() + 60
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as link:
+            link.connect(path)
+            return
+        time.sleep(0.02)
+    raise RuntimeError("Redis did not start")
+
+
+def serve(launch: cost.Launch, commands: int) -> float:
+    """Half of the commands are SET and half GET. The client's time is not counted."""
+    path = str(launch.out / "socket")
+    options = ["--port", "0", "--unixsocket", path, "--save", "", "--loglevel", "warning"]
+    env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=str(launch.out))
+    load = f"-q -t set,get -c {CLIENTS} -P {PIPELINE} -n {commands // 2}".split()
+    client = [str(ROOT / "build/redis/src/redis-benchmark"), "-s", path, *load]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([*launch.command, *options], env=env, cwd=launch.out, stdout=quiet) as it:
+        try:
+            wait_for(it, path)
+            subprocess.run(client, stdout=quiet, check=True, timeout=subjects.TIMEOUT_S)
+        finally:
+            it.terminate()
+        _, status, usage = os.wait4(it.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"Redis ended with status {status}")
+    if launch.is_traced and cost.records_in(launch.out) < 2 * commands:
+        raise RuntimeError("the trace lacks some of the commands")
+    return usage.ru_utime + usage.ru_stime
+
+
+def build(context: Context) -> None:
+    if context.wants("redis"):
+        cost.build(context, "redis")
+
+
+def measure(context: Context) -> Iterator[Row]:
+    commands = FEW_COMMANDS if context.smoke else COMMANDS
+
+    def run(launch: cost.Launch) -> float:
+        return serve(launch, FEW_COMMANDS if launch.is_counted else commands)
+
+    if context.wants("redis"):
+        title = f"Redis, pipeline of {PIPELINE}"
+        yield from cost.rows(context, title, "redis", run, commands * BYTES_PER_COMMAND)
+
+
+SUITE = Suite(build, measure, is_slow_to_build=True)

@@ -1,0 +1,93 @@
+//! A faster way in for bare records: the begins and ends of scopes, with a time and no values.
+
+use super::Accumulator;
+use super::scopes::{add_to_children, position_of};
+use crate::grown;
+use scopestats_model::{Record, Sample};
+
+impl Accumulator {
+    /// As [`Self::add`], for a begin or an end.
+    #[inline(always)]
+    pub fn add_bare(&mut self, record: &Record) {
+        self.scope_or_task(record, Sample::default());
+    }
+
+    /// Adds scopes that are bare, have nothing inside them, and differ from `first` in their times
+    /// alone. `first` is the begin of the first, and `ended` is when the last one ended. The
+    /// accumulator must have no window. The totals come out as [`Self::add`] would leave them.
+    #[inline(always)]
+    pub fn add_bare_leaves(
+        &mut self,
+        first: &Record,
+        durations: impl ExactSizeIterator<Item = u64>,
+        ended: u64,
+    ) {
+        let (totals, count) = (&mut self.totals, durations.len() as u64);
+        let stack = &mut self.pairing.thread(first.tid).stack;
+        while stack.pop_lost(first.depth).is_some() {
+            totals.counts.unpaired += 1;
+        }
+        let site = grown(&mut totals.scopes, first.site as usize);
+        let ns = site.durations.add_all(durations);
+        site.ended.count += count;
+        site.add_self(ns);
+        let position = totals.tree.enter(position_of(stack.path()), first.site);
+        totals.tree.add(position, count, ns, ns);
+        add_to_children(stack.path(), ns);
+        let counts = &mut totals.counts;
+        counts.events += 2 * count;
+        counts.first_ts = counts.first_ts.min(first.ts);
+        counts.last_ts = counts.last_ts.max(ended);
+        let thread = totals.thread(first.tid);
+        thread.scopes += count;
+        thread.busy_ns = thread.busy_ns.saturating_add(ns);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::write_aggregates;
+    use scopestats_model::{ABSENT, Catalog, Phase, Site};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        /// Each series may be followed by a begin that never ends.
+        #[test]
+        fn bare_leaves_leave_the_same_totals_as_their_records(
+            series in prop::collection::vec((0..3u32, 0..3u32, 1..3u64, prop::collection::vec(0..5000u64, 1..400), any::<bool>()), 1..20),
+        ) {
+            let mut catalog = Catalog::default();
+            for line in 0..3 {
+                catalog.intern_site(Site { location: format!("a.c:{line}").into(), ..Site::root() });
+            }
+            let [fast, plain] = [true, false].map(|is_fast| {
+                let (mut accumulator, mut ts) = (Accumulator::default(), 7);
+                for &(site, depth, tid, ref durations, opens) in &series {
+                    let first = Record { phase: Phase::Begin, unwound: false, site, ring: 0, depth, tid, ts, dur: ABSENT, number: 0, parent_id: 0 };
+                    for &dur in durations {
+                        if !is_fast {
+                            accumulator.add(&Record { ts, ..first }, Sample::default());
+                            accumulator.add(&Record { phase: Phase::End, ts: ts + dur, dur, ..first }, Sample::default());
+                        }
+                        ts += dur;
+                    }
+                    if is_fast {
+                        accumulator.add_bare_leaves(&first, durations.iter().copied(), ts);
+                    }
+                    if opens {
+                        accumulator.add(&Record { ts, ..first }, Sample::default());
+                    }
+                }
+                let mut lines = Vec::new();
+                write_aggregates(&mut lines, &accumulator.finish(), &catalog).unwrap();
+                String::from_utf8(lines).unwrap()
+            });
+            prop_assert_eq!(fast, plain);
+        }
+    }
+}
