@@ -51,7 +51,7 @@ mod tests {
 
     use super::*;
     use crate::write_aggregates;
-    use scopestats_model::{ABSENT, Catalog, Phase, Site};
+    use scopestats_model::{Catalog, Phase, Site};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
@@ -68,7 +68,7 @@ mod tests {
             let [fast, plain] = [true, false].map(|is_fast| {
                 let (mut accumulator, mut ts) = (Accumulator::default(), 7);
                 for &(site, depth, tid, ref durations, opens) in &series {
-                    let first = Record { phase: Phase::Begin, unwound: false, site, ring: 0, depth, tid, ts, dur: ABSENT, number: 0, parent_id: 0 };
+                    let first = Record { site, depth, tid, ts, ..Record::new(Phase::Begin) };
                     for &dur in durations {
                         if !is_fast {
                             accumulator.add(&Record { ts, ..first }, Sample::default());

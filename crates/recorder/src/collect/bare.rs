@@ -69,58 +69,106 @@ impl Step {
     }
 }
 
-/// Whether `entry` is worth a call of [`decode`]. `width` is that of its group.
+/// Whether `entry` is the begin or the end of a scope, and all its values are absent. A sampler
+/// leaves them so on a thread that it does not serve.
 #[inline(always)]
-pub fn is_bare(entry: &Entry, width: usize) -> bool {
-    // A sampler that has nothing to say on this thread leaves its values absent.
-    let values = entry.values();
-    matches!(entry.kind, EntryKind::Begin | EntryKind::End)
-        && values.len() <= width
-        && values.iter().all(|&value| value == SCOPESTATS_ABSENT)
+pub fn is_bare(entry: &Entry) -> bool {
+    matches!(entry.kind, EntryKind::Begin | EntryKind::End) && are_absent(entry.values())
 }
 
-/// Takes the bare records at the start of `entries`. Returns how many steps and records they are.
-/// The clock must have times, and the decoder must hold no name.
+#[inline(always)]
+fn are_absent(values: &[u64]) -> bool {
+    values.iter().all(|&value| value == SCOPESTATS_ABSENT)
+}
+
+/// What [`decode`] has taken.
+#[derive(Default)]
+pub struct Taken {
+    pub steps: usize,
+    pub records: u64,
+    pub words: u64,
+}
+
+/// Takes bare records from the start of `entries`, while they have the group and the number of
+/// values of the `first`. It may stop sooner, or take none. The decoder must hold no name.
 #[inline(never)]
 pub fn decode(
-    entries: &mut Entries,
+    first: &Entry,
+    entries: Entries,
     decoder: &mut Decoder,
     clock: &mut RunClock,
-    widths: &[usize],
     steps: &mut [Step],
-) -> (usize, u64) {
-    let (mut len, mut records) = (0, 0);
-    while len < steps.len()
-        && let Some(entry) = entries.peek()
-        && is_bare(&entry, widths[entry.head.group()])
-    {
-        entries.skip(entry.word_count());
-        let Some(record) = decoder.decode(&entry, clock) else {
-            continue;
-        };
-        records += 1;
-        let (head, ts) = (record.head, record.ts.unwrap_or(0));
-        let head = Head::new(head.site(), 0).placed(head.ring(), head.depth());
-        let (part, dur) = match record.phase {
-            Phase::End { dur, .. } => (Part::End, dur.unwrap_or(0)),
-            _ => (Part::Begin, 0),
-        };
-        if part == Part::End
-            && let Some(last) = steps[..len].last_mut()
-            && last.part == Part::Begin
-            && last.head == head
-            && ts.checked_sub(dur) == Some(last.ts)
-        {
-            (last.part, last.dur) = (Part::Leaf, dur);
-        } else {
-            steps[len] = Step {
-                part,
-                head,
-                ts,
-                dur,
-            };
-            len += 1;
-        }
+) -> Taken {
+    let (words, group) = (entries.unbroken_words(), Head::new(0, first.head.group()));
+    match first.values().len() {
+        0 => decode_words(words, group, 0, decoder, clock, steps),
+        width => decode_words(words, group, width, decoder, clock, steps),
     }
-    (len, records)
+    .unwrap_or_default()
+}
+
+#[inline(always)]
+fn decode_words(
+    words: &[u64],
+    group: Head,
+    width: usize,
+    decoder: &mut Decoder,
+    clock: &mut RunClock,
+    steps: &mut [Step],
+) -> Option<Taken> {
+    let stretch = clock.stretch_around(*words.get(1)?)?;
+    let [begin, end] = [EntryKind::Begin, EntryKind::End].map(|kind| group.sealed(kind, width));
+    let (mut left, mut last_ns, mut len) = (words, decoder.cursor.last_ns, 0);
+    // Each takes its entry only if that is whole, bare, and within the stretch.
+    let take_begin = |left: &mut &[u64]| {
+        let (&[_, time], values) = left.get(..2 + width)?.split_first_chunk()?;
+        let ns = stretch.ns_at(time).filter(|_| are_absent(values))?;
+        *left = &left[2 + width..];
+        Some((time, ns))
+    };
+    let take_end = |left: &mut &[u64], word| {
+        let (&[found, time, began], values) = left.get(..3 + width)?.split_first_chunk()?;
+        let ns = (stretch.ns_at(time)).filter(|_| found == word && are_absent(values))?;
+        *left = &left[3 + width..];
+        Some((began, ns))
+    };
+    let mut leaves = 0;
+    while let (Some(step), Some(&word)) = (steps.get_mut(len), left.first()) {
+        let (head, mut rest) = (Head(word).site_and_place(), left);
+        let (part, ts, dur);
+        if word ^ head.0 == begin
+            && let Some((time, ns)) = take_begin(&mut rest)
+        {
+            (left, ts) = (rest, ns.max(last_ns));
+            if let Some((began, ns)) = take_end(&mut rest, head.0 | end)
+                && began == time
+            {
+                (left, last_ns, leaves) = (rest, ns.max(ts), leaves + 1);
+                (part, dur) = (Part::Leaf, last_ns - ts);
+            } else {
+                decoder.note_begin(head.depth(), time, ts);
+                (part, dur, last_ns) = (Part::Begin, 0, ts);
+            }
+        } else if let Some((began, ns)) = take_end(&mut rest, head.0 | end)
+            && let Some(began) = decoder.noted_begin(head.depth(), began)
+        {
+            (left, last_ns) = (rest, ns.max(last_ns));
+            (part, ts, dur) = (Part::End, last_ns, last_ns.saturating_sub(began));
+        } else {
+            break;
+        }
+        *step = Step {
+            part,
+            head,
+            ts,
+            dur,
+        };
+        len += 1;
+    }
+    decoder.cursor.last_ns = last_ns;
+    Some(Taken {
+        steps: len,
+        records: len as u64 + leaves,
+        words: (words.len() - left.len()) as u64,
+    })
 }

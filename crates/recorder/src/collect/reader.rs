@@ -1,6 +1,6 @@
 //! Moves records from the ring buffers to a sink, a batch from one buffer at a time.
 
-use super::bare::{self, MOST_STEPS, Step};
+use super::bare::{self, MOST_STEPS, Step, Taken};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
 use super::decode::{Decoder, Phase, Record};
@@ -103,6 +103,7 @@ impl<S: Sink> RingReader<S> {
                     tally.add_site(item.id, site);
                 }
                 Role::Sum | Role::Max => tally.counters.add(item),
+                Role::Undeclared => {}
             }
         }
     }
@@ -252,11 +253,11 @@ impl<S: Sink> Stream<S> {
                     self.skipped_words += words;
                     continue;
                 };
-                if bare::is_bare(&entry, self.widths[entry.head.group()])
-                    && self.clock.has_times()
-                    && !decoder.holds_name()
+                if let taken @ Taken { words: 1.., .. } =
+                    self.take_bare(entry, entries, decoder, tally)
                 {
-                    batch.records += self.take_bare(&mut entries, decoder, tally);
+                    batch.records += taken.records;
+                    entries.skip(taken.words);
                     continue;
                 }
                 if let words @ 1.. = self.take_leaves(entry, entries, decoder, tally) {
@@ -286,22 +287,34 @@ impl<S: Sink> Stream<S> {
         batch.excess_values += u64::from(values.len() > self.widths[record.head.group()]);
         match record.phase {
             Phase::Dropped { count } => batch.lost = batch.lost.saturating_add(count),
+            Phase::Pool { .. } => (batch.records, batch.has_pools) = (batch.records + 1, true),
             _ => batch.records += 1,
         }
     }
 
-    /// Takes the bare records at the start of `entries`, and returns how many they were.
+    /// The fastest way, for begins and ends that have no values. `first` starts `entries`.
+    #[inline(always)]
     fn take_bare(
         &mut self,
-        entries: &mut Entries,
+        first: Entry,
+        entries: Entries,
         decoder: &mut Decoder,
         tally: &mut Tally,
-    ) -> u64 {
+    ) -> Taken {
+        if !bare::is_bare(&first) || !self.is_ordinary(&first, decoder) {
+            return Taken::default();
+        }
         let steps = &mut self.steps[..self.sink.most_steps()];
-        let (len, records) = bare::decode(entries, decoder, &mut self.clock, &self.widths, steps);
-        tally.add_bare(decoder.cursor.tid, &steps[..len]);
-        self.sink.append_bare(decoder.cursor.tid, &steps[..len]);
-        records
+        let taken = bare::decode(&first, entries, decoder, &mut self.clock, steps);
+        tally.add_bare(decoder.cursor.tid, &steps[..taken.steps]);
+        (self.sink).append_bare(decoder.cursor.tid, &steps[..taken.steps]);
+        taken
+    }
+
+    /// Whether its record has neither a thread's name nor more values than its group.
+    #[inline(always)]
+    fn is_ordinary(&self, entry: &Entry, decoder: &Decoder) -> bool {
+        !decoder.holds_name() && entry.values().len() <= self.widths[entry.head.group()]
     }
 
     /// The faster way for a series of scopes with nothing inside them, which is what a flood
@@ -319,10 +332,7 @@ impl<S: Sink> Stream<S> {
         let is_series = first.kind == EntryKind::Begin
             && ahead.next_leaf(&first).is_some()
             && ahead.next_leaf(&first).is_some();
-        if !is_series
-            || decoder.holds_name()
-            || first.values().len() > self.widths[first.head.group()]
-        {
+        if !is_series || !self.is_ordinary(&first, decoder) {
             return 0;
         }
         entries.limit(BATCH_RECORDS * first.word_count());

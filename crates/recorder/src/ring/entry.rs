@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::queue::{Queue, SLACK_WORDS};
-use crate::config::{MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_VALUES};
+use crate::config::{MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_RESOURCES, MAX_VALUES};
 
 pub const MAX_SITES: u32 = 1 << 20;
 pub const MAX_DEPTH: usize = 1 << 12;
@@ -11,8 +11,9 @@ pub const MAX_DEPTH: usize = 1 << 12;
 pub const MAX_ENTRY_VALUES: usize = MAX_VALUES + 1;
 pub const MAX_THREAD_NAME: usize = 64;
 
-const _: () = assert!(EntryKind::SpanBegin.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
-const _: () = assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8);
+const _: () = assert!(EntryKind::LONGEST.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
+const _: () =
+    assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8 && MAX_RESOURCES <= MAX_GROUPS);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum EntryKind {
@@ -32,16 +33,30 @@ pub enum EntryKind {
     Thread,
     /// The time and the thread id of the first lost record, then the buffer's losses in all.
     Gap,
+    /// Time, number in the order, block, size. This and the rest have a resource in place of a group.
+    Alloc,
+    /// Time, number in the order, block.
+    Free,
+    /// Time, number in the order, block, size, new block.
+    Resize,
+    /// Time, number in the order, size.
+    Failed,
+    /// Time, number in the order, size, nanoseconds.
+    Waited,
 }
 
 impl EntryKind {
+    pub const LONGEST: Self = Self::Resize;
+
     /// The head and the fields.
     #[inline(always)]
     pub const fn fixed_words(self) -> usize {
         match self {
             Self::Begin | Self::Thread => 2,
             Self::End | Self::Unwound | Self::Task | Self::SpanEnd => 3,
-            Self::SpanBegin | Self::Gap => 4,
+            Self::SpanBegin | Self::Gap | Self::Free | Self::Failed => 4,
+            Self::Alloc | Self::Waited => 5,
+            Self::Resize => 6,
         }
     }
 }
@@ -65,6 +80,7 @@ impl Head {
     /// Site 0 stands for no source location.
     pub const ROOT: Self = Self(0);
 
+    #[inline]
     pub fn new(site: u32, group: usize) -> Self {
         Self(u64::from(site) | (group as u64) << 20)
     }
@@ -100,6 +116,12 @@ impl Head {
         ((self.0 & Self::GROUP) >> 20) as usize
     }
 
+    /// The site, the ring and the depth alone.
+    #[inline]
+    pub fn site_and_place(self) -> Self {
+        Self::new(self.site(), 0).placed(self.ring(), self.depth())
+    }
+
     #[inline]
     pub fn has_own_time(self) -> bool {
         self.0 & Self::OWN_TIME != 0
@@ -118,7 +140,10 @@ impl Head {
     #[inline]
     fn kind(self) -> Option<EntryKind> {
         use EntryKind::*;
-        const KINDS: [EntryKind; 8] = [Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap];
+        const KINDS: [EntryKind; 13] = [
+            Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap, Alloc, Free, Resize,
+            Failed, Waited,
+        ];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();
         kind.filter(|_| self.0 >> 60 == Self::MARK >> 60)
@@ -201,6 +226,15 @@ impl<'a> Entries<'a> {
     #[inline]
     pub fn limit(&mut self, words: u64) {
         self.end = self.position + words.min(self.words_left());
+    }
+
+    /// Its words, as far as they go without passing the end of the buffer.
+    #[inline]
+    pub fn unbroken_words(&self) -> &'a [u64] {
+        let to_wrap = self.queue.capacity() - (self.position & (self.queue.capacity() - 1));
+        let words = &self.queue.words_at(self.position)[..self.words_left().min(to_wrap) as usize];
+        // SAFETY: the layouts are the same, and nobody writes these words for as long as `'a`.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
     }
 
     /// The first entry. `None` at the end, and where the buffer is damaged.

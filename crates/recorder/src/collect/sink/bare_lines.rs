@@ -1,6 +1,6 @@
 //! The lines of bare records. All but a few digits of each are copied from text that is kept.
 
-use super::lines::{Encoder, Lines, put_place};
+use super::lines::{Encoder, Lines};
 use super::text::{LONGEST_FILL, Piece, Text};
 use crate::collect::bare::{MOST_STEPS, Part, Step};
 use crate::ring::Head;
@@ -63,7 +63,7 @@ impl BareEncoder {
             });
             if let Some(step) = steps.split_off_first() {
                 as_records(out, encoder, tid, step);
-                self.keep_place(tid, step);
+                self.keep_place(encoder, tid, step);
             }
         }
     }
@@ -109,12 +109,12 @@ impl BareEncoder {
         whole - room.len()
     }
 
-    fn keep_place(&mut self, tid: u64, step: &Step) {
+    fn keep_place(&mut self, encoder: &Encoder, tid: u64, step: &Step) {
         let ((index, head), millions) = (Place::key(step.head), step.last_ts() / MILLION);
         let [begin, end] = [Part::Begin, Part::End].map(|part| {
             self.scratch.clear();
             self.scratch.append(|line| {
-                put_place(line, &Step { part, ..*step }.first_record(tid));
+                encoder.put_place(line, &Step { part, ..*step }.first_record(tid));
                 line.put(br#","ts":"#);
                 line.number(millions);
             });

@@ -8,7 +8,7 @@ use crate::abi::SCOPESTATS_ABSENT;
 use crate::collect::decode::{Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use scopestats_model::Site;
+use scopestats_model::{PoolOp, Site};
 
 /// The lines of one write.
 #[derive(Default)]
@@ -89,6 +89,8 @@ pub struct Encoder {
     pub longest_site: usize,
     /// By group, the keys of its values: `,"heap_start":`.
     keys: [Vec<Piece<32>>; MAX_GROUPS],
+    /// By resource, how a pool record names it: `,"_resource":"heap"`.
+    resources: [Piece<32>; MAX_GROUPS],
 }
 
 impl Encoder {
@@ -99,10 +101,15 @@ impl Encoder {
             unknown_site: Piece::new(unknown),
             longest_site: unknown.len(),
             keys: Default::default(),
+            resources: std::array::from_fn(|_| Piece::new(br#","_resource":"unknown""#)),
         }
     }
 
     pub fn declare(&mut self, declarations: &Declarations) {
+        for (piece, resource) in self.resources.iter_mut().zip(declarations.resources()) {
+            let name = quoted(resource.name.as_bytes());
+            *piece = Piece::new(format!(r#","_resource":{name}"#).as_bytes());
+        }
         for (group, keys) in self.keys.iter_mut().enumerate() {
             let names = declarations
                 .group(group)
@@ -135,7 +142,7 @@ impl Encoder {
             self.site(head.site()),
             #[inline(always)]
             |line| {
-                put_place(line, record);
+                self.put_place(line, record);
                 if let Some(name) = &thread {
                     line.put(br#","thread":"#);
                     line.put(name.as_bytes());
@@ -150,6 +157,14 @@ impl Encoder {
             },
         );
         self.end_line(out, head.group(), values);
+    }
+
+    /// The keys from `phase` to `tid`.
+    #[inline(always)]
+    pub fn put_place(&self, line: &mut Appender, record: &Record) {
+        put_phase(line, record, &self.resources[record.head.group()]);
+        line.field(br#","ring":"#, record.head.ring().into());
+        line.field(br#","tid":"#, record.tid);
     }
 
     #[inline(always)]
@@ -188,16 +203,8 @@ impl Encoder {
     }
 }
 
-/// The keys from `phase` to `tid`.
 #[inline(always)]
-pub fn put_place(line: &mut Appender, record: &Record) {
-    put_phase(line, record);
-    line.field(br#","ring":"#, record.head.ring().into());
-    line.field(br#","tid":"#, record.tid);
-}
-
-#[inline(always)]
-fn put_phase(line: &mut Appender, record: &Record) {
+fn put_phase(line: &mut Appender, record: &Record, resource: &Piece<32>) {
     let depth = record.head.depth() as u64;
     match record.phase {
         Phase::Begin => line.field(br#","phase":"begin","task_id":0,"depth":"#, depth),
@@ -211,6 +218,34 @@ fn put_phase(line: &mut Appender, record: &Record) {
             line.field(br#","parent_id":"#, parent);
         }
         Phase::SpanEnd { id } => line.field(br#","phase":"span_end","span_id":"#, id),
+        Phase::Pool {
+            op,
+            seq,
+            id,
+            size,
+            extra,
+        } => {
+            line.put(match op {
+                PoolOp::Alloc => br#","phase":"alloc""#,
+                PoolOp::Free => br#","phase":"free""#,
+                PoolOp::Resize => br#","phase":"resize""#,
+                PoolOp::Failed => br#","phase":"failed""#,
+                PoolOp::Waited => br#","phase":"waited""#,
+            });
+            line.piece(resource);
+            line.field(br#","_seq":"#, seq);
+            if !matches!(op, PoolOp::Failed | PoolOp::Waited) {
+                line.field(br#","_block":"#, id);
+            }
+            match op {
+                PoolOp::Resize => line.field(br#","_new_block":"#, extra),
+                PoolOp::Waited => line.field(br#","_waited_ns":"#, extra),
+                _ => {}
+            }
+            if op != PoolOp::Free {
+                line.field(br#","_size":"#, size);
+            }
+        }
         Phase::Dropped { count } => {
             line.field(
                 br#","phase":"dropped","reason":"ring_full","count":"#,

@@ -5,7 +5,7 @@ use crate::timeline::curves::Heatmap;
 use crate::timeline::merge::Budget;
 use crate::timeline::{Builder, Group, Plot, Role, Slice, Window};
 use scopestats_analysis::Job;
-use scopestats_model::{ABSENT, Catalog, Kind, Phase, Record, Resource, Run, Sample, Slot, Wrap};
+use scopestats_model::{Catalog, Kind, Phase, Record, Resource, Run, Sample, Slot, Wrap};
 use scopestats_reader::Entry;
 
 /// Threads, one after another in the file, and all that is true of them.
@@ -30,16 +30,12 @@ fn trace(threads: Vec<Vec<(u8, u64, u64)>>) -> Trace {
             let (values, number) = ([head - amount, head], trace.records.len() as u64 + 1);
             let mut write = |phase, depth: usize, ts| {
                 let record = Record {
-                    phase,
-                    unwound: false,
-                    site: 0,
-                    ring: 0,
                     depth: depth as u32,
                     tid,
                     ts,
-                    dur: ABSENT,
                     number,
                     parent_id: amount % 3 * number / 2,
+                    ..Record::new(phase)
                 };
                 trace.records.push((record, values));
             };
