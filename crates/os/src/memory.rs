@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 
@@ -64,9 +65,11 @@ impl Mapping {
         );
     }
 
-    /// Takes the page faults now. Kernels before 5.14 leave them for later.
-    pub fn prefault(&self) {
-        let _ = self.0.advise(Advice::PopulateWrite);
+    /// Takes the page faults of what it has of these bytes. Kernels before 5.14 leave them for later.
+    pub fn prefault(&self, bytes: Range<u64>) {
+        if let Some(len @ 1..) = (bytes.end.min(self.0.len() as u64)).checked_sub(bytes.start) {
+            let _ = (self.0).advise_range(Advice::PopulateWrite, bytes.start as usize, len as usize);
+        }
     }
 
     /// Gives back the pages after `offset` and keeps their addresses, so a late writer does no harm.

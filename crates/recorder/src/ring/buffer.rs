@@ -10,6 +10,7 @@ use scopestats_os::memory::Mapping;
 
 /// A buffer that has been written this far is worth taking its page faults for.
 const PREFAULT_AFTER_WORDS: u64 = 8 << 10;
+const PREFAULT_STEP: u64 = 256 << 10;
 
 /// A mapped part of the ring file, with what this process knows of it.
 pub struct Segment {
@@ -18,7 +19,9 @@ pub struct Segment {
     pub words: u32,
     /// By [`Side`], whether a buffer has that user.
     pub is_taken: [AtomicBool; 2],
-    is_prefaulted: AtomicBool,
+    prefaulted_bytes: AtomicU64,
+    /// The producer's position when the collector last looked.
+    seen_position: AtomicU64,
 }
 
 impl Segment {
@@ -27,7 +30,8 @@ impl Segment {
             mapping,
             words: words as u32,
             is_taken: Default::default(),
-            is_prefaulted: AtomicBool::new(false),
+            prefaulted_bytes: AtomicU64::new(0),
+            seen_position: AtomicU64::new(0),
         }
     }
 }
@@ -59,16 +63,24 @@ impl<'a> RingBuffer<'a> {
 
     /// Takes the buffer's page faults now, so that its hooks don't.
     pub fn prefault(self) {
-        if !self.segment.is_prefaulted.load(Relaxed) {
-            self.segment.mapping.prefault();
-            self.segment.is_prefaulted.store(true, Relaxed);
+        self.prefault_to(u64::MAX);
+    }
+
+    /// Stays ahead of the producer by three times what it has written since the last call. A whole
+    /// buffer's pages take milliseconds to get and to give back, which a short run would feel.
+    pub fn prefault_if_busy(self) {
+        let position = self.control.produced.head.load(Relaxed);
+        // Once it has wrapped, the producer has been on every page.
+        if (PREFAULT_AFTER_WORDS..self.segment.words.into()).contains(&position) {
+            let written = position.saturating_sub(self.segment.seen_position.swap(position, Relaxed));
+            let words = position + 3 * written + PREFAULT_AFTER_WORDS;
+            self.prefault_to((size_of::<BufferControl>() as u64 + 8 * words).next_multiple_of(PREFAULT_STEP));
         }
     }
 
-    pub fn prefault_if_busy(self) {
-        if self.control.produced.head.load(Relaxed) > PREFAULT_AFTER_WORDS {
-            self.prefault();
-        }
+    fn prefault_to(self, bytes: u64) {
+        let done = self.segment.prefaulted_bytes.fetch_max(bytes, Relaxed);
+        self.segment.mapping.prefault(done..bytes);
     }
 
     /// Gives back the pages of the entries. The positions stay, since a late producer reads them.

@@ -21,10 +21,13 @@ use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
-/// The kernel takes a fifth less time for each byte than in writes a quarter as long.
-const BATCH_BYTES: usize = 1 << 20;
-/// For the writer thread, of whose batches several are in memory at once.
-const SHORT_BATCH_BYTES: usize = 256 << 10;
+/// Small enough to stay in the cache between formatting and the write.
+const BATCH_BYTES: usize = 256 << 10;
+/// Past this length, a trace that grows steadily is written in long batches, which cost the kernel a
+/// sixth less for each byte. Their pages leave the page cache, so the host's own files stay there,
+/// and the same few pages serve again. In a virtual machine, idle ones cost four times as much.
+const LONG_TRACE: u64 = 32 << 20;
+const LONG_BATCH_BYTES: usize = 1 << 20;
 /// So many batches may wait for the writer thread, which then seldom has to be woken.
 const MOST_AHEAD: usize = 4;
 
@@ -121,19 +124,19 @@ impl Sink for JsonlSink {
             && let Some(spare) = self.spare_lines.pop().or_else(allocate_lines)
         {
             let lines = std::mem::replace(&mut self.lines, spare);
-            self.batch_bytes = SHORT_BATCH_BYTES;
+            self.batch_bytes = BATCH_BYTES;
             thread.submit(Formatted { batch, lines }, journal.checkpoint.file_len);
             return self.complete_writes(MOST_AHEAD, journal);
         }
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
-        // The next write goes into this one's last page, which must not have to be read back.
-        let is_steady = batch.backlog == Backlog::Small && self.state == State::Live;
+        // Never a pass's last batch: the next pass would have to read its last page back.
+        let is_steady = batch.backlog == Backlog::Small && self.state == State::Live && len > LONG_TRACE;
         let append = || self.output.append(&lines.text, len, is_steady);
         let appended = (self.state != State::Failed).then(append);
         self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
-        if is_steady && self.batch_bytes < BATCH_BYTES && self.lines.text.try_reserve(BATCH_BYTES) {
-            self.batch_bytes = BATCH_BYTES;
+        if is_steady && self.batch_bytes < LONG_BATCH_BYTES && self.lines.text.try_reserve(LONG_BATCH_BYTES) {
+            self.batch_bytes = LONG_BATCH_BYTES;
         }
         Ok(())
     }
@@ -161,7 +164,7 @@ impl JsonlSink {
             encoder: Encoder::new(),
             bare_encoder: BareEncoder::new(),
             lines: Lines::default(),
-            batch_bytes: SHORT_BATCH_BYTES,
+            batch_bytes: BATCH_BYTES,
             spare_lines: Vec::new(),
             written_metadata: Vec::new(),
         }
@@ -221,7 +224,7 @@ impl JsonlSink {
 
 fn allocate_lines() -> Option<Lines> {
     let mut lines = Lines::default();
-    lines.text.try_reserve(SHORT_BATCH_BYTES).then_some(lines)
+    lines.text.try_reserve(BATCH_BYTES).then_some(lines)
 }
 
 /// The last checkpoint if the trace reaches it, and else one for the whole lines that it has.

@@ -13,9 +13,6 @@ use scopestats_os::file::HeldFile;
 
 /// A trace larger than this gets its blocks so far ahead, which makes writes a quarter faster.
 const PREALLOCATION: u64 = 8 << 20;
-/// A longer trace would push the host's files out of the page cache. It is also cheaper to write
-/// into the same few pages again: up to four times, in a virtual machine that gives idle ones away.
-const ALWAYS_CACHED: u64 = 32 << 20;
 /// A network file system holds back at most this much, so that a stop need not wait long for it.
 const MOST_UNSENT: u64 = 32 << 20;
 
@@ -79,7 +76,7 @@ impl Output {
                 os::file::preallocate(file, len, PREALLOCATION);
                 self.preallocated_to.store(len + PREALLOCATION, Relaxed);
             }
-            let done = match may_leave_cache && len > ALWAYS_CACHED {
+            let done = match may_leave_cache {
                 true => self.write_uncached(file, lines, len),
                 false => 0,
             };
