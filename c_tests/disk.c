@@ -56,5 +56,18 @@ static void closed_stderr(void) {
     size_limit();
 }
 
+/* About 48 MB of lines, from so few entries that the collector is never far behind. */
+static void long_trace(void) {
+    static char name[4000];
+    memset(name, 'n', sizeof name - 1);
+    limit_files();
+    start();
+    scopestats_site *site = scopestats_site_register(NULL, name, NULL, 0, SCOPESTATS_BASIC);
+    for (int i = 0; i < 6000; i++)
+        scopestats_end(scopestats_begin(site, 0, NULL, 0), NULL, 0);
+    if (scopestats_stop() != 0)
+        puts(scopestats_last_error());
+}
+
 MAIN(SCENARIO(fills_up), SCENARIO(size_limit), SCENARIO(no_room_to_start), SCENARIO(removed_folder),
-     SCENARIO(closed_stderr))
+     SCENARIO(closed_stderr), SCENARIO(long_trace))

@@ -1,9 +1,10 @@
 /* scopestats: the C interface. docs/c-api.md is its manual.
  * SPDX-License-Identifier: MIT OR Apache-2.0
  *
- * The hook macros take literal names. Like assert, they evaluate their other
- * arguments only while profiling is on. With -DSCOPESTATS_DISABLE they vanish,
- * the functions become inline stubs, and nothing needs linking.
+ * The hook macros take a literal name, __func__ or __PRETTY_FUNCTION__. Like
+ * assert, they evaluate their other arguments only while profiling is on. With
+ * -DSCOPESTATS_DISABLE they vanish, the functions become inline stubs, and
+ * nothing needs linking.
  */
 #ifndef SCOPESTATS_H
 #define SCOPESTATS_H
@@ -105,6 +106,43 @@
 #define SCOPESTATS_JOIN_(a, b) SCOPESTATS_PASTE_(a, b)
 #define SCOPESTATS_UNIQUE_ SCOPESTATS_JOIN_(scopestats_scope_, __COUNTER__)
 
+/* The second argument, once the first has had the chance to expand into two. */
+#define SCOPESTATS_SECOND_(...) SCOPESTATS_SECOND_OF_(__VA_ARGS__, ~)
+#define SCOPESTATS_SECOND_OF_(first, second, ...) second
+#define SCOPESTATS_THEN_(result) ~, result
+
+/* A site keeps its name for good, so NAME_ refuses to compile one that could change. */
+#ifdef __cplusplus
+/* With the suffix, a function's name becomes one of these macros, and a literal stays a literal. */
+#define SCOPESTATS_IF_FUNCTION_(name, yes, no) SCOPESTATS_SECOND_(name##_scopestats_(yes), no)
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wreserved-id-macro"
+#endif
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#define __func___scopestats_ SCOPESTATS_THEN_
+#define __FUNCTION___scopestats_ SCOPESTATS_THEN_
+#define __PRETTY_FUNCTION___scopestats_ SCOPESTATS_THEN_
+/* NOLINTEND(bugprone-reserved-identifier) */
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+#define SCOPESTATS_NAME_(name) SCOPESTATS_IF_FUNCTION_(name, name, "" name)
+#elif defined(__GNUC__)
+/* A literal or a constant array. A name that is left out is the empty one. */
+#define SCOPESTATS_NAME_(name) SCOPESTATS_FIXED_(SCOPESTATS_SECOND_(SCOPESTATS_EMPTY_ name(), name))
+#define SCOPESTATS_EMPTY_() SCOPESTATS_THEN_("")
+#define SCOPESTATS_FIXED_(name)                                                                    \
+    __builtin_choose_expr(SCOPESTATS_MUST_BE_LITERAL_OR_FUNC_(name), name, 0)
+#define SCOPESTATS_MUST_BE_LITERAL_OR_FUNC_(name)                                                  \
+    sizeof(char[__builtin_choose_expr(SCOPESTATS_IS_FIXED_(name), 1, -1)])
+#define SCOPESTATS_IS_FIXED_(name)                                                                 \
+    (__builtin_types_compatible_p(__typeof__(&(name)), const char(*)[]) ||                         \
+     __builtin_constant_p(name))
+#else
+#define SCOPESTATS_NAME_(name) "" name
+#endif
+
 #ifdef SCOPESTATS_DISABLE
 
 #include "scopestats_stubs.h"
@@ -112,13 +150,14 @@
 /* The arguments stay in dead code, so they are type-checked and count as used. */
 #define SCOPESTATS_STATE_ 0u
 #define SCOPESTATS_IS_OPEN_(s) 0
-#define SCOPESTATS_SCOPE_(s, name, level) (void)sizeof("" name)
+#define SCOPESTATS_SCOPE_(s, name, level) (void)sizeof(SCOPESTATS_NAME_(name))
 #define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
-    scopestats_token s =                                                                           \
-        sizeof("" name) ? 0 : scopestats_begin(SCOPESTATS_NULL_, ring, values, count)
+    scopestats_token s = sizeof(SCOPESTATS_NAME_(name))                                            \
+                             ? 0                                                                   \
+                             : scopestats_begin(SCOPESTATS_NULL_, ring, values, count)
 #define SCOPESTATS_HOOK_(on, name, hook, ...)                                                      \
     do {                                                                                           \
-        if (!sizeof("" name))                                                                      \
+        if (!sizeof(SCOPESTATS_NAME_(name)))                                                       \
             hook(SCOPESTATS_NULL_, __VA_ARGS__);                                                   \
     } while (0)
 
@@ -134,8 +173,13 @@
 
 #define SCOPESTATS_IS_OPEN_(s) SCOPESTATS_RARELY_((s) != 0)
 #define SCOPESTATS_SITE_(site, name, level)                                                        \
-    static scopestats_site site = {sizeof(scopestats_site), __LINE__, "" name, __FILE__,           \
-                                   SCOPESTATS_GROUP,        level,    {0}}
+    static scopestats_site site = {sizeof(scopestats_site),                                        \
+                                   __LINE__,                                                       \
+                                   SCOPESTATS_NAME_(name),                                         \
+                                   __FILE__,                                                       \
+                                   SCOPESTATS_GROUP,                                               \
+                                   level,                                                          \
+                                   {0}}
 #define SCOPESTATS_OPEN_(site, ring, values, count)                                                \
     (SCOPESTATS_RARELY_(scopestats_enabled()) ? scopestats_begin(&site, ring, values, count) : 0)
 
@@ -151,11 +195,19 @@
 
 #ifdef __cplusplus
 /* In a lambda, so that one line may hold several sites, inside a function or outside any. */
-#define SCOPESTATS_OWN_SITE_(name, level)                                                          \
+#define SCOPESTATS_LAMBDA_SITE_(name, level)                                                       \
     ([]() -> scopestats_site & {                                                                   \
         SCOPESTATS_SITE_(SCOPESTATS_HERE_, name, level);                                           \
         return SCOPESTATS_HERE_;                                                                   \
     }())
+/* A lambda has a name of its own, so the function's name needs a site in the function itself. */
+#define SCOPESTATS_FUNCTION_SITE_(name, level)                                                     \
+    (*__extension__({                                                                              \
+        SCOPESTATS_SITE_(SCOPESTATS_HERE_, name, level);                                           \
+        &SCOPESTATS_HERE_;                                                                         \
+    }))
+#define SCOPESTATS_OWN_SITE_(name, level)                                                          \
+    SCOPESTATS_IF_FUNCTION_(name, SCOPESTATS_FUNCTION_SITE_, SCOPESTATS_LAMBDA_SITE_)(name, level)
 #define SCOPESTATS_BEGIN_(s, name, level, ring, values, count)                                     \
     scopestats_token s = SCOPESTATS_OPEN_(SCOPESTATS_OWN_SITE_(name, level), ring, values, count)
 struct scopestats_closer_ {

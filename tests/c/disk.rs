@@ -47,6 +47,49 @@ fn a_full_disk_does_the_same() {
 }
 
 #[test]
+fn a_long_trace_is_whole_whether_or_not_its_pages_can_leave_the_cache() {
+    if skips_when_emulated() || skips_without(&["strace", "true"]) {
+        return;
+    }
+    for refusal in ["", "-e inject=pwritev2:error=EOPNOTSUPP"] {
+        let folder = Folder::new();
+        let strace = folder
+            .command("strace")
+            .args("-f -o calls -e trace=pwritev2");
+        let launch = strace.args(refusal).arg(Build::of("disk.c").path());
+        launch
+            .args("long_trace 100000000 --enable-scope-stats")
+            .succeed();
+        let trace = folder.trace();
+        trace.assert_whole();
+        assert_eq!(trace.records().count(), 12_000);
+        let calls = std::fs::read_to_string(folder.join("calls")).unwrap();
+        let (all, refused) = (
+            calls.matches("pwritev2(").count(),
+            calls.matches(" = -1 ").count(),
+        );
+        assert!(
+            all > 1 && refused == 0 || (all, refused) == (1, 1),
+            "{calls}"
+        );
+    }
+}
+
+#[test]
+fn a_long_trace_keeps_its_whole_lines_at_a_limit() {
+    let folder = Folder::new();
+    let outcome = folder.profiled("disk.c", "long_trace 40000000").succeed();
+    assert_reported_once(&outcome, "File too large");
+    let (trace, len) = (
+        folder.trace(),
+        folder.trace_path().metadata().unwrap().len(),
+    );
+    assert!(len > 40_000_000 - 5000, "{len}");
+    let written = trace.records().count() as u64;
+    assert_eq!(written + number(&trace.meta, "dropped"), 12_000);
+}
+
+#[test]
 fn with_no_room_to_start_nothing_is_left_behind() {
     let folder = Folder::new();
     folder.profiled("disk.c", "no_room_to_start 1000").succeed();

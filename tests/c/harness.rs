@@ -163,6 +163,15 @@ impl Build {
         path.get_or_init(|| self.compile()).clone()
     }
 
+    /// Whether the compiler accepts it, warnings aside.
+    pub fn compiles(&self) -> bool {
+        let mut command = Command::new(&self.compiler);
+        command
+            .args(&self.flags)
+            .args(["-w", "-fsyntax-only", "-Iinclude"]);
+        command.arg(&self.source).output().unwrap().status.success()
+    }
+
     fn compile(&self) -> PathBuf {
         let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(self);
         let name = self.source.file_stem().unwrap().display();

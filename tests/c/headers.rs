@@ -6,7 +6,12 @@ use crate::harness::{
 use crate::trace::show;
 
 fn strict_builds() -> Vec<Build> {
-    let build = Build::of("every_macro.c")
+    strict_builds_of("every_macro.c")
+}
+
+/// As C and as C++, in turn, for each compiler.
+fn strict_builds_of(source: &'static str) -> Vec<Build> {
+    let build = Build::of(source)
         .flags(&WARNINGS)
         .flags(&["-Wconversion", "-Wundef"]);
     let cpp_warnings = ["-Wold-style-cast", "-Wzero-as-null-pointer-constant"];
@@ -47,6 +52,45 @@ fn disabled_they_compile_clean_and_need_no_library() {
         let folder = Folder::new();
         folder.program(&build, "--enable-scope-stats").succeed();
         assert!(folder.list(".").is_empty());
+    }
+}
+
+#[test]
+fn a_hook_takes_its_functions_name_and_needs_no_guard() {
+    for (index, build) in strict_builds_of("function_names.c").into_iter().enumerate() {
+        let (build, folder) = (build.flags(&["-O0"]), Folder::new());
+        folder.program(&build, "--enable-scope-stats").succeed();
+        let trace = folder.trace();
+        let names = Vec::from_iter(trace.phase("begin").map(|begin| show(begin, "name")));
+        assert_eq!(names[..2], ["plain"; 2], "{build:?}");
+        assert_eq!(trace.counter("plain", "sum"), 1);
+        assert!(!succeed(Command::new("nm").arg(build.path())).contains("_ZGV"));
+        let disabled = build.clone().flags(&["-DSCOPESTATS_DISABLE"]);
+        disabled.link(Link::Nothing).path();
+        if index % 2 == 0 {
+            continue;
+        }
+        assert_eq!([&names[2], &names[5]], ["int ns::add(int, int)", "generic"]);
+        let folder = Folder::new();
+        let filter = format!("--enable-scope-stats={},{}", names[2], names[4]);
+        let outcome = folder.program(&build, "").arg(filter).succeed();
+        assert_eq!(outcome.stderr, "");
+        let trace = folder.trace();
+        let kept = Vec::from_iter(trace.phase("begin").map(|begin| show(begin, "name")));
+        assert_eq!(kept, [&*names[2], &names[4]]);
+    }
+}
+
+#[test]
+fn a_name_that_could_change_does_not_compile() {
+    for build in strict_builds_of("function_names.c") {
+        for switch in ["-DENABLED", "-DSCOPESTATS_DISABLE"] {
+            let compiles = ["__func__", "pointer", "buffer"].map(|name| {
+                let flags = [switch, &format!("-DCHANGING_NAME={name}")];
+                build.clone().flags(&flags).compiles()
+            });
+            assert_eq!(compiles, [true, false, false], "{build:?} {switch}");
+        }
     }
 }
 
@@ -105,7 +149,7 @@ fn scopes_of_merged(main_flag: &str, other_flag: &str) -> Vec<String> {
 fn scopes_in_inline_functions_keep_their_names() {
     assert_eq!(
         scopes_of_merged("-Wall", "-Wall"),
-        ["wrapped parse solve left right wrapped parse solve left right"]
+        [["wrapped parse solve left right work void work()"; 2].join(" ")]
     );
 }
 

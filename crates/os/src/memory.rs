@@ -68,7 +68,8 @@ impl Mapping {
     /// Takes the page faults of what it has of these bytes. Kernels before 5.14 leave them for later.
     pub fn prefault(&self, bytes: Range<u64>) {
         if let Some(len @ 1..) = (bytes.end.min(self.0.len() as u64)).checked_sub(bytes.start) {
-            let _ = (self.0).advise_range(Advice::PopulateWrite, bytes.start as usize, len as usize);
+            let _ =
+                (self.0).advise_range(Advice::PopulateWrite, bytes.start as usize, len as usize);
         }
     }
 

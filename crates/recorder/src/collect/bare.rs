@@ -172,3 +172,92 @@ fn decode_words(
         words: (words.len() - left.len()) as u64,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::ticks::Anchor;
+    use super::*;
+    use crate::ring::Cursor;
+
+    /// Whether it is an end, its depth, how far its time is from the last, and whether it has a value.
+    fn any_entry() -> impl Strategy<Value = (bool, usize, i64, bool)> {
+        (
+            any::<bool>(),
+            0..2usize,
+            -20..500i64,
+            prop::bool::weighted(0.05),
+        )
+    }
+
+    /// Each record's kind, head, time and duration. The fast way is tried before each entry.
+    fn records(words: &[u64], width: usize, is_fast: bool) -> Vec<(bool, Head, u64, u64)> {
+        let mut clock = RunClock::start("monotonic", Anchor { ticks: 0, ns: 100 });
+        let (mut decoder, mut steps) = (Decoder::new(Cursor::default()), [Step::BLANK; 5]);
+        let words = Vec::from_iter(words.iter().copied().map(AtomicU64::new));
+        let (mut left, mut found) = (&words[..], Vec::new());
+        while let Some(entry) = Entry::read(left) {
+            let plain = Vec::from_iter(left.iter().map(|it| it.load(Relaxed)));
+            let room = &mut steps[..if is_fast { 5 } else { 0 }];
+            let taken =
+                decode_words(&plain, Head::ROOT, width, &mut decoder, &mut clock, room).unwrap();
+            let before = found.len();
+            for step in &steps[..taken.steps] {
+                found.extend((step.part != Part::End).then_some((false, step.head, step.ts, 0)));
+                found.extend((step.part != Part::Begin).then_some((
+                    true,
+                    step.head,
+                    step.last_ts(),
+                    step.dur,
+                )));
+            }
+            assert_eq!(taken.records, (found.len() - before) as u64);
+            if taken.words > 0 {
+                left = &left[taken.words as usize..];
+                continue;
+            }
+            let record = decoder.decode(&entry, &mut clock).unwrap();
+            let (is_end, dur) = match record.phase {
+                Phase::End { dur, .. } => (true, dur.unwrap()),
+                _ => (false, 0),
+            };
+            // A record with a value must come this way.
+            let dur = dur + u64::from(!is_bare(&entry)) * 1_000_000;
+            found.push((
+                is_end,
+                record.head.site_and_place(),
+                record.ts.unwrap(),
+                dur,
+            ));
+            left = &left[entry.word_count() as usize..];
+        }
+        found
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn steps_hold_the_same_records_as_the_decoder_gives(
+            entries in prop::collection::vec(any_entry(), 1..60),
+            width in 0..3usize,
+        ) {
+            let (mut words, mut time, mut began) = (Vec::new(), 90u64, [7, 8]);
+            for (is_end, depth, gap, has_value) in entries {
+                time = time.saturating_add_signed(gap);
+                let kind = if is_end { EntryKind::End } else { EntryKind::Begin };
+                words.extend([Head::new(3, 0).placed(1, depth).sealed(kind, width), time]);
+                match is_end {
+                    true => words.push(std::mem::replace(&mut began[depth], time / 2)),
+                    false => began[depth] = time,
+                }
+                words.extend((0..width).map(|at| if has_value && at == width - 1 { 5 } else { SCOPESTATS_ABSENT }));
+            }
+            prop_assert_eq!(records(&words, width, true), records(&words, width, false));
+        }
+    }
+}

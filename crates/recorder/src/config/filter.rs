@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::signatures;
 use scopestats_model::values::{self, Parsed};
 
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx c++ cppm ixx h hh hpp hxx h++ inc inl ipp tpp tcc \
@@ -42,13 +43,17 @@ pub struct Entry {
     /// Its reading as lines, if it has one.
     pub lines: Option<RangeInclusive<u32>>,
     pub file: Option<String>,
+    /// If it has commas, the entries that they would make of it. Its brackets may pair by chance.
+    parts: Vec<Entry>,
 }
 
 impl Filter {
     pub fn parse(text: &str) -> Parsed<Self> {
         let parse =
             |entry| Entry::parse(entry).map_err(|why| format!("has {entry:?}, which {why}"));
-        let entries = values::entries(text).map(parse).collect::<Parsed<_>>()?;
+        let entries = signatures::entries(text)
+            .map(parse)
+            .collect::<Parsed<_>>()?;
         Ok(Self { entries })
     }
 
@@ -78,6 +83,9 @@ impl Filter {
 
 impl Entry {
     fn parse(text: &str) -> Parsed<Self> {
+        if text.contains(',') {
+            return Ok(Self::with_commas(text));
+        }
         let (file, lines) = match text.rsplit_once(':') {
             Some((file, lines)) => (Some(file.trim()), lines.trim()),
             None => (None, text),
@@ -102,13 +110,38 @@ impl Entry {
             text: text.into(),
             file: file.map(|file| file.trim_start_matches("./").into()),
             lines,
+            parts: Vec::new(),
         })
+    }
+
+    fn with_commas(text: &str) -> Self {
+        let name = |text: &str| Self {
+            text: text.into(),
+            lines: None,
+            file: None,
+            parts: Vec::new(),
+        };
+        // The parameter `char *)` is not meant as a wildcard, nor the argument `3` as a line.
+        let parts = match signatures::is_signature(text) {
+            true => values::entries(text)
+                .filter(|part| !part.contains('*'))
+                .map(name)
+                .collect(),
+            false => values::entries(text)
+                .map(|part| Self::parse(part).unwrap_or_else(|_| name(part)))
+                .collect(),
+        };
+        Self {
+            parts,
+            ..name(text)
+        }
     }
 
     pub fn matches(&self, location: Location) -> bool {
         let on_line = |lines: &RangeInclusive<u32>| lines.contains(&location.line);
         self.lines.as_ref().is_some_and(on_line) && self.matches_file(location)
             || wildcard_matches(self.text.as_bytes(), location.name)
+            || self.parts.iter().any(|part| part.matches(location))
     }
 
     /// The entry's file is the location's path, or its last parts.
@@ -198,6 +231,59 @@ mod tests {
         assert!(admits("layer:3", "layer:3", "a.c", 9));
         assert!(admits("layer:3", "other", "layer", 3));
         assert!(admits("12", "12", "a.c", 9));
+    }
+
+    #[test]
+    fn a_signature_names_its_function_alone() {
+        let signatures = [
+            "int add(int, int)",
+            "void ns::put(int, char *)",
+            "int get(int, int*)",
+            "std::pair<int, int> Grid<T, N>::at(T) const [with T = float; int N = 3]",
+            "void fill(std::array<int, 12>, Range<-1, 12, -3>)",
+            "bool operator<(const A&, const A&)",
+            "auto Map<int, int>::operator()(int, int)->int [K = int, V = int]",
+            "void run(F, int) [F = (lambda at app.c:12:9)]",
+            "void log(Args ...) [with Args = {int, ns::c}]",
+        ];
+        let others = ["int main()", "char *next(int)", "int add(int, long)", "x"];
+        for signature in signatures {
+            let filter = format!("7,{signature} ,step");
+            assert_eq!(
+                Filter::parse(&filter).unwrap().entries().len(),
+                3,
+                "{filter}"
+            );
+            for name in signatures.iter().chain(&others) {
+                assert_eq!(
+                    admits(&filter, name, "app.c", 12),
+                    *name == signature,
+                    "{filter} {name}"
+                );
+            }
+        }
+        assert!(admits("*Map<int, int>::*", signatures[6], "app.c", 12));
+        assert!(admits("f(a,b)", "f(a,b)", "app.c", 12));
+    }
+
+    #[test]
+    fn brackets_that_pair_by_chance_still_name_each_scope() {
+        for (filter, names) in [
+            ("operator<, operator>", ["operator<", "operator>"]),
+            ("a<*, *>b", ["a<1", "2>b"]),
+            ("parse(*,*fast)", ["parse(json)", "emit(fast)"]),
+            (":-(, :-)", [":-(", ":-)"]),
+            ("f(int), g(*", ["f(int)", "g(char)"]),
+            (
+                "bool operator<(A, B), bool operator>(*)",
+                ["bool operator<(A, B)", "bool operator>(A)"],
+            ),
+        ] {
+            for name in names {
+                assert!(admits(filter, name, "app.c", 12), "{filter} {name}");
+            }
+        }
+        assert!(admits("a[,app.c:12,]", "other", "app.c", 12));
     }
 
     #[test]

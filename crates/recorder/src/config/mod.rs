@@ -5,6 +5,7 @@ mod filter;
 mod options;
 mod resources;
 mod settings;
+mod signatures;
 
 pub use arguments::take_flags;
 #[cfg(test)]

@@ -72,9 +72,12 @@ impl<'a> RingBuffer<'a> {
         let position = self.control.produced.head.load(Relaxed);
         // Once it has wrapped, the producer has been on every page.
         if (PREFAULT_AFTER_WORDS..self.segment.words.into()).contains(&position) {
-            let written = position.saturating_sub(self.segment.seen_position.swap(position, Relaxed));
+            let written =
+                position.saturating_sub(self.segment.seen_position.swap(position, Relaxed));
             let words = position + 3 * written + PREFAULT_AFTER_WORDS;
-            self.prefault_to((size_of::<BufferControl>() as u64 + 8 * words).next_multiple_of(PREFAULT_STEP));
+            self.prefault_to(
+                (size_of::<BufferControl>() as u64 + 8 * words).next_multiple_of(PREFAULT_STEP),
+            );
         }
     }
 

@@ -160,7 +160,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     #[inline]
-    fn read(words: &'a [AtomicU64]) -> Option<Self> {
+    pub(crate) fn read(words: &'a [AtomicU64]) -> Option<Self> {
         let head = Head(words.first()?.load(Relaxed));
         let kind = head.kind()?;
         let value_count = Some((head.0 >> 32) as u8 as usize).filter(|&n| n <= MAX_ENTRY_VALUES)?;

@@ -131,12 +131,17 @@ impl Sink for JsonlSink {
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
         // Never a pass's last batch: the next pass would have to read its last page back.
-        let is_steady = batch.backlog == Backlog::Small && self.state == State::Live && len > LONG_TRACE;
+        let is_steady =
+            batch.backlog == Backlog::Small && self.state == State::Live && len > LONG_TRACE;
         let append = || self.output.append(&lines.text, len, is_steady);
         let appended = (self.state != State::Failed).then(append);
         self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
-        if is_steady && self.batch_bytes < LONG_BATCH_BYTES && self.lines.text.try_reserve(LONG_BATCH_BYTES) {
-            self.batch_bytes = LONG_BATCH_BYTES;
+        if is_steady && self.batch_bytes < LONG_BATCH_BYTES {
+            // Their memory serves, and no more than one text is ever long.
+            self.spare_lines.clear();
+            if self.lines.text.try_reserve(LONG_BATCH_BYTES) {
+                self.batch_bytes = LONG_BATCH_BYTES;
+            }
         }
         Ok(())
     }
