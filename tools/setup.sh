@@ -90,26 +90,30 @@ node_tools() {
     cp package-lock.json node_modules/installed.json
 }
 
-# Only the C++ source inside the crate is wanted. Cargo never builds it, because the
-# crate's default features make Tracy broadcast on the network.
-tracy_source() {
-    [[ -d build/tracy ]] && return
-    local fetch=build/tracy-fetch
-    mkdir -p $fetch
-    cat >$fetch/Cargo.toml <<'END'
+# crate_source CRATE VERSION FOLDER COPY: copies a folder out of a crate, which cargo never builds.
+crate_source() {
+    [[ -d $4 ]] && return
+    local fetch=$4-fetch
+    mkdir -p "$fetch"
+    cat >"$fetch/Cargo.toml" <<END
 [package]
-name = "tracy-fetch"
+name = "fetch"
 edition = "2021"
 [lib]
 path = "unused.rs"
 [dependencies]
-tracy-client-sys = { version = "=0.31.0", default-features = false }
+$1 = { version = "=$2", default-features = false }
 [workspace]
 END
-    cargo vendor --quiet --manifest-path $fetch/Cargo.toml $fetch/vendor
-    mv $fetch/vendor/tracy-client-sys/tracy build/tracy
-    rm -r $fetch
+    cargo vendor --quiet --manifest-path "$fetch/Cargo.toml" "$fetch/vendor"
+    mv "$fetch/vendor/$1/$3" "$4"
+    rm -r "$fetch"
 }
+
+# Only the C++ source is wanted: the crate's default features make Tracy broadcast on the network.
+tracy_source() { crate_source tracy-client-sys 0.31.0 tracy build/tracy; }
+
+perfetto_source() { crate_source tracing-perfetto-sdk-sys 0.13.1 perfetto-sdk build/perfetto; }
 
 # The C source inside the crate that the command line is built with.
 zstd_source() {
@@ -157,6 +161,7 @@ bench)
     python_environment
     node_tools
     tracy_source
+    perfetto_source
     zstd_source
     ;;
 test)

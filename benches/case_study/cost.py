@@ -90,7 +90,11 @@ def rows(context: Context, title: str, name: str, run: Run, most_bytes: int) -> 
         label = f"{title}, jsonl adds {'instructions' if is_counted else 'processor time'}"
         if context.baseline:
             ratio = added[0] / added[1] if added[1] > 0 else None
-            verdict = ("within the noise", "", None) if ratio is None else (f"{ratio:.2f}x", f"at most {MOST_OF_BASELINE}x", ratio <= MOST_OF_BASELINE)
+            verdict = (
+                ("within the noise", "", None)
+                if ratio is None
+                else (f"{ratio:.2f}x", f"at most {MOST_OF_BASELINE}x", ratio <= MOST_OF_BASELINE)
+            )
             yield Row(label, texts[0], "The baseline", texts[1], *verdict)
         else:
             whole = f"{median(plain) / 1e6:,.0f}M" if is_counted else f"{median(plain):.3f} s"

@@ -45,6 +45,7 @@ PEERS = {
     "tracy-shared": "Tracy, shared",
     "tracy-static": "Tracy, static",
     "tracy-inline": "Tracy, inline C++",
+    "perfetto": "Perfetto's SDK",
 }
 TRACY_LINKED = {"shared": ["tracy-shared"], "static": ["tracy-static", "tracy-inline"]}
 
@@ -55,8 +56,10 @@ def targets(link: str) -> list[Target]:
         Target("filtered", "floor", "pair", 0.35),
         Target("pair", "floor", "pair", 1.25),
         *(Target("pair", tracy, "pair", 1) for tracy in TRACY_LINKED[link]),
+        Target("pair", "perfetto", "pair", 1),
         Target("values", "floor", "pair", 1.5),
         *(Target("values", peer, "values", 1 / 8) for peer in [*TRACY_LINKED[link], "lttng"]),
+        Target("values", "perfetto", "values", 1),
         Target("untimed", "floor", "pair", 0.8),
     ]
 
@@ -66,7 +69,8 @@ def comparisons(context: Context) -> Iterator[tuple[Case, Case, Target]]:
         for link in TRACY_LINKED:
             for target in targets(link):
                 ours = Case(f"scopestats-{link}", target.mode, threads)
-                if context.wants(str(ours)):
+                is_slow_to_build = target.peer == "perfetto"
+                if context.wants(str(ours)) and not (context.smoke and is_slow_to_build):
                     yield ours, Case(target.peer, target.peer_mode, threads), target
 
 
@@ -89,7 +93,7 @@ def run_case(context: Context, case: Case, lttng: subjects.Lttng | None) -> Figu
         return lttng.run_off(arguments) if case.mode == "off" else lttng.run_on(arguments)
     if case.program.startswith("tracy"):
         return subjects.run_tracy(program, arguments)
-    if case.program == "floor":
+    if case.program in ("floor", "perfetto"):
         return subjects.run(program, arguments, subjects.environment())
     figures = subjects.run_scopestats(context, program, arguments, settings)
     if figures.get("waited_ns"):

@@ -46,5 +46,14 @@ $(B)/tracy-static: $(SUBJECTS)/tracy.c $(HARNESS) build/tracy/client.o
 $(B)/tracy-inline: $(SUBJECTS)/tracy.c $(HARNESS) build/tracy/client.o
 	$(CXX) $(BENCH_FLAGS) $(TRACY_FLAGS) -x c++ $< -x none $(filter %.o,$^) -o $@ -ldl
 
+PERFETTO_FLAGS := -std=c++17 -DNDEBUG -isystem build/perfetto
+
+# This takes minutes, so a smoke run does without it.
+build/perfetto/sdk.o:
+	$(CXX) -O2 -w $(PERFETTO_FLAGS) -c build/perfetto/perfetto.cc -o $@
+
+$(B)/perfetto: $(SUBJECTS)/perfetto.cpp $(HARNESS) build/perfetto/sdk.o
+	$(CXX) $(BENCH_FLAGS) -g0 $(PERFETTO_FLAGS) $(filter %.cpp %.o,$^) -o $@
+
 $(BUILD)/recorder/lib/libscopestats.a: $(SOURCES) tools/build-libs.sh
 	SCOPESTATS_FEATURES= tools/build-libs.sh $(@D) $(PROFILE)
