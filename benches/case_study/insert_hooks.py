@@ -1,4 +1,4 @@
-"""Copies one of zstd's or Redis's source files, with scopestats hooks put in. See docs/case-study.md.
+"""Copies a source file of zstd or Redis, with scopestats hooks put in. See docs/case-study.md.
 
 Usage: insert_hooks.py SOURCE COPY
 """
