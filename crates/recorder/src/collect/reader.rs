@@ -1,9 +1,10 @@
 //! Moves records from the ring buffers to a sink, a batch from one buffer at a time.
 
+use super::bare::{self, MOST_STEPS, Step, Taken};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
 use super::decode::{Decoder, Phase, Record};
-use super::journal::{Batch, Journal};
+use super::journal::{Backlog, Batch, Journal};
 use super::sink::{CounterValue, Reach, Sink};
 use super::site_names::SiteNames;
 use super::tally::Tally;
@@ -35,6 +36,7 @@ struct Stream<S> {
     widths: [usize; MAX_GROUPS],
     /// Words of the buffers that made no sense.
     skipped_words: u64,
+    steps: Box<[Step; MOST_STEPS]>,
 }
 
 impl<S: Sink> RingReader<S> {
@@ -49,6 +51,7 @@ impl<S: Sink> RingReader<S> {
                 clock,
                 widths: [0; _],
                 skipped_words: 0,
+                steps: Box::new([Step::BLANK; _]),
             },
             decoders: Vec::new(),
             catalog: catalog::Reader::default(),
@@ -136,8 +139,14 @@ impl<S: Sink> RingReader<S> {
             if decoder.cursor == before {
                 break;
             }
-            let has_backlog = decoder.cursor.position != consumer.published();
-            (batch.end, batch.has_backlog) = (Some((index, decoder.cursor)), has_backlog);
+            batch.end = Some((index, decoder.cursor));
+            batch.backlog = match consumer.published().wrapping_sub(decoder.cursor.position) {
+                0 => Backlog::None,
+                // A thread wakes the collector when a quarter is used.
+                words if words < consumer.capacity() / 8 * 3 => Backlog::Small,
+                _ => Backlog::Large,
+            };
+            let has_backlog = batch.backlog != Backlog::None;
             stream.sink.commit(batch, &mut self.journal)?;
             if reach == Reach::OneBatch {
                 return Ok(has_backlog);
@@ -246,6 +255,13 @@ impl<S: Sink> Stream<S> {
                     self.skipped_words += words;
                     continue;
                 };
+                if let taken @ Taken { words: 1.., .. } =
+                    self.take_bare(entry, entries, decoder, tally)
+                {
+                    batch.records += taken.records;
+                    entries.skip(taken.words);
+                    continue;
+                }
                 if let words @ 1.. = self.take_leaves(entry, entries, decoder, tally) {
                     batch.records += 2 * words / (2 * entry.word_count() + 1);
                     entries.skip(words);
@@ -278,6 +294,31 @@ impl<S: Sink> Stream<S> {
         }
     }
 
+    /// The fastest way, for begins and ends that have no values. `first` starts `entries`.
+    #[inline(always)]
+    fn take_bare(
+        &mut self,
+        first: Entry,
+        entries: Entries,
+        decoder: &mut Decoder,
+        tally: &mut Tally,
+    ) -> Taken {
+        if !bare::is_bare(&first) || !self.is_ordinary(&first, decoder) {
+            return Taken::default();
+        }
+        let steps = &mut self.steps[..self.sink.most_steps()];
+        let taken = bare::decode(&first, entries, decoder, &mut self.clock, steps);
+        tally.add_bare(decoder.cursor.tid, &steps[..taken.steps]);
+        (self.sink).append_bare(decoder.cursor.tid, &steps[..taken.steps]);
+        taken
+    }
+
+    /// Whether its record has neither a thread's name nor more values than its group.
+    #[inline(always)]
+    fn is_ordinary(&self, entry: &Entry, decoder: &Decoder) -> bool {
+        !decoder.holds_name() && entry.values().len() <= self.widths[entry.head.group()]
+    }
+
     /// The faster way for a series of scopes with nothing inside them, which is what a flood
     /// consists of. `first` starts `entries`. Returns how many words it took.
     #[inline(always)]
@@ -293,10 +334,7 @@ impl<S: Sink> Stream<S> {
         let is_series = first.kind == EntryKind::Begin
             && ahead.next_leaf(&first).is_some()
             && ahead.next_leaf(&first).is_some();
-        if !is_series
-            || decoder.holds_name()
-            || first.values().len() > self.widths[first.head.group()]
-        {
+        if !is_series || !self.is_ordinary(&first, decoder) {
             return 0;
         }
         entries.limit(BATCH_RECORDS * first.word_count());

@@ -35,22 +35,50 @@ impl Anchor {
     }
 }
 
-pub struct TickMap {
-    anchors: VecDeque<Anchor>,
-    /// The stretch that the last tick fell in.
+/// The ticks from one anchor to the next.
+#[derive(Clone, Copy, Default)]
+pub struct Stretch {
     from: Anchor,
     span_ticks: u64,
     /// Nanoseconds per tick, times 2^32.
     rate: u64,
 }
 
+impl Stretch {
+    /// For ticks that are nanoseconds already.
+    pub fn of_nanoseconds_from(ns: u64) -> Self {
+        Self {
+            from: Anchor { ticks: ns, ns },
+            span_ticks: u64::MAX - ns,
+            rate: 1 << 32,
+        }
+    }
+
+    /// The same with times that count from `origin_ns`, unless it starts before that.
+    #[inline]
+    pub fn since(mut self, origin_ns: u64) -> Option<Self> {
+        self.from.ns = self.from.ns.checked_sub(origin_ns)?;
+        Some(self)
+    }
+
+    #[inline(always)]
+    pub fn ns_at(&self, ticks: u64) -> Option<u64> {
+        let offset = ticks.wrapping_sub(self.from.ticks);
+        (offset < self.span_ticks).then(|| self.from.ns + scale(offset, self.rate))
+    }
+}
+
+pub struct TickMap {
+    anchors: VecDeque<Anchor>,
+    /// The one that the last tick fell in.
+    stretch: Stretch,
+}
+
 impl TickMap {
     pub fn new(first: Anchor) -> Self {
         Self {
             anchors: [first].into(),
-            from: first,
-            span_ticks: 0,
-            rate: 0,
+            stretch: Stretch::default(),
         }
     }
 
@@ -82,7 +110,7 @@ impl TickMap {
                 ns: last.ns,
             }]
             .into();
-            self.span_ticks = 0;
+            self.stretch = Stretch::default();
         }
         if self.anchors.len() == ANCHORS_KEPT {
             self.anchors.remove(1);
@@ -96,10 +124,14 @@ impl TickMap {
     /// On the monotonic clock. Ticks outside the anchors get the nearest anchor's time.
     #[inline]
     pub fn ns_at(&mut self, ticks: u64) -> u64 {
-        match ticks.wrapping_sub(self.from.ticks) {
-            offset if offset < self.span_ticks => self.from.ns + scale(offset, self.rate),
-            _ => self.seek(ticks),
-        }
+        (self.stretch.ns_at(ticks)).unwrap_or_else(|| self.seek(ticks))
+    }
+
+    /// The stretch that has these ticks, or another if they are outside the anchors.
+    #[inline]
+    pub fn stretch_around(&mut self, ticks: u64) -> Stretch {
+        self.ns_at(ticks);
+        self.stretch
     }
 
     #[cold]
@@ -109,9 +141,13 @@ impl TickMap {
         let Some(&to) = self.anchors.get(next).filter(|_| next > 0) else {
             return from.ns;
         };
-        (self.from, self.span_ticks, self.rate) =
-            (from, to.ticks - from.ticks, rate_between(from, to));
-        from.ns + scale(ticks - from.ticks, self.rate)
+        let (span_ticks, rate) = (to.ticks - from.ticks, rate_between(from, to));
+        self.stretch = Stretch {
+            from,
+            span_ticks,
+            rate,
+        };
+        from.ns + scale(ticks - from.ticks, rate)
     }
 }
 

@@ -82,6 +82,7 @@ impl Head {
     /// Site 0 stands for no source location.
     pub const ROOT: Self = Self(0);
 
+    #[inline]
     pub const fn new(site: u32, group: usize) -> Self {
         Self(site as u64 | (group as u64) << 20)
     }
@@ -123,6 +124,12 @@ impl Head {
         ((self.0 & Self::GROUP) >> 20) as usize
     }
 
+    /// The site, the ring and the depth alone.
+    #[inline]
+    pub fn site_and_place(self) -> Self {
+        Self::new(self.site(), 0).placed(self.ring(), self.depth())
+    }
+
     #[inline]
     pub fn has_own_time(self) -> bool {
         self.0 & Self::OWN_TIME != 0
@@ -161,7 +168,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     #[inline]
-    fn read(words: &'a [AtomicU64]) -> Option<Self> {
+    pub(crate) fn read(words: &'a [AtomicU64]) -> Option<Self> {
         let head = Head(words.first()?.load(Relaxed));
         let kind = head.kind()?;
         let value_count = Some((head.0 >> 32) as u8 as usize).filter(|&n| n <= MAX_ENTRY_VALUES)?;
@@ -227,6 +234,15 @@ impl<'a> Entries<'a> {
     #[inline]
     pub fn limit(&mut self, words: u64) {
         self.end = self.position + words.min(self.words_left());
+    }
+
+    /// Its words, as far as they go without passing the end of the buffer.
+    #[inline]
+    pub fn unbroken_words(&self) -> &'a [u64] {
+        let to_wrap = self.queue.capacity() - (self.position & (self.queue.capacity() - 1));
+        let words = &self.queue.words_at(self.position)[..self.words_left().min(to_wrap) as usize];
+        // SAFETY: the layouts are the same, and nobody writes these words for as long as `'a`.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
     }
 
     /// The first entry. `None` at the end, and where the buffer is damaged.
