@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ticks::{Anchor, TickMap};
+use super::ticks::{Anchor, Stretch, TickMap};
 use crate::ring::Header;
 use scopestats_os as os;
 
@@ -79,6 +79,17 @@ impl RunClock {
             ends = ticks.ends();
         }
         header.times.write(&SavedTimes { origin_ns, ends });
+    }
+
+    /// What [`Self::at`] gives for the entries' times around this one, without its tests.
+    #[inline]
+    pub fn stretch_around(&mut self, time: u64) -> Option<Stretch> {
+        let stretch = match &mut self.base {
+            TimeBase::Ticks(ticks) => ticks.stretch_around(time),
+            TimeBase::Monotonic => Stretch::of_nanoseconds_from(self.origin_ns),
+            TimeBase::None => return None,
+        };
+        stretch.since(self.origin_ns)
     }
 
     /// Nanoseconds since the run's start.

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
+use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
     self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
@@ -23,7 +25,7 @@ impl SharedTally {
         let mut catalog = Catalog::default();
         let root = catalog.intern_site(Site::root());
         Self(Arc::new(Mutex::new(Tally {
-            accumulator: Accumulator::default(),
+            accumulator: Accumulator::default().with_bounded_pools(),
             before_reset: None,
             catalog,
             sites: vec![root],
@@ -72,10 +74,16 @@ impl Tally {
             ))
         };
         // First in the order of line 1, which is how a reader of the file numbers them.
-        declarations
-            .resources()
-            .iter()
-            .for_each(|declared| _ = intern(declared));
+        for declared in declarations.resources() {
+            if let Some((resource, _)) = intern(declared) {
+                let declared = Declared {
+                    capacities: declared.capacities.clone(),
+                    rules: declared.rules,
+                    resized: declared.resized,
+                };
+                self.accumulator.declare(resource, declared);
+            }
+        }
         for (group, slots) in self.slots.iter_mut().enumerate() {
             slots.clear();
             let mut offset = 0;
@@ -143,6 +151,40 @@ impl Tally {
         );
     }
 
+    #[inline(never)]
+    pub(super) fn add_bare(&mut self, tid: u64, steps: &[Step]) {
+        for series in steps.chunk_by(Step::is_leaf_like) {
+            let Step {
+                part,
+                head,
+                ts,
+                dur,
+            } = series[0];
+            let site = self.sites.get(head.site() as usize);
+            let begin = trace::Record {
+                site: *site.unwrap_or(&self.sites[0]),
+                ring: head.ring().into(),
+                depth: head.depth() as u32,
+                tid,
+                ts,
+                ..trace::Record::new(trace::Phase::Begin)
+            };
+            let (accumulator, phase) = (&mut self.accumulator, trace::Phase::End);
+            match part {
+                Part::Begin => accumulator.add_bare(&begin),
+                Part::End => accumulator.add_bare(&trace::Record {
+                    phase,
+                    dur,
+                    ..begin
+                }),
+                Part::Leaf => {
+                    let (durations, last) = (series.iter().map(|it| it.dur), series.len() - 1);
+                    accumulator.add_bare_leaves(&begin, durations, series[last].last_ts());
+                }
+            }
+        }
+    }
+
     /// Takes the first scopes of `entries`, while they are like `begin` and have nothing inside them.
     /// `also` gets each, and says whether to go on. Returns how many words that was.
     #[inline(never)]
@@ -198,14 +240,20 @@ impl Tally {
     /// Of the whole run, whatever resets there have been.
     pub(super) fn totals(&self) -> Totals {
         let since = self.accumulator.snapshot();
-        let Some(mut totals) = self.before_reset.clone() else {
-            return since;
-        };
-        totals.merge(&since, 0);
-        Totals {
-            open: since.open,
-            ..totals
+        match self.before_reset.clone() {
+            Some(before) => before.followed_by(since),
+            None => since,
         }
+    }
+
+    /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.accumulator.waiting_calls() > 0
+    }
+
+    /// No more records will come.
+    pub(super) fn finish(&mut self) {
+        self.accumulator.give_up_waiting();
     }
 
     pub fn reset(&mut self, file: &RingFile) {

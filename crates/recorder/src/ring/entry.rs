@@ -72,7 +72,9 @@ pub struct Head(pub u64);
 
 impl Head {
     /// Tells a head from other words when a damaged buffer is searched.
-    const MARK: u64 = 0xA << 60;
+    pub const MARK: u64 = 0xA;
+    pub const MARK_SHIFT: u32 = 60;
+    const KIND: u64 = 0xF << 28;
     const GROUP: u64 = 0x1F << 20;
     const OWN_TIME: u64 = 1 << 25;
     /// The site and the group.
@@ -80,13 +82,14 @@ impl Head {
     /// Site 0 stands for no source location.
     pub const ROOT: Self = Self(0);
 
-    pub fn new(site: u32, group: usize) -> Self {
-        Self(u64::from(site) | (group as u64) << 20)
+    #[inline]
+    pub const fn new(site: u32, group: usize) -> Self {
+        Self(site as u64 | (group as u64) << 20)
     }
 
     #[inline(always)]
-    pub fn placed(self, ring: u8, depth: usize) -> Self {
-        Self(self.0 | u64::from(ring) << 40 | (depth as u64) << 48)
+    pub const fn placed(self, ring: u8, depth: usize) -> Self {
+        Self(self.0 | (ring as u64) << 40 | (depth as u64) << 48)
     }
 
     #[inline(always)]
@@ -101,8 +104,14 @@ impl Head {
 
     /// The word as it goes into the buffer.
     #[inline(always)]
-    pub fn sealed(self, kind: EntryKind, value_count: usize) -> u64 {
-        self.0 | (Self::MARK | (kind as u64) << 28) | (value_count as u64) << 32
+    pub const fn sealed(self, kind: EntryKind, value_count: usize) -> u64 {
+        self.0 | (Self::MARK << Self::MARK_SHIFT | (kind as u64) << 28) | (value_count as u64) << 32
+    }
+
+    /// Without a mark and a kind.
+    #[inline(always)]
+    pub fn unsealed(self) -> Self {
+        Self(self.0 & !(u64::MAX << Self::MARK_SHIFT | Self::KIND))
     }
 
     #[inline]
@@ -113,6 +122,12 @@ impl Head {
     #[inline]
     pub fn group(self) -> usize {
         ((self.0 & Self::GROUP) >> 20) as usize
+    }
+
+    /// The site, the ring and the depth alone.
+    #[inline]
+    pub fn site_and_place(self) -> Self {
+        Self::new(self.site(), 0).placed(self.ring(), self.depth())
     }
 
     #[inline]
@@ -139,7 +154,7 @@ impl Head {
         ];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();
-        kind.filter(|_| self.0 >> 60 == Self::MARK >> 60)
+        kind.filter(|_| self.0 >> Self::MARK_SHIFT == Self::MARK)
     }
 }
 
@@ -153,7 +168,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     #[inline]
-    fn read(words: &'a [AtomicU64]) -> Option<Self> {
+    pub(crate) fn read(words: &'a [AtomicU64]) -> Option<Self> {
         let head = Head(words.first()?.load(Relaxed));
         let kind = head.kind()?;
         let value_count = Some((head.0 >> 32) as u8 as usize).filter(|&n| n <= MAX_ENTRY_VALUES)?;
@@ -219,6 +234,15 @@ impl<'a> Entries<'a> {
     #[inline]
     pub fn limit(&mut self, words: u64) {
         self.end = self.position + words.min(self.words_left());
+    }
+
+    /// Its words, as far as they go without passing the end of the buffer.
+    #[inline]
+    pub fn unbroken_words(&self) -> &'a [u64] {
+        let to_wrap = self.queue.capacity() - (self.position & (self.queue.capacity() - 1));
+        let words = &self.queue.words_at(self.position)[..self.words_left().min(to_wrap) as usize];
+        // SAFETY: the layouts are the same, and nobody writes these words for as long as `'a`.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
     }
 
     /// The first entry. `None` at the end, and where the buffer is damaged.
