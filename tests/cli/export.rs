@@ -11,7 +11,7 @@ fn perfetto(trace: &str, queries: &[&str]) -> Option<Value> {
     perfetto_of_range(trace, "", queries)
 }
 
-fn perfetto_of_range(trace: &str, range: &str, queries: &[&str]) -> Option<Value> {
+pub fn perfetto_of_range(trace: &str, range: &str, queries: &[&str]) -> Option<Value> {
     let folder = Folder::with(&[("run", trace), ("queries", &queries.join("\n"))]);
     let script = in_checkout("tests/cli/consumers/perfetto_query.py");
     let script = format!(
@@ -23,7 +23,7 @@ fn perfetto_of_range(trace: &str, range: &str, queries: &[&str]) -> Option<Value
         .then(|| folder.shell(&script).json())
 }
 
-const PROBLEMS: &str = "select name from stats where value > 0 and severity != 'info'";
+pub const PROBLEMS: &str = "select name from stats where value > 0 and severity != 'info'";
 
 #[test]
 fn perfetto_has_threads_span_lanes_and_counters_for_each_rank() {

@@ -4,6 +4,7 @@ mod aiperf;
 mod console;
 mod diff;
 mod export;
+mod export_pools;
 mod folders;
 mod health;
 mod memory;

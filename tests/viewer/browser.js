@@ -30,6 +30,11 @@ export function saved(text, extension = "jsonl") {
   return path;
 }
 
+/** What the command prints. @param {string[]} words */
+export function printed(...words) {
+  return execFileSync(program, words, { stdio: "pipe", encoding: "utf8" });
+}
+
 /** Runs the command with `-o`, and returns the path of its page. @param {string[]} words */
 export function written(...words) {
   const path = freshPath("html");

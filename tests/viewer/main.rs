@@ -47,3 +47,8 @@ fn the_pages_of_sweeps_and_histograms_answer_too() {
 fn the_report_says_which_sizes_fit() {
     in_chromium("capacity.test.js");
 }
+
+#[test]
+fn the_report_shows_who_holds_a_pool() {
+    in_chromium("pools.test.js");
+}

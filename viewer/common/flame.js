@@ -18,19 +18,20 @@ import { count, share } from "#common/format.js";
 /** @typedef {{frame: Frame, outer?: Trail}} Trail */
 
 const ROW_HEIGHT = 21;
-/** Narrower frames are put together until they are this wide, in pixels. */
-const LEAST_WIDTH = 12;
+/** In pixels. Narrower frames go into bundles, which grow until they have room for text. */
+const [LEAST_WIDTH, TEXT_WIDTH] = [4, 24];
 /** How many rows are drawn below the frame that is zoomed to, and above it. */
 const [MOST_BELOW, MOST_ABOVE] = [48, 8];
 
-/** Largest first, and the small ones in bundles. @param {Frame} frame @param {number} least */
-function childrenOf({ children }, least) {
+/** Largest first, and the small ones in bundles. @param {Frame} frame @param {number} perPixel */
+function childrenOf({ children }, perPixel) {
   const sorted = children.filter((it) => it.value > 0).sort((one, two) => two.value - one.value);
   /** @type {Frame[]} */
   const bundles = [];
   for (const child of sorted) {
     const last = bundles.at(-1);
-    if (last && last.value < least) {
+    const isSmall = (/** @type {Frame} */ it) => it.value < LEAST_WIDTH * perPixel;
+    if (last && isSmall(last.children[0]) && last.value < TEXT_WIDTH * perPixel) {
       last.children.push(child);
       last.value += child.value;
     } else bundles.push({ id: -1, name: "", value: child.value, paint: "rule", children: [child] });
@@ -58,7 +59,7 @@ function place(zoomed, width) {
     if (frame.id < 0 && trail !== zoomed) continue;
     if (row >= trails.length + MOST_BELOW) isCut ||= frame.children.length > 0;
     else {
-      for (const child of childrenOf(frame, (whole * LEAST_WIDTH) / width)) {
+      for (const child of childrenOf(frame, whole / width)) {
         const part = child.value / whole;
         placed.push({
           frame: child,
@@ -116,9 +117,10 @@ export function flameGraph(root, { width, show, keep = {} }) {
       const made = element(
         "button",
         { ariaLabel: describe(frame), tabIndex: trail === zoomed ? 0 : -1, onfocus: tell },
-        part * width > 2 * LEAST_WIDTH && element("span", {}, frame.name),
-        part * width > 2 * LEAST_WIDTH && element("span", {}, show(frame.value)),
+        part * width > TEXT_WIDTH && element("span", {}, frame.name),
+        part * width > TEXT_WIDTH && element("span", {}, show(frame.value)),
       );
+      made.classList.toggle("bundle", frame.id < 0);
       made.onpointerenter = tell;
       made.onclick = () => {
         keep.zoom = trail.outer && frame.id;

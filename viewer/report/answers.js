@@ -25,7 +25,8 @@ import { toneOfShare } from "#report/tracks/gauge.js";
 /** @import { OpenScope, Peak, Timing } from "#report/types.js" */
 
 const MOST_CARDS = 5;
-const failed = poolRows.filter((pool) => pool.failureNote).slice(0, 2);
+/** The pool that failed first, if any did. */
+const failed = poolRows.find((pool) => pool.failureNote);
 const { health, summary, unread } = report;
 
 function healthCard() {
@@ -33,9 +34,8 @@ function healthCard() {
   const all = health.notes.flatMap((own, run) =>
     own.map(([tone, text]) => [tone, runPrefix(run) + text]),
   );
-  const isOnCard = (/** @type {string[]} */ [, text]) =>
-    failed.some(({ failureNote }) => failureNote && text.endsWith(failureNote));
-  const notes = all.filter((note) => !isOnCard(note));
+  const told = failed?.failureNote;
+  const notes = all.filter(([, text]) => !(told && text.endsWith(told)));
   notes.unshift(...unread.map((reason) => ["bad", `Left out: ${reason}`]));
   const [worst] = [...notes.filter((it) => it[0] === "bad"), ...notes];
   const more = notes.length > 1 ? ` (and ${count(notes.length - 1)} more)` : "";
@@ -120,7 +120,7 @@ function rankedPeaks() {
 export function answers() {
   const open = summary.status.open_scopes;
   const first = [
-    ...failed.flatMap(failureCard),
+    ...(failed ? [failed] : []).flatMap(failureCard),
     healthCard(),
     ...(open.length > 0 ? [stopCard(open)] : []),
   ];

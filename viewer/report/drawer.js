@@ -62,7 +62,7 @@ function render() {
   const isSame = body.ariaLabel === shown?.name;
   const scrollTop = isSame ? body.scrollTop : 0;
   const controls = () => [...body.querySelectorAll("button, select")];
-  const focused = isSame ? controls().findIndex((it) => it === document.activeElement) : -1;
+  const focused = isSame ? controls().findIndex((it) => it.matches(":focus")) : -1;
   fill(body, shown?.render(body.clientWidth - 2 * PADDING) ?? []);
   Object.assign(body, { ariaLabel: shown?.name, scrollTop });
   /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus({ preventScroll: true });

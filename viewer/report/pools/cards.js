@@ -43,7 +43,7 @@ export function poolCard(pool) {
   return card(
     "peak",
     () => goToPool(pool, "peak"),
-    headline(pool.name, part === undefined ? "" : share(part), toneOfShare(part)),
+    headline(pool.name, part === undefined ? "" : (least && "≥ ") + share(part), toneOfShare(part)),
     part !== undefined && meter(part),
     element("div", {}, runPrefix(pool.run) + figure),
     largestHolder(pool, "peak"),

@@ -65,7 +65,9 @@ export class PoolTrack {
       lines += linesOf(text);
       return { text, paint: this.paints[band] };
     });
-    const above = [name, ...this.facts().map((it) => it.text)];
+    const unnamed = bands.length - this.key.length;
+    this.rest = unnamed > 0 ? `and ${unnamed} more` : "";
+    const above = [name, this.rest, ...this.facts().map((it) => it.text)];
     lines += above.reduce((sum, text) => sum + linesOf(text), 0);
     this.height = Math.max(hasBlocks ? 130 : 50, Math.ceil(8 + LINE * lines));
   }
@@ -86,6 +88,7 @@ export class PoolTrack {
     return [
       ...this.facts().map(({ text, tone }) => element("span", `whole ${tone}`, text)),
       ...this.key.map(({ text, paint }) => element("span", "whole key", swatch(paint), text)),
+      this.rest && element("span", {}, this.rest),
     ];
   }
 
@@ -123,7 +126,7 @@ export class PoolTrack {
     }
     if (this.history.firstLoss < Infinity) {
       const [from, to] = [time[this.history.firstLoss], this.group.end].map((it) => box.x(it));
-      const paint = mix(colour("bad"), colour("background"), 0.4);
+      const paint = mix(colour("bad"), colour("background"), 0.55);
       scene.box(from, Math.max(to, from + 3), box.y(1), box.y(0) + 1, paint, true);
     }
     this.paintMarks(scene, box);

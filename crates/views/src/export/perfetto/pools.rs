@@ -35,7 +35,10 @@ fn play(
     call: &Call<InstanceId>,
     change: Change<'_, InstanceId>,
 ) {
-    level.now = level.now.max(call.ts);
+    // Lost calls may have come right after the last that is known.
+    if level.now == 0 || !matches!(change, Change::Lost(_)) {
+        level.now = level.now.max(call.ts);
+    }
     let (gone, come) = match change {
         Change::Allocated(block) => (0, block.size),
         Change::Freed(block) => (block.size, 0),

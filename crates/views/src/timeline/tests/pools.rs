@@ -146,7 +146,7 @@ fn a_loss_is_marked_wherever_it_may_matter() {
     };
     assert_eq!(losses(&whole, 0..=99), []);
     let with_hole = [&whole[..2], &whole[4..]].concat();
-    assert_eq!(losses(&with_hole, 0..=99), [(50, 2)]);
+    assert_eq!(losses(&with_hole, 0..=99), [(20, 2)]);
     assert_eq!(losses(&with_hole, 75..=99), [(75, 2)]);
     let cut_short = [&whole[..6], &[Record::new(Phase::Dropped)]].concat();
     assert_eq!(losses(&cut_short, 0..=99), [(60, 0)]);

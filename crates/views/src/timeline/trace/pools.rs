@@ -5,6 +5,7 @@ use std::mem;
 use super::Window;
 use crate::timeline::pools::{Change, Mark, MarkKind, NetChanges, Paths};
 use crate::timeline::{Group, Plot, Pool, Pools, Track};
+use scopestats_analysis::grown;
 use scopestats_analysis::ledger::{self, Call, CertainLedger, Misuse};
 use scopestats_analysis::text::pool_notes::instance;
 use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, Run, SiteId, present};
@@ -157,9 +158,12 @@ fn play(
     call: &Call<u32>,
     change: ledger::Change<'_, u32>,
 ) {
+    // Lost calls may have come right after the last that is known.
+    if progress.index.is_none() || !matches!(change, ledger::Change::Lost(_)) {
+        progress.now = progress.now.max(call.ts);
+    }
     let index = *progress.index.get_or_insert(pools.len());
-    let pool = scopestats_analysis::grown(pools, index);
-    progress.now = progress.now.max(call.ts);
+    let pool = grown(pools, index);
     let effect = effect_of(call, change);
     if progress.now < *window.0.start() {
         progress.is_early = true;
