@@ -8,6 +8,8 @@ mod bias;
 mod c_api;
 mod capacity;
 mod capacity_odd;
+mod capacity_pools;
+mod capacity_replay;
 mod capacity_time;
 mod capacity_unsure;
 mod engine;

@@ -10,6 +10,9 @@ import { hideTooltip, showTooltip } from "#common/tooltip.js";
  * @property {string} title
  * @property {boolean} isInBytes
  * @property {string} rules
+ * @property {string[]} notes
+ * @property {boolean} isPool A request that has no room fails, and nothing deadlocks.
+ * @property {number | null} checkedTo Nothing is known of larger sizes.
  * @property {boolean} onlyWaits A size that fails would wait, and might not deadlock.
  * @property {string | null} doubt Why the sizes between the bounds are not all decided.
  * @property {number | null} now
@@ -36,7 +39,8 @@ function exactly(ring, size) {
 function verdictAt(ring, size) {
   if (size < (ring.lowerBound ?? 0)) return ["bad", `Fullest in ${ring.fullest}`];
   const range = ring.failing.find(([from, below]) => from <= size && size < below);
-  if (range) return ["bad", `Blocks in ${range[2]}`];
+  if (range) return ["bad", `${ring.isPool ? "Fails" : "Blocks"} in ${range[2]}`];
+  if (size > (ring.checkedTo ?? Infinity)) return ["rule"];
   if (!ring.doubt || size >= (ring.safeFrom ?? Infinity)) return ["good"];
   const isConditional = size >= (ring.conditionalFrom ?? Infinity);
   return isConditional ? ["rule", "It fits only under a rule that nobody gave"] : ["rule"];
@@ -149,7 +153,8 @@ export function sizesChart(ring, width) {
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
     const point = tone === "good" && ring.curve.findLast((it) => it[0] <= size);
-    const verdict = tone === "bad" && ring.onlyWaits ? "would wait" : VERDICTS[tone];
+    const failure = ring.onlyWaits ? "would wait" : ring.isPool && "fails";
+    const verdict = (tone === "bad" && failure) || VERDICTS[tone];
     showTooltip(move, [
       element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${verdict}`),
       why && element("div", {}, why),

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::allocations::Recording;
-use crate::answer::{Advice, Conditional, Sizing};
+use crate::answer::{Advice, Conditional, RulesUsed, Sizing};
 
 /// The least slowdown that shows in two decimals.
 pub const NOTICEABLE_SLOWDOWN: f64 = 1.005;
@@ -40,7 +40,9 @@ pub fn of(
     let mut lines = Vec::new();
     for (resource, mut rings) in resources {
         rings.sort_keys();
-        let is_whole = (recordings.iter()).all(|it| it.is_whole || !may_have(it, resource));
+        let is_pool = rings[0][0].pool.is_some();
+        let is_whole = |it: &Recording| it.is_whole || is_pool && it.has_every_call;
+        let is_whole = (recordings.iter()).all(|it| is_whole(it) || !may_have(it, resource));
         for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
             let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
             let is_whole = is_whole && !unseen.contains(&(resource, ring));
@@ -104,7 +106,7 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         safe_from: largest(|it| it.safe_from),
         needed,
         is_exact: sizings.iter().any(|it| it.exact && it.needed == needed),
-        assumed: (sizings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
+        assumed: (sizings.iter()).any(|it| it.rules.is_some_and(RulesUsed::are_assumed)),
         recommended,
         conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),

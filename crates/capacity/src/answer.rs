@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::pool::PoolRules;
 use crate::risk::Risk;
 use crate::rules::ResolvedRules;
 use crate::slowdown::Slowdown;
@@ -33,7 +34,7 @@ pub struct Sizing {
     pub run: Option<RunLabel>,
     pub unit: Option<String>,
     pub capacity: Option<u64>,
-    pub rules: Option<ResolvedRules>,
+    pub rules: Option<RulesUsed>,
     pub observed: u64,
     pub exact: bool,
     /// Why the answer is not exact.
@@ -43,6 +44,9 @@ pub struct Sizing {
     pub safe_from: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
+    /// `None` unless it is a pool.
+    #[serde(flatten)]
+    pub pool: Option<PoolSizing>,
     /// Where the ring must hold the most.
     pub fullest: Option<Location>,
     /// The sizes that fail between the lower bound and the safe size.
@@ -66,6 +70,36 @@ pub struct Sizing {
     /// A size that does not fit may still run, by waiting or by losing allocations.
     #[serde(skip)]
     pub only_waits: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(untagged)]
+pub enum RulesUsed {
+    Ring(ResolvedRules),
+    Pool(PoolRules),
+}
+
+impl RulesUsed {
+    pub fn are_assumed(self) -> bool {
+        match self {
+            Self::Ring(rules) => rules.assumed,
+            Self::Pool(rules) => rules.assumed,
+        }
+    }
+}
+
+/// What only a pool's answer has.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct PoolSizing {
+    /// The smallest size that is known to fit.
+    pub upper_bound: Option<u64>,
+    /// What headers, rounding and blocks that move add to the most that is held.
+    pub overhead: Option<u64>,
+    /// What the minimum has beyond that, which is free at the peak but can't be used.
+    pub fragmentation: Option<u64>,
+    /// Present if nothing is known of the sizes above it, so that `safe_from` speaks only up to there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_to: Option<u64>,
 }
 
 /// Smaller sizes that are safe only under rules that nobody gave. It names those that matter.
@@ -95,6 +129,12 @@ pub struct Location {
     pub site: Site,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Option<u64>,
+    /// Counts a pool's allocations from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation: Option<u32>,
+    /// It is a resize of that allocation's block.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resize: bool,
 }
 
 /// Sizes that block at one location. Both ends are included.
@@ -117,12 +157,36 @@ pub struct SizeVerdict {
 }
 
 impl SizeVerdict {
-    pub fn unknown(size: u64) -> Self {
+    pub fn fits(size: u64) -> Self {
         Self {
             size,
-            fits: None,
+            fits: Some(true),
             blocks: None,
+            reason: None,
+        }
+    }
+
+    pub fn fails(size: u64, at: Location) -> Self {
+        Self {
+            fits: Some(false),
+            blocks: Some(at),
+            ..Self::fits(size)
+        }
+    }
+
+    pub fn not_accepted(size: u64) -> Self {
+        Self {
+            fits: Some(false),
+            reason: Some("the host does not accept this size"),
+            ..Self::fits(size)
+        }
+    }
+
+    pub fn unknown(size: u64) -> Self {
+        Self {
+            fits: None,
             reason: Some("the trace can't decide it"),
+            ..Self::fits(size)
         }
     }
 }

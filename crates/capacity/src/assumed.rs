@@ -2,7 +2,7 @@
 //! demanding ones that the trace allows. The joined answer claims only what holds under both.
 
 use crate::allocations::Caveat;
-use crate::answer::{Conditional, SizeVerdict, Sizing};
+use crate::answer::{Conditional, RulesUsed, SizeVerdict, Sizing};
 
 /// `decide` gives a size's verdict under the likely rules.
 pub fn under_both(likely: Sizing, cautious: Sizing, decide: impl Fn(u64) -> SizeVerdict) -> Sizing {
@@ -49,7 +49,9 @@ fn have_same_figures(one: &Sizing, other: &Sizing) -> bool {
 }
 
 fn condition(likely: &Sizing, cautious: &Sizing) -> Option<Conditional> {
-    let (rules, others) = (likely.rules?, cautious.rules?);
+    let (RulesUsed::Ring(rules), RulesUsed::Ring(others)) = (likely.rules?, cautious.rules?) else {
+        return None;
+    };
     Some(Conditional {
         allocator: Some(rules.allocator).filter(|it| *it != others.allocator),
         release: Some(rules.release).filter(|it| *it != others.release),

@@ -10,6 +10,7 @@
 //! - `ring` puts those together for one ring, and `assumed` joins its results under rules that the
 //!   trace leaves open. `level` answers for a resource that has no log.
 //! - `pace` tells idle time from work, and `together` plays several rings at once.
+//! - `pool` does all that for a pool, whose blocks are freed in any order.
 //! - `advice` says what to set, and `sizer` runs all of this from a `question` to an `answer`.
 
 mod advice;
@@ -21,6 +22,7 @@ mod demand;
 mod infer;
 mod level;
 mod pace;
+mod pool;
 pub mod question;
 mod ring;
 mod risk;
@@ -39,6 +41,7 @@ mod workload;
 pub use advice::NOTICEABLE_SLOWDOWN;
 pub use allocations::Allocations;
 pub use answer::Answer;
+pub use pool::PoolRules;
 pub use question::Question;
 pub use rules::ResolvedRules;
 pub use sizer::{answer, answer_for};

@@ -1,5 +1,7 @@
 //! What is asked of a trace, and its text forms, which the command line and the C interface share.
 
+use std::path::PathBuf;
+
 use crate::allocations::Allocations;
 use scopestats_compute::options::{self, whole};
 use scopestats_model::values::{entries, size};
@@ -18,6 +20,8 @@ pub struct Question {
     pub sizes: Sizes,
     /// These override the rules in the trace.
     pub rules: Rules,
+    /// The library that holds the user's own allocator.
+    pub replay: Option<PathBuf>,
     /// What the advice adds to the safe size, in percent.
     pub headroom: f64,
     /// How many trials to resample.
@@ -36,6 +40,7 @@ impl Default for Question {
             ring: None,
             sizes: Sizes::default(),
             rules: Rules::default(),
+            replay: None,
             headroom: DEFAULT_HEADROOM,
             risk: None,
             effort: 1 << 34,
@@ -55,6 +60,7 @@ impl Question {
             "resource" => self.resource = Some(value.to_owned()),
             "ring" => self.ring = Some(ring(value)?),
             "sizes" => self.sizes = sizes(value)?,
+            "replay" => self.replay = Some(value.into()),
             "headroom" => self.headroom = headroom(value)?,
             "risk" => self.risk = Some(risk(value)?),
             _ if Rules::KEYS.contains(&key) => {

@@ -1,7 +1,7 @@
 //! Analyses one ring of one run: which sizes fit, what they cost in time, and what they risk.
 
 use crate::allocations::{Caveat, Lifetimes, Recording, RingLog};
-use crate::answer::{FailingRange, Location, SizeVerdict, Sizing};
+use crate::answer::{FailingRange, Location, RulesUsed, SizeVerdict, Sizing};
 use crate::demand::Demand;
 use crate::pace::Estimate;
 use crate::question::Question;
@@ -42,8 +42,10 @@ impl<'a> RingAnalysis<'a> {
         evidence: Evidence,
     ) -> Self {
         let (run, resource) = (&recording.run, catalog.resource(log.resource));
-        let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name))).unwrap_or_default();
-        let rules = ResolvedRules::of(question.rules.or(declared), resource, evidence);
+        let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name)))
+            .unwrap_or_default()
+            .for_rings();
+        let rules = ResolvedRules::of(question.rules.for_rings().or(declared), resource, evidence);
         let capacity = (run.meta.as_ref())
             .filter(|it| !it.was_resized(&resource.name))
             .and_then(|it| it.capacity(&resource.name, log.ring));
@@ -61,7 +63,7 @@ impl<'a> RingAnalysis<'a> {
 
     /// The same ring under the most demanding rules that the trace allows, if they change anything.
     pub fn cautious(&self) -> Option<Self> {
-        let given = self.question.rules.or(self.declared);
+        let given = self.question.rules.for_rings().or(self.declared);
         let rules = Some(self.rules.cautious(given, self.log)).filter(|it| *it != self.rules)?;
         let demand = infer::demand(self.log, &rules, self.capacity, self.declared);
         (rules.allocator != self.rules.allocator || demand != self.demand).then_some(Self {
@@ -78,7 +80,7 @@ impl<'a> RingAnalysis<'a> {
             ..self.rules
         };
         let demand = infer::demand(self.log, &rules, self.capacity, self.declared);
-        let search = Search::plan(self.log, &demand, rules, self.question);
+        let search = Search::plan(&self.log.caveats, &demand, rules, self.question);
         let size = search.safe_from().map(|_| search.safe_in_any_order());
         let with_headroom = |size| advice::with_headroom(size, self.question.headroom);
         (size.map(|it| rules.allowed_from(with_headroom(it)))).or(self.capacity)
@@ -90,7 +92,7 @@ impl<'a> RingAnalysis<'a> {
     }
 
     pub fn plan(&self) -> Search<'_> {
-        Search::plan(self.log, &self.demand, self.rules, self.question)
+        Search::plan(&self.log.caveats, &self.demand, self.rules, self.question)
     }
 
     fn resource(&self) -> &Resource {
@@ -102,6 +104,8 @@ impl<'a> RingAnalysis<'a> {
         Location {
             site: self.catalog.site(step.site).clone(),
             task_id: present(step.task),
+            allocation: None,
+            resize: false,
         }
     }
 
@@ -155,7 +159,7 @@ impl<'a> RingAnalysis<'a> {
             ring: Some(self.log.ring),
             unit: self.resource().unit.clone(),
             capacity: (self.recording.run).capacity(&self.resource().name, self.log.ring),
-            rules: Some(self.rules),
+            rules: Some(RulesUsed::Ring(self.rules)),
             observed: self.log.observed,
             exact,
             reason: caveat
@@ -197,22 +201,11 @@ impl<'a> RingAnalysis<'a> {
     fn decide(&self, search: &Search, size: u64) -> SizeVerdict {
         let is_as_recorded = self.capacity == Some(size) && self.question.rules == Rules::default();
         let has_run = is_as_recorded && search.safe_from().is_some();
-        let (fits, blocks, reason) = match search.verdict(size) {
-            Verdict::Blocks(step) => (Some(false), Some(self.location(step)), None),
-            _ if !self.rules.accepts(size) => (
-                Some(false),
-                None,
-                Some("the host does not accept this size"),
-            ),
-            Verdict::Fits => (Some(true), None, None),
-            Verdict::Unknown if has_run => (Some(true), None, None),
-            Verdict::Unknown => return SizeVerdict::unknown(size),
-        };
-        SizeVerdict {
-            size,
-            fits,
-            blocks,
-            reason,
+        match search.verdict(size) {
+            Verdict::Blocks(step) => SizeVerdict::fails(size, self.location(step)),
+            _ if !self.rules.accepts(size) => SizeVerdict::not_accepted(size),
+            Verdict::Unknown if !has_run => SizeVerdict::unknown(size),
+            Verdict::Fits | Verdict::Unknown => SizeVerdict::fits(size),
         }
     }
 

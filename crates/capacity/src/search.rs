@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::allocations::{Caveat, RingLog};
+use crate::allocations::Caveat;
 use crate::allocator::Bounds;
 use crate::demand::{Demand, multiples};
 use crate::question::Question;
@@ -45,12 +45,12 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn plan(
-        log: &RingLog,
+        caveats: &[Caveat],
         demand: &'a Demand,
         rules: ResolvedRules,
         question: &Question,
     ) -> Self {
-        let mut caveats = [&log.caveats[..], &demand.caveats].concat();
+        let mut caveats = [caveats, &demand.caveats].concat();
         let has_floor = caveats.iter().all(|it| it.keeps_lower_bound());
         let floor = has_floor.then(|| demand.surely_held.most());
         let bounds = rules.allocator().bounds(demand);

@@ -10,11 +10,11 @@ use crate::question::Question;
 use crate::ring::RingAnalysis;
 use crate::rules::Evidence;
 use crate::search::Search;
-use crate::{advice, level, together};
+use crate::{advice, level, pool, together};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Options, Subtask, Watcher};
+use scopestats_model::Catalog;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Catalog, Rules};
 use scopestats_reader as reader;
 
 const KEPT_PLANS: usize = 16;
@@ -45,20 +45,6 @@ pub fn answer(
     let recordings = &allocations.recordings[..];
     check_subject(question, recordings, catalog)?;
     let logs = || (recordings.iter()).flat_map(|run| run.logs.iter().map(move |it| (run, it)));
-    for (recording, log) in logs() {
-        let name = &catalog.resource(log.resource).name;
-        let declared = recording.run.meta.as_ref().map(|it| it.rules(name));
-        let rules = question.rules.or(declared.unwrap_or_default());
-        if !(Rules {
-            full: None,
-            ..rules
-        })
-        .are_in_format_1()
-        {
-            let why = format!("{name:?} is a ring, and these rules are for a pool");
-            return Err(Error::refused(why));
-        }
-    }
     let mut evidence = HashMap::<_, Evidence>::default();
     logs().for_each(|(_, it)| evidence.entry(it.resource).or_default().add(it));
     let rings: Vec<_> = logs()
@@ -71,8 +57,9 @@ pub fn answer(
         + plans.clone().map(|it| it.core_seconds()).sum::<f64>();
     let mut backend = Backend::choose(options, seconds / options.threads as f64)?;
 
-    // Each ring has three parts: its replay, its cautious replay, and its plays in time.
-    let mut part = Subtask::new(watcher, 3 * rings.len(), true);
+    // Each ring has three parts: its replay, its cautious replay, and its plays in time. The pools have one.
+    let has_pools = recordings.iter().any(|it| !it.pools.is_empty());
+    let mut part = Subtask::new(watcher, 3 * rings.len() + usize::from(has_pools), true);
     let label = |recording: &Recording| {
         let run = recordings.iter().position(|it| std::ptr::eq(it, recording));
         Some(RunLabel {
@@ -102,12 +89,26 @@ pub fn answer(
         });
         part.index += 1;
     }
-    // What some of the rings and runs need is not safe for the rest.
-    let unseen = allocations.unseen_rings(catalog);
     if resources.len() == rings.len() {
         together::spare_upstream(&rings, &mut resources);
     }
-    let advice = match resources.len() == rings.len() {
+    let threads = options.threads;
+    let pools = pool::sizings(
+        question,
+        recordings,
+        catalog,
+        &mut backend,
+        threads,
+        &mut part,
+    )?;
+    let is_finished = resources.len() == rings.len() && !(has_pools && part.is_cancelled);
+    resources.extend(pools.into_iter().map(|(recording, _, sizing)| Sizing {
+        run: label(recording),
+        ..sizing
+    }));
+    // What some of the rings and runs need is not safe for the rest.
+    let unseen = allocations.unseen_rings(catalog);
+    let advice = match is_finished {
         true => advice::of(&resources, recordings, &unseen, question.ring.is_some()),
         false => Vec::new(),
     };
@@ -132,10 +133,18 @@ pub fn answer(
 /// Refuses a question that the runs have nothing to answer with, and says why.
 fn check_subject(question: &Question, recordings: &[Recording], catalog: &Catalog) -> Result<()> {
     let names: Vec<_> = catalog.resources().iter().map(|it| &*it.name).collect();
-    let is_empty = |it: &Recording| it.logs.is_empty() && it.levels.is_empty();
+    let is_empty =
+        |it: &Recording| it.logs.is_empty() && it.pools.is_empty() && it.levels.is_empty();
+    let has_pools = recordings.iter().any(|it| !it.pools.is_empty());
+    let is_for_pools = question.rules.for_rings() != question.rules;
     Err(Error::refused(match (&question.resource, question.ring) {
         _ if recordings.iter().any(|it| it.run.is_summary_mode()) => {
             "summary mode keeps no allocations; record with --scope-stats-task and in trace mode"
+                .to_owned()
+        }
+        _ if !recordings.iter().all(is_empty) && is_for_pools && !has_pools => {
+            "--header, --min-block, and the allocators first-fit, best-fit and buddy are for pools, \
+             and no record allocates from one; see SCOPESTATS_ALLOC"
                 .to_owned()
         }
         _ if !recordings.iter().all(is_empty) => return Ok(()),

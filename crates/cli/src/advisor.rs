@@ -19,7 +19,7 @@ pub struct Advisor {
     /// An error says why the panel was given up.
     allocations: Result<Allocations, &'static str>,
     records: u64,
-    /// Whether this run has a ring resource, and whether any had.
+    /// Whether this run has a ring or a pool, and whether any had.
     is_following: bool,
     has_rings: bool,
 }
@@ -71,7 +71,7 @@ impl Advisor {
 impl Visitor for Advisor {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let resources = run.meta.iter().flat_map(|meta| meta.resources());
-        self.is_following = resources.map(|it| it.kind).any(|it| it == Kind::Ring);
+        self.is_following = resources.map(|it| it.kind).any(|it| it != Kind::Level);
         self.has_rings |= self.is_following;
         self.pass_on(|it| it.start_run(run))
     }

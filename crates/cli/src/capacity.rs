@@ -10,13 +10,14 @@ use scopestats_compute::{Options, options};
 use scopestats_model::{AllocatorKind, Catalog, Release, Rules, WhenFull};
 use scopestats_views::capacity::write_capacity;
 
-/// Say which sizes of a run's rings would fit, and what they would cost in time
+/// Say which sizes of a run's rings and pools would fit, and what they would cost in time
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   ./app --scope-stats-task && scopestats capacity .
   scopestats capacity . --resource heap --ring 2 --sizes 64K,1.5MiB,4M..64M:1M
-  scopestats capacity . --resource heap --risk 1000 --json")]
+  scopestats capacity . --resource heap --risk 1000 --json
+  scopestats capacity . --resource heap --allocator first-fit --header 8 --align 4")]
 pub struct Args {
     /// A jsonl file, a folder that holds a run, or - for stdin. Advice holds for all that are given
     #[arg(required = true, value_name = "RUN")]
@@ -30,6 +31,9 @@ pub struct Args {
     /// Decide these sizes: a list of 64K, 4M..64M:1M, or 4M..64M, which doubles
     #[arg(long, value_name = "LIST", value_parser = question::sizes)]
     sizes: Option<Sizes>,
+    /// Replay a pool through your own allocator, in a library that follows scopestats_replay.h
+    #[arg(long, value_name = "LIBRARY.so", conflicts_with = "allocator")]
+    replay: Option<PathBuf>,
     /// Recommend this much more than the safe size
     #[arg(long, value_name = "PCT", value_parser = question::headroom, default_value_t = DEFAULT_HEADROOM)]
     headroom: f64,
@@ -98,6 +102,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             min_block: args.rules.min_block,
             full: args.rules.full,
         },
+        replay: args.replay,
         headroom: args.headroom,
         risk: args.risk,
         ..Question::default()

@@ -187,10 +187,19 @@ impl Rules {
         }
     }
 
+    /// These rules without those that only a pool can follow.
+    pub fn for_rings(self) -> Self {
+        use AllocatorKind::{Contiguous, Slots};
+        Self {
+            allocator: self.allocator.filter(|it| matches!(it, Slots | Contiguous)),
+            header: None,
+            min_block: None,
+            ..self
+        }
+    }
+
     /// Whether a reader of format 1 knows all of these.
     pub fn are_in_format_1(&self) -> bool {
-        use AllocatorKind::{Contiguous, Slots};
-        matches!(self.allocator, None | Some(Slots | Contiguous))
-            && (self.header, self.min_block, self.full) == (None, None, None)
+        self.for_rings() == *self && self.full.is_none()
     }
 }

@@ -3,6 +3,7 @@
 #[cfg(not(target_os = "linux"))]
 compile_error!("scopestats runs on Linux only");
 
+pub mod child;
 pub mod clock;
 pub mod file;
 pub mod futex;

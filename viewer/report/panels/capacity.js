@@ -1,4 +1,4 @@
-// Which sizes of each ring would fit, what they would cost in time, and what to set.
+// Which sizes of each ring and pool would fit, what they would cost in time, and what to set.
 
 import { data } from "#common/data.js";
 import { element, fieldList } from "#common/dom.js";
@@ -21,6 +21,7 @@ function describeRing(ring, width) {
     ring.title,
     ring.lowerBound !== null && sizesChart(ring, width),
     element("p", "faint", ring.rules),
+    ...ring.notes.map((note) => element("p", "faint", note)),
     ring.doubt && element("p", "warning", `Not exact: ${ring.doubt}`),
     ring.noCurve && !ring.doubt && element("p", "faint", `No slowdown curve: ${ring.noCurve}`),
   );

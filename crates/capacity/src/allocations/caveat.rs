@@ -26,6 +26,16 @@ pub enum Caveat {
     LateStart,
     TooManySizes,
     AssumedRules,
+    Failed,
+    Waited,
+    EarlyBlocks,
+    DoubleFree,
+    IdInUse,
+    AssumedAllocator,
+    WrongRules,
+    NothingFits,
+    TooLarge,
+    Cancelled,
 }
 
 impl Caveat {
@@ -52,6 +62,11 @@ impl Caveat {
                 | LateStart
                 | TooManySizes
         )
+    }
+
+    /// Whether a pool held blocks that its log does not have, from its start.
+    pub fn hides_blocks(self) -> bool {
+        matches!(self, Self::EarlyBlocks | Self::DoubleFree)
     }
 
     /// The cause, and the cure.
@@ -140,6 +155,37 @@ impl Caveat {
             Self::LateStart => {
                 "the ring was in use before its first record; start profiling before it is"
             }
+            Self::Failed => {
+                "a request failed, and a run in which none does may need more; \
+                 record at a larger size"
+            }
+            Self::Waited => {
+                "a request had to wait, and a run in which none does may hold more; \
+                 record at a larger size"
+            }
+            Self::EarlyBlocks => {
+                "a block was freed that the run did not allocate, so the pool held more than \
+                 the trace shows; start profiling before its first allocation"
+            }
+            Self::DoubleFree => {
+                "a block was freed twice, so an allocation may have no record; \
+                 scopestats summary says where"
+            }
+            Self::IdInUse => {
+                "an id was allocated while it was held, so a free may have no record; \
+                 scopestats summary says where"
+            }
+            Self::AssumedAllocator => {
+                "the allocator was not given, and those that the trace allows need different sizes; \
+                 declare yours with scopestats_set_rule, or give --allocator or --replay"
+            }
+            Self::WrongRules => {
+                "the replay fails at the size at which the run succeeded, so it is not the \
+                 program's allocator; check the rules and the declared capacity"
+            }
+            Self::NothingFits => "no size that was tried fits; name larger ones with --sizes",
+            Self::TooLarge => "the sizes add up to more than 2^62; check what the hooks are given",
+            Self::Cancelled => "the search was cancelled",
             Self::TooManySizes => {
                 "there are too many sizes to try them all; any that --sizes names is still decided"
             }

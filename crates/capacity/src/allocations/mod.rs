@@ -21,6 +21,7 @@ pub use log::{RingLog, Step};
 use self::lifetimes::TaskSpans;
 use self::thread::{Key, Movers, Thread, View};
 use self::unsampled::Unsampled;
+use crate::pool::{PoolLog, PoolReading};
 use scopestats_analysis::{
     Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
 };
@@ -29,6 +30,8 @@ use scopestats_reader::{Entry, Visitor};
 
 /// About 2 GiB, with all that is derived from them.
 const MAX_STEPS: usize = 16 << 20;
+/// About 3 GiB.
+const MAX_POOL_RECORDS: usize = 128 << 20;
 
 type Map<K, V> = IndexMap<K, V, foldhash::fast::FixedState>;
 
@@ -38,8 +41,11 @@ pub struct Recording {
     pub duration_ns: Option<u64>,
     /// If not, it may have used rings that it has no log of.
     pub is_whole: bool,
+    /// The same for its pools, which no filter affects.
+    pub has_every_call: bool,
     /// By resource, then by ring.
     pub logs: Vec<RingLog>,
+    pub pools: Vec<PoolLog>,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     pub spans: TaskSpans,
@@ -59,6 +65,9 @@ struct Reading {
     movers: Map<Key, Movers>,
     unsampled: Map<Key, Unsampled>,
     levels: Map<ResourceId, u64>,
+    pools: PoolReading,
+    /// The rings that refused a request.
+    failed: HashSet<Key>,
     spans: TaskSpans,
     is_every_task_recorded: bool,
     has_tasks: bool,
@@ -77,6 +86,7 @@ pub struct Allocations {
     resource: Option<String>,
     ring: Option<u32>,
     steps: usize,
+    pool_records: usize,
     reading: Reading,
     /// The sites that were seen to allocate each resource, in any run.
     allocating_sites: HashSet<(ResourceId, SiteId)>,
@@ -115,6 +125,25 @@ impl Allocations {
             }
         }
         rings
+    }
+
+    fn follow_call(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let record = entry.record;
+        let resource = entry.catalog.resource(record.resource.into());
+        if resource.kind != Kind::Pool {
+            if record.phase == Phase::Pool(PoolOp::Failed) {
+                (self.reading.failed).insert((record.resource.into(), record.ring));
+            }
+        } else if self.resource.as_ref().is_none_or(|it| *it == resource.name)
+            && self.ring.is_none_or(|it| it == record.ring)
+        {
+            self.reading.pools.add(record);
+            self.pool_records += 1;
+        }
+        match self.pool_records > MAX_POOL_RECORDS {
+            true => Err(too_many(MAX_POOL_RECORDS, "records of pools")),
+            false => Ok(()),
+        }
     }
 
     fn follow(&mut self, entry: &Entry<'_>) {
@@ -230,27 +259,46 @@ impl Reading {
         by_ring.into_iter().filter_map(join).collect()
     }
 
-    /// What holds for all of the run's logs.
+    /// What holds for all of the run's rings.
     fn caveat(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
-        let has_holes = status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts;
-        let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
         if run.meta.is_none() {
             Some(Caveat::Excerpt)
         } else if has_filter || is_set("level", "basic") {
             Some(Caveat::Filtered)
-        } else if has_holes || status.dropped > self.located_drops {
+        } else if has_holes(status) || status.dropped > self.located_drops {
             Some(Caveat::LostAnywhere)
         } else if self.has_hidden_scopes {
             Some(Caveat::Filtered)
         } else if self.has_unpaired_scopes {
             Some(Caveat::LostAnywhere)
-        } else if status.dropped > 0 || status.error.is_some() {
-            Some(Caveat::Lost)
         } else {
-            (!has_stopped || status.fatal == Some(true)).then_some(Caveat::Unfinished)
+            ending_caveat(run, status)
         }
+    }
+}
+
+fn has_holes(status: &RunStatus) -> bool {
+    status.skipped_lines > 0 || status.missing > 0 || status.has_unknown_counts
+}
+
+fn too_many(limit: usize, what: &str) -> io::Error {
+    io::Error::other(format!(
+        "the input has more than the limit of {limit} {what}; \
+         choose fewer with --resource and --ring"
+    ))
+}
+
+/// Why the trace may lack the run's last records. A pool's are numbered, so any other loss shows.
+fn ending_caveat(run: &Run, status: &RunStatus) -> Option<Caveat> {
+    let has_stopped = matches!(status.state, State::Complete | State::Unmarked);
+    if run.meta.is_none() {
+        Some(Caveat::Excerpt)
+    } else if has_holes(status) || status.dropped > 0 || status.error.is_some() {
+        Some(Caveat::Lost)
+    } else {
+        (!has_stopped || status.fatal == Some(true)).then_some(Caveat::Unfinished)
     }
 }
 
@@ -269,6 +317,11 @@ impl Visitor for Allocations {
             self.reading.spans.follow(record);
         }
         match record.phase {
+            Phase::Pool(_) => self.follow_call(entry)?,
+            Phase::Dropped => self.reading.pools.add(record),
+            _ => {}
+        }
+        match record.phase {
             Phase::Begin | Phase::Task | Phase::End => self.follow(entry),
             Phase::Pool(PoolOp::Waited) => {
                 if let Some(thread) = self.reading.threads.get_mut(&record.tid) {
@@ -283,10 +336,7 @@ impl Visitor for Allocations {
             _ => {}
         }
         if self.steps > MAX_STEPS {
-            return Err(io::Error::other(format!(
-                "the input has more than the limit of {MAX_STEPS} allocations; \
-                 choose fewer with --resource and --ring"
-            )));
+            return Err(too_many(MAX_STEPS, "allocations"));
         }
         Ok(())
     }
@@ -315,10 +365,16 @@ impl Visitor for Allocations {
                 log.caveats.insert(0, Caveat::Threads);
             }
             (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
+            let has_failed = reading.failed.contains(&(resource, log.ring));
+            log.caveats
+                .splice(..0, has_failed.then_some(Caveat::Failed));
             log.caveats.splice(..0, caveat);
             logs.push(log);
         }
+        let pool_caveat = ending_caveat(&run, status);
         self.recordings.push(Recording {
+            has_every_call: pool_caveat.is_none(),
+            pools: reading.pools.finish(pool_caveat),
             duration_ns: status.duration_ns,
             is_whole: caveat.is_none(),
             logs,

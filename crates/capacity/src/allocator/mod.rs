@@ -12,6 +12,6 @@ pub fn of(kind: AllocatorKind) -> &'static dyn Allocator {
     match kind {
         AllocatorKind::Slots => &slots::Slots,
         AllocatorKind::Contiguous => &contiguous::Contiguous,
-        _ => unreachable!("the sizer refuses a ring with another allocator"),
+        _ => unreachable!("`Rules::for_rings` leaves no other"),
     }
 }

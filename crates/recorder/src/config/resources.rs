@@ -182,6 +182,19 @@ impl Declarations {
         let mut rules = resource.rules;
         (rules.set(key, value))
             .map_err(|why| refusal(name, &format!("can't take {key:?}: {value:?} {why}")))?;
+        let misfit = match resource.kind {
+            Kind::Pool => rules
+                .release
+                .map(|_| "its records say when blocks are freed"),
+            _ => (rules.for_rings() != rules).then_some("that rule is for a pool"),
+        };
+        if let Some(why) = misfit {
+            let kind = resource.kind.name();
+            return Err(refusal(
+                name,
+                &format!("is a {kind} and can't take {key:?}: {why}"),
+            ));
+        }
         // Line 1 has room for the later rules, or for the six bytes that JSON gives each such character.
         if !rules.are_in_format_1() && resource.unit.contains(|c| c < ' ') {
             let why = format!("can't take {key:?}, since its unit has a control character");
@@ -279,6 +292,10 @@ mod tests {
         let mut all = Declarations::largest();
         let length = |all: &Declarations| serde_json::to_string(all).unwrap().len();
         let (most, name) = (length(&all), all.resources[0].name.clone());
+        let error = all.set_rule(&name, "header", "8").unwrap_err();
+        assert!(error.to_string().contains("that rule is for a pool"));
+        all.resources[0].kind = Kind::Pool;
+        all.resources[0].rules.release = None;
         let error = all.set_rule(&name, "header", "8").unwrap_err();
         assert!(error.to_string().contains("control character"));
         all.resources[0].unit = "\"".repeat(MAX_UNIT_LEN);

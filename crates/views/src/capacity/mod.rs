@@ -7,8 +7,8 @@ pub use panel::panel;
 pub use tables::write_capacity;
 
 use scopestats_analysis::text::units::amount;
-use scopestats_capacity::answer::{Advice, Answer, Conditional};
-use scopestats_capacity::{NOTICEABLE_SLOWDOWN, ResolvedRules};
+use scopestats_capacity::answer::{Advice, Answer, Conditional, RulesUsed, Sizing};
+use scopestats_capacity::{NOTICEABLE_SLOWDOWN, PoolRules, ResolvedRules};
 use scopestats_model::{AllocatorKind, Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {
@@ -16,7 +16,7 @@ fn why_no_advice(answer: &Answer) -> &str {
     if !answer.complete {
         "the search was cancelled"
     } else if rings().next().is_none() {
-        "only a ring can be sized, and these are levels"
+        "only a ring or a pool can be sized, and these are levels"
     } else if rings().all(|it| it.is_idle) {
         (rings().find_map(|it| it.reason.as_deref())).unwrap_or("no record shows an allocation")
     } else if rings().all(|it| it.safe_from.is_some()) {
@@ -103,7 +103,60 @@ fn exact_size(size: u64, unit: Option<&str>) -> String {
     }
 }
 
-fn describe_rules(rules: &ResolvedRules) -> String {
+fn describe_rules(sizing: &Sizing) -> Option<String> {
+    Some(match sizing.rules? {
+        RulesUsed::Ring(rules) => describe_ring_rules(&rules),
+        RulesUsed::Pool(rules) => describe_pool_rules(&rules, sizing.exact),
+    })
+}
+
+fn describe_pool_rules(rules: &PoolRules, is_exact: bool) -> String {
+    let mut parts = vec![
+        match rules.allocator {
+            None => "your own allocator",
+            Some(_) if rules.assumed && !is_exact => "any of the built-in allocators",
+            Some(kind) => describe_allocator(kind).0,
+        }
+        .to_owned(),
+    ];
+    let (header, align, least) = (rules.header, rules.align, rules.min_block);
+    parts.extend((header > 0).then(|| format!("a header of {header}")));
+    parts.extend((align > 1).then(|| format!("aligned to {align}")));
+    parts.extend((least > 0).then(|| format!("blocks of at least {least}")));
+    if rules.assumed && parts.len() == 1 {
+        parts.push("with no header or rounding".to_owned());
+    }
+    let is_buddys = rules.assumed && rules.allocator == Some(AllocatorKind::Buddy);
+    parts.extend(describe_sizes(&ResolvedRules {
+        power_of_two: rules.power_of_two && !is_buddys,
+        ..rules.of_ring()
+    }));
+    let source = match rules.assumed {
+        true => " (assumed; see --allocator, --header and --replay)",
+        false => "",
+    };
+    parts.join(", ") + source
+}
+
+/// The rules that say which sizes the host takes.
+fn describe_sizes(rules: &ResolvedRules) -> Vec<String> {
+    let mut parts = Vec::new();
+    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
+    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
+    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
+    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
+    parts
+}
+
+/// Says how far a search reached, if larger sizes may fail.
+fn describe_reach(sizing: &Sizing) -> Option<String> {
+    let size = exact_size(sizing.pool?.checked_to?, sizing.unit.as_deref());
+    Some(format!(
+        "sizes above {size} were not searched, and may fail; --sizes decides any"
+    ))
+}
+
+fn describe_ring_rules(rules: &ResolvedRules) -> String {
     let mut parts = vec![
         describe_allocator(rules.allocator).0.to_owned(),
         match rules.release {
@@ -113,10 +166,7 @@ fn describe_rules(rules: &ResolvedRules) -> String {
         }
         .to_owned(),
     ];
-    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
-    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
-    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
-    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
+    parts.extend(describe_sizes(rules));
     let source = match rules.assumed {
         true => " (assumed; see --allocator and --release)",
         false => "",

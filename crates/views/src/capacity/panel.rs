@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{conditional_settings, describe_advice, describe_rules, settings, why_no_advice};
+use super::{
+    conditional_settings, describe_advice, describe_reach, describe_rules, exact_size, settings,
+    why_no_advice,
+};
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
@@ -54,7 +57,10 @@ fn ring(sizing: &Sizing) -> Value {
     json!({
         "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
         "isInBytes": is_bytes(sizing.unit.as_deref()),
-        "rules": sizing.rules.as_ref().map(describe_rules),
+        "rules": describe_rules(sizing),
+        "notes": Vec::from_iter(describe_waste(sizing).into_iter().chain(describe_reach(sizing))),
+        "checkedTo": sizing.pool.and_then(|it| it.checked_to),
+        "isPool": sizing.pool.is_some(),
         "onlyWaits": sizing.only_waits,
         "doubt": sizing.reason,
         "now": sizing.capacity,
@@ -78,5 +84,19 @@ fn place(place: &Location) -> String {
     let task = place
         .task_id
         .map_or(String::new(), |id| format!(", task {id}"));
-    format!("{name}{}{task}", place.site.place())
+    let allocation = (place.allocation).map_or(String::new(), |it| format!(", allocation {it}"));
+    format!("{name}{}{task}{allocation}", place.site.place())
+}
+
+fn describe_waste(sizing: &Sizing) -> Option<String> {
+    let size = |size| exact_size(size, sizing.unit.as_deref());
+    let (overhead, fragmentation) = (sizing.pool?.overhead?, sizing.pool?.fragmentation?);
+    (overhead + fragmentation > 0).then(|| {
+        format!(
+            "the peak of {} takes {} more in overhead, and {} in fragmentation",
+            size(sizing.observed),
+            size(overhead),
+            size(fragmentation)
+        )
+    })
 }

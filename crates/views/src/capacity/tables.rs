@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::{
-    conditional_settings, describe_advice, describe_rules, exact_size, settings, times,
-    why_no_advice,
+    conditional_settings, describe_advice, describe_reach, describe_rules, exact_size, settings,
+    times, why_no_advice,
 };
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, counted, duration, share};
@@ -65,6 +65,10 @@ fn with_place<'a, R>(
         .text(title, |row| Some(place(row)?.site.place()))
         .text("scope", |row| place(row)?.site.name.as_ref())
         .number("task", |row| Some(place(row)?.task_id?.to_string()))
+        .number("allocation", |row| {
+            let resize = if place(row)?.resize { "resize of " } else { "" };
+            Some(format!("{resize}{}", place(row)?.allocation?))
+        })
 }
 
 struct Tables<'a> {
@@ -101,6 +105,13 @@ impl<'a> Tables<'a> {
         Ok(())
     }
 
+    fn failure_title(&self) -> &'static str {
+        match self.sizings.iter().all(|it| it.pool.is_some()) {
+            true => "fails at",
+            false => "blocks at",
+        }
+    }
+
     fn bounds(&mut self) -> io::Result<()> {
         writeln!(
             self.out,
@@ -110,16 +121,31 @@ impl<'a> Tables<'a> {
         let rows = self.rows(|_| [()]);
         let minimum = |it: &Sizing| match it.minimum {
             Some(size) => size_in(it, size),
-            None => Some(format!("≥ {}", size_in(it, it.lower_bound?)?)),
+            None => {
+                let least = size_in(it, it.lower_bound?)?;
+                let most = it.pool.and_then(|it| it.upper_bound);
+                Some(match most.filter(|&most| Some(most) != it.safe_from) {
+                    Some(most) => format!("{least}..{}", size_in(it, most)?),
+                    None => format!("≥ {least}"),
+                })
+            }
         };
+        let has_waste = |it: &Sizing| it.minimum != Some(it.observed);
         let table = table(&rows)
             .number("now", |(it, ())| size_in(it, it.capacity?))
             .number("observed", |(it, ())| size_in(it, it.observed))
+            .number("overhead", |(it, ())| {
+                size_in(it, it.pool?.overhead.filter(|_| has_waste(it))?)
+            })
+            .number("fragmentation", |(it, ())| {
+                size_in(it, it.pool?.fragmentation.filter(|_| has_waste(it))?)
+            })
             .number("minimum", |(it, ())| minimum(it))
             .number("safe from", |(it, ())| size_in(it, it.safe_from?));
         with_place(table, "fullest at", |(it, ())| it.fullest.as_ref())
             .write(self.out, self.style)?;
-        self.remarks(Tone::Faint, |it| it.rules.as_ref().map(describe_rules))?;
+        self.remarks(Tone::Faint, describe_rules)?;
+        self.remarks(Tone::Faint, describe_reach)?;
         self.remarks(Tone::Warning, |it| {
             Some(format!("not exact: {}", it.reason.as_ref()?))
         })
@@ -131,6 +157,7 @@ impl<'a> Tables<'a> {
             return Ok(());
         }
         let heading = match rows.iter().filter(|(it, _)| it.only_waits).count() {
+            0 if rows.iter().any(|(it, _)| it.pool.is_some()) => "Larger sizes that fail",
             0 => "Larger sizes that deadlock",
             all if all == rows.len() => "Larger sizes that would wait",
             _ => "Larger sizes that deadlock or wait",
@@ -139,7 +166,8 @@ impl<'a> Tables<'a> {
         let table = table(&rows)
             .number("from", |(it, range)| size_in(it, range.from))
             .number("below", |(it, range)| size_in(it, range.to + 1));
-        with_place(table, "blocks at", |(_, it)| Some(&it.blocks)).write(self.out, self.style)?;
+        with_place(table, self.failure_title(), |(_, it)| Some(&it.blocks))
+            .write(self.out, self.style)?;
         self.remarks(Tone::Faint, |it| {
             let cut = it
                 .failing
@@ -171,6 +199,7 @@ impl<'a> Tables<'a> {
         {
             (Some(true), _) => ("fits", Tone::Good),
             (Some(false), None) if sizing.only_waits => ("would wait", Tone::Warning),
+            (Some(false), None) if sizing.pool.is_some() => ("fails", Tone::Bad),
             (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
             (None, _) => ("unknown", Tone::Warning),
         };
@@ -178,11 +207,10 @@ impl<'a> Tables<'a> {
         let table = table(&rows)
             .number("size", sizes)
             .text("verdict", |row| Some(verdict(row).0));
-        with_place(table, "blocks at", |(_, alike)| alike[0].blocks.as_ref()).write_toned(
-            self.out,
-            self.style,
-            |row| verdict(row).1,
-        )
+        with_place(table, self.failure_title(), |(_, alike)| {
+            alike[0].blocks.as_ref()
+        })
+        .write_toned(self.out, self.style, |row| verdict(row).1)
     }
 
     fn slowdown(&mut self) -> io::Result<()> {

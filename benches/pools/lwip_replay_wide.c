@@ -1,0 +1,3 @@
+/* The second half of lwip_replay.c: lwIP's heap with the 32-bit offsets of a large MEM_SIZE. */
+#define WIDE
+#include "lwip_replay.c"

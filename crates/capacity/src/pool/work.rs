@@ -1,0 +1,53 @@
+//! What a search may spend, and how it reports its progress.
+
+use scopestats_compute::backend::Backend;
+use scopestats_compute::{Watcher, cores};
+
+/// A call to a heap costs about this many of the ring steps that a question's effort counts.
+const CALL_COST: u64 = 128;
+/// What a replay costs before its first call, in calls.
+const START_COST: u64 = 256;
+
+pub struct Work<'a> {
+    pub backend: &'a mut Backend,
+    pub threads: usize,
+    pub watcher: &'a mut dyn Watcher,
+    pub is_cancelled: bool,
+}
+
+impl<'a> Work<'a> {
+    pub fn new(backend: &'a mut Backend, threads: usize, watcher: &'a mut dyn Watcher) -> Self {
+        Self {
+            backend,
+            threads,
+            watcher,
+            is_cancelled: false,
+        }
+    }
+
+    pub fn should_go_on(&mut self, done: f64) -> bool {
+        self.is_cancelled |= !self.watcher.should_go_on(done.clamp(0.0, 1.0));
+        !self.is_cancelled
+    }
+
+    /// What `replay` makes of each item, in order.
+    pub fn map<I: Sync, T: Send>(&self, items: &[I], replay: impl Fn(&I) -> T + Sync) -> Vec<T> {
+        let shares = cores::share(self.threads, items.iter().enumerate(), |own| {
+            Vec::from_iter(own.map(|(index, item)| (index, replay(item))))
+        });
+        let mut made: Vec<_> = shares.into_iter().flatten().collect();
+        made.sort_by_key(|it| it.0);
+        made.into_iter().map(|it| it.1).collect()
+    }
+}
+
+/// How many replays of a log of so many calls `effort` pays for.
+pub fn replays_for(effort: u64, calls: usize) -> usize {
+    (effort / CALL_COST / (calls as u64 + START_COST)).max(1) as usize
+}
+
+/// How many replays to make between two chances to cancel. It depends on no machine, so that neither
+/// does the result of a search that is cut short.
+pub fn batch_for(calls: usize) -> usize {
+    ((1 << 20) / (calls + START_COST as usize)).clamp(8, 64)
+}
