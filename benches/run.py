@@ -11,6 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import redis, zstd
+from pools import spdlog
 from recorder import footprint, hooks, idle, instructions, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -31,6 +32,7 @@ SUITES: dict[str, Suite] = {
     "capacity": sizes.SUITE,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
+    "spdlog": spdlog.SUITE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

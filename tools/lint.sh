@@ -26,8 +26,9 @@ tidy() {
     local lua
     lua=$(pkg-config --variable=includedir lua5.4)/lua5.4
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
-    # Perfetto's header is fetched only for the benchmarks.
-    each "$1" ':!benches/recorder/perfetto.cpp' -- -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
+    # Perfetto's and spdlog's headers are fetched only for the benchmarks.
+    each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' -- \
+        -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
         -isystem build/zstd 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d'

@@ -29,6 +29,7 @@ bench_packages() {
     need dpkg-dev has dpkg-source
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
+    need libfmt-dev pkg-config --exists fmt
     need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
     need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'

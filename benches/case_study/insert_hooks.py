@@ -18,6 +18,18 @@ def within(function: str, pattern: str) -> str:
 
 # For each file: a pattern, and what goes after its first match.
 HOOKS = {
+    "mpmc_blocking_q.h": [
+        (
+            within("enqueue", r"lock\(queue_mutex_\);"),
+            "const bool waits = q_.full(); "
+            "const auto start = waits ? Clock::now() : Clock::time_point();",
+        ),
+        (within("enqueue", r"pop_cv_.wait\(.*?}\);"), "if (waits) hooks::wait_ended(start);"),
+        (within("enqueue", r"q_.push_back\(.*?;"), "hooks::push();"),
+        (within("enqueue_nowait", r"lock\(queue_mutex_\);"), "if (q_.full()) hooks::overrun();"),
+        (within("enqueue_nowait", r"q_.push_back\(.*?;"), "hooks::push();"),
+        (within("dequeue_for", r"q_.pop_front\(\);"), "hooks::pop();"),
+    ],
     "zstd_compress.c": [
         (within("ZSTD_compress_frameChunk", r"\bwhile\b.*?{"), 'SCOPESTATS_SCOPE("block");'),
         (start_of("ZSTD_buildSeqStore"), 'SCOPESTATS_SCOPE("find matches");'),

@@ -9,6 +9,7 @@ mod c_api;
 mod capacity;
 mod capacity_odd;
 mod capacity_pools;
+mod capacity_queues;
 mod capacity_replay;
 mod capacity_time;
 mod capacity_unsure;

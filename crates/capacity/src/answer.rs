@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use crate::pool::PoolRules;
+use crate::queues::{Load, QueueSizing};
 use crate::risk::Risk;
 use crate::rules::ResolvedRules;
 use crate::slowdown::Slowdown;
+use crate::spread::Spread;
 use crate::together::Together;
 use scopestats_model::{AllocatorKind, Release, Site};
 
@@ -47,6 +49,11 @@ pub struct Sizing {
     /// `None` unless it is a pool.
     #[serde(flatten)]
     pub pool: Option<PoolSizing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueSizing>,
+    /// Present if several threads use the pool, so that timing decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
     /// Where the ring must hold the most.
     pub fullest: Option<Location>,
     /// The sizes that fail between the lower bound and the safe size.
@@ -154,6 +161,8 @@ pub struct SizeVerdict {
     pub blocks: Option<Location>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
+    #[serde(flatten)]
+    pub load: Load,
 }
 
 impl SizeVerdict {
@@ -163,6 +172,7 @@ impl SizeVerdict {
             fits: Some(true),
             blocks: None,
             reason: None,
+            load: Load::default(),
         }
     }
 
@@ -235,6 +245,8 @@ pub struct Advice {
     /// The slowdown at the recommended size, on the ring where it is worst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
     /// The range of that slowdown, if the trace leaves one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub range: Option<[f64; 2]>,

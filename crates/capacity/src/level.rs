@@ -13,10 +13,9 @@ pub fn sizing(
 ) -> Sizing {
     let decide = |&size: &u64| match size < peak {
         true => SizeVerdict {
-            size,
             fits: Some(false),
-            blocks: None,
             reason: Some("a record shows more in use"),
+            ..SizeVerdict::unknown(size)
         },
         false => SizeVerdict::unknown(size),
     };

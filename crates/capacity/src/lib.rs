@@ -11,6 +11,7 @@
 //!   trace leaves open. `level` answers for a resource that has no log.
 //! - `pace` tells idle time from work, and `together` plays several rings at once.
 //! - `pool` does all that for a pool, whose blocks are freed in any order.
+//! - `queues` says what a pool loses or waits when it is full, and `spread` how its runs differ.
 //! - `advice` says what to set, and `sizer` runs all of this from a `question` to an `answer`.
 
 mod advice;
@@ -24,6 +25,7 @@ mod level;
 mod pace;
 mod pool;
 pub mod question;
+mod queues;
 mod ring;
 mod risk;
 mod rules;
@@ -33,6 +35,7 @@ mod sizer;
 #[path = "../../../tests/common/skip.rs"]
 mod skip;
 mod slowdown;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod together;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::allocations::Allocations;
+use crate::queues::QueueReader;
 use scopestats_compute::options::{self, whole};
 use scopestats_model::values::{entries, size};
 use scopestats_model::{MAX_RINGS, Rules};
@@ -51,7 +52,8 @@ impl Default for Question {
 impl Question {
     /// What to read the trace into.
     pub fn sink(&self) -> Allocations {
-        Allocations::of(self.resource.clone(), self.ring)
+        let queues = QueueReader::new(self.resource.clone(), self.rules, self.risk.is_some());
+        Allocations::of(self.resource.clone(), self.ring, queues)
     }
 
     /// `key` is the name of a command-line flag. Returns whether it is one of `capacity`'s own.

@@ -26,11 +26,15 @@ pub struct Distribution {
     bins: Vec<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Risk {
     pub size: u64,
     pub runs: u64,
-    pub deadlock_share: f64,
+    /// A ring has the first of these shares, and a pool the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadlock_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_share: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalls: Option<Distribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,7 +156,8 @@ impl<'a> Resampler<'a> {
         let risk = |(&size, [deadlock, stalls, stalled_ns]): (&u64, [Histogram; 3])| Risk {
             size,
             runs: done,
-            deadlock_share: deadlock.sum as f64 / done as f64,
+            deadlock_share: Some(deadlock.sum as f64 / done as f64),
+            full_share: None,
             stalls: Distribution::of(stalls),
             stalled_ns: Distribution::of(stalled_ns),
         };

@@ -10,7 +10,7 @@ use crate::question::Question;
 use crate::ring::RingAnalysis;
 use crate::rules::Evidence;
 use crate::search::Search;
-use crate::{advice, level, pool, together};
+use crate::{advice, level, pool, queues, spread, together};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Options, Subtask, Watcher};
 use scopestats_model::Catalog;
@@ -90,10 +90,10 @@ pub fn answer(
         part.index += 1;
     }
     if resources.len() == rings.len() {
-        together::spare_upstream(&rings, &mut resources);
+        together::spare_upstream(&rings, &mut resources, catalog);
     }
     let threads = options.threads;
-    let pools = pool::sizings(
+    let mut pools = pool::sizings(
         question,
         recordings,
         catalog,
@@ -101,11 +101,16 @@ pub fn answer(
         threads,
         &mut part,
     )?;
+    for run in pools.chunk_by_mut(|a, b| std::ptr::eq(a.0, b.0)) {
+        let (recording, sizings) = (run[0].0, run.iter_mut().map(|it| &mut it.2));
+        queues::add_figures(recording, sizings, question, catalog, options, &mut part);
+    }
     let is_finished = resources.len() == rings.len() && !(has_pools && part.is_cancelled);
     resources.extend(pools.into_iter().map(|(recording, _, sizing)| Sizing {
         run: label(recording),
         ..sizing
     }));
+    spread::allow_for(&mut resources);
     // What some of the rings and runs need is not safe for the rest.
     let unseen = allocations.unseen_rings(catalog);
     let advice = match is_finished {

@@ -13,7 +13,7 @@ use crate::ring::RingAnalysis;
 use crate::slowdown::Cost;
 use crate::workload::{Scratch, Timing, Workers};
 use indexmap::IndexMap;
-use scopestats_model::{ABSENT, Release};
+use scopestats_model::{ABSENT, Catalog, Release};
 
 /// What it costs to set all the advised sizes of the rings that one thread allocates from.
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ pub struct Together {
 
 /// Raises the advice for each ring whose waits would hold up the emptying of one that can't wait.
 /// `sizings` has an entry for each of `rings`.
-pub fn spare_upstream(rings: &[RingAnalysis], sizings: &mut [Sizing]) {
+pub fn spare_upstream(rings: &[RingAnalysis], sizings: &mut [Sizing], catalog: &Catalog) {
     let mut sizings = sizings;
     for rings in rings.chunk_by(|a, b| std::ptr::eq(a.recording, b.recording)) {
         let own = sizings.split_off_mut(..rings.len()).unwrap_or_default();
@@ -42,9 +42,17 @@ pub fn spare_upstream(rings: &[RingAnalysis], sizings: &mut [Sizing]) {
             let held_up = upstream.iter().find(|(_, filler, workers)| {
                 (workers.as_ref()).map_or(*filler != tid, |it| it.contains(&tid))
             });
-            let may_wait = ring.rules.release == Release::Scope && !sizing.only_waits;
-            if let Some(((name, ..), advised)) = held_up.zip(sizing.recommended)
-                && may_wait
+            let queue = || {
+                Some(
+                    &catalog
+                        .resource(ring.recording.queues.emptied_by(tid)?.id.0)
+                        .name,
+                )
+            };
+            if ring.rules.release == Release::Scope
+                && !sizing.only_waits
+                && let Some(advised) = sizing.recommended
+                && let Some(name) = held_up.map(|it| &it.0).or_else(queue)
                 && ring.without_waits().is_none_or(|it| it > advised)
             {
                 sizing.recommended = ring.without_waits();

@@ -22,6 +22,7 @@ use self::lifetimes::TaskSpans;
 use self::thread::{Key, Movers, Thread, View};
 use self::unsampled::Unsampled;
 use crate::pool::{PoolLog, PoolReading};
+use crate::queues::{QueueLog, QueueReader};
 use scopestats_analysis::{
     Closing, Counts, Event, Job, Pairing, RunStatus, State, Status, Totals, UnfinishedScope,
 };
@@ -46,6 +47,7 @@ pub struct Recording {
     /// By resource, then by ring.
     pub logs: Vec<RingLog>,
     pub pools: Vec<PoolLog>,
+    pub queues: QueueLog,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
     pub spans: TaskSpans,
@@ -88,6 +90,7 @@ pub struct Allocations {
     steps: usize,
     pool_records: usize,
     reading: Reading,
+    queues: QueueReader,
     /// The sites that were seen to allocate each resource, in any run.
     allocating_sites: HashSet<(ResourceId, SiteId)>,
     pub recordings: Vec<Recording>,
@@ -95,8 +98,9 @@ pub struct Allocations {
 
 impl Allocations {
     /// `None` takes all.
-    pub fn of(resource: Option<String>, ring: Option<u32>) -> Self {
+    pub fn of(resource: Option<String>, ring: Option<u32>, queues: QueueReader) -> Self {
         Self {
+            queues,
             resource,
             ring,
             ..Self::default()
@@ -129,6 +133,7 @@ impl Allocations {
 
     fn follow_call(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let record = entry.record;
+        self.queues.record(record, entry.catalog);
         let resource = entry.catalog.resource(record.resource.into());
         if resource.kind != Kind::Pool {
             if record.phase == Phase::Pool(PoolOp::Failed) {
@@ -306,6 +311,7 @@ impl Visitor for Allocations {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         let period = run.setting("task").and_then(|it| it.as_f64());
         self.reading.is_every_task_recorded = period.is_none_or(|it| it <= 1.0);
+        self.queues.start_run(run);
         self.reading.has_task_spans = period.is_none_or(|it| it == 1.0);
         Ok(())
     }
@@ -375,6 +381,7 @@ impl Visitor for Allocations {
         self.recordings.push(Recording {
             has_every_call: pool_caveat.is_none(),
             pools: reading.pools.finish(pool_caveat),
+            queues: self.queues.finish_run(&run, catalog),
             duration_ns: status.duration_ns,
             is_whole: caveat.is_none(),
             logs,

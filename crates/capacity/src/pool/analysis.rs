@@ -107,6 +107,7 @@ impl<'a> PoolAnalysis<'a> {
             observed: self.log.observed,
             is_idle: self.log.requests() == 0 && self.is_whole(),
             pool: Some(PoolSizing::default()),
+            spread: self.log.is_shared.then(Default::default),
             ..Sizing::default()
         };
         let sizing = match searches {

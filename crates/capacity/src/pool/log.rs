@@ -1,4 +1,4 @@
-//! One pool's calls, in order. An allocation and its free take 44 bytes.
+//! One pool's calls, in order. An allocation and its free take 20 bytes.
 
 use scopestats_model::{ResourceId, SiteId};
 
@@ -40,10 +40,8 @@ pub struct PoolLog {
     pub ring: u32,
     /// For each call, its kind and its slot.
     words: Vec<u32>,
-    /// For each call, its timestamp, which may be absent, and its thread's place in `tids`.
-    pub times: Vec<u64>,
-    pub threads: Vec<u32>,
-    pub tids: Vec<u64>,
+    /// Several threads made the calls.
+    pub is_shared: bool,
     /// For each request.
     sizes: Vec<u64>,
     pub sites: Vec<SiteId>,

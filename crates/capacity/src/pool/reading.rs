@@ -1,7 +1,5 @@
 //! Reads a run's pool records into a log for each instance.
 
-use indexmap::IndexSet;
-
 use super::log::{Call, PoolLog, RequestId, Slot};
 use crate::allocations::Caveat;
 use scopestats_analysis::ledger::{self, Change, Ledger, Misuse};
@@ -29,8 +27,8 @@ impl PoolReading {
     pub fn finish(mut self, caveat: Option<Caveat>) -> Vec<PoolLog> {
         self.0.flush(Writer::write);
         let finish = |((resource, ring), it): (_, ledger::Instance<Held, Writer>)| {
-            let Writer { mut log, tids, .. } = it.state;
-            (log.resource, log.ring, log.tids) = (resource, ring, Vec::from_iter(tids));
+            let mut log = it.state.log;
+            (log.resource, log.ring) = (resource, ring);
             log.caveats.extend(caveat);
             log
         };
@@ -44,7 +42,7 @@ impl PoolReading {
 struct Writer {
     log: PoolLog,
     free_slots: Vec<Slot>,
-    tids: IndexSet<u64, foldhash::fast::FixedState>,
+    first_tid: Option<u64>,
     held: u128,
     has_resizes: bool,
     /// The next free has no record, and came at some time after its block's allocation.
@@ -96,8 +94,7 @@ impl Writer {
             Change::Lost(_) => return self.doubt(Caveat::Lost, request),
         };
         self.log.push(logged, call.site, number);
-        self.log.times.push(call.ts);
-        (self.log.threads).push(self.tids.insert_full(call.tid).0 as u32);
+        self.log.is_shared |= *self.first_tid.get_or_insert(call.tid) != call.tid;
     }
 
     #[inline]

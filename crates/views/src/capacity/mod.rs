@@ -178,6 +178,20 @@ fn describe_ring_rules(rules: &ResolvedRules) -> String {
 fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     let size = |size| exact_size(size, advice.unit.as_deref());
     let (safe_from, needed) = (advice.safe_from?, advice.needed?);
+    if let Some(spread) = advice.spread.filter(|_| advice.conditional.is_none()) {
+        let (least, most) = (size(spread.least?), size(spread.most?));
+        let seen = match spread.runs {
+            1 => format!("this run needed {most}"),
+            runs => format!("{runs} runs needed {least} to {most}"),
+        };
+        return Some(match spread.bound.map(size) {
+            Some(bound) => format!(
+                "{seen}, and 99% of runs should need at most {bound}; \
+                 at least {headroom}% headroom"
+            ),
+            None => format!("{seen}, and others may need more; {headroom}% headroom"),
+        });
+    }
     let bound = if advice.is_exact { "" } else { "at most " };
     let basis = match (advice.conditional, advice.assumed) {
         (Some(_), _) => " under any rule that the trace allows",

@@ -1,5 +1,7 @@
 //! The capacity answer as tables, ending in the lines to paste.
 
+mod queues;
+
 use std::io::{self, Write};
 
 use super::{
@@ -36,6 +38,7 @@ pub fn write_capacity(
     if has_sizes {
         tables.verdicts()?;
     }
+    tables.queues()?;
     tables.slowdown()?;
     tables.risk()?;
     tables.conditional(answer)?;
@@ -199,6 +202,9 @@ impl<'a> Tables<'a> {
         {
             (Some(true), _) => ("fits", Tone::Good),
             (Some(false), None) if sizing.only_waits => ("would wait", Tone::Warning),
+            (Some(false), None) if sizing.slowdown.is_some() && sizing.pool.is_some() => {
+                ("would wait", Tone::Warning)
+            }
             (Some(false), None) if sizing.pool.is_some() => ("fails", Tone::Bad),
             (Some(false), reason) => (reason.unwrap_or("deadlocks"), Tone::Bad),
             (None, _) => ("unknown", Tone::Warning),
@@ -252,12 +258,17 @@ impl<'a> Tables<'a> {
             return Ok(());
         }
         let rows = self.rows(|it| it.risk.iter().flat_map(|risk| &risk.sizes));
-        (self.style).heading(self.out, "Risk, with the scopes in other orders")?;
+        let heading = match self.sizings.iter().all(|it| it.pool.is_some()) {
+            true => "Risk, with the threads' timing varied",
+            false => "Risk, with the scopes in other orders",
+        };
+        (self.style).heading(self.out, heading)?;
         if !rows.is_empty() {
             table(&rows)
                 .number("size", |(it, risk)| size_in(it, risk.size))
                 .number("runs", |(_, it)| Some(count(it.runs)))
-                .number("deadlock", |(_, it)| Some(share(it.deadlock_share)))
+                .number("deadlock", |(_, it)| it.deadlock_share.map(share))
+                .number("full", |(_, it)| it.full_share.map(share))
                 .number("stalls p50", |(_, it)| Some(count(it.stalls.as_ref()?.p50)))
                 .number("p99", |(_, it)| Some(count(it.stalls.as_ref()?.p99)))
                 .number("stalled p50", |(_, it)| {

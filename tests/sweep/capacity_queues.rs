@@ -1,0 +1,179 @@
+//! Queues that several threads share, against what a real one did at each size.
+
+use serde_json::{Value, json};
+
+use crate::c_api::built;
+use crate::support::{Folder, assert_has, columns, piped};
+
+/// The most that `c_tests/queue.c` holds: five rounds of 800, less 600 for each of the first four.
+const PEAK: u64 = 1600;
+
+/// How many messages were lost, and how many had to wait.
+fn run(folder: &Folder, size: u64, rule: &str, flags: &str) -> Vec<u64> {
+    let printed = folder.shell(&format!("timeout 180 ./program run {size} {rule} {flags}"));
+    let printed = printed.text();
+    Vec::from_iter(printed.split_whitespace().map(|it| it.parse().unwrap()))
+}
+
+fn ask(folder: &Folder, flags: &str) -> Value {
+    let answer = folder.scopestats(&format!("capacity . --json {flags}"));
+    answer.json()["resources"][0].take()
+}
+
+#[test]
+fn each_size_loses_what_was_predicted_with_or_without_a_clock() {
+    let folder = built("c_tests/queue.c");
+    let sizes = [1, 500, 700, 1000, PEAK - 1, PEAK];
+    let listed = sizes.map(|it| it.to_string()).join(",");
+    for rule in ["fail", "drop-new", "drop-old"] {
+        let real = sizes.map(|size| (size == PEAK, run(&folder, size, rule, "")[0]));
+        for flags in ["", "--scope-stats-clock none"] {
+            run(
+                &folder,
+                4096,
+                rule,
+                &format!("--enable-scope-stats {flags}"),
+            );
+            let answer = ask(&folder, &format!("--sizes {listed}"));
+            assert_eq!(
+                columns(&answer["sizes"], "fits lost"),
+                json!(real),
+                "{rule}"
+            );
+            assert_eq!(
+                answer["queue"],
+                json!({"available": true, "messages": 4000})
+            );
+        }
+    }
+    let text = folder.scopestats("capacity .").text();
+    assert_has(&text, "Sizes at which a queue is full");
+    assert_has(&text, "one run is only a sample");
+}
+
+#[test]
+fn a_recording_that_was_full_calls_no_size_safe() {
+    let folder = built("c_tests/queue.c");
+    for rule in ["drop-new", "drop-old", "wait"] {
+        let recorded = run(&folder, 700, rule, "--enable-scope-stats");
+        assert!(recorded.iter().sum::<u64>() > 0);
+        let answer = ask(&folder, "--sizes 500,700,1000,1M");
+        assert_eq!(answer["safe_from"], json!(null));
+        assert_eq!(
+            columns(&answer["sizes"], "fits"),
+            json!([[false], [false], [null], [null]]),
+            "{rule}"
+        );
+        if rule != "wait" {
+            assert_eq!(answer["sizes"][0]["lost"], run(&folder, 500, rule, "")[0]);
+            assert_eq!(answer["sizes"][1]["lost"], recorded[0]);
+        }
+        assert_has(&folder.scopestats("capacity .").text(), "Advice\n  none");
+    }
+}
+
+#[test]
+fn waits_need_a_clock() {
+    let folder = built("c_tests/queue.c");
+    run(&folder, 4096, "wait", "--enable-scope-stats");
+    let answer = ask(&folder, &format!("--sizes 100,{PEAK}"));
+    assert!(
+        answer["sizes"][0]["waited_ns"].as_u64() > Some(0),
+        "{answer}"
+    );
+    assert_eq!(
+        answer["sizes"][1],
+        json!({"size": PEAK, "fits": true, "waited_ns": 0})
+    );
+    assert_eq!(run(&folder, PEAK, "wait", ""), [0, 0]);
+    assert!(run(&folder, PEAK - 1, "wait", "")[1] > 0);
+    assert_has(
+        &folder.scopestats("capacity . --sizes 100").text(),
+        "would wait",
+    );
+
+    run(
+        &folder,
+        4096,
+        "wait",
+        "--enable-scope-stats --scope-stats-clock none",
+    );
+    let answer = ask(&folder, "--sizes 100");
+    assert_eq!(answer["minimum"], PEAK);
+    assert_eq!(answer["sizes"][0].get("waited_ns"), None);
+    assert_has(answer["queue"]["reason"].as_str().unwrap(), "no timestamps");
+    assert_has(&folder.scopestats("capacity .").text(), "no timestamps");
+}
+
+/// A pool of slots. Each call has its time, its thread, its phase and its block.
+fn trace(mut calls: Vec<(u64, u64, &str, u64)>) -> String {
+    let resource = json!({"name": "pool", "kind": "pool", "rules": {"allocator": "slots"}});
+    let meta = json!({"version": 6, "scopestats": 2, "complete": true, "resources": [resource]});
+    calls.sort_unstable();
+    let line = |(seq, (ts, tid, phase, block))| {
+        json!({"site": "a.c:1", "phase": phase, "_resource": "pool", "_seq": seq, "_block": block,
+            "_size": 1, "ring": 0, "tid": tid, "ts": ts})
+    };
+    let lines = [meta]
+        .into_iter()
+        .chain(calls.into_iter().enumerate().map(line));
+    lines.map(|it| format!("{it}\n")).collect()
+}
+
+/// One thread allocates so many blocks, and then `freer` frees them.
+fn peak_of(blocks: u64, freer: u64) -> String {
+    let calls = |it| [(it, 1, "alloc", it), (blocks + it, freer, "free", it)];
+    trace((0..blocks).flat_map(calls).collect())
+}
+
+#[test]
+fn the_advice_allows_for_the_spread_between_runs() {
+    let advice = |freer| {
+        let folder = Folder::with(&[]);
+        for peak in [800, 850, 900, 1000, 1379] {
+            let path = folder.path(&format!("{peak}.jsonl"));
+            std::fs::write(path, peak_of(peak, freer)).unwrap();
+        }
+        let command = "capacity 800.jsonl 850.jsonl 900.jsonl 1000.jsonl 1379.jsonl";
+        let answer = folder.scopestats(&format!("{command} --json")).json();
+        assert_eq!(answer["resources"][0]["exact"], freer == 1);
+        let line = columns(&answer["advice"], "recommended spread")[0].take();
+        (line, folder.scopestats(command).text())
+    };
+    assert_eq!(advice(1).0, json!([1728, null]));
+    let (line, text) = advice(2);
+    let spread = json!({"runs": 5, "least": 800, "most": 1379, "bound": 2345});
+    assert_eq!(line, json!([2432, spread]));
+    assert_has(
+        &text,
+        "5 runs needed 800 to 1379, and 99% of runs should need at most 2345",
+    );
+}
+
+#[test]
+fn trials_find_that_threads_which_missed_each_other_may_meet() {
+    // Each of two threads holds ten blocks for 40% of the time, and never while the other does.
+    let mut calls = Vec::new();
+    for (turn, nth) in (0..100).flat_map(|turn| (0..10).map(move |nth| (turn, nth))) {
+        let (start, tid) = (turn * 50_000 + nth, 1 + turn % 2);
+        calls.extend([
+            (start, tid, "alloc", nth),
+            (start + 40_000, tid, "free", nth),
+        ]);
+    }
+    let ask =
+        |flags: &str| piped(&format!("capacity - --json {flags}"), trace(calls.clone())).json();
+    assert_eq!(ask("")["advice"][0]["recommended"], 13);
+    let answer = ask("--risk 200 --sizes 9,10,20 --threads 1");
+    assert_eq!(answer["advice"][0]["recommended"], 20);
+    let risk = &answer["resources"][0]["risk"]["sizes"];
+    assert_eq!(
+        (&risk[0]["full_share"], &risk[2]["full_share"]),
+        (&json!(1.0), &json!(0.0))
+    );
+    assert!((0.05..0.95).contains(&risk[1]["full_share"].as_f64().unwrap()));
+    assert_eq!(ask("--risk 200 --sizes 9,10,20 --threads 2"), answer);
+
+    let alone = piped("capacity - --risk 10", peak_of(5, 1)).text();
+    assert_has(&alone, "one thread uses it");
+}
