@@ -29,9 +29,10 @@ static void take(void) {
 static void put(void) {
     if (is_full() && is_rule("wait")) {
         const uint64_t start = now();
-        pthread_cond_broadcast(&changed);
-        while (is_full())
+        while (is_full()) {
+            pthread_cond_broadcast(&changed);
             pthread_cond_wait(&changed, &lock);
+        }
         SCOPESTATS_WAITED("queue", 1, now() - start);
         waits++;
     } else if (is_full()) {

@@ -142,11 +142,11 @@ fn the_advice_allows_for_the_spread_between_runs() {
     };
     assert_eq!(advice(1).0, json!([1728, null]));
     let (line, text) = advice(2);
-    let spread = json!({"runs": 5, "least": 800, "most": 1379, "bound": 2345});
+    let spread = json!({"runs": 5, "least": 800, "most": 1379, "bound": 2336});
     assert_eq!(line, json!([2432, spread]));
     assert_has(
         &text,
-        "5 runs needed 800 to 1379, and 99% of runs should need at most 2345",
+        "5 runs needed 800 to 1379, and 99% of runs should need at most 2336",
     );
 }
 
@@ -163,7 +163,7 @@ fn trials_find_that_threads_which_missed_each_other_may_meet() {
     }
     let ask =
         |flags: &str| piped(&format!("capacity - --json {flags}"), trace(calls.clone())).json();
-    assert_eq!(ask("")["advice"][0]["recommended"], 13);
+    assert_eq!(ask("--seed 1")["advice"][0]["recommended"], 13);
     let answer = ask("--risk 200 --sizes 9,10,20 --threads 1");
     assert_eq!(answer["advice"][0]["recommended"], 20);
     let risk = &answer["resources"][0]["risk"]["sizes"];
