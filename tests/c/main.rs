@@ -13,6 +13,7 @@ mod flags;
 mod footprint;
 mod forms;
 mod headers;
+mod holders;
 mod hosts;
 mod jobs;
 mod launchers;

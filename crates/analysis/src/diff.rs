@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::health::Status;
+use crate::pools::PoolChange;
 use crate::rows::{PeakRow, TimingRow};
 use crate::summary::Summary;
 use scopestats_model::Site;
@@ -23,7 +24,11 @@ pub struct Change {
 }
 
 impl Change {
-    fn between<T>(old: Option<T>, new: Option<T>, figure: impl Fn(T) -> Option<u64>) -> Self {
+    pub(crate) fn between<T>(
+        old: Option<T>,
+        new: Option<T>,
+        figure: impl Fn(T) -> Option<u64>,
+    ) -> Self {
         let is_of_both = old.is_some() && new.is_some();
         let (old, new) = (old.and_then(&figure), new.and_then(&figure));
         let percent = match (old, new) {
@@ -61,7 +66,7 @@ impl Change {
         self.growth() > 0 && self.percent.is_none_or(|grew| grew > percent)
     }
 
-    fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.old.unwrap_or(0).abs_diff(self.new.unwrap_or(0))
     }
 }
@@ -132,7 +137,11 @@ pub struct PeakChange<'a> {
 pub struct Diff<'a> {
     pub old_healthy: bool,
     pub new_healthy: bool,
+    /// Only the new side died, was cut short or lost records.
+    #[serde(skip)]
+    pub newly_ends_badly: bool,
     pub peaks: Vec<PeakChange<'a>>,
+    pub pools: Vec<PoolChange<'a>>,
     /// The largest change of total time first.
     pub scopes: Vec<TimingChange<'a>>,
     pub spans: Vec<TimingChange<'a>>,
@@ -147,6 +156,8 @@ pub struct Diff<'a> {
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Summary<'_>, new: &'a Summary<'_>) -> Self {
         let peaks = grouped(&old.peaks, &new.peaks, |row| (row.resource, row.ring));
+        let pools = grouped(&old.pools, &new.pools, |row| (row.resource, row.ring));
+        let ends_well = |side: &Summary| side.status.runs.iter().all(|run| run.ended_well);
         let counters = old.counters.keys().chain(new.counters.keys()).map(|name| {
             let [old, new] = [old, new].map(|side| side.counters.get(name));
             (&name[..], Change::between(old, new, |&it| Some(it)))
@@ -155,8 +166,14 @@ impl<'a> Diff<'a> {
         Self {
             old_healthy: old.status.healthy,
             new_healthy: new.status.healthy,
+            newly_ends_badly: ends_well(old) && !ends_well(new),
             peaks: (peaks.iter())
                 .filter_map(|(old, new)| peak_change(old.first().copied(), new.first().copied()))
+                .collect(),
+            pools: (pools.iter())
+                .filter_map(|(old, new)| {
+                    PoolChange::between(old.first().copied(), new.first().copied())
+                })
                 .collect(),
             scopes: timing_changes(&old.scopes, &new.scopes),
             spans: timing_changes(&old.spans, &new.spans),

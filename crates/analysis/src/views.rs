@@ -242,7 +242,12 @@ impl<'a> Views<'a, '_> {
     fn memory(&self) -> View<'a> {
         let paired = |gauge: &Gauge| gauge.peak(Formula::ScopeAlloc).is_some();
         if !self.job.totals.gauges.iter().any(paired) {
-            return View::unavailable("no scope has resource values at both its begin and its end");
+            let mut reason =
+                "no scope has resource values at both its begin and its end".to_owned();
+            if self.job.members.iter().any(|it| !it.pools.is_empty()) {
+                reason += "; what scopes took from a pool is listed with that pool";
+            }
+            return View::unavailable(reason);
         }
         self.of(self.usage(|site| &site.ended, false), Rows::Memory)
     }

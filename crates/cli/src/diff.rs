@@ -5,7 +5,7 @@ use std::slice;
 
 use crate::{Failure, console, load, values};
 use scopestats_analysis::text::units::counted;
-use scopestats_analysis::text::{describe, percent, shares, write_diff};
+use scopestats_analysis::text::{describe, instance, percent, shares, write_diff};
 use scopestats_analysis::{Accumulator, Change, Diff, Query, Summary};
 use scopestats_model::RequestKind;
 
@@ -17,13 +17,26 @@ enum Part {
     Peaks,
     /// Each counter's value
     Counters,
+    /// The blocks of each pool that are still held at the end, and their size
+    Leaks,
+    /// The requests that each resource refused
+    Failures,
+    /// Each pool's double frees, and ids used twice
+    Misuse,
     /// Mean times, which are judged only if named here
     Mean,
     /// 99th percentiles, which are judged only if named here
     P99,
 }
 
-const DEFAULT_GATE: [Part; 3] = [Part::Timings, Part::Peaks, Part::Counters];
+const DEFAULT_GATE: [Part; 6] = [
+    Part::Timings,
+    Part::Peaks,
+    Part::Counters,
+    Part::Leaks,
+    Part::Failures,
+    Part::Misuse,
+];
 
 /// Show what changed between two runs, and gate CI on it
 #[derive(clap::Args)]
@@ -32,14 +45,15 @@ Examples:
   scopestats diff before/ after/
   scopestats diff main.jsonl.zst . --fail-above 10 --noise 1ms
   scopestats diff main.jsonl.zst . --fail-above 0 --gate peaks
+  scopestats diff main.jsonl.zst . --fail-above 0 --gate leaks,failures,misuse
   scopestats diff before/ after/ --fail-above 10 --gate mean,p99")]
 pub struct Args {
     /// The run to compare with
     old: PathBuf,
     /// The run to judge
     new: PathBuf,
-    /// Exit with 1 if a time, a peak or a counter grew by more than PCT percent,
-    /// or if only NEW is unhealthy
+    /// Exit with 1 if a time, a peak, a counter, or a pool's leaks, failures or misuse
+    /// grew by more than PCT percent, or if only NEW is unhealthy
     #[arg(long, value_name = "PCT", value_parser = values::percent)]
     fail_above: Option<f64>,
     /// Apply --fail-above to these only
@@ -145,6 +159,26 @@ fn figures(diff: &Diff<'_>, parts: &[Part], noise_ns: u64) -> Vec<Figure> {
         let what = format!("peak of {}{ring}", row.resource);
         add(has(Part::Peaks), what, row.observed, 0);
     }
+    for pool in &diff.pools {
+        let name = instance(pool.resource, pool.ring);
+        for (part, what, change) in [
+            (Part::Peaks, "peak of", pool.peak),
+            (
+                Part::Leaks,
+                "size left held in",
+                pool.live_size.since_zero(),
+            ),
+            (
+                Part::Leaks,
+                "blocks left held in",
+                pool.live_blocks.since_zero(),
+            ),
+            (Part::Failures, "failures of", pool.failures.since_zero()),
+            (Part::Misuse, "wrong calls to", pool.misuse.since_zero()),
+        ] {
+            add(has(part), format!("{what} {name}"), change, 0);
+        }
+    }
     for (name, change) in &diff.counters {
         let what = format!("counter {name}");
         add(has(Part::Counters), what, change.since_zero(), 0);
@@ -160,8 +194,19 @@ fn gate(args: &Args, diff: &Diff<'_>, limit: f64) -> Result<(), Failure> {
     let figures = figures(diff, parts, args.noise.unwrap_or(0));
 
     let mut failures = Vec::new();
-    if diff.old_healthy && !diff.new_healthy {
+    if diff.newly_ends_badly {
         failures.push("NEW is unhealthy, and OLD is not".to_owned());
+    }
+    // A figure that may be too low could hide any growth.
+    let pool_parts = [Part::Peaks, Part::Leaks, Part::Failures, Part::Misuse];
+    if pool_parts.iter().any(|part| parts.contains(part)) {
+        failures.extend(diff.pools.iter().filter_map(|pool| {
+            let (name, reason) = (
+                instance(pool.resource, pool.ring),
+                pool.incomplete.as_ref()?,
+            );
+            Some(format!("{name} can't be judged: {reason}"))
+        }));
     }
     if let Some(share) = &diff.failed_share
         && parts.contains(&Part::Timings)

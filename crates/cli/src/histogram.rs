@@ -64,6 +64,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
             ));
         }
     }
+    if field.lacks_calls {
+        console::warn(&format!(
+            "the trace lacks a call to {}, so the samples stop there",
+            args.of
+        ));
+    }
     if field.values.is_empty() {
         return Err(why_empty(&args, &field.runs, &catalog).into());
     }

@@ -8,7 +8,7 @@ use scopestats_analysis::text::write_summary;
 use scopestats_analysis::{Accumulator, Query, SortKey, Summary, ViewName};
 use scopestats_model::values::choice;
 
-/// Show a run's health, peaks, timings and counters
+/// Show a run's health, peaks, pools, timings and counters
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             Some(text) if summary.counters.is_empty() => {
                 console::warn(&format!("no scope, span or counter matches \"{text}\""));
             }
-            None if window != (0..=u64::MAX) => {
+            None if window != (0..=u64::MAX) && summary.pools.is_empty() => {
                 console::warn("no scope or span ends in that range")
             }
             _ => {}

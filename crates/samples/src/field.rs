@@ -3,8 +3,9 @@
 use std::io;
 
 use scopestats_analysis::SpanPairs;
+use scopestats_analysis::ledger::{Call, Change, Ledger};
 use scopestats_compute::check_memory;
-use scopestats_model::{ABSENT, Catalog, Phase, Run, SiteId, elapsed, present};
+use scopestats_model::{ABSENT, Catalog, Kind, Phase, Run, SiteId, elapsed, present};
 use scopestats_reader::{Entry, Visitor};
 
 /// The field that is not a resource. No resource can have this name.
@@ -17,9 +18,36 @@ pub struct Field {
     scope: Option<String>,
     ring: Option<u32>,
     spans: SpanPairs,
+    pools: Ledger<(), Level>,
+    /// Whether a pool's later calls were left out because an earlier one is missing.
+    pub lacks_calls: bool,
     times: Vec<u64>,
     pub values: Vec<u64>,
     pub runs: Vec<Run>,
+}
+
+/// How much of a pool is in use.
+#[derive(Default)]
+struct Level {
+    in_use: u64,
+    is_unknown: bool,
+}
+
+impl Level {
+    /// Returns whether the change makes a sample.
+    fn apply(&mut self, change: Change<'_, ()>) -> bool {
+        let (less, more) = match change {
+            Change::Allocated(block) => (0, block.size),
+            Change::Freed(block) => (block.size, 0),
+            Change::Resized { old, new } => (old.size, new.size),
+            other => {
+                self.is_unknown |= matches!(other, Change::Lost(_));
+                return false;
+            }
+        };
+        self.in_use = self.in_use.saturating_sub(less).saturating_add(more);
+        !self.is_unknown
+    }
 }
 
 impl Field {
@@ -64,13 +92,13 @@ impl Field {
             _ => None,
         }
     }
-}
 
-impl Visitor for Field {
-    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        let Some((site, time, value)) = self.sample(entry) else {
-            return Ok(());
-        };
+    /// Takes a sample of the record's ring, if it is one of those wanted.
+    fn keep(
+        &mut self,
+        entry: &Entry<'_>,
+        (site, time, value): (SiteId, u64, u64),
+    ) -> io::Result<()> {
         let site = entry.catalog.site(site);
         let is_scope = |scope: &String| site.label() == scope || *site.location == **scope;
         if self.scope.as_ref().is_none_or(is_scope)
@@ -85,8 +113,39 @@ impl Visitor for Field {
         Ok(())
     }
 
+    /// A sample for each change that is now due.
+    fn pool_call(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let resource = entry.catalog.resource(entry.record.resource.into());
+        if resource.kind != Kind::Pool || resource.name != self.name {
+            return Ok(());
+        }
+        let mut samples = Vec::new();
+        self.pools.add(
+            entry.record,
+            (),
+            |level: &mut Level, call: &Call<()>, change: Change<'_, ()>| {
+                if level.apply(change) {
+                    samples.push((call.site, call.ts, level.in_use));
+                }
+            },
+        );
+        samples.into_iter().try_for_each(|it| self.keep(entry, it))
+    }
+}
+
+impl Visitor for Field {
+    fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        if let Phase::Pool(_) = entry.record.phase {
+            return self.pool_call(entry);
+        }
+        self.sample(entry).map_or(Ok(()), |it| self.keep(entry, it))
+    }
+
     fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
         self.spans = SpanPairs::default();
+        let mut pools = std::mem::take(&mut self.pools);
+        pools.flush(|level: &mut Level, _: &Call<()>, _: Change<'_, ()>| level.is_unknown = true);
+        self.lacks_calls |= pools.instances().any(|(_, it)| it.state.is_unknown);
         self.runs.push(run);
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! all blocks are forgotten there, and those that are counted afterwards are certainly held.
 
 mod certainty;
+mod diff;
 mod figures;
 mod instance;
 mod room;
@@ -13,6 +14,7 @@ mod status;
 
 use std::ops::RangeInclusive;
 
+pub use self::diff::{HolderChange, PoolChange};
 use self::figures::Figures;
 pub use self::figures::Held;
 pub(crate) use self::figures::{Holder, site_in};

@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 
 use super::health::{describe, verdict};
+use super::pool_notes::{exact, instance};
 use super::table::{Style, Table, Tone};
 use super::units::{amount, count, duration};
 use crate::diff::{Change, Diff, FailedShare, TimingChange};
 use crate::health::Status;
+use crate::pools::PoolChange;
 
 /// `+12.5%`, or a word where there is no percentage.
 pub fn percent(change: &Change) -> Option<String> {
@@ -80,6 +82,7 @@ pub fn write_diff(
         .number("capacity", |row| percent(&row.capacity))
         .write(out, style)?;
     }
+    (diff.pools.iter()).try_for_each(|pool| write_pool(out, pool, limit, style))?;
     for (title, rows) in [("Scopes", &diff.scopes), ("Spans", &diff.spans)] {
         if !rows.is_empty() {
             style.heading(out, title)?;
@@ -94,6 +97,49 @@ pub fn write_diff(
         compared(table, "value", |row| *row.1, |_, value| count(value)).write(out, style)?;
     }
     Ok(())
+}
+
+fn write_pool(
+    out: &mut dyn Write,
+    pool: &PoolChange<'_>,
+    limit: usize,
+    style: Style,
+) -> io::Result<()> {
+    let size = |number| exact(number, pool.unit);
+    let figures: [(_, _, &dyn Fn(u64) -> String); _] = [
+        ("capacity", pool.capacity, &size),
+        ("peak", pool.peak, &size),
+        ("held at the end", pool.live_size, &size),
+        ("blocks held at the end", pool.live_blocks, &count),
+        ("failures", pool.failures, &count),
+        ("wrong calls", pool.misuse, &count),
+        ("time waited", pool.waited_ns, &duration),
+    ];
+    let is_any = |it: &Change| it.old.max(it.new) > Some(0);
+    let figures = Vec::from_iter(figures.into_iter().filter(|it| is_any(&it.1)));
+    style.heading(out, &format!("Pool {}", instance(pool.resource, pool.ring)))?;
+    Table::of(&figures)
+        .text("figure", |row| Some(row.0))
+        .number("old", |row| row.1.old.map(row.2))
+        .number("new", |row| row.1.new.map(row.2))
+        .number("change", |row| percent(&row.1))
+        .write(out, style)?;
+    if let Some(reason) = &pool.incomplete {
+        style.note(
+            out,
+            Tone::Warning,
+            &format!("these may be too low: {reason}"),
+        )?;
+    }
+    if pool.holders.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    let shown = &pool.holders[..pool.holders.len().min(limit)];
+    let table = Table::of(shown).text("holder", |row| Some(describe(row.site)));
+    let table = compared(table, "at peak", |row| row.at_peak, |_, it| size(it));
+    compared(table, "at end", |row| row.live, |_, it| size(it)).write(out, style)?;
+    style.more(out, pool.holders.len() - shown.len())
 }
 
 fn write_timings(out: &mut dyn Write, rows: &[TimingChange<'_>], style: Style) -> io::Result<()> {

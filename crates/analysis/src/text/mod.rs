@@ -10,5 +10,6 @@ pub mod units;
 
 pub use diff::{percent, shares, write_diff};
 pub use health::describe;
+pub use pool_notes::instance;
 pub use summary::{write_summary, write_view};
 pub use table::{Style, escape};
