@@ -7,6 +7,7 @@ mod export;
 mod folders;
 mod health;
 mod memory;
+mod pools;
 mod reading;
 mod recipes;
 mod report;

@@ -68,8 +68,10 @@ impl<H: Copy> Blocks<H> {
     }
 
     /// Notes that a block which is not kept has taken `id`, so that its free is no second one.
-    pub fn pass_over(&mut self, id: u64) {
+    /// Returns the block that still had that id.
+    pub fn pass_over(&mut self, id: u64) -> Option<Block<H>> {
         self.freed.remove(&id);
+        self.held.remove(&id)
     }
 
     #[inline]

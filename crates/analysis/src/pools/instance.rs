@@ -223,15 +223,21 @@ impl Instance {
 
     /// Leaves out a block for which there is no room, or whose holder has been forgotten.
     #[inline]
-    fn passes_over(&mut self, call: &Call<u32>, shared: &Shared) -> bool {
+    fn passes_over(&mut self, call: &Call<u32>, shared: &mut Shared) -> bool {
         let is_full = shared.blocks >= shared.most_blocks;
         let is_resize = call.op == PoolOp::Resize;
         let is_of_unknown = is_resize && call.id != 0 && self.gaps.hide_blocks();
         let new_id = if is_resize { call.new_id } else { call.id };
-        if !(is_full || is_of_unknown) || self.blocks.holds(call.id) || self.blocks.holds(new_id) {
+        if !(is_full || is_of_unknown) || self.blocks.holds(call.id) {
             return false;
         }
-        self.blocks.pass_over(new_id);
+        if let Some(old) = self.blocks.pass_over(new_id) {
+            shared.blocks -= 1;
+            self.figures.each(|it| {
+                it.misuse(call, Misuse::IdInUse, new_id);
+                it.give_back(old.holder, old.size);
+            });
+        }
         if !is_of_unknown {
             self.gaps.untracked = self.gaps.untracked.saturating_add(1);
             self.figures.each(|it| it.pass_over(call.holder, call.size));

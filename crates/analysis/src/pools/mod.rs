@@ -11,6 +11,8 @@ mod room;
 mod rows;
 mod saved;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::ops::RangeInclusive;
 
