@@ -16,7 +16,7 @@
 #include <signal.h>
 
 static uint32_t ring;
-static scopestats_token open_scopes[64];
+static scopestats_token open_scopes[128];
 static size_t depth;
 
 static void begin(const char *name, const uint64_t *values, size_t count) {

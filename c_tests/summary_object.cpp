@@ -48,4 +48,19 @@ static void handed_back() {
     CHECK(!summary && kept.json().find("\"healthy\":true") != std::string::npos);
 }
 
-MAIN(SCENARIO(handed_back))
+static void pool() {
+    CHECK(scopestats_declare("frames", SCOPESTATS_POOL, "slots") == 0);
+    const scopestats::Resource frames("frames", 2);
+    scopestats::Summary summary;
+    {
+        const scopestats::Profile profile(summary, {{"mode", "summary"}});
+        SCOPESTATS_SCOPE("decode");
+        frames.alloc(1, 3);
+        frames.alloc(2, 4);
+        frames.free(1);
+    }
+    CHECK(summary.peak("frames", 2) == 7 && summary.peak("frames", 1) == SCOPESTATS_ABSENT);
+    CHECK(summary.text().find("1 block (4) still held at the end, by decode") != std::string::npos);
+}
+
+MAIN(SCENARIO(handed_back), SCENARIO(pool))

@@ -38,10 +38,12 @@ def on_two_cores(*command: str | Path, parse: Callable[[bytes], Any] = json.load
 
 
 @contextmanager
-def recorded(context: Context, records: int, mode: str = "trace") -> Iterator[Path]:
+def recorded(
+    context: Context, records: int, mode: str = "trace", program: str = "workload"
+) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
         env = subjects.environment(SCOPESTATS_TASK="1", SCOPESTATS_OUT=out, SCOPESTATS_MODE=mode)
-        subprocess.run([context.build / "benches/workload", str(records)], env=env, check=True)
+        subprocess.run([context.build / "benches" / program, str(records)], env=env, check=True)
         trace = Path(out) / "scope_stats/scope_stats.jsonl"
         # Or the kernel would be writing it out during the measurement.
         with trace.open() as file:
@@ -78,8 +80,23 @@ def against_duckdb(context: Context, trace: Path) -> Iterator[Row]:
     yield Row(f"{name}, memory", *texts, f"at most {MOST_MIB} MiB", own <= MOST_MIB)
 
 
+def pool_against_duckdb(context: Context, trace: Path) -> Iterator[Row]:
+    ours, theirs = [], []
+    for _ in range(context.rounds):
+        ours.append(summarise(context, trace))
+        theirs.append(on_two_cores(sys.executable, Path(__file__).with_name("pool_peak.py"), trace))
+    if ours[0].printed["pools"][0]["peak"] != theirs[0].printed["peak"]:
+        raise RuntimeError("the summary and DuckDB disagree on the pool's peak")
+
+    mine, peer = [it.seconds for it in ours], [it.printed["seconds"] for it in theirs]
+    ratio = median(other / own for own, other in zip(mine, peer, strict=True))
+    size = trace.stat().st_size / 1e6
+    own, other = (f"{size / median(seconds):.0f} MB/s" for seconds in (mine, peer))
+    yield Row(f"Summary of a pool, {size:.0f} MB", own, "DuckDB", other, f"{ratio:.2f}x")
+
+
 def build_summary(context: Context) -> None:
-    context.make("bin/scopestats", "benches/workload")
+    context.make("bin/scopestats", "benches/workload", "benches/pool_workload")
 
 
 def measure_summary(context: Context) -> Iterator[Row]:
@@ -87,6 +104,9 @@ def measure_summary(context: Context) -> Iterator[Row]:
     if context.wants("summary 500 MB"):
         with recorded(context, records) as trace:
             yield from against_duckdb(context, trace)
+    if context.wants("summary pool"):
+        with recorded(context, records, program="pool_workload") as trace:
+            yield from pool_against_duckdb(context, trace)
     if not context.wants("summary 5 GB"):
         return
     if reason := volume.lacks_room(context, 10 * records):

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, Launch, assert_contains, skips_when_emulated};
+use crate::harness::{Build, Folder, Launch, assert_contains, skips_when_emulated};
 use crate::skip;
 
 const MODES: [&str; 2] = ["trace", "summary"];
@@ -121,6 +121,16 @@ fn a_filter_changes_no_holder() {
         json!([["hog", 2, 700], ["audit", 1, 100], ["ack", 1, 88]])
     );
     assert_eq!(pool["failures"]["first"]["name"], "send");
+}
+
+#[test]
+fn a_deep_path_keeps_its_innermost_scopes() {
+    let script = format!("start; {}a 1 8 leaf", "begin descend; ".repeat(70));
+    let deep = &summary(&record(&script, "summary"), "")["pools"][0]["live"][0]["paths"][0];
+    assert_eq!(
+        (&deep["path"][63]["name"], &deep["is_cut"]),
+        (&json!("leaf"), &json!(true))
+    );
 }
 
 #[test]
@@ -304,6 +314,13 @@ fn a_reset_starts_from_what_is_held_and_leaves_the_file_whole() {
         assert_eq!(held(&pool["holders"]), json!([["old", 2, 950]]));
         assert_eq!(pool["failures"]["count"], 1);
     }
+}
+
+#[test]
+fn cpp_reads_its_pools() {
+    Folder::new()
+        .program(&Build::of("summary_object.cpp"), "pool")
+        .succeed();
 }
 
 #[test]

@@ -23,10 +23,16 @@ use crate::rows::Times;
 use crate::tree::{NodeId, Tree};
 use scopestats_model::{ABSENT, Catalog, Kind, Site, SiteId, present};
 
+/// Whole paths would take memory in the square of a recursion's depth.
+const MAX_PATH_SITES: usize = 64;
+
 #[derive(Serialize)]
 pub struct PathRow<'a> {
     /// Outermost first. It ends with the holder's site.
     pub path: Vec<&'a Site>,
+    /// Whether its outermost scopes are left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
     #[serde(flatten)]
     pub held: Held,
 }
@@ -148,14 +154,16 @@ impl<'a> Names<'a, '_> {
     }
 
     pub fn path(&self, holder: Holder) -> Vec<&'a Site> {
-        self.path_inside(self.tree.outside(holder.node, holder.site), holder.site)
+        let outer = self.tree.outside(holder.node, holder.site);
+        self.innermost(usize::MAX, outer, holder.site).0
     }
 
-    fn path_inside(&self, outer: NodeId, site: SiteId) -> Vec<&'a Site> {
-        let sites = [site].into_iter().chain(self.tree.ancestry(outer));
-        let mut path = Vec::from_iter(sites.map(|id| self.site(id)));
+    /// The last `count` sites of a path, and whether it has more.
+    fn innermost(&self, count: usize, outer: NodeId, site: SiteId) -> (Vec<&'a Site>, bool) {
+        let mut sites = [site].into_iter().chain(self.tree.ancestry(outer));
+        let mut path = Vec::from_iter(sites.by_ref().take(count).map(|id| self.site(id)));
         path.reverse();
-        path
+        (path, sites.next().is_some())
     }
 
     /// By site, the largest first.
@@ -169,9 +177,9 @@ impl<'a> Names<'a, '_> {
         let mut rows = Vec::from_iter(sites.into_iter().map(|(site, paths)| {
             let mut held = Held::default();
             paths.values().for_each(|&it| held.add(it));
-            let mut paths = Vec::from_iter(paths.into_iter().map(|(outer, held)| PathRow {
-                path: self.path_inside(outer, site),
-                held,
+            let mut paths = Vec::from_iter(paths.into_iter().map(|(outer, held)| {
+                let (path, is_cut) = self.innermost(MAX_PATH_SITES, outer, site);
+                PathRow { path, is_cut, held }
             }));
             paths.sort_unstable_by(|one, other| {
                 (largest_first(one.held), &one.path).cmp(&(largest_first(other.held), &other.path))
