@@ -60,7 +60,7 @@ static void pool() {
         frames.free(1);
     }
     CHECK(summary.peak("frames", 2) == 7 && summary.peak("frames", 1) == SCOPESTATS_ABSENT);
-    CHECK(summary.text().find("1 block (4) still held at the end, by decode") != std::string::npos);
+    CHECK(summary.text().find("(4 slots) still held at the end, by decode") != std::string::npos);
 }
 
 MAIN(SCENARIO(handed_back), SCENARIO(pool))

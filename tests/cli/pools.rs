@@ -58,7 +58,7 @@ fn a_range_starts_with_what_was_held_and_leaves_health_alone() {
         &text,
         "send (app.c:1) asked for 200 B at 3.00 µs, with 100 B of 1,000 B free",
     );
-    assert_has(&text, "Held at the end of the range: 100 B in 1 block");
+    assert_has(&text, "Held at the end of the range: 1 block (100 B)");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::table::Tone;
 use super::units::{count, counted, duration};
 use crate::health::RunStatus;
 use crate::ledger::Misuse;
-use crate::pools::{FailureRow, LeftHeld, MisuseRow, PoolStatus};
+use crate::pools::{FailureRow, Held, LeftHeld, MisuseRow, PoolStatus};
 use scopestats_model::{Site, is_bytes};
 
 /// Of a longer path, the innermost scopes are shown.
@@ -26,6 +26,17 @@ pub fn exact(number: u64, unit: Option<&str>) -> String {
         count(number),
         if is_bytes(unit) { " B" } else { "" }
     )
+}
+
+/// `3 blocks (96 B)`. The size is left out where each block is one unit.
+pub fn blocks(held: Held, unit: Option<&str>, is_lower_bound: bool) -> String {
+    let size = match unit.filter(|it| !it.is_empty() && held.size != 1) {
+        _ if is_bytes(unit) => format!(" ({})", exact(held.size, unit)),
+        _ if held.size == held.count => String::new(),
+        unit => format!(" ({} {})", count(held.size), unit.unwrap_or("in all")),
+    };
+    let least = if is_lower_bound { "at least " } else { "" };
+    format!("{least}{}{size}", counted(held.count, "block"))
 }
 
 /// The scopes around the last of `path`, outermost first.
@@ -139,10 +150,12 @@ fn misuse(pool: &PoolStatus<'_>, kind: Misuse) -> Option<(Tone, String)> {
 
 fn left_held(pool: &PoolStatus<'_>, left: &LeftHeld<'_>) -> String {
     format!(
-        "{}{} ({}) still held at the end, {}",
-        if left.is_lower_bound { "at least " } else { "" },
-        counted(left.held.count, "block"),
-        exact(left.held.size, pool.resource.unit.as_deref()),
+        "{} still held at the end, {}",
+        blocks(
+            left.held,
+            pool.resource.unit.as_deref(),
+            left.is_lower_bound
+        ),
         located(left.site, left.sites)
     )
 }

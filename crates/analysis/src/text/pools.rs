@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 
 use super::health::describe;
-use super::pool_notes::{exact, failure, instance, misuse_name, outer_scopes};
+use super::pool_notes::{blocks, exact, failure, instance, misuse_name, outer_scopes};
 use super::table::{Style, Table, Tone};
 use super::units::{count, counted, duration, share};
 use crate::health::{State, Status};
@@ -191,9 +191,7 @@ impl Printer<'_> {
             return Ok(());
         };
         let (total, unit) = (holders.total, self.pool.unit);
-        let least = if is_bound { "at least " } else { "" };
-        let (size, blocks) = (exact(total.size, unit), counted(total.count, "block"));
-        self.title(&format!("{title}: {least}{size} in {blocks}"))?;
+        self.title(&format!("{title}: {}", blocks(total, unit, is_bound)))?;
         let mut lines = Vec::new();
         for holder in &holders.rows {
             let paths = holder.paths.len() + holder.paths_cut;
