@@ -14,7 +14,7 @@ const LWIP_RULES: &str = "rule allocator first-fit; rule header 8; rule align 4;
 /// `script` has `;` or newlines between its lines.
 fn scripted(folder: &Folder, script: &str, mode: &str) -> Launch {
     fs::write(folder.join("script"), script.replace("; ", "\n") + "\n").unwrap();
-    (folder.profiled("pool_script.c", "script")).env("SCOPESTATS_MODE", mode)
+    (folder.profiled("holders.c", "script")).env("SCOPESTATS_MODE", mode)
 }
 
 fn record(script: &str, mode: &str) -> Folder {
@@ -327,7 +327,7 @@ fn cpp_reads_its_pools() {
 fn blocks_that_pass_between_threads_add_up_exactly() {
     for mode in MODES {
         let folder = Folder::new();
-        let launch = folder.profiled("pool_script.c", "threads 20000");
+        let launch = folder.profiled("holders.c", "threads 20000");
         let printed = launch.env("SCOPESTATS_MODE", mode).succeed().stdout;
         let lines = Vec::from_iter(printed.lines().map(parse));
         let pool = &summary(&folder, "")["pools"][0];
@@ -343,7 +343,7 @@ fn blocks_that_pass_between_threads_add_up_exactly() {
 fn dropped_calls_give_bounds_and_blame_nobody() {
     for mode in MODES {
         let folder = Folder::new();
-        let launch = (folder.profiled("pool_script.c", "threads 50000"))
+        let launch = (folder.profiled("holders.c", "threads 50000"))
             .args("--scope-stats-overflow drop --scope-stats-ring-size 4K");
         let printed = launch.env("SCOPESTATS_MODE", mode).succeed().stdout;
         let lines = Vec::from_iter(printed.lines().map(parse));
@@ -410,7 +410,7 @@ fn the_process_keeps_a_bounded_number_of_blocks() {
         return;
     }
     let folder = Folder::new();
-    let launch = folder.profiled("pool_script.c", "hoard 1050000");
+    let launch = folder.profiled("holders.c", "hoard 1050000");
     let printed = launch.env("SCOPESTATS_MODE", "summary").succeed().stdout;
     assert_contains(&printed, "is at least 1048576");
     let pool = &summary(&folder, "")["pools"][0];
