@@ -84,4 +84,15 @@ static void wrong_calls(void) {
     }
 }
 
-MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls))
+/* Ends outside any scope, with numbers that no begin has returned. */
+static void made_up_tokens(void) {
+    start();
+    for (scopestats_token token = 0; token < 100; token++) {
+        { SCOPESTATS_SCOPE("kept"); }
+        scopestats_end(token, NULL, 0);
+        { SCOPESTATS_SCOPE("kept"); }
+        scopestats_end(~token, NULL, 0);
+    }
+}
+
+MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls), SCENARIO(made_up_tokens))

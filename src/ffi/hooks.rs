@@ -14,7 +14,7 @@ use scopestats_recorder::abi::{Site, Token};
 use scopestats_recorder::record::{fast, general};
 use scopestats_recorder::ring::catalog::Role;
 
-/// On x86-64 the form without calls is assembly, which jumps to the function if it declines.
+/// On x86-64 a scope's first form is assembly, which jumps to the function if it declines.
 #[cfg(target_arch = "x86_64")]
 macro_rules! first_form {
     ($assembly:ident, $function:ident $arguments:tt) => {

@@ -70,3 +70,12 @@ fn wrong_calls_are_caught_at_sites_that_are_in_use() {
         ["begin 0", "end 0"].repeat(200)
     );
 }
+
+#[test]
+fn a_made_up_token_closes_nothing() {
+    let folder = Folder::new();
+    folder.profiled("forms.c", "made_up_tokens").succeed();
+    let trace = folder.trace();
+    assert_eq!(trace.show("phase depth"), ["begin 0", "end 0"].repeat(200));
+    assert!(number(&trace.meta["misuse"], "unmatched_ends") > 190);
+}

@@ -59,6 +59,11 @@ fn format_1_opens() {
 }
 
 #[test]
+fn format_2_opens() {
+    check(2);
+}
+
+#[test]
 fn a_lost_key_or_a_changed_value_is_noticed() {
     let loss = |now| first_loss(&values(r#"{"a":[{"b":1}]}"#), &values(now));
     assert_eq!(loss(r#"{"a":[{"b":1,"c":2}]}"#), None);

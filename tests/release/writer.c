@@ -10,6 +10,17 @@ static void *work(void *unused) {
     return unused;
 }
 
+static void blocks(void) {
+    static uint64_t block;
+    SCOPESTATS_ALLOC_IN("blocks", 1, ++block, 100);
+    SCOPESTATS_SCOPE("holder");
+    SCOPESTATS_WAITED("blocks", 200, 5000);
+    SCOPESTATS_ALLOC("blocks", 1, 200);
+    SCOPESTATS_RESIZE("blocks", 1, 2, 300);
+    SCOPESTATS_FAILED("blocks", 4000);
+    SCOPESTATS_FREE("blocks", 2);
+}
+
 static void steps(void) {
     static const uint64_t scopes[][2] = {{9}, {8}, {7}, {3, 9}};
     static uint64_t task = UINT64_C(1) << 60;
@@ -30,6 +41,7 @@ static void steps(void) {
         usage[0] = usage[1];
     }
     SCOPESTATS_SPAN_END(2);
+    blocks();
     CHECK(pthread_join(spawn(work, NULL), NULL) == 0);
 }
 
@@ -37,6 +49,7 @@ static void finishes(void) {
     start();
     CHECK(scopestats_declare("heap", SCOPESTATS_RING, "bytes") == 0);
     CHECK(scopestats_declare("queued", SCOPESTATS_LEVEL, "tasks") == 0);
+    CHECK(scopestats_declare("blocks", SCOPESTATS_POOL, "bytes") == 0);
     CHECK(scopestats_set_capacity("heap", 1, 1 << 20) == 0);
     CHECK(scopestats_set_capacity("queued", 0, 8) == 0);
     CHECK(scopestats_set_rule("heap", "allocator", "contiguous") == 0);

@@ -1,8 +1,8 @@
 //! The hooks.
 //!
-//! Each hook has a [`fast`] form, which handles the usual call in a few instructions or declines,
-//! and a [`general`] form, which handles every call. After a thread's and a site's first use
-//! neither takes a lock. Neither ever calls the allocator.
+//! Each hook has [`fast`] forms, which handle the usual calls in a few instructions or decline, and
+//! a [`general`] form, which handles every call. After a thread's and a site's first use none takes
+//! a lock. None ever calls the allocator.
 
 mod epoch;
 pub mod fast;

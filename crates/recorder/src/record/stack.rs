@@ -101,7 +101,7 @@ impl Stack {
             frame.key = 0;
         }
         (self.epoch, self.drawn) = (epoch, 1);
-        self.frames[0].key = token::new_series(epoch);
+        self.frames[0].key = token::root_key(epoch);
         self.frames[0].set(root, Head::ROOT);
     }
 

@@ -43,6 +43,13 @@ pub fn new_series(epoch: Epoch) -> u64 {
     }
 }
 
+/// The key of a stack's root. It is of no kind that is given out, and is unlike any number or
+/// address that a host might pass by mistake, so an end need not ask whether a scope is open.
+pub fn root_key(epoch: Epoch) -> u64 {
+    const UNLIKELY_COUNT: u64 = 0x1_3C6E_F372;
+    (UNLIKELY_COUNT * STEP) | RECORDED | LOST | new_series(epoch)
+}
+
 pub fn series_of(token: Token) -> u64 {
     token % LOST
 }

@@ -1,12 +1,15 @@
 //! The begin and the end of a scope on x86-64, in assembly.
 //!
 //! They do what [`super::fast`] does, but for samplers, and jump to that with their arguments as
-//! they were if they can't. They are the only hooks that a program may run millions of times a second for
-//! little else, and the compiler's code for them is half as long again: it has too few registers
-//! to keep the arguments for the jump, and won't take a branch from an addition to memory.
+//! they were if they can't. The compiler's code for a pair has nearly twice as many instructions:
+//! it has too few registers to keep the arguments for that jump, and it won't branch on the carry
+//! of an addition to memory.
 //!
 //! Throughout, `r8` is the thread, `r9` the generation that its gate gets back, and `r10` the offset
 //! of the innermost frame. A plain store on x86-64 has release order, and a plain load acquires.
+
+mod begin;
+mod end;
 
 use std::mem::offset_of;
 
@@ -91,7 +94,8 @@ pub unsafe extern "C" fn monotonic_ns() {
     )
 }
 
-/// Surrounds a hook's text with what both need. An entry has `$fixed` words before its values.
+/// Surrounds a hook's text with what both need: it enters the thread, and declines if the text runs
+/// off its end. An entry has `$fixed` words before its values.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! scope_hook_asm {
@@ -184,263 +188,6 @@ macro_rules! scope_hook_asm {
             began = const $crate::record::x86_64::BEGAN,
             recorded = const $crate::record::x86_64::RECORDED,
             $($name = const $crate::record::x86_64::$constant),*
-        )
-    };
-}
-
-/// The body of a naked `scopestats_begin`: the site is in `rdi`, the ring in `esi`, the values in
-/// `rdx` and their count in `rcx`. The head is built in `r11`, and the entry goes to `rsi`.
-#[macro_export]
-macro_rules! begin_asm {
-    ($declined:path) => {
-        $crate::scope_hook_asm!(
-            $declined,
-            2,
-            r"
-            // A token that is taken and then not used does no harm.
-            .macro take_token
-                add qword ptr [r8 + r10 + {frame} + {key}], {minus_step}
-                jnc .Lbegin_without_token
-            .endm
-
-            .macro place_values
-                test rdx, rdx
-                jz .Lbegin_declined
-                cmp esi, 255
-                ja .Lbegin_declined
-                take_token
-                shl rsi, 40
-                or r11, rsi
-                mov rsi, [r8 + {next}]
-            .endm
-
-            .macro store_begin
-                shl rdx, 32
-                or rax, rdx
-                or r11, [r8 + r10 + {frame} + {depth_bits}]
-                mov [rsi], r11
-                mov [rsi + 8], rax
-                mov [r8 + r10 + {frame} + {state}], r11
-                mov [r8 + r10 + {frame} + {began}], rax
-            .endm
-
-            .macro open_frame
-                add qword ptr [r8 + {top}], {frame}
-                mov rax, [r8 + r10 + {frame} + {key}]
-                mov [r8], r9
-            .endm
-
-                test rdi, rdi
-                jz .Lbegin_declined
-                mov r11, [rdi + {cache}]
-                cmp r11, [r8 + {first_filtered}]
-                jae .Lbegin_filtered
-                sub r11, [r8 + {first_recorded}]
-                jb .Lbegin_declined
-                mov eax, esi
-                or rax, rcx
-                jnz .Lbegin_values
-                take_token
-                mov rsi, [r8 + {next}]
-                cmp rsi, [r8 + {plain_end}]
-                jae .Lbegin_plain_unusual
-            .Lbegin_plain_clock:
-                rdtsc
-            .Lbegin_plain_store:
-                store_begin
-                add qword ptr [r8 + {next}], 16
-                publish 2
-                open_frame
-                add rax, {recorded}
-                ret
-
-            .Lbegin_filtered:
-                take_token
-                mov [r8 + r10 + {frame} + {state}], r11
-                open_frame
-                ret
-
-            .Lbegin_values:
-                lea rax, [rcx - 4]
-                cmp rax, [r8 + {vector_counts}]
-                jae .Lbegin_words
-                place_values
-                cmp rsi, [r8 + {counter_end}]
-                jae .Lbegin_vectors_other
-                copy_vectors rsi, rdx, rcx
-            .Lbegin_values_clock:
-                rdtsc
-            .Lbegin_values_store:
-                store_begin
-                mov [rsi + 4], cl
-                add rcx, 2
-                lea rsi, [rsi + 8 * rcx]
-                mov [r8 + {next}], rsi
-                publish rcx
-                open_frame
-                add rax, {recorded}
-                ret
-
-            .Lbegin_plain_unusual:
-                mov eax, r11d
-                if_sampled .Lbegin_plain_declined
-                cmp rsi, [r8 + {counter_end}]
-                jb .Lbegin_plain_clock
-                cmp rsi, [r8 + {end}]
-                jae .Lbegin_plain_declined
-                other_clock .Lbegin_plain_store
-
-            .Lbegin_vectors_other:
-                cmp rsi, [r8 + {end}]
-                jae .Lbegin_placed
-                copy_vectors rsi, rdx, rcx
-                other_clock .Lbegin_values_store
-
-            .Lbegin_words:
-                lea rax, [rcx - 1]
-                cmp rax, [r8 + {width}]
-                jae .Lbegin_declined
-                place_values
-                cmp rsi, [r8 + {counter_end}]
-                jae .Lbegin_words_other
-                copy_words rsi, rdx, rcx
-                jmp .Lbegin_values_clock
-            .Lbegin_words_other:
-                cmp rsi, [r8 + {end}]
-                jae .Lbegin_placed
-                copy_words rsi, rdx, rcx
-                other_clock .Lbegin_values_store
-
-            .purgem take_token
-            .purgem place_values
-            .purgem store_begin
-            .purgem open_frame
-
-            // These put back what has been changed.
-            .Lbegin_without_token:
-                sub qword ptr [r8 + r10 + {frame} + {key}], {minus_step}
-                jmp .Lbegin_declined
-            .Lbegin_plain_declined:
-                xor ecx, ecx
-            .Lbegin_placed:
-                mov rsi, r11
-                shr rsi, 40
-            .Lbegin_declined:
-            ",
-            cache = CACHE,
-            first_recorded = FIRST_RECORDED,
-            first_filtered = FIRST_FILTERED,
-            depth_bits = DEPTH_BITS,
-            minus_step = MINUS_STEP
-        )
-    };
-}
-
-/// The body of a naked `scopestats_end`: the token is in `rdi`, the values in `rsi` and their count
-/// in `rdx`. The entry goes to `r11`. No token is the root's, so the root is never closed.
-#[macro_export]
-macro_rules! end_asm {
-    ($declined:path) => {
-        $crate::scope_hook_asm!(
-            $declined,
-            3,
-            r"
-            .macro store_end
-                mov rax, [r8 + r10 + {state}]
-                xor rax, {begin_to_end}
-                mov [r11], rax
-                mov rax, [r8 + r10 + {began}]
-                mov [r11 + 16], rax
-            .endm
-
-            .macro close_frame
-                sub qword ptr [r8 + {top}], {frame}
-                mov [r8], r9
-                ret
-            .endm
-
-                sub rdi, [r8 + r10 + {key}]
-                jz .Lend_filtered
-                mov r11, [r8 + {next}]
-                lea rax, [rdi - {recorded}]
-                or rax, rdx
-                jnz .Lend_values
-                cmp r11, [r8 + {plain_end}]
-                jae .Lend_plain_unusual
-            .Lend_plain_clock:
-                rdtsc
-            .Lend_plain_store:
-                mov [r11 + 8], eax
-                mov [r11 + 12], edx
-                store_end
-                add qword ptr [r8 + {next}], 24
-                publish 3
-            .Lend_filtered:
-                close_frame
-
-            .Lend_values:
-                cmp rdi, {recorded}
-                jne .Lend_declined
-                test rsi, rsi
-                jz .Lend_declined
-                lea rax, [rdx - 4]
-                cmp rax, [r8 + {vector_counts}]
-                jae .Lend_words
-                cmp r11, [r8 + {counter_end}]
-                jae .Lend_vectors_other
-                copy_vectors r11, rsi, rdx
-            .Lend_values_clock:
-                store_end
-                mov [r11 + 4], dl
-                lea rcx, [rdx + 3]
-                rdtsc
-            .Lend_values_store:
-                mov [r11 + 8], eax
-                mov [r11 + 12], edx
-                lea r11, [r11 + 8 * rcx]
-                mov [r8 + {next}], r11
-                publish rcx
-                close_frame
-
-            .Lend_plain_unusual:
-                mov eax, [r8 + r10 + {state}]
-                if_sampled .Lend_declined
-                cmp r11, [r8 + {counter_end}]
-                jb .Lend_plain_clock
-                cmp r11, [r8 + {end}]
-                jae .Lend_declined
-                other_clock .Lend_plain_store
-
-            .Lend_vectors_other:
-                cmp r11, [r8 + {end}]
-                jae .Lend_declined
-                copy_vectors r11, rsi, rdx
-            .Lend_values_other:
-                store_end
-                mov [r11 + 4], dl
-                lea rcx, [rdx + 3]
-                other_clock .Lend_values_store
-
-            .Lend_words:
-                cmp rdx, [r8 + {width}]
-                ja .Lend_declined
-                cmp r11, [r8 + {counter_end}]
-                jae .Lend_words_other
-                copy_words r11, rsi, rdx
-                jmp .Lend_values_clock
-            .Lend_words_other:
-                cmp r11, [r8 + {end}]
-                jae .Lend_declined
-                copy_words r11, rsi, rdx
-                jmp .Lend_values_other
-
-            .purgem store_end
-            .purgem close_frame
-
-            .Lend_declined:
-                add rdi, [r8 + r10 + {key}]
-            ",
-            begin_to_end = BEGIN_TO_END
         )
     };
 }
