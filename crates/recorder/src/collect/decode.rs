@@ -89,17 +89,12 @@ impl Decoder {
         };
         let phase = match entry.kind {
             EntryKind::Begin => {
-                if head.depth() >= self.begins.len() {
-                    self.begins.resize(head.depth() + 1, (0, 0));
-                }
-                self.begins[head.depth()] = (time, ts.unwrap_or(0));
+                self.note_begin(head.depth(), time, ts.unwrap_or(0));
                 Phase::Begin
             }
             EntryKind::End | EntryKind::Unwound => {
-                let began = match self.begins.get(head.depth()) {
-                    Some(&(time, ts)) if time == entry.field(1) => Some(ts),
-                    _ => clock.at(entry.field(1), false),
-                };
+                let began = (self.noted_begin(head.depth(), entry.field(1)))
+                    .or_else(|| clock.at(entry.field(1), false));
                 let dur = ts.zip(began).map(|(ts, began)| ts.saturating_sub(began));
                 Phase::End {
                     dur,
@@ -122,6 +117,18 @@ impl Decoder {
             ts,
             thread_name,
         })
+    }
+
+    #[inline(always)]
+    pub fn note_begin(&mut self, depth: usize, time: u64, ts: u64) {
+        *scopestats_analysis::grown(&mut self.begins, depth) = (time, ts);
+    }
+
+    /// The `ts` of the latest begin at `depth`, if that had this time.
+    #[inline(always)]
+    pub fn noted_begin(&self, depth: usize, time: u64) -> Option<u64> {
+        let &(noted, ts) = self.begins.get(depth)?;
+        (noted == time).then_some(ts)
     }
 
     /// The part of a gap that has not been reported yet.
