@@ -1,4 +1,4 @@
-/* Each form of the scope hooks. A hook takes its general form at first, so all is done many times. */
+/* Each form of the scope hooks. A first use takes the general one, so all is done many times. */
 #include "scenario.h"
 
 enum { WIDEST = 12 };
@@ -43,7 +43,7 @@ static void sample_depth(void *calls, scopestats_sample *sample) {
     sample->ring = 3;
 }
 
-/* The group "other" has a sampler throughout. The default one gains and loses its own inside scopes. */
+/* The default group gains and loses a sampler inside scopes. Halfway, "other" gets one too. */
 static void samplers(void) {
     uint64_t own_calls = 0, other_calls = 0;
     declare_levels(NULL, 'v');

@@ -1,4 +1,4 @@
-"""How many instructions two records take, as callgrind counts them. That is the same on any core."""
+"""How many instructions two records take under callgrind, which is the same on any core."""
 
 import re
 import tempfile
