@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Folder, assert_contains, record};
+use crate::harness::{Folder, assert_contains, record, skips_when_emulated};
 use crate::trace::{Trace, number, show};
 
 /// The numbers of the records that the C program's `borrow` made, given that their ids agree.
@@ -94,6 +94,9 @@ fn each_lost_record_leaves_a_hole_in_the_numbers() {
 
 #[test]
 fn a_forked_child_takes_none_of_its_parents_numbers() {
+    if skips_when_emulated() {
+        return;
+    }
     let folder = Folder::new();
     folder.profiled("pools.c", "forks").succeed();
     let mut runs = Vec::from_iter(folder.traces("scope_stats").iter().map(numbers));
