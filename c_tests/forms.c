@@ -1,4 +1,4 @@
-/* Each form of the scope hooks. A hook takes its general form at first, so all is done many times. */
+/* Each form of the scope hooks. A first use takes the general one, so all is done many times. */
 #include "scenario.h"
 
 enum { WIDEST = 12 };
@@ -43,7 +43,7 @@ static void sample_depth(void *calls, scopestats_sample *sample) {
     sample->ring = 3;
 }
 
-/* The group "other" has a sampler throughout. The default one gains and loses its own inside scopes. */
+/* The default group gains and loses a sampler inside scopes. Halfway, "other" gets one too. */
 static void samplers(void) {
     uint64_t own_calls = 0, other_calls = 0;
     declare_levels(NULL, 'v');
@@ -84,4 +84,15 @@ static void wrong_calls(void) {
     }
 }
 
-MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls))
+/* Ends outside any scope, with numbers that no begin has returned. */
+static void made_up_tokens(void) {
+    start();
+    for (scopestats_token token = 0; token < 100; token++) {
+        { SCOPESTATS_SCOPE("kept"); }
+        scopestats_end(token, NULL, 0);
+        { SCOPESTATS_SCOPE("kept"); }
+        scopestats_end(~token, NULL, 0);
+    }
+}
+
+MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls), SCENARIO(made_up_tokens))
