@@ -4,15 +4,19 @@
 //! all blocks are forgotten there, and those that are counted afterwards are certainly held.
 
 mod certainty;
+mod diff;
 mod figures;
 mod instance;
 mod room;
 mod rows;
 mod saved;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::ops::RangeInclusive;
 
+pub use self::diff::{HolderChange, PoolChange};
 use self::figures::Figures;
 pub use self::figures::Held;
 pub(crate) use self::figures::{Holder, site_in};
