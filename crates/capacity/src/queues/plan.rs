@@ -72,7 +72,7 @@ impl<'a> Plan<'a> {
             let work = if !take.was_busy {
                 // It ran out of messages, so the trace does not show when the work ended.
                 let ready = take.available.max(since + all.min(usual));
-                plan.costs[take.message].wake = now.saturating_sub(ready) as f32;
+                plan.costs[take.woke_for].wake = now.saturating_sub(ready) as f32;
                 all.min(usual)
             } else if keeps_stalls && loses && all / STALL > usual {
                 plan.stalls[take.consumer].push(since + usual..now);

@@ -75,6 +75,8 @@ pub struct Take {
     pub was_busy: bool,
     /// When the message could first have been taken.
     pub available: u64,
+    /// The message that was the oldest then. The recording may have lost it before the take.
+    pub woke_for: usize,
 }
 
 pub struct Survey {
@@ -201,8 +203,8 @@ impl Survey {
 
     /// Tells of each take by another thread than the one that put the message.
     pub fn each_take(&self, log: &QueueLog, events: &[Event], mut tell: impl FnMut(Take)) {
-        // By queue, how many messages it has and since when it has had any.
-        let mut filled = vec![(0u64, 0u64); log.queues.len()];
+        // By queue, how many messages it has, and the put since which it has had any.
+        let mut filled = vec![(0u64, 0); log.queues.len()];
         let mut latest_take = vec![0; log.queues.len()];
         let mut latest = vec![None::<(usize, u64)>; self.consumers.len()];
         let mut has_taken = vec![false; log.threads.len()];
@@ -210,7 +212,7 @@ impl Survey {
             let (message, now) = (event.message(), log.time(event));
             let (recorded, origin) = (&log.messages[message], log.origin(message));
             let queue = origin.queue as usize;
-            let (count, since) = &mut filled[queue];
+            let (count, first) = &mut filled[queue];
             if event.is_put() || log.queues[queue].is_private {
                 let thread = origin.thread as usize;
                 if has_taken[thread]
@@ -219,7 +221,7 @@ impl Survey {
                     *last_call = now;
                 }
                 if event.is_put() && !recorded.was_refused() {
-                    *since = if *count == 0 { now } else { *since };
+                    *first = if *count == 0 { message } else { *first };
                     *count += 1;
                 }
                 continue;
@@ -232,12 +234,14 @@ impl Survey {
             let consumer = self.consumer_of_thread[thread];
             let previous = latest[consumer].replace((message, now));
             let before = std::mem::replace(&mut latest_take[self.stage_of[queue]], now);
+            let since = log.messages[*first].put;
             tell(Take {
                 message,
                 consumer,
                 previous,
-                was_busy: previous.is_some_and(|(_, last_call)| *since <= last_call),
-                available: before.max(*since),
+                was_busy: previous.is_some_and(|(_, last_call)| since <= last_call),
+                available: before.max(since),
+                woke_for: if before < since { *first } else { message },
             });
         }
     }

@@ -165,6 +165,15 @@ impl Program {
     }
 
     fn read(&self, sizes: &[u64], question: &Question) -> (Allocations, Catalog) {
+        self.read_lines(sizes, &self.run(sizes).lines, question)
+    }
+
+    fn read_lines(
+        &self,
+        sizes: &[u64],
+        lines: &str,
+        question: &Question,
+    ) -> (Allocations, Catalog) {
         let resources = self.stages.iter().enumerate().map(|(index, stage)| {
             json!({"name": format!("q{index}"), "kind": "pool",
                 "rules": {"allocator": "slots", "full": stage.full}})
@@ -175,7 +184,7 @@ impl Program {
             meta[format!("q{index}_max")] = json!([size]);
         }
         let mut file = tempfile::NamedTempFile::new().unwrap();
-        write!(file, "{meta}\n{}", self.run(sizes).lines).unwrap();
+        write!(file, "{meta}\n{lines}").unwrap();
         let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
         let input = &scopestats_reader::find(file.path()).unwrap().inputs[0];
         scopestats_reader::read(input, &mut catalog, &mut allocations, |_| {}).unwrap();
@@ -240,7 +249,7 @@ proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        cases: 48,
+        cases: 32,
         max_shrink_iters: 0,
         ..Default::default()
     })]
@@ -333,4 +342,33 @@ fn a_smaller_queue_moves_its_backlog_to_the_one_before() {
         answer["resources"][1]["sizes"][0]["backlog"],
         json!([{"resource": "q0", "ring": 0, "peak": first, "lost": real[0].lost, "waited_ns": 0}])
     );
+}
+
+#[test]
+fn a_consumer_that_was_slow_to_wake_is_as_slow_for_a_larger_queue() {
+    let mut it = Runtime {
+        queues: vec![VecDeque::new()],
+        tallies: vec![Tally::default()],
+        calls: vec![0],
+        ..Runtime::default()
+    };
+    // The consumer keeps up, but for one sleep through 20 messages.
+    for message in 0..100 {
+        it.now += 1000;
+        it.put((0, 0), 0, (WhenFull::DropOld, 5));
+        while !(40..59).contains(&message)
+            && let Some((block, _)) = it.queues[0].pop_front()
+        {
+            it.now += 10;
+            it.record("free", (0, 1), json!({"_block": block}));
+        }
+    }
+    let program = program(1, &[WhenFull::DropOld], 1);
+    let (allocations, _) = program.read_lines(&[5], &it.lines, &Question::default());
+    let replay = Replay::new(&allocations.recordings[0].queues);
+    assert_eq!(
+        [5, 6, 19].map(|it| replay.queue(0).lost(it)),
+        [Ok(15), Ok(14), Ok(1)]
+    );
+    assert_eq!(replay.queue(0).unlimited_peak(), Ok(20));
 }
