@@ -37,7 +37,9 @@ impl<H: Copy, S> Instance<H, S> {
             PoolOp::Resize
                 if call.id != 0 && is_forgotten(call.id) && is_forgotten(call.new_id) =>
             {
-                self.blocks.pass_over(call.new_id)
+                if let Some(old) = self.blocks.pass_over(call.new_id) {
+                    handle(&mut self.state, call, Change::Freed(&old));
+                }
             }
             _ => self.blocks.play(call, |change| match change {
                 Change::Misused(Misuse::UnknownFree) if self.has_lost_calls => {}
