@@ -13,10 +13,16 @@ from recorder import subjects
 from suite import Context, Row, Suite
 
 RECORDINGS, RERUNS, MUST_HOLD = 5, 20, 19
-BURSTS, ROOMY = 50, 1 << 16
+BURSTS = 50
+# The first is spdlog's default.
+RECORDED_SIZES = [1 << 13, 1 << 16]
 # The four producers log 800 messages in a burst.
 SMALL_SIZES = [64, 128, 256, 512]
 MOST_ERROR = 0.1
+
+
+def has_held(figures: subjects.Figures) -> bool:
+    return figures["lost"] + figures["waits"] == 0
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,12 @@ class Logger:
 
     def capacity(self) -> Any:
         with tempfile.TemporaryDirectory(dir=self.context.scratch) as out:
-            runs = [str(Path(out, str(index))) for index in range(RECORDINGS)]
-            for run in runs:
-                self.run(ROOMY, "--enable-scope-stats", "--scope-stats-out", run)
+            # If one is full, all are made again, since leaving it out would hide the spread.
+            for size in RECORDED_SIZES:
+                flags = "--enable-scope-stats", "--scope-stats-out"
+                runs = [str(Path(out, f"{size}-{index}")) for index in range(RECORDINGS)]
+                if all(has_held(self.run(size, *flags, run)) for run in runs):
+                    break
             command = [str(self.context.build / "bin/scopestats"), "capacity", "--json", *runs]
             sizes = ",".join(map(str, SMALL_SIZES))
             return json.loads(subprocess.check_output([*command, "--sizes", sizes]))
@@ -45,7 +54,7 @@ class Logger:
 
 def holds(logger: Logger, title: str, size: int, target: int | None = None) -> Row:
     reruns = logger.reruns(size)
-    held = sum(it["lost"] + it["waits"] == 0 for it in reruns)
+    held = sum(map(has_held, reruns))
     verdict = (f"{target} of {RERUNS}", held >= target) if target else ("", None)
     name, real = f"spdlog, {logger.policy}, {title}", f"{held} of {len(reruns)} never full"
     return Row(name, f"{size:,} messages", "Real runs", real, "", *verdict)

@@ -324,7 +324,10 @@ impl Visitor for Allocations {
         }
         match record.phase {
             Phase::Pool(_) => self.follow_call(entry)?,
-            Phase::Dropped => self.reading.pools.add(record),
+            Phase::Dropped => {
+                self.reading.pools.add(record);
+                self.queues.note_loss(record);
+            }
             _ => {}
         }
         match record.phase {

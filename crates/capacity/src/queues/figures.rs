@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::log::Queue;
 use super::plan::Plan;
 use super::replay::{QueueReplay, Replay, Unavailable};
 use super::timed::Outcome;
@@ -82,7 +83,7 @@ pub fn add_figures<'a>(
     let replay = Replay::new(log);
     let (mut varied, mut peaks) = (None, BTreeMap::new());
     for sizing in sizings {
-        let is_it = |it: &super::log::Queue| {
+        let is_it = |it: &Queue| {
             catalog.resource(it.id.0).name == sizing.resource && Some(it.id.1) == sizing.ring
         };
         let (Some(index), Some(RulesUsed::Pool(rules))) =
@@ -158,10 +159,10 @@ impl Figures<'_> {
     fn chosen(&self, most: u64) -> Vec<u64> {
         let log = self.queue.run.log;
         let shape = Shape::of(&log.queues[self.queue.index].rules);
-        let origins = log
-            .origins()
+        let routes = log
+            .routes()
             .filter(|it| it.queue as usize == self.queue.index);
-        let least = origins.map(|it| shape.units(it.size)).max().unwrap_or(1);
+        let least = routes.map(|it| shape.units(it.size)).max().unwrap_or(1);
         let room = most.saturating_sub(self.rules.reserved);
         let rooms = [room - room / 4]
             .into_iter()

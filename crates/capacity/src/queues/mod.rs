@@ -1,7 +1,7 @@
 //! What happens to a queue at the sizes at which it is full: what it loses, or how long it makes its
 //! producers wait. A queue is a pool that has the rule `full`, and its blocks are messages.
 //!
-//! - `log` reads the messages, and `survey` finds the threads' roles and the usual costs.
+//! - `reading` makes a `log` of the messages, in which `survey` finds the threads' roles and the usual costs.
 //! - `order` plays one queue by the order of its calls. `timed` plays a pipeline of queues in time,
 //!   from a `plan` of each thread's work. `held` is a queue in either.
 //! - `replay` chooses between the two, `trials` varies the timing, and `figures` adds to the answer.
@@ -11,6 +11,7 @@ mod held;
 mod log;
 mod order;
 mod plan;
+mod reading;
 mod replay;
 mod survey;
 #[cfg(test)]
@@ -19,4 +20,5 @@ mod timed;
 mod trials;
 
 pub use figures::{Load, QueueSizing, add_figures};
-pub use log::{QueueLog, QueueReader};
+pub use log::QueueLog;
+pub use reading::QueueReader;

@@ -23,15 +23,15 @@ pub fn play(
     let (mut held, mut tickets) = (Held::new(&queue.rules, size), HashMap::default());
     for event in events {
         let message = event.message();
-        if !takes_oldest && log.messages[message].was_refused() {
+        if !takes_oldest && log.route(message).was_refused() {
             // Nothing says how long it would have been held.
             held.tally.lost += 1;
         } else if event.is_put() {
-            let ticket = held.offer(message, log.origin(message).size, queue.full, |_| {});
+            let ticket = held.offer(message, log.route(message).size, queue.full, |_| {});
             tickets.extend(ticket.filter(|_| !takes_oldest).map(|it| (message, it)));
         } else if takes_oldest {
             // If the recorded queue lost it, this one need not.
-            if log.messages[message].taker().is_some() {
+            if log.route(message).taker().is_some() {
                 held.take_oldest();
             }
         } else if let Some(ticket) = tickets.remove(&message) {

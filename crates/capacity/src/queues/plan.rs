@@ -89,14 +89,12 @@ impl<'a> Plan<'a> {
         let log = self.log;
         let (mut latest, mut firsts) = (vec![Event::NONE; log.threads.len()], Vec::new());
         for &event in events {
-            let origin = log.origin(event.message());
-            let thread = match log.messages[event.message()].taker() {
-                _ if event.is_put() => origin.thread as usize,
-                Some(thread) => thread,
-                None => continue,
+            let route = log.route(event.message());
+            let Some(thread) = route.caller(event) else {
+                continue;
             };
             let latest = std::mem::replace(&mut latest[thread], event);
-            if event.is_put() || log.queues[origin.queue as usize].is_private {
+            if event.is_put() || log.queues[route.queue as usize].is_private {
                 match self.next.get_mut(latest.index()) {
                     Some(next) => *next = event,
                     None => firsts.push(event),

@@ -135,12 +135,12 @@ impl QueueReplay<'_> {
             let likely = &plays[Estimate::Likely as usize];
             let is_alike = queues.clone().any(|it| it.was_full) || {
                 let (peak, real) = (likely.tallies[self.place()].peak, self.in_order(None).peak);
-                let origins = self
+                let routes = self
                     .run
                     .log
-                    .origins()
+                    .routes()
                     .filter(|it| it.queue as usize == self.index);
-                let largest = origins.map(|it| it.size).max().unwrap_or(0);
+                let largest = routes.map(|it| it.size).max().unwrap_or(0);
                 peak.abs_diff(real) <= (real / 4).saturating_add(largest.saturating_mul(2))
             };
             (is_alike && likely.end.is_some())

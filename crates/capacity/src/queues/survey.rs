@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
 
-use super::log::{Event, Origin, QueueLog};
+use super::log::{Event, QueueLog, Route};
 use crate::pace::median;
 use scopestats_compute::random::scramble;
 
@@ -89,7 +89,7 @@ pub struct Survey {
     pub consumers: Vec<Consumer>,
     consumer_of_thread: Vec<usize>,
     /// Messages are of one kind if they have the same queue and site, and about the same size.
-    kind_of_origin: Vec<usize>,
+    kind_of_route: Vec<usize>,
     /// By kind, the work after a consumer's last call for a message.
     usual_work: Vec<u64>,
     /// By queue, the least and the most of those that were seen.
@@ -103,10 +103,10 @@ impl Survey {
     pub fn of(log: &QueueLog, events: &[Event]) -> Self {
         let mut survey = Self::of_threads(log, events);
         let mut kinds = IndexSet::<_, FixedState>::default();
-        let kind = |it: &Origin| {
+        let kind = |it: &Route| {
             (kinds.insert_full((it.queue as usize, it.site, it.size.max(1).ilog2()))).0
         };
-        survey.kind_of_origin = log.origins().map(kind).collect();
+        survey.kind_of_route = log.routes().map(kind).collect();
 
         let mut by_queue = vec![Sample::default(); log.queues.len()];
         let (mut by_kind, mut wakes) = (vec![Sample::default(); kinds.len()], by_queue.clone());
@@ -146,12 +146,10 @@ impl Survey {
         // By thread: the queue of its latest call, and of its latest take with the span of its takes.
         let (mut used, mut took) = (vec![None; threads], vec![None; threads]);
         for &event in events {
-            let (origin, now) = (log.origin(event.message()), log.time(event));
-            let queue = origin.queue as usize;
-            let thread = match log.messages[event.message()].taker() {
-                _ if event.is_put() => origin.thread as usize,
-                Some(thread) => thread,
-                None => continue,
+            let (route, now) = (log.route(event.message()), log.time(event));
+            let queue = route.queue as usize;
+            let Some(thread) = route.caller(event) else {
+                continue;
             };
             pipelines.join(queue, used[thread].replace(queue).unwrap_or(queue));
             match &mut took[thread] {
@@ -194,7 +192,7 @@ impl Survey {
             feeds,
             consumers,
             consumer_of_thread,
-            kind_of_origin: Vec::new(),
+            kind_of_route: Vec::new(),
             usual_work: Vec::new(),
             work_range: vec![None; queues],
             wakes: Vec::new(),
@@ -210,24 +208,24 @@ impl Survey {
         let mut has_taken = vec![false; log.threads.len()];
         for &event in events {
             let (message, now) = (event.message(), log.time(event));
-            let (recorded, origin) = (&log.messages[message], log.origin(message));
-            let queue = origin.queue as usize;
+            let route = log.route(message);
+            let queue = route.queue as usize;
             let (count, first) = &mut filled[queue];
             if event.is_put() || log.queues[queue].is_private {
-                let thread = origin.thread as usize;
+                let thread = route.thread as usize;
                 if has_taken[thread]
                     && let Some((_, last_call)) = &mut latest[self.consumer_of_thread[thread]]
                 {
                     *last_call = now;
                 }
-                if event.is_put() && !recorded.was_refused() {
+                if event.is_put() && !route.was_refused() {
                     *first = if *count == 0 { message } else { *first };
                     *count += 1;
                 }
                 continue;
             }
             *count -= 1;
-            let Some(thread) = recorded.taker() else {
+            let Some(thread) = route.taker() else {
                 continue;
             };
             has_taken[thread] = true;
@@ -248,7 +246,7 @@ impl Survey {
 
     #[inline]
     pub fn kind(&self, log: &QueueLog, message: usize) -> usize {
-        self.kind_of_origin[log.origin_index(message)]
+        self.kind_of_route[log.route_index(message)]
     }
 
     pub fn usual_work(&self, log: &QueueLog, message: usize) -> u64 {

@@ -195,7 +195,7 @@ impl<'a> Play<'a> {
 
     fn put(&mut self, thread: usize, message: usize) {
         let (log, index) = (self.of.plan.log, self.queue_of(message));
-        let (size, queue) = (log.origin(message).size, &mut self.queues[index]);
+        let (size, queue) = (log.route(message).size, &mut self.queues[index]);
         let mut lost = Vec::new();
         let ticket = match log.queues[self.of.queues[index]].full {
             WhenFull::Wait => {
@@ -244,7 +244,7 @@ impl<'a> Play<'a> {
     fn admit_waiting(&mut self, index: usize) {
         while let Some(&(thread, message, since)) = self.queues[index].waiting.front() {
             let queue = &mut self.queues[index];
-            let size = self.of.plan.log.origin(message).size;
+            let size = self.of.plan.log.route(message).size;
             let Some(ticket) = queue.held.admit(message, size) else {
                 return;
             };

@@ -6,6 +6,7 @@ use super::{
     conditional_settings, describe_advice, describe_reach, describe_rules, exact_size, settings,
     why_no_advice,
 };
+use scopestats_analysis::text::units::count;
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
@@ -58,7 +59,7 @@ fn ring(sizing: &Sizing) -> Value {
         "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
         "isInBytes": is_bytes(sizing.unit.as_deref()),
         "rules": describe_rules(sizing),
-        "notes": Vec::from_iter(describe_waste(sizing).into_iter().chain(describe_reach(sizing))),
+        "notes": Vec::from_iter(describe_waste(sizing).into_iter().chain(describe_reach(sizing)).chain(describe_losses(sizing))),
         "checkedTo": sizing.pool.and_then(|it| it.checked_to),
         "isPool": sizing.pool.is_some(),
         "onlyWaits": sizing.only_waits,
@@ -86,6 +87,17 @@ fn place(place: &Location) -> String {
         .map_or(String::new(), |id| format!(", task {id}"));
     let allocation = (place.allocation).map_or(String::new(), |it| format!(", allocation {it}"));
     format!("{name}{}{task}{allocation}", place.site.place())
+}
+
+fn describe_losses(sizing: &Sizing) -> Option<String> {
+    let losses = sizing.sizes.iter().filter_map(|it| {
+        let lost = it.load.lost.filter(|&it| it > 0)?;
+        let size = exact_size(it.size, sizing.unit.as_deref());
+        Some(format!("{} at {size}", count(lost)))
+    });
+    let losses = losses.reduce(|all, it| format!("{all}; {it}"))?;
+    let messages = count(sizing.queue.as_ref()?.messages?);
+    Some(format!("of {messages} messages, it would lose {losses}"))
 }
 
 fn describe_waste(sizing: &Sizing) -> Option<String> {
