@@ -1,5 +1,5 @@
-/* Four producers and two consumers share a queue. In each round the producers send their bursts, and
- * the consumers then take 600 messages, or as many as there are. So what is lost never varies.
+/* Four producers and two consumers share a queue. In each round the producers send their bursts,
+ * and the consumers then take 600 messages, or as many as there are. So what is lost never varies.
  * Usage: queue run SIZE RULE. It prints how many messages were lost, and how many had to wait. */
 #include "scenario.h"
 

@@ -54,7 +54,8 @@ void produce(spdlog::logger &logger, int producer, int bursts, Clock::time_point
     for (int burst = 0; burst < bursts; burst++) {
         std::this_thread::sleep_until(start + burst * PERIOD);
         for (int request = 0; request < BURST; request++)
-            logger.info("worker {} served request {} in {:.3f} ms", producer, request, burst * 0.37);
+            logger.info("worker {} served request {} in {:.3f} ms", producer, request,
+                        burst * 0.37);
     }
 }
 

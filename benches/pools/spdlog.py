@@ -1,4 +1,4 @@
-"""Sizes spdlog's queue from five recordings, and then really runs it at the sizes that were named."""
+"""Sizes spdlog's queue from five recordings, and then really runs it at those sizes."""
 
 import json
 import subprocess

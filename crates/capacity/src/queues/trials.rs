@@ -27,11 +27,11 @@ impl Peaks {
 
     /// The peak that 99% of the trials stay within.
     pub fn p99(&self) -> Option<u64> {
-        let mut spared = self.trials() / 100;
-        let is_spared = |(_, count): &(&u64, &u64)| {
-            (spared.checked_sub(**count).map(|left| spared = left)).is_some()
-        };
-        Some(*self.0.iter().rev().skip_while(is_spared).next()?.0)
+        let (spared, mut above) = (self.trials() / 100, 0);
+        self.0.iter().rev().find_map(|(&peak, count)| {
+            above += count;
+            (above > spared).then_some(peak)
+        })
     }
 }
 
