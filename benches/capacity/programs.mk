@@ -1,3 +1,3 @@
-$(BUILD)/benches/allocations: benches/capacity/allocations.c $(HEADERS) | $(LIBS)
+$(BUILD)/benches/allocations $(BUILD)/benches/heap: $(BUILD)/benches/%: benches/capacity/%.c $(HEADERS) | $(LIBS)
 	mkdir -p $(@D)
 	$(CC) -O2 -g $< -o $@ $(WITH_SCOPESTATS)

@@ -18,6 +18,7 @@ SIZES = 4096
 SMALLEST, STEP = 128 << 10, 8
 ROOMY = ["--window", "16K", "--heap", "256M"]
 MOST_ERROR = 0.2
+MOST_BYTES_PER_ALLOCATION = 50
 
 
 def capacity(context: Context, run: Path | str, *flags: str) -> Any:
@@ -42,6 +43,35 @@ def speed(context: Context, allocations: int) -> Iterator[Row]:
     name = f"Capacity, {SIZES:,} sizes over {allocations / 1e6:g}M allocations"
     texts = f"{mine:.2f} s, {ours[0].peak_mib:.0f} MiB", "Summary", f"{summary:.2f} s"
     yield Row(name, *texts, f"{mine / summary:.1f}x", "at most 10x + 2 s", mine <= 10 * summary + 2)
+
+
+def pool_speed(context: Context, allocations: int) -> Iterator[Row]:
+    def record(count: int, out: str) -> None:
+        env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=out)
+        subprocess.run([context.build / "benches/heap", str(count)], env=env, check=True)
+
+    rounds = range(min(context.rounds, 3))
+    with tempfile.TemporaryDirectory(dir=context.scratch) as out:
+        record(1, f"{out}/idle")
+        idle_mib = capacity(context, f"{out}/idle", "--allocator", "slots").peak_mib
+        run = Path(out, "run")
+        record(allocations, str(run))
+        summary = median(summarise(context, run).seconds for _ in rounds)
+        for allocator in "slots", "first-fit", "best-fit", "buddy":
+            ours = [capacity(context, run, "--allocator", allocator) for _ in rounds]
+            pool, mine = ours[0].printed["resources"][0], median(it.seconds for it in ours)
+            each = (ours[0].peak_mib - idle_mib) * 2**20 / allocations
+            found = "exact" if pool["exact"] else "bounds"
+            name = f"Capacity, a {allocator} pool with {allocations / 1e6:g}M allocations"
+            texts = f"{mine:.2f} s, {found}", "Summary", f"{summary:.2f} s", f"{mine / summary:.1f}x"
+            if allocator in ("best-fit", "buddy"):
+                yield Row(name, *texts)
+                continue
+            is_met = pool["minimum"] is not None and mine <= 5 * summary + 2
+            yield Row(name, *texts, "at most 5x + 2 s", is_met)
+            texts = f"{each:.0f} bytes", "", "", ""
+            is_met = each <= MOST_BYTES_PER_ALLOCATION
+            yield Row(f"{name}, memory for each", *texts, "at most 50 bytes", is_met)
 
 
 def slowdown(context: Context, name: str, workload: list[str], sizes: list[str]) -> Iterator[Row]:
@@ -70,7 +100,7 @@ def slowdown(context: Context, name: str, workload: list[str], sizes: list[str])
 
 
 def build(context: Context) -> None:
-    context.make("bin/scopestats", "benches/allocations", "examples/runtime")
+    context.make("bin/scopestats", "benches/allocations", "benches/heap", "examples/runtime")
 
 
 def measure(context: Context) -> Iterator[Row]:
@@ -78,6 +108,8 @@ def measure(context: Context) -> Iterator[Row]:
     for case, count in ("capacity 1M", allocations), ("capacity 10M", 10 * allocations):
         if context.wants(case):
             yield from speed(context, count)
+    if context.wants("capacity pool"):
+        yield from pool_speed(context, allocations)
     if context.wants("capacity slowdown"):
         passes = ["--passes", "1" if context.smoke else "200"]
         yield from slowdown(context, "serving", passes, ["64K", "96K"])

@@ -76,8 +76,9 @@ pub unsafe extern "C" fn scopestats_set_capacity(
     })
 }
 
-/// Tells `scopestats capacity` how a declared ring resource behaves. The keys are that command's
-/// flags, without their dashes: allocator, release, reserved, align, power-of-two and smallest.
+/// Tells `scopestats capacity` how a declared ring or pool behaves. The keys are that command's
+/// flags, without their dashes: allocator, release, reserved, align, header, min-block, full,
+/// power-of-two and smallest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_set_rule(
     name: *const c_char,
