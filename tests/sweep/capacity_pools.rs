@@ -146,6 +146,32 @@ fn a_flawed_recording_gives_a_lower_bound_and_the_cause() {
 }
 
 #[test]
+fn a_recording_that_filled_the_pool_carries_a_warning() {
+    let recorder = Recorder::new();
+    for (capacity, expected) in [(2, json!(true)), (3, Value::Null)] {
+        let pool = recorder.pool(&format!("slots {capacity}"), "a 1 1,a 2 1", "");
+        assert_eq!(bounds(&pool), json!([true, 2, 2, 2]));
+        assert_eq!(pool["nearly_full"], expected);
+    }
+}
+
+#[test]
+fn a_ring_that_refused_a_request_has_no_safe_size() {
+    let has_safe_size = |trace: &str| {
+        let answer = piped("capacity - --json", trace).json();
+        answer["resources"][0]["safe_from"].is_u64()
+    };
+    let rules = json!({"allocator": "slots", "release": "scope"});
+    let meta = json!({"version": 6, "scopestats": 2, "complete": true, "heap_max": [9],
+        "resources": [{"name": "heap", "kind": "ring", "rules": rules}]});
+    let scope = |phase, head| json!({"site": "a.c:1", "phase": phase, "depth": 0, "ring": 0, "heap_start": 0, "heap_end": head});
+    let trace = format!("{meta}\n{}\n{}\n", scope("begin", 0), scope("end", 4));
+    let failed = json!({"site": "a.c:1", "phase": "failed", "_resource": "heap", "_seq": 0,
+        "_size": 20, "ring": 0});
+    assert!(has_safe_size(&trace) && !has_safe_size(&format!("{trace}{failed}\n")));
+}
+
+#[test]
 fn advice_holds_for_every_run_and_instance_whatever_the_filter() {
     let recorder = Recorder::new();
     recorder.record("one", "slots 100", "a 1 1,a 2 1,i 1,a 1 1");

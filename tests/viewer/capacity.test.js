@@ -106,3 +106,34 @@ test("a ring that was full gets no advice", async (t) => {
   assert.match(await page.innerText(".panel"), /No advice.*the ring was full/s);
   assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
 });
+
+test("a pool shows its waste, and the allocation that a size fails at", async (t) => {
+  const resources = [
+    { name: "heap", kind: "pool", unit: "bytes", rules: { allocator: "best-fit" } },
+  ];
+  const calls = [[1, 4], [2, 2], [1], [3, 5], [4, 3], [2], [5, 5]].map(([_block, kib], _seq) => ({
+    site: "a.c:1",
+    phase: kib ? "alloc" : "free",
+    _resource: "heap",
+    _seq,
+    _block,
+    _size: kib && kib * 1024,
+    ring: 0,
+    tid: 1,
+    ts: 1000 * _seq,
+  }));
+  const lines = [{ version: 6, scopestats: 2, complete: true, resources }, ...calls];
+  const run = saved(lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  const page = await open(t, written("report", run));
+  await page.getByRole("button", { name: /heap=20K/ }).click();
+  await settled(page);
+  assert.match(await page.innerText(".panel"), /best-fit.*1K in fragmentation/s);
+  const found = (await verdicts(page)).slice(1);
+  assert.deepEqual(found, [
+    [14, "fits"],
+    [15, "fails"],
+    [16, "fits"],
+  ]);
+  await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
+  assert.match(await page.innerText(".tooltip"), /a\.c:1, allocation 5/);
+});

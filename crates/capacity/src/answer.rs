@@ -100,6 +100,9 @@ pub struct PoolSizing {
     /// Present if nothing is known of the sizes above it, so that `safe_from` speaks only up to there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked_to: Option<u64>,
+    /// The recording came within a block of its capacity, so a request may have been refused unseen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub nearly_full: bool,
 }
 
 /// Smaller sizes that are safe only under rules that nobody gave. It names those that matter.

@@ -154,8 +154,9 @@ impl<'a> PoolAnalysis<'a> {
             overhead: (rules.allocator.filter(|_| is_trusted))
                 .map(|_| search.peak.units.saturating_sub(self.log.observed)),
             fragmentation: (minimum.filter(|_| rules.allocator.is_some()))
-                .map(|it| search.needed(it) - search.floor()),
+                .map(|it| it.unrounded - search.floor()),
             checked_to: search.ceiling,
+            nearly_full: is_trusted && has_run.is_some_and(|it| search.nearly_fills(it)),
         };
         Sizing {
             rules: Some(RulesUsed::Pool(rules)),
@@ -186,7 +187,9 @@ impl<'a> PoolAnalysis<'a> {
     }
 
     fn failing(&self, figures: &Figures) -> Vec<FailingRange> {
-        let above = (figures.stretches.iter()).skip_while(|it| it.verdict.fails());
+        let least = figures.first_fit.or(figures.lowest).map(|it| it.first);
+        let above =
+            (figures.stretches.iter()).filter(|it| least.is_some_and(|least| it.first > least));
         let range = above.filter_map(|it| match it.verdict {
             Verdict::Fails(request) => Some(FailingRange {
                 from: it.first,

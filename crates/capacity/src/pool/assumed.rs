@@ -113,6 +113,7 @@ pub fn under_all(pool: &PoolAnalysis, slots: Sizing, others: &[PoolSearch]) -> S
         recommended: safe_from.map(|it| given.round_up(with_headroom(it, headroom))),
         pool: Some(PoolSizing {
             upper_bound: safe_from,
+            nearly_full: slots.pool.is_some_and(|it| it.nearly_full),
             ..PoolSizing::default()
         }),
         ..slots

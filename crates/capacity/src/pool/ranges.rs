@@ -32,7 +32,7 @@ pub struct Ranges<'a, F> {
 impl<A: Measured, F: Fn(u64) -> A + Sync> Ranges<'_, F> {
     pub fn search(&self, effort: u64, work: &mut Work) -> Verdicts {
         let (mut verdicts, mut open) = (Verdicts::default(), BTreeMap::from([(0, u64::MAX)]));
-        let (most, mut spent) = (replays_for(effort, self.log.len()), 0);
+        let (most, mut spent) = (replays_for(effort, self.log), 0);
         while !open.is_empty() && work.should_go_on(spent as f64 / most as f64) {
             let is_spent = spent >= most;
             // The highest sizes decide what is safe, and the lowest the minimum.
@@ -40,7 +40,8 @@ impl<A: Measured, F: Fn(u64) -> A + Sync> Ranges<'_, F> {
                 0 => open.pop_last(),
                 _ => open.pop_first(),
             };
-            let batch = (0..batch_for(self.log.len())).map_while(next);
+            let left = if is_spent { usize::MAX } else { most - spent };
+            let batch = (0..batch_for(self.log.len()).min(left)).map_while(next);
             let batch = batch.filter_map(|(start, end)| self.narrow(start..end, is_spent));
             let batch: Vec<_> = batch.collect();
             spent += batch.len();

@@ -91,6 +91,8 @@ impl Writer {
                 Call::Waited { size }
             }
             Change::Misused(Misuse::IdInUse) => return self.is_next_free_guessed = true,
+            // The record that was lost explains it.
+            Change::Misused(_) if self.log.caveats.contains(&Caveat::Lost) => return,
             Change::Misused(Misuse::DoubleFree) => return self.note(Caveat::DoubleFree),
             Change::Misused(Misuse::UnknownFree) => return self.note(Caveat::EarlyBlocks),
             Change::Lost(_) => return self.doubt(Caveat::Lost, request),

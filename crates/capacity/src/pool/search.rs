@@ -30,6 +30,8 @@ pub struct Brief<'a> {
 pub struct PoolSearch<'a> {
     pub rules: PoolRules,
     pub peak: Peak,
+    /// The units of the largest block.
+    largest: u64,
     pub verdicts: Verdicts,
     /// Present if a larger size than any that was replayed may fail.
     singly: Option<Singly<'a>>,
@@ -109,6 +111,7 @@ impl<'a> PoolSearch<'a> {
         Ok(Some(Self {
             rules,
             peak,
+            largest: sizes.iter().max().map_or(0, |&it| shape.units(it)),
             verdicts,
             singly,
             ceiling: None,
@@ -139,13 +142,18 @@ impl<'a> PoolSearch<'a> {
         }
     }
 
+    /// Whether a pool of `size` might have refused the largest request at the peak.
+    pub fn nearly_fills(&self, size: u64) -> bool {
+        self.floor().saturating_add(self.largest) > size
+    }
+
     /// What the headroom is added to.
     pub fn needed(&self, safe: Stretch) -> u64 {
-        match self.rules.power_of_two && safe.unrounded == safe.first {
+        use AllocatorKind::{BestFit, FirstFit, Slots};
+        match self.rules.allocator {
+            Some(Slots | FirstFit | BestFit) => safe.unrounded,
             // Only powers of two were tried, so all that is known is that the one before is too small.
-            true if self.rules.allocator != Some(AllocatorKind::Slots) => {
-                (safe.first / 2 + 1).max(self.floor()).min(safe.first)
-            }
+            _ if self.rules.power_of_two => (safe.first / 2 + 1).max(self.floor()),
             _ if self.is_open_ended() => safe.first,
             _ => safe.unrounded,
         }

@@ -45,10 +45,7 @@ impl<'a> Singly<'a> {
         let least = log.sure_sizes().iter().min().copied().unwrap_or(1);
         let (grain, budget) = match library {
             Some(_) => (1, LIBRARY_TIME.as_secs_f64()),
-            None => (
-                rules.shape().units(least),
-                replays_for(effort, log.len()) as f64,
-            ),
+            None => (rules.shape().units(least), replays_for(effort, log) as f64),
         };
         Self {
             log,

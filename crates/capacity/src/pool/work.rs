@@ -1,10 +1,12 @@
 //! What a search may spend, and how it reports its progress.
 
+use super::log::PoolLog;
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Watcher, cores};
 
-/// A call to a heap costs about this many of the ring steps that a question's effort counts.
-const CALL_COST: u64 = 128;
+/// A call to a heap costs about this many of the ring steps that a question's effort counts, for each
+/// doubling of the blocks that are held.
+const CALL_COST: u64 = 24;
 /// What a replay costs before its first call, in calls.
 const START_COST: u64 = 256;
 
@@ -41,9 +43,10 @@ impl<'a> Work<'a> {
     }
 }
 
-/// How many replays of a log of so many calls `effort` pays for.
-pub fn replays_for(effort: u64, calls: usize) -> usize {
-    (effort / CALL_COST / (calls as u64 + START_COST)).max(1) as usize
+/// How many replays of the log `effort` pays for.
+pub fn replays_for(effort: u64, log: &PoolLog) -> usize {
+    let cost = CALL_COST * u64::from((log.slots + 16).ilog2());
+    (effort / cost / (log.len() as u64 + START_COST)).max(1) as usize
 }
 
 /// How many replays to make between two chances to cancel. It depends on no machine, so that neither

@@ -156,6 +156,14 @@ fn describe_reach(sizing: &Sizing) -> Option<String> {
     ))
 }
 
+fn describe_fullness(sizing: &Sizing) -> Option<String> {
+    sizing.pool?.nearly_full.then(|| {
+        "the recording was full or nearly so; unless each refusal is reported with \
+         SCOPESTATS_FAILED, record at a larger size"
+            .to_owned()
+    })
+}
+
 fn describe_ring_rules(rules: &ResolvedRules) -> String {
     let mut parts = vec![
         describe_allocator(rules.allocator).0.to_owned(),

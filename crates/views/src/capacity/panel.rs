@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    conditional_settings, describe_advice, describe_reach, describe_rules, exact_size, settings,
-    why_no_advice,
+    conditional_settings, describe_advice, describe_fullness, describe_reach, describe_rules,
+    exact_size, settings, why_no_advice,
 };
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
@@ -54,11 +54,12 @@ fn ring(sizing: &Sizing) -> Value {
         json!([first.from, last.to + 1, place(&first.blocks)])
     };
     let points = sizing.slowdown.iter().flat_map(|it| &it.sizes);
+    let notes = [describe_waste, describe_reach, describe_fullness].map(|it| it(sizing));
     json!({
         "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
         "isInBytes": is_bytes(sizing.unit.as_deref()),
         "rules": describe_rules(sizing),
-        "notes": Vec::from_iter(describe_waste(sizing).into_iter().chain(describe_reach(sizing))),
+        "notes": Vec::from_iter(notes.into_iter().flatten()),
         "checkedTo": sizing.pool.and_then(|it| it.checked_to),
         "isPool": sizing.pool.is_some(),
         "onlyWaits": sizing.only_waits,

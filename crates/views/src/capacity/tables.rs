@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::{
-    conditional_settings, describe_advice, describe_reach, describe_rules, exact_size, settings,
-    times, why_no_advice,
+    conditional_settings, describe_advice, describe_fullness, describe_reach, describe_rules,
+    exact_size, settings, times, why_no_advice,
 };
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, counted, duration, share};
@@ -146,6 +146,7 @@ impl<'a> Tables<'a> {
             .write(self.out, self.style)?;
         self.remarks(Tone::Faint, describe_rules)?;
         self.remarks(Tone::Faint, describe_reach)?;
+        self.remarks(Tone::Warning, describe_fullness)?;
         self.remarks(Tone::Warning, |it| {
             Some(format!("not exact: {}", it.reason.as_ref()?))
         })
