@@ -201,8 +201,9 @@ int scopestats_declare_in(const char *group,
 // Sets a declared resource's capacity on one ring. For a level, `ring` is 0.
 SCOPESTATS_API int scopestats_set_capacity(const char *name, uint32_t ring, uint64_t capacity);
 
-// Tells `scopestats capacity` how a declared ring resource behaves. The keys are that command's
-// flags, without their dashes: allocator, release, reserved, align, power-of-two and smallest.
+// Tells `scopestats capacity` how a declared ring or pool behaves. The keys are that command's
+// flags, without their dashes: allocator, release, reserved, align, header, min-block, full,
+// power-of-two and smallest.
 SCOPESTATS_API int scopestats_set_rule(const char *name, const char *key, const char *value);
 
 // Sets a group's sampler, or with NULL removes it. It is called on the hook's own thread, and a

@@ -63,7 +63,12 @@ def pool_speed(context: Context, allocations: int) -> Iterator[Row]:
             each = (ours[0].peak_mib - idle_mib) * 2**20 / allocations
             found = "exact" if pool["exact"] else "bounds"
             name = f"Capacity, a {allocator} pool with {allocations / 1e6:g}M allocations"
-            texts = f"{mine:.2f} s, {found}", "Summary", f"{summary:.2f} s", f"{mine / summary:.1f}x"
+            texts = (
+                f"{mine:.2f} s, {found}",
+                "Summary",
+                f"{summary:.2f} s",
+                f"{mine / summary:.1f}x",
+            )
             if allocator in ("best-fit", "buddy"):
                 yield Row(name, *texts)
                 continue
