@@ -408,7 +408,7 @@ fn a_bad_question_is_refused_by_name() {
         ("--ring 9", 1, "no record on ring 9"),
         ("--sizes 4K..1K", 2, "runs backwards"),
         ("--sizes 1..1G:1", 2, "limit of 65536 sizes"),
-        ("--allocator buddy", 2, "contiguous"),
+        ("--allocator next-fit", 2, "contiguous"),
         ("--align 0", 2, "alignment"),
         ("--headroom lots", 2, "percentage"),
     ] {
