@@ -301,20 +301,14 @@ impl<S: Sink> Stream<S> {
         decoder: &mut Decoder,
         tally: &mut Tally,
     ) -> Taken {
-        if !bare::is_bare(&first) || !self.is_ordinary(&first, decoder) {
+        if !bare::is_bare(&first) || decoder.holds_name() {
             return Taken::default();
         }
         let steps = &mut self.steps[..self.sink.most_steps()];
-        let taken = bare::decode(&first, entries, decoder, &mut self.clock, steps);
+        let taken = bare::decode(entries.unbroken_words(), decoder, &mut self.clock, steps);
         tally.add_bare(decoder.cursor.tid, &steps[..taken.steps]);
         (self.sink).append_bare(decoder.cursor.tid, &steps[..taken.steps]);
         taken
-    }
-
-    /// Whether its record has neither a thread's name nor more values than its group.
-    #[inline(always)]
-    fn is_ordinary(&self, entry: &Entry, decoder: &Decoder) -> bool {
-        !decoder.holds_name() && entry.values().len() <= self.widths[entry.head.group()]
     }
 
     /// The faster way for a series of scopes with nothing inside them, which is what a flood
@@ -332,7 +326,10 @@ impl<S: Sink> Stream<S> {
         let is_series = first.kind == EntryKind::Begin
             && ahead.next_leaf(&first).is_some()
             && ahead.next_leaf(&first).is_some();
-        if !is_series || !self.is_ordinary(&first, decoder) {
+        if !is_series
+            || decoder.holds_name()
+            || first.values().len() > self.widths[first.head.group()]
+        {
             return 0;
         }
         entries.limit(BATCH_RECORDS * first.word_count());

@@ -105,6 +105,11 @@ impl Callback {
         unsafe { (self.function)(self.context.load(Relaxed), &mut sample) };
         *ring = sample.ring;
         // SAFETY: so many were filled in above.
-        unsafe { std::slice::from_raw_parts(values, width) }
+        let values = unsafe { std::slice::from_raw_parts(values, width) };
+        // On a thread that it does not serve, a sampler gives nothing, which then takes no room.
+        match values.iter().all(|&value| value == SCOPESTATS_ABSENT) {
+            true => &[],
+            false => values,
+        }
     }
 }

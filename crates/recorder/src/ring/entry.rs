@@ -124,10 +124,10 @@ impl Head {
         ((self.0 & Self::GROUP) >> 20) as usize
     }
 
-    /// The site, the ring and the depth alone.
+    /// The site, group, ring and depth alone.
     #[inline]
-    pub fn site_and_place(self) -> Self {
-        Self::new(self.site(), 0).placed(self.ring(), self.depth())
+    pub fn of_scope(self) -> Self {
+        Self::new(self.site(), self.group()).placed(self.ring(), self.depth())
     }
 
     #[inline]
