@@ -3,7 +3,7 @@
 use super::Accumulator;
 use super::scopes::{add_to_children, position_of};
 use crate::grown;
-use scopestats_model::{Record, Sample};
+use scopestats_model::{Record, Sample, SiteId};
 
 impl Accumulator {
     /// As [`Self::add`], for a begin or an end.
@@ -12,27 +12,34 @@ impl Accumulator {
         self.scope_or_task(record, Sample::default());
     }
 
-    /// Adds scopes that are bare, have nothing inside them, and differ from `first` in their times
-    /// alone. `first` is the begin of the first, and `ended` is when the last one ended. The
-    /// accumulator must have no window. The totals come out as [`Self::add`] would leave them.
+    /// Adds bare scopes that have nothing inside them, and share the thread and the depth of `first`,
+    /// which is the first one's begin. `by_site` gives their durations, and the last one `ended` then.
+    /// The accumulator must have no window. The totals come out as [`Self::add`] would leave them.
     #[inline(always)]
     pub fn add_bare_leaves(
         &mut self,
         first: &Record,
-        durations: impl ExactSizeIterator<Item = u64>,
+        by_site: impl Iterator<Item = (SiteId, impl ExactSizeIterator<Item = u64>)>,
         ended: u64,
     ) {
-        let (totals, count) = (&mut self.totals, durations.len() as u64);
+        let totals = &mut self.totals;
         let stack = &mut self.pairing.thread(first.tid).stack;
         while stack.pop_lost(first.depth).is_some() {
             totals.counts.unpaired += 1;
         }
-        let site = grown(&mut totals.scopes, first.site as usize);
-        let ns = site.durations.add_all(durations);
-        site.ended.count += count;
-        site.add_self(ns);
-        let position = totals.tree.enter(position_of(stack.path()), first.site);
-        totals.tree.add(position, count, ns, ns);
+        let (parent, mut count, mut ns) = (position_of(stack.path()), 0, 0u64);
+        for (id, durations) in by_site {
+            let (site, scopes) = (
+                grown(&mut totals.scopes, id as usize),
+                durations.len() as u64,
+            );
+            let sum = site.durations.add_all(durations);
+            site.ended.count += scopes;
+            site.add_self(sum);
+            let position = totals.tree.enter(parent, id);
+            totals.tree.add(position, scopes, sum, sum);
+            (count, ns) = (count + scopes, ns.saturating_add(sum));
+        }
         add_to_children(stack.path(), ns);
         let counts = &mut totals.counts;
         counts.events += 2 * count;
@@ -69,7 +76,9 @@ mod tests {
                 let (mut accumulator, mut ts) = (Accumulator::default(), 7);
                 for &(site, depth, tid, ref durations, opens) in &series {
                     let first = Record { site, depth, tid, ts, ..Record::new(Phase::Begin) };
-                    for &dur in durations {
+                    let site_of = |chunk: usize| (site + chunk as u32) % 3;
+                    for (index, &dur) in durations.iter().enumerate() {
+                        let first = Record { site: site_of(index / 50), ..first };
                         if !is_fast {
                             accumulator.add(&Record { ts, ..first }, Sample::default());
                             accumulator.add(&Record { phase: Phase::End, ts: ts + dur, dur, ..first }, Sample::default());
@@ -77,7 +86,8 @@ mod tests {
                         ts += dur;
                     }
                     if is_fast {
-                        accumulator.add_bare_leaves(&first, durations.iter().copied(), ts);
+                        let by_site = durations.chunks(50).enumerate().map(|(chunk, it)| (site_of(chunk), it.iter().copied()));
+                        accumulator.add_bare_leaves(&first, by_site, ts);
                     }
                     if opens {
                         accumulator.add(&Record { ts, ..first }, Sample::default());

@@ -45,10 +45,12 @@ impl Step {
         }
     }
 
-    /// Whether both are leaves that differ in their times alone.
+    /// Whether both are leaves at one depth.
     #[inline(always)]
-    pub fn is_leaf_like(&self, other: &Self) -> bool {
-        self.part == Part::Leaf && other.part == Part::Leaf && self.head == other.head
+    pub fn is_leaf_beside(&self, other: &Self) -> bool {
+        self.part == Part::Leaf
+            && other.part == Part::Leaf
+            && self.head.depth() == other.head.depth()
     }
 
     /// The begin of a leaf, and else the step's one record.

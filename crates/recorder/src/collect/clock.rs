@@ -81,6 +81,11 @@ impl RunClock {
         header.times.write(&SavedTimes { origin_ns, ends });
     }
 
+    #[inline]
+    pub fn has_times(&self) -> bool {
+        !matches!(self.base, TimeBase::None)
+    }
+
     /// What [`Self::at`] gives for the entries' times around this one, without its tests.
     #[inline]
     pub fn stretch_around(&mut self, time: u64) -> Option<Stretch> {

@@ -303,7 +303,7 @@ impl<S: Sink> Stream<S> {
         decoder: &mut Decoder,
         tally: &mut Tally,
     ) -> Taken {
-        if !bare::is_bare(&first) || decoder.holds_name() {
+        if !self.clock.has_times() || !bare::is_bare(&first) || decoder.holds_name() {
             return Taken::default();
         }
         let steps = &mut self.steps[..self.sink.most_steps()];

@@ -153,16 +153,17 @@ impl Tally {
 
     #[inline(never)]
     pub(super) fn add_bare(&mut self, tid: u64, steps: &[Step]) {
-        for series in steps.chunk_by(Step::is_leaf_like) {
+        let (sites, root) = (&self.sites[..], self.sites[0]);
+        let site_of = |step: &Step| *sites.get(step.head.site() as usize).unwrap_or(&root);
+        for series in steps.chunk_by(Step::is_leaf_beside) {
             let Step {
                 part,
                 head,
                 ts,
                 dur,
             } = series[0];
-            let site = self.sites.get(head.site() as usize);
             let begin = trace::Record {
-                site: *site.unwrap_or(&self.sites[0]),
+                site: site_of(&series[0]),
                 ring: head.ring().into(),
                 depth: head.depth() as u32,
                 tid,
@@ -178,8 +179,13 @@ impl Tally {
                     ..begin
                 }),
                 Part::Leaf => {
-                    let (durations, last) = (series.iter().map(|it| it.dur), series.len() - 1);
-                    accumulator.add_bare_leaves(&begin, durations, series[last].last_ts());
+                    let by_site = (series.chunk_by(|one, next| one.head == next.head))
+                        .map(|same| (site_of(&same[0]), same.iter().map(|it| it.dur)));
+                    accumulator.add_bare_leaves(
+                        &begin,
+                        by_site,
+                        series[series.len() - 1].last_ts(),
+                    );
                 }
             }
         }
