@@ -26,6 +26,10 @@ void subject_start() {
     perfetto::TracingInitArgs arguments;
     arguments.backends = perfetto::kInProcessBackend;
     arguments.enable_system_consumer = false;
+    arguments.log_message_callback = [](perfetto::LogMessageCallbackArgs log) {
+        if (log.level == perfetto::LogLev::kLogError)
+            warnx("%s", log.message);
+    };
     // A burst must fit, since the SDK drops what does not.
     arguments.shmem_size_hint_kb = 16 << 10;
     perfetto::Tracing::Initialize(arguments);

@@ -70,22 +70,38 @@ impl Decoder {
     }
 
     /// Takes the buffer's next entry. The caller moves the cursor's position.
-    #[inline(always)]
     pub fn decode(&mut self, entry: &Entry, clock: &mut RunClock) -> Option<Record> {
-        let (head, time) = (entry.head, entry.field(0));
-        let ts = match entry.kind {
-            EntryKind::Thread => return self.change_thread(entry),
+        match entry.kind {
+            EntryKind::Thread => self.change_thread(entry),
             EntryKind::Gap => {
                 let gap = Gap {
-                    first: head,
-                    time,
+                    first: entry.head,
+                    time: entry.field(0),
                     tid: entry.field(1),
                     lost: entry.field(2),
                 };
-                return self.report(gap, clock);
+                self.report(gap, clock)
             }
-            _ if head.has_own_time() => clock.at(time, true),
-            _ => self.time_of(entry, clock),
+            _ => Some(Record {
+                thread_name: self.thread_name.take(),
+                ..self.decode_usual(entry, clock)
+            }),
+        }
+    }
+
+    /// Whether the entry gives a record of its own, and that carries no thread's name.
+    #[inline(always)]
+    pub fn is_usual(&self, entry: &Entry) -> bool {
+        !self.holds_name() && !matches!(entry.kind, EntryKind::Thread | EntryKind::Gap)
+    }
+
+    /// [`Self::decode`] for a usual entry. With nothing to drop, its record can stay in registers.
+    #[inline(always)]
+    pub fn decode_usual(&mut self, entry: &Entry, clock: &mut RunClock) -> Record {
+        let (head, time) = (entry.head, entry.field(0));
+        let ts = match head.has_own_time() {
+            true => clock.at(time, true),
+            false => self.time_of(entry, clock),
         };
         let phase = match entry.kind {
             EntryKind::Begin => {
@@ -109,14 +125,13 @@ impl Decoder {
             EntryKind::SpanEnd => Phase::SpanEnd { id: entry.field(1) },
             _ => pool_phase(entry),
         };
-        let (tid, thread_name) = (self.cursor.tid, self.thread_name.take());
-        Some(Record {
+        Record {
             phase,
             head,
-            tid,
+            tid: self.cursor.tid,
             ts,
-            thread_name,
-        })
+            thread_name: None,
+        }
     }
 
     #[inline(always)]

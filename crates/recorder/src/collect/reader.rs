@@ -255,6 +255,12 @@ impl<S: Sink> Stream<S> {
                     self.skipped_words += words;
                     continue;
                 };
+                if !decoder.is_usual(&entry) {
+                    entries.skip(entry.word_count());
+                    let record = decoder.decode(&entry, &mut self.clock);
+                    self.take_unusual(record, entry.values(), tally, &mut batch);
+                    continue;
+                }
                 if let taken @ Taken { words: 1.., .. } =
                     self.take_bare(entry, entries, decoder, tally)
                 {
@@ -268,18 +274,29 @@ impl<S: Sink> Stream<S> {
                     continue;
                 }
                 entries.skip(entry.word_count());
-                if let Some(record) = decoder.decode(&entry, &mut self.clock) {
-                    self.take(&record, entry.values(), tally, &mut batch);
-                }
+                let record = decoder.decode_usual(&entry, &mut self.clock);
+                self.take(&record, entry.values(), tally, &mut batch);
             }
         } else if decoder.cursor.position != from.published() {
             self.skipped_words += from.capacity();
         }
         decoder.cursor.position = from.published();
-        if let Some(record) = decoder.report(from.gap(), &mut self.clock) {
-            self.take(&record, &[], tally, &mut batch);
-        }
+        let gap = decoder.report(from.gap(), &mut self.clock);
+        self.take_unusual(gap, &[], tally, &mut batch);
         batch
+    }
+
+    #[inline(never)]
+    fn take_unusual(
+        &mut self,
+        record: Option<Record>,
+        values: &[u64],
+        tally: &mut Tally,
+        batch: &mut Batch,
+    ) {
+        if let Some(record) = record {
+            self.take(&record, values, tally, batch);
+        }
     }
 
     #[inline(always)]
@@ -303,7 +320,7 @@ impl<S: Sink> Stream<S> {
         decoder: &mut Decoder,
         tally: &mut Tally,
     ) -> Taken {
-        if !self.clock.has_times() || !bare::is_bare(&first) || decoder.holds_name() {
+        if !self.clock.has_times() || !bare::is_bare(&first) {
             return Taken::default();
         }
         let steps = &mut self.steps[..self.sink.most_steps()];
@@ -328,10 +345,7 @@ impl<S: Sink> Stream<S> {
         let is_series = first.kind == EntryKind::Begin
             && ahead.next_leaf(&first).is_some()
             && ahead.next_leaf(&first).is_some();
-        if !is_series
-            || decoder.holds_name()
-            || first.values().len() > self.widths[first.head.group()]
-        {
+        if !is_series || first.values().len() > self.widths[first.head.group()] {
             return 0;
         }
         entries.limit(BATCH_RECORDS * first.word_count());
