@@ -59,12 +59,16 @@ def once(context: Context, run: Run, program: str, is_counted: bool) -> tuple[fl
     is_traced = program.endswith("hooked")
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
         counts = Path(out, "counts")
-        tool = ["valgrind", "--quiet", "--tool=callgrind", "--fair-sched=yes"]
-        command = [*tool, f"--callgrind-out-file={counts}"] if is_counted else []
+        tool = ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no"]
+        command = (
+            [*tool, f"--log-file={out}/log", f"--cachegrind-out-file={counts}"]
+            if is_counted
+            else []
+        )
         command.append(str(context.build / "benches" / program))
         used = run(Launch(command, is_traced, is_counted, Path(out)))
         if is_counted:
-            used = int(re.findall(r"^totals: (\d+)", counts.read_text(), re.MULTILINE)[0])
+            used = int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
         return used, records_in(Path(out)) if is_traced else 0
 
 
