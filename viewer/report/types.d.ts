@@ -60,6 +60,26 @@ export interface Gauge extends ValueScale {
   bySite: { site: number; count: number; figures: number[] }[];
 }
 
+/** One instance of a resource, as moments in the order of its calls. */
+export interface Pool extends ValueScale {
+  kind: "pool";
+  name: string;
+  resource: string;
+  unit: string | null;
+  ring: number;
+  capacity: number | null;
+  /** A ring or a level has only marks. */
+  hasBlocks: boolean;
+  /** The sites that have a band of their own, from the foot of the stack. */
+  bands: number[];
+  time: Column;
+  /** How many of the changes lead to each moment. */
+  changed: Column;
+  /** A size or a count of blocks is doubled, less one if it is negative. */
+  changes: Record<"path" | "size" | "blocks", Column>;
+  marks: Record<"kind" | "moment" | "site" | "tid" | "size" | "waited" | "count", Column>;
+}
+
 export interface Curve {
   name: string;
   time: Column;
@@ -103,7 +123,9 @@ export interface Group {
   markers: { time: number; name: string }[];
   samples: { time: Column; origin: Column; task: Ids };
   origins: { phase: Column; site: Column; tid: Column };
-  tracks: (Lanes | Gauge | Chart | Band | Heatmap)[];
+  /** Those that hold blocks. The path around one is `back` places before it, unless that is 0. */
+  paths: { back: Column; site: Column };
+  tracks: (Lanes | Gauge | Pool | Chart | Band | Heatmap)[];
 }
 
 export interface Reached extends Site {
@@ -174,9 +196,63 @@ export interface Summary {
   };
 }
 
+/** The moments at which the summary knows a pool's holders. */
+export type Stop = "firstFailure" | "peak" | "end";
+export type Held = { count: number; size: number };
+/** `within` names the scopes around it, outermost first. */
+export type Holder = Site & Held & { within?: string[] };
+export type Timed = { count: number } & { [key in Time]?: number };
+
+/** By figure, why it is a lower bound or is missing. */
+interface Doubts {
+  lower_bounds?: Record<string, string>;
+  unavailable?: Record<string, string>;
+}
+
+export interface Failure extends Site, Doubts {
+  size: number | null;
+  ts?: number;
+  run?: number;
+  free: number | null;
+  largest_free: number | null;
+  last_level?: number;
+}
+
+/** As `summary --json` has it, but for the holders and the keys from `name` on. */
+export interface PoolRow extends Doubts {
+  resource: string;
+  ring: number;
+  kind: "pool" | "ring" | "level";
+  unit: string | null;
+  capacity: number | null;
+  peak: number | null;
+  share?: number;
+  run?: number;
+  failures: { count: number; first?: Failure };
+  allocations: number;
+  lifetimes: Timed;
+  waits: Timed;
+  sites: (Site & Held & { largest: number; failures: number; lifetimes: Timed; waits: Timed })[];
+  misuse: (Site & {
+    kind: "double_free" | "unknown_free" | "id_in_use";
+    count: number;
+    id: string;
+    tid?: number;
+    ts?: number;
+  })[];
+  name: string;
+  /** The first failure, in the words of the health's note. */
+  failureNote: string | null;
+  held: Record<Stop, { total: Held; sites: Holder[]; paths: Holder[] } | null>;
+  endsEarly: boolean;
+  sitesCut: number;
+  misuseCut: number;
+}
+
 export interface Report {
   health: { verdict: [Tone, string]; facts: string; notes: [Tone, string][][] };
   summary: Summary;
+  pools: PoolRow[];
   rowsCut: number;
   arguments: string[];
   unread: string[];

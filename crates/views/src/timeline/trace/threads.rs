@@ -9,7 +9,7 @@ use super::spans::Unpacked;
 use crate::timeline::merge::merge_row;
 use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
 use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Scope, grown};
-use scopestats_model::Record;
+use scopestats_model::{Record, SiteId};
 
 #[derive(Default)]
 struct ThreadRows {
@@ -181,6 +181,11 @@ impl ThreadTracks {
             listener(event);
             Ok(())
         })
+    }
+
+    /// A pool record's path of sites, outermost first.
+    pub fn holder_path(&mut self, record: &Record) -> impl Iterator<Item = SiteId> {
+        (self.pairing.thread(record.tid).stack).holder_path(record.site)
     }
 
     pub fn has_open_scopes(&self) -> bool {
