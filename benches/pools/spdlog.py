@@ -71,12 +71,12 @@ def at_small_size(logger: Logger, answer: Any, size: int) -> Row:
 
     real = median(reruns)
     error = predicted / real - 1 if real else float(predicted > 0)
-    verdict = ("within 10%", abs(error) <= MOST_ERROR) if key == "lost" else ("", None)
-    return Row(
-        f"spdlog, {logger.policy}, {'lost' if key == 'lost' else 'waited'} at {size}",
-        *(f"{text(predicted)} predicted", "Real runs"),
-        *(f"{text(real)} ({text(min(reruns))} to {text(max(reruns))})", f"{error:+.0%}", *verdict),
-    )
+    name = f"spdlog, {logger.policy}, {'lost' if key == 'lost' else 'waited'} at {size}"
+    theirs = f"{text(real)} ({text(min(reruns))} to {text(max(reruns))})"
+    texts = f"{text(predicted)} predicted", "Real runs", theirs, f"{error:+.0%}"
+    if key == "lost":
+        return Row(name, *texts, "within 10%", abs(error) <= MOST_ERROR)
+    return Row(name, *texts)
 
 
 def build(context: Context) -> None:
