@@ -55,7 +55,13 @@ fn ring(sizing: &Sizing) -> Value {
         json!([first.from, last.to + 1, place(&first.blocks)])
     };
     let points = sizing.slowdown.iter().flat_map(|it| &it.sizes);
-    let notes = [describe_waste, describe_reach, describe_fullness].map(|it| it(sizing));
+    let notes = [
+        describe_waste,
+        describe_reach,
+        describe_fullness,
+        describe_losses,
+    ]
+    .map(|it| it(sizing));
     json!({
         "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
         "isInBytes": is_bytes(sizing.unit.as_deref()),
