@@ -31,13 +31,13 @@ impl<H: Copy, S> Instance<H, S> {
             (self.blocks, self.has_lost_calls) = (Blocks::default(), true);
             handle(&mut self.state, call, Change::Lost(count));
         }
-        let is_forgotten = |id| self.has_lost_calls && !self.blocks.holds(id);
         match call.op {
             PoolOp::Alloc | PoolOp::Free | PoolOp::Resize if turn == Turn::Late => {}
             PoolOp::Resize
-                if call.id != 0 && is_forgotten(call.id) && is_forgotten(call.new_id) =>
+                if call.id != 0 && self.has_lost_calls && !self.blocks.holds(call.id) =>
             {
                 if let Some(old) = self.blocks.pass_over(call.new_id) {
+                    handle(&mut self.state, call, Change::Misused(Misuse::IdInUse));
                     handle(&mut self.state, call, Change::Freed(&old));
                 }
             }

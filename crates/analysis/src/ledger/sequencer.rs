@@ -85,6 +85,7 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
             play(id, state, call, *turn);
             due = order.pop();
         }
+        order.shrink();
         self.waiting = elsewhere + order.len();
     }
 
