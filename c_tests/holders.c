@@ -159,14 +159,13 @@ static void threads(void) {
     print_summary(0);
 }
 
-/* Never frees. Prints its peak memory in KiB, and then its own summary. */
+/* Never frees. Prints what its own summary says of the peak. */
 static void hoard(void) {
     declare();
     start();
     for (uint64_t id = 0, count = parameter(); id < count; id++)
         SCOPESTATS_ALLOC("heap", id, 1);
     print_summary(1);
-    printf("%ld\n", process_status("VmHWM:"));
 }
 
 MAIN(SCENARIO(script), SCENARIO(threads), SCENARIO(hoard))

@@ -356,6 +356,23 @@ fn dropped_calls_give_bounds_and_blame_nobody() {
     }
 }
 
+#[test]
+fn a_damaged_line_of_the_totals_hides_no_failure() {
+    let folder = record("start; a 1 8; x 8; f 1", "summary");
+    let whole = fs::read_to_string(folder.trace_path()).unwrap();
+    for part in [
+        "\"_pool\":",
+        "\"holder\":",
+        "\"requests\":",
+        "\"first_failure\":",
+    ] {
+        fs::write(folder.trace_path(), whole.replace(part, "?")).unwrap();
+        let read = summary(&folder, "");
+        assert_eq!(read["status"]["healthy"], false, "{part}");
+        assert!(read["pools"][0]["lower_bounds"]["counts"].is_string());
+    }
+}
+
 fn killed_and_recovered(script: &str, mode: &str) -> Value {
     let folder = Folder::new();
     assert!(!scripted(&folder, script, mode).run().status.success());

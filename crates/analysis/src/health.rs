@@ -71,6 +71,9 @@ pub struct RunStatus<'a> {
     /// Healthy, but perhaps for what its pools show.
     #[serde(skip)]
     pub ended_well: bool,
+    /// A damaged line of its totals may have told of a failure or a leak.
+    #[serde(skip)]
+    pub may_lack_pools: bool,
     pub state: State,
     /// `None` without a metadata line, or if that doesn't know.
     pub fatal: Option<bool>,
@@ -151,7 +154,11 @@ impl<'a> RunStatus<'a> {
                 reversed: gauge.reversed,
             }
         };
-        let ended_well = stopped && fatal != Some(true) && error.is_none() && dropped == 0;
+        // A trace's line 1 counts its records, but nothing counts the lines of summary mode.
+        let may_lack_pools =
+            run.is_summary_mode() && run.skipped_lines > 0 && run.number("scopestats") > Some(1);
+        let ended_well =
+            stopped && !may_lack_pools && fatal != Some(true) && error.is_none() && dropped == 0;
         let mut status = Self {
             label: run.label(),
             source: &run.source,
@@ -161,6 +168,7 @@ impl<'a> RunStatus<'a> {
             rank: run.number("rank"),
             healthy: ended_well,
             ended_well,
+            may_lack_pools,
             state,
             fatal,
             fatal_reason: run.text("fatal_reason"),

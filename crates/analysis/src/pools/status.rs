@@ -128,7 +128,9 @@ pub fn statuses<'a>(
 }
 
 pub(super) fn failure_count(figures: &Figures) -> u64 {
-    (figures.sites.iter()).fold(0, |sum, site| site.failures.saturating_add(sum))
+    let counted = (figures.sites.iter()).fold(0, |sum, site| site.failures.saturating_add(sum));
+    // The line with the count may be damaged.
+    counted.max(figures.first_failure.is_some().into())
 }
 
 pub(super) fn misuse_rows<'a, 's>(

@@ -128,6 +128,9 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
     if run.has_unknown_counts {
         faults.push("line 1 has no final counts, so a fatal and lost records may be hidden".into());
     }
+    if run.may_lack_pools {
+        faults.push("some of the totals are damaged, so failures and leaks may be hidden".into());
+    }
     match run.state {
         State::Complete | State::Unmarked | State::Running => {}
         State::Died => {
