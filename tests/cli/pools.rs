@@ -122,6 +122,12 @@ fn a_lost_free_is_no_leak_and_a_lost_allocation_no_wrong_free() {
 }
 
 #[test]
+fn a_hole_that_line_1_does_not_count_is_not_called_healthy() {
+    let calls = trace(0, &[CALLS[0], CALLS[6]]).replace("\"_seq\":1", "\"_seq\":2");
+    assert_has(&piped("summary -", calls).text(), "Health: no fault seen");
+}
+
+#[test]
 fn the_gate_does_not_pass_what_it_cannot_judge() {
     let folder = Folder::with(&[("damaged", &without(4, ""))]);
     let gate = folder.scopestats("diff damaged damaged --fail-above 10 --gate leaks");

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::certainty::Certainty;
 use super::figures::{Figures, Held, SiteFigures};
+use super::holders::{Holders, Names};
 use super::room::Declared;
-use super::rows::{Holders, Names};
 use crate::health::{RunStatus, State};
 use crate::job::{Job, JobMember};
 use crate::ledger::Misuse;
@@ -80,6 +80,8 @@ pub struct PoolStatus<'a> {
     pub failures: Failures<'a>,
     pub misuse: Vec<MisuseRow<'a>>,
     pub left_held: Option<LeftHeld<'a>>,
+    /// Whether the figures may lack some of its blocks.
+    pub may_hide_leaks: bool,
 }
 
 impl PoolStatus<'_> {
@@ -117,6 +119,7 @@ pub fn statuses<'a>(
                 first: first_failure(figures, (resource, ring), member, &certainty, &names),
             },
             misuse: misuse_rows(&figures.sites, &names),
+            may_hide_leaks: certainty.hidden_blocks.is_some(),
             left_held: live.first().map(|most| LeftHeld {
                 held: figures.held,
                 is_lower_bound: certainty.hidden_blocks.is_some(),

@@ -29,9 +29,12 @@ pub fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
         |run: &RunStatus| faults(run).is_empty() && !run.pools.iter().any(|pool| pool.has_fault());
     let is_running = |run: &RunStatus| run.state == State::Running;
     let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
+    let may_hide_leaks = |run: &RunStatus| run.pools.iter().any(|it| it.may_hide_leaks);
     match status.healthy {
         true if status.runs.iter().any(has_failures) => (Tone::Warning, "requests failed"),
-        true if is_unsure(status) => (Tone::Warning, "no fault seen"),
+        true if is_unsure(status) || status.runs.iter().any(may_hide_leaks) => {
+            (Tone::Warning, "no fault seen")
+        }
         true => (Tone::Good, "healthy"),
         false if !status.runs.iter().all(has_no_fault) => (Tone::Bad, "UNHEALTHY"),
         false if status.runs.iter().any(is_running) => (Tone::Warning, "still running"),
