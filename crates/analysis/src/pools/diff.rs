@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::rows::{Holders, PoolRow};
+use super::holders::Holders;
+use super::rows::PoolRow;
 use crate::diff::Change;
 use crate::ledger::Misuse;
 use scopestats_model::{Kind, Site};
