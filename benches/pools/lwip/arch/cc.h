@@ -1,0 +1,1 @@
+/* lwIP's defaults suit this platform. */
