@@ -11,6 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import zstd
+from pools import reruns
 from recorder import footprint, hooks, idle, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -28,6 +29,8 @@ SUITES: dict[str, Suite] = {
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "capacity": sizes.SUITE,
+    "lwip": reruns.LWIP,
+    "sqlite": reruns.SQLITE,
     "zstd": zstd.SUITE,
 }
 

@@ -28,7 +28,7 @@ tidy() {
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
     each "$1" -- -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
-        -isystem build/zstd 2>&1 |
+        -isystem build/zstd -Ibenches/pools/lwip -isystem build/lwip/src/include 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d'
 }
 

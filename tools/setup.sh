@@ -28,6 +28,7 @@ bench_packages() {
     need dpkg-dev has dpkg-source
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
+    need tcl has tclsh
     need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
     need libvulkan1 compgen -G '/usr/lib/*/libvulkan.so.1'
@@ -158,6 +159,7 @@ bench)
     node_tools
     tracy_source
     zstd_source
+    tools/debian-source.sh lwip build/lwip
     ;;
 test)
     rust_linters
@@ -169,6 +171,7 @@ test)
     node_tools
     tracy_source
     zstd_source
+    tools/debian-source.sh lwip build/lwip
     aarch64_rust
     ;;
 *)

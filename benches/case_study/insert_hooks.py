@@ -16,6 +16,9 @@ def within(function: str, pattern: str) -> str:
     return rf"{start_of(function)}.*?{pattern}"
 
 
+SLOT_TAKEN = 'SCOPESTATS_ALLOC("lookaside", pBuf, 1);'
+SLOT_RETURNED = 'SCOPESTATS_FREE("lookaside", pBuf);'
+
 # For each file: a pattern, and what goes after its first match.
 HOOKS = {
     "zstd_compress.c": [
@@ -31,6 +34,27 @@ HOOKS = {
         (start_of("ZSTDMT_flushProduced"), 'SCOPESTATS_SCOPE("flush");'),
         (start_of("ZSTDMT_compressionJob"), 'SCOPESTATS_SCOPE("compress");'),
         (r"\b_endJob:", "SCOPESTATS_SPAN_END(job->jobID + 1);"),
+    ],
+    "sqlite3.c": [
+        (r"#include <assert.h>\n#include <stddef.h>", "\n#include <scopestats.h>"),
+        (start_of("int sqlite3RunParser"), 'SCOPESTATS_SCOPE("parse");'),
+        (start_of("int sqlite3Select"), 'SCOPESTATS_SCOPE("compile select");'),
+        (start_of("int sqlite3_step"), 'SCOPESTATS_SCOPE("step");'),
+        (within("sqlite3DbMallocRawNN", r"pFree = pBuf->pNext;"), SLOT_TAKEN),
+        (within("sqlite3DbMallocRawNN", r"pInit = pBuf->pNext;"), SLOT_TAKEN),
+        (r"lookaside\.anStat\[2\]\+\+;", 'SCOPESTATS_FAILED("lookaside", 1);'),
+        (within("sqlite3DbFreeNN", r"\.pFree = pBuf;"), SLOT_RETURNED),
+        (within("sqlite3DbNNFreeNN", r"\.pFree = pBuf;"), SLOT_RETURNED),
+    ],
+    "speedtest1.c": [
+        (r"#include <stdio.h>", "\n#include <scopestats.h>"),
+        (start_of("int main"), "if (scopestats_init(&argc, argv) != 0) return 1;"),
+        (
+            r"pLook = malloc\(.*?;",
+            'scopestats_declare("lookaside", SCOPESTATS_POOL, "slots");'
+            'scopestats_set_capacity("lookaside", 0, nLook);'
+            'scopestats_set_rule("lookaside", "allocator", "slots");',
+        ),
     ],
 }
 
