@@ -1,4 +1,4 @@
-"""Copies one of zstd's source files, with scopestats hooks put in. See docs/case-study.md.
+"""Copies a source file of zstd or Redis, with scopestats hooks put in. See docs/case-study.md.
 
 Usage: insert_hooks.py SOURCE COPY
 """
@@ -55,6 +55,11 @@ HOOKS = {
             'scopestats_set_capacity("lookaside", 0, nLook);'
             'scopestats_set_rule("lookaside", "allocator", "slots");',
         ),
+    ],
+    "server.c": [
+        (r'#include "server.h"', "\n#include <scopestats.h>"),
+        (start_of("void call"), 'SCOPESTATS_SCOPE("command");'),
+        (start_of("int main"), "if (scopestats_init(&argc, argv) != 0) return 1;"),
     ],
 }
 

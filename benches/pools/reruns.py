@@ -96,4 +96,8 @@ def measure_sqlite(context: Context) -> Iterator[Row]:
 
 
 LWIP = Suite(lambda it: it.make("bin/scopestats", "benches/lwip-web"), measure_lwip)
-SQLITE = Suite(lambda it: it.make("bin/scopestats", "benches/sqlite-speedtest"), measure_sqlite)
+SQLITE = Suite(
+    lambda it: it.make("bin/scopestats", "benches/sqlite-speedtest"),
+    measure_sqlite,
+    is_slow_to_build=True,
+)

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::allocations::Recording;
-use crate::answer::{Advice, Conditional, Sizing};
+use crate::answer::{Advice, Conditional, RulesUsed, Sizing};
 
 /// The least slowdown that shows in two decimals.
 pub const NOTICEABLE_SLOWDOWN: f64 = 1.005;
@@ -40,7 +40,9 @@ pub fn of(
     let mut lines = Vec::new();
     for (resource, mut rings) in resources {
         rings.sort_keys();
-        let is_whole = (recordings.iter()).all(|it| it.is_whole || !may_have(it, resource));
+        let is_pool = rings[0][0].pool.is_some();
+        let is_whole = |it: &Recording| it.is_whole || is_pool && it.has_every_call;
+        let is_whole = (recordings.iter()).all(|it| is_whole(it) || !may_have(it, resource));
         for (&ring, runs) in rings.iter().filter(|(_, runs)| is_used(runs)) {
             let capacities: Vec<_> = runs.iter().map(|it| it.capacity).collect();
             let is_whole = is_whole && !unseen.contains(&(resource, ring));
@@ -83,15 +85,16 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
             points
                 .take_while(|it| Some(it.size) <= recommended)
                 .last()?
-                .slowdown,
+                .cost,
         )
     };
-    let slowdown = sizings.iter().filter_map(slowdown).reduce(f64::max);
+    let cost =
+        (sizings.iter().filter_map(slowdown)).max_by(|a, b| a.slowdown.total_cmp(&b.slowdown));
     let full_speed = |sizing: &&Sizing| {
         let points = &sizing.slowdown.as_ref()?.sizes;
         let last_slow = points
             .iter()
-            .rposition(|it| it.slowdown >= NOTICEABLE_SLOWDOWN)?;
+            .rposition(|it| it.cost.slowdown >= NOTICEABLE_SLOWDOWN)?;
         Some(points.get(last_slow + 1).map(|it| it.size))
     };
     let full_speed_from = (sizings.iter().filter_map(full_speed)).reduce(|a, b| Some(a?.max(b?)));
@@ -103,12 +106,14 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         safe_from: largest(|it| it.safe_from),
         needed,
         is_exact: sizings.iter().any(|it| it.exact && it.needed == needed),
-        assumed: (sizings.iter()).any(|it| it.rules.is_some_and(|it| it.assumed)),
+        assumed: (sizings.iter()).any(|it| it.rules.is_some_and(RulesUsed::are_assumed)),
         recommended,
         conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
-        slowdown,
+        slowdown: cost.map(|it| it.slowdown),
+        range: cost.and_then(|it| it.range),
+        spares: sizings.iter().find_map(|it| it.spares.clone()),
         full_speed_from: full_speed_from.flatten(),
     }
 }

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 
+use crate::pool::PoolRules;
 use crate::risk::Risk;
 use crate::rules::ResolvedRules;
 use crate::slowdown::Slowdown;
+use crate::together::Together;
 use scopestats_model::{AllocatorKind, Release, Site};
 
 #[derive(Serialize)]
@@ -17,6 +19,8 @@ pub struct Answer {
     /// What the advice adds to the safe size, in percent.
     pub headroom: f64,
     pub advice: Vec<Advice>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<Together>,
 }
 
 /// The answer for one resource on one ring of one run. What the trace can't decide is `None`.
@@ -30,7 +34,7 @@ pub struct Sizing {
     pub run: Option<RunLabel>,
     pub unit: Option<String>,
     pub capacity: Option<u64>,
-    pub rules: Option<ResolvedRules>,
+    pub rules: Option<RulesUsed>,
     pub observed: u64,
     pub exact: bool,
     /// Why the answer is not exact.
@@ -40,6 +44,9 @@ pub struct Sizing {
     pub safe_from: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
+    /// `None` unless it is a pool.
+    #[serde(flatten)]
+    pub pool: Option<PoolSizing>,
     /// Where the ring must hold the most.
     pub fullest: Option<Location>,
     /// The sizes that fail between the lower bound and the safe size.
@@ -54,12 +61,45 @@ pub struct Sizing {
     pub needed: Option<u64>,
     #[serde(skip)]
     pub recommended: Option<u64>,
+    /// The resource for whose sake `recommended` is a size that never waits.
+    #[serde(skip)]
+    pub spares: Option<String>,
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
     /// A size that does not fit may still run, by waiting or by losing allocations.
     #[serde(skip)]
     pub only_waits: bool,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(untagged)]
+pub enum RulesUsed {
+    Ring(ResolvedRules),
+    Pool(PoolRules),
+}
+
+impl RulesUsed {
+    pub fn are_assumed(self) -> bool {
+        match self {
+            Self::Ring(rules) => rules.assumed,
+            Self::Pool(rules) => rules.assumed,
+        }
+    }
+}
+
+/// What only a pool's answer has.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct PoolSizing {
+    /// The smallest size that is known to fit.
+    pub upper_bound: Option<u64>,
+    /// What headers, rounding and blocks that move add to the most that is held.
+    pub overhead: Option<u64>,
+    /// What the minimum has beyond that, which is free at the peak but can't be used.
+    pub fragmentation: Option<u64>,
+    /// Present if nothing is known of the sizes above it, so that `safe_from` speaks only up to there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_to: Option<u64>,
 }
 
 /// Smaller sizes that are safe only under rules that nobody gave. It names those that matter.
@@ -74,7 +114,7 @@ pub struct Conditional {
     pub recommended: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct RunLabel {
     /// The run's place in the order of reading, as in a summary.
     pub run: usize,
@@ -89,6 +129,12 @@ pub struct Location {
     pub site: Site,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_id: Option<u64>,
+    /// Counts a pool's allocations from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocation: Option<u32>,
+    /// It is a resize of that allocation's block.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resize: bool,
 }
 
 /// Sizes that block at one location. Both ends are included.
@@ -111,12 +157,36 @@ pub struct SizeVerdict {
 }
 
 impl SizeVerdict {
-    pub fn unknown(size: u64) -> Self {
+    pub fn fits(size: u64) -> Self {
         Self {
             size,
-            fits: None,
+            fits: Some(true),
             blocks: None,
+            reason: None,
+        }
+    }
+
+    pub fn fails(size: u64, at: Location) -> Self {
+        Self {
+            fits: Some(false),
+            blocks: Some(at),
+            ..Self::fits(size)
+        }
+    }
+
+    pub fn not_accepted(size: u64) -> Self {
+        Self {
+            fits: Some(false),
+            reason: Some("the host does not accept this size"),
+            ..Self::fits(size)
+        }
+    }
+
+    pub fn unknown(size: u64) -> Self {
+        Self {
+            fits: None,
             reason: Some("the trace can't decide it"),
+            ..Self::fits(size)
         }
     }
 }
@@ -165,6 +235,12 @@ pub struct Advice {
     /// The slowdown at the recommended size, on the ring where it is worst.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowdown: Option<f64>,
+    /// The range of that slowdown, if the trace leaves one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+    /// The resource that would overflow if this one had to wait. The size is then one that doesn't.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spares: Option<String>,
     /// The first size that was played after the last that costs time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub full_speed_from: Option<u64>,

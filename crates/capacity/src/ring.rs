@@ -1,8 +1,9 @@
 //! Analyses one ring of one run: which sizes fit, what they cost in time, and what they risk.
 
 use crate::allocations::{Caveat, Lifetimes, Recording, RingLog};
-use crate::answer::{FailingRange, Location, SizeVerdict, Sizing};
+use crate::answer::{FailingRange, Location, RulesUsed, SizeVerdict, Sizing};
 use crate::demand::Demand;
+use crate::pace::Estimate;
 use crate::question::Question;
 use crate::risk::{Resampler, Risk};
 use crate::rules::{Evidence, ResolvedRules};
@@ -23,12 +24,12 @@ const MOST_LISTED: usize = 64;
 pub struct RingAnalysis<'a> {
     catalog: &'a Catalog,
     pub recording: &'a Recording,
-    log: &'a RingLog,
+    pub log: &'a RingLog,
     question: &'a Question,
     /// The capacity that the ring had throughout the run.
-    capacity: Option<u64>,
+    pub capacity: Option<u64>,
     declared: Rules,
-    rules: ResolvedRules,
+    pub rules: ResolvedRules,
     demand: Demand,
 }
 
@@ -41,8 +42,10 @@ impl<'a> RingAnalysis<'a> {
         evidence: Evidence,
     ) -> Self {
         let (run, resource) = (&recording.run, catalog.resource(log.resource));
-        let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name))).unwrap_or_default();
-        let rules = ResolvedRules::of(question.rules.or(declared), resource, evidence);
+        let declared = (run.meta.as_ref().map(|it| it.rules(&resource.name)))
+            .unwrap_or_default()
+            .for_rings();
+        let rules = ResolvedRules::of(question.rules.for_rings().or(declared), resource, evidence);
         let capacity = (run.meta.as_ref())
             .filter(|it| !it.was_resized(&resource.name))
             .and_then(|it| it.capacity(&resource.name, log.ring));
@@ -60,7 +63,7 @@ impl<'a> RingAnalysis<'a> {
 
     /// The same ring under the most demanding rules that the trace allows, if they change anything.
     pub fn cautious(&self) -> Option<Self> {
-        let given = self.question.rules.or(self.declared);
+        let given = self.question.rules.for_rings().or(self.declared);
         let rules = Some(self.rules.cautious(given, self.log)).filter(|it| *it != self.rules)?;
         let demand = infer::demand(self.log, &rules, self.capacity, self.declared);
         (rules.allocator != self.rules.allocator || demand != self.demand).then_some(Self {
@@ -70,8 +73,26 @@ impl<'a> RingAnalysis<'a> {
         })
     }
 
+    /// A size at which the ring is never fuller than it was in the recording.
+    pub fn without_waits(&self) -> Option<u64> {
+        let rules = ResolvedRules {
+            release: Release::Tail,
+            ..self.rules
+        };
+        let demand = infer::demand(self.log, &rules, self.capacity, self.declared);
+        let search = Search::plan(&self.log.caveats, &demand, rules, self.question);
+        let size = search.safe_from().map(|_| search.safe_in_any_order());
+        let with_headroom = |size| advice::with_headroom(size, self.question.headroom);
+        (size.map(|it| rules.allowed_from(with_headroom(it)))).or(self.capacity)
+    }
+
+    /// The ring's size, if the recording shows waits for it.
+    pub fn waited_at(&self) -> Option<u64> {
+        self.capacity.filter(|_| !self.log.waits.is_empty())
+    }
+
     pub fn plan(&self) -> Search<'_> {
-        Search::plan(self.log, &self.demand, self.rules, self.question)
+        Search::plan(&self.log.caveats, &self.demand, self.rules, self.question)
     }
 
     fn resource(&self) -> &Resource {
@@ -83,6 +104,8 @@ impl<'a> RingAnalysis<'a> {
         Location {
             site: self.catalog.site(step.site).clone(),
             task_id: present(step.task),
+            allocation: None,
+            resize: false,
         }
     }
 
@@ -99,9 +122,9 @@ impl<'a> RingAnalysis<'a> {
         if let Some(cautious) = cautious {
             sizing = assumed::under_both(sizing, cautious, |size| self.decide(search, size));
         }
-        let lifetimes = Lifetimes::of(self.log, self.recording);
+        let lifetimes = Lifetimes::of(self.log, self.recording, Estimate::Likely);
         let why_untimed = lifetimes.as_ref().err().copied();
-        let workload = self.workload(search, lifetimes.ok());
+        let workload = self.workload(lifetimes.ok());
         let workload = || workload.as_ref().map_err(|it| *it);
         let curve = workload().and_then(|workload| {
             why_untimed.map_or(Ok(()), Err)?;
@@ -136,7 +159,7 @@ impl<'a> RingAnalysis<'a> {
             ring: Some(self.log.ring),
             unit: self.resource().unit.clone(),
             capacity: (self.recording.run).capacity(&self.resource().name, self.log.ring),
-            rules: Some(self.rules),
+            rules: Some(RulesUsed::Ring(self.rules)),
             observed: self.log.observed,
             exact,
             reason: caveat
@@ -178,22 +201,11 @@ impl<'a> RingAnalysis<'a> {
     fn decide(&self, search: &Search, size: u64) -> SizeVerdict {
         let is_as_recorded = self.capacity == Some(size) && self.question.rules == Rules::default();
         let has_run = is_as_recorded && search.safe_from().is_some();
-        let (fits, blocks, reason) = match search.verdict(size) {
-            Verdict::Blocks(step) => (Some(false), Some(self.location(step)), None),
-            _ if !self.rules.accepts(size) => (
-                Some(false),
-                None,
-                Some("the host does not accept this size"),
-            ),
-            Verdict::Fits => (Some(true), None, None),
-            Verdict::Unknown if has_run => (Some(true), None, None),
-            Verdict::Unknown => return SizeVerdict::unknown(size),
-        };
-        SizeVerdict {
-            size,
-            fits,
-            blocks,
-            reason,
+        match search.verdict(size) {
+            Verdict::Blocks(step) => SizeVerdict::fails(size, self.location(step)),
+            _ if !self.rules.accepts(size) => SizeVerdict::not_accepted(size),
+            Verdict::Unknown if !has_run => SizeVerdict::unknown(size),
+            Verdict::Fits | Verdict::Unknown => SizeVerdict::fits(size),
         }
     }
 
@@ -214,13 +226,8 @@ impl<'a> RingAnalysis<'a> {
         ranges
     }
 
-    fn workload(
-        &self,
-        search: &Search,
-        lifetimes: Option<Lifetimes>,
-    ) -> Result<Workload, &'static str> {
-        let is_obstacle = |caveat: &&Caveat| **caveat != Caveat::TooManySizes;
-        match search.caveats.iter().find(is_obstacle) {
+    pub fn workload(&self, lifetimes: Option<Lifetimes>) -> Result<Workload, &'static str> {
+        match self.log.caveats.first().or(self.demand.caveats.first()) {
             Some(caveat) => Err(caveat.explanation()),
             None if self.log.steps.is_empty() => Err("nothing was allocated"),
             None => Ok(Workload::new(&self.demand, self.rules, lifetimes)),
@@ -273,8 +280,9 @@ impl<'a> RingAnalysis<'a> {
         let sizes = self.played(least, most, &[recommended]);
         slowdown::curve(
             workload,
+            |estimate| Lifetimes::of(self.log, self.recording, estimate).ok(),
             &sizes,
-            self.recording.duration_ns.unwrap_or(0),
+            (self.recording.duration_ns.unwrap_or(0), self.waited_at()),
             options.threads,
         )
     }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::Failure;
 use crate::console::{Progress, warn};
+use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op};
-use scopestats_model::{Catalog, Meta, Phase, Run, UNSAVED, Writer};
+use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
@@ -133,6 +134,8 @@ pub struct Loader<'a> {
     job: Job,
     accumulator: Accumulator,
     fresh: &'a dyn Fn() -> Accumulator,
+    /// The run's line 1, until its first pool record.
+    meta: Option<Meta>,
 }
 
 impl<'a> Loader<'a> {
@@ -141,6 +144,7 @@ impl<'a> Loader<'a> {
             job: Job::default(),
             accumulator: fresh(),
             fresh,
+            meta: None,
         }
     }
 
@@ -161,10 +165,24 @@ impl<'a> Loader<'a> {
     }
 
     #[cold]
+    fn declare_resources(&mut self, catalog: &Catalog) {
+        let Some(meta) = self.meta.take() else { return };
+        for (id, resource) in (0..).zip(catalog.resources()) {
+            (self.accumulator).declare(id, Declared::in_meta(&meta, &resource.name));
+        }
+    }
+
+    #[cold]
     fn unusual(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
         for aggregate in entry.rare_keys.iter().flat_map(|keys| &keys.aggregates) {
-            let resources = || sample.slots.iter().map(|slot| slot.resource);
+            let pools = || {
+                (0..)
+                    .zip(catalog.resources())
+                    .filter(|(_, it)| it.kind == Kind::Pool)
+            };
+            let sampled = || sample.slots.iter().map(|slot| slot.resource);
+            let resources = || sampled().chain(pools().map(|(id, _)| id));
             let named = |name: &str| resources().find(|&id| catalog.resource(id).name == name);
             let damaged = |reason| io::Error::new(io::ErrorKind::InvalidData, reason);
             self.accumulator
@@ -186,9 +204,21 @@ impl<'a> Loader<'a> {
 }
 
 impl Visitor for Loader<'_> {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        self.meta.clone_from(&run.meta);
+        Ok(())
+    }
+
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        self.accumulator.add(entry.record, entry.sample);
+        if let Phase::Pool(_) = entry.record.phase {
+            if self.meta.is_some() {
+                self.declare_resources(entry.catalog);
+            }
+            self.accumulator.add_pool_call(entry.record);
+        } else {
+            self.accumulator.add(entry.record, entry.sample);
+        }
         if entry.rare_keys.is_some() || entry.record.phase == Phase::Counter {
             self.unusual(entry)?;
         }
@@ -196,7 +226,11 @@ impl Visitor for Loader<'_> {
     }
 
     fn finish_run(&mut self, run: Run, _: &Catalog) -> io::Result<()> {
-        let totals = self.take_run().finish();
+        // Pool calls that a live run's file lacks are still in its ring buffers.
+        let totals = match run.writer == Writer::Alive && run.number("dropped") == Some(0) {
+            true => self.take_run().snapshot(),
+            false => self.take_run().finish(),
+        };
         self.job.add(run, totals);
         Ok(())
     }

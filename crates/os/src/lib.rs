@@ -3,6 +3,7 @@
 #[cfg(not(target_os = "linux"))]
 compile_error!("scopestats runs on Linux only");
 
+pub mod child;
 pub mod clock;
 pub mod file;
 pub mod futex;
@@ -20,6 +21,7 @@ pub mod slot;
 mod statics;
 pub mod stderr;
 pub mod thread;
+pub mod vectors;
 
 use std::io;
 

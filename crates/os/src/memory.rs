@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 
@@ -15,6 +16,8 @@ pub unsafe trait Shared {}
 
 // SAFETY: it is an atomic integer.
 unsafe impl Shared for AtomicU64 {}
+// SAFETY: its elements consist of atomic integers, and it has no padding.
+unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
 
 /// Memory that threads share as atomics. As a rule, a forked child does not inherit it.
 pub struct Mapping(MmapRaw);
@@ -64,9 +67,12 @@ impl Mapping {
         );
     }
 
-    /// Takes the page faults now. Kernels before 5.14 leave them for later.
-    pub fn prefault(&self) {
-        let _ = self.0.advise(Advice::PopulateWrite);
+    /// Takes the page faults of what it has of these bytes. Kernels before 5.14 leave them for later.
+    pub fn prefault(&self, bytes: Range<u64>) {
+        if let Some(len @ 1..) = (bytes.end.min(self.0.len() as u64)).checked_sub(bytes.start) {
+            let _ =
+                (self.0).advise_range(Advice::PopulateWrite, bytes.start as usize, len as usize);
+        }
     }
 
     /// Gives back the pages after `offset` and keeps their addresses, so a late writer does no harm.
@@ -128,4 +134,12 @@ pub fn prefetch_to_write(start: *const u8, bytes: usize) {
             std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
         }
     }
+}
+
+/// Whether one instruction can copy 32 bytes. It neither allocates nor locks.
+pub fn has_wide_vectors() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::arch::is_x86_feature_detected!("avx");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }

@@ -7,16 +7,16 @@ pub use panel::panel;
 pub use tables::write_capacity;
 
 use scopestats_analysis::text::units::amount;
-use scopestats_capacity::answer::{Advice, Answer, Conditional};
-use scopestats_capacity::{NOTICEABLE_SLOWDOWN, ResolvedRules, allocator};
-use scopestats_model::{Release, is_bytes};
+use scopestats_capacity::answer::{Advice, Answer, Conditional, RulesUsed, Sizing};
+use scopestats_capacity::{NOTICEABLE_SLOWDOWN, PoolRules, ResolvedRules};
+use scopestats_model::{AllocatorKind, Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {
     let rings = || answer.resources.iter().filter(|it| it.ring.is_some());
     if !answer.complete {
         "the search was cancelled"
     } else if rings().next().is_none() {
-        "only a ring can be sized, and these are levels"
+        "only a ring or a pool can be sized, and these are levels"
     } else if rings().all(|it| it.is_idle) {
         (rings().find_map(|it| it.reason.as_deref())).unwrap_or("no record shows an allocation")
     } else if rings().all(|it| it.safe_from.is_some()) {
@@ -58,9 +58,28 @@ fn conditional_settings(answer: &Answer) -> Vec<(String, String)> {
     lines.filter_map(describe).collect()
 }
 
+/// Its name in a sentence, and what must be true of the host, in words that can follow "only if".
+fn describe_allocator(kind: AllocatorKind) -> (&'static str, &'static str) {
+    let condition = match kind {
+        AllocatorKind::Slots => "any free units will do",
+        AllocatorKind::Contiguous => "a block may not straddle the end of the ring",
+        AllocatorKind::FirstFit => "a request takes the lowest free block that is large enough",
+        AllocatorKind::BestFit => "a request takes the smallest free block that is large enough",
+        AllocatorKind::Buddy => "blocks are powers of two that split in halves",
+    };
+    match kind {
+        AllocatorKind::Contiguous => ("contiguous blocks", condition),
+        _ => (kind.name(), condition),
+    }
+}
+
 fn describe_condition(conditional: Conditional, unit: Option<&str>) -> String {
-    let allocator = conditional.allocator.map(|it| allocator::of(it).describe());
-    let allocator = allocator.map(|it| (it.condition, format!("--allocator {}", it.name)));
+    let allocator = (conditional.allocator).map(|it| {
+        (
+            describe_allocator(it).1,
+            format!("--allocator {}", it.name()),
+        )
+    });
     let release = (conditional.release == Some(Release::Scope)).then_some((
         "a scope's end frees what it allocated, and a full ring waits for that",
         "--release scope".to_owned(),
@@ -84,9 +103,62 @@ fn exact_size(size: u64, unit: Option<&str>) -> String {
     }
 }
 
-fn describe_rules(rules: &ResolvedRules) -> String {
+fn describe_rules(sizing: &Sizing) -> Option<String> {
+    Some(match sizing.rules? {
+        RulesUsed::Ring(rules) => describe_ring_rules(&rules),
+        RulesUsed::Pool(rules) => describe_pool_rules(&rules, sizing.exact),
+    })
+}
+
+fn describe_pool_rules(rules: &PoolRules, is_exact: bool) -> String {
     let mut parts = vec![
-        rules.allocator().describe().summary.to_owned(),
+        match rules.allocator {
+            None => "your own allocator",
+            Some(_) if rules.assumed && !is_exact => "any of the built-in allocators",
+            Some(kind) => describe_allocator(kind).0,
+        }
+        .to_owned(),
+    ];
+    let (header, align, least) = (rules.header, rules.align, rules.min_block);
+    parts.extend((header > 0).then(|| format!("a header of {header}")));
+    parts.extend((align > 1).then(|| format!("aligned to {align}")));
+    parts.extend((least > 0).then(|| format!("blocks of at least {least}")));
+    if rules.assumed && parts.len() == 1 {
+        parts.push("with no header or rounding".to_owned());
+    }
+    let is_buddys = rules.assumed && rules.allocator == Some(AllocatorKind::Buddy);
+    parts.extend(describe_sizes(&ResolvedRules {
+        power_of_two: rules.power_of_two && !is_buddys,
+        ..rules.of_ring()
+    }));
+    let source = match rules.assumed {
+        true => " (assumed; see --allocator, --header and --replay)",
+        false => "",
+    };
+    parts.join(", ") + source
+}
+
+/// The rules that say which sizes the host takes.
+fn describe_sizes(rules: &ResolvedRules) -> Vec<String> {
+    let mut parts = Vec::new();
+    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
+    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
+    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
+    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
+    parts
+}
+
+/// Says how far a search reached, if larger sizes may fail.
+fn describe_reach(sizing: &Sizing) -> Option<String> {
+    let size = exact_size(sizing.pool?.checked_to?, sizing.unit.as_deref());
+    Some(format!(
+        "sizes above {size} were not searched, and may fail; --sizes decides any"
+    ))
+}
+
+fn describe_ring_rules(rules: &ResolvedRules) -> String {
+    let mut parts = vec![
+        describe_allocator(rules.allocator).0.to_owned(),
         match rules.release {
             Release::Scope => "released when their scope closes",
             Release::Tail => "released as the recorded tail shows",
@@ -94,10 +166,7 @@ fn describe_rules(rules: &ResolvedRules) -> String {
         }
         .to_owned(),
     ];
-    parts.extend((rules.reserved > 0).then(|| format!("{} reserved", rules.reserved)));
-    parts.extend((rules.align > 1).then(|| format!("aligned to {}", rules.align)));
-    parts.extend(rules.power_of_two.then(|| "a power of two".to_owned()));
-    parts.extend((rules.smallest > 0).then(|| format!("at least {}", rules.smallest)));
+    parts.extend(describe_sizes(rules));
     let source = match rules.assumed {
         true => " (assumed; see --allocator and --release)",
         false => "",
@@ -126,6 +195,14 @@ fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     })
 }
 
+/// A slowdown or its range, unless it is too small to show.
+fn times(slowdown: f64, range: Option<[f64; 2]>) -> Option<String> {
+    match range {
+        Some([least, most]) => Some(format!("{least:.2}x to {most:.2}x")),
+        None => (slowdown >= NOTICEABLE_SLOWDOWN).then(|| format!("{slowdown:.2}x")),
+    }
+}
+
 /// What follows the size on a line of advice.
 fn describe_advice(advice: &Advice, headroom: f64) -> String {
     let unit = advice.unit.as_deref();
@@ -140,8 +217,10 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
             None => format!("{verb} {size}"),
         }
     }));
-    if let Some(slowdown) = advice.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN) {
-        parts.push(format!("takes {slowdown:.2}x the time"));
+    let spares = advice.spares.iter();
+    parts.extend(spares.map(|it| format!("raised so that it never waits, which would fill {it}")));
+    if let Some(slowdown) = advice.slowdown.and_then(|it| times(it, advice.range)) {
+        parts.push(format!("takes {slowdown} the time"));
         let from = advice.full_speed_from.map(|size| exact_size(size, unit));
         parts.extend(from.map(|size| format!("full speed from {size}")));
     }
