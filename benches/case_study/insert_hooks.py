@@ -1,4 +1,4 @@
-"""Copies a source file of zstd or Redis, with scopestats hooks put in. See docs/case-study.md.
+"""Copies a source file of zstd, Redis or SQLite, with hooks put in. See docs/case-study.md.
 
 Usage: insert_hooks.py SOURCE COPY
 """
