@@ -23,7 +23,7 @@ SOURCES := $(shell find Cargo.toml Cargo.lock build.rs crates shaders src viewer
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
-EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello sweep)
+EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello pool sweep)
 
 .PHONY: all libs examples demo test test-aarch64 lint snapshots bench install dist clean
 .DELETE_ON_ERROR:
@@ -58,6 +58,9 @@ $(BUILD)/examples/profile_lua: examples/lua/profile_lua.c
 
 $(BUILD)/examples/hello: examples/hello.cpp
 	$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.cpp,$^) -o $@ $(WITH_SCOPESTATS)
+
+$(BUILD)/examples/pool: examples/pool.c
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ $(WITH_SCOPESTATS)
 
 $(BUILD)/examples/sweep: examples/sweep/sweep.c
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) -o $@ $(WITH_SCOPESTATS)

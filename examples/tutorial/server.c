@@ -21,8 +21,8 @@ static int take(void) {
 }
 
 static void give_back(int buffer) {
-    in_use[buffer] = sent_with[buffer] = 0;
-    /* A real pool would put it on a free list. */
+    in_use[buffer] = 0;
+    sent_with[buffer] = 0;
 }
 
 static void reply(int request) {

@@ -129,7 +129,7 @@ fn a_transcript_may_differ_only_in_its_times_and_gaps() {
 #[test]
 fn the_tutorial_and_the_readme_go_as_they_say() {
     let tutorial = read("docs/tutorial.md");
-    for (language, file) in [("c", "sender.c"), ("diff", "hooks.patch")] {
+    for (language, file) in [("c", "server.c"), ("diff", "hooks.patch")] {
         let example = read(&format!("examples/tutorial/{file}"));
         assert_eq!(blocks_of(&tutorial, language), [example]);
     }
@@ -139,6 +139,8 @@ fn the_tutorial_and_the_readme_go_as_they_say() {
     }
     shell.run(r#"cp "$CHECKOUT"/examples/tutorial/* ."#);
     follow(&shell, "docs/tutorial.md");
+    assert_eq!(blocks_of(&read("README.md"), "c"), [read("examples/pool.c")]);
+    shell.run(r#"cp "$CHECKOUT"/examples/pool.c ."#);
     follow(&shell, "README.md");
 }
 
