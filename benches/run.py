@@ -11,7 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import redis, zstd
-from pools import reruns
+from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -34,6 +34,7 @@ SUITES: dict[str, Suite] = {
     "sqlite": reruns.SQLITE,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
+    "spdlog": spdlog.SUITE,
 }
 
 HEADINGS = ["Benchmark", "scopestats", "Against", "Its figure", "Ratio", "Target", "Verdict"]

@@ -31,7 +31,7 @@ static void *heap_memory;
 #undef MEM_SIZE
 #define MEM_SIZE heap_size
 #define LWIP_RAM_HEAP_POINTER heap_memory
-#include <core/mem.c>
+#include <core/mem.c> /* NOLINT(bugprone-suspicious-include) */
 
 struct heap {
     int (*start)(uint64_t size);
