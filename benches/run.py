@@ -11,7 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import redis, zstd
-from pools import spdlog
+from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
@@ -30,6 +30,8 @@ SUITES: dict[str, Suite] = {
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "capacity": sizes.SUITE,
+    "lwip": reruns.LWIP,
+    "sqlite": reruns.SQLITE,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
     "spdlog": spdlog.SUITE,

@@ -30,7 +30,8 @@ tidy() {
     each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' -- \
         -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
-        -isystem build/zstd 2>&1 |
+        -isystem build/zstd -Ibenches/pools/lwip \
+        -isystem build/lwip/src/include -isystem build/lwip/src 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d'
 }
 
