@@ -64,7 +64,7 @@ fn trace_of(records: &[Value], dropped: usize) -> String {
     )
 }
 
-fn trace() -> String {
+pub fn trace() -> String {
     trace_of(&records(), 0)
 }
 

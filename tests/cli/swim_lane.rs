@@ -247,3 +247,19 @@ fn html_writes_the_reports_page_beside_the_picture() {
         (folder.scopestats(&format!("swim-lane run {options}"))).fails(2, message);
     }
 }
+
+#[test]
+fn a_pool_is_stacked_by_holder_and_its_failure_is_marked() {
+    let picture = Picture::of(&crate::export_pools::trace(), "");
+    let (_, run) = picture.bar(BARS[0]).unwrap();
+    let x = |ts: u32| run.start + (run.end - run.start) * (ts - 100) / 900;
+    let height = |colour, x| {
+        (0..picture.0.height())
+            .filter(|&y| picture.is(x, y, colour))
+            .count() as u32
+    };
+    // The larger holder has the first colour that no scope has. It grows from 20 to 50.
+    let [early, late] = [350, 450].map(|ts| height(BARS[1], x(ts)));
+    assert_near(late, early * 5 / 2);
+    assert!(height(RED, x(500)) > height(RED, x(450)) + 20);
+}

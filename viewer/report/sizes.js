@@ -30,7 +30,7 @@ const [LEFT, RIGHT, CURVE_TOP, CURVE_HEIGHT, STRIP_HEIGHT, LABEL_HEIGHT] = [38, 
 const VERDICTS = { good: "fits", bad: "deadlocks", rule: "unknown" };
 
 /** As `--sizes` reads it. @param {Ring} ring @param {number} size */
-function exactly(ring, size) {
+export function exactly(ring, size) {
   const power = ring.isInBytes && [3, 2, 1].find((it) => size > 0 && size % 1024 ** it === 0);
   return power ? `${size / 1024 ** power}${" KMG"[power]}` : String(size);
 }
@@ -96,6 +96,7 @@ function drawStrip(context, ring, { x, low, high }, top) {
   };
   paint(ring.doubt ? "rule" : "good", low, high);
   if (ring.safeFrom !== null) paint("good", ring.safeFrom, high);
+  if ((ring.checkedTo ?? high) < high) paint("rule", (ring.checkedTo ?? 0) + 1, high);
   paint("bad", low, ring.lowerBound ?? low);
   for (const [from, below] of ring.failing) paint("bad", from, below);
 }

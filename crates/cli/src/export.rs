@@ -51,8 +51,8 @@ pub struct Args {
     /// Export up to this time or record
     #[arg(long, value_name = "TIME", value_parser = bound)]
     to: Option<Bound>,
-    /// Weigh folded stacks by what they hold of this pool at a moment: peak (the default), failure or end
-    #[arg(long, value_name = "POOL[:MOMENT]", value_parser = held::parse)]
+    /// Weigh folded stacks by what they hold of this pool at its peak, or at POOL:failure or POOL:end
+    #[arg(long, value_name = "POOL", value_parser = held::parse)]
     held: Option<Held>,
 }
 

@@ -2,8 +2,9 @@
 
 import { data } from "#common/data.js";
 import { element, fieldList } from "#common/dom.js";
+import { counted } from "#common/format.js";
 import { addPanel, section } from "#report/drawer.js";
-import { sizesChart } from "#report/sizes.js";
+import { exactly, sizesChart } from "#report/sizes.js";
 
 /** @import { Ring } from "#report/sizes.js" */
 
@@ -14,12 +15,36 @@ import { sizesChart } from "#report/sizes.js";
 /** @type {{advice: Advice[], conditional: Conditional[], rings: Ring[], note: string | null} | undefined} */
 const capacity = data.capacity;
 const [LEAST_WIDTH, GAP] = [440, 40];
+/** So many of the largest ranges that fail are written down. */
+const MOST_RANGES = 6;
+
+/** The strip may be too coarse to show them. @param {Ring} ring */
+function failingSizes(ring) {
+  /** @type {number[][]} */
+  const joined = [];
+  for (const [from, below] of ring.failing) {
+    const last = joined.at(-1);
+    if (last?.[1] === from) last[1] = below;
+    else joined.push([from, below]);
+  }
+  const above = joined.filter(([from]) => from > (ring.lowerBound ?? 0));
+  const texts = above
+    .slice(-MOST_RANGES)
+    .map(([from, below]) =>
+      [...new Set([from, below - 1])].map((size) => exactly(ring, size)).join(" to "),
+    );
+  const more =
+    above.length > texts.length && `${counted(above.length - texts.length, "range")} below these`;
+  const text = `Larger than the minimum, and failing: ${[...texts, more].filter(Boolean).join(", ")}`;
+  return texts.length > 0 && element("p", "bad", text);
+}
 
 /** @param {Ring} ring @param {number} width */
 function describeRing(ring, width) {
   const made = section(
     ring.title,
     ring.lowerBound !== null && sizesChart(ring, width),
+    failingSizes(ring),
     element("p", "faint", ring.rules),
     ...ring.notes.map((note) => element("p", "faint", note)),
     ring.doubt && element("p", "warning", `Not exact: ${ring.doubt}`),

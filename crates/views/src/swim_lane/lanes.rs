@@ -52,6 +52,13 @@ impl SiteColours {
         Self(sites)
     }
 
+    /// All colours, starting with those that no site has.
+    pub fn least_used(&self) -> [Colour; 8] {
+        let mut colours = bar_colours();
+        colours.rotate_left(self.0.len());
+        colours
+    }
+
     pub fn of_site(&self, site: SiteId) -> Option<Colour> {
         Some(bar_colours()[self.0.iter().position(|&it| it == site)?])
     }
@@ -124,7 +131,7 @@ pub fn panel<'a>(
     if key.width() + legend.width() < ONE_LINE {
         legend = mem::take(&mut key).followed_by(legend);
     }
-    let key = key.wrapped(KEY_WIDTH);
+    let key = key.wrapped(KEY_WIDTH, 3);
 
     let height = (room - LINE * key.len() as f32).clamp(LINE, ROW * rows as f32);
     let pitch = height / rows as f32;

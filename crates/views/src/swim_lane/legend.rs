@@ -13,11 +13,11 @@ impl Legend {
         self.0.push((swatch, name.into()));
     }
 
-    /// Splits the legend into as few lines as fit in `room`, with at least three names on each.
-    pub fn wrapped(self, room: f32) -> Vec<Self> {
+    /// Splits the legend into as few lines as fit in `room`, with at least `fewest` names on each.
+    pub fn wrapped(self, room: f32, fewest: usize) -> Vec<Self> {
         let lines = |count: usize| self.0.chunks(count).map(|it| Self(it.to_vec()));
         let fits = |&count: &usize| lines(count).all(|line| line.width() <= room);
-        lines((3..=self.0.len()).rfind(fits).unwrap_or(3)).collect()
+        lines((fewest..=self.0.len()).rfind(fits).unwrap_or(fewest)).collect()
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

@@ -5,7 +5,7 @@ use super::lanes::SiteColours;
 use super::legend::Legend;
 use super::panel::Panel;
 use super::time_axis::TimeAxis;
-use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING, bar_colours};
+use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING};
 use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, ceiling};
 use crate::timeline::pools::{BANDS, MarkKind};
 use crate::timeline::{Group, Pool, curves};
@@ -13,7 +13,7 @@ use scopestats_analysis::text::health::describe;
 use scopestats_analysis::text::units::{amount, counted, share};
 use scopestats_model::Catalog;
 
-const KEY_WIDTH: f32 = 1060.0;
+const KEY_WIDTH: f32 = 980.0;
 const FAILURE: Pen = Pen::solid(RED, 1.25);
 const UNSURE: Colour = RED.faded(0.16);
 /// The height of the strip at the top, which has the marks.
@@ -22,7 +22,7 @@ const STRIP: f32 = 5.0;
 /// By band. A holder has the colour of its scopes, and one that has none takes what is left.
 fn colours_of(pool: &Pool, of_scopes: &SiteColours) -> [Colour; BANDS + 1] {
     let own = Vec::from_iter(pool.bands.iter().map(|&site| of_scopes.of_site(site)));
-    let mut spare = (bar_colours().into_iter()).filter(|&it| !own.contains(&Some(it)));
+    let mut spare = (of_scopes.least_used().into_iter()).filter(|&it| !own.contains(&Some(it)));
     std::array::from_fn(|band| own.get(band).and_then(|it| it.or_else(|| spare.next())))
         .map(|it| it.unwrap_or(FRAME))
 }
@@ -52,17 +52,9 @@ pub fn panel<'a>(
         title += &format!(" of {} ({share})", amount(capacity, unit));
     }
     let count = |kind| pool.marks_of(kind).map(|it| it.count).sum::<u64>();
-    let (mut legend, mut key) = (Legend::default(), Vec::new());
-    if let Some(first) = pool.marks_of(MarkKind::Failed).next() {
-        let failures = counted(count(MarkKind::Failed), "failure");
-        legend.add(Swatch::Line(FAILURE), failures);
-        let (size, site) = (amount(first.size, unit), describe(catalog.site(first.site)));
-        let mut line = Legend::default();
-        line.add(
-            Swatch::Line(FAILURE),
-            format!("first failure: {site} asked for {size}"),
-        );
-        key.push(line);
+    let mut legend = Legend::default();
+    if let failures @ 1.. = count(MarkKind::Failed) {
+        legend.add(Swatch::Line(FAILURE), counted(failures, "failure"));
     }
     if let waits @ 1.. = count(MarkKind::Waited) {
         legend.add(Swatch::Block(WARNING), counted(waits, "wait"));
@@ -83,7 +75,7 @@ pub fn panel<'a>(
     if pool.stacks(&group.pools.paths).any(|it| it.1[BANDS] > 0) {
         holders.add(Swatch::Block(colours[BANDS]), "all others");
     }
-    key.extend(holders.wrapped(KEY_WIDTH));
+    let key = holders.wrapped(KEY_WIDTH, 1);
 
     let (y, height) = match pool.has_blocks {
         true => (up_to(top, Quantity::of(unit)), 1.75 * HEIGHT),
