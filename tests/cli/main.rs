@@ -8,6 +8,7 @@ mod export_pools;
 mod folders;
 mod health;
 mod memory;
+mod pools;
 mod reading;
 mod recipes;
 mod report;
