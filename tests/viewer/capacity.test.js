@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, saved, written } from "./browser.js";
+import { open, printed, saved, written } from "./browser.js";
 import { settled } from "./chromium.js";
+import { trace as lines, textOf } from "./timeline.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -105,4 +106,56 @@ test("a ring that was full gets no advice", async (t) => {
   await settled(page);
   assert.match(await page.innerText(".panel"), /No advice.*the ring was full/s);
   assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
+});
+
+/** A size allocates the block with the next id, and `[id]` frees one. @param {object} rules @param {(number | number[])[]} calls */
+function poolTrace(rules, calls, freeingThread = 1) {
+  let blocks = 0;
+  const records = calls.map((call, seq) => ({
+    ...(Array.isArray(call)
+      ? { phase: "free", _block: call[0], tid: freeingThread }
+      : { phase: "alloc", _block: ++blocks, _size: call }),
+    _resource: "pool",
+    _seq: seq,
+    ts: 1000 * seq,
+  }));
+  const resources = [{ name: "pool", kind: "pool", rules }];
+  return saved(lines(records, { scopestats: 2, total: calls.length, resources, pool_max: [60] }));
+}
+
+/** @param {import("node:test").TestContext} t @param {string} run */
+async function panelAndAnswer(t, run) {
+  const page = await open(t, written("report", run), { hash: "#panel=Capacity" });
+  return { page, answer: JSON.parse(printed("capacity", run, "--json")).resources[0] };
+}
+
+test("a pool's larger sizes that fail are written down", async (t) => {
+  // More room at the top changes which free block fits best, and that can be for the worse.
+  const run = poolTrace({ allocator: "best-fit" }, [9, 14, [1], 12, 6, [3], 14]);
+  const { page, answer } = await panelAndAnswer(t, run);
+  const [{ from }, { to }] = [answer.failing[0], answer.failing.at(-1)];
+  assert(answer.minimum < from);
+  assert.match(await textOf(page, ".panel"), new RegExp(`minimum, and failing: ${from} to ${to} `));
+  assert.deepEqual(
+    (await verdicts(page)).map(([, verdict]) => verdict),
+    ["fails", "fits", "fails", "fits"],
+  );
+});
+
+test("a queue's losses at each size are those that the command gives", async (t) => {
+  const frees = Array.from({ length: 40 }, (_, id) => [id + 1]);
+  const run = poolTrace(
+    { allocator: "slots", full: "drop-new" },
+    [...frees.map(() => 1), ...frees],
+    2,
+  );
+  const { page, answer } = await panelAndAnswer(t, run);
+  const full = answer.sizes.filter((/** @type {{lost: number}} */ it) => it.lost > 0);
+  const rows = await page.locator(".panel tbody tr").allInnerTexts();
+  assert(full.length > 1);
+  assert.deepEqual(
+    rows.map((row) => row.split("\t", 2).map(Number)),
+    full.map((/** @type {{size: number, lost: number}} */ it) => [it.size, it.lost]),
+  );
+  assert.match(await textOf(page, ".panel"), /one run is only a sample/);
 });

@@ -24,6 +24,16 @@ import { hideTooltip, showTooltip } from "#common/tooltip.js";
  * @property {[from: number, below: number, blocksAt: string][]} failing
  * @property {[size: number, slowdown: number][]} curve
  * @property {string | null} noCurve
+ * @property {Queue | null} queue
+ * @property {boolean} isSample Timing decides, so another run may need more.
+ */
+
+/**
+ * @typedef {object} Queue
+ * @property {number | null} messages
+ * @property {number | null} estimate About what it needs, if it was full in this run.
+ * @property {string | null} unavailable Why its sizes have no figures.
+ * @property {{size: number, lost: number | null, waitedNs: number | null}[]} sizes Where it is full.
  */
 
 const [LEFT, RIGHT, CURVE_TOP, CURVE_HEIGHT, STRIP_HEIGHT, LABEL_HEIGHT] = [38, 6, 7, 44, 12, 14];
@@ -154,7 +164,7 @@ export function sizesChart(ring, width) {
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
     const point = tone === "good" && ring.curve.findLast((it) => it[0] <= size);
-    const failure = ring.onlyWaits ? "would wait" : ring.isPool && "fails";
+    const failure = ring.onlyWaits ? "would wait" : ring.queue ? "is full" : ring.isPool && "fails";
     const verdict = (tone === "bad" && failure) || VERDICTS[tone];
     showTooltip(move, [
       element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${verdict}`),

@@ -2,11 +2,13 @@
 
 import { data } from "#common/data.js";
 import { element, fieldList } from "#common/dom.js";
-import { counted } from "#common/format.js";
+import { count, counted, duration, share } from "#common/format.js";
+import { table } from "#common/table.js";
 import { addPanel, section } from "#report/drawer.js";
 import { exactly, sizesChart } from "#report/sizes.js";
 
-/** @import { Ring } from "#report/sizes.js" */
+/** @import { Column } from "#common/table.js" */
+/** @import { Queue, Ring } from "#report/sizes.js" */
 
 /** @typedef {{setting: string, reasons: string, slowdown: number | null, isForAll: boolean}} Advice */
 
@@ -39,6 +41,29 @@ function failingSizes(ring) {
   return texts.length > 0 && element("p", "bad", text);
 }
 
+/** What a queue loses or waits at the sizes at which it is full. @param {Ring} ring */
+function whenFull(ring) {
+  if (!ring.queue) return [];
+  const { messages, estimate, unavailable, sizes } = ring.queue;
+  /** @type {Column<Queue["sizes"][0]>[]} */
+  const columns = [
+    { title: "size", value: (row) => row.size, show: (size) => exactly(ring, size) },
+    { title: "lost", value: (row) => row.lost, show: count },
+    {
+      title: "of all",
+      value: ({ lost }) => (lost && messages ? lost / messages : null),
+      show: share,
+    },
+    { title: "waited", value: (row) => row.waitedNs, show: duration },
+  ];
+  const need = `With no queue full, it would need about ${exactly(ring, estimate ?? 0)}.`;
+  return [
+    sizes.length > 0 && table(sizes, columns),
+    estimate !== null && element("p", "warning", `${need} Record above that for a safe size.`),
+    unavailable && element("p", "faint", `Losses and waits are unavailable: ${unavailable}.`),
+  ];
+}
+
 /** @param {Ring} ring @param {number} width */
 function describeRing(ring, width) {
   const made = section(
@@ -49,6 +74,8 @@ function describeRing(ring, width) {
     ...ring.notes.map((note) => element("p", "faint", note)),
     ring.doubt && element("p", "warning", `Not exact: ${ring.doubt}`),
     ring.noCurve && !ring.doubt && element("p", "faint", `No slowdown curve: ${ring.noCurve}`),
+    ring.isSample && element("p", "warning", "Timing decides here, so one run is only a sample."),
+    ...whenFull(ring),
   );
   made.style.width = `${width}px`;
   return made;

@@ -72,7 +72,21 @@ fn ring(sizing: &Sizing) -> Value {
         "failing": ranges.map(range).collect::<Vec<_>>(),
         "curve": points.map(|it| json!([it.size, it.cost.slowdown])).collect::<Vec<_>>(),
         "noCurve": sizing.slowdown.as_ref().and_then(|it| it.reason),
+        "queue": sizing.queue.as_ref().map(|queue| json!({
+            "messages": queue.messages,
+            "estimate": queue.estimate,
+            "unavailable": queue.reason,
+            "sizes": sizes_when_full(sizing),
+        })),
+        "isSample": sizing.spread.is_some(),
     })
+}
+
+fn sizes_when_full(sizing: &Sizing) -> Value {
+    let full = (sizing.sizes.iter()).filter(|it| it.load.lost.or(it.load.waited_ns) > Some(0));
+    let rows = full
+        .map(|it| json!({"size": it.size, "lost": it.load.lost, "waitedNs": it.load.waited_ns}));
+    rows.take(MOST_RANGES).collect()
 }
 
 fn place(place: &Location) -> String {
