@@ -119,7 +119,7 @@ function poolTrace(rules, calls, freeingThread = 1) {
     _seq: seq,
     ts: 1000 * seq,
   }));
-  const resources = [{ name: "pool", kind: "pool", rules }];
+  const resources = [{ name: "pool", kind: "pool", unit: "bytes", rules }];
   return saved(lines(records, { scopestats: 2, total: calls.length, resources, pool_max: [60] }));
 }
 
