@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, printed, saved, written } from "./browser.js";
 import { settled } from "./chromium.js";
-import { trace as lines, textOf } from "./timeline.js";
+import { textOf, trace as traceOf } from "./timeline.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -120,7 +120,7 @@ function poolTrace(rules, calls, freeingThread = 1) {
     ts: 1000 * seq,
   }));
   const resources = [{ name: "pool", kind: "pool", unit: "bytes", rules }];
-  return saved(lines(records, { scopestats: 2, total: calls.length, resources, pool_max: [60] }));
+  return saved(traceOf(records, { scopestats: 2, total: calls.length, resources, pool_max: [60] }));
 }
 
 /** @param {import("node:test").TestContext} t @param {string} run */
@@ -158,4 +158,35 @@ test("a queue's losses at each size are those that the command gives", async (t)
     full.map((/** @type {{size: number, lost: number}} */ it) => [it.size, it.lost]),
   );
   assert.match(await textOf(page, ".panel"), /one run is only a sample/);
+});
+
+test("a pool shows its waste, and the allocation that a size fails at", async (t) => {
+  const resources = [
+    { name: "heap", kind: "pool", unit: "bytes", rules: { allocator: "best-fit" } },
+  ];
+  const calls = [[1, 4], [2, 2], [1], [3, 5], [4, 3], [2], [5, 5]].map(([_block, kib], _seq) => ({
+    site: "a.c:1",
+    phase: kib ? "alloc" : "free",
+    _resource: "heap",
+    _seq,
+    _block,
+    _size: kib && kib * 1024,
+    ring: 0,
+    tid: 1,
+    ts: 1000 * _seq,
+  }));
+  const lines = [{ version: 6, scopestats: 2, complete: true, resources }, ...calls];
+  const run = saved(lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  const page = await open(t, written("report", run));
+  await page.getByRole("button", { name: /heap=20K/ }).click();
+  await settled(page);
+  assert.match(await page.innerText(".panel"), /best-fit.*1K in fragmentation/s);
+  const found = (await verdicts(page)).slice(1);
+  assert.deepEqual(found, [
+    [14, "fits"],
+    [15, "fails"],
+    [16, "fits"],
+  ]);
+  await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
+  assert.match(await page.innerText(".tooltip"), /a\.c:1, allocation 5/);
 });
