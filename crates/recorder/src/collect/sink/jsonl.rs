@@ -24,8 +24,7 @@ use scopestats_os::file::HeldFile;
 /// Small enough to stay in the cache between formatting and the write.
 const BATCH_BYTES: usize = 256 << 10;
 /// Past this length, a trace that grows steadily is written in long batches, which cost the kernel a
-/// sixth less for each byte. Their pages leave the page cache, so the host's own files stay there,
-/// and the same few pages serve again. In a virtual machine, idle ones cost four times as much.
+/// sixth less for each byte.
 const LONG_TRACE: u64 = 32 << 20;
 const LONG_BATCH_BYTES: usize = 1 << 20;
 /// So many batches may wait for the writer thread, which then seldom has to be woken.
@@ -130,11 +129,9 @@ impl Sink for JsonlSink {
         }
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
-        // Never a pass's last batch: the next pass would have to read its last page back.
         let is_steady =
             batch.backlog == Backlog::Small && self.state == State::Live && len > LONG_TRACE;
-        let append = || self.output.append(&lines.text, len, is_steady);
-        let appended = (self.state != State::Failed).then(append);
+        let appended = (self.state != State::Failed).then(|| self.output.append(&lines.text, len));
         self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
         if is_steady && self.batch_bytes < LONG_BATCH_BYTES {
             // Their memory serves, and no more than one text is ever long.
