@@ -64,7 +64,7 @@ fn trace_of(records: &[Value], dropped: usize) -> String {
     )
 }
 
-fn trace() -> String {
+pub fn trace() -> String {
     trace_of(&records(), 0)
 }
 
@@ -169,7 +169,7 @@ fn folded_stacks_tell_instances_apart() {
 
 #[test]
 fn folded_stacks_say_why_they_are_missing_or_in_doubt() {
-    folded("slab", &trace()).fails(1, "no pool named slab; the input has heap");
+    folded("slab", &trace()).fails(1, "of a pool named slab; the input has heap");
     folded("heap:noon", &trace()).fails(2, "peak, failure or end");
     folded("heap:failure --from 550ns", &trace())
         .fails(1, "no request to heap failed in that range");

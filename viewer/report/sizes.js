@@ -24,13 +24,23 @@ import { hideTooltip, showTooltip } from "#common/tooltip.js";
  * @property {[from: number, below: number, blocksAt: string][]} failing
  * @property {[size: number, slowdown: number][]} curve
  * @property {string | null} noCurve
+ * @property {Queue | null} queue
+ * @property {boolean} isSample Timing decides, so another run may need more.
+ */
+
+/**
+ * @typedef {object} Queue
+ * @property {number | null} messages
+ * @property {number | null} estimate About what it needs, if it was full in this run.
+ * @property {string | null} unavailable Why its sizes have no figures.
+ * @property {{size: number, lost: number | null, waitedNs: number | null}[]} sizes Where it is full.
  */
 
 const [LEFT, RIGHT, CURVE_TOP, CURVE_HEIGHT, STRIP_HEIGHT, LABEL_HEIGHT] = [38, 6, 7, 44, 12, 14];
 const VERDICTS = { good: "fits", bad: "deadlocks", rule: "unknown" };
 
 /** As `--sizes` reads it. @param {Ring} ring @param {number} size */
-function exactly(ring, size) {
+export function exactly(ring, size) {
   const power = ring.isInBytes && [3, 2, 1].find((it) => size > 0 && size % 1024 ** it === 0);
   return power ? `${size / 1024 ** power}${" KMG"[power]}` : String(size);
 }
@@ -96,6 +106,7 @@ function drawStrip(context, ring, { x, low, high }, top) {
   };
   paint(ring.doubt ? "rule" : "good", low, high);
   if (ring.safeFrom !== null) paint("good", ring.safeFrom, high);
+  if ((ring.checkedTo ?? high) < high) paint("rule", (ring.checkedTo ?? 0) + 1, high);
   paint("bad", low, ring.lowerBound ?? low);
   for (const [from, below] of ring.failing) paint("bad", from, below);
 }
@@ -153,7 +164,7 @@ export function sizesChart(ring, width) {
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
     const point = tone === "good" && ring.curve.findLast((it) => it[0] <= size);
-    const failure = ring.onlyWaits ? "would wait" : ring.isPool && "fails";
+    const failure = ring.onlyWaits ? "would wait" : ring.queue ? "is full" : ring.isPool && "fails";
     const verdict = (tone === "bad" && failure) || VERDICTS[tone];
     showTooltip(move, [
       element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${verdict}`),
