@@ -139,7 +139,10 @@ fn the_tutorial_and_the_readme_go_as_they_say() {
     }
     shell.run(r#"cp "$CHECKOUT"/examples/tutorial/* ."#);
     follow(&shell, "docs/tutorial.md");
-    assert_eq!(blocks_of(&read("README.md"), "c"), [read("examples/pool.c")]);
+    assert_eq!(
+        blocks_of(&read("README.md"), "c"),
+        [read("examples/pool.c")]
+    );
     shell.run(r#"cp "$CHECKOUT"/examples/pool.c ."#);
     follow(&shell, "README.md");
 }
