@@ -27,5 +27,9 @@ int main(int argc, char **argv) {
         if (draw(50) == 0)
             SCOPESTATS_RESIZE("heap", id, id, 2 * sizes[place]);
     }
+    for (uint64_t place = 0; place < YOUNG + OLD; place++) {
+        if (sizes[place])
+            SCOPESTATS_FREE("heap", place + 1);
+    }
     return scopestats_stop() ? EXIT_FAILURE : EXIT_SUCCESS;
 }

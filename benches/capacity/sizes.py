@@ -47,7 +47,7 @@ def speed(context: Context, allocations: int) -> Iterator[Row]:
 
 def pool_speed(context: Context, allocations: int) -> Iterator[Row]:
     def record(count: int, out: str) -> None:
-        env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=out)
+        env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OVERFLOW="wait", SCOPESTATS_OUT=out)
         subprocess.run([context.build / "benches/heap", str(count)], env=env, check=True)
 
     rounds = range(min(context.rounds, 3))
