@@ -29,6 +29,7 @@ bench_packages() {
     need dpkg-dev has dpkg-source
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
+    need tcl has tclsh
     need libfmt-dev pkg-config --exists fmt
     need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
@@ -164,6 +165,7 @@ bench)
     tracy_source
     perfetto_source
     zstd_source
+    tools/debian-source.sh lwip build/lwip
     ;;
 test)
     rust_linters
@@ -175,6 +177,7 @@ test)
     node_tools
     tracy_source
     zstd_source
+    tools/debian-source.sh lwip build/lwip
     aarch64_rust
     ;;
 *)

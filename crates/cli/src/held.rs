@@ -65,7 +65,7 @@ impl Held {
                 true => "the input has none".to_owned(),
                 false => format!("the input has {}", names.join(", ")),
             };
-            return Err(format!("there is no pool named {}; {known}", self.pool).into());
+            return Err(format!("no record is of a pool named {}; {known}", self.pool).into());
         }
         let mut stacks = Vec::new();
         for row in &instances {

@@ -6,6 +6,7 @@ use super::{
     conditional_settings, describe_advice, describe_fullness, describe_reach, describe_rules,
     exact_size, settings, why_no_advice,
 };
+use scopestats_analysis::text::units::count;
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
@@ -54,7 +55,13 @@ fn ring(sizing: &Sizing) -> Value {
         json!([first.from, last.to + 1, place(&first.blocks)])
     };
     let points = sizing.slowdown.iter().flat_map(|it| &it.sizes);
-    let notes = [describe_waste, describe_reach, describe_fullness].map(|it| it(sizing));
+    let notes = [
+        describe_waste,
+        describe_reach,
+        describe_fullness,
+        describe_losses,
+    ]
+    .map(|it| it(sizing));
     json!({
         "title": format!("{run}{}, ring {}", sizing.resource, sizing.ring.unwrap_or(0)),
         "isInBytes": is_bytes(sizing.unit.as_deref()),
@@ -73,7 +80,21 @@ fn ring(sizing: &Sizing) -> Value {
         "failing": ranges.map(range).collect::<Vec<_>>(),
         "curve": points.map(|it| json!([it.size, it.cost.slowdown])).collect::<Vec<_>>(),
         "noCurve": sizing.slowdown.as_ref().and_then(|it| it.reason),
+        "queue": sizing.queue.as_ref().map(|queue| json!({
+            "messages": queue.messages,
+            "estimate": queue.estimate,
+            "unavailable": queue.reason,
+            "sizes": sizes_when_full(sizing),
+        })),
+        "isSample": sizing.spread.is_some(),
     })
+}
+
+fn sizes_when_full(sizing: &Sizing) -> Value {
+    let full = (sizing.sizes.iter()).filter(|it| it.load.lost.or(it.load.waited_ns) > Some(0));
+    let rows = full
+        .map(|it| json!({"size": it.size, "lost": it.load.lost, "waitedNs": it.load.waited_ns}));
+    rows.take(MOST_RANGES).collect()
 }
 
 fn place(place: &Location) -> String {
@@ -87,6 +108,17 @@ fn place(place: &Location) -> String {
         .map_or(String::new(), |id| format!(", task {id}"));
     let allocation = (place.allocation).map_or(String::new(), |it| format!(", allocation {it}"));
     format!("{name}{}{task}{allocation}", place.site.place())
+}
+
+fn describe_losses(sizing: &Sizing) -> Option<String> {
+    let losses = sizing.sizes.iter().filter_map(|it| {
+        let lost = it.load.lost.filter(|&it| it > 0)?;
+        let size = exact_size(it.size, sizing.unit.as_deref());
+        Some(format!("{} at {size}", count(lost)))
+    });
+    let losses = losses.reduce(|all, it| format!("{all}; {it}"))?;
+    let messages = count(sizing.queue.as_ref()?.messages?);
+    Some(format!("of {messages} messages, it would lose {losses}"))
 }
 
 fn describe_waste(sizing: &Sizing) -> Option<String> {

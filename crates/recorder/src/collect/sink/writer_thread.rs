@@ -2,8 +2,8 @@
 //! long to copy a line as the collector does to make it.
 //!
 //! It sleeps unless there is a large backlog, since handing text to another core costs more in all.
-//! It is started with the run all the same, since starting a
-//! thread calls the host's `malloc`, whose lock a waiting hook may hold.
+//! It is started with the run all the same, since starting a thread calls the host's `malloc`, whose
+//! lock a waiting hook may hold.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -54,7 +54,7 @@ impl Channel {
             let Some((write, place)) = self.lock_when(has_news).waiting.pop_front() else {
                 return;
             };
-            let appended = (!has_failed).then(|| output.append(&write.lines.text, place, false));
+            let appended = (!has_failed).then(|| output.append(&write.lines.text, place));
             has_failed = !matches!(appended, Some(Ok(())));
             self.change(|queues| queues.done.push_back((write, appended)));
         }
