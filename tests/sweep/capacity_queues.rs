@@ -151,6 +151,20 @@ fn the_advice_allows_for_the_spread_between_runs() {
 }
 
 #[test]
+fn runs_of_a_queue_that_agree_still_leave_room_for_a_second_burst() {
+    let folder = Folder::with(&[]);
+    for run in ["a", "b"] {
+        std::fs::write(folder.path(&format!("{run}.jsonl")), peak_of(800, 2)).unwrap();
+    }
+    let advised = |flags: &str| {
+        let answer = folder.scopestats(&format!("capacity a.jsonl b.jsonl {flags}"));
+        answer.json()["advice"][0]["recommended"].take()
+    };
+    assert_eq!(advised("--json"), 1024);
+    assert_eq!(advised("--json --full drop-new"), 1600);
+}
+
+#[test]
 fn trials_find_that_threads_which_missed_each_other_may_meet() {
     // Each of two threads holds ten blocks for 40% of the time, and never while the other does.
     let mut calls = Vec::new();

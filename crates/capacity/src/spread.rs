@@ -20,6 +20,9 @@ const STUDENT: [(usize, f64); 8] = [
 ];
 /// Runs that are further apart than this allows for differ in more than their timing.
 const MOST_TIMES: f64 = 4.0;
+/// A queue's need does not vary smoothly. It is one burst in most runs, and two if a consumer is
+/// held up until the next. Runs that agree do not rule that out, so there is room for so many.
+const BURSTS: u64 = 2;
 
 const SAMPLE: &str = "several threads use it, so timing decides what it needs, and one run is only \
                       a sample; give five runs or more, or --risk";
@@ -70,11 +73,13 @@ pub fn allow_for(sizings: &mut [Sizing]) {
         let needs = needs.unwrap_or_default();
         let by_trials = runs.iter().filter_map(|it| it.spread?.bound).max();
         let most = needs.iter().copied().max();
+        let is_queue = runs.iter().any(|it| it.queue.is_some());
+        let least_bound = most.map(|it| it.saturating_mul(if is_queue { BURSTS } else { 1 }));
         let spread = Spread {
             runs: runs.len(),
             least: needs.iter().copied().min(),
             most,
-            bound: (predicted(&needs).max(by_trials)).and_then(|it| Some(it.max(most?))),
+            bound: (predicted(&needs).max(by_trials)).and_then(|it| Some(it.max(least_bound?))),
         };
         let reason = match spread.bound {
             None => SAMPLE,

@@ -7,6 +7,9 @@ use scopestats_analysis::text::table::Tone;
 use scopestats_analysis::text::units::{count, duration, share};
 use scopestats_capacity::answer::{SizeVerdict, Sizing};
 
+const FREE_WAKES: &str = "waking a producer is taken to cost nothing, so real waits can be many \
+                          times longer, above all where threads outnumber cores";
+
 impl Tables<'_> {
     pub(super) fn queues(&mut self) -> io::Result<()> {
         if self.sizings.iter().all(|it| it.queue.is_none()) {
@@ -31,6 +34,10 @@ impl Tables<'_> {
                 .text("the backlog moves to", |(_, it)| backlog(it))
                 .write(self.out, self.style)?;
         }
+        self.remarks(Tone::Warning, |it| {
+            let waits = it.sizes.iter().any(|it| it.load.waited_ns > Some(0));
+            waits.then(|| FREE_WAKES.to_owned())
+        })?;
         self.remarks(Tone::Warning, |it| {
             let need = size_in(it, it.queue.as_ref()?.estimate?)?;
             Some(format!(
