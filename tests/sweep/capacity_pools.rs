@@ -103,6 +103,59 @@ fn a_best_fit_heap_can_fail_above_its_minimum() {
 }
 
 #[test]
+fn a_buddy_heap_that_fits_between_powers_of_two_says_nothing_of_the_next() {
+    // At 7, the small blocks stay out of the half that the last one needs. At 8 they don't.
+    let script = "a 1 1,a 2 1,a 3 2,a 4 1,f 3,f 2,a 5 4";
+    let recorder = Recorder::new();
+    let pool = recorder.pool("bytes 64 allocator buddy", script, "--sizes 7,8,16,20");
+    assert_eq!(bounds(&pool), json!([true, 16, 16, 16]));
+    assert_eq!(
+        columns(&pool["sizes"], "fits allocation"),
+        json!([[false, 4], [false, 5], [true, null], [true, null]])
+    );
+    let strict = recorder.pool(
+        "bytes 64 allocator buddy power-of-two yes",
+        script,
+        "--sizes 20",
+    );
+    assert_eq!(verdicts(&strict), [Some(false)]);
+    let ran_in_7 = recorder.pool("bytes 7 allocator buddy", script, "--sizes 7,8");
+    assert_eq!(ran_in_7["minimum"], 7);
+    assert_eq!(verdicts(&ran_in_7), [Some(true), Some(false)]);
+}
+
+#[test]
+fn a_queue_with_no_allocator_has_its_losses_at_any_size() {
+    let script = "a 1 3,a 2 3,a 3 5,f 1,f 2,f 3";
+    let pool = Recorder::new().pool("bytes 99 full drop-new", script, "--sizes 3,7,99");
+    assert_eq!(columns(&pool["sizes"], "lost"), json!([[2], [1], [0]]));
+}
+
+#[test]
+fn a_pool_keeps_its_allocator_after_a_double_free() {
+    let (recorder, script) = (Recorder::new(), "a 1 6,f 1,f 1,w 0 3,a 2 3");
+    let pool = recorder.pool("bytes 99 allocator first-fit", script, "");
+    assert_eq!(pool["rules"]["allocator"], "first-fit");
+    assert_eq!(pool["lower_bound"], 6);
+}
+
+#[test]
+fn the_advice_for_a_leak_says_that_a_longer_run_needs_more() {
+    let recorder = Recorder::new();
+    let rounds = |more: &str| {
+        Vec::from_iter(
+            (10..30).map(|id| format!("a 0 1,f 0{}", more.replace('#', &id.to_string()))),
+        )
+    };
+    let start_and_end = format!("a 1 1,a 2 1,{},a 3 1", rounds("").join(","));
+    for (script, leaks) in [(rounds(",a # 1").join(","), true), (start_and_end, false)] {
+        let folder = recorder.record("run", "slots 99", &script);
+        let text = folder.scopestats("capacity run").text();
+        assert_eq!(text.contains("a longer run would need more"), leaks);
+    }
+}
+
+#[test]
 fn with_no_allocator_the_advice_is_safe_under_each() {
     let recorder = Recorder::new();
     let pool = recorder.pool("bytes 1000", SPLINTERED, "--sizes 129,130,255,256");

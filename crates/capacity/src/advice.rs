@@ -107,6 +107,7 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         needed,
         is_exact: sizings.iter().any(|it| it.exact && it.needed == needed),
         assumed: (sizings.iter()).any(|it| it.rules.is_some_and(RulesUsed::are_assumed)),
+        keeps_growing: sizings.iter().any(|it| it.keeps_growing),
         recommended,
         conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),

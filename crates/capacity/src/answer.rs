@@ -71,6 +71,8 @@ pub struct Sizing {
     /// The resource for whose sake `recommended` is a size that never waits.
     #[serde(skip)]
     pub spares: Option<String>,
+    #[serde(skip)]
+    pub keeps_growing: bool,
     /// Nothing was allocated.
     #[serde(skip)]
     pub is_idle: bool,
@@ -240,6 +242,9 @@ pub struct Advice {
     pub is_exact: bool,
     /// Whether it rests on rules that nobody gave.
     pub assumed: bool,
+    /// Blocks are left held all through a run, so a longer one would need more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_growing: bool,
     pub recommended: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,

@@ -3,6 +3,7 @@
 use super::assumed;
 use super::library::Library;
 use super::log::{PoolLog, RequestId};
+use super::replay::play;
 use super::rules::PoolRules;
 use super::search::{Brief, Figures, PoolSearch};
 use super::verdicts::Verdict;
@@ -10,11 +11,18 @@ use super::work::Work;
 use crate::allocations::{Caveat, Recording};
 use crate::answer::{FailingRange, Location, PoolSizing, RulesUsed, SizeVerdict, Sizing};
 use crate::question::Question;
+use scopestats_allocators::Buddy;
 use scopestats_model::error::Result;
 use scopestats_model::{AllocatorKind, Catalog, Resource, Rules};
 
 /// Without sizes in the question, the answer lists the first of at most so many stretches.
 const MOST_LISTED: usize = 64;
+
+/// A buddy heap whose size is no power of two may use all of it, or only the largest one in it.
+/// Unless a rule says which, such a size must fit both ways.
+fn may_round_down(given: Rules) -> bool {
+    given.allocator == Some(AllocatorKind::Buddy) && given.power_of_two.is_none()
+}
 
 pub struct PoolAnalysis<'a> {
     catalog: &'a Catalog,
@@ -36,11 +44,25 @@ impl<'a> PoolAnalysis<'a> {
     ) -> Self {
         let (meta, name) = (&recording.run.meta, &catalog.resource(log.resource).name);
         let declared = meta.as_ref().map(|it| it.rules(name)).unwrap_or_default();
-        let given = question.rules.or(declared);
+        let mut given = question.rules.or(declared);
         let full = declared.full;
         let as_recorded = (meta.as_ref())
             .filter(|it| !it.was_resized(name) && Rules { full, ..given } == declared)
             .and_then(|it| it.capacity(name, log.ring));
+        let mut wanted = Vec::from_iter(question.sizes.0.iter().copied().chain(as_recorded));
+        if may_round_down(given) {
+            let rules = PoolRules::of(given, given.allocator);
+            let fails_at = |size| {
+                let mut arena = Buddy::new(rules.shape(), rules.of_ring().room_in(size));
+                play(log, &mut arena, |_, _| {}).is_some()
+            };
+            let has_run = as_recorded.filter(|it| log.caveats.is_empty() && !it.is_power_of_two());
+            match (has_run.and_then(|it| rules.round_down(it))).is_some_and(fails_at) {
+                // The run has shown that the heap uses all of its size.
+                true => given.power_of_two = Some(false),
+                false => wanted.extend(wanted.clone().iter().flat_map(|&it| rules.round_down(it))),
+            }
+        }
         Self {
             catalog,
             recording,
@@ -48,13 +70,7 @@ impl<'a> PoolAnalysis<'a> {
             question,
             given,
             as_recorded,
-            wanted: question
-                .sizes
-                .0
-                .iter()
-                .copied()
-                .chain(as_recorded)
-                .collect(),
+            wanted,
         }
     }
 
@@ -106,6 +122,7 @@ impl<'a> PoolAnalysis<'a> {
             capacity: self.recording.run.capacity(name, self.log.ring),
             observed: self.log.observed,
             is_idle: self.log.requests() == 0 && self.is_whole(),
+            keeps_growing: self.log.keeps_growing(),
             pool: Some(PoolSizing::default()),
             spread: self.log.is_shared.then(Default::default),
             ..Sizing::default()
@@ -159,8 +176,11 @@ impl<'a> PoolAnalysis<'a> {
             checked_to: search.ceiling,
             nearly_full: is_trusted && has_run.is_some_and(|it| search.nearly_fills(it)),
         };
+        // A log that lacks blocks is searched as slots, whatever the pool is.
+        let allocator =
+            (self.given.allocator.or(rules.allocator)).filter(|_| self.question.replay.is_none());
         Sizing {
-            rules: Some(RulesUsed::Pool(rules)),
+            rules: Some(RulesUsed::Pool(PoolRules::of(self.given, allocator))),
             exact: caveat.is_none(),
             reason: caveat.map(|it| it.explanation().to_owned()),
             lower_bound,
@@ -220,8 +240,13 @@ impl<'a> PoolAnalysis<'a> {
     }
 
     fn decide(&self, search: &PoolSearch, size: u64, is_refuted: bool) -> SizeVerdict {
-        let is_accepted = search.rules.of_ring().accepts(size);
-        match search.verdicts.of(size) {
+        let rounded = (search.rules.round_down(size)).filter(|_| may_round_down(self.given));
+        let is_accepted = search.rules.of_ring().accepts(rounded.unwrap_or(size));
+        let verdict = match (search.verdict(size), rounded) {
+            (Verdict::Fits, Some(rounded)) => search.verdict(rounded),
+            (verdict, _) => verdict,
+        };
+        match verdict {
             _ if is_refuted => SizeVerdict::unknown(size),
             Verdict::Fails(request) => SizeVerdict::fails(size, self.location(request)),
             verdict if verdict == Verdict::Refused || !is_accepted => {

@@ -100,7 +100,13 @@ pub fn under_all(pool: &PoolAnalysis, slots: Sizing, others: &[PoolSearch]) -> S
         sizes.extend(safe_from.map(SizeVerdict::fits));
     }
     Sizing {
-        rules: most_demanding.map(|it| RulesUsed::Pool(it.rules)),
+        // What only a buddy heap asks of its size is no rule of this pool.
+        rules: most_demanding.map(|it| {
+            RulesUsed::Pool(PoolRules {
+                allocator: it.rules.allocator,
+                ..given
+            })
+        }),
         exact: false,
         reason: Some(Caveat::AssumedAllocator.explanation().to_owned()),
         minimum: None,

@@ -139,6 +139,23 @@ impl PoolLog {
         is_other && Some(request) != self.first_refusal
     }
 
+    /// Whether blocks that are never freed were allocated all through the run: in three of its
+    /// quarters. Those of a start-up are in the first alone, and those in flight in the last.
+    pub fn keeps_growing(&self) -> bool {
+        let mut quarters = vec![0_u8; self.slots];
+        for (request, call) in self.calls() {
+            match call {
+                Call::Alloc { slot, .. } => {
+                    let quarter = 4 * u64::from(request) / u64::from(self.requests());
+                    quarters[slot as usize] = 1 << quarter;
+                }
+                Call::Free { slot } => quarters[slot as usize] = 0,
+                Call::Resize { .. } | Call::Failed { .. } | Call::Waited { .. } => {}
+            }
+        }
+        quarters.iter().fold(0, |all, it| all | it).count_ones() >= 3
+    }
+
     /// Whether blocks were freed in the order of their allocation, as a ring's are.
     pub fn frees_in_order(&self) -> bool {
         let mut held = std::collections::VecDeque::new();

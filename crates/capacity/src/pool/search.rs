@@ -33,6 +33,8 @@ pub struct PoolSearch<'a> {
     /// The units of the largest block.
     largest: u64,
     pub verdicts: Verdicts,
+    /// For a buddy heap, the wanted sizes between the powers of two, which say nothing of those.
+    between: Verdicts,
     /// Present if a larger size than any that was replayed may fail.
     singly: Option<Singly<'a>>,
     /// The largest size that such a search has covered, and the size that it found safe to advise.
@@ -83,7 +85,7 @@ impl<'a> PoolSearch<'a> {
         // Equal blocks leave no hole that is too small.
         let sizes = log.sure_sizes();
         let is_uniform = (sizes.iter()).all(|&it| shape.units(it) == shape.units(sizes[0]));
-        let mut singly = None;
+        let (mut singly, mut between) = (None, Verdicts::default());
         let verdicts = match rules.allocator {
             Some(Contiguous) if !sizes.is_empty() => {
                 contiguous::search(log, rules, wanted, effort, work)?
@@ -95,14 +97,18 @@ impl<'a> PoolSearch<'a> {
                 let (library, mut verdicts) = (brief.library, Verdicts::default());
                 let library = library.filter(|_| kind.is_none());
                 let mut search = Singly::new(log, rules, library, floor, brief.effort, brief.share);
-                search.decide(wanted, &mut verdicts, work)?;
                 // Twice a power of two is used only once its lower half has no room.
                 if kind.is_some() && rules.power_of_two && rules.reserved == 0 {
+                    let (powers, others): (Vec<_>, Vec<_>) =
+                        wanted.iter().partition(|it| it.is_power_of_two());
+                    search.decide(&powers, &mut verdicts, work)?;
+                    search.decide(&others, &mut between, work)?;
                     let fit = search.find_fit(&mut verdicts, work)?;
                     search.cover(fit.unwrap_or(0), &mut verdicts, work)?;
                     let fit = fit.and_then(|_| verdicts.first_fit_from(floor));
                     verdicts.fit_from(fit.unwrap_or(u64::MAX));
                 } else {
+                    search.decide(wanted, &mut verdicts, work)?;
                     singly = Some(search);
                 }
                 verdicts
@@ -113,10 +119,18 @@ impl<'a> PoolSearch<'a> {
             peak,
             largest: sizes.iter().max().map_or(0, |&it| shape.units(it)),
             verdicts,
+            between,
             singly,
             ceiling: None,
             advised: None,
         }))
+    }
+
+    pub fn verdict(&self, size: u64) -> Verdict {
+        match self.between.of(size) {
+            Verdict::Unknown => self.verdicts.of(size),
+            verdict => verdict,
+        }
     }
 
     pub fn floor(&self) -> u64 {

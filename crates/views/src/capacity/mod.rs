@@ -126,11 +126,7 @@ fn describe_pool_rules(rules: &PoolRules, is_exact: bool) -> String {
     if rules.assumed && parts.len() == 1 {
         parts.push("with no header or rounding".to_owned());
     }
-    let is_buddys = rules.assumed && rules.allocator == Some(AllocatorKind::Buddy);
-    parts.extend(describe_sizes(&ResolvedRules {
-        power_of_two: rules.power_of_two && !is_buddys,
-        ..rules.of_ring()
-    }));
+    parts.extend(describe_sizes(&rules.of_ring()));
     let source = match rules.assumed {
         true => " (assumed; see --allocator, --header and --replay)",
         false => "",
@@ -239,6 +235,8 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
             None => format!("{verb} {size}"),
         }
     }));
+    let leak = "a longer run would need more, as blocks are left held all through this one";
+    parts.extend(advice.keeps_growing.then(|| leak.to_owned()));
     let spares = advice.spares.iter();
     parts.extend(spares.map(|it| format!("raised so that it never waits, which would fill {it}")));
     if let Some(slowdown) = advice.slowdown.and_then(|it| times(it, advice.range)) {
