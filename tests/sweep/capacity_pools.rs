@@ -156,6 +156,23 @@ fn the_advice_for_a_leak_says_that_a_longer_run_needs_more() {
 }
 
 #[test]
+fn the_advice_names_another_instance_that_ran_out() {
+    let recorder = Recorder::new();
+    for (call, limited_by) in [
+        ("x 0 1", json!("heap[1]")),
+        ("w 0 1", json!("heap[1]")),
+        ("f 1", Value::Null),
+    ] {
+        let script = format!("a 1 1,f 1,i 1,a 1 1,{call}");
+        let folder = recorder.record("run", "slots 9", &script);
+        let answer = folder.scopestats("capacity run --ring 0 --json").json();
+        assert_eq!(answer["advice"][0]["limited_by"], limited_by);
+        let text = folder.scopestats("capacity run").text();
+        assert_eq!(text.contains("only while heap[1]"), !limited_by.is_null());
+    }
+}
+
+#[test]
 fn with_no_allocator_the_advice_is_safe_under_each() {
     let recorder = Recorder::new();
     let pool = recorder.pool("bytes 1000", SPLINTERED, "--sizes 129,130,255,256");

@@ -61,7 +61,21 @@ pub fn of(
             lines.push(line(&all, &capacities, is_whole));
         }
     }
+    for line in &mut lines {
+        line.limited_by = limited_by(line, recordings);
+    }
     lines
+}
+
+/// The first instance that ran out and that the line is not about, as the advice would name it.
+fn limited_by(line: &Advice, recordings: &[Recording]) -> Option<String> {
+    let mut ran_out = recordings.iter().flat_map(|it| &it.ran_out);
+    let (name, ring) = ran_out
+        .find(|(name, ring)| *name != line.resource || line.ring.is_some_and(|own| own != *ring))?;
+    Some(match *name == line.resource {
+        true => format!("{name}[{ring}]"),
+        false => name.clone(),
+    })
 }
 
 fn may_have(recording: &Recording, resource: &str) -> bool {
@@ -108,6 +122,7 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         is_exact: sizings.iter().any(|it| it.exact && it.needed == needed),
         assumed: (sizings.iter()).any(|it| it.rules.is_some_and(RulesUsed::are_assumed)),
         keeps_growing: sizings.iter().any(|it| it.keeps_growing),
+        limited_by: None,
         recommended,
         conditional: conditional(sizings)
             .filter(|it| is_whole && recommended.is_none_or(|safe| it.recommended < safe)),

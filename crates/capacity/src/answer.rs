@@ -245,6 +245,9 @@ pub struct Advice {
     /// Blocks are left held all through a run, so a longer one would need more.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keeps_growing: bool,
+    /// Another resource that ran out. With more of that, the program may need more of this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limited_by: Option<String>,
     pub recommended: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,

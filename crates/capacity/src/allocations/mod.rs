@@ -50,6 +50,8 @@ pub struct Recording {
     pub queues: QueueLog,
     /// Each level's peak.
     pub levels: Vec<(ResourceId, u64)>,
+    /// The instances that refused a request or made one wait, by resource name and ring.
+    pub ran_out: Vec<(String, u32)>,
     pub spans: TaskSpans,
     /// The records on rings that have no log, because no record has their values.
     unlogged: Map<Key, Unsampled>,
@@ -68,8 +70,8 @@ struct Reading {
     unsampled: Map<Key, Unsampled>,
     levels: Map<ResourceId, u64>,
     pools: PoolReading,
-    /// The rings that refused a request.
-    failed: HashSet<Key>,
+    /// The instances that made a request wait or refused one, and whether they refused.
+    ran_out: Map<Key, bool>,
     spans: TaskSpans,
     is_every_task_recorded: bool,
     has_tasks: bool,
@@ -135,11 +137,12 @@ impl Allocations {
         let record = entry.record;
         self.queues.record(record, entry.catalog);
         let resource = entry.catalog.resource(record.resource.into());
-        if resource.kind != Kind::Pool {
-            if record.phase == Phase::Pool(PoolOp::Failed) {
-                (self.reading.failed).insert((record.resource.into(), record.ring));
-            }
-        } else if self.resource.as_ref().is_none_or(|it| *it == resource.name)
+        if let Phase::Pool(op @ (PoolOp::Failed | PoolOp::Waited)) = record.phase {
+            let key = (record.resource.into(), record.ring);
+            *self.reading.ran_out.entry(key).or_default() |= op == PoolOp::Failed;
+        }
+        if resource.kind == Kind::Pool
+            && self.resource.as_ref().is_none_or(|it| *it == resource.name)
             && self.ring.is_none_or(|it| it == record.ring)
         {
             self.reading.pools.add(record);
@@ -374,7 +377,7 @@ impl Visitor for Allocations {
                 log.caveats.insert(0, Caveat::Threads);
             }
             (self.allocating_sites).extend(sites.iter().map(|&site| (resource, site)));
-            let has_failed = reading.failed.contains(&(resource, log.ring));
+            let has_failed = reading.ran_out.get(&(resource, log.ring)) == Some(&true);
             log.caveats
                 .splice(..0, has_failed.then_some(Caveat::Failed));
             log.caveats.splice(..0, caveat);
@@ -391,6 +394,9 @@ impl Visitor for Allocations {
             unlogged: reading.unsampled,
             has_task_records,
             levels: reading.levels.into_iter().collect(),
+            ran_out: (reading.ran_out.into_keys())
+                .map(|(resource, ring)| (catalog.resource(resource).name.clone(), ring))
+                .collect(),
             spans: reading.spans,
             run,
         });

@@ -237,6 +237,11 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
     }));
     let leak = "a longer run would need more, as blocks are left held all through this one";
     parts.extend(advice.keeps_growing.then(|| leak.to_owned()));
+    parts.extend(advice.limited_by.iter().map(|it| {
+        format!(
+            "holds only while {it} stays as it is, since that ran out and held the program back"
+        )
+    }));
     let spares = advice.spares.iter();
     parts.extend(spares.map(|it| format!("raised so that it never waits, which would fill {it}")));
     if let Some(slowdown) = advice.slowdown.and_then(|it| times(it, advice.range)) {
