@@ -1,4 +1,4 @@
-"""Records a program that repeats exactly, sizes its pools, and reruns it at and below each minimum."""
+"""Records a program that repeats exactly, sizes its pools, and reruns it around each minimum."""
 
 import json
 import re

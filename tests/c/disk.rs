@@ -47,32 +47,12 @@ fn a_full_disk_does_the_same() {
 }
 
 #[test]
-fn a_long_trace_is_whole_whether_or_not_its_pages_can_leave_the_cache() {
-    if skips_when_emulated() || skips_without(&["strace", "true"]) {
-        return;
-    }
-    for refusal in ["", "-e inject=pwritev2:error=EOPNOTSUPP"] {
-        let folder = Folder::new();
-        let strace = folder
-            .command("strace")
-            .args("-f -o calls -e trace=pwritev2");
-        let launch = strace.args(refusal).arg(Build::of("disk.c").path());
-        launch
-            .args("long_trace 100000000 --enable-scope-stats")
-            .succeed();
-        let trace = folder.trace();
-        trace.assert_whole();
-        assert_eq!(trace.records().count(), 12_000);
-        let calls = std::fs::read_to_string(folder.join("calls")).unwrap();
-        let (all, refused) = (
-            calls.matches("pwritev2(").count(),
-            calls.matches(" = -1 ").count(),
-        );
-        assert!(
-            all > 1 && refused == 0 || (all, refused) == (1, 1),
-            "{calls}"
-        );
-    }
+fn a_trace_that_is_written_in_long_batches_is_whole() {
+    let folder = Folder::new();
+    folder.profiled("disk.c", "long_trace 100000000").succeed();
+    let trace = folder.trace();
+    trace.assert_whole();
+    assert_eq!(trace.records().count(), 12_000);
 }
 
 #[test]

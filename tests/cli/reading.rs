@@ -236,8 +236,8 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         ),
         ("<!DOCTYPE html>".to_owned(), "it is HTML"),
         (
-            edited("\"scopestats\":1", "\"scopestats\":2"),
-            "scopestats format version 2, newer",
+            edited("\"scopestats\":1", "\"scopestats\":3"),
+            "scopestats format version 3, newer",
         ),
         (edited("\"version\":6", "\"version\":7"), "version 7, newer"),
         (edited("\"version\":6", "\"version\":3"), "only 4 to 6"),
