@@ -151,6 +151,22 @@ fn the_advice_allows_for_the_spread_between_runs() {
 }
 
 #[test]
+fn advice_that_the_search_keeps_below_the_spread_says_so() {
+    let folder = Folder::with(&[]);
+    for peak in [10, 20] {
+        let trace = peak_of(peak, 2).replacen(r#""_size":1"#, r#""_size":2"#, 1);
+        std::fs::write(folder.path(&format!("{peak}.jsonl")), trace).unwrap();
+    }
+    for (headroom, is_short) in [(25, true), (400, false)] {
+        let flags = format!("--allocator buddy --reserved 1 --headroom {headroom}");
+        let text = folder
+            .scopestats(&format!("capacity 10.jsonl 20.jsonl {flags}"))
+            .text();
+        assert_eq!(text.contains("raise --headroom"), is_short, "{text}");
+    }
+}
+
+#[test]
 fn runs_of_a_queue_that_agree_still_leave_room_for_a_second_burst() {
     let folder = Folder::with(&[]);
     for run in ["a", "b"] {

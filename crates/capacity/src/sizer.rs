@@ -144,7 +144,8 @@ fn check_subject(question: &Question, recordings: &[Recording], catalog: &Catalo
     let is_for_pools = question.rules.for_rings() != question.rules;
     Err(Error::refused(match (&question.resource, question.ring) {
         _ if recordings.iter().any(|it| it.run.is_summary_mode()) => {
-            "summary mode keeps no allocations; record with --scope-stats-task and in trace mode"
+            "summary mode keeps no allocations; record in trace mode, \
+             and for a ring also with --scope-stats-task"
                 .to_owned()
         }
         _ if !recordings.iter().all(is_empty) && is_for_pools && !has_pools => {

@@ -20,8 +20,9 @@ const MOST_LISTED: usize = 64;
 
 /// A buddy heap whose size is no power of two may use all of it, or only the largest one in it.
 /// Unless a rule says which, such a size must fit both ways.
-fn may_round_down(given: Rules) -> bool {
-    given.allocator == Some(AllocatorKind::Buddy) && given.power_of_two.is_none()
+fn may_round_down(given: Rules, question: &Question) -> bool {
+    let is_buddy = given.allocator == Some(AllocatorKind::Buddy) && question.replay.is_none();
+    is_buddy && given.power_of_two.is_none()
 }
 
 pub struct PoolAnalysis<'a> {
@@ -50,7 +51,7 @@ impl<'a> PoolAnalysis<'a> {
             .filter(|it| !it.was_resized(name) && Rules { full, ..given } == declared)
             .and_then(|it| it.capacity(name, log.ring));
         let mut wanted = Vec::from_iter(question.sizes.0.iter().copied().chain(as_recorded));
-        if may_round_down(given) {
+        if may_round_down(given, question) {
             let rules = PoolRules::of(given, given.allocator);
             let fails_at = |size| {
                 let mut arena = Buddy::new(rules.shape(), rules.of_ring().room_in(size));
@@ -240,7 +241,8 @@ impl<'a> PoolAnalysis<'a> {
     }
 
     fn decide(&self, search: &PoolSearch, size: u64, is_refuted: bool) -> SizeVerdict {
-        let rounded = (search.rules.round_down(size)).filter(|_| may_round_down(self.given));
+        let rounded =
+            (search.rules.round_down(size)).filter(|_| may_round_down(self.given, self.question));
         let is_accepted = search.rules.of_ring().accepts(rounded.unwrap_or(size));
         let verdict = match (search.verdict(size), rounded) {
             (Verdict::Fits, Some(rounded)) => search.verdict(rounded),

@@ -106,15 +106,15 @@ fn exact_size(size: u64, unit: Option<&str>) -> String {
 fn describe_rules(sizing: &Sizing) -> Option<String> {
     Some(match sizing.rules? {
         RulesUsed::Ring(rules) => describe_ring_rules(&rules),
-        RulesUsed::Pool(rules) => describe_pool_rules(&rules, sizing.exact),
+        RulesUsed::Pool(rules) => describe_pool_rules(&rules, sizing.minimum.is_some()),
     })
 }
 
-fn describe_pool_rules(rules: &PoolRules, is_exact: bool) -> String {
+fn describe_pool_rules(rules: &PoolRules, has_minimum: bool) -> String {
     let mut parts = vec![
         match rules.allocator {
             None => "your own allocator",
-            Some(_) if rules.assumed && !is_exact => "any of the built-in allocators",
+            Some(_) if rules.assumed && !has_minimum => "any of the built-in allocators",
             Some(kind) => describe_allocator(kind).0,
         }
         .to_owned(),
@@ -189,6 +189,11 @@ fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
             runs => format!("{runs} runs needed {least} to {most}"),
         };
         return Some(match spread.bound.map(size) {
+            // Only a size that has been replayed is advised, and the search ended below the bound.
+            Some(bound) if advice.recommended < spread.bound => format!(
+                "{seen}, but 99% of runs take up to {bound}, which is past the sizes that were \
+                 searched; raise --headroom to reach it"
+            ),
             Some(bound) => format!(
                 "{seen}, and 99% of runs should need at most {bound}; \
                  at least {headroom}% headroom"
