@@ -4,6 +4,7 @@
 //! the lower one what is too little.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::allocations::Caveat;
 
@@ -15,7 +16,7 @@ pub struct Demand {
     /// The oldest step that can't be released while this one is made.
     pub pinned: Vec<u32>,
     /// The sum of the sizes from that step through this one.
-    pub held: Vec<u64>,
+    pub held: Arc<Vec<u64>>,
     /// The least that `held` can have been.
     pub surely_held: PeakIndex,
     /// Whether the ring was unused before the first step.
@@ -48,7 +49,7 @@ impl Demand {
 /// A list in which the first value above a level is found without reading all the others.
 #[derive(PartialEq)]
 pub struct PeakIndex {
-    values: Vec<u64>,
+    values: Arc<Vec<u64>>,
     /// The highest of each `SPAN` values.
     highest: Vec<u64>,
 }
@@ -56,7 +57,7 @@ pub struct PeakIndex {
 impl PeakIndex {
     const SPAN: usize = 1024;
 
-    pub fn new(values: Vec<u64>) -> Self {
+    pub fn new(values: Arc<Vec<u64>>) -> Self {
         let highest = (values.chunks(Self::SPAN)).filter_map(|span| span.iter().copied().max());
         Self {
             highest: highest.collect(),

@@ -54,12 +54,12 @@ pub fn demand(log: &RingLog, rules: &ResolvedRules, capacity: Option<u64>, host:
 
     let lower = Sums::of(log, sizes.iter().map(|size| size.0));
     let higher = Sums::of(log, sizes.iter().map(|size| size.1));
-    let (pinned, held) = higher.held(rules, true).unzip();
+    let (pinned, held): (_, Vec<_>) = higher.held(rules, true).unzip();
     Demand {
-        surely_held: PeakIndex::new(lower.held(rules, false).map(|it| it.1).collect()),
+        surely_held: PeakIndex::new(Vec::from_iter(lower.held(rules, false).map(|it| it.1)).into()),
         starts: higher.starts,
         pinned,
-        held,
+        held: held.into(),
         starts_at_zero: log.origin == 0,
         caveats,
     }

@@ -1,5 +1,7 @@
 //! The search for a pool that is a contiguous ring, which is that of any ring.
 
+use std::sync::Arc;
+
 use super::log::{Call, PoolLog, RequestId};
 use super::rules::PoolRules;
 use super::verdicts::{Verdict, Verdicts};
@@ -85,6 +87,7 @@ fn demand(log: &PoolLog, shape: Shape) -> Option<(Demand, Vec<RequestId>)> {
         is_freed.push(false);
         old.into_iter().for_each(|old| is_freed[old] = true);
     }
+    let held = Arc::new(held);
     let demand = Demand {
         starts,
         pinned,

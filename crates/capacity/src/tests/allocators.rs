@@ -34,8 +34,8 @@ fn demand(steps: &[(u64, usize)]) -> Demand {
     Demand {
         starts,
         pinned,
-        surely_held: PeakIndex::new(held.clone()),
-        held,
+        surely_held: PeakIndex::new(held.clone().into()),
+        held: held.into(),
         starts_at_zero: true,
         caveats: Vec::new(),
     }

@@ -25,10 +25,10 @@ pub fn run(
         safe_up_to: it.safe_up_to / unit,
         fatal_up_to: it.fatal_up_to / unit,
     };
-    let blocks: Vec<_> = wraps::blocks(demand).map(in_units).collect();
     // By round, the room from which no wrap in that round or a later one is fatal.
-    let worst = |round: &[Block]| round.iter().map(Block::harmless_from).max().unwrap_or(0);
-    let mut harmless: Vec<_> = blocks.chunks(ROUND).map(worst).collect();
+    let mut each = wraps::blocks(demand).map(|it| it.harmless_from());
+    let worst = || Some(each.by_ref().take(ROUND).max()? / unit);
+    let mut harmless = Vec::from_iter(std::iter::from_fn(worst));
     for round in (1..harmless.len()).rev() {
         harmless[round - 1] = harmless[round - 1].max(harmless[round]);
     }
@@ -40,7 +40,9 @@ pub fn run(
     };
     let mut live: Vec<_> = rooms.iter().map(start).enumerate().collect();
     let mut failures = vec![None; rooms.len()];
-    for (round, blocks) in blocks.chunks(ROUND).enumerate() {
+    // Keeping all blocks would take as much memory as the log.
+    let mut rest = wraps::blocks(demand).map(in_units);
+    for round in 0..harmless.len() {
         live.retain(|(_, it)| it.fatal_at.is_none() && it.room < harmless[round]);
         if live.is_empty() {
             break;
@@ -48,6 +50,7 @@ pub fn run(
         if !watcher.should_go_on(round as f64 / harmless.len() as f64) {
             return Ok(None);
         }
+        let blocks = &Vec::from_iter(rest.by_ref().take(ROUND));
         let advanced = backend.attempt(|device| {
             let mut cursors: Vec<_> = live.iter().map(|(_, it)| *it).collect();
             match device {
