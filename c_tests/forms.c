@@ -84,6 +84,24 @@ static void wrong_calls(void) {
     }
 }
 
+static void sample_far_ring(void *calls, scopestats_sample *sample) {
+    sample->ring = ++*(uint64_t *)calls % 2 ? 256 : 0;
+}
+
+/* Every other scope gets a ring that can't be. */
+static void wrong_sampler(void) {
+    uint64_t calls = 0;
+    declare_levels(NULL, 'v');
+    start();
+    CHECK(scopestats_set_sampler(NULL, sample_far_ring, &calls) == 0);
+    for (int round = 0; round < 100; round++) {
+        const uint64_t value = 1;
+        SCOPESTATS_BEGIN(scope, "kept");
+        SCOPESTATS_END_SAMPLE(scope, &value, 1);
+    }
+    CHECK(calls == 100);
+}
+
 /* Ends outside any scope, with numbers that no begin has returned. */
 static void made_up_tokens(void) {
     start();
@@ -95,4 +113,5 @@ static void made_up_tokens(void) {
     }
 }
 
-MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls), SCENARIO(made_up_tokens))
+MAIN(SCENARIO(counts), SCENARIO(samplers), SCENARIO(wrong_calls), SCENARIO(wrong_sampler),
+     SCENARIO(made_up_tokens))

@@ -6,6 +6,7 @@
  *   begin NAME, end     a scope                  ring N          the instance of later calls
  *   capacity N          of that instance         rule KEY VALUE  a rule of the pool
  *   queue LEVEL         sample the level, and fail a request to it
+ *   lose                allocate from inside another hook, which loses the call
  *   start, flush, reset, stop, kill
  *   json                print the process's own summary
  *   peak                print its peak, or the error
@@ -48,6 +49,19 @@ static void print_summary(int peak_alone) {
     scopestats_summary_free(summary);
 }
 
+static void allocate_in_sampler(void *unused, scopestats_sample *sample) {
+    (void)unused, (void)sample;
+    SCOPESTATS_ALLOC_IN("heap", ring, 0, 1);
+}
+
+static void lose_a_call(void) {
+    const uint64_t level = 0;
+    CHECK(scopestats_set_sampler(NULL, allocate_in_sampler, NULL) == 0);
+    SCOPESTATS_BEGIN(scope, "sampled");
+    SCOPESTATS_END_SAMPLE(scope, &level, 1);
+    CHECK(scopestats_set_sampler(NULL, NULL, NULL) == 0);
+}
+
 static void obey(const char *line) {
     char word[4][128] = {"", "", "", ""};
     uint64_t number[4];
@@ -73,6 +87,8 @@ static void obey(const char *line) {
         begin("push", &number[1], 1);
         SCOPESTATS_FAILED("queue", 1);
         end();
+    } else if (IS("lose")) {
+        lose_a_call();
     } else if (IS("begin")) {
         begin(word[1], NULL, 0);
     } else if (IS("end")) {
@@ -168,4 +184,19 @@ static void hoard(void) {
     print_summary(1);
 }
 
-MAIN(SCENARIO(script), SCENARIO(threads), SCENARIO(hoard))
+/* Holds one block at a time, in each instance in turn. Prints by how many kB the process grew. */
+static void instances(void) {
+    declare();
+    start();
+    const long before = process_status("VmRSS:");
+    for (ring = 0; ring < 128; ring++) {
+        for (uint64_t id = 0; id < 15000; id++) {
+            SCOPESTATS_ALLOC_IN("heap", ring, id, 1);
+            SCOPESTATS_FREE_IN("heap", ring, id);
+        }
+    }
+    CHECK(scopestats_flush() == 0);
+    printf("%ld\n", process_status("VmRSS:") - before);
+}
+
+MAIN(SCENARIO(script), SCENARIO(threads), SCENARIO(hoard), SCENARIO(instances))

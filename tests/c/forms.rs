@@ -72,6 +72,16 @@ fn wrong_calls_are_caught_at_sites_that_are_in_use() {
 }
 
 #[test]
+fn a_sampler_that_gives_a_wrong_ring_is_asked_once() {
+    let folder = Folder::new();
+    folder.profiled("forms.c", "wrong_sampler").succeed();
+    let trace = folder.trace();
+    assert_eq!(trace.dropped("refused"), 100);
+    assert_eq!(number(&trace.meta["misuse"], "bad_arguments"), 50);
+    assert_eq!(trace.show("phase depth"), ["begin 0", "end 0"].repeat(50));
+}
+
+#[test]
 fn a_made_up_token_closes_nothing() {
     let folder = Folder::new();
     folder.profiled("forms.c", "made_up_tokens").succeed();

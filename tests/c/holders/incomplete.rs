@@ -25,6 +25,17 @@ fn dropped_calls_give_bounds_and_blame_nobody() {
 }
 
 #[test]
+fn the_processs_own_summary_goes_on_after_a_lost_call() {
+    for mode in MODES {
+        let folder = Folder::new();
+        let script = "start; a 1 8 early; lose; a 2 99 late; json";
+        let own = parse(&scripted(&folder, script, mode).succeed().stdout);
+        assert_eq!(held(&own["pools"][0]["live"]), json!([["late", 1, 99]]));
+        assert_eq!(own["pools"], summary(&folder, "")["pools"]);
+    }
+}
+
+#[test]
 fn a_damaged_line_of_the_totals_hides_no_failure() {
     let folder = record("start; a 1 8; x 8; f 1", "summary");
     let whole = fs::read_to_string(folder.trace_path()).unwrap();
@@ -107,4 +118,16 @@ fn the_process_keeps_a_bounded_number_of_blocks() {
         pool["lower_bounds"]["live"].as_str().unwrap(),
         "1,424 allocations came",
     );
+}
+
+#[test]
+fn many_instances_share_the_room_for_remembered_frees() {
+    if skips_when_emulated() {
+        return;
+    }
+    let folder = Folder::new();
+    let launch = folder.profiled("holders.c", "instances --scope-stats-mode summary");
+    let grown_kb: u64 = launch.succeed().stdout.trim().parse().unwrap();
+    // On its own, each of the 128 would take more than half a MiB.
+    assert!(grown_kb < 60 << 10, "{grown_kb}");
 }

@@ -78,6 +78,21 @@ impl Accumulator {
         self.pools.waiting()
     }
 
+    /// Says that records were lost for which no `dropped` one will be added.
+    pub fn expect_losses(&mut self) {
+        self.pools.expect_losses();
+    }
+
+    /// Marks the pool calls that are awaited, if they may be lost. Returns whether there are any.
+    pub fn mark_overdue_calls(&mut self) -> bool {
+        self.pools.mark_overdue()
+    }
+
+    /// Takes the marked calls that have still not come as lost.
+    pub fn skip_overdue_calls(&mut self) {
+        self.pools.skip_overdue(&self.totals.gauges);
+    }
+
     /// Takes the pool calls that are still awaited as lost, since no more records will come.
     pub fn give_up_waiting(&mut self) {
         self.pools.flush(&self.totals.gauges);

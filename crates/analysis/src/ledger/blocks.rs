@@ -62,6 +62,15 @@ impl<H: Copy> Blocks<H> {
         self.freed.insert(id, self.frees);
     }
 
+    /// Remembers the latest frees, at least one share of `most` and at most two.
+    #[inline]
+    pub fn limit_frees(&mut self, most: u64, shares: u64) {
+        if self.freed.len() as u64 * shares > most.saturating_mul(2) {
+            let share = most / shares;
+            self.freed.retain(|_, at| self.frees - *at < share);
+        }
+    }
+
     #[inline]
     pub fn holds(&self, id: u64) -> bool {
         self.held.contains_key(&id)
@@ -133,10 +142,7 @@ impl<H: Copy> Blocks<H> {
     fn take(&mut self, id: u64) -> Result<Block<H>, Misuse> {
         self.frees += 1;
         let was_freed = self.freed.insert(id, self.frees).is_some();
-        if self.freed.len() as u64 > 2 * REMEMBERED_FREES {
-            self.freed
-                .retain(|_, at| self.frees - *at < REMEMBERED_FREES);
-        }
+        self.limit_frees(REMEMBERED_FREES, 1);
         self.held.remove(&id).ok_or(match was_freed {
             true => Misuse::DoubleFree,
             false => Misuse::UnknownFree,

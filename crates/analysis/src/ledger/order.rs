@@ -10,8 +10,8 @@ use std::collections::binary_heap::PeekMut;
 use super::{Call, Turn};
 use scopestats_model::ABSENT;
 
-/// Room for so many calls is kept from one wait to the next, which is a few batches.
-const KEPT_LINKS: usize = 1 << 15;
+/// Room for so many calls is kept from one wait to the next, shared evenly by all instances.
+const KEPT_LINKS: usize = 1 << 17;
 
 #[derive(Clone)]
 struct Link<H> {
@@ -24,6 +24,8 @@ struct Link<H> {
 pub struct Order<H> {
     /// The number of the call whose turn it is.
     pub next: u64,
+    /// The calls before this number have had their last chance to come.
+    overdue: u64,
     links: Vec<Link<H>>,
     /// The number and the place of each chain's first call.
     chains: BinaryHeap<Reverse<(u64, u32)>>,
@@ -37,6 +39,7 @@ impl<H> Default for Order<H> {
     fn default() -> Self {
         Self {
             next: 0,
+            overdue: 0,
             links: Vec::new(),
             chains: BinaryHeap::new(),
             latest: None,
@@ -85,8 +88,8 @@ impl<H: Copy> Order<H> {
 
     /// Gives back the room of a long wait that is over, or each instance would keep its longest.
     #[inline]
-    pub fn shrink(&mut self) {
-        if self.len == 0 && self.links.len() > KEPT_LINKS {
+    pub fn shrink(&mut self, instances: usize) {
+        if self.len == 0 && self.links.len() * instances > KEPT_LINKS {
             *self = Self {
                 next: self.next,
                 ..Self::default()
@@ -114,6 +117,15 @@ impl<H: Copy> Order<H> {
         let first = self.take_first()?;
         let lost = first.seq - std::mem::replace(&mut self.next, first.seq + 1);
         Some((first, Turn::AfterLoss(lost)))
+    }
+
+    /// Marks the calls that are missing now, for [`Self::skip_overdue`].
+    pub fn mark_overdue(&mut self) {
+        self.overdue = self.waiting().map(|it| it.seq).max().unwrap_or(0);
+    }
+
+    pub fn skip_overdue(&mut self) -> Option<(Call<H>, Turn)> {
+        (self.chains.peek()?.0.0 <= self.overdue).then(|| self.skip())?
     }
 
     #[inline]

@@ -30,6 +30,7 @@ pub struct Sequencer<H, S> {
     recent: usize,
     waiting: usize,
     most_waiting: usize,
+    has_losses: bool,
 }
 
 impl<H, S> Default for Sequencer<H, S> {
@@ -39,6 +40,7 @@ impl<H, S> Default for Sequencer<H, S> {
             recent: 0,
             waiting: 0,
             most_waiting: MOST_WAITING,
+            has_losses: false,
         }
     }
 }
@@ -85,7 +87,7 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
             play(id, state, call, *turn);
             due = order.pop();
         }
-        order.shrink();
+        order.shrink(count);
         self.waiting = elsewhere + order.len();
     }
 
@@ -97,6 +99,7 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
     }
 
     pub fn expect_losses(&mut self) {
+        self.has_losses = true;
         self.limit_waiting(MOST_WAITING_AFTER_LOSS);
     }
 
@@ -108,15 +111,43 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
         self.waiting
     }
 
+    pub fn instance_count(&self) -> usize {
+        self.instances.len()
+    }
+
+    /// Marks the calls that are missing now, if they may be lost. Returns whether there are any.
+    pub fn mark_overdue(&mut self) -> bool {
+        let has_any = self.has_losses && self.waiting > 0;
+        if has_any {
+            (self.instances.values_mut()).for_each(|(order, _)| order.mark_overdue());
+        }
+        has_any
+    }
+
+    /// Takes the marked calls that are still missing as lost.
+    pub fn skip_overdue(&mut self, play: impl Play<H, S>) {
+        self.skip_with(Order::skip_overdue, play);
+    }
+
     /// Plays the calls that still wait for earlier ones, which are then taken as lost.
-    pub fn flush(&mut self, mut play: impl Play<H, S>) {
+    pub fn flush(&mut self, play: impl Play<H, S>) {
+        self.skip_with(Order::skip, play);
+    }
+
+    fn skip_with(
+        &mut self,
+        skip: impl Fn(&mut Order<H>) -> Option<(Call<H>, Turn)>,
+        mut play: impl Play<H, S>,
+    ) {
+        let count = self.instances.len();
+        self.waiting = 0;
         for (&id, (order, state)) in &mut self.instances {
-            while let Some((call, turn)) = order.pop().or_else(|| order.skip()) {
+            while let Some((call, turn)) = order.pop().or_else(|| skip(order)) {
                 play(id, state, &call, turn);
             }
-            order.shrink();
+            order.shrink(count);
+            self.waiting += order.len();
         }
-        self.waiting = 0;
     }
 
     /// In the order of their first records.

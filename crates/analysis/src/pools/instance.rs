@@ -25,6 +25,8 @@ pub struct Shared {
     undeclared: Declared,
     pub blocks: usize,
     pub most_blocks: usize,
+    /// How many frees are remembered, over all instances.
+    pub most_frees: u64,
     pub holders: usize,
 }
 
@@ -36,6 +38,7 @@ impl Shared {
             undeclared: Declared::default(),
             blocks: 0,
             most_blocks: usize::MAX,
+            most_frees: u64::MAX,
             holders: 0,
         }
     }

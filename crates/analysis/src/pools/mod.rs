@@ -39,6 +39,8 @@ use scopestats_model::{Record, ResourceId};
 /// In the host's process, so many blocks are kept over all pools, and so many calls may wait.
 const MOST_BLOCKS_IN_HOST: usize = 1 << 20;
 const MOST_WAITING_IN_HOST: usize = 1 << 20;
+/// There the instances also share so many remembered frees, which is all that 16 would keep.
+const MOST_FREES_IN_HOST: u64 = 1 << 18;
 
 /// What one run did with one instance of a resource.
 #[derive(Clone, Default)]
@@ -87,6 +89,7 @@ impl Pools {
 
     pub fn bound(&mut self) {
         self.shared.most_blocks = MOST_BLOCKS_IN_HOST;
+        self.shared.most_frees = MOST_FREES_IN_HOST;
         self.calls.limit_waiting(MOST_WAITING_IN_HOST);
         self.may_be_recovered = true;
     }
@@ -97,8 +100,10 @@ impl Pools {
 
     #[inline]
     pub fn add(&mut self, record: &Record, holder: Holder, gauges: &Gauges) {
+        let instances = self.calls.instance_count() as u64;
         self.calls.add(record, holder, |id, instance, call, turn| {
             instance.play(id, call, turn, &mut self.shared, gauges);
+            (instance.blocks).limit_frees(self.shared.most_frees, instances);
         });
     }
 
@@ -108,6 +113,16 @@ impl Pools {
 
     pub fn waiting(&self) -> usize {
         self.calls.waiting()
+    }
+
+    pub fn mark_overdue(&mut self) -> bool {
+        self.calls.mark_overdue()
+    }
+
+    pub fn skip_overdue(&mut self, gauges: &Gauges) {
+        self.calls.skip_overdue(|id, instance, call, turn| {
+            instance.play(id, call, turn, &mut self.shared, gauges);
+        });
     }
 
     pub fn flush(&mut self, gauges: &Gauges) {

@@ -160,9 +160,16 @@ impl<S: Sink> RingReader<S> {
     pub fn report(&mut self, mut reach: Reach) -> Result<()> {
         // Even when idle, so that recovery has the counter's rate over the whole run.
         self.stream.clock.sample(self.journal.file.header());
+        // A refused call takes no number, so it leaves no hole among a pool's calls.
+        let losses =
+            [Loss::NoRing, Loss::Reentered].map(|it| self.journal.file.header().losses(it));
+        if losses != [0; 2] {
+            self.journal.tally.lock().accumulator.expect_losses();
+        }
         if reach == Reach::Everything || self.stream.sink.wants_everything() {
+            self.pass(Reach::Everything)?;
+            self.give_up_lost_calls(reach)?;
             reach = Reach::Everything;
-            self.pass(reach)?;
             self.journal.tally.lock().counters.make_due();
         }
         let has_counters = self.append_counters();
@@ -183,6 +190,19 @@ impl<S: Sink> RingReader<S> {
             sink.commit(batch, journal)?;
         }
         sink.save(reach, journal)
+    }
+
+    /// Else a pool's figures would stand still behind a lost call. One that is only late was made
+    /// before a call that has been read, so another whole pass finds it. Unless the host is
+    /// asking, that is the next save's, which leaves a preempted hook time to finish.
+    fn give_up_lost_calls(&mut self, asked_for: Reach) -> Result<()> {
+        self.journal.tally.lock().accumulator.skip_overdue_calls();
+        let has_any = self.journal.tally.lock().accumulator.mark_overdue_calls();
+        if has_any && asked_for == Reach::Everything {
+            self.pass(Reach::Everything)?;
+            self.journal.tally.lock().accumulator.skip_overdue_calls();
+        }
+        Ok(())
     }
 
     /// True if any has changed.

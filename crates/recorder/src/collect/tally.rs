@@ -42,7 +42,7 @@ impl SharedTally {
 }
 
 pub struct Tally {
-    accumulator: Accumulator,
+    pub(super) accumulator: Accumulator,
     /// A reset is the host's own affair, so the file still needs these.
     before_reset: Option<Totals>,
     pub(super) catalog: Catalog,

@@ -6,6 +6,7 @@
 
 use std::mem::MaybeUninit;
 
+use super::general::refuse;
 use super::recorder::ThreadRecorder;
 use super::sampler::{self, Callback};
 use super::site::Use;
@@ -32,6 +33,11 @@ pub fn begin<const CALLS: bool>(site: &Site, mut ring: u32, values: &[u64]) -> O
     let (callback, width) = sampler_of::<CALLS>(recorder, origin)?;
     let (depth, mut buffer) = (vacancy.head(origin, 0).depth(), MaybeUninit::uninit());
     let values = callback.sample(width, depth, &mut ring, &mut buffer);
+    // The general form would ask the sampler again.
+    if u8::try_from(ring).is_err() {
+        refuse(&recorder.run);
+        return Some(vacancy.open_refused(origin));
+    }
     open::<CALLS>(recorder, vacancy, origin, ring, values)
 }
 

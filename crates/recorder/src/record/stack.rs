@@ -262,6 +262,14 @@ impl Vacancy<'_> {
         self.key
     }
 
+    #[inline(always)]
+    pub fn open_refused(self, site: Head) -> Token {
+        self.frame.key = self.key;
+        self.frame.set(Outcome::Refused, site);
+        *self.top += FRAME;
+        self.key + LOST
+    }
+
     /// `head` is from [`Self::head`].
     #[inline(always)]
     pub fn open_recorded(self, head: Head, began: u64) -> Token {

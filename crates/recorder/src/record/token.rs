@@ -1,7 +1,7 @@
 //! The tokens that name scopes.
 //!
 //! ```text
-//! bits  0-28    29-30  31-63
+//! bits  0-27    28-30  31-63
 //!       series  kind   count
 //! ```
 //!
@@ -20,18 +20,19 @@ use crate::ring::Loss;
 pub const NO_TOKEN: Token = 0;
 
 /// The kinds. A scope that is filtered out has none.
+pub const RECORDED: u64 = 1 << 28;
 pub const LOST: u64 = 1 << 29;
-pub const RECORDED: u64 = 1 << 30;
 /// A count of one.
 pub const STEP: u64 = 1 << 31;
 
+const SERIES_COUNT: u64 = RECORDED;
 /// The first series is never drawn, and so is earlier than every run.
 const FIRST_SERIES: u64 = 1;
 /// Counts the others, which wrap.
 static SERIES_DRAWN: AtomicU64 = AtomicU64::new(0);
 
 fn draw() -> u64 {
-    SERIES_DRAWN.fetch_add(1, AcqRel) % (LOST - 2) + FIRST_SERIES + 1
+    SERIES_DRAWN.fetch_add(1, AcqRel) % (SERIES_COUNT - 2) + FIRST_SERIES + 1
 }
 
 pub fn new_series(epoch: Epoch) -> u64 {
@@ -51,7 +52,7 @@ pub fn root_key(epoch: Epoch) -> u64 {
 }
 
 pub fn series_of(token: Token) -> u64 {
-    token % LOST
+    token % SERIES_COUNT
 }
 
 pub fn frameless(epoch: Epoch, why: Loss) -> Token {

@@ -51,13 +51,14 @@ pub const CACHE: usize = offset_of!(Site, cache) + 8 * Use::Scope.cache_index();
 pub const BUSY: i64 = thread::BUSY as i64;
 pub const MINUS_STEP: i64 = -(token::STEP as i64);
 pub const RECORDED: u64 = token::RECORDED;
-pub const BEGIN_TO_END: u64 =
-    Head::ROOT.sealed(EntryKind::Begin, 0) ^ Head::ROOT.sealed(EntryKind::End, 0);
 
 // What the assembly spells out.
 const _: () = {
     assert!(offset_of!(Thread, gate) == 0);
     assert!(EntryKind::Begin.fixed_words() == 2 && EntryKind::End.fixed_words() == 3);
+    assert!(
+        Head::ROOT.sealed(EntryKind::Begin, 0) + RECORDED == Head::ROOT.sealed(EntryKind::End, 0)
+    );
     assert!(Head::new(0, 1).0 == 1 << 20 && Head::ROOT.placed(1, 0).0 == 1 << 40);
     assert!(Head::ROOT.sealed(EntryKind::End, 1) ^ Head::ROOT.sealed(EntryKind::End, 0) == 1 << 32);
 };
@@ -114,11 +115,11 @@ macro_rules! scope_hook_asm {
             .endm
 
             // One value or more.
-            .macro copy_words entry, values, count
-                mov rdi, \count
-            2:  mov rax, [\values + 8 * rdi - 8]
-                mov [\entry + 8 * {fixed} + 8 * rdi - 8], rax
-                dec rdi
+            .macro copy_words entry, values, count, left
+                mov \left, \count
+            2:  mov rax, [\values + 8 * \left - 8]
+                mov [\entry + 8 * {fixed} + 8 * \left - 8], rax
+                dec \left
                 jnz 2b
             .endm
 

@@ -115,12 +115,12 @@ macro_rules! begin_asm {
                 place_values
                 cmp rsi, [r8 + {counter_end}]
                 jae .Lbegin_words_other
-                copy_words rsi, rdx, rcx
+                copy_words rsi, rdx, rcx, rdi
                 jmp .Lbegin_values_clock
             .Lbegin_words_other:
                 cmp rsi, [r8 + {end}]
                 jae .Lbegin_placed
-                copy_words rsi, rdx, rcx
+                copy_words rsi, rdx, rcx, rdi
                 other_clock .Lbegin_values_store
 
             .purgem take_token

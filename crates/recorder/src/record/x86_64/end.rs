@@ -10,12 +10,12 @@ macro_rules! end_asm {
             $declined,
             3,
             r"
+            // The kind of a recorded scope's token is also what turns a begin's head into an end's.
             .macro store_end
-                mov rax, [r8 + r10 + {state}]
-                xor rax, {begin_to_end}
-                mov [r11], rax
-                mov rax, [r8 + r10 + {began}]
-                mov [r11 + 16], rax
+                add rdi, [r8 + r10 + {state}]
+                mov [r11], rdi
+                mov rdi, [r8 + r10 + {began}]
+                mov [r11 + 16], rdi
             .endm
 
             .macro close_frame
@@ -34,10 +34,10 @@ macro_rules! end_asm {
                 jae .Lend_plain_unusual
             .Lend_plain_clock:
                 rdtsc
+                store_end
             .Lend_plain_store:
                 mov [r11 + 8], eax
                 mov [r11 + 12], edx
-                store_end
                 add qword ptr [r8 + {next}], 24
                 publish 3
             .Lend_filtered:
@@ -74,6 +74,7 @@ macro_rules! end_asm {
                 jb .Lend_plain_clock
                 cmp r11, [r8 + {end}]
                 jae .Lend_declined
+                store_end
                 other_clock .Lend_plain_store
 
             .Lend_vectors_other:
@@ -91,12 +92,12 @@ macro_rules! end_asm {
                 ja .Lend_declined
                 cmp r11, [r8 + {counter_end}]
                 jae .Lend_words_other
-                copy_words r11, rsi, rdx
+                copy_words r11, rsi, rdx, rcx
                 jmp .Lend_values_clock
             .Lend_words_other:
                 cmp r11, [r8 + {end}]
                 jae .Lend_declined
-                copy_words r11, rsi, rdx
+                copy_words r11, rsi, rdx, rcx
                 jmp .Lend_values_other
 
             .purgem store_end
@@ -106,7 +107,6 @@ macro_rules! end_asm {
             .Lend_declined:
                 add rdi, [r8 + r10 + {key}]
             ",
-            begin_to_end = BEGIN_TO_END
         )
     };
 }
