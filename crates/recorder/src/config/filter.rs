@@ -244,6 +244,8 @@ mod tests {
             "bool operator<(const A&, const A&)",
             "auto Map<int, int>::operator()(int, int)->int [K = int, V = int]",
             "void run(F, int) [F = (lambda at app.c:12:9)]",
+            "void List<T>::operator,(int) [with T = int]",
+            "void skip(int, int) [C = '(', N = -1]",
             "void log(Args ...) [with Args = {int, ns::c}]",
         ];
         let others = ["int main()", "char *next(int)", "int add(int, long)", "x"];

@@ -8,14 +8,18 @@ const OPERATORS: [&str; 4] = ["operator", "operator<", "operator>", "operator<="
 pub fn entries(text: &str) -> impl Iterator<Item = &str> {
     let (mut commas, mut open) = (Vec::new(), Vec::<(char, usize)>::new());
     for (at, character) in text.char_indices() {
-        let is_operator = || OPERATORS.iter().any(|start| text[..at].ends_with(start));
+        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
+        let is_operator = || OPERATORS.iter().any(|start| before.ends_with(start));
         let opener = match character {
+            ',' if before.ends_with("operator") && after.starts_with('(') => continue,
             ',' => {
                 commas.push(at);
                 continue;
             }
+            // A template's argument may be a character.
+            _ if before.ends_with('\'') && after.starts_with('\'') => continue,
             '<' if is_operator() => continue,
-            '>' if is_operator() || text[..at].ends_with('-') => continue,
+            '>' if is_operator() || before.ends_with('-') => continue,
             '(' | '[' | '{' | '<' => {
                 open.push((character, commas.len()));
                 continue;
