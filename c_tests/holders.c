@@ -199,4 +199,28 @@ static void instances(void) {
     printf("%ld\n", process_status("VmRSS:") - before);
 }
 
-MAIN(SCENARIO(script), SCENARIO(threads), SCENARIO(hoard), SCENARIO(instances))
+static pthread_key_t last_words;
+
+/* Frees block 1 in the first round of destructors, 2 in the second, and 3 in the third. */
+static void free_in_each_round(void *block) {
+    SCOPESTATS_FREE("heap", block);
+    if ((uintptr_t)block < 3)
+        CHECK(pthread_setspecific(last_words, (void *)((uintptr_t)block + 1)) == 0);
+}
+
+static void *allocate_three(void *unused) {
+    for (uint64_t id = 1; id <= 3; id++)
+        SCOPESTATS_ALLOC("heap", id, 10);
+    CHECK(pthread_setspecific(last_words, (void *)1) == 0);
+    return unused;
+}
+
+static void exits(void) {
+    declare();
+    start();
+    CHECK(pthread_key_create(&last_words, free_in_each_round) == 0);
+    for (int i = 0; i < 20; i++)
+        join(spawn(allocate_three, NULL));
+}
+
+MAIN(SCENARIO(script), SCENARIO(threads), SCENARIO(hoard), SCENARIO(instances), SCENARIO(exits))

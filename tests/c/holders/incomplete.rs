@@ -36,6 +36,17 @@ fn the_processs_own_summary_goes_on_after_a_lost_call() {
 }
 
 #[test]
+fn a_thread_may_free_blocks_until_its_very_end() {
+    let folder = Folder::new();
+    folder.profiled("holders.c", "exits").succeed();
+    let pool = &summary(&folder, "")["pools"][0];
+    assert_eq!(
+        [&pool["peak"], &pool["live"], &pool["lower_bounds"]],
+        [&json!(30), &json!([]), &Value::Null]
+    );
+}
+
+#[test]
 fn a_damaged_line_of_the_totals_hides_no_failure() {
     let folder = record("start; a 1 8; x 8; f 1", "summary");
     let whole = fs::read_to_string(folder.trace_path()).unwrap();

@@ -4,7 +4,7 @@ use super::general::{enter, refuse};
 use super::run::Run;
 use super::site::Use;
 use super::stack::Stack;
-use super::thread::Entered;
+use super::thread::{Entered, even_after_exit};
 use super::window::Room;
 use crate::abi::Site;
 use crate::ring::{EntryKind, Head};
@@ -25,7 +25,13 @@ pub fn fast<const CALLS: bool>(site: &Site, ring: u32, op: PoolOp, fields: Field
     Some(())
 }
 
+/// The C library frees memory after a thread's last destructor, and one lost call would cost the
+/// pool all its exact figures.
 pub fn general(site: Option<&Site>, ring: u32, op: PoolOp, fields: Fields) {
+    even_after_exit(|| record(site, ring, op, fields));
+}
+
+fn record(site: Option<&Site>, ring: u32, op: PoolOp, fields: Fields) {
     // A lost record takes its number too, so that readers see where it was.
     let number = |run: &Run| {
         let own = run.resolve_resource(site?, needs_pool(op))?;

@@ -231,13 +231,8 @@ fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
         let armed = EXIT_HOOK
             .get()
             .is_some_and(|hook| hook.arm(FIRST_ROUND).is_ok());
-        let pages = armed
-            .then(|| os::memory::allocate(size_of::<Thread>()))
-            .flatten();
-        let pages = pages.ok_or(NotEntered::Lost(Loss::NoRing))?;
-        // SAFETY: the pages are zeroed, which is a blank `Thread`, and stay until this thread exits.
-        unsafe { inside.replace_saved(pages.as_ptr().cast()) };
-        Thread::at(inside.saved()).inspect(|thread| thread.wipe_on_fork(true));
+        let pages = armed.then(|| take_pages(&mut inside)).flatten();
+        pages.ok_or(NotEntered::Lost(Loss::NoRing))?;
     }
     let thread = Thread::at(inside.saved()).ok_or(NotEntered::Ignored)?;
     // A signal handler may have joined for us before signals were blocked.
@@ -257,6 +252,25 @@ fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
         thread.gate.store(run.epoch, Relaxed);
     }
     Ok(())
+}
+
+/// Gives a thread that has no state a blank one, until [`give_up_pages`].
+fn take_pages(inside: &mut InLibrary) -> Option<()> {
+    let pages = os::memory::allocate(size_of::<Thread>())?;
+    // SAFETY: the pages are zeroed, which is a blank `Thread`, and stay while the slot has them.
+    unsafe { inside.replace_saved(pages.as_ptr().cast()) };
+    Thread::at(inside.saved()).map(|thread| thread.wipe_on_fork(true))
+}
+
+/// Calls `hook`. A thread whose exit hook has run gets a new state for that long, and so a new id.
+pub fn even_after_exit(hook: impl FnOnce()) {
+    if slot::get().addr() != EXITED {
+        return hook();
+    }
+    let _signals = SignalGuard::block();
+    take_pages(&mut InLibrary::enter());
+    hook();
+    give_up_pages();
 }
 
 /// Call before any run is turned on.
@@ -279,6 +293,10 @@ extern "C" fn on_thread_exit(round: *mut c_void) {
         let _signals = SignalGuard::block();
         thread.catch_up();
     }
+    give_up_pages();
+}
+
+fn give_up_pages() {
     let mut inside = InLibrary::enter();
     let exited = ptr::without_provenance_mut(EXITED);
     // SAFETY: the slot gets a marker. It held the only pointer to the pages, but for the pool's,
