@@ -199,26 +199,27 @@ static void instances(void) {
     printf("%ld\n", process_status("VmRSS:") - before);
 }
 
-static pthread_key_t last_words;
+static pthread_key_t next_block;
+static char blocks[3];
 
-/* Frees block 1 in the first round of destructors, 2 in the second, and 3 in the third. */
+/* Frees one block in each round of a thread's destructors. */
 static void free_in_each_round(void *block) {
     SCOPESTATS_FREE("heap", block);
-    if ((uintptr_t)block < 3)
-        CHECK(pthread_setspecific(last_words, (void *)((uintptr_t)block + 1)) == 0);
+    if (block != &blocks[LENGTH(blocks) - 1])
+        CHECK(pthread_setspecific(next_block, (char *)block + 1) == 0);
 }
 
 static void *allocate_three(void *unused) {
-    for (uint64_t id = 1; id <= 3; id++)
-        SCOPESTATS_ALLOC("heap", id, 10);
-    CHECK(pthread_setspecific(last_words, (void *)1) == 0);
+    for (size_t i = 0; i < LENGTH(blocks); i++)
+        SCOPESTATS_ALLOC("heap", &blocks[i], 10);
+    CHECK(pthread_setspecific(next_block, blocks) == 0);
     return unused;
 }
 
 static void exits(void) {
     declare();
     start();
-    CHECK(pthread_key_create(&last_words, free_in_each_round) == 0);
+    CHECK(pthread_key_create(&next_block, free_in_each_round) == 0);
     for (int i = 0; i < 20; i++)
         join(spawn(allocate_three, NULL));
 }
