@@ -39,17 +39,24 @@ class Logger:
     def reruns(self, size: int) -> list[subjects.Figures]:
         return [self.run(size) for _ in range(1 if self.context.smoke else RERUNS)]
 
-    def capacity(self) -> Any:
+    def capacity(self) -> tuple[Any, dict[int, list[subjects.Figures]]]:
+        """Also runs the small sizes, between the recordings, since a machine's pace drifts."""
         with tempfile.TemporaryDirectory(dir=self.context.scratch) as out:
             # If one is full, all are made again, since leaving it out would hide the spread.
             for size in RECORDED_SIZES:
                 flags = "--enable-scope-stats", "--scope-stats-out"
                 runs = [str(Path(out, f"{size}-{index}")) for index in range(RECORDINGS)]
-                if all(has_held(self.run(size, *flags, run)) for run in runs):
+                small: dict[int, list[subjects.Figures]] = {it: [] for it in SMALL_SIZES}
+                recorded = []
+                for run in runs:
+                    recorded.append(self.run(size, *flags, run))
+                    for it in SMALL_SIZES * (1 if self.context.smoke else RERUNS // RECORDINGS):
+                        small[it].append(self.run(it))
+                if all(map(has_held, recorded)):
                     break
             command = [str(self.context.build / "bin/scopestats"), "capacity", "--json", *runs]
             sizes = ",".join(map(str, SMALL_SIZES))
-            return json.loads(subprocess.check_output([*command, "--sizes", sizes]))
+            return json.loads(subprocess.check_output([*command, "--sizes", sizes])), small
 
 
 def holds(logger: Logger, title: str, size: int, target: int | None = None) -> Row:
@@ -60,11 +67,11 @@ def holds(logger: Logger, title: str, size: int, target: int | None = None) -> R
     return Row(name, f"{size:,} messages", "Real runs", real, "", *verdict)
 
 
-def at_small_size(logger: Logger, answer: Any, size: int) -> Row:
+def at_small_size(logger: Logger, answer: Any, size: int, small: list[subjects.Figures]) -> Row:
     key = "waited_ns" if logger.policy == "block" else "lost"
     runs = answer["resources"]
     predicted = median(it[key] for run in runs for it in run["sizes"] if it["size"] == size)
-    reruns = [it[key] for it in logger.reruns(size)]
+    reruns = [it[key] for it in small]
 
     def text(figure: float) -> str:
         return f"{figure:,.0f}" if key == "lost" else f"{figure / 1e6:,.0f} ms"
@@ -88,12 +95,11 @@ def measure(context: Context) -> Iterator[Row]:
         if not context.wants(f"spdlog {policy}"):
             continue
         logger = Logger(context, policy)
-        answer = logger.capacity()
+        answer, small = logger.capacity()
         advice = answer["advice"][-1]
         if advice["recommended"] is None:
             raise RuntimeError(f"there is no advice: {answer['resources'][0]['reason']}")
-        # The small sizes come first, while the machine is as it was for the recordings.
-        yield from (at_small_size(logger, answer, size) for size in SMALL_SIZES)
+        yield from (at_small_size(logger, answer, size, small[size]) for size in SMALL_SIZES)
         least, most = advice["spread"]["least"], advice["spread"]["most"]
         yield holds(logger, "at the advice", advice["recommended"], MUST_HOLD)
         yield holds(logger, "at the minimum of all five runs", most)

@@ -47,7 +47,7 @@ fn a_full_disk_does_the_same() {
 }
 
 #[test]
-fn a_trace_that_is_written_in_long_batches_is_whole() {
+fn a_trace_of_long_lines_is_whole() {
     let folder = Folder::new();
     folder.profiled("disk.c", "long_trace 100000000").succeed();
     let trace = folder.trace();

@@ -23,10 +23,6 @@ use scopestats_os::file::HeldFile;
 
 /// Small enough to stay in the cache between formatting and the write.
 const BATCH_BYTES: usize = 256 << 10;
-/// Past this length, a trace that grows steadily is written in long batches, which cost the kernel a
-/// sixth less for each byte.
-const LONG_TRACE: u64 = 32 << 20;
-const LONG_BATCH_BYTES: usize = 1 << 20;
 /// So many batches may wait for the writer thread, which then seldom has to be woken.
 const MOST_AHEAD: usize = 4;
 
@@ -48,7 +44,6 @@ pub struct JsonlSink {
     encoder: Encoder,
     bare_encoder: BareEncoder,
     lines: Lines,
-    batch_bytes: usize,
     spare_lines: Vec<Lines>,
     written_metadata: Vec<u8>,
 }
@@ -113,7 +108,7 @@ impl Sink for JsonlSink {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.lines.text.len() >= self.batch_bytes
+        self.lines.text.len() >= BATCH_BYTES
     }
 
     fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
@@ -123,23 +118,13 @@ impl Sink for JsonlSink {
             && let Some(spare) = self.spare_lines.pop().or_else(allocate_lines)
         {
             let lines = std::mem::replace(&mut self.lines, spare);
-            self.batch_bytes = BATCH_BYTES;
             thread.submit(Formatted { batch, lines }, journal.checkpoint.file_len);
             return self.complete_writes(MOST_AHEAD, journal);
         }
         self.flush(journal)?;
         let (lines, len) = (std::mem::take(&mut self.lines), journal.checkpoint.file_len);
-        let is_steady =
-            batch.backlog == Backlog::Small && self.state == State::Live && len > LONG_TRACE;
         let appended = (self.state != State::Failed).then(|| self.output.append(&lines.text, len));
         self.lines = self.complete(Formatted { batch, lines }, appended, journal)?;
-        if is_steady && self.batch_bytes < LONG_BATCH_BYTES {
-            // Their memory serves, and no more than one text is ever long.
-            self.spare_lines.clear();
-            if self.lines.text.try_reserve(LONG_BATCH_BYTES) {
-                self.batch_bytes = LONG_BATCH_BYTES;
-            }
-        }
         Ok(())
     }
 
@@ -166,7 +151,6 @@ impl JsonlSink {
             encoder: Encoder::new(),
             bare_encoder: BareEncoder::new(),
             lines: Lines::default(),
-            batch_bytes: BATCH_BYTES,
             spare_lines: Vec::new(),
             written_metadata: Vec::new(),
         }
