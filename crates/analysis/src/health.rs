@@ -9,6 +9,7 @@ use crate::is_zero;
 use crate::job::{Job, JobMember};
 use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
+use crate::text::selection_note;
 use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -93,6 +94,11 @@ pub struct RunStatus<'a> {
     pub has_unknown_counts: bool,
     /// Records that line 1 says were written, and the file lacks.
     pub missing: u64,
+    /// By reason, the records that only the totals count.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub left_out: IndexMap<&'a str, u64>,
+    #[serde(skip)]
+    pub selection_note: Option<String>,
     pub waited_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub misuse: IndexMap<&'a str, u64>,
@@ -156,7 +162,7 @@ impl<'a> RunStatus<'a> {
         };
         // A trace's line 1 counts its records, but nothing counts the lines of summary mode.
         let may_lack_pools =
-            run.is_summary_mode() && run.skipped_lines > 0 && run.number("scopestats") > Some(1);
+            run.rests_on_totals() && run.skipped_lines > 0 && run.number("scopestats") > Some(1);
         let ended_well =
             stopped && !may_lack_pools && fatal != Some(true) && error.is_none() && dropped == 0;
         let mut status = Self {
@@ -179,6 +185,8 @@ impl<'a> RunStatus<'a> {
             stated_dropped: (!has_unknown_counts || dropped > 0).then_some(dropped),
             has_unknown_counts,
             missing,
+            left_out: run.meta.iter().flat_map(Meta::left_out).collect(),
+            selection_note: selection_note(run),
             waited_ns: run.number("waited_ns"),
             duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
             misuse: misuse

@@ -148,6 +148,11 @@ fn check_subject(question: &Question, recordings: &[Recording], catalog: &Catalo
              and for a ring also with --scope-stats-task"
                 .to_owned()
         }
+        _ if recordings.iter().any(|it| it.run.is_selection()) => {
+            "the run kept only a selection of its records, and any that it left out may decide a \
+             size; summary has its peaks, and for sizes record a whole trace"
+                .to_owned()
+        }
         _ if !recordings.iter().all(is_empty) && is_for_pools && !has_pools => {
             "--header, --min-block, and the allocators first-fit, best-fit and buddy are for pools, \
              and no record allocates from one; see SCOPESTATS_ALLOC"

@@ -8,6 +8,7 @@ use crate::held::{self, Held};
 use crate::load::{self, Loader};
 use crate::range::{Bound, Range, bound};
 use crate::{Failure, console, output};
+use scopestats_analysis::text::selection_note;
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
@@ -132,6 +133,9 @@ fn folded(inputs: &[Input], range: &Range, path: &Path) -> Result<(), Failure> {
     load::stream(inputs, &mut catalog, &mut visitor)?;
     let job = visitor.loader.finish();
     range.check(&job)?;
+    if !range.is_all() {
+        load::refuse_selections(&job)?;
+    }
     let stacks = job.totals.tree.walk();
     if !range.is_all() && stacks.iter().all(|(_, stack)| stack.count == 0) {
         console::warn("no scope ends in that range");
@@ -154,6 +158,10 @@ struct ByRecord<'a> {
 }
 
 impl Visitor for ByRecord<'_> {
+    fn start_run(&mut self, run: &Run) -> io::Result<()> {
+        self.loader.start_run(run)
+    }
+
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let number = self.next;
         self.next += 1;
@@ -180,6 +188,9 @@ fn check_for_records(job: &Job, format: Format) -> Result<(), Failure> {
         if member.run.is_summary_mode() {
             let advice = "use --format folded, or record with --scope-stats-mode trace";
             return Err(format!("{source}: summary mode keeps no records; {advice}").into());
+        }
+        if let Some(note) = selection_note(&member.run) {
+            console::warn(&format!("{source}: {note}"));
         }
         if format == Format::Perfetto && member.lacks_times() {
             console::warn(&format!(

@@ -50,6 +50,9 @@ impl Held {
         load::stream(inputs, &mut catalog, &mut visitor)?;
         let is_numbered = visitor.next.is_some();
         let job = visitor.loader.finish();
+        if !range.is_all() {
+            load::refuse_selections(&job)?;
+        }
         // The check would take the numbers for times.
         if !is_numbered || job.members.iter().any(|it| it.run.is_summary_mode()) {
             range.check(&job)?;

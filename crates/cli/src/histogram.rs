@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::engine::{self, TiledEngineArgs};
 use crate::results::Results;
 use crate::{Failure, console, load};
+use scopestats_analysis::text::selection_note;
 use scopestats_analysis::text::units::counted;
 use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_BINS};
@@ -56,6 +57,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     load::stream(&load::inputs(&args.runs)?, &mut catalog, &mut field)?;
     for run in &field.runs {
         load::warn_of_losses(run);
+        if let Some(note) = selection_note(run) {
+            console::warn(&format!("{}: {note}", run.source));
+        }
         if let Some(dropped @ 1..) = run.number("dropped") {
             console::warn(&format!(
                 "{}: it lacks {}",
@@ -101,8 +105,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         is_timed: frame_ns.is_some(),
         resource,
     };
-    args.results
-        .show(&title(&args, resource), &outcome, Some(units))
+    let mut title = title(&args, resource);
+    if field.runs.iter().any(Run::is_selection) {
+        title += ", of the kept records only";
+    }
+    args.results.show(&title, &outcome, Some(units))
 }
 
 fn title(args: &Args, resource: Option<&Resource>) -> String {
@@ -130,6 +137,8 @@ fn why_empty(args: &Args, runs: &[Run], catalog: &Catalog) -> String {
             "unknown field {field:?}; this run has {}",
             fields.join(", ")
         )
+    } else if runs.iter().any(Run::is_selection) {
+        format!("none of the kept records gives a sample of {field:?}")
     } else if args.scope.is_some() || args.ring.is_some() {
         format!("no record of that scope or ring has {field:?}")
     } else {

@@ -71,6 +71,19 @@ pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Ca
     Ok((loader.finish(), catalog))
 }
 
+/// For what adds up a part of each run, which can't be done where records were left out.
+pub fn refuse_selections(job: &Job) -> Result<(), Failure> {
+    match job.members.iter().find(|it| it.run.is_selection()) {
+        Some(member) => Err(format!(
+            "{}: it has only a selection of its records, and its totals are those of the whole \
+             run; leave out --from and --to, or see that part with report",
+            member.run.source
+        )
+        .into()),
+        None => Ok(()),
+    }
+}
+
 fn warn_of_repeats(job: &Job) {
     let mut seen = HashMap::new();
     for run in job.members.iter().map(|member| &member.run) {
@@ -136,6 +149,17 @@ pub struct Loader<'a> {
     fresh: &'a dyn Fn() -> Accumulator,
     /// The run's line 1, until its first pool record.
     meta: Option<Meta>,
+    passing: Passing,
+}
+
+/// What is passed over in a run that has both records and totals, so that nothing counts twice.
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Nothing,
+    /// The records of a selection, up to the totals that count them.
+    Records,
+    /// Nothing was left out.
+    Totals,
 }
 
 impl<'a> Loader<'a> {
@@ -145,6 +169,7 @@ impl<'a> Loader<'a> {
             accumulator: fresh(),
             fresh,
             meta: None,
+            passing: Passing::Nothing,
         }
     }
 
@@ -162,6 +187,16 @@ impl<'a> Loader<'a> {
         (self.job.members.iter()).for_each(|member| warn_of_losses(&member.run));
         warn_of_repeats(&self.job);
         self.job
+    }
+
+    fn passes_over(&mut self, phase: Phase) -> bool {
+        match (self.passing, phase) {
+            (Passing::Records, Phase::Aggregate) => self.passing = Passing::Nothing,
+            (Passing::Records, Phase::Counter | Phase::Dropped) => {}
+            (Passing::Records, _) | (Passing::Totals, Phase::Aggregate) => return true,
+            _ => {}
+        }
+        false
     }
 
     #[cold]
@@ -206,11 +241,23 @@ impl<'a> Loader<'a> {
 impl Visitor for Loader<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.meta.clone_from(&run.meta);
+        self.passing = match run.meta.as_ref().and_then(|it| it.get("_left_out")) {
+            _ if run.is_selection() => Passing::Records,
+            Some(_) => Passing::Totals,
+            None => Passing::Nothing,
+        };
+        // Totals can't be divided by time.
+        if run.is_selection() && self.accumulator.has_window() {
+            self.accumulator = Accumulator::default();
+        }
         Ok(())
     }
 
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        if self.passing != Passing::Nothing && self.passes_over(entry.record.phase) {
+            return Ok(());
+        }
         if let Phase::Pool(_) = entry.record.phase {
             if self.meta.is_some() {
                 self.declare_resources(entry.catalog);

@@ -53,6 +53,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Accumulator::within(window.clone())
     })?;
 
+    if window != (0..=u64::MAX) {
+        load::refuse_selections(&job)?;
+    }
     if (args.from.is_some() || args.to.is_some())
         && let Some(member) = job.members.iter().find(|member| member.lacks_times())
     {

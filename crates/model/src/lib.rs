@@ -10,7 +10,7 @@ mod run;
 pub mod values;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
-pub use names::{STEM, is_trace_name};
+pub use names::{STEM, is_trace_name, totals_beside};
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, Record, Sample, Slot, UNSAVED, Wrap,
     absent_as_null, elapsed, present,

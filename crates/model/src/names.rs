@@ -1,7 +1,14 @@
 //! What a run's files are called.
 
+use std::path::{Path, PathBuf};
+
 /// The output folder's name, and the start of each trace's.
 pub const STEM: &str = "scope_stats";
+
+/// Where a run that keeps a selection of its records has its totals, until it is finished.
+pub fn totals_beside(trace: &Path) -> PathBuf {
+    trace.with_extension("totals")
+}
 
 /// Only the names that the recorder gives: a copy that the user keeps beside them is not its own.
 pub fn is_trace_name(name: &str) -> bool {

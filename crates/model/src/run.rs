@@ -53,6 +53,20 @@ impl Meta {
             .or_else(|| value.as_str()?.parse().ok())
     }
 
+    /// The records that were left out on purpose, by reason.
+    pub fn left_out(&self) -> impl Iterator<Item = (&str, u64)> {
+        let reasons = self.get("_left_out").and_then(Value::as_object);
+        (reasons.into_iter().flatten())
+            .filter_map(|(reason, count)| Some((&reason[..], Self::whole_number(count)?)))
+    }
+
+    /// Whether the trace has only some of the run's records, and the totals of all.
+    pub fn is_selection(&self) -> bool {
+        self.get("settings")
+            .is_some_and(|it| it["mode"] == "flight")
+            || self.left_out().any(|(_, count)| count > 0)
+    }
+
     pub fn is_simplers(&self) -> bool {
         self.get("scopestats").is_none()
     }
@@ -215,6 +229,15 @@ impl Run {
 
     pub fn is_summary_mode(&self) -> bool {
         self.setting("mode").is_some_and(|it| it == "summary")
+    }
+
+    pub fn is_selection(&self) -> bool {
+        self.meta.as_ref().is_some_and(Meta::is_selection)
+    }
+
+    /// Whether its figures come from saved totals, and not from its records.
+    pub fn rests_on_totals(&self) -> bool {
+        self.is_summary_mode() || self.is_selection()
     }
 
     /// Tells this run from the others that are read with it.

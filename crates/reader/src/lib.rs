@@ -10,10 +10,31 @@ mod find;
 mod first_line;
 mod input;
 mod jsonl;
+mod totals;
 mod visitor;
 
 pub use error::{Error, Problem};
 pub use find::find;
 pub use input::{Input, decode};
-pub use jsonl::read;
 pub use visitor::{Entry, RareKeys, Visitor};
+
+use scopestats_model::Catalog;
+
+/// Streams `input` into `visitor`. `progress` hears how many of the input's bytes have been read.
+pub fn read(
+    input: &Input,
+    catalog: &mut Catalog,
+    visitor: &mut impl Visitor,
+    mut progress: impl FnMut(u64),
+) -> Result<(), Error> {
+    // One type for both ways, since the reader is compiled for each.
+    let progress: &mut dyn FnMut(u64) = &mut progress;
+    match totals::beside(input) {
+        None => jsonl::read(input, catalog, visitor, progress),
+        Some(totals) => {
+            totals::read_joined(input, &totals, catalog, visitor, |input, catalog, part| {
+                jsonl::read(input, catalog, part, &mut *progress)
+            })
+        }
+    }
+}

@@ -56,6 +56,10 @@ impl Accumulator {
         }
     }
 
+    pub fn has_window(&self) -> bool {
+        self.window != (0..=ABSENT)
+    }
+
     /// Puts no limit on the call tree.
     pub fn with_every_path(mut self) -> Self {
         self.totals.tree.max_nodes = u32::MAX as usize;

@@ -50,7 +50,7 @@ impl Certainty {
                 )
             });
         let is_damaged = run.skipped_lines > 0 || run.missing > 0 || member.run.truncated;
-        let damaged = (member.run.is_summary_mode() && is_damaged)
+        let damaged = (member.run.rests_on_totals() && is_damaged)
             .then(|| "some lines of the totals are lost".to_owned());
         let pending = (gaps.pending > 0 && run.state == State::Running).then(|| {
             let calls = counted(gaps.pending, "call");

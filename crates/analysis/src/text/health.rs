@@ -64,9 +64,16 @@ pub fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
 fn other_notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
     let faults = faults(run).into_iter().map(|text| (Tone::Bad, text));
     let remarks = remarks(run).into_iter().map(|text| (Tone::Warning, text));
+    let selection = (run.selection_note.iter()).map(|note| {
+        (
+            Tone::Plain,
+            format!("the totals are the whole run's; {note}"),
+        )
+    });
     faults
         .chain(pool_notes::others(run))
         .chain(remarks)
+        .chain(selection)
         .collect()
 }
 
@@ -134,7 +141,15 @@ fn faults(run: &RunStatus<'_>) -> Vec<String> {
     if run.may_lack_pools {
         faults.push("some of the totals are damaged, so failures and leaks may be hidden".into());
     }
+    let lacks_totals = run.selection_note.is_some() && run.missing > 0;
+    if lacks_totals && run.state != State::Running {
+        faults.push(format!(
+            "the totals lack {}, so counts and peaks may be too low",
+            counted(run.missing, "record")
+        ));
+    }
     match run.state {
+        State::CutShort if lacks_totals => {}
         State::Complete | State::Unmarked | State::Running => {}
         State::Died => {
             faults.push("the process died; `scopestats recover` adds its last records".into())

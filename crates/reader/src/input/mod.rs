@@ -16,7 +16,7 @@ pub use self::decode::decode;
 use self::encoding::Stream;
 use crate::error::{Error, Problem};
 use crate::first_line;
-use scopestats_model::{Meta, Run, Writer};
+use scopestats_model::{Meta, Run, Writer, totals_beside};
 
 /// Holds the whole of line 1.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -77,15 +77,22 @@ impl Input {
 
     /// Copies a pipe to a temporary file, so that it can be read twice.
     pub fn make_rereadable(&mut self) -> Result<(), Error> {
-        let spool = || {
-            let mut copy = tempfile::NamedTempFile::new()?;
-            io::copy(&mut self.open_bytes()?, &mut copy)?;
-            Ok(copy.into_temp_path())
-        };
         if self.size().is_none() {
-            self.origin = Origin::Spooled(spool().map_err(|e| Problem::Io(e).of(&self.name))?);
+            self.origin = Origin::Spooled(self.spool().map_err(|e| Problem::Io(e).of(&self.name))?);
         }
         Ok(())
+    }
+
+    pub(crate) fn copy_of_totals(&self) -> Option<Self> {
+        let mut totals = Self::file(Some(totals_beside(self.path()?)).filter(|it| it.is_file())?);
+        totals.origin = Origin::Spooled(totals.spool().ok()?);
+        Some(totals)
+    }
+
+    fn spool(&self) -> io::Result<TempPath> {
+        let mut copy = tempfile::NamedTempFile::new()?;
+        io::copy(&mut self.open_bytes()?, &mut copy)?;
+        Ok(copy.into_temp_path())
     }
 
     /// Returns the text, and a running count of the input's bytes that have been read.

@@ -5,12 +5,48 @@ use serde::{Deserialize, Serialize};
 use super::shorten::cut;
 use crate::ring::Cursor;
 
+/// Why a record was left out on purpose.
+#[derive(Clone, Copy)]
+pub enum Omission {
+    Flight,
+    MinDuration,
+    MaxSize,
+}
+
+impl Omission {
+    pub const ALL: [Self; 3] = [Self::Flight, Self::MinDuration, Self::MaxSize];
+
+    /// As line 1 gives it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Flight => "flight",
+            Self::MinDuration => "min_duration",
+            Self::MaxSize => "max_size",
+        }
+    }
+}
+
+/// Where the totals of a run that keeps a selection of its records are.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum TotalsPlace {
+    /// The run is of another kind.
+    #[default]
+    None,
+    Beside,
+    InTrace,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub file_len: u64,
     pub written: u64,
     pub dropped: u64,
     pub excess_values: u64,
+    /// By [`Omission`].
+    #[serde(default)]
+    pub(super) left_out: [u64; 3],
+    #[serde(default)]
+    pub(super) totals: TotalsPlace,
     /// By [`crate::ring::Loss`].
     pub(super) losses_reported: [u64; 3],
     /// The buffer of the last batch, and its cursor after it.
@@ -30,7 +66,10 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn total(&self) -> u64 {
-        self.written.saturating_add(self.dropped)
+        (self.left_out.into_iter()).fold(
+            self.written.saturating_add(self.dropped),
+            u64::saturating_add,
+        )
     }
 
     /// The first error stands.

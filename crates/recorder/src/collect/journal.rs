@@ -9,10 +9,10 @@
 
 use std::sync::Arc;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Omission};
 use super::metadata::{self, LINE_BYTES, RunInfo};
 use super::tally::SharedTally;
-use crate::config::Declarations;
+use crate::config::{Declarations, Settings};
 use crate::ring::{Consumer, Cursor, RingFile};
 
 /// What the reader has given a sink since the last commit.
@@ -29,6 +29,22 @@ pub struct Batch {
     /// The buffer that it came from, if any, and that buffer's cursor after it.
     pub end: Option<(usize, Cursor)>,
     pub backlog: Backlog,
+    /// By [`Omission`], how many more records are left out after it.
+    pub left_out: [i64; 3],
+}
+
+impl Batch {
+    /// Says that so many of its records are not passed on, at least for now.
+    pub fn leave_out(&mut self, why: Omission, records: u64) {
+        self.records -= records;
+        self.left_out[why as usize] += records.cast_signed();
+    }
+
+    /// Says that so many records that were left out earlier are passed on with it after all.
+    pub fn take_back(&mut self, why: Omission, records: u64) {
+        self.records += records;
+        self.left_out[why as usize] -= records.cast_signed();
+    }
 }
 
 /// What a batch has left in its buffer.
@@ -48,17 +64,23 @@ pub struct Journal {
     pub checkpoint: Checkpoint,
     pub declarations: Declarations,
     pub tally: SharedTally,
-    info: RunInfo,
+    pub info: RunInfo,
+    /// The defaults, in recovery.
+    pub settings: Settings,
+    pub is_resumed: bool,
     /// By buffer. A damaged file may lack some.
     consumers: Vec<Option<Consumer>>,
 }
 
 impl Journal {
-    pub fn start(file: Arc<RingFile>, info: RunInfo) -> Self {
+    pub fn start(file: Arc<RingFile>, info: RunInfo, settings: Settings) -> Self {
         // Twice, so that either copy can stand in for the other.
         file.header().info.write(&info);
         file.header().info.write(&info);
-        let journal = Self::new(file, info);
+        let journal = Self {
+            settings,
+            ..Self::new(file, info)
+        };
         journal.write_checkpoint();
         journal
     }
@@ -66,6 +88,7 @@ impl Journal {
     /// Repeats step 3. The sink's `resume` then sets the checkpoint, since its file has a say.
     pub fn resume(file: Arc<RingFile>, info: RunInfo) -> Self {
         let mut journal = Self::new(file, info);
+        journal.is_resumed = true;
         journal.poll();
         journal.free(journal.read_checkpoint().and_then(|it| it.last_batch));
         journal
@@ -81,6 +104,8 @@ impl Journal {
             tally: SharedTally::new(),
             file,
             info,
+            settings: Settings::default(),
+            is_resumed: false,
             consumers: Vec::new(),
         }
     }
@@ -104,6 +129,9 @@ impl Journal {
         checkpoint.written += written;
         checkpoint.dropped =
             (checkpoint.dropped.saturating_add(batch.lost)).saturating_add(batch.records - written);
+        for (count, change) in checkpoint.left_out.iter_mut().zip(batch.left_out) {
+            *count = count.saturating_add_signed(change);
+        }
         checkpoint.excess_values += batch.excess_values;
         checkpoint.has_pools |= batch.has_pools;
         checkpoint.last_batch = batch.end;

@@ -1,13 +1,12 @@
 //! Line 1 of a trace.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Omission, TotalsPlace};
 use super::job::{JobIdentity, Origin};
 use super::shorten::cut;
 use crate::config::{Declaration, Declarations, Level, Mode, Overflow, Settings};
@@ -88,7 +87,7 @@ pub fn render(
         .fatal()
         .map(|reason| cut(&String::from_utf8_lossy(&reason), 768));
     let resources = declarations.resources();
-    let status = json!({
+    let mut status = json!({
         "version": SIMPLER_VERSION,
         "scopestats": format_version(declarations, checkpoint),
         "complete": checkpoint.complete,
@@ -96,6 +95,11 @@ pub fn render(
         "dropped": checkpoint.dropped,
         "total": checkpoint.total(),
     });
+    if checkpoint.totals != TotalsPlace::None {
+        let counts = Omission::ALL.map(|why| (why.reason(), checkpoint.left_out[why as usize]));
+        status["scopestats"] = 2.into();
+        status["_left_out"] = counts.into_iter().filter(|it| it.1 > 0).collect();
+    }
     let capacities = resources.iter().map(|resource| {
         let capacity = match (resource.kind, &resource.capacities[..]) {
             (_, []) => Value::Null,
@@ -145,7 +149,7 @@ fn format_version(declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
 }
 
 /// Line 1 of a file that is open at its start.
-pub fn read<T: DeserializeOwned>(file: &File) -> Option<T> {
+pub fn read<T: DeserializeOwned>(file: impl Read) -> Option<T> {
     let mut line = Vec::new();
     BufReader::new(file.take(LINE_BYTES as u64))
         .read_until(b'\n', &mut line)
@@ -183,6 +187,7 @@ mod tests {
         (origin.task, origin.array_index) = (serde_json::from_value(task).unwrap(), Some(u64::MAX));
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
+        (checkpoint.totals, checkpoint.left_out) = (TotalsPlace::InTrace, [u64::MAX; _]);
         checkpoint.fail(&long);
         header.latch_fatal(long.as_bytes());
         header.info.write(&info);

@@ -79,6 +79,13 @@ impl<S: Sink> RingReader<S> {
         Ok(has_more)
     }
 
+    /// The sink, once it knows the sites and the resources, for records that are in no buffer.
+    pub fn informed_sink(&mut self) -> Result<(&mut S, &mut Journal)> {
+        self.read_catalog();
+        self.read_declarations()?;
+        Ok((&mut self.stream.sink, &mut self.journal))
+    }
+
     /// True if any buffer has something to read.
     fn poll(&mut self) -> bool {
         self.journal.poll();
@@ -135,6 +142,7 @@ impl<S: Sink> RingReader<S> {
             {
                 break;
             }
+            stream.sink.start_batch(index, &self.journal);
             let mut batch = stream.read_batch(consumer, decoder, &mut self.journal.tally.lock());
             if decoder.cursor == before {
                 break;

@@ -15,7 +15,7 @@ use super::metadata::{self, RunInfo};
 use super::reader::RingReader;
 use super::sink::jsonl::{JsonlSink, count_whole_lines};
 use super::sink::summary::SummarySink;
-use super::sink::{SavedCounts, Sink};
+use super::sink::{SavedCounts, Sink, with_totals};
 use crate::config::{Declarations, Mode};
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
@@ -119,6 +119,8 @@ fn read_rest<S: Sink>(
     }
     let before = journal.checkpoint.written;
     let mut reader = RingReader::new(journal, clock.unwrap_or(RunClock::UNKNOWN), sink);
+    let (sink, journal) = reader.informed_sink()?;
+    with_totals::recover(sink, trace.path(), journal)?;
     reader.finish(|checkpoint| checkpoint.recovered = !checkpoint.complete)?;
     damage.extend(reader.damage());
     let checkpoint = &reader.journal.checkpoint;

@@ -6,6 +6,7 @@ mod lines;
 mod output;
 pub mod summary;
 mod text;
+pub mod with_totals;
 mod writer_thread;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use scopestats_model::error::Result;
 use scopestats_os::file::HeldFile;
 
 /// A counter's result over all threads.
+#[derive(Clone)]
 pub struct CounterValue {
     pub id: u32,
     pub site: Site,
@@ -49,7 +51,7 @@ pub enum Reach {
 /// live run notes its errors in the checkpoint and goes on, since threads are waiting for room.
 pub trait Sink: Sized + Send + 'static {
     /// What takes the records that a dead run has left in its buffers.
-    type Resumed: Sink;
+    type Resumed: RecordSink;
 
     /// Starts an empty trace and gives it its line 1.
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self>;
@@ -78,6 +80,9 @@ pub trait Sink: Sized + Send + 'static {
     fn tolerated_backlog(&self, _capacity: u64) -> u64 {
         0
     }
+
+    /// Comes before each batch from a buffer. One that turns out empty has no commit.
+    fn start_batch(&mut self, _buffer: usize, _: &Journal) {}
 
     fn append(&mut self, record: &Record, values: &[u64]);
 
@@ -116,4 +121,15 @@ pub trait Sink: Sized + Send + 'static {
 
     /// Comes after the last commit and before the last save. It settles whether the run has failed.
     fn close(&mut self, journal: &mut Journal) -> Result<()>;
+}
+
+/// A sink that writes records, or a selection of them, and so can have totals after them.
+pub trait RecordSink: Sink {
+    /// Comes before the totals. It commits whatever it has held back and wants in the trace.
+    fn end_records(&mut self, journal: &mut Journal) -> Result<()> {
+        self.flush(journal)
+    }
+
+    /// Appends whole lines of JSON, none of which counts in `total`.
+    fn append_lines(&mut self, lines: &[u8]);
 }

@@ -14,7 +14,7 @@ use super::sink::summary::SummarySink;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
-use crate::config::Mode;
+use crate::config::{Mode, Settings};
 use crate::ring::{RingFile, StallTimeout};
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
@@ -37,13 +37,18 @@ pub struct Collector {
 impl Collector {
     /// Starts the trace at the time `origin`, and returns the totals that it will keep. The caller
     /// has signals blocked, and the threads inherit that.
-    pub fn start(files: &RunFiles, info: RunInfo, origin: Anchor) -> Result<(Self, SharedTally)> {
+    pub fn start(
+        files: &RunFiles,
+        info: RunInfo,
+        settings: &Settings,
+        origin: Anchor,
+    ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
             Mode::Trace => Self::spawn::<JsonlSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
         };
         let clock = RunClock::start(&info.clock, origin);
-        let journal = Journal::start(files.rings.clone(), info);
+        let journal = Journal::start(files.rings.clone(), info, settings.clone());
         let tally = journal.tally.clone();
         Ok((spawn(files, journal, clock)?, tally))
     }

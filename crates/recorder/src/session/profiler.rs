@@ -130,8 +130,8 @@ impl Profiler {
         let info = RunInfo::this_process(&settings, &job, rank, clock_name, start_unix_ns);
         let run = Run::new(settings, clock, files.rings.clone(), mailbox, instances);
         run.declare(&declarations);
-        let (collector, tally) =
-            Collector::start(&files, info, origin).inspect_err(|_| files.abandon())?;
+        let (collector, tally) = Collector::start(&files, info, &run.settings, origin)
+            .inspect_err(|_| files.abandon())?;
 
         os::process::on_exit(at_exit);
         // SAFETY: the session holds the run, and after it `stopped` does, until it is unused.

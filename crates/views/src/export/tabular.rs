@@ -143,6 +143,9 @@ impl<F: Format> Visitor for Tabular<F> {
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         let (catalog, record, sample) = (entry.catalog, entry.record, entry.sample);
+        if record.phase == Phase::Aggregate {
+            return Ok(());
+        }
         self.values.fill(None);
         for slot in sample.slots {
             // A live run may have declared a resource since the columns were found.

@@ -14,6 +14,7 @@ use super::owner::{Liveness, Owner, Trace};
 use super::paths::{RingPlace, rings_beside, traces_in};
 use crate::collect::job::{JobIdentity, Source, array_index};
 use crate::ring::RingFile;
+use scopestats_model::totals_beside;
 use scopestats_os as os;
 
 pub fn old_beside(folder: &Path) -> PathBuf {
@@ -136,6 +137,7 @@ fn make_room(
             lock.renew().then_some(())?;
             // A process that gave up its privileges could not remove them.
             RingPlace::beside(&trace.path).discard();
+            let _ = fs::remove_file(totals_beside(&trace.path));
             fs::remove_file(&trace.path).ok()?;
         }
         if !remaining.into_iter().any(is_in_the_way) {
@@ -174,7 +176,10 @@ fn move_into(old: &Path, trace: &Trace) {
     if run_of(&Trace::at(target.clone()).owner) != run_of(&trace.owner) {
         let _ = fs::rename(target, &trace.path);
         let _ = fs::rename(rings_target, rings);
-    } else if has_rings && !is_finished {
+        return;
+    }
+    let _ = fs::rename(totals_beside(&trace.path), totals_beside(&target));
+    if has_rings && !is_finished {
         let _ = fs::rename(rings, rings_target);
     }
 }
@@ -196,6 +201,7 @@ pub fn rings_left_behind(trace: &Trace) -> Option<PathBuf> {
 
 pub fn finish_move(trace: &Trace, lock: &FolderLock) {
     if let Some(rings) = rings_left_behind(trace).filter(|_| lock.renew()) {
+        let _ = fs::rename(totals_beside(&rings), totals_beside(&trace.path));
         let _ = fs::rename(rings, rings_beside(&trace.path));
     }
 }

@@ -8,7 +8,7 @@ use super::bare_lines::BareEncoder;
 use super::lines::{Encoder, Lines, count_records};
 use super::output::{Appended, Output};
 use super::writer_thread::{Formatted, WriterThread};
-use super::{CounterValue, Reach, SavedCounts, Sink};
+use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::Record;
@@ -139,6 +139,12 @@ impl Sink for JsonlSink {
     fn close(&mut self, journal: &mut Journal) -> Result<()> {
         self.output.trim(journal.checkpoint.file_len);
         (self.output.send()).or_else(|error| self.fail(error, journal))
+    }
+}
+
+impl RecordSink for JsonlSink {
+    fn append_lines(&mut self, lines: &[u8]) {
+        self.lines.text.extend(lines);
     }
 }
 

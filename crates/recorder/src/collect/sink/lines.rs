@@ -76,7 +76,9 @@ impl Appender<'_> {
 pub fn count_records(lines: &[u8]) -> u64 {
     // Inside a string the quotes would be escaped, so users' text can't match.
     let count = |needle: &[u8]| memchr::memmem::find_iter(lines, needle).count();
-    let others = count(br#","phase":"counter""#) + count(br#","phase":"dropped""#);
+    let others = count(br#","phase":"counter""#)
+        + count(br#","phase":"dropped""#)
+        + count(br#","phase":"aggregate""#);
     count(b"\n").saturating_sub(others) as u64
 }
 

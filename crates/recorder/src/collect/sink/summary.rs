@@ -59,17 +59,7 @@ impl Sink for SummarySink {
         journal.checkpoint.is_ahead_of_file = true;
         journal.write_checkpoint();
         Output::new(trace).write_metadata(journal.share_metadata(), &mut Vec::new())?;
-        let started = Instant::now();
-        Ok(Self {
-            file,
-            encoder: Encoder::new(),
-            counters: BTreeMap::new(),
-            gaps: BTreeMap::new(),
-            started,
-            due: started + SHORTEST_PAUSE,
-            has_failed: false,
-            has_warned: false,
-        })
+        Ok(Self::new(file))
     }
 
     /// Turns the checkpoint into one of the file as it was last saved. From there on that is a
@@ -139,12 +129,7 @@ impl Sink for SummarySink {
             return Ok(());
         }
         self.forget_failed_save(journal);
-        let lines = (journal.metadata(), self.plain_lines(&journal.checkpoint));
-        let began = Instant::now();
-        let replaced = self.file.replace(lines, journal);
-        let pause = (self.started.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        self.due = Instant::now() + pause.max(began.elapsed() * PAUSE_PER_SAVE);
-        if let Err(error) = replaced.map_err(Error::file("write", &self.file.path)) {
+        if let Err(error) = self.write(journal) {
             if !std::mem::replace(&mut self.has_warned, true) {
                 os::stderr::warn(format_args!(
                     "{error}; the totals are kept, and saving will be tried again"
@@ -166,6 +151,49 @@ impl Sink for SummarySink {
 }
 
 impl SummarySink {
+    fn new(file: SummaryFile) -> Self {
+        let started = Instant::now();
+        Self {
+            file,
+            encoder: Encoder::new(),
+            counters: BTreeMap::new(),
+            gaps: BTreeMap::new(),
+            started,
+            due: started + SHORTEST_PAUSE,
+            has_failed: false,
+            has_warned: false,
+        }
+    }
+
+    /// For totals that are not the trace. Each save replaces `first`.
+    pub(super) fn saving_to(first: HeldFile) -> io::Result<Self> {
+        let mut file = SummaryFile::new(&first)?;
+        file._current = Some(first);
+        Ok(Self::new(file))
+    }
+
+    pub(super) fn write(&mut self, journal: &Journal) -> Result<()> {
+        let lines = (journal.metadata(), self.plain_lines(&journal.checkpoint));
+        let began = Instant::now();
+        let replaced = self.file.replace(lines, journal);
+        let pause = (self.started.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        self.due = Instant::now() + pause.max(began.elapsed() * PAUSE_PER_SAVE);
+        replaced.map_err(Error::file("write", &self.file.path))
+    }
+
+    /// What a save would write after line 1.
+    pub(super) fn lines(&self, journal: &Journal) -> Vec<u8> {
+        let (mut lines, tally) = (self.plain_lines(&journal.checkpoint), journal.tally.lock());
+        write_aggregates(&mut lines, &tally.totals(), &tally.catalog).expect("memory takes all");
+        lines
+    }
+
+    pub(super) fn remove_file(&mut self) {
+        if self.file.find().is_some() {
+            let _ = fs::remove_file(&self.file.path);
+        }
+    }
+
     /// A save writes everything, so one that succeeds makes up for any that failed.
     fn forget_failed_save(&mut self, journal: &mut Journal) {
         if std::mem::take(&mut self.has_failed) {
@@ -199,7 +227,7 @@ impl SummarySink {
     }
 }
 
-fn draft_beside(trace: &Path) -> PathBuf {
+pub(super) fn draft_beside(trace: &Path) -> PathBuf {
     trace.with_extension("draft")
 }
 
@@ -225,12 +253,16 @@ impl SummaryFile {
         })
     }
 
+    /// The current version, unless its name has passed to another run.
+    fn find(&self) -> Option<fs::Metadata> {
+        let found = fs::symlink_metadata(&self.path).ok();
+        found.filter(|it| identity(it) == self.identity)
+    }
+
     fn replace(&mut self, lines: (Vec<u8>, Vec<u8>), journal: &Journal) -> io::Result<()> {
-        // The name may have passed to another run.
-        let current = fs::symlink_metadata(&self.path)
-            .ok()
-            .filter(|it| identity(it) == self.identity);
-        let current = current.ok_or_else(|| io::Error::other("it has been removed"))?;
+        let current = self
+            .find()
+            .ok_or_else(|| io::Error::other("it has been removed"))?;
         if lines == self.saved {
             return Ok(());
         }

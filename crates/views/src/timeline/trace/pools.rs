@@ -95,7 +95,8 @@ impl PoolTracks {
         let (window, played) = (&self.window, &mut self.pools.instances);
         let instances = (self.ledger)
             .finish(|progress, call, change| play(window, played, progress, call, change));
-        let may_lack_calls = self.has_gaps || run.number("dropped").is_some_and(|it| it > 0);
+        let may_lack_calls =
+            self.has_gaps || run.is_selection() || run.number("dropped").is_some_and(|it| it > 0);
         for ((resource, ring), mut progress) in instances {
             let pool = &mut played[progress.index.expect("each call has been played")];
             progress.enter(window, pool);

@@ -12,6 +12,7 @@ use super::{Budgets, Window};
 use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
 use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
+use scopestats_analysis::text::selection_note;
 use scopestats_analysis::{Event, Op};
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
@@ -185,6 +186,9 @@ impl RunBuilder {
             group.notes.push(note.to_owned());
             return Ok(group);
         }
+        group.notes.extend(selection_note(run).map(|note| {
+            format!("The timeline is partial: {note}. The summary is that of the whole run.")
+        }));
         let Some((first, last)) = self.extent.filter(|it| self.window.meets(it.0, it.1)) else {
             let within = self.extent.map_or("", |_| " in this range");
             group.notes.push(format!("The run has no records{within}."));

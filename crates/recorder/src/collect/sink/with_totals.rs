@@ -1,0 +1,208 @@
+//! A run that has exact totals for all of its records, and keeps only a selection of them.
+//!
+//! While the run is on, its totals are saved beside the trace, as summary mode would save them. The
+//! stop, or recovery, appends them to the trace and removes that file. The totals count all records
+//! that come before them in the trace, and none that come after.
+//!
+//! A selection is a [`RecordSink`] around another, as in `WithTotals<Flight<JsonlSink>>`. It passes
+//! on the records that it keeps, now or later, and accounts for the others with
+//! [`Batch::leave_out`] and [`Batch::take_back`] before it passes the batch on. That is all: line 1,
+//! the commands and recovery are the same for every selection.
+
+use std::fs;
+use std::io::Cursor;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::summary::{SummarySink, draft_beside};
+use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
+use crate::collect::bare::Step;
+use crate::collect::checkpoint::{Omission, TotalsPlace};
+use crate::collect::decode::Record;
+use crate::collect::journal::{Batch, Journal};
+use crate::collect::metadata::{self, LINE_BYTES};
+use crate::config::Declarations;
+use scopestats_model::error::{Error, Result};
+use scopestats_model::{Site, UNSAVED, totals_beside};
+use scopestats_os as os;
+use scopestats_os::file::HeldFile;
+
+pub struct WithTotals<S> {
+    records: S,
+    /// It is given no records, so it has no lines for gaps: those are among the records.
+    totals: SummarySink,
+    has_warned: bool,
+}
+
+impl<S: RecordSink> Sink for WithTotals<S> {
+    type Resumed = S::Resumed;
+
+    fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
+        journal.checkpoint.totals = TotalsPlace::Beside;
+        journal.write_checkpoint();
+        let path = totals_beside(trace.path());
+        let _ = fs::remove_file(&path);
+        let totals = HeldFile::create(&path, 0o666).and_then(SummarySink::saving_to);
+        Ok(Self {
+            totals: totals.map_err(Error::file("create", &path))?,
+            records: S::create(trace, journal)?,
+            has_warned: false,
+        })
+    }
+
+    /// [`recover`] does the rest.
+    fn resume(
+        trace: Arc<HeldFile>,
+        journal: &mut Journal,
+        saved: SavedCounts,
+        damage: &mut Vec<String>,
+    ) -> Result<S::Resumed> {
+        S::resume(trace, journal, saved, damage)
+    }
+
+    fn thread_count(&self) -> u64 {
+        self.records.thread_count()
+    }
+
+    fn add_site(&mut self, id: u32, site: &Site) {
+        self.records.add_site(id, site);
+    }
+
+    fn declare(&mut self, declarations: &Declarations) {
+        self.records.declare(declarations);
+    }
+
+    fn start_batch(&mut self, buffer: usize, journal: &Journal) {
+        self.records.start_batch(buffer, journal);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, record: &Record, values: &[u64]) {
+        self.records.append(record, values);
+    }
+
+    #[inline(always)]
+    fn append_bare(&mut self, tid: u64, steps: &[Step]) {
+        self.records.append_bare(tid, steps);
+    }
+
+    fn most_steps(&self) -> usize {
+        self.records.most_steps()
+    }
+
+    fn append_counter(&mut self, counter: CounterValue) {
+        self.totals.append_counter(counter.clone());
+        self.records.append_counter(counter);
+    }
+
+    /// The totals take the sums from the checkpoint.
+    fn append_loss(&mut self, _: &'static str, _: u64) {}
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.records.is_full()
+    }
+
+    fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
+        self.records.commit(batch, journal)
+    }
+
+    fn flush(&mut self, journal: &mut Journal) -> Result<()> {
+        self.records.flush(journal)
+    }
+
+    fn wants_everything(&self) -> bool {
+        self.totals.wants_everything() || self.records.wants_everything()
+    }
+
+    /// The totals come first, so that they count whatever the selection then writes.
+    fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
+        if after == Reach::Everything && journal.checkpoint.totals == TotalsPlace::Beside {
+            // It does not fail the run, since the stop puts the totals into the trace.
+            if let Err(error) = self.totals.write(journal)
+                && !std::mem::replace(&mut self.has_warned, true)
+            {
+                os::stderr::warn(format_args!("{error}; a crash would lose the totals"));
+            }
+        }
+        self.records.save(after, journal)?;
+        if journal.checkpoint.totals == TotalsPlace::InTrace {
+            self.totals.remove_file();
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, journal: &mut Journal) -> Result<()> {
+        self.records.end_records(journal)?;
+        let lines = self.totals.lines(journal);
+        append_totals(&mut self.records, &lines, Batch::default(), journal)?;
+        self.records.close(journal)
+    }
+}
+
+fn append_totals(
+    sink: &mut impl RecordSink,
+    lines: &[u8],
+    batch: Batch,
+    journal: &mut Journal,
+) -> Result<()> {
+    sink.append_lines(lines);
+    journal.checkpoint.totals = TotalsPlace::InTrace;
+    sink.commit(batch, journal)?;
+    if journal.checkpoint.error.is_some() && !journal.is_resumed {
+        journal.checkpoint.totals = TotalsPlace::Beside;
+    }
+    Ok(())
+}
+
+/// A dead run's totals, as they were last saved.
+#[derive(Default, Deserialize)]
+struct Saved {
+    pid: u32,
+    start_unix_ns: u64,
+    total: u64,
+    dropped: u64,
+    #[serde(skip)]
+    lines: Vec<u8>,
+}
+
+impl Saved {
+    fn read(path: &Path, journal: &Journal) -> Option<Self> {
+        let text = std::io::read_to_string(os::file::open_regular(path, false).ok()?).ok()?;
+        let saved: Self = metadata::read(Cursor::new(&text))?;
+        let lines = text.as_bytes().get(LINE_BYTES..)?.into();
+        ((saved.pid, saved.start_unix_ns) == (journal.info.pid, journal.info.start_unix_ns))
+            .then_some(Self { lines, ..saved })
+    }
+}
+
+/// Moves a dead run's totals into its trace, if it has any. The records that are still in its
+/// buffers then follow. `sink` must know the sites. It may be killed at any point and run again.
+pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) -> Result<()> {
+    let path = totals_beside(trace);
+    if journal.checkpoint.totals == TotalsPlace::Beside {
+        let saved = Saved::read(&path, journal).unwrap_or_default();
+        let checkpoint = &journal.checkpoint;
+        let taken = checkpoint.total() - checkpoint.dropped;
+        let mut unsaved = taken.saturating_sub(saved.total.saturating_sub(saved.dropped));
+        // Those that are in neither the totals nor the trace are no longer left out, but lost.
+        let mut batch = Batch::default();
+        for why in Omission::ALL {
+            let lost = unsaved.min(checkpoint.left_out[why as usize]);
+            batch.left_out[why as usize] -= lost.cast_signed();
+            (batch.lost, unsaved) = (batch.lost + lost, unsaved - lost);
+        }
+        sink.append_lines(&saved.lines);
+        if batch.lost > 0 {
+            sink.append_loss(UNSAVED, batch.lost);
+        }
+        append_totals(sink, &[], batch, journal)?;
+    }
+    if journal.checkpoint.totals == TotalsPlace::InTrace {
+        let _ = fs::remove_file(draft_beside(trace));
+        let _ = fs::remove_file(path);
+    }
+    Ok(())
+}
