@@ -117,6 +117,7 @@ impl Bytecode {
                 self.unary(Kind::Threshold, self.stack, hazard, index);
                 self.stack
             }
+            Chance::Predicate(_) => unreachable!("the program is plain"),
         };
         self.unary(Kind::Fire, NONE, threshold, index);
         for &(place, weight) in &rule.takes {
@@ -127,32 +128,26 @@ impl Bytecode {
         }
     }
 
-    /// Returns the operand that has the result. Steps are in postfix order, so each result takes
-    /// the word of the first one that it uses up.
+    /// Returns the operand that has the result.
     fn expression(&mut self, code: &Code) -> u32 {
-        let locate = |operand, results: &[u32]| match operand {
+        let stack = self.stack;
+        let locate = |operand| match operand {
             Operand::Input(input) => INPUT | input as u32,
-            Operand::Step(step) => results[step],
+            Operand::Step(step) => stack + code.registers[step] as u32,
         };
-        let mut results = Vec::new();
-        for step in &code.steps {
-            let free = results.last().map_or(self.stack, |top| top + 1);
-            let target = match *step {
-                Step::Count(place) => {
-                    self.unary(Kind::Count, free, place as u32, 0);
-                    free
-                }
+        for (index, step) in code.steps.iter().enumerate() {
+            let target = locate(Operand::Step(index));
+            match *step {
+                Step::Count(place) => self.unary(Kind::Count, target, place as u32, 0),
                 Step::Apply(op, operands) => {
-                    let [a, b, c] = operands.map(|operand| locate(operand, &results));
+                    let [a, b, c] = operands.map(locate);
                     let kind = (FIRST_OP + self.ops.insert_full(op).0) as u32;
-                    let target = free.min(a).min(b).min(c);
                     self.instructions.push([kind, target, a, b, c, 0]);
-                    target
                 }
-            };
+                _ => unreachable!("the program is plain"),
+            }
             self.words = self.words.max(target as usize + 1);
-            results.push(target);
         }
-        locate(code.result, &results)
+        locate(code.result)
     }
 }

@@ -217,6 +217,7 @@ impl Tile for Trials<'_> {
                 return Ok(Chunk {
                     histograms,
                     deadlocked: output[1].into(),
+                    outgrown: Vec::new(),
                 });
             }
         }

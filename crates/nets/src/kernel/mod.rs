@@ -1,6 +1,7 @@
 //! The kernel that simulates a model.
 //!
-//! - `program` lowers a model, and `plan` settles its parameters. `draws` has its randomness.
+//! - `lower` makes a `program` of a model, `plan` settles its parameters, and `start` gives a trial's
+//!   first state. `draws` has its randomness, and `sizes` the room that its tokens need.
 //! - `schedule` cuts the work into pieces for a `tile`, which `cpu` and `gpu` implement. The GPU's
 //!   shader comes from `wgsl`, with the program compiled in or as `bytecode`.
 //! - `bias` finds the rates that are too high for the model's `dt`.
@@ -10,9 +11,13 @@ mod bytecode;
 mod cpu;
 mod draws;
 mod gpu;
+mod lower;
 mod plan;
 mod program;
+mod registers;
 mod schedule;
+mod sizes;
+mod start;
 mod tile;
 mod wgsl;
 

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use super::draws::{DRAWS, SequenceAxis};
-use super::program::{Input, Program};
-use crate::model::{Expression, Formula, MAX_COUNT, Model, Term, unknown};
+use super::draws::SequenceAxis;
+use super::lower::lower;
+use super::program::Program;
+use super::sizes::Sizes;
+use super::start::Start;
+use crate::model::{MAX_COUNT, MAX_TOKENS, Model, unknown};
 use scopestats_compute::options::{Options, Source};
 use scopestats_compute::random;
 use scopestats_model::error::{Error, Result};
@@ -17,7 +20,9 @@ pub struct Plan<'a> {
     pub program: Program,
     /// The frames that have samples. Stepping starts at 0 all the same.
     pub sampled: Range<u32>,
-    seed: u64,
+    pub sizes: Sizes,
+    pub(super) formulas: Start<'a>,
+    pub(super) seed: u64,
     /// By parameter.
     sources: Vec<Source>,
     /// One for each range, in order.
@@ -30,6 +35,8 @@ pub enum TrialError {
     Rate(usize),
     Overflow(usize),
     Metric(usize),
+    /// This place would pass [`MAX_TOKENS`].
+    Tokens(usize),
 }
 
 /// Where each of the model's parameters takes its values from.
@@ -62,9 +69,19 @@ impl<'a> Plan<'a> {
     pub fn new(model: &'a Model, sources: Vec<Source>, seed: u64) -> Self {
         let is_whole = |index| matches!(sources[index], Source::Fixed(it) if it.fract() == 0.0);
         let ranges = sources.iter().filter(|it| matches!(it, Source::Range(..)));
+        let mut graph = model.graph.clone();
+        let mut formulas = Start::new(model, &mut graph);
+        let metrics = model.metrics.values();
+        let metrics: Vec<_> = metrics.map(|it| graph.intern(&it.expression)).collect();
+        let program = lower(model, graph, &formulas.rates, &metrics, is_whole);
+        formulas.sort_nodes(&program.graph, |it| {
+            !matches!(sources[it], Source::Fixed(_))
+        });
         Self {
             model,
-            program: Program::compile(model, is_whole),
+            sizes: Sizes::new(program.stores.len()),
+            program,
+            formulas,
             sampled: 0..model.last_frame + u32::from(model.samples_all),
             seed,
             axes: SequenceAxis::all(seed, ranges.count()).collect(),
@@ -103,34 +120,6 @@ impl<'a> Plan<'a> {
         hash
     }
 
-    /// Writes the state in which `trials` start. Word `w` of the `t`th goes to `w * stride + t`.
-    pub fn start(&self, trials: Range<u64>, state: &mut [u32], stride: usize) -> Result<()> {
-        let program = &self.program;
-        let mut evaluator = Evaluator::default();
-        let mut varying: Vec<_> = (0..program.places).collect();
-        varying.extend(program.first_input()..program.words());
-        let count = (trials.end - trials.start) as usize;
-        for (lane, trial) in trials.enumerate() {
-            self.draw_parameters(trial, &mut evaluator.parameters);
-            let word = |index, evaluator: &mut Evaluator| {
-                (self.word(index, evaluator)).map_err(|error| self.in_trial(error, trial))
-            };
-            if lane == 0 {
-                for &index in &varying {
-                    state[index * stride..][..count].fill(word(index, &mut evaluator)?);
-                }
-                varying.retain(|&index| self.varies(index));
-            }
-            for &index in &varying {
-                state[index * stride + lane] = word(index, &mut evaluator)?;
-            }
-            for (index, half) in (program.places..).zip(random::key(self.seed, trial)) {
-                state[index * stride + lane] = half;
-            }
-        }
-        Ok(())
-    }
-
     /// Trials that stand for all. The first ones fill a range evenly, but listed values may be sorted.
     pub fn typical_trials<const N: usize>(&self) -> [u64; N] {
         let listed = self.sources.iter().filter_map(|source| match source {
@@ -141,19 +130,7 @@ impl<'a> Plan<'a> {
         std::array::from_fn(|index| ((2 * index + 1) * all / (2 * N)) as u64)
     }
 
-    /// By transition: `rate * dt` in `trial`, or 0 if the rate uses a count.
-    pub fn steady_hazards(&self, trial: u64) -> Vec<f32> {
-        let mut evaluator = Evaluator::default();
-        self.draw_parameters(trial, &mut evaluator.parameters);
-        let rates = self.model.transitions.iter().map(|it| &it.rate.expression);
-        let hazard = |rate: &Expression| match rate.has_counts() {
-            true => 0.0,
-            false => (evaluator.value(rate) * self.model.dt) as f32,
-        };
-        rates.map(hazard).collect()
-    }
-
-    fn draw_parameters(&self, trial: u64, values: &mut Vec<f64>) {
+    pub(super) fn draw_parameters(&self, trial: u64, values: &mut Vec<f64>) {
         let mut axes = self.axes.iter();
         values.clear();
         values.extend(self.sources.iter().map(|source| match source {
@@ -170,56 +147,8 @@ impl<'a> Plan<'a> {
         !matches!(self.sources[parameter], Source::Fixed(_))
     }
 
-    fn varies(&self, word: usize) -> bool {
-        let varies = |expression: &Expression| {
-            (expression.0.iter())
-                .any(|term| matches!(*term, Term::Parameter(it) if self.is_swept(it)))
-        };
-        let place = match word.checked_sub(self.program.first_input()) {
-            None => &self.model.places[word],
-            Some(input) => match &self.program.inputs[input] {
-                Input::Value(expression) => return varies(expression),
-                Input::Threshold(it) => {
-                    return varies(&self.model.transitions[*it].rate.expression);
-                }
-                Input::Capacity(place) => &self.model.places[*place],
-            },
-        };
-        (place.capacity.iter().chain([&place.initial])).any(|it| varies(&it.expression))
-    }
-
-    fn word(&self, word: usize, evaluator: &mut Evaluator) -> Result<u32> {
-        let capacity = |place: usize, evaluator: &mut Evaluator| {
-            (self.model.places[place].capacity.as_ref())
-                .map_or(Ok(MAX_COUNT), |it| evaluator.count(it))
-        };
-        let Some(input) = word.checked_sub(self.program.first_input()) else {
-            let initial = &self.model.places[word].initial;
-            return match (evaluator.count(initial)?, capacity(word, evaluator)?) {
-                (count, most) if count <= most => Ok(count),
-                (count, most) => {
-                    Err(initial.blame(format!("is {count}, above its capacity of {most}")))
-                }
-            };
-        };
-        match &self.program.inputs[input] {
-            Input::Value(expression) => Ok((evaluator.value(expression) as f32).to_bits()),
-            Input::Capacity(place) => capacity(*place, evaluator),
-            Input::Threshold(transition) => {
-                let formula = &self.model.transitions[*transition].rate;
-                match evaluator.value(&formula.expression) {
-                    rate @ 0.0.. => {
-                        Ok((-(-rate * self.model.dt).exp_m1() as f32 * DRAWS).to_bits())
-                    }
-                    rate if rate.is_nan() => Err(formula.blame("is NaN")),
-                    rate => Err(formula.blame(format!("is negative: {rate}"))),
-                }
-            }
-        }
-    }
-
     /// Adds the trial's swept values, with which the user can repeat it.
-    fn in_trial(&self, error: Error, trial: u64) -> Error {
+    pub(super) fn in_trial(&self, error: Error, trial: u64) -> Error {
         let mut values = Vec::new();
         self.draw_parameters(trial, &mut values);
         let swept: Vec<_> = (self.model.parameters.keys().zip(values).enumerate())
@@ -241,6 +170,13 @@ impl<'a> Plan<'a> {
             TrialError::Metric(index) => {
                 self.model.metrics[index].blame(format!("is NaN, infinite or beyond ±2^47 {when}"))
             }
+            TrialError::Tokens(index) => {
+                let place = &self.model.places[index];
+                Error::refused(format!(
+                    "line {}: {:?} would pass the limit of {MAX_TOKENS} typed tokens {when}; give it a capacity",
+                    place.initial.line, place.name
+                ))
+            }
             TrialError::Overflow(index) => {
                 let place = &self.model.places[index];
                 Error::refused(format!(
@@ -250,25 +186,5 @@ impl<'a> Plan<'a> {
             }
         };
         self.in_trial(error, trial)
-    }
-}
-
-/// Evaluates expressions with one trial's parameters.
-#[derive(Default)]
-struct Evaluator {
-    parameters: Vec<f64>,
-    stack: Vec<f64>,
-}
-
-impl Evaluator {
-    fn value(&mut self, expression: &Expression) -> f64 {
-        expression.evaluate(&self.parameters, &mut self.stack)
-    }
-
-    fn count(&mut self, formula: &Formula) -> Result<u32> {
-        match self.value(&formula.expression).round() {
-            count if (0.0..=f64::from(MAX_COUNT)).contains(&count) => Ok(count as u32),
-            count => Err(formula.blame(format!("is {count}, not from 0 to {MAX_COUNT}"))),
-        }
     }
 }

@@ -1,24 +1,43 @@
 //! A model, lowered to what both back ends execute. It holds no name, and no parameter's value.
 //!
-//! Whatever does not depend on a count is an input: the host works it out in double precision
-//! before a trial starts. So one shader serves all values of the parameters.
-
-use std::ops::Range;
+//! Whatever does not depend on a trial's state is an input: the host works it out in double precision
+//! before a trial starts. So one shader serves all values of the parameters. All else is worked out in
+//! single precision, one rounded operation at a time.
+//!
+//! A trial's state is a count for each place, a list of tokens for each [`Store`], the
+//! [variables](Program::variables), and whether it is live. It starts live. Frame 0 does only steps 4
+//! and 5 of these:
+//!
+//! 1. If the trial is live, each store's dynamics change each of its tokens.
+//! 2. The rules take turns. A rule is enabled if all its guards hold. It then finds the first
+//!    candidate (see [`Pick`]) that its [`Chance`] accepts, and fires if there is one:
+//!    1. Its kernel is worked out, from the candidate and the counts as they still are.
+//!    2. `takes` lower the counts. The picks that are taken leave their lists, and all later tokens
+//!       move up, the pending ones too.
+//!    3. The tokens that it makes join their lists, after the `count + pending` that are there, and
+//!       `gives` raise `pending`. Nothing reads a pending token.
+//! 3. `pending` joins the counts. The trial is live from now on if some rule was enabled.
+//! 4. The aggregates are updated in order, whether or not the trial is live or the frame is sampled.
+//! 5. The metrics are sampled, if the trial is live or the model samples all.
+//!
+//! A draw is a pure function of the trial's key and a counter (see `draws`). In frame `f`, draw `n`
+//! has the counter `f * Program::draws + n`. Rule `r` has draw `r`, which all its candidates share.
 
 use indexmap::IndexSet;
 
-use crate::model::{Arcs, Expression, Model, Op, Term, Transition};
-use scopestats_compute::histogram::WINDOW_BINS;
+use crate::model::{Arcs, Graph, Id, Op};
 
 /// A metric that is not whole counts units of `2^-48`, so that sums are exact in any order.
 pub const FRACTION_BITS: u32 = 48;
 /// A metric's size stays below this.
 pub const MAX_METRIC: f32 = (1u64 << 47) as f32;
+/// The bits of the first [`Step::Unique`], which is the negative normal float nearest to 0.
+pub const FIRST_UNIQUE: u32 = 0x8080_0000;
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq)]
 pub enum Input {
     /// A float.
-    Value(Expression),
+    Value(Id),
     /// A float: the draws below it fire this transition.
     Threshold(usize),
     /// An integer, for this place.
@@ -32,14 +51,57 @@ pub enum Operand {
     Step(usize),
 }
 
+/// Each gives a float. An `attribute` counts only those that its store keeps.
+#[derive(Clone, Copy)]
 pub enum Step {
     Count(usize),
     Apply(Op, [Operand; 3]),
+    Frame,
+    Variable(usize),
+    /// Of the rule's `pick`th token. In dynamics `pick` is 0, and means the token that is changing.
+    Picked {
+        store: usize,
+        pick: usize,
+        attribute: usize,
+    },
+    /// `(draw + 0.5) / DRAWS` for this draw of the frame, which lies strictly between 0 and 1.
+    Draw(u32),
+    /// The float whose bits are [`FIRST_UNIQUE`] plus this draw's counter.
+    Unique(u32),
+    /// Does the steps up to the one at `end` once for each position below the place's count. Its
+    /// result is the accumulator, inside the loop and after it. No other result leaves the loop.
+    Fold {
+        place: usize,
+        initial: Operand,
+        end: usize,
+    },
+    /// Sets the accumulator of the step at `fold` to `next`, and ends the turn. It has no result.
+    End {
+        fold: usize,
+        next: Operand,
+    },
+    /// The position that the step at this index has reached.
+    Position(usize),
+    /// Of the token at the position that the step at `fold` has reached.
+    Token {
+        store: usize,
+        fold: usize,
+        attribute: usize,
+    },
+    /// NaN unless `position` is a whole number from 0 up to, and not including, the place's count.
+    Lookup {
+        store: usize,
+        position: Operand,
+        attribute: usize,
+    },
 }
 
-pub struct Code {
+/// Steps in the order of their execution. A result may be used many times.
+pub struct Code<R = Operand> {
     pub steps: Vec<Step>,
-    pub result: Operand,
+    pub result: R,
+    /// By step: where an interpreter can keep its result. That may be where an operand of its was.
+    pub registers: Vec<usize>,
 }
 
 pub enum Guard {
@@ -62,8 +124,31 @@ pub enum Guard {
 pub enum Chance {
     /// This input is the threshold.
     Steady(usize),
-    /// Gives the rate times `dt`.
+    /// Gives the rate times `dt`, and accepts if the rule's draw is below the `threshold` of that.
+    /// A negative or NaN is an error, but only for a candidate that is reached.
     Hazard(Code),
+    /// Accepts if it is not 0.
+    Predicate(Code),
+}
+
+/// One token of a candidate: the `ordinal`th of the `weight` that an arc picks.
+///
+/// The searched picks are nested loops, with the first outermost. One starts at position 0 if its
+/// `ordinal` is 0, and else just after the previous pick. It goes on while
+/// `position + weight - ordinal <= count`. A rule with none has one candidate.
+pub struct Pick {
+    pub store: usize,
+    pub ordinal: u32,
+    pub weight: u32,
+    /// False if the chance reads no token of its arc. Its position is then `ordinal`.
+    pub is_searched: bool,
+    pub is_taken: bool,
+}
+
+/// A token that a kernel makes.
+pub struct Made {
+    pub store: usize,
+    pub attributes: Vec<Operand>,
 }
 
 pub struct Rule {
@@ -71,6 +156,27 @@ pub struct Rule {
     pub chance: Chance,
     pub takes: Arcs,
     pub gives: Arcs,
+    pub picks: Vec<Pick>,
+    /// It has no `Fold` or `Lookup`.
+    pub kernel: Code<Vec<Made>>,
+    /// A variable that the rule's turn sets to 1 if it fires, and else to 0.
+    pub flag: Option<usize>,
+}
+
+/// The tokens of a typed place. Attributes that can affect no firing and no metric are left out, and
+/// a place that has no others is a plain count.
+pub struct Store {
+    pub place: usize,
+    /// The model's numbers for the attributes that are kept.
+    pub attributes: Vec<usize>,
+    /// Gives new values for some attributes, all from the old ones. It has no `Fold` or `Lookup`.
+    pub dynamics: Code<Vec<(usize, Operand)>>,
+}
+
+/// Sets a variable to the result of its code.
+pub struct Aggregate {
+    pub variable: usize,
+    pub code: Code,
 }
 
 pub enum Reading {
@@ -92,45 +198,21 @@ pub struct Program {
     pub inputs: IndexSet<Input>,
     pub rules: Vec<Rule>,
     pub metrics: Vec<Metric>,
+    pub stores: Vec<Store>,
+    /// The initial value of each float that a trial keeps from frame to frame.
+    pub variables: Vec<f32>,
+    pub aggregates: Vec<Aggregate>,
+    /// The draws in a frame.
+    pub draws: u32,
+    /// Whether it has only what a net of plain counts needs: `Count` and `Apply` steps, no predicate,
+    /// and a draw for each rule.
+    pub is_plain: bool,
+    /// For the host, which works out the inputs and the initial state from it.
+    pub graph: Graph,
 }
 
 impl Program {
-    pub fn compile(model: &Model, is_whole_parameter: impl Fn(usize) -> bool) -> Self {
-        let outputs = model.transitions.iter().flat_map(|it| &it.outputs);
-        let receivers: IndexSet<_> = outputs.map(|&(place, _)| place).collect();
-        let mut program = Self {
-            places: model.places.len(),
-            receivers: receivers.into_iter().collect(),
-            inputs: IndexSet::new(),
-            rules: Vec::new(),
-            metrics: Vec::new(),
-        };
-        for transition in &model.transitions {
-            let rule = program.rule(model, transition);
-            program.rules.push(rule);
-        }
-        for formula in model.metrics.values() {
-            let (reading, capacity) = match formula.expression.0[..] {
-                [Term::Place(place)] => {
-                    (Reading::Count(place), model.places[place].capacity.as_ref())
-                }
-                ref terms => (Reading::Computed(program.code(terms)), None),
-            };
-            let values = match capacity.map(|formula| &formula.expression.0[..]) {
-                Some(&[Term::Number(bits)]) => (f64::from_bits(bits) + 1.0) as usize,
-                _ => WINDOW_BINS,
-            };
-            let is_whole = formula.expression.is_whole(&is_whole_parameter);
-            program.metrics.push(Metric {
-                reading,
-                fraction_bits: if is_whole { 0 } else { FRACTION_BITS },
-                slots: values.min(WINDOW_BINS).next_power_of_two(),
-            });
-        }
-        program
-    }
-
-    /// The words of one trial's state: its counts, then its key, then its inputs.
+    /// The words of one trial's state that `Plan::start` writes: its counts, its key and its inputs.
     pub fn words(&self) -> usize {
         self.first_input() + self.inputs.len()
     }
@@ -139,100 +221,30 @@ impl Program {
         self.places + 2
     }
 
+    /// The codes of its chances, aggregates and metrics.
     pub fn codes(&self) -> impl Iterator<Item = &Code> {
-        let rates = self.rules.iter().filter_map(|rule| match &rule.chance {
-            Chance::Hazard(code) => Some(code),
-            Chance::Steady(_) => None,
+        let chances = self.rules.iter().filter_map(Rule::code);
+        let readings = self.metrics.iter().filter_map(|it| match &it.reading {
+            Reading::Computed(code) => Some(code),
+            Reading::Count(_) => None,
         });
-        rates.chain(
-            self.metrics
-                .iter()
-                .filter_map(|metric| match &metric.reading {
-                    Reading::Computed(code) => Some(code),
-                    Reading::Count(_) => None,
-                }),
-        )
+        (chances.chain(self.aggregates.iter().map(|it| &it.code))).chain(readings)
     }
 
-    /// Roughly, the simple operations in one frame of one trial.
+    /// Roughly, the simple operations in one frame of one trial, if no place had more than one token.
     pub fn cost(&self) -> u64 {
         let rule = |rule: &Rule| 8 + rule.guards.len() + rule.takes.len() + rule.gives.len();
         let rules: usize = self.rules.iter().map(rule).sum();
         let steps: usize = self.codes().map(|code| code.steps.len()).sum();
         (rules + steps + 16 * self.metrics.len()) as u64
     }
+}
 
-    fn input(&mut self, input: Input) -> usize {
-        self.inputs.insert_full(input).0
-    }
-
-    fn rule(&mut self, model: &Model, transition: &Transition) -> Rule {
-        let mut guards = Vec::new();
-        for &(place, weight) in transition.inputs.iter().chain(&transition.reads) {
-            guards.push(Guard::AtLeast { place, weight });
+impl Rule {
+    pub fn code(&self) -> Option<&Code> {
+        match &self.chance {
+            Chance::Hazard(code) | Chance::Predicate(code) => Some(code),
+            Chance::Steady(_) => None,
         }
-        for &(place, weight) in &transition.inhibitors {
-            guards.push(Guard::Below { place, weight });
-        }
-        for &(place, given) in &transition.outputs {
-            let taken = transition.inputs.iter().find(|(from, _)| *from == place);
-            let gain = given.saturating_sub(taken.map_or(0, |&(_, weight)| weight));
-            if gain > 0 && model.places[place].capacity.is_some() {
-                let capacity = self.input(Input::Capacity(place));
-                guards.push(Guard::Room {
-                    place,
-                    gain,
-                    capacity,
-                });
-            }
-        }
-        let rate = &transition.rate.expression;
-        let chance = if rate.has_counts() {
-            let times_dt = [Term::Number(model.dt.to_bits()), Term::Apply(Op::Multiply)];
-            Chance::Hazard(self.code(&[&rate.0[..], &times_dt].concat()))
-        } else {
-            Chance::Steady(self.input(Input::Threshold(self.rules.len())))
-        };
-        Rule {
-            guards,
-            chance,
-            takes: transition.inputs.clone(),
-            gives: transition.outputs.clone(),
-        }
-    }
-
-    fn code(&mut self, terms: &[Term]) -> Code {
-        #[derive(Clone)]
-        enum Part {
-            /// These terms have no count, and may yet join a larger such part.
-            Steady(Range<usize>),
-            Step(usize),
-        }
-        let mut operand = |part| match part {
-            Part::Step(step) => Operand::Step(step),
-            Part::Steady(span) => {
-                Operand::Input(self.input(Input::Value(Expression(terms[span].to_vec()))))
-            }
-        };
-        let (mut steps, mut stack) = (Vec::new(), Vec::new());
-        for (index, term) in terms.iter().enumerate() {
-            let mut step = |step| {
-                steps.push(step);
-                Part::Step(steps.len() - 1)
-            };
-            let part = match *term {
-                Term::Number(_) | Term::Parameter(_) => Part::Steady(index..index + 1),
-                Term::Place(place) => step(Step::Count(place)),
-                Term::Apply(op) => match op.pop_arguments(&mut stack) {
-                    [Part::Steady(first), Part::Steady(_), Part::Steady(_)] => {
-                        Part::Steady(first.start..index + 1)
-                    }
-                    parts => step(Step::Apply(op, parts.map(&mut operand))),
-                },
-            };
-            stack.push(part);
-        }
-        let result = operand(stack.swap_remove(0));
-        Code { steps, result }
     }
 }

@@ -139,10 +139,7 @@ impl Scheduler<'_> {
             .clamp(1, LONGEST_CHUNK) as u32;
         let known = so_far.series.iter().flat_map(|series| &series.frames);
         let mut bytes: u64 = known.map(Histogram::bytes).sum();
-        let mut whole = Chunk {
-            histograms: Vec::new(),
-            deadlocked: 0,
-        };
+        let mut whole = Chunk::default();
         let (mut frame, frames) = (0, plan.sampled.end);
         while frame < frames {
             if !self.watcher.should_go_on(self.done) {

@@ -6,11 +6,15 @@ use scopestats_compute::outcome::Series;
 use scopestats_compute::{Fault, Histogram};
 
 /// What a tile's trials did in some frames.
+#[derive(Default)]
 pub struct Chunk {
     /// By frame, then by metric.
     pub histograms: Vec<Histogram>,
     /// Counted if the chunk has the plan's deadlock frame.
     pub deadlocked: u64,
+    /// The stores for which some trial needed more room than the tile has. If there are any, the rest
+    /// is void: the schedule doubles their `Plan::sizes`, and starts the tile again.
+    pub outgrown: Vec<usize>,
 }
 
 /// Some trials on one back end, stopped between two frames.

@@ -102,6 +102,7 @@ fn rule(index: usize, rule: &Rule) -> String {
             text += &steps(code);
             format!("threshold({}, enabled, {index}u)", operand(code.result))
         }
+        Chance::Predicate(_) => unreachable!("the program is plain"),
     };
     text += &format!("let fired = fires(enabled, {threshold}, {index}u); ");
     text.extend(
@@ -136,6 +137,7 @@ fn steps(code: &Code) -> String {
         Step::Apply(op, operands) => {
             format!("let value{index} = {}; ", apply(op, operands.map(operand)))
         }
+        _ => unreachable!("the program is plain"),
     };
     code.steps.iter().enumerate().map(step).collect()
 }
@@ -160,5 +162,6 @@ fn apply(op: Op, [a, b, c]: [String; 3]) -> String {
         Op::Log => format!("logarithm({a})"),
         Op::Sqrt => format!("root({a})"),
         Op::If => format!("select({b}, {c}, {a} == 0.0)"),
+        _ => unreachable!("the program is plain"),
     }
 }

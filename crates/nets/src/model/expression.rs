@@ -1,5 +1,7 @@
 //! Arithmetic over parameters and counts, kept in postfix order so that no use of it recurses.
 
+use super::Id;
+
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
 pub enum Op {
     Add,
@@ -20,6 +22,28 @@ pub enum Op {
     Log,
     Sqrt,
     If,
+    /// It has the sign of its first argument, as in C and JavaScript.
+    Remainder,
+    Abs,
+    Floor,
+    Ceil,
+    Trunc,
+    /// Halves go upward, as in JavaScript.
+    Round,
+    Log2,
+    Log10,
+    Cbrt,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    /// Of `y` and `x`, in that order.
+    Atan2,
+    Sinh,
+    Cosh,
+    Tanh,
 }
 
 /// What each operation means, in either width of float. `min` and `max` pass a NaN on.
@@ -47,6 +71,25 @@ macro_rules! meaning {
                 Self::Log => a.ln(),
                 Self::Sqrt => a.sqrt(),
                 Self::If => pick(a != 0.0, b, c),
+                Self::Remainder => a % b,
+                Self::Abs => a.abs(),
+                Self::Floor => a.floor(),
+                Self::Ceil => a.ceil(),
+                Self::Trunc => a.trunc(),
+                Self::Round => a.floor() + pick(a - a.floor() >= 0.5, 1.0, 0.0),
+                Self::Log2 => a.log2(),
+                Self::Log10 => a.log10(),
+                Self::Cbrt => a.cbrt(),
+                Self::Sin => a.sin(),
+                Self::Cos => a.cos(),
+                Self::Tan => a.tan(),
+                Self::Asin => a.asin(),
+                Self::Acos => a.acos(),
+                Self::Atan => a.atan(),
+                Self::Atan2 => a.atan2(b),
+                Self::Sinh => a.sinh(),
+                Self::Cosh => a.cosh(),
+                Self::Tanh => a.tanh(),
             }
         }
     };
@@ -57,19 +100,25 @@ impl Op {
     meaning!(double, f64);
 
     pub fn arity(self) -> usize {
+        use Op::*;
         match self {
-            Self::Negate | Self::Exp | Self::Log | Self::Sqrt => 1,
-            Self::If => 3,
-            _ => 2,
+            If => 3,
+            Add | Subtract | Multiply | Divide | Remainder | Min | Max | Pow | Atan2 => 2,
+            Less | AtMost | Greater | AtLeast | Equal | Unequal => 2,
+            _ => 1,
         }
     }
 
-    /// Takes its arguments off `stack`, and repeats the last to make three.
-    pub fn pop_arguments<T: Clone>(self, stack: &mut Vec<T>) -> [T; 3] {
-        let first = stack.len() - self.arity();
-        let arguments = [0, 1, 2].map(|index| stack[first + index.min(self.arity() - 1)].clone());
-        stack.truncate(first);
-        arguments
+    /// Whether its result is sure to be a whole number, given which of its arguments are.
+    pub fn is_whole(self, [a, b, c]: [bool; 3]) -> bool {
+        use Op::*;
+        match self {
+            Add | Subtract | Multiply | Remainder | Min | Max | Negate | Abs => a && b,
+            If => b && c,
+            Less | AtMost | Greater | AtLeast | Equal | Unequal => true,
+            Floor | Ceil | Trunc | Round => true,
+            _ => false,
+        }
     }
 }
 
@@ -78,8 +127,59 @@ pub enum Term {
     /// The bits of an `f64`.
     Number(u64),
     Parameter(usize),
+    /// Its count, without the outputs that have yet to arrive.
     Place(usize),
     Apply(Op),
+    /// Stands for a node of the model's graph.
+    Node(Id),
+    /// The number of the frame that is being stepped or sampled.
+    Frame,
+    /// An attribute of a transition's `pick`th token, which is from `place`.
+    Picked {
+        place: usize,
+        pick: usize,
+        attribute: usize,
+    },
+    /// Its arguments are `initial` and `next`. The accumulator starts as `initial`, and becomes `next`
+    /// for each token in order. The result is its last value. See `Graph::begin_fold`.
+    Fold(usize),
+    Accumulator(usize),
+    /// Of the token that this fold has reached, from 0.
+    Position(usize),
+    /// An attribute of the token that `fold` has reached.
+    Token {
+        fold: usize,
+        attribute: usize,
+    },
+    /// An attribute of the token whose position is the argument, or NaN if there is no such token.
+    Lookup {
+        place: usize,
+        attribute: usize,
+    },
+    /// See `Graph::draw`.
+    Draw(usize),
+    /// See `Graph::unique`. It differs from every other such value, and from every whole number
+    /// that is not negative.
+    Unique(usize),
+    /// 1 if this transition fired in this frame, and else 0.
+    Fired(usize),
+    /// Joins its argument's values in the frames from 0 to this one, by `Add`, `Min` or `Max`. The
+    /// argument has no term of a fold that lies around it. Over `Fired`, `Add` counts the firings so far.
+    OverTime(Op),
+    /// Numbers the initial tokens of one `Rows`, from 0.
+    Row,
+}
+
+impl Term {
+    /// How many arguments it has.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Apply(op) => op.arity(),
+            Self::Fold(_) => 2,
+            Self::Lookup { .. } | Self::OverTime(_) => 1,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Hash, PartialEq, Eq)]
@@ -90,45 +190,12 @@ impl Expression {
         Self(vec![Term::Number(value.to_bits())])
     }
 
+    pub fn node(id: Id) -> Self {
+        Self(vec![Term::Node(id)])
+    }
+
+    /// Whether one of its own terms is a count.
     pub fn has_counts(&self) -> bool {
         self.0.iter().any(|term| matches!(term, Term::Place(_)))
-    }
-
-    /// Evaluates an expression that uses no count. `stack` is scratch space.
-    pub fn evaluate(&self, parameters: &[f64], stack: &mut Vec<f64>) -> f64 {
-        for term in &self.0 {
-            let value = match *term {
-                Term::Number(bits) => f64::from_bits(bits),
-                Term::Parameter(index) => parameters[index],
-                Term::Place(_) => f64::NAN,
-                Term::Apply(op) => {
-                    let [a, b, c] = op.pop_arguments(stack);
-                    op.double(a, b, c)
-                }
-            };
-            stack.push(value);
-        }
-        stack.pop().unwrap_or(f64::NAN)
-    }
-
-    /// Whether its form shows that every value is a whole number.
-    pub fn is_whole(&self, is_whole_parameter: impl Fn(usize) -> bool) -> bool {
-        use Op::*;
-        let mut stack = Vec::new();
-        for term in &self.0 {
-            let is_whole = match *term {
-                Term::Number(bits) => f64::from_bits(bits).fract() == 0.0,
-                Term::Parameter(index) => is_whole_parameter(index),
-                Term::Place(_) => true,
-                Term::Apply(op) => match (op, op.pop_arguments(&mut stack)) {
-                    (Add | Subtract | Multiply | Min | Max | Negate, [a, b, _]) => a && b,
-                    (If, [_, b, c]) => b && c,
-                    (Less | AtMost | Greater | AtLeast | Equal | Unequal, _) => true,
-                    (Divide | Pow | Exp | Log | Sqrt, _) => false,
-                },
-            };
-            stack.push(is_whole);
-        }
-        stack == [true]
     }
 }

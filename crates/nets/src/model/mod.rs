@@ -1,19 +1,24 @@
 //! A stochastic Petri net, as its file describes it.
 
 mod expression;
+mod graph;
+mod identity;
 mod parser;
 mod read;
+mod tokens;
 
 use indexmap::IndexMap;
 
 pub use expression::{Expression, Op, Term};
+pub use graph::{Graph, Id, Uses};
+pub use tokens::{Attribute, MAX_PICKS, MAX_TOKENS, Rows, TokenArc, TokenRule, Tokens};
 
 use scopestats_model::error::Error;
 
 /// No place holds more tokens.
 pub const MAX_COUNT: u32 = i32::MAX as u32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Model {
     pub dt: f64,
     pub last_frame: u32,
@@ -23,6 +28,8 @@ pub struct Model {
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,
     pub metrics: IndexMap<String, Formula>,
+    /// It has the nodes that the other fields refer to.
+    pub graph: Graph,
 }
 
 /// An expression, with the means to blame it.
@@ -40,11 +47,13 @@ impl Formula {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Place {
     pub name: String,
     pub initial: Formula,
     pub capacity: Option<Formula>,
+    /// `None` for a plain count.
+    pub tokens: Option<Tokens>,
 }
 
 /// Places, each with a weight.
@@ -57,20 +66,11 @@ pub struct Transition {
     pub outputs: Arcs,
     pub reads: Arcs,
     pub inhibitors: Arcs,
+    /// A rate that is negative or NaN is an error.
     pub rate: Formula,
-}
-
-/// A shard's fingerprint hashes this text, so it must not change. The rate's role has the name.
-impl std::fmt::Debug for Transition {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (out.debug_struct("Transition"))
-            .field("inputs", &self.inputs)
-            .field("outputs", &self.outputs)
-            .field("reads", &self.reads)
-            .field("inhibitors", &self.inhibitors)
-            .field("rate", &self.rate)
-            .finish()
-    }
+    /// `rate` is then a condition, and the transition fires at once where that is not 0.
+    pub is_predicate: bool,
+    pub tokens: TokenRule,
 }
 
 /// Says that `name` is none of `known`, and which one it may have meant.

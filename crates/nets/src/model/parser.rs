@@ -172,10 +172,11 @@ mod tests {
 
     fn value(text: &str) -> Result<f64, String> {
         let expression = Expression::parse(text, &|_| Ok(Term::Parameter(0)))?;
-        let mut stack = Vec::new();
-        let value = expression.evaluate(&[3.0], &mut stack);
-        assert!(stack.is_empty());
-        Ok(value)
+        let mut graph = crate::model::Graph::default();
+        let root = graph.intern(&expression);
+        let mut values = vec![0.0; graph.size()];
+        graph.evaluate(&graph.needed([root], |_| false), &mut values, |_| 3.0);
+        Ok(values[root])
     }
 
     #[test]

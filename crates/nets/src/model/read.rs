@@ -186,6 +186,7 @@ impl Reader {
             places: places.collect::<Result<_>>()?,
             transitions: transitions.map_or(Ok(Vec::new()), |list| self.transitions(list))?,
             metrics: metrics.collect::<Result<_>>()?,
+            graph: Default::default(),
         };
         match (model.places.len(), model.metrics.len()) {
             (0, _) => Err(Error::refused("the model has no places")),
@@ -219,6 +220,7 @@ impl Reader {
             name: name.to_owned(),
             initial: count(initial.unwrap_or(&empty), "initial count")?,
             capacity: capacity.map(|it| count(it, "capacity")).transpose()?,
+            tokens: None,
         })
     }
 
@@ -260,6 +262,8 @@ impl Reader {
             reads: self.arcs(reads, "reads")?,
             inhibitors: self.arcs(inhibitors, "inhibitors")?,
             rate: self.formula(rate, format!("the rate of {name}"))?,
+            is_predicate: false,
+            tokens: Default::default(),
         })
     }
 

@@ -146,7 +146,7 @@ impl<'a> Machine<'a> {
         let inputs = &block.state[program.first_input()..];
         let thresholds = match &program.rules[rule].chance {
             Chance::Steady(input) => &inputs[*input],
-            Chance::Hazard(code) => {
+            Chance::Hazard(code) | Chance::Predicate(code) => {
                 let computed = column(code.result, inputs, &self.results);
                 hazards.copy_from_slice(bytemuck::cast_slice(&computed.0[..N]));
                 &self.thresholds
@@ -207,7 +207,7 @@ impl<'a> Machine<'a> {
         let (failed, inputs) = (&self.failed, &block.state[program.first_input()..]);
         let thresholds = match &rule.chance {
             Chance::Steady(input) => &inputs[*input],
-            Chance::Hazard(code) => {
+            Chance::Hazard(code) | Chance::Predicate(code) => {
                 let hazards = evaluate(code, block, inputs, &mut self.results);
                 // As bits, a hazard that is negative or NaN is larger than any other.
                 let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
@@ -308,12 +308,14 @@ fn evaluate<'a>(
                             $(Op::$name => later[0].update(block.lanes, |lane, _| {
                                 Op::$name.single(a.float(lane), b.float(lane), c.float(lane)).to_bits()
                             }),)*
+_ => unreachable!("the program is plain"),
                         }
                     };
                 }
                 loops!(Add Subtract Multiply Divide Less AtMost Greater AtLeast Equal Unequal
                        Min Max Pow Negate Exp Log Sqrt If);
             }
+            _ => unreachable!("the program is plain"),
         }
     }
     column(code.result, inputs, results)

@@ -76,7 +76,7 @@ impl Tile for Trials<'_> {
             let mut machine = Machine::new(plan);
             let mut chunk = Chunk {
                 histograms: vec![Histogram::default(); frames.len() * plan.program.metrics.len()],
-                deadlocked: 0,
+                ..Chunk::default()
             };
             for block in blocks {
                 cores::vectorised(
