@@ -52,6 +52,7 @@ test_packages() {
     need shellcheck has shellcheck
     need strace has strace
     need jq has jq
+    need firefox-esr has firefox
     need abigail-tools has abidiff
     need openmpi-bin has mpirun.openmpi
     need mpich has mpiexec.hydra

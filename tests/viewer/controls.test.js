@@ -281,9 +281,9 @@ test("the saved picture has every track and every panel", async (t) => {
     const image = new Image();
     image.src = `data:image/png;base64,${base64}`;
     await image.decode();
-    const { width, height } = image;
+    const [width, height] = [image.width, image.height].map((it) => it / devicePixelRatio);
     const context = new OffscreenCanvas(width, height).getContext("2d");
-    context?.drawImage(image, 0, 0);
+    context?.drawImage(image, 0, 0, width, height);
     const pixels = [
       ...new Uint32Array(context?.getImageData(0, 0, width, height).data.buffer ?? []),
     ];

@@ -1,4 +1,4 @@
-//! The pages, in real Chromium. The tests themselves are the `*.test.js` files beside this one.
+//! The pages, in real browsers. The tests themselves are the `*.test.js` files beside this one.
 
 #[path = "../common/skip.rs"]
 mod skip;
@@ -11,14 +11,21 @@ use std::process::Command;
 use support::{Folder, PROGRAM, in_checkout, run};
 
 fn in_chromium(file: &str) {
+    in_browser("chromium", file);
+}
+
+fn in_browser(browser: &str, file: &str) {
     let driver = in_checkout("node_modules/playwright-core");
-    let probe = format!("command -v node && command -v chromium && test -d {driver:?}");
+    let probe = format!(
+        "command -v node && command -v chromium && command -v {browser} && test -d {driver:?}"
+    );
     if !Folder::with(&[]).has(&probe) {
         return;
     }
     let mut node = Command::new("node");
     node.arg(in_checkout("tests/viewer").join(file))
-        .env("SCOPESTATS_PROGRAM", PROGRAM);
+        .env("SCOPESTATS_PROGRAM", PROGRAM)
+        .env("SCOPESTATS_BROWSER", browser);
     let outcome = run(&mut node, b"");
     assert!(
         outcome.code == Some(0),
@@ -26,6 +33,17 @@ fn in_chromium(file: &str) {
         outcome.stdout,
         outcome.stderr
     );
+}
+
+/// It takes the longest, so its name makes it start first.
+#[test]
+fn all_of_it_holds_in_firefox_at_a_pixel_ratio_of_2() {
+    in_browser("firefox", "all.js");
+}
+
+#[test]
+fn the_pages_answer_to_fingers() {
+    in_chromium("touch.test.js");
 }
 
 #[test]

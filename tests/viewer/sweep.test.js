@@ -95,7 +95,7 @@ test("the export has every metric, and a narrow window clips nothing", async (t)
     page.getByText("Export").click(),
   ]);
   const png = readFileSync(await download.path());
-  assert.equal(png.readUInt32BE(16), 1200);
+  assert.equal(png.readUInt32BE(16), 1200 * (await page.evaluate(() => devicePixelRatio)));
   assert(png.readUInt32BE(20) > 2 * 300 && png.length > 30_000);
 });
 

@@ -70,18 +70,23 @@ export function oncePerFrame(work) {
   };
 }
 
+/** How far a pointer may stray in a click, in pixels. */
+const SLACK = { mouse: 3, finger: 10 };
+
 /**
- * Follows the pointer until its button is released.
+ * Follows the pointer until its button is released, or a second finger comes down.
  * @param {PointerEvent} down
  * @param {(move: PointerEvent) => void} moved Not called until it has really moved.
  * @param {() => void} [clicked] Called if it never did.
  */
 export function drag(down, moved, clicked) {
+  if (!down.isPrimary) return;
   const stop = new AbortController();
+  const slack = down.pointerType === "mouse" ? SLACK.mouse : SLACK.finger;
   let hasMoved = false;
   /** @param {PointerEvent} move */
   const follow = (move) => {
-    hasMoved ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 3;
+    hasMoved ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > slack;
     if (hasMoved) moved(move);
   };
   const release = () => {
@@ -90,5 +95,27 @@ export function drag(down, moved, clicked) {
   };
   addEventListener("pointermove", follow, { signal: stop.signal });
   addEventListener("pointerup", release, { signal: stop.signal });
-  addEventListener("pointercancel", () => stop.abort(), { signal: stop.signal });
+  for (const type of ["pointercancel", "pointerdown"]) {
+    addEventListener(type, () => stop.abort(), { signal: stop.signal, capture: true });
+  }
+}
+
+/**
+ * Follows two fingers on `target`.
+ * @param {HTMLElement} target
+ * @param {(before: number[], after: number[]) => void} moved It gets each finger's `clientX`.
+ */
+export function onPinch(target, moved) {
+  /** @type {Map<number, number>} */
+  const fingers = new Map();
+  target.addEventListener("pointerdown", ({ pointerType, pointerId, clientX }) => {
+    if (pointerType === "touch") fingers.set(pointerId, clientX);
+  });
+  target.addEventListener("pointermove", ({ pointerId, clientX }) => {
+    if (!fingers.has(pointerId)) return;
+    const before = [...fingers.values()];
+    fingers.set(pointerId, clientX);
+    if (fingers.size === 2) moved(before, [...fingers.values()]);
+  });
+  target.addEventListener("lostpointercapture", ({ pointerId }) => fingers.delete(pointerId));
 }

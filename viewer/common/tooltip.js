@@ -17,3 +17,26 @@ export function showTooltip({ clientX, clientY }, children) {
 export function hideTooltip() {
   tooltip.hidden = true;
 }
+
+/**
+ * Calls `point` while a pointer is over `target`. A finger can't hover, so a tap counts as
+ * pointing there until the next touch.
+ * @param {HTMLElement} target @param {(pointer: MouseEvent) => void} point @param {() => void} leave
+ */
+export function onPoint(target, point, leave = hideTooltip) {
+  let isOver = false;
+  target.addEventListener("pointermove", (move) => {
+    isOver = true;
+    point(move);
+  });
+  target.addEventListener("pointerleave", () => {
+    isOver = false;
+    leave();
+  });
+  // A finger has already left when its click comes.
+  target.addEventListener("click", (tap) => {
+    if (isOver) return;
+    point(tap);
+    addEventListener("pointerdown", leave, { once: true, capture: true });
+  });
+}

@@ -23,6 +23,7 @@ const help = element(
   element("h2", {}, "Moving"),
   fieldList([
     ["Wheel, W, S", "Zoom at the pointer"],
+    ["Two fingers", "Zoom"],
     ["Drag, A, D, ← →", "Pan"],
     ["Shift+wheel, ↑ ↓", "Scroll; so does the wheel over the names"],
     ["F", "Fit the selection, or everything"],

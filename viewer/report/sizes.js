@@ -3,7 +3,7 @@
 import { NOTICEABLE_SLOWDOWN } from "#common/constants.js";
 import { element, prepareCanvas } from "#common/dom.js";
 import { cssColour } from "#common/theme.js";
-import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
 
 /**
  * @typedef {object} Ring
@@ -158,8 +158,7 @@ export function sizesChart(ring, width) {
     if (at) context.fillRect(Math.round(at) - 1, top - 3, 2, STRIP_HEIGHT + 6);
   }
 
-  canvas.onpointerleave = hideTooltip;
-  canvas.onpointermove = (move) => {
+  onPoint(canvas, (move) => {
     if (move.offsetX < LEFT) return hideTooltip();
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
@@ -171,6 +170,6 @@ export function sizesChart(ring, width) {
       why && element("div", {}, why),
       point && element("div", {}, `${point[1].toFixed(2)}× the time at ${exactly(ring, point[0])}`),
     ]);
-  };
+  });
   return canvas;
 }

@@ -1,7 +1,7 @@
 // The tracks on screen: names that scroll, beside one canvas that stays put.
 
-import { drag, element, fieldList, fill, oncePerFrame } from "#common/dom.js";
-import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { drag, element, fieldList, fill, oncePerFrame, onPinch } from "#common/dom.js";
+import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
 import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
 import { entries } from "#report/layout.js";
 import { allowed, pan, scrollTo, timeAt, viewport, zoom } from "#report/navigate.js";
@@ -17,6 +17,9 @@ import { state, update, watch } from "#report/state.js";
 
 /** @import { Item } from "#report/state.js" */
 
+/** Fingers that are closer than this many pixels across would zoom in leaps. */
+const LEAST_PINCH = 20;
+
 const canvas = element("canvas", { className: "tracks", role: "img", ariaLabel: "The timeline" });
 const names = element("div", "names", element("div", "corner", AXIS_NAME));
 const strips = element("div");
@@ -25,7 +28,7 @@ names.append(strips);
 
 const scene = new Scene();
 let isStale = true;
-/** Where the pointer is, while it is over the canvas. @type {PointerEvent | undefined} */
+/** Where the pointer is, while it is over the canvas. @type {MouseEvent | undefined} */
 let pointer;
 
 /** @param {MouseEvent} event */
@@ -110,14 +113,23 @@ canvas.onpointerdown = (down) => {
   if (down.shiftKey || positionOf(down).y < RULER_HEIGHT) selectRange(down);
   else panOrPick(down);
 };
-canvas.onpointermove = (move) => {
-  pointer = move;
+
+/** @param {MouseEvent} [event] */
+function pointAt(event) {
+  pointer = event;
   redraw();
-};
-canvas.onpointerleave = () => {
-  pointer = undefined;
-  redraw();
-};
+}
+onPoint(canvas, pointAt, () => pointAt());
+
+onPinch(canvas, (before, after) => {
+  const { left } = canvas.getBoundingClientRect();
+  const [from, to] = [before, after].map(([one, other]) => ({
+    middle: ((one + other) / 2 - left) / viewport.width,
+    gap: Math.max(LEAST_PINCH, Math.abs(one - other)),
+  }));
+  zoom(from.gap / to.gap, from.middle);
+  pan(from.middle - to.middle);
+});
 
 /** @param {WheelEvent} wheel */
 function turn(wheel) {

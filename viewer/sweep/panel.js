@@ -1,7 +1,7 @@
 // One plot with its heading, legend and tooltip.
 
 import { element, fieldList, prepareCanvas } from "#common/dom.js";
-import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
 import { FOOT } from "#sweep/plot.js";
 
 /** @import { Child, Fields } from "#common/dom.js" */
@@ -50,8 +50,8 @@ export function panel({ kind, title, legend, height, draw, spot }, width) {
     marker.hidden = true;
     hideTooltip();
   };
-  canvas.onpointerleave = leave;
-  canvas.onpointermove = (pointer) => {
+  /** @param {MouseEvent} pointer */
+  const point = (pointer) => {
     const found = under(pointer);
     canvas.style.cursor = found?.pick ? "pointer" : "";
     if (!found) return leave();
@@ -60,6 +60,7 @@ export function panel({ kind, title, legend, height, draw, spot }, width) {
     marker.hidden = false;
     showTooltip(pointer, [element("b", {}, found.title), fieldList(found.fields)]);
   };
+  onPoint(canvas, point, leave);
   canvas.onclick = (pointer) => under(pointer)?.pick?.();
 
   const heading = element("header", {}, element("h2", { title }, title), ...legend);
