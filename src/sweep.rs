@@ -81,7 +81,7 @@ impl Handle {
 
     pub fn simulate(&self, model: &str, callback: Option<FrameCallback>) -> Result<()> {
         self.run(callback, |state, it| {
-            simulate(&Model::parse(model)?, &state.options, it).map(SweepResult::of)
+            simulate(&Model::parse(model, &state.options)?, &state.options, it).map(SweepResult::of)
         })
     }
 

@@ -19,9 +19,10 @@ fn seeds() -> Vec<Vec<u8>> {
 /// A comment changes no model. A refusal blames a line that exists, and is safe to print.
 fn check(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
-    match Model::parse(&text) {
+    match Model::parse(&text, &Default::default()) {
         Ok(model) => {
-            let commented = Model::parse(&format!("{text}\n# A comment.\n")).unwrap();
+            let commented =
+                Model::parse(&format!("{text}\n# A comment.\n"), &Default::default()).unwrap();
             assert_eq!(format!("{model:?}"), format!("{commented:?}"));
             true
         }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::Failure;
 use crate::engine::{self, TiledEngineArgs};
 use crate::results::Results;
+use crate::{Failure, console};
 use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_nets::{Model, simulate};
@@ -21,7 +21,7 @@ Examples:
   scopestats sweep cafe.toml --range arrival_rate=0.5..2 --range minutes_per_drink=1..3 --surface waiting -o cafe.png
   scopestats sweep cafe.toml --runs 10M --shard 0/4 --json > shard0.json")]
 pub struct Args {
-    /// A stochastic Petri net in TOML, or - for stdin
+    /// A stochastic Petri net in TOML or in Petrinaut's JSON or YAML, or - for stdin
     model: PathBuf,
     /// How many runs to simulate
     #[arg(long, value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_TRIALS)]
@@ -29,6 +29,18 @@ pub struct Args {
     /// Chooses the random draws
     #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
     seed: u64,
+    /// Start from this scenario of the model
+    #[arg(long, value_name = "NAME")]
+    scenario: Option<String>,
+    /// The length of a frame, in place of the model's
+    #[arg(long, value_name = "D", value_parser = options::duration)]
+    dt: Option<f64>,
+    /// How long each run lasts, in place of the model's time
+    #[arg(long, value_name = "T", value_parser = options::duration)]
+    time: Option<f64>,
+    /// Sample only the runs that have not ended, or all of them
+    #[arg(long, value_name = "active|all", value_parser = options::samples_all, action = clap::ArgAction::Set)]
+    sample: Option<bool>,
     /// Give a parameter another value
     #[arg(long, value_name = "P=V", value_parser = options::fixed)]
     set: Vec<(String, Source)>,
@@ -64,23 +76,37 @@ pub fn run(args: Args) -> Result<(), Failure> {
         trials: args.runs,
         seed: args.seed,
         parameters,
+        scenario: args.scenario,
+        dt: args.dt,
+        time: args.time,
+        samples_all: args.sample,
         shard: args.shard,
         surface: args.surface,
         grid: args.grid,
         ..args.engine.options()
     };
     let in_model = |error: Failure| format!("{}: {error}", args.model.display());
-    let model = read(&args.model).map_err(in_model)?;
+    let model = read(&args.model, &options).map_err(in_model)?;
+    if let (Some(name), None) = (&model.scenario, &options.scenario) {
+        console::say(
+            "note",
+            &format!("using the model's first scenario, {name:?}; --scenario chooses one"),
+        );
+    }
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
-    args.results
-        .show(&title(&args.model, &options), &outcome, None)
+    args.results.show(
+        &title(&args.model, model.scenario.as_deref(), &options),
+        &outcome,
+        None,
+    )
 }
 
-/// The model's name, and the parameters that differ from its own.
-fn title(model: &Path, options: &Options) -> String {
+/// The model's name, its scenario, and the parameters that differ from its own.
+fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
     let name = model.file_name().filter(|name| *name != "-");
     let mut title = name.map_or("Sweep".into(), |name| name.display().to_string());
+    title.extend(scenario.map(|name| format!(", {name}")));
     for (name, source) in &options.parameters {
         match source {
             Source::Fixed(value) => title += &format!(", {name} = {value}"),
@@ -100,8 +126,8 @@ pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
     })
 }
 
-fn read(path: &Path) -> Result<Model, Failure> {
+fn read(path: &Path, options: &Options) -> Result<Model, Failure> {
     let mut bytes = Vec::new();
     (open(path)?.take(Model::MAX_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
-    Ok(Model::parse(&String::from_utf8_lossy(&bytes))?)
+    Ok(Model::parse(&String::from_utf8_lossy(&bytes), options)?)
 }

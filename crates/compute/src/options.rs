@@ -50,6 +50,11 @@ pub struct Options {
     pub trials: u64,
     pub seed: u64,
     pub parameters: Vec<(String, Source)>,
+    /// These four take the place of what a model's file says.
+    pub scenario: Option<String>,
+    pub dt: Option<f64>,
+    pub time: Option<f64>,
+    pub samples_all: Option<bool>,
     pub shard: Option<Shard>,
     /// The metric to map over two ranges.
     pub surface: Option<String>,
@@ -75,6 +80,10 @@ impl Default for Options {
             trials: DEFAULT_TRIALS,
             seed: 0,
             parameters: Vec::new(),
+            scenario: None,
+            dt: None,
+            time: None,
+            samples_all: None,
             shard: None,
             surface: None,
             grid: DEFAULT_GRID,
@@ -94,14 +103,17 @@ impl Options {
     pub fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
         match key {
             "backend" => self.backend = backend(value)?,
-            "gpu" if value.trim().is_empty() => self.gpu = None,
-            "gpu" => self.gpu = Some(gpu(value)?),
+            "gpu" => self.gpu = unless_empty(value, gpu)?,
             "threads" => self.threads = threads(value)?,
             "tile" => self.tile = runs(value)?,
             "runs" => self.trials = runs(value)?,
             "seed" => self.seed = seed(value)?,
             "set" => self.set_parameter(fixed(value)?),
             "range" => self.set_parameter(range(value)?),
+            "scenario" => self.scenario = unless_empty(value, |name| Ok(name.to_owned()))?,
+            "dt" => self.dt = unless_empty(value, duration)?,
+            "time" => self.time = unless_empty(value, duration)?,
+            "sample" => self.samples_all = unless_empty(value, samples_all)?,
             "shard" => self.shard = Some(shard(value)?),
             "surface" => self.surface = Some(value.to_owned()).filter(|name| !name.is_empty()),
             "grid" => self.grid = grid(value)?,
@@ -111,6 +123,10 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn unless_empty<T>(text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Option<T>> {
+    (!text.trim().is_empty()).then(|| parse(text)).transpose()
 }
 
 /// Takes `100000`, `100_000`, `1e5` and `100k`.
@@ -163,9 +179,22 @@ fn finite(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|it: &f64| it.is_finite())
 }
 
+pub fn duration(text: &str) -> Parsed<f64> {
+    (finite(text).filter(|&it| it > 0.0)).ok_or_else(|| "give a number above 0".to_owned())
+}
+
+pub fn samples_all(text: &str) -> Parsed<bool> {
+    match &*text.trim().to_ascii_lowercase() {
+        "active" => Ok(false),
+        "all" => Ok(true),
+        _ => Err("give active or all".to_owned()),
+    }
+}
+
 pub fn fixed(text: &str) -> Parsed<(String, Source)> {
+    let number = |text: &str| finite(text).or(text.trim().parse::<bool>().ok().map(f64::from));
     let parts = text.split_once('=');
-    (parts.and_then(|(name, value)| Some((name.trim().to_owned(), Source::Fixed(finite(value)?)))))
+    (parts.and_then(|(name, value)| Some((name.trim().to_owned(), Source::Fixed(number(value)?)))))
         .ok_or_else(|| "give a parameter and a number, such as rate=2.5".to_owned())
 }
 

@@ -1,11 +1,12 @@
 //! Stochastic Petri nets: their files, and the sweeps that simulate them.
 //!
-//! - `model` reads a file, and `kernel` lowers it to a typed program and runs that on either back end.
+//! - `read` makes a `model` of a file. `kernel` lowers that to a typed program and runs it on either back end.
 //! - `sweep` is the way in. It runs the kernel once, or through `surface` for each cell of a grid.
 //! - `shards` joins the results of a sweep that was split among processes.
 
 mod kernel;
 mod model;
+mod read;
 mod shards;
 #[cfg(test)]
 #[path = "../../../tests/common/skip.rs"]

@@ -210,7 +210,7 @@ mod tests {
             tile: 10,
             ..Options::default()
         };
-        let model = Model::parse(model).unwrap();
+        let model = Model::parse(model, &Default::default()).unwrap();
         let plan = Plan::new(&model, Vec::new(), 0);
         let [rescued, plain] = [device, None].map(|device| {
             let mut backend = Backend::choose(&options, 0.0).unwrap();

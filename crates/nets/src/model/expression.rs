@@ -99,6 +99,22 @@ impl Op {
     meaning!(single, f32);
     meaning!(double, f64);
 
+    /// The functions, by the names that both file formats give them.
+    #[rustfmt::skip]
+    pub const FUNCTIONS: [(&str, Self); 25] = [
+        ("if", Self::If), ("min", Self::Min), ("max", Self::Max), ("exp", Self::Exp),
+        ("log", Self::Log), ("sqrt", Self::Sqrt), ("pow", Self::Pow), ("abs", Self::Abs),
+        ("floor", Self::Floor), ("ceil", Self::Ceil), ("trunc", Self::Trunc), ("round", Self::Round),
+        ("log2", Self::Log2), ("log10", Self::Log10), ("cbrt", Self::Cbrt), ("sin", Self::Sin),
+        ("cos", Self::Cos), ("tan", Self::Tan), ("asin", Self::Asin), ("acos", Self::Acos),
+        ("atan", Self::Atan), ("atan2", Self::Atan2), ("sinh", Self::Sinh), ("cosh", Self::Cosh),
+        ("tanh", Self::Tanh),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        (Self::FUNCTIONS.iter()).find_map(|&(known, op)| (known == name).then_some(op))
+    }
+
     pub fn arity(self) -> usize {
         use Op::*;
         match self {

@@ -3,8 +3,6 @@
 mod expression;
 mod graph;
 mod identity;
-mod parser;
-mod read;
 mod tokens;
 
 use indexmap::IndexMap;
@@ -24,6 +22,8 @@ pub struct Model {
     pub last_frame: u32,
     /// Whether a trial's final state goes on being sampled.
     pub samples_all: bool,
+    /// The name of the scenario that the other fields include.
+    pub scenario: Option<String>,
     pub parameters: IndexMap<String, f64>,
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,

@@ -1,6 +1,6 @@
 //! From the text of an expression to its terms.
 
-use super::{Expression, Op, Term};
+use crate::model::{Expression, Op, Term};
 
 const MAX_NESTING: usize = 64;
 const MAX_TERMS: usize = 4096;

@@ -6,44 +6,41 @@ use indexmap::{IndexMap, IndexSet};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Arcs, Expression, Formula, MAX_COUNT, Model, Place, Term, Transition, unknown};
+use super::{MAX_ITEMS, last_frame};
+use crate::model::{Arcs, Expression, Formula, MAX_COUNT, Model, Place, Term, Transition, unknown};
+use scopestats_compute::Options;
 use scopestats_model::error::{Error, Result};
 
-/// The most places that a model may have, and likewise transitions, parameters and metrics.
-const MAX_ITEMS: usize = 1024;
-/// With [`MAX_ITEMS`], this keeps the number of a trial's random draws within 32 bits.
-const MAX_FRAMES: f64 = 4_000_000.0;
+mod parser;
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
-impl Model {
-    pub const MAX_BYTES: usize = 1 << 20;
-
-    pub fn parse(text: &str) -> Result<Self> {
-        if text.len() > Self::MAX_BYTES {
-            return Err(Error::refused("the model is past the limit of 1 MiB"));
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        let mut reader = Reader {
-            line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
-            parameters: IndexMap::new(),
-            places: IndexSet::new(),
-        };
-        let root = DeTable::parse(text).map_err(|error| {
-            let line = reader.line(error.span().unwrap_or_default().start);
-            // Quoted with escapes, which shows a character that only looks like a space.
-            let written = text.lines().nth(line - 1).unwrap_or_default();
-            let start: String = written.chars().take(60).collect();
-            let more = if start.len() < written.len() {
-                "..."
-            } else {
-                ""
-            };
-            let problem = error.message();
-            Error::refused(format!("line {line}: {problem}, in {start:?}{more}"))
-        })?;
-        reader.model(&Spanned::new(0..0, DeValue::Table(root.into_inner())))
+pub fn read(text: &str, options: &Options) -> Result<Model> {
+    if let Some(name) = &options.scenario {
+        return Err(super::unknown_scenario(name, &[]));
     }
+    let mut reader = Reader {
+        line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+        parameters: IndexMap::new(),
+        places: IndexSet::new(),
+    };
+    let root = DeTable::parse(text).map_err(|error| {
+        let line = reader.line(error.span().unwrap_or_default().start);
+        // Quoted with escapes, which shows a character that only looks like a space.
+        let written = text.lines().nth(line - 1).unwrap_or_default();
+        let start: String = written.chars().take(60).collect();
+        let more = if start.len() < written.len() {
+            "..."
+        } else {
+            ""
+        };
+        let problem = error.message();
+        Error::refused(format!("line {line}: {problem}, in {start:?}{more}"))
+    })?;
+    reader.model(
+        &Spanned::new(0..0, DeValue::Table(root.into_inner())),
+        options,
+    )
 }
 
 struct Reader {
@@ -145,17 +142,17 @@ impl Reader {
         })
     }
 
-    fn model(&mut self, root: &Value) -> Result<Model> {
+    fn model(&mut self, root: &Value, options: &Options) -> Result<Model> {
         #[rustfmt::skip]
         let keys = ["dt", "time", "sample", "parameters", "places", "transitions", "metrics"];
         let [dt, time, sample, parameters, places, transitions, metrics] =
             self.fields(root, "the model", keys)?;
-        let dt = self.positive(dt, "dt")?;
-        let frames = self.positive(time, "time")? / dt;
-        if frames > MAX_FRAMES {
-            let problem = format!("time / dt is past the limit of {MAX_FRAMES} frames");
-            return Err(self.error(time.unwrap_or(root), problem));
-        }
+        let dt = options.dt.map_or_else(|| self.positive(dt, "dt"), Ok)?;
+        let length = options
+            .time
+            .map_or_else(|| self.positive(time, "time"), Ok)?;
+        let last_frame =
+            last_frame(dt, length).map_err(|it| self.error(time.unwrap_or(root), it))?;
         let samples_all = match sample.map(|value| (value, value.get_ref().as_str())) {
             None | Some((_, Some("active"))) => false,
             Some((_, Some("all"))) => true,
@@ -180,8 +177,9 @@ impl Reader {
         let metrics = self.entries(metrics, "metrics")?.into_iter().map(metric);
         let model = Model {
             dt,
-            last_frame: (frames * (1.0 - 1e-12)).ceil().max(1.0) as u32,
-            samples_all,
+            last_frame,
+            samples_all: options.samples_all.unwrap_or(samples_all),
+            scenario: None,
             parameters: self.parameters.clone(),
             places: places.collect::<Result<_>>()?,
             transitions: transitions.map_or(Ok(Vec::new()), |list| self.transitions(list))?,
