@@ -99,6 +99,8 @@ static uint64_t run_task(const struct task *task, uint64_t passes) {
     for (uint64_t pass = 0; pass < passes; pass++)
         for (uint64_t i = 0; i < task->block.size; i++)
             hash = (hash ^ buffer[i]) * 0x100000001b3;
+    /* Ending it inside the scope tells the report where the task ran. */
+    SCOPESTATS_SPAN_END(task->id);
     return hash;
 }
 
@@ -116,7 +118,6 @@ static void *work(void *argument) {
         pthread_mutex_unlock(&runtime->lock);
 
         const uint64_t hash = run_task(task, runtime->options.passes);
-        SCOPESTATS_SPAN_END(task->id);
 
         pthread_mutex_lock(&runtime->lock);
         runtime->totals.checksum += hash;

@@ -85,7 +85,7 @@ fn each_kind_of_request_has_its_own_timings() {
         ),
         with(request(3, 53), "metadata/benchmark_phase", json!("warmup")),
         with(request(4, 99), "metadata/was_cancelled", json!(true)),
-        json!({"metadata": {"timestamp_ns": 1}, "error": {"code": 503}}),
+        failed(with(request(6, 7), "metadata/request_end_ns", json!(null))),
     ]);
     let found = piped("summary - --json --sort name", &text).json();
     assert_eq!(
@@ -111,6 +111,30 @@ fn each_kind_of_request_has_its_own_timings() {
     );
     let late = piped("summary - --json --from 20ms", &text).json();
     assert_eq!(late["counters"]["input tokens"], 100);
+}
+
+#[test]
+fn each_of_several_exports_has_its_own_rows() {
+    let (fast, slow) = (export(&in_turn(3, 10)), export(&in_turn(2, 50)));
+    let folder = Folder::with(&[("fast", &fast), ("slow", &slow), ("trace", TRACE)]);
+    let found = folder.scopestats("summary fast slow --json").json();
+    assert_eq!(found["spans"][0]["count"], 5);
+    assert_eq!(
+        columns(&found["spans"][0]["exports"], "name run count max_ns"),
+        json!([["request", 0, 3, 10_000_001], ["request", 1, 2, 50_000_001]])
+    );
+    assert_eq!(found["counter_exports"]["input tokens"], json!([300, 200]));
+
+    for runs in ["fast slow", "fast trace slow"] {
+        let text = folder.scopestats(&format!("summary {runs}")).text();
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert_has(&text, "3 30.0 ms 10.0 ms");
+        assert_has(&text, "2 100 ms 50.0 ms");
+        assert_has(&text, "input tokens fast 300 input tokens slow 200");
+        assert!(!text.contains("130 ms"), "{text}");
+    }
+    let alone = folder.scopestats("summary fast");
+    assert_has(&alone.text(), "Health: no request failed (3 records");
 }
 
 #[test]

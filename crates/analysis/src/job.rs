@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::counters::Op;
+use crate::counters::{Counters, Op};
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
-use crate::totals::{Counts, ThreadTotals, Totals, UnfinishedScope};
+use crate::totals::{Counts, SiteTotals, ThreadTotals, Totals, UnfinishedScope};
 use scopestats_model::{ResourceId, Run, SiteId};
 
 /// One figure, across the runs that have it.
@@ -70,6 +70,10 @@ pub struct JobMember {
     pub gauges: Vec<Gauge>,
     /// Their paths are those of the job's call tree.
     pub pools: Vec<PoolTotals>,
+    /// An aiperf export's own timings and counters. Each is a benchmark of its own, so what several
+    /// add up to describes none of them. Other runs have none here.
+    pub spans: HashMap<SiteId, SiteTotals>,
+    pub counters: Counters,
 }
 
 impl JobMember {
@@ -90,8 +94,12 @@ pub struct Job {
 impl Job {
     pub fn add(&mut self, run: Run, mut totals: Totals) {
         let index = self.members.len();
+        let own = (run.requests.as_ref()).map(|_| (totals.spans.clone(), totals.counters.clone()));
+        let (spans, counters) = own.unwrap_or_default();
         self.members.push(JobMember {
             run,
+            spans,
+            counters,
             counts: totals.counts,
             threads: std::mem::take(&mut totals.threads),
             open: std::mem::take(&mut totals.open),

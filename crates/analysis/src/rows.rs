@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::durations::Durations;
-use crate::job::{Figure, Job, Spread};
+use crate::job::{Figure, Job, JobMember, Spread};
 use crate::peaks::{Formula, Gauge};
 use crate::query::SortKey;
 use crate::totals::SiteTotals;
-use scopestats_model::{Catalog, Kind, Phase, Site, Wrap, present};
+use scopestats_model::{Catalog, Kind, Phase, Site, SiteId, Wrap, present};
 
 /// One formula's peak, and the record that reached it.
 #[derive(Serialize)]
@@ -141,6 +141,12 @@ pub struct TimingRow<'a> {
     /// Of the total time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Box<Spread>>,
+    /// The row of each aiperf export, if there are several runs and only exports have this site.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exports: Vec<Self>,
+    /// In a row of `exports`, the index of its run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<usize>,
 }
 
 impl<'a> TimingRow<'a> {
@@ -153,6 +159,30 @@ impl<'a> TimingRow<'a> {
             count: totals.ended.count,
             times: Times::of(&totals.durations, totals.self_ns),
             ranks: ranks.map(Box::new),
+            exports: Vec::new(),
+            run: None,
+        }
+    }
+
+    pub(super) fn with_exports(self, id: SiteId, job: &Job) -> Self {
+        let own = |(run, member): (usize, &JobMember)| {
+            Some(Self {
+                run: Some(job.run_index(run)?),
+                ..Self::of(self.source, member.spans.get(&id)?, None)
+            })
+        };
+        let exports: Vec<_> = job.members.iter().enumerate().filter_map(own).collect();
+        match exports.iter().map(|it| it.count).sum::<u64>() == self.count {
+            true => Self { exports, ..self },
+            false => self,
+        }
+    }
+
+    /// The rows that a table shows for it.
+    pub fn shown(&self) -> &[Self] {
+        match self.exports.is_empty() {
+            true => std::slice::from_ref(self),
+            false => &self.exports,
         }
     }
 }

@@ -23,8 +23,9 @@ const SKEW_NS: u64 = 200;
 pub struct SpanRecord {
     pub site: SiteId,
     pub is_begin: bool,
-    /// The low bits of the thread's id, which keep this structure at 32 bytes.
-    thread: u16,
+    /// The thread's id, in 16 bits so that this structure stays at 32 bytes. From 32,768 on,
+    /// threads share numbers.
+    pub thread: u16,
     pub ts: u64,
     pub id: u64,
     pub parent_id: u64,
@@ -76,7 +77,7 @@ impl SpanPairs {
         let half = SpanRecord {
             site: record.site,
             is_begin: record.phase == Phase::SpanBegin,
-            thread: record.tid as u16,
+            thread: record.tid as u16 | u16::from(record.tid >> 15 != 0) << 15,
             ts: record.ts,
             id: record.number,
             parent_id: record.parent_id,

@@ -30,6 +30,9 @@ pub struct Summary<'a> {
     pub counters: BTreeMap<Cow<'a, str>, u64>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counter_ranks: BTreeMap<Cow<'a, str>, Spread>,
+    /// A counter's value in each run, if there are several and only aiperf exports have it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub counter_exports: BTreeMap<Cow<'a, str>, Vec<Option<u64>>>,
     pub views: IndexMap<String, View<'a>>,
 }
 
@@ -46,18 +49,27 @@ impl<'a> Summary<'a> {
                 rows::order(query.sort, catalog.site(id), totals)
             });
             let cut = query.cut(&mut sites);
-            let row =
-                |(id, totals)| TimingRow::of(catalog.site(id), totals, job.spread(&figure(id)));
+            let row = |(id, totals)| {
+                TimingRow::of(catalog.site(id), totals, job.spread(&figure(id)))
+                    .with_exports(id, job)
+            };
             (sites.into_iter().map(row).collect(), cut)
         };
         let (scopes, scopes_cut) = timings(&mut totals.scopes(), Figure::ScopeTime);
         let (spans, spans_cut) = timings(&mut totals.spans(), Figure::SpanTime);
 
         let (mut counters, mut counter_ranks) = (BTreeMap::new(), BTreeMap::new());
+        let mut counter_exports = BTreeMap::new();
         for (name, op, value) in totals.counters.iter() {
             let label = totals.counters.label(name, op);
             if query.admits_name(&label) {
                 let spread = job.spread(&Figure::Counter(name.to_owned(), op));
+                let own: Vec<_> =
+                    (job.members.iter().map(|it| it.counters.get(name, op))).collect();
+                let exports = own.iter().flatten().count() as u64;
+                if spread.as_ref().is_some_and(|it| it.runs == exports) {
+                    counter_exports.insert(label.clone(), own);
+                }
                 counter_ranks.extend(spread.map(|spread| (label.clone(), spread)));
                 counters.insert(label, value);
             }
@@ -94,6 +106,7 @@ impl<'a> Summary<'a> {
             scopes_cut,
             spans_cut,
             counter_ranks,
+            counter_exports,
             counters,
             views,
         }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::{ABSENT, SiteId};
+use crate::{ABSENT, SiteId, present};
 
 /// Each has its own row in a summary, so that one does not blur the timings of another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,8 +39,14 @@ impl RequestKind {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub kind: RequestKind,
-    /// Named after its kind.
+    pub is_cancelled: bool,
+    /// Named by [`Self::name`].
     pub site: SiteId,
+    /// Its `x_request_id`.
+    pub id: Option<Box<str>>,
+    /// Its `conversation_id`, unless that is already its conversation's id. It names an entry of the
+    /// data set, which many conversations may replay.
+    pub dataset_id: Option<Box<str>>,
     /// An index into [`Requests::conversations`].
     pub conversation: u32,
     pub turn: u64,
@@ -54,6 +60,18 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn name(&self) -> &'static str {
+        match self.is_cancelled {
+            true => "cancelled request",
+            false => self.kind.name(),
+        }
+    }
+
+    /// Its end, or its start if the export gives none.
+    pub fn last_known(&self) -> u64 {
+        present(self.end).unwrap_or(self.start)
+    }
+
     /// When prefill ends and decoding starts. With no first token, all of it is prefill.
     pub fn first_token(&self) -> u64 {
         const { assert!(ABSENT == u64::MAX) };
@@ -68,14 +86,16 @@ pub struct Conversation {
     pub root: Option<u32>,
 }
 
-/// Times are nanoseconds from the first start in `list`.
+/// Times are nanoseconds from the start of the first request.
 #[derive(Clone, Debug, Default)]
 pub struct Requests {
-    /// In order of start. It lacks the cancelled ones, and failed ones of unknown length.
+    /// Those that ran to their end, in order of start.
     pub list: Vec<Request>,
+    /// The cancelled ones, and the failed ones of unknown length, in order of start.
+    pub unfinished: Vec<Request>,
     /// By id.
     pub conversations: IndexMap<Box<str>, Conversation>,
-    /// Every request, in `list` or not.
+    /// Of both lists.
     pub count: u64,
     /// The requests that aiperf counts: all but the warm-up and the overflowed ones.
     pub measured: u64,
@@ -86,6 +106,10 @@ pub struct Requests {
 }
 
 impl Requests {
+    pub fn all(&self) -> impl Iterator<Item = &Request> {
+        self.list.iter().chain(&self.unfinished)
+    }
+
     /// The benchmark's, as aiperf defines it: from the first good request's start to the last end.
     pub fn duration_ns(&self) -> Option<u64> {
         let good = || self.list.iter().filter(|it| it.kind.is_in_results());

@@ -29,12 +29,15 @@ pub fn verdict(status: &Status<'_>) -> (Tone, &'static str) {
         |run: &RunStatus| faults(run).is_empty() && !run.pools.iter().any(|pool| pool.has_fault());
     let is_running = |run: &RunStatus| run.state == State::Running;
     let has_failures = |run: &RunStatus| run.requests.is_some_and(|it| it.failed > 0);
-    let may_hide_leaks = |run: &RunStatus| run.pools.iter().any(|it| it.may_hide_leaks);
+    let may_hide_faults =
+        |run: &RunStatus| run.has_unknown_counts || run.pools.iter().any(|it| it.may_hide_leaks);
     match status.healthy {
         true if status.runs.iter().any(has_failures) => (Tone::Warning, "requests failed"),
-        true if is_unsure(status) || status.runs.iter().any(may_hide_leaks) => {
-            (Tone::Warning, "no fault seen")
+        true if status.runs.iter().any(may_hide_faults) => (Tone::Warning, "no fault seen"),
+        true if status.runs.iter().all(|run| run.requests.is_some()) => {
+            (Tone::Good, "no request failed")
         }
+        true if is_unsure(status) => (Tone::Plain, "no fault seen"),
         true => (Tone::Good, "healthy"),
         false if !status.runs.iter().all(has_no_fault) => (Tone::Bad, "UNHEALTHY"),
         false if status.runs.iter().any(is_running) => (Tone::Warning, "still running"),
@@ -213,7 +216,7 @@ fn reversal(level: &LastLevel<'_>) -> Option<String> {
 fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
     let tallies = [
         (requests.failed, "failed"),
-        (requests.cancelled, "cancelled, and left out"),
+        (requests.cancelled, "cancelled, and in no timing"),
     ];
     let of = counted(requests.measured, "request");
     let unmeasured = requests.count - requests.measured;

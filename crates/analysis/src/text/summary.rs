@@ -145,8 +145,10 @@ impl<'a> Printer<'a> {
     }
 
     fn timing_table(&mut self, rows: &[TimingRow<'_>]) -> io::Result<()> {
-        let table = Table::of(rows)
+        let rows: Vec<_> = rows.iter().flat_map(TimingRow::shown).collect();
+        let table = Table::of(&rows)
             .text("name", |row| row.name)
+            .text("run", |row| Some(self.run(row.run?)))
             .text("site", |row| Some(row.source.place()))
             .number("count", |row| Some(count(row.count)))
             .number("total", |row| Some(duration(row.times?.total_ns)))
@@ -165,17 +167,26 @@ impl<'a> Printer<'a> {
         let Summary {
             counters,
             counter_ranks,
+            counter_exports,
             ..
         } = self.summary;
-        let rows: Vec<_> = counters
-            .iter()
-            .map(|(name, value)| (name, *value, counter_ranks.get(name)))
-            .collect();
+        let mut rows = Vec::new();
+        for (name, &value) in counters {
+            match counter_exports.get(name) {
+                Some(values) => {
+                    let own =
+                        |(run, value): (_, &Option<_>)| Some((name, (*value)?, None, Some(run)));
+                    rows.extend(values.iter().enumerate().filter_map(own));
+                }
+                None => rows.push((name, value, counter_ranks.get(name), None)),
+            }
+        }
         if rows.is_empty() {
             return Ok(());
         }
         let table = Table::of(&rows)
             .text("name", |row| Some(row.0))
+            .text("run", |row| Some(self.run(row.3?)))
             .number("value", |row| Some(count(row.1)));
         self.style.heading(self.out, "Counters")?;
         self.with_spread(table, |row| row.2, |_, value| count(value))

@@ -11,7 +11,6 @@ const CLIENT_CLOSED: u64 = 499;
 pub struct Line {
     /// With times since the epoch. The end is [`ABSENT`] where a request that went wrong has none.
     pub request: Request,
-    pub is_cancelled: bool,
     /// The ids of its conversation, and of that one's parent and root.
     pub ids: [Option<Box<str>>; 3],
 }
@@ -46,12 +45,15 @@ pub fn parse(line: &Value) -> Result<Line, String> {
     let is_cancelled =
         flag("was_cancelled").unwrap_or(Meta::whole_number(&error["code"]) == Some(CLIENT_CLOSED));
     let error = describe(error);
-    match end {
-        _ if is_cancelled => {}
+    let end = match end {
+        _ if is_cancelled => {
+            let cancellation = Meta::whole_number(&metadata["cancellation_time_ns"]);
+            end.or(cancellation).filter(|&end| end >= start)
+        }
         None if error.is_none() => return Err("has no \"request_end_ns\"".to_owned()),
         Some(end) if end < start => return Err("ends before it starts".to_owned()),
-        _ => {}
-    }
+        end => end,
+    };
 
     let is_warm_up = ["benchmark_phase", "credit_phase"]
         .iter()
@@ -65,10 +67,15 @@ pub fn parse(line: &Value) -> Result<Line, String> {
     };
     let to_first_token = metrics.nanoseconds("time_to_first_token")?;
     let id = |key: &str| text(&metadata[key]);
+    let mut dataset_id = id("conversation_id");
+    let conversation = id("x_correlation_id").or_else(|| dataset_id.take());
     Ok(Line {
         request: Request {
             kind,
+            is_cancelled,
             site: 0,
+            id: id("x_request_id"),
+            dataset_id: dataset_id.filter(|it| Some(it) != conversation.as_ref()),
             conversation: 0,
             turn: number("turn_index")?.unwrap_or(ABSENT),
             start,
@@ -79,9 +86,8 @@ pub fn parse(line: &Value) -> Result<Line, String> {
             cached_tokens: metrics.tokens("usage_prompt_cache_read_tokens")?,
             error,
         },
-        is_cancelled,
         ids: [
-            id("x_correlation_id").or_else(|| id("conversation_id")),
+            conversation,
             id("parent_correlation_id"),
             id("root_correlation_id"),
         ],

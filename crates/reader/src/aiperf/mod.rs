@@ -15,7 +15,7 @@ pub use self::line::{Line, is_request, parse};
 use self::records::Records;
 use crate::input::Input;
 use crate::visitor::Visitor;
-use scopestats_model::{ABSENT, Catalog, RequestKind, Requests, Run, Site};
+use scopestats_model::{ABSENT, Catalog, RequestKind, Requests, Run, Site, present};
 
 #[derive(Default)]
 pub struct Export {
@@ -37,20 +37,19 @@ impl Export {
         self.requests.count += 1;
         let is_measured = !matches!(request.kind, RequestKind::WarmUp | RequestKind::Overflowed);
         self.requests.measured += u64::from(is_measured);
-        if line.is_cancelled {
-            return (self.cancellations).extend(is_measured.then_some(request.start));
-        }
-        if request.kind == RequestKind::Failed {
+        if request.is_cancelled {
+            (self.cancellations).extend(is_measured.then_some(request.start));
+        } else if request.kind == RequestKind::Failed {
             self.failures.push(request.start);
-        }
-        if request.end == ABSENT {
-            return;
         }
         request.conversation = self.index(id.unwrap_or_else(|| format!("line {number}").into()));
         let [parent, root] = [parent, root].map(|id| Some(self.index(id?)));
         let known = &mut self.requests.conversations[request.conversation as usize];
         (known.parent, known.root) = (known.parent.or(parent), known.root.or(root));
-        self.requests.list.push(request);
+        match request.is_cancelled || request.end == ABSENT {
+            true => self.requests.unfinished.push(request),
+            false => self.requests.list.push(request),
+        }
     }
 
     fn index(&mut self, id: Box<str>) -> u32 {
@@ -68,17 +67,18 @@ impl Export {
         visitor: &mut impl Visitor,
     ) -> io::Result<()> {
         let requests = &mut self.requests;
-        requests.list.sort_by_key(|it| (it.start, it.end));
-        let origin = requests.list.first().map_or(ABSENT, |first| first.start);
-        for request in &mut requests.list {
-            (request.start, request.end) = (request.start - origin, request.end - origin);
-            request.site = catalog.intern_site(Site::named(request.kind.name()));
+        let origin = requests.all().map(|it| it.start).min().unwrap_or(0);
+        for list in [&mut requests.list, &mut requests.unfinished] {
+            list.sort_by_key(|it| (it.start, it.end));
+            for request in list {
+                request.start -= origin;
+                request.end = present(request.end).map_or(ABSENT, |end| end - origin);
+                request.site = catalog.intern_site(Site::named(request.name()));
+            }
         }
         for times in [&mut self.cancellations, &mut self.failures] {
             times.sort_unstable();
-            times
-                .iter_mut()
-                .for_each(|it| *it = it.saturating_sub(origin));
+            times.iter_mut().for_each(|it| *it -= origin);
         }
         requests.cancelled = self.cancellations.len() as u64;
         requests.failed = self.failures.len() as u64;

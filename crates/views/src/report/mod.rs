@@ -1,8 +1,10 @@
 //! The page of `scopestats report`. Its script is `viewer/report/`, where `types.d.ts` describes
 //! the data.
 
+mod call_tree;
 mod pool_tables;
 mod pools;
+mod relations;
 mod tracks;
 
 use std::io;
@@ -77,6 +79,7 @@ impl Report<'_> {
             let data = PageData::new(|columns| {
                 let mut data = data.clone();
                 data["timeline"] = tracks::encode(timeline, self.catalog, columns);
+                data["callTree"] = call_tree::encode(self.job, self.catalog, columns);
                 data
             })?;
             let likely = data.likely_bytes()?;

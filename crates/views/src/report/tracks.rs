@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use scopestats_model::Phase;
 use serde_json::{Value, json};
 
+use super::relations;
 use crate::page::Columns;
 use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
@@ -122,6 +123,8 @@ impl TimelineEncoder<'_> {
             "lead": set.lead,
             "strand": set.strand,
             "tid": set.tid,
+            "trees": relations::trees(set, self.columns),
+            "threads": relations::threads(set, self.columns),
         })
     }
 

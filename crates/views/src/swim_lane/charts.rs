@@ -15,7 +15,11 @@ use scopestats_model::{Catalog, Phase, present};
 
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;
-const CURVE_PENS: [Pen; 2] = [Pen::solid(BLUE, 1.0), Pen::solid(ORANGE, 1.0)];
+const CURVE_PENS: [Pen; 3] = [
+    Pen::solid(BLUE, 1.0),
+    Pen::solid(ORANGE, 1.0),
+    Pen::solid(GREEN, 1.0),
+];
 pub const LIMIT: Pen = Pen::dashed(RED, 1.25);
 /// More readings than this would be a smear of dots.
 const MAX_DOTS: usize = 400;

@@ -75,6 +75,7 @@ fn mark(ending: Ending) -> Option<(Colour, &'static str)> {
         Ending::Whole => None,
         Ending::Unwound => Some((ORANGE, "unwound")),
         Ending::BeginLost | Ending::EndLost => Some((PURPLE, "begin or end lost")),
+        Ending::Cancelled => Some((ORANGE, "cancelled")),
         Ending::Failed => Some((RED, "failed")),
         Ending::Open => Some((RED, "left open")),
     }
@@ -116,6 +117,9 @@ pub fn panel<'a>(
         for row in stacked(set) {
             if row.role == Role::Lane {
                 names.push(format!("lane {}", tops.len() + 1));
+                tops.push(rows);
+            } else if row.role == Role::Starts {
+                names.push("end unknown".to_owned());
                 tops.push(rows);
             }
             rows += 1;

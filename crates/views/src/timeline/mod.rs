@@ -19,7 +19,7 @@ use self::curves::{Band, Curve, Heatmap};
 pub use self::merge::Merged;
 pub use self::pools::{Pool, Pools};
 pub use self::resources::{Gauge, Resources};
-pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Values};
+pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Trees, Values};
 pub use self::trace::{Builder, Targets, Window};
 
 /// How far apart the records of a trace without timestamps are drawn, in nanoseconds.

@@ -11,6 +11,7 @@ pub enum Ending {
     Unwound,
     BeginLost,
     EndLost,
+    Cancelled,
     Failed,
     Open,
 }
@@ -26,6 +27,8 @@ pub struct Slice {
     pub id: u64,
     /// Its index in each of its track's [`Detail`]s.
     pub detail: u32,
+    /// The threads on which a span began and ended, if they differ and both have a track. Else 0.
+    pub threads: [u16; 2],
     /// How many it stands for. In a gap, how many records were lost.
     pub count: u64,
     /// The sum and the largest of their durations.
@@ -44,6 +47,7 @@ impl Slice {
             ending: Ending::Whole,
             id: ABSENT,
             detail: 0,
+            threads: [0; 2],
             count: 1,
             total: duration,
             longest: duration,
@@ -80,6 +84,8 @@ pub enum Role {
     Lane,
     /// A further row of the same lane.
     Tier,
+    /// The starts of what has no known length.
+    Starts,
 }
 
 #[derive(Debug, PartialEq)]
@@ -100,6 +106,16 @@ pub struct LaneSet {
     pub lead: Option<usize>,
     /// The index of a text detail. Slices that share its value have one colour, and are joined.
     pub strand: Option<usize>,
+    pub trees: Option<Trees>,
+}
+
+/// Which slices belong together, and which started which. A node is a span or a conversation.
+pub struct Trees {
+    /// By [`Slice::detail`].
+    pub nodes: Vec<u32>,
+    /// By node. A node may have no slices.
+    pub parents: Vec<Option<u32>>,
+    pub roots: Vec<u32>,
 }
 
 pub struct Detail {

@@ -54,19 +54,37 @@ fn assert_agrees(export: &Path) {
     let text = fs::read(references().join(name.file_name().unwrap())).unwrap();
     let theirs: Value = serde_json::from_slice(&text).unwrap();
     let numbers = |key: &str| serde_json::from_value::<Vec<f64>>(theirs[key].clone()).unwrap();
-    let group = group(export, Window::ALL);
-
-    let Plot::Lanes(set) = plot(&group, "Requests") else {
+    let whole = group(export, Window::ALL);
+    let Plot::Lanes(set) = plot(&whole, "Requests") else {
         panic!("no lanes");
     };
+    // aiperf drops cancelled requests, so its times count from the first of the others.
+    let origin = set.rows[0].slices[0].start;
     let lanes = set.rows.chunk_by(|_, next| next.role == Role::Tier);
     let mut places = Vec::new();
     for (lane, rows) in lanes.enumerate() {
         for (row, it) in rows.iter().enumerate() {
-            places.extend(it.slices.iter().map(|it| json!([lane, row, it.start])));
+            places.extend((it.slices.iter()).map(|it| json!([lane, row, it.start - origin])));
         }
     }
     assert_eq!(Value::from(places), theirs["lane_row_start"]);
+
+    let is_kept = |line: &&str| {
+        serde_json::from_str::<Value>(line).unwrap()["metadata"]["was_cancelled"] != true
+    };
+    let (lines, kept) = (
+        fs::read_to_string(export).unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    fs::write(
+        &kept,
+        lines
+            .split_inclusive('\n')
+            .filter(is_kept)
+            .collect::<String>(),
+    )
+    .unwrap();
+    let group = group(kept.path(), Window::ALL);
 
     let times = numbers("samples_us");
     let keys = theirs.as_object().unwrap().keys();
@@ -118,7 +136,7 @@ fn a_real_export_agrees_with_aiperf() {
 proptest! {
     #![proptest_config(super::seeded(64))]
 
-    /// Also where a conversation's turns overlap, and in a window.
+    /// Also where a conversation's turns overlap or are cancelled, and in a window.
     #[test]
     fn a_conversation_is_idle_between_its_requests(
         mut requests in prop::collection::vec((0..4u8, 0..60u64, 0..12u64), 1..20),
@@ -128,13 +146,14 @@ proptest! {
         let line = |&(id, start, length): &(u8, u64, u64)| {
             let metadata = json!({
                 "x_correlation_id": id, "request_start_ns": start, "request_end_ns": start + length,
+                "was_cancelled": length % 3 == 1,
             });
             format!("{}\n", json!({"metadata": metadata}))
         };
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, requests.iter().map(line).collect::<String>()).unwrap();
         let group = group(file.path(), Window::of_times(from..=u64::MAX));
-        let [active, idle] = ["active", "idle"].map(|name| curve(&group, "Concurrency", name));
+        let [active, idle, cancelled] = ["active", "idle", "cancelled"].map(|name| curve(&group, "Concurrency", name));
         for now in from..75 {
             let is_open = |it: &&(u8, u64, u64)| (it.1..it.1 + it.2).contains(&now);
             let is_idle = |id: &u8| {
@@ -142,6 +161,8 @@ proptest! {
                 own().any(|it| it.1 <= now) && own().any(|it| it.1 > now) && !own().any(|it| is_open(&it))
             };
             prop_assert_eq!(value_at(&active.points, now), requests.iter().filter(is_open).count() as f64);
+            let doomed = requests.iter().filter(is_open).filter(|it| it.2 % 3 == 1);
+            prop_assert_eq!(value_at(&cancelled.points, now), doomed.count() as f64);
             prop_assert_eq!(value_at(&idle.points, now), (0..4).filter(is_idle).count() as f64);
         }
     }

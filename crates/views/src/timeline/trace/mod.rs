@@ -3,6 +3,7 @@
 mod activity;
 mod gauges;
 mod pools;
+mod request_lanes;
 mod requests;
 mod run;
 mod sorter;

@@ -1,8 +1,9 @@
-//! The requests of an aiperf export, as lanes of conversations and curves of their tokens.
+//! The requests of an aiperf export, as lanes and as curves of their tokens.
 
-use super::Window;
+use super::{Window, request_lanes};
 use crate::timeline::curves::{Band, Curve, Frames};
-use crate::timeline::{Chart, Detail, Ending, Group, LaneSet, Plot, Slice, Track, Values, packing};
+use crate::timeline::{Chart, Group, Plot, Track};
+use scopestats_analysis::text::units::counted;
 use scopestats_model::{ABSENT, Request, Requests, Run, present};
 
 const BAND_FRAMES: usize = 240;
@@ -16,21 +17,23 @@ pub fn group(run: &Run, requests: &Requests, window: &Window) -> Group {
         ..Group::default()
     };
     let list = &requests.list[..];
-    if !list.iter().any(|it| window.meets(it.start, it.end)) {
-        let note = match list {
-            [] => "No request ran to its end.",
-            _ => "The run has no requests in this range.",
-        };
-        group.notes.push(note.to_owned());
+    group.tracks = request_lanes::tracks(requests, window);
+    if group.tracks.is_empty() {
+        (group.notes).push("The run has no requests in this range.".to_owned());
         return group;
     }
-    let last = list.iter().map(|it| it.end).max().unwrap_or(0);
+    let last = requests.all().map(Request::last_known).max().unwrap_or(0);
     (group.start, group.end) = (window.clamp(0), window.clamp(last));
 
-    let lanes = Plot::Lanes(lanes(requests, window));
-    group.tracks.push(Track::new("Requests", lanes));
-    group.concurrency = Some(group.tracks.len());
-    let charts = charts(list, window).into_iter();
+    let is_endless = |it: &&Request| it.end == ABSENT && it.start <= group.end;
+    if let endless @ 1.. = requests.unfinished.iter().filter(is_endless).count() {
+        let requests = counted(endless as u64, "request");
+        let note = format!("Concurrency leaves out {requests} whose end the export doesn't give.");
+        group.notes.push(note);
+    }
+    let charts = charts(requests, window);
+    group.concurrency = charts[0].1.is_some().then_some(group.tracks.len());
+    let charts = charts.into_iter();
     let charts = charts.map(|(name, chart)| (name, chart.map(Plot::Chart)));
     let band = band(list, window).map(Plot::Band);
     // A window in which no request starts has no band, and lacks no metric.
@@ -51,68 +54,14 @@ pub fn group(run: &Run, requests: &Requests, window: &Window) -> Group {
     group
 }
 
-fn lanes(requests: &Requests, window: &Window) -> LaneSet {
-    let numbered = (1..).zip(&requests.list);
-    let (ids, shown): (Vec<u64>, Vec<&Request>) =
-        (numbered.filter(|(_, it)| window.meets(it.start, it.end))).unzip();
-    let member = |(index, request): (usize, &&Request)| {
-        let slice = Slice {
-            ending: match request.error {
-                Some(_) => Ending::Failed,
-                None => Ending::Whole,
-            },
-            id: ids[index],
-            detail: index as u32,
-            ..Slice::new(request.start, request.end, request.site)
-        };
-        (slice, request.conversation)
-    };
-    let members: Vec<_> = shown.iter().enumerate().map(member).collect();
-
-    // A conversation that is its own root is a cycle of one, which ends the walk.
-    let conversations = &requests.conversations;
-    let above: Vec<_> = (conversations.values().map(|it| it.root.or(it.parent))).collect();
-    let id_of = |index: u32| conversations.get_index(index as usize).map(|it| &it.0[..]);
-    let parent_of = |it: &Request| id_of(conversations[it.conversation as usize].parent?);
-
-    let numbers = |unit: &str, of: fn(&Request) -> u64| {
-        let each = (shown.iter()).map(|it| present(of(it)).map_or(f64::NAN, |it| it as f64));
-        Values::Numbers(each.collect(), Some(unit.to_owned()))
-    };
-    let turns = Values::Ids(shown.iter().map(|it| it.turn).collect());
-    let details = [
-        ("conversation", texts(&shown, |it| id_of(it.conversation))),
-        ("first token", numbers("ns", |it| it.to_first_token_ns)),
-        ("turn", turns),
-        ("parent", texts(&shown, parent_of)),
-        ("input", numbers("tokens", |it| it.input_tokens)),
-        ("cached", numbers("tokens", |it| it.cached_tokens)),
-        ("output", numbers("tokens", |it| it.output_tokens)),
-        ("error", texts(&shown, |it| it.error.as_deref())),
-    ];
-    let detail = |(name, values): (&str, _)| Detail {
-        name: name.to_owned(),
-        values,
-    };
-    LaneSet {
-        rows: packing::pack(&members, &packing::roots(&above)),
-        tid: None,
-        details: details.map(detail).into(),
-        strand: Some(0),
-        lead: Some(1),
-    }
-}
-
-fn texts<'a>(shown: &[&'a Request], of: impl Fn(&'a Request) -> Option<&'a str>) -> Values {
-    let each = shown.iter().map(|it| of(it).unwrap_or_default().to_owned());
-    Values::Texts(each.collect())
-}
-
 /// A chart is `None` if no request has what its first curve needs.
-fn charts(list: &[Request], window: &Window) -> [(&'static str, Option<Chart>); 4] {
+fn charts(requests: &Requests, window: &Window) -> [(&'static str, Option<Chart>); 4] {
+    let list = &requests.list;
     let each =
         |of: fn(&Request) -> Option<Interval>| list.iter().filter_map(of).collect::<Vec<_>>();
-    let active = each(|it| Some((it.start, it.end, 1.0)));
+    // A request loads the server until it is cancelled.
+    let timed: Vec<_> = requests.all().filter(|it| it.end != ABSENT).collect();
+    let open = |of: &[&Request]| of.iter().map(|it| (it.start, it.end, 1.0)).collect();
     let prefill = each(|it| spread(it.start, it.first_token(), present(it.input_tokens)?));
     // The first token belongs to the prefill.
     let decode = each(|it| {
@@ -125,15 +74,18 @@ fn charts(list: &[Request], window: &Window) -> [(&'static str, Option<Chart>); 
     }));
 
     let chart = |unit: Option<&str>, curves: &[(&str, Vec<Interval>)]| {
-        let curves = curves.iter().take_while(|(_, it)| !it.is_empty());
-        let curves: Vec<_> = curves.map(|(name, it)| curve(name, it, window)).collect();
-        (!curves.is_empty()).then(|| Chart {
+        let filled = curves.iter().filter(|(_, it)| !it.is_empty());
+        (!curves[0].1.is_empty()).then(|| Chart {
             unit: unit.map(str::to_owned),
-            curves,
+            curves: filled.map(|(name, it)| curve(name, it, window)).collect(),
             limit: None,
         })
     };
-    let concurrency = [("active", active), ("idle", pauses(list))];
+    let concurrency = [
+        ("active", open(&timed)),
+        ("idle", pauses(&timed)),
+        ("cancelled", open(&timed[list.len()..])),
+    ];
     let in_flight = [("all", held), ("new input", new_input(list))];
     let rate = Some("tokens/s");
     [
@@ -156,9 +108,8 @@ fn curve(name: &str, intervals: &[Interval], window: &Window) -> Curve {
 }
 
 /// The requests of each conversation together, by `key` and then by start.
-fn by_conversation(list: &[Request], key: fn(&Request) -> u64) -> Vec<&Request> {
-    let mut sorted: Vec<_> = list.iter().collect();
-    sorted.sort_by_key(|it| (it.conversation, key(it)));
+fn by_conversation(mut sorted: Vec<&Request>, key: fn(&Request) -> u64) -> Vec<&Request> {
+    sorted.sort_by_key(|it| (it.conversation, key(it), it.start));
     sorted
 }
 
@@ -167,9 +118,9 @@ fn are_together(one: &&Request, other: &&Request) -> bool {
 }
 
 /// When a conversation has begun, will go on, and has no request open.
-fn pauses(list: &[Request]) -> Vec<Interval> {
+fn pauses(list: &[&Request]) -> Vec<Interval> {
     let mut pauses = Vec::new();
-    for turns in by_conversation(list, |it| it.start).chunk_by(are_together) {
+    for turns in by_conversation(list.to_vec(), |it| it.start).chunk_by(are_together) {
         let mut busy_until = turns[0].end;
         for turn in turns {
             if turn.start > busy_until {
@@ -185,7 +136,7 @@ fn pauses(list: &[Request]) -> Vec<Interval> {
 /// to hold the previous turn's input.
 fn new_input(list: &[Request]) -> Vec<Interval> {
     let mut intervals = Vec::new();
-    for turns in by_conversation(list, |it| it.turn).chunk_by(are_together) {
+    for turns in by_conversation(list.iter().collect(), |it| it.turn).chunk_by(are_together) {
         let mut previous = 0;
         for turn in turns.iter().filter(|it| it.input_tokens != ABSENT) {
             let cached = present(turn.cached_tokens).unwrap_or(previous);

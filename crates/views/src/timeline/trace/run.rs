@@ -193,6 +193,7 @@ impl RunBuilder {
         // A dead run may stop on a begin, and without one more step that scope would have no width.
         let is_cut_off = group.untimed && self.threads.has_open_scopes();
         let last = last + if is_cut_off { RECORD_STEP } else { 0 };
+        self.spans.threads().for_each(|tid| self.threads.keep(tid));
         let (threads, scopes) = self.threads.finish(last, slices.width)?;
         let (spans, span_activity) = self.spans.finish(last, slices.width)?;
         // A scope whose begin is lost starts before the first record.

@@ -7,8 +7,10 @@ use foldhash::HashMap;
 use super::Window;
 use super::activity::Activity;
 use crate::timeline::curves::stretch;
-use crate::timeline::{Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Values, packing};
-use scopestats_analysis::{LanePacker, SpanPairs, SpanRecord, grown};
+use crate::timeline::{
+    Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Trees, Values, packing,
+};
+use scopestats_analysis::{LAST_LISTED_TID, LanePacker, SpanPairs, SpanRecord, grown};
 use scopestats_model::{ABSENT, Record};
 
 /// Room is given back each time that so many slices have moved to their rows.
@@ -56,7 +58,8 @@ impl Unpacked {
         if self.0.iter().all(|(_, parent_id)| *parent_id == 0) {
             return self.pack_flat(name);
         }
-        let roots = packing::roots(&self.parents());
+        let parents = self.parents();
+        let roots = packing::roots(&parents);
         let known = |&(_, id): &(Slice, u64)| if id == 0 { ABSENT } else { id };
         let parent_ids = self.0.iter().map(known).collect();
         let member = |((slice, _), detail)| (Slice { detail, ..slice }, detail);
@@ -67,6 +70,11 @@ impl Unpacked {
                 name: "parent".to_owned(),
                 values: Values::Ids(parent_ids),
             }],
+            trees: Some(Trees {
+                nodes: (0..members.len() as u32).collect(),
+                parents,
+                roots,
+            }),
             ..LaneSet::default()
         };
         Some(Track::new(name, Plot::Lanes(set)))
@@ -116,6 +124,8 @@ pub struct Spans {
     pairs: SpanPairs,
     pub unpacked: Unpacked,
     activity: Activity,
+    /// By id, whether a span came to the thread from another, or left it for one.
+    hands_over: Vec<bool>,
 }
 
 impl Spans {
@@ -125,26 +135,42 @@ impl Spans {
             window,
             pairs: SpanPairs::default(),
             unpacked: Unpacked::default(),
+            hands_over: Vec::new(),
         }
     }
 
     pub fn record(&mut self, record: &Record) -> io::Result<()> {
         match self.pairs.pair(record) {
-            Some((begin, end)) => self.add(begin, end.ts, Ending::Whole),
+            Some((begin, end)) => self.add(begin, end, Ending::Whole),
             None => Ok(()),
         }
     }
 
-    fn add(&mut self, begin: SpanRecord, end: u64, ending: Ending) -> io::Result<()> {
-        let slice = Slice {
+    fn add(&mut self, begin: SpanRecord, end: SpanRecord, ending: Ending) -> io::Result<()> {
+        let mut slice = Slice {
             ending,
             id: begin.id,
-            ..Slice::new(begin.ts, end, begin.site)
+            ..Slice::new(begin.ts, end.ts, begin.site)
         };
         if self.window.meets(slice.start, slice.end) {
+            let threads = [begin.thread, end.thread];
+            let is_listed = |&tid: &u16| (1..=LAST_LISTED_TID).contains(&tid.into());
+            if begin.thread != end.thread && threads.iter().all(is_listed) {
+                slice.threads = threads;
+                for tid in threads {
+                    *grown(&mut self.hands_over, tid.into()) = true;
+                }
+            }
             self.unpacked.push(slice, begin.parent_id);
         }
         self.activity.add(&slice, true)
+    }
+
+    /// The threads between which spans passed.
+    pub fn threads(&self) -> impl Iterator<Item = u64> {
+        (0..)
+            .zip(&self.hands_over)
+            .filter_map(|(tid, has)| has.then_some(tid))
     }
 
     /// What is still open lasts until `end`. `width` is that of the latest merge, or 0.
@@ -152,7 +178,9 @@ impl Spans {
         let mut open: Vec<_> = self.pairs.open().collect();
         open.sort_by_key(|it| (it.ts, it.id));
         for begin in open {
-            self.add(begin, end, Ending::Open)?;
+            let mut cut = begin;
+            cut.ts = end;
+            self.add(begin, cut, Ending::Open)?;
         }
         Ok((self.unpacked.pack("Spans", width), self.activity))
     }

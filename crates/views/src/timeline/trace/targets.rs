@@ -28,8 +28,9 @@ impl Targets {
         let unread = |problem| format!("The ramp and the benchmark's end are unknown: {problem}.");
         group.notes.extend(schedule.problem.map(unread));
         // The schedule starts once the warm-up is over.
-        let mut list = requests.iter().flat_map(|it| &it.list);
-        let origin = (list.find(|it| it.kind != RequestKind::WarmUp)).map_or(0, |it| it.start);
+        let all = requests.iter().flat_map(|it| it.all());
+        let measured = all.filter(|it| it.kind != RequestKind::WarmUp);
+        let origin = measured.map(|it| it.start).min().unwrap_or(0);
         let markers = [
             ("ramp ends", self.ramp.or(schedule.ramp_end)),
             ("benchmark ends", schedule.benchmark_end),

@@ -19,6 +19,8 @@ struct ThreadRows {
     gaps: Vec<Slice>,
     /// A gap lasts until the thread's next record.
     open_gap: Option<Slice>,
+    /// It has a track even without slices, for arrows to point at.
+    is_kept: bool,
 }
 
 impl ThreadRows {
@@ -42,7 +44,7 @@ impl ThreadRows {
             tid,
             ..LaneSet::default()
         };
-        (!set.rows.is_empty()).then(|| Track::new(name, Plot::Lanes(set)))
+        (self.is_kept || !set.rows.is_empty()).then(|| Track::new(name, Plot::Lanes(set)))
     }
 }
 
@@ -128,6 +130,12 @@ impl ThreadTracks {
     pub fn name(&mut self, tid: u64, name: &str) {
         if let Some(thread) = self.finished.listed(tid) {
             thread.name = Some(name.to_owned());
+        }
+    }
+
+    pub fn keep(&mut self, tid: u64) {
+        if let Some(thread) = self.finished.listed(tid) {
+            thread.is_kept = true;
         }
     }
 
