@@ -62,6 +62,16 @@ fn the_pages_of_sweeps_and_histograms_answer_too() {
 }
 
 #[test]
+fn the_report_zooms_pins_and_follows_tasks() {
+    in_chromium("lanes.test.js");
+}
+
+#[test]
+fn the_report_explores_aiperf_exports() {
+    in_chromium("requests.test.js");
+}
+
+#[test]
 fn the_report_says_which_sizes_fit() {
     in_chromium("capacity.test.js");
 }

@@ -18,6 +18,8 @@ import {
   threadOf,
   timeOpen,
 } from "#report/report.js";
+import { requestCards } from "#report/requests/cards.js";
+import { isOfRequests } from "#report/requests/timings.js";
 import { seek } from "#report/search.js";
 import { update } from "#report/state.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
@@ -136,12 +138,12 @@ export function answers() {
   ].sort((one, other) => (other.part ?? -1) - (one.part ?? -1));
   const left = pools.flatMap(leftCard).slice(0, 1);
   const timed = [...summary.scopes, ...summary.spans]
-    .filter(time)
+    .filter((row) => time(row) && !isOfRequests(row))
     .sort((one, other) => time(other) - time(one));
   const middle = [
     ...peaks.slice(0, room - left.length).map(({ make }) => make()),
     ...left,
     ...timed.slice(0, Math.max(0, room - left.length - peaks.length)).map(timeCard),
   ];
-  return element("div", "answers", ...first, ...middle, ...last);
+  return element("div", "answers", ...first, ...requestCards(), ...middle, ...last);
 }

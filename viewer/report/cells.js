@@ -4,7 +4,7 @@ import { element } from "#common/dom.js";
 import { count, duration, exact, share } from "#common/format.js";
 import { describeHolder, labelOf, sourceOf } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
-import { paintOfLabel } from "#report/tracks/colours.js";
+import { isColouredByName, paintOfLabel } from "#report/tracks/colours.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
 import { swatch } from "#report/tracks/track.js";
 
@@ -15,7 +15,11 @@ import { swatch } from "#report/tracks/track.js";
 /** @param {string} title @returns {Column<Site>[]} */
 export function siteColumns(title) {
   return [
-    { title, value: labelOf, icon: (site) => swatch(paintOfLabel(labelOf(site))) },
+    {
+      title,
+      value: labelOf,
+      icon: (site) => isColouredByName(labelOf(site)) && swatch(paintOfLabel(labelOf(site))),
+    },
     { title: "site", value: sourceOf },
   ];
 }

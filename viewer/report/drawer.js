@@ -12,7 +12,7 @@ import { state, update, watch } from "#report/state.js";
  * @property {(width: number) => Child[]} render It makes new elements each time.
  * @property {number} [order] Its place among the tabs, from 0 to 9.
  * @property {boolean} [isTall] It needs more of the window than a table does.
- * @property {(keyof State)[]} [follows] What it is rendered again for, besides the theme.
+ * @property {(keyof State)[]} [follows] What it is rendered again for, besides the colours.
  * @property {() => boolean} [isEmpty] While it is, it has no tab.
  * @property {() => Child[]} [headline] For a card among the answers at the top of the page.
  */
@@ -96,7 +96,7 @@ export function startDrawer() {
       body.style.height = `${Math.max(LEAST_HEIGHT, height + down.clientY - move.clientY)}px`;
     });
   };
-  watch(["panel", "theme"], rerender);
+  watch(["panel", "theme", "colour"], rerender);
   addEventListener("resize", () => rerender());
   render();
 }

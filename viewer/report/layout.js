@@ -2,7 +2,7 @@
 
 import { lazy } from "#report/columns.js";
 import { groups } from "#report/report.js";
-import { state, update, watch } from "#report/state.js";
+import { state, toggle, watch } from "#report/state.js";
 import { chartTrack } from "#report/tracks/chart.js";
 import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
 import { minorGauges, occupancyTrack, perScopeTrack } from "#report/tracks/gauge.js";
@@ -17,9 +17,9 @@ const HEADING_HEIGHT = 24;
 /** A higher track starts folded, so that what is under it can be found. */
 const HIGHEST_UNFOLDED = 4000;
 
-/** @param {Group["tracks"][0]} data @param {Group} group @returns {() => Track} */
-function trackOf(data, group) {
-  if (data.kind === "lanes") return lazy(() => new LanesTrack(data, group));
+/** @param {Group["tracks"][0]} data @param {Group} group @param {number} id @returns {() => Track} */
+function trackOf(data, group, id) {
+  if (data.kind === "lanes") return lazy(() => new LanesTrack(data, group, id));
   if (data.kind === "pool") return lazy(() => new PoolTrack(data, group));
   if (data.kind === "chart") return lazy(() => chartTrack(data, group));
   if (data.kind === "band") return lazy(() => bandTrack(data, group));
@@ -31,13 +31,13 @@ function trackOf(data, group) {
 }
 
 /** Every track of every run. An `Item` names one by its index here. */
-export const entries = groups.flatMap((group, run) =>
-  group.tracks.map((data) => ({ run, group, data, track: trackOf(data, group) })),
-);
+export const entries = groups
+  .flatMap((group, run) => group.tracks.map((data) => ({ run, group, data })))
+  .map((entry, id) => ({ ...entry, track: trackOf(entry.data, entry.group, id) }));
 
 /** The tracks of lanes, each with its index among the entries. */
-export const laneTracks = entries.flatMap(({ track, data }, id) =>
-  data.kind === "lanes" ? [{ id, track: /** @type {LanesTrack} */ (track()) }] : [],
+export const laneTracks = entries.flatMap(({ track, data, run }, id) =>
+  data.kind === "lanes" ? [{ id, run, track: /** @type {LanesTrack} */ (track()) }] : [],
 );
 
 /** The same for pools. */
@@ -57,14 +57,13 @@ export const poolTracks = entries.flatMap(({ track, data }, id) =>
  * @property {boolean} isFolded
  */
 
-/** @type {Set<unknown>} */
+/** The tracks that start folded. @type {Set<unknown>} */
 const minor = new Set(groups.flatMap(minorGauges));
+for (const { track } of laneTracks) if (track.height > HIGHEST_UNFOLDED) minor.add(track.lanes);
 
 /** @param {number} id */
 function isTrackFolded(id) {
-  const { data, track } = entries[id];
-  const startsFolded = minor.has(data) || track().height > HIGHEST_UNFOLDED;
-  return state.flipped.includes(`t${id}`) !== startsFolded;
+  return state.flipped.includes(`t${id}`) !== minor.has(entries[id].data);
 }
 
 function arrange() {
@@ -76,31 +75,46 @@ function arrange() {
     strips.push({ ...strip, top: height });
     height += strip.height;
   };
-  for (const [id, { run, group, track }] of entries.entries()) {
-    const key = `g${run}`;
-    const isHidden = groups.length > 1 && state.flipped.includes(key);
-    if (groups.length > 1 && entries[id - 1]?.run !== run) {
-      add({ key, group, id: -1, height: HEADING_HEIGHT, isFolded: isHidden });
+  /** @param {number[]} ids */
+  const addTracks = (ids) => {
+    for (const [at, id] of ids.entries()) {
+      const { run, group, track } = entries[id];
+      const key = `g${run}`;
+      const isHidden = groups.length > 1 && state.flipped.includes(key);
+      if (groups.length > 1 && entries[ids[at - 1]]?.run !== run) {
+        add({ key, group, id: -1, height: HEADING_HEIGHT, isFolded: isHidden });
+      }
+      if (isHidden) continue;
+      const isFolded = isTrackFolded(id);
+      const height = isFolded ? FOLDED_HEIGHT : track().height;
+      add({ key: `t${id}`, group, track: track(), id, height, isFolded });
     }
-    if (isHidden) continue;
-    const isFolded = isTrackFolded(id);
-    const height = isFolded ? FOLDED_HEIGHT : track().height;
-    add({ key: `t${id}`, group, track: track(), id, height, isFolded });
-  }
-  return { strips, height };
+  };
+  const isPinned = (/** @type {number} */ id) =>
+    [`t${id}`, `g${entries[id].run}`].some((key) => state.pinned.includes(key));
+  addTracks([...entries.keys()].filter(isPinned));
+  const pinnedHeight = height;
+  addTracks([...entries.keys()].filter((id) => !isPinned(id)));
+  return { strips, height, pinnedHeight };
 }
 
 export const layout = arrange();
-watch(["flipped", "perScope"], () => Object.assign(layout, arrange()));
+/** What the layout depends on. @type {(keyof import("#report/state.js").State)[]} */
+export const ARRANGING = ["flipped", "pinned", "rowZoom", "perScope"];
+watch(ARRANGING, () => {
+  for (const { track } of laneTracks) track.arrange();
+  Object.assign(layout, arrange());
+});
 
 /** @param {string} key */
 export function flip(key) {
-  const others = state.flipped.filter((it) => it !== key);
-  update({ flipped: others.length < state.flipped.length ? others : [...others, key] });
+  toggle("flipped", key);
 }
 
-/** Unfolds a track and its group. @param {number} id */
-export function unfold(id) {
+/** Unfolds a track and its group, and the tree of one of its slices. @param {number} id */
+export function unfold(id, index = -1) {
+  const lanes = laneTracks.find((it) => it.id === id)?.track;
+  if (lanes?.folded?.[index]) flip(lanes.treeKey(index));
   if (state.flipped.includes(`g${entries[id].run}`)) flip(`g${entries[id].run}`);
   if (isTrackFolded(id)) flip(`t${id}`);
 }

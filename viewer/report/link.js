@@ -2,8 +2,8 @@
 
 import { readHash, writeHash } from "#common/hash.js";
 import { entries } from "#report/layout.js";
-import { allowed } from "#report/navigate.js";
-import { DEFAULTS, state, update, WHOLE, watchAll } from "#report/state.js";
+import { allowed, MOST_ROW_ZOOM } from "#report/navigate.js";
+import { DEFAULTS, DRAGS, state, update, WHOLE, watchAll } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
 /** @import { Stretch } from "#report/state.js" */
@@ -25,6 +25,12 @@ function values() {
     colour: colour === COLOUR_MODES[0] ? "" : colour,
     resources: perScope ? "scope" : "",
     fold: flipped.join(","),
+    pin: state.pinned.join(","),
+    rows: state.rowZoom > 1 ? String(state.rowZoom) : "",
+    drag: state.drag === DRAGS[0] ? "" : state.drag,
+    scale: state.isLog ? "log" : "",
+    arrows: state.showsArrows ? "" : "off",
+    frame: state.frame > 0 ? String(state.frame) : "",
     panel: panel === DEFAULTS.panel ? "" : panel,
     pool: state.pool > 0 ? String(state.pool) : "",
     holders: state.byPath ? "path" : "",
@@ -51,6 +57,12 @@ function restore() {
     query: text("q"),
     colour: COLOUR_MODES.find((it) => it === text("colour")) ?? COLOUR_MODES[0],
     flipped: text("fold").split(",").filter(Boolean),
+    pinned: text("pin").split(",").filter(Boolean),
+    rowZoom: Math.max(1, Math.min(numbers("rows")[0] || 1, MOST_ROW_ZOOM)),
+    drag: DRAGS.find((it) => it === text("drag")) ?? DRAGS[0],
+    isLog: text("scale") === "log",
+    showsArrows: text("arrows") !== "off",
+    frame: numbers("frame")[0] || 0,
     panel: text("panel") || DEFAULTS.panel,
     pool: numbers("pool")[0] || 0,
     byPath: text("holders") === "path",

@@ -1,6 +1,8 @@
 // The page of `scopestats report`. Each panel adds itself to the drawer as it is imported.
 
 import "#report/panels/capacity.js";
+import "#report/panels/conversation.js";
+import "#report/panels/flame.js";
 import "#report/panels/health.js";
 import "#report/panels/held.js";
 import "#report/panels/pools.js";

@@ -1,7 +1,7 @@
 // Moves the view.
 
 import { firstFrom, highest } from "#report/columns.js";
-import { boxOf, entries, layout, unfold } from "#report/layout.js";
+import { boxOf, entries, laneTracks, layout, unfold } from "#report/layout.js";
 import { groups, report } from "#report/report.js";
 import { SHORTEST, state, update, WHOLE } from "#report/state.js";
 import { OPEN } from "#report/tracks/slices.js";
@@ -13,6 +13,15 @@ import { OPEN } from "#report/tracks/slices.js";
 export const viewport = { width: 1, height: 1 };
 /** How many readings are shown on each side of a peak. */
 const NEIGHBOURS = 60;
+/** Pinned tracks that take more of the viewport than this scroll with the rest. */
+const MOST_STUCK = 0.75;
+/** It brings the thinnest rows to their full height. */
+export const MOST_ROW_ZOOM = 9;
+
+/** How much of the top of the viewport the pinned tracks keep. */
+export function stuckHeight() {
+  return layout.pinnedHeight <= MOST_STUCK * viewport.height ? layout.pinnedHeight : 0;
+}
 
 /** The nearest stretch that the axis allows. @param {number} from @param {number} to @returns {Stretch} */
 export function allowed(from, to) {
@@ -48,6 +57,31 @@ export function scrollTo(scroll) {
   update({ scroll: Math.round(Math.max(0, Math.min(scroll, layout.height - viewport.height))) });
 }
 
+/** Scrolls a height to the middle of what the pinned tracks leave. @param {number} y */
+function centre(y) {
+  scrollTo(y - (viewport.height + stuckHeight()) / 2);
+}
+
+/**
+ * Fills the view with a box of it. Thin rows of lanes in the box grow.
+ * @param {import("#report/box.js").Corners} corners
+ */
+export function zoomToBox({ left, right, top, bottom }) {
+  show(timeAt(left / viewport.width), timeAt(right / viewport.width));
+  const [stuck, y] = [stuckHeight(), state.scroll + (top + bottom) / 2];
+  const factor = (viewport.height - stuck) / (bottom - top);
+  const before = layout.strips.findLast((it) => it.top <= y);
+  if (!before || top < stuck || factor <= 1) return;
+  if (!laneTracks.find((it) => it.id === before.id)?.track.isThin || before.isFolded) return;
+  update({ rowZoom: Math.min(Math.floor(10 * state.rowZoom * factor) / 10, MOST_ROW_ZOOM) });
+  const after = layout.strips.find((it) => it.id === before.id) ?? before;
+  centre(after.top + ((y - before.top) * after.height) / before.height);
+}
+
+export function showEverything() {
+  update({ view: WHOLE, rowZoom: 1 });
+}
+
 /** @param {Item} item */
 function stretchOf({ track, index }) {
   const { start, end } = entries[track].track().describe(index);
@@ -55,16 +89,32 @@ function stretchOf({ track, index }) {
   return { from: start + offset, to: end + offset };
 }
 
-/** Fills the view with the selected range or item, or else with everything. */
-export function fit() {
-  const { from, to } = state.range ?? (state.picked ? stretchOf(state.picked) : WHOLE);
+/** @param {Stretch} stretch */
+function showWithMargins({ from, to }) {
   const margin = to > from ? (to - from) * 0.05 : (state.view.to - state.view.from) / 8;
   show(from - margin, to + margin);
 }
 
+/** @param {Item[]} items */
+export function showAll(items) {
+  /** @param {Stretch} one @param {Stretch} other */
+  const join = (one, other) => ({
+    from: Math.min(one.from, other.from),
+    to: Math.max(one.to, other.to),
+  });
+  showWithMargins(items.map(stretchOf).reduce(join));
+}
+
+/** Fills the view with the selected range or item, or else with everything. */
+export function fit() {
+  if (state.range) showWithMargins(state.range);
+  else if (state.picked) showAll([state.picked]);
+  else showEverything();
+}
+
 /** Selects an item, and moves no more than it takes to see it. @param {Item} item */
 export function reveal(item) {
-  unfold(item.track);
+  unfold(item.track, item.index);
   update({ picked: item });
   const { from, to } = stretchOf(item);
   let length = state.view.to - state.view.from;
@@ -76,12 +126,12 @@ export function reveal(item) {
   }
   const strip = layout.strips.find((it) => it.id === item.track);
   const outline = strip?.track?.outline(boxOf(strip, viewport.width, 0), item.index);
-  if (!strip || !outline) return;
-  const isWhole = strip.height < viewport.height;
+  const stuck = stuckHeight();
+  if (!strip || !outline || strip.top < stuck) return;
+  const isWhole = strip.height < viewport.height - stuck;
   const [top, bottom] = isWhole ? [strip.top, strip.top + strip.height] : outline.slice(2);
-  if (top < state.scroll || bottom > state.scroll + viewport.height) {
-    scrollTo((top + bottom - viewport.height) / 2);
-  }
+  if (top < state.scroll + stuck || bottom > state.scroll + viewport.height)
+    centre((top + bottom) / 2);
 }
 
 /** Centres the view on a moment of a run. @param {{run?: number, time: number, around?: number}} moment */

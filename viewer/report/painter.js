@@ -2,15 +2,17 @@
 
 import { element } from "#common/dom.js";
 import { colour, cssColour } from "#common/theme.js";
+import { paintArrows } from "#report/arrows.js";
 import { paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
 import { boxOf, flip, layout } from "#report/layout.js";
+import { stuckHeight } from "#report/navigate.js";
 import { lengthOf, moment } from "#report/report.js";
 import { drawChip, textWidth } from "#report/scene.js";
 import { state } from "#report/state.js";
 import { Box } from "#report/tracks/track.js";
 
 /** @import { Strip } from "#report/layout.js" */
-/** @import { Scene } from "#report/scene.js" */
+/** @import { Drawing, Scene } from "#report/scene.js" */
 /** @import { Item } from "#report/state.js" */
 
 /** A track lower than this has room for its name alone. */
@@ -21,21 +23,35 @@ function axisBox(width) {
   return new Box(state.view.from, state.view.to, width, 0, RULER_HEIGHT);
 }
 
-/** The strips that are in sight under the ruler, each with its box. @param {Scene} scene @param {number} scroll */
+/** @param {Strip} strip @param {number} width @param {number} scroll */
+function boxUnderRuler(strip, width, scroll) {
+  return boxOf(strip, width, (strip.top < stuckHeight() ? 0 : scroll) - RULER_HEIGHT);
+}
+
+/**
+ * The strips that are in sight, each with its box and with the height above which it is covered.
+ * The pinned ones come last, since they cover the others.
+ * @param {Scene} scene @param {number} scroll
+ */
 export function stripsIn({ width, height }, scroll) {
+  const stuck = stuckHeight();
   const isInSight = (/** @type {Strip} */ it) =>
-    it.top + it.height > scroll && it.top < scroll + height;
-  return layout.strips
-    .filter(isInSight)
-    .map((it) => ({ ...it, box: boxOf(it, width, scroll - RULER_HEIGHT) }));
+    it.top + it.height > scroll + stuck && it.top < scroll + height;
+  return [...layout.strips.filter(isInSight), ...layout.strips.filter((it) => it.top < stuck)].map(
+    (it) => ({
+      ...it,
+      box: boxUnderRuler(it, width, scroll),
+      cover: RULER_HEIGHT + (it.top < stuck ? 0 : stuck),
+    }),
+  );
 }
 
 /** @param {Scene} scene @param {ReturnType<typeof stripsIn>} strips One group's. */
 function paintMarkers(scene, strips) {
-  const [{ group, box }, last] = [strips[0], strips[strips.length - 1].box];
+  const [{ group, box, cover }, last] = [strips[0], strips[strips.length - 1].box];
   // Over a curve there is a free line for the names, where over lanes they would hide a bar.
-  const roomy = strips.find((it) => it.box.top >= RULER_HEIGHT && (!it.track || it.track.readout));
-  const y = roomy?.box.labelY ?? Math.max(box.labelY, RULER_HEIGHT + 9);
+  const roomy = strips.find((it) => it.box.top >= cover && (!it.track || it.track.readout));
+  const y = roomy?.box.labelY ?? Math.max(box.labelY, cover + 9);
   const bottom = Math.min(last.top + last.height, scene.height);
   let taken = 0;
   for (const { time, name } of group.markers.toSorted((one, other) => one.time - other.time)) {
@@ -51,12 +67,13 @@ function paintMarkers(scene, strips) {
   }
 }
 
-/** @param {Scene} scene @param {number} scroll */
-export function paintTracks(scene, scroll) {
-  const axis = axisBox(scene.width);
-  const foot = layout.height - scroll + RULER_HEIGHT;
-  for (const { x } of ticksOf(axis)) scene.box(x, x + 1, 0, foot, colour("grid"));
-  const strips = stripsIn(scene, scroll);
+/**
+ * Returns what draws their labels, which must not show through what covers the strips.
+ * @param {Scene} scene @param {ReturnType<typeof stripsIn>} strips @param {number} foot
+ * @returns {Drawing}
+ */
+function paintStrips(scene, strips, foot) {
+  for (const { x } of ticksOf(axisBox(scene.width))) scene.box(x, x + 1, 0, foot, colour("grid"));
   for (const { track, box } of strips) {
     const bottom = box.top + box.height;
     if (track) track.paint(scene, box);
@@ -69,21 +86,33 @@ export function paintTracks(scene, scroll) {
       strips.filter((it) => it.group === group),
     );
   }
-  // Labels of what is scrolled under the ruler must not show through it.
   const labels = scene.drawings.splice(0);
-  paintRuler(scene, axis);
-  scene.drawings.push((context) =>
-    underRuler(context, scene, () => {
+  return (context) =>
+    below(strips[0]?.cover ?? 0, context, scene, () => {
       for (const draw of labels) draw(context);
-    }),
-  );
+    });
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Scene} scene @param {() => void} draw */
-function underRuler(context, { width, height }, draw) {
+/** @param {Scene} scene @param {number} scroll */
+export function paintTracks(scene, scroll) {
+  const [strips, stuck] = [stripsIn(scene, scroll), stuckHeight()];
+  const scrolled = strips.filter((it) => it.top >= stuck);
+  const labels = [paintStrips(scene, scrolled, layout.height - scroll + RULER_HEIGHT)];
+  if (stuck > 0) {
+    const foot = RULER_HEIGHT + stuck;
+    scene.box(0, scene.width, 0, foot, colour("background"));
+    labels.push(paintStrips(scene, strips.slice(scrolled.length), foot));
+    scene.box(0, scene.width, foot - 1, foot, colour("accent"));
+  }
+  paintRuler(scene, axisBox(scene.width));
+  scene.drawings.push(...labels);
+}
+
+/** @param {number} top @param {CanvasRenderingContext2D} context @param {Scene} scene @param {() => void} draw */
+function below(top, context, { width, height }, draw) {
   context.save();
   context.beginPath();
-  context.rect(0, RULER_HEIGHT, width, height);
+  context.rect(0, top, width, height);
   context.clip();
   draw();
   context.restore();
@@ -110,7 +139,8 @@ export function paintSelection(context, scene, scroll, hovered) {
     const x = (left + right - textWidth(text)) / 2 - 4;
     if (right > 0 && left < width) drawChip(context, text, x, 10, width, "background", "accent");
   }
-  underRuler(context, scene, () => {
+  below(RULER_HEIGHT, context, scene, () => {
+    paintArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
     context.strokeStyle = cssColour("text");
     for (const item of [hovered, state.picked]) {
       const strip = item && stripsIn(scene, scroll).find((it) => it.id === item.track);
@@ -123,11 +153,9 @@ export function paintSelection(context, scene, scroll, hovered) {
         context.fillRect(Math.floor(inSight(strip.box.x(start))), 0, 1, height);
       }
       context.lineWidth = item === state.picked ? 2 : 1;
-      context.strokeRect(
-        inSight(left) - 0.5,
-        top - 0.5,
-        inSight(right) - inSight(left) + 1,
-        bottom - top + 1,
+      const [x, wide] = [inSight(left) - 0.5, inSight(right) - inSight(left) + 1];
+      below(strip.cover, context, scene, () =>
+        context.strokeRect(x, top - 0.5, wide, bottom - top + 1),
       );
     }
   });
@@ -146,11 +174,11 @@ export function paintCrosshair(context, scene, scroll, x) {
   context.fillRect(Math.floor(x), RULER_HEIGHT, 1, height);
   const time = moment(Math.max(0, axis.time(x)), undefined, axis.perPixel);
   drawChip(context, time, x - textWidth(time) / 2 - 4, 10, width, "background", "text");
-  for (const { track, group, box } of stripsIn(scene, scroll)) {
+  for (const { track, group, box, cover } of stripsIn(scene, scroll)) {
     const at = box.time(x);
     const text = at >= group.start && at <= group.end && track?.readout?.(at);
     const y = box.top + box.height / 2;
-    if (text && y > RULER_HEIGHT + 7) drawChip(context, text, beside(text), y, width, "text");
+    if (text && y > cover + 7) drawChip(context, text, beside(text), y, width, "text");
   }
 }
 

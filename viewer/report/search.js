@@ -6,6 +6,7 @@ import { laneTracks } from "#report/layout.js";
 import { matchesIn } from "#report/matches.js";
 import { reveal } from "#report/navigate.js";
 import { describeSite, report, sites } from "#report/report.js";
+import { goToSlowest } from "#report/requests/timings.js";
 import { state, update, watch } from "#report/state.js";
 
 /** @import { Item } from "#report/state.js" */
@@ -60,7 +61,7 @@ export function isSought(site) {
 
 /** Picks out a site's slices and goes to the longest, or undoes that. @param {Site} site */
 export function seek(site) {
-  // A part of a request, such as its decoding, has figures and no slices.
+  if (goToSlowest(site)) return;
   if (!sites.some((it) => describeSite(it) === describeSite(site))) return;
   update({ query: isSought(site) ? "" : describeSite(site) });
   let best = { track: -1, index: 0, longest: -1 };

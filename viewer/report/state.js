@@ -16,6 +16,9 @@ const hasBlocks = groups.some(({ tracks }) =>
   tracks.some((it) => it.kind === "pool" && it.hasBlocks),
 );
 
+/** What a plain drag over the tracks may do. */
+export const DRAGS = ["pans", "zooms", "selects"];
+
 export const DEFAULTS = {
   view: WHOLE,
   /** How far the tracks are scrolled down. */
@@ -26,8 +29,19 @@ export const DEFAULTS = {
   colour: "",
   /** Whether gauges show each scope's figures, and not what is in use. */
   perScope: false,
-  /** The keys of the groups and tracks that were folded, or unfolded if they start so. */
+  /** The keys of the groups, tracks and trees that were folded, or unfolded if they start so. */
   flipped: /** @type {string[]} */ ([]),
+  /** The keys of the groups and tracks that stay at the top, and of the trees that stand out. */
+  pinned: /** @type {string[]} */ ([]),
+  /** How many times higher than at first the thin rows of lanes are. */
+  rowZoom: 1,
+  drag: DRAGS[0],
+  /** Whether throughput has a log scale. */
+  isLog: false,
+  /** Whether arrows are drawn for more than the selection. */
+  showsArrows: true,
+  /** The frame of the call tree's flame graph that is zoomed to. */
+  frame: 0,
   /** The drawer's panel, or "none". */
   panel: hasBlocks ? "Held" : report.pools.length > 0 ? "Pools" : "Summary",
   /** Which pool the tables show, and whether they list its holders by path. */
@@ -49,6 +63,12 @@ export function update(changes) {
   Object.assign(state, changes);
   const due = watchers.filter(({ keys }) => keys.some((key) => before[key] !== state[key]));
   for (const { listener } of due) listener();
+}
+
+/** Adds a key to a list, or takes it out. @param {"flipped" | "pinned"} list @param {string} key */
+export function toggle(list, key) {
+  const others = state[list].filter((it) => it !== key);
+  update({ [list]: others.length < state[list].length ? others : [...others, key] });
 }
 
 /** Calls `listener` after each change of these. @param {(keyof State)[]} keys @param {() => void} listener */

@@ -3,8 +3,9 @@
 import { drag, element, fieldList, fill, oncePerFrame, onPinch } from "#common/dom.js";
 import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
 import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
-import { entries } from "#report/layout.js";
-import { allowed, pan, scrollTo, timeAt, viewport, zoom } from "#report/navigate.js";
+import { dragBox, marquee, selectBetween } from "#report/box.js";
+import { ARRANGING, entries } from "#report/layout.js";
+import { allowed, pan, scrollTo, stuckHeight, viewport, zoom } from "#report/navigate.js";
 import {
   paintCrosshair,
   paintSelection,
@@ -12,6 +13,9 @@ import {
   stripNames,
   stripsIn,
 } from "#report/painter.js";
+import { withPins } from "#report/pins.js";
+import { pinTree } from "#report/related.js";
+import { requestTracks } from "#report/requests/columns.js";
 import { Scene } from "#report/scene.js";
 import { state, update, watch } from "#report/state.js";
 
@@ -23,7 +27,7 @@ const LEAST_PINCH = 20;
 const canvas = element("canvas", { className: "tracks", role: "img", ariaLabel: "The timeline" });
 const names = element("div", "names", element("div", "corner", AXIS_NAME));
 const strips = element("div");
-export const timeline = element("div", "timeline", names, element("div", "plot", canvas));
+export const timeline = element("div", "timeline", names, element("div", "plot", canvas, marquee));
 names.append(strips);
 
 const scene = new Scene();
@@ -40,8 +44,10 @@ function positionOf({ clientX, clientY }) {
 /** @param {MouseEvent} event @returns {Item | null} */
 function itemUnder(event) {
   const { x, y } = positionOf(event);
-  const strip = stripsIn(scene, state.scroll).findLast(({ box }) => box.top <= y);
-  if (y < RULER_HEIGHT || !strip?.track || y >= strip.box.top + strip.height) return null;
+  const strip = stripsIn(scene, state.scroll).findLast(
+    ({ box }) => box.top <= y && y < box.top + box.height,
+  );
+  if (y < RULER_HEIGHT || !strip?.track) return null;
   const index = strip.track.itemAt(strip.box, x, y);
   return index < 0 ? null : { track: strip.id, index };
 }
@@ -69,8 +75,9 @@ function repaint() {
 
 function rename() {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)?.dataset.key;
-  fill(strips, stripNames());
-  if (focused) strips.querySelector(`[data-key="${focused}"]`)?.closest("button")?.focus();
+  fill(strips, withPins(stripNames()));
+  const again = strips.querySelector(`[data-key="${focused}"]`);
+  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
 }
 
 /** Where the keys zoom to, as a part of the view's width. */
@@ -78,22 +85,25 @@ export function focusPart() {
   return pointer ? positionOf(pointer).x / viewport.width : 0.5;
 }
 
-/** @param {PointerEvent} down */
-function selectRange(down) {
-  /** @param {PointerEvent} event */
-  const timeOf = (event) => timeAt(Math.max(0, Math.min(1, positionOf(event).x / viewport.width)));
-  const anchor = timeOf(down);
-  /** @param {PointerEvent} move */
-  const extend = (move) => {
-    const [from, to] = [Math.min(anchor, timeOf(move)), Math.max(anchor, timeOf(move))];
-    if (to - from >= 1)
-      update({ range: { from: Math.round(from), to: Math.round(to) }, panel: "Range" });
-  };
-  drag(down, extend, () => update({ range: null }));
+/** @param {PointerEvent} click */
+function pick(click) {
+  const picked = itemUnder(click);
+  if (click.shiftKey || positionOf(click).y < RULER_HEIGHT) {
+    if (!pinTree(picked)) update({ range: null });
+  } else if (picked) {
+    const { panel = "Selection" } = entries[picked.track].track();
+    const isRequest = requestTracks.some((it) => it.id === picked.track);
+    update({ picked, panel: isRequest && state.panel === "Conversation" ? state.panel : panel });
+  } else update({ picked, range: null });
 }
 
-/** @param {PointerEvent} down */
-function panOrPick(down) {
+/** @param {PointerEvent} down @param {() => void} clicked */
+function selectRange(down, clicked) {
+  drag(down, (move) => selectBetween(positionOf(down).x, positionOf(move).x), clicked);
+}
+
+/** @param {PointerEvent} down @param {() => void} clicked */
+function panAndScroll(down, clicked) {
   const { view, scroll } = state;
   /** @param {PointerEvent} move */
   const follow = (move) => {
@@ -101,17 +111,17 @@ function panOrPick(down) {
     update({ view: allowed(view.from + shift, view.to + shift) });
     scrollTo(scroll + down.clientY - move.clientY);
   };
-  drag(down, follow, () => {
-    const picked = itemUnder(down);
-    if (picked) update({ picked, panel: entries[picked.track].track().panel ?? "Selection" });
-    else update({ picked, range: null });
-  });
+  drag(down, follow, clicked);
 }
 
 canvas.onpointerdown = (down) => {
-  if (down.button !== 0) return;
-  if (down.shiftKey || positionOf(down).y < RULER_HEIGHT) selectRange(down);
-  else panOrPick(down);
+  if (down.button !== 0 || !down.isPrimary) return;
+  const clicked = () => pick(down);
+  if (down.ctrlKey || down.metaKey) dragBox(down, positionOf, clicked);
+  else if (down.shiftKey || positionOf(down).y < RULER_HEIGHT || state.drag === "selects")
+    selectRange(down, clicked);
+  else if (state.drag === "zooms") dragBox(down, positionOf, clicked);
+  else panAndScroll(down, clicked);
 };
 
 /** @param {MouseEvent} [event] */
@@ -147,15 +157,18 @@ timeline.onscroll = () => scrollTo(timeline.scrollTop);
 watch(["scroll"], () => {
   if (Math.round(timeline.scrollTop) !== state.scroll) timeline.scrollTop = state.scroll;
 });
-watch(["flipped", "perScope"], rename);
-watch(["view", "scroll", "query", "colour", "perScope", "flipped", "theme"], repaint);
-watch(["range", "picked"], redraw);
+watch([...ARRANGING, "isLog"], rename);
+watch([...ARRANGING, "view", "scroll", "query", "colour", "isLog", "theme"], repaint);
+watch(["range", "picked", "showsArrows"], redraw);
+watch(["drag"], () => canvas.classList.toggle("marks", state.drag !== "pans"));
 
 /** Call it once the timeline is in the page. */
 export function startTimeline() {
   const resize = () => {
+    const stuck = stuckHeight();
     viewport.width = Math.max(1, timeline.clientWidth - names.offsetWidth);
     viewport.height = Math.max(1, timeline.clientHeight - RULER_HEIGHT);
+    if (stuckHeight() !== stuck) rename();
     timeline.scrollTop = state.scroll;
     scrollTo(state.scroll);
     isStale = true;

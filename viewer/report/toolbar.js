@@ -2,12 +2,14 @@
 
 import { button, element } from "#common/dom.js";
 import { isDark } from "#common/theme.js";
+import { hasArrows } from "#report/arrows.js";
 import { exportPicture } from "#report/export.js";
 import { toggleHelp } from "#report/keys.js";
 import { entries } from "#report/layout.js";
+import { showEverything } from "#report/navigate.js";
 import { groups, hasTimeline, report } from "#report/report.js";
 import { searchControls } from "#report/search.js";
-import { state, update, WHOLE, watch } from "#report/state.js";
+import { DRAGS, state, update, watch } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
 export const TITLE = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
@@ -24,10 +26,22 @@ function menu(name, choices, chosen, choose) {
     // Or it would take the keys that move the view.
     select.blur();
   };
-  watch(["colour", "perScope"], () => {
+  select.selectedIndex = chosen();
+  watch(["colour", "perScope", "drag"], () => {
     select.selectedIndex = chosen();
   });
   return element("label", {}, element("span", "faint", `${name} `), select);
+}
+
+function arrowsSwitch() {
+  const title = "Draw all arrows in view, where there is room";
+  const made = button("Arrows", title, () => update({ showsArrows: !state.showsArrows }));
+  const refresh = () => {
+    made.ariaPressed = String(state.showsArrows);
+  };
+  refresh();
+  watch(["showsArrows"], refresh);
+  return made;
 }
 
 function viewControls() {
@@ -49,7 +63,14 @@ function viewControls() {
         () => Number(state.perScope),
         (index) => update({ perScope: index === 1, picked: null }),
       ),
-    button("Fit", "Show everything (0)", () => update({ view: WHOLE })),
+    menu(
+      "Drag",
+      DRAGS,
+      () => DRAGS.indexOf(state.drag),
+      (index) => update({ drag: DRAGS[index] }),
+    ),
+    hasArrows && arrowsSwitch(),
+    button("Fit", "Show everything (0)", showEverything),
   ];
 }
 

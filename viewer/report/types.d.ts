@@ -24,7 +24,7 @@ export interface Detail {
 export interface Lanes {
   kind: "lanes";
   name: string;
-  roles: ("scopes" | "tasks" | "gaps" | "lane" | "tier")[];
+  roles: ("scopes" | "tasks" | "gaps" | "lane" | "tier" | "starts")[];
   sizes: Column;
   start: Column;
   length: Column;
@@ -38,6 +38,10 @@ export interface Lanes {
   lead: number | null;
   strand: number | null;
   tid: number | null;
+  /** Each slice's node, and each node's parent and root. A root is its own parent. */
+  trees: { node: Column; parent: Column; root: Column; hasChildren: boolean } | null;
+  /** The threads on which each span began and ended, or 0 if it stayed on one. */
+  threads: { began: Column; ended: Column } | null;
 }
 
 /** The highest value, and the top of the scale that it is drawn on. */
@@ -153,7 +157,8 @@ export interface Peak extends Amounts {
 }
 
 export type Time = `${"total" | "self" | "mean" | "min" | "max" | "p50" | "p90" | "p99"}_ns`;
-export type Timing = Site & { count: number } & { [key in Time]?: number };
+/** With several runs, `exports` has each aiperf export's own row, and that names its `run`. */
+export type Timing = Site & Timed & { exports?: Timing[]; run?: number };
 
 export interface OpenScope extends Site {
   depth: number;
@@ -189,6 +194,8 @@ export interface Summary {
   scopes: Timing[];
   spans: Timing[];
   counters: Record<string, number>;
+  /** By run. */
+  counter_exports?: Record<string, (number | null)[]>;
   views: {
     timing: { reason?: string };
     tree: { rows?: (Timing & { depth: number })[]; note?: string };
@@ -254,6 +261,11 @@ export interface Report {
   summary: Summary;
   pools: PoolRow[];
   rowsCut: number;
+  /** Every path, after the one around it. */
+  callTree: { size: number; isTimed: boolean; sites: Site[] } & Record<
+    "site" | "depth" | "count" | "total",
+    Column
+  >;
   arguments: string[];
   unread: string[];
   timeline: { start: number; end: number; recordStep: number; sites: Site[]; groups: Group[] };

@@ -6,6 +6,7 @@ import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { lengthOf, moment } from "#report/report.js";
+import { requestAverages } from "#report/requests/averages.js";
 import { state } from "#report/state.js";
 import { curveStatistics, sliceStatistics } from "#report/statistics.js";
 
@@ -53,6 +54,7 @@ addPanel({
         facts.filter(Boolean).join(", "),
         element("span", "faint", ". Times are clipped to it."),
       ),
+      requestAverages(state.range),
       element(
         "div",
         "side-by-side",

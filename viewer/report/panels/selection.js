@@ -6,17 +6,15 @@ import { lastUpTo } from "#report/columns.js";
 import { addPanel, section } from "#report/drawer.js";
 import { entries, laneTracks } from "#report/layout.js";
 import { fit, reveal } from "#report/navigate.js";
+import { handOverSection, link, treeSection } from "#report/related.js";
 import { describeSite, lengthOf, report, runPrefix, sites } from "#report/report.js";
+import { requestTracks } from "#report/requests/columns.js";
+import { spanRows } from "#report/requests/timings.js";
 import { isSought, seek } from "#report/search.js";
 import { state, update } from "#report/state.js";
 import { rowOf, titleOf } from "#report/tracks/slices.js";
 
 /** @import { LanesTrack } from "#report/tracks/lanes.js" */
-
-/** @param {string} text @param {() => void} onclick */
-function link(text, onclick) {
-  return element("button", { className: "link", onclick }, text);
-}
 
 /** Links to the scopes around a slice, innermost first. @param {LanesTrack} track @param {number} id @param {number} index */
 function enclosing({ lanes, rows, group }, id, index) {
@@ -31,13 +29,13 @@ function enclosing({ lanes, rows, group }, id, index) {
   return links.length > 0 && section("Within", ...links);
 }
 
-/** How the slice's site did over the whole trace. @param {LanesTrack} track @param {number} index */
-function itsKind({ lanes, rows }, index) {
+/** How the slice's site did over the whole trace. @param {LanesTrack} track @param {number} index @param {number} run */
+function itsKind({ lanes, rows }, index, run) {
   const site = sites[lanes.site[index]];
   const { role } = rowOf(rows, index);
   if (role === "tasks" || role === "gaps" || lanes.count[index] > 1) return undefined;
-  const all = report.summary[role === "scopes" ? "scopes" : "spans"];
-  const row = all.find((it) => describeSite(it) === describeSite(site));
+  const all = role === "scopes" ? report.summary.scopes : spanRows;
+  const row = all.find((it) => describeSite(it) === describeSite(site) && (it.run ?? run) === run);
   if (!row) return undefined;
   const time = (/** @type {number | undefined} */ ns) => ns !== undefined && duration(ns);
   const find = link(isSought(site) ? "Stop picking them out" : "Pick them out", () => seek(site));
@@ -54,7 +52,7 @@ function itsKind({ lanes, rows }, index) {
 addPanel({
   name: "Selection",
   order: 8,
-  follows: ["picked", "query"],
+  follows: ["picked", "query", "flipped", "pinned"],
   isEmpty: () => !state.picked,
   render() {
     if (!state.picked) return [];
@@ -66,11 +64,16 @@ addPanel({
       update({ range: null });
       fit();
     });
+    const turns =
+      requestTracks.some((it) => it.id === id && it.track.lanes.count[index] === 1) &&
+      link("Show its conversation's turns", () => update({ panel: "Conversation" }));
     const own = fieldList([...fields, ["track", runPrefix(run) + track().name]]);
     const parts = [
-      section(title, own, zoom),
+      section(title, own, zoom, turns && " · ", turns),
+      handOverSection(state.picked),
+      treeSection(state.picked),
       lanes && enclosing(lanes, id, index),
-      lanes && itsKind(lanes, index),
+      lanes && itsKind(lanes, index, run),
     ];
     return [element("div", "side-by-side", ...parts)];
   },

@@ -6,6 +6,8 @@ import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { report } from "#report/report.js";
+import { runName } from "#report/requests/columns.js";
+import { spanRows } from "#report/requests/timings.js";
 
 /** @import { Column } from "#common/table.js" */
 /** @import { Time, Timing } from "#report/types.js" */
@@ -14,20 +16,29 @@ const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
+const RUN = { title: "run", value: runName };
+
 /** @param {string} title @param {Timing[]} rows */
 function timings(title, rows) {
   const options = linkedToLanes();
   /** @type {Column<Timing>[]} */
-  const columns = [...siteColumns(title), COUNT, ...TIMES.map(timeColumn)];
+  const columns = [...siteColumns(title), RUN, COUNT, ...TIMES.map(timeColumn)];
   return () => rows.length > 0 && section("", table(rows, columns, options));
 }
 
-const tables = [timings("scope", scopes), timings("span", spans)];
-const counterRows = Object.entries(counters);
-/** @type {Column<[string, number]>[]} */
+const tables = [timings("scope", scopes), timings("span", spanRows)];
+/** @type {{name: string, value: number | null, run?: number}[]} */
+const counterRows = [];
+const byExport = new Map(Object.entries(report.summary.counter_exports ?? {}));
+for (const [name, whole] of Object.entries(counters)) {
+  const own = byExport.get(name)?.map((value, run) => ({ name, value, run }));
+  counterRows.push(...(own?.filter((row) => row.value !== null) ?? [{ name, value: whole }]));
+}
+/** @type {Column<(typeof counterRows)[0]>[]} */
 const counterColumns = [
-  { title: "counter", value: (row) => row[0] },
-  { title: "value", value: (row) => row[1], show: count },
+  { title: "counter", value: (row) => row.name },
+  RUN,
+  { title: "value", value: (row) => row.value, show: count },
 ];
 const counterOptions = { keep: {} };
 const remarks = [

@@ -2,13 +2,38 @@
 
 import { SERIES_COLOURS } from "#common/constants.js";
 import { element } from "#common/dom.js";
-import { quantity } from "#common/format.js";
-import { moment } from "#report/report.js";
+import { count, quantity } from "#common/format.js";
+import { colour } from "#common/theme.js";
+import { lazy } from "#report/columns.js";
+import { groups, moment } from "#report/report.js";
+import { state, update } from "#report/state.js";
 import { aroundPoint, paintScale, paintSteps, pointAt, valueAt } from "#report/tracks/steps.js";
-import { legend } from "#report/tracks/track.js";
+import { legend, trackSwitch } from "#report/tracks/track.js";
 
 /** @import { Chart, Group } from "#report/types.js" */
-/** @import { Track } from "#report/tracks/track.js" */
+/** @import { Series, Track } from "#report/tracks/track.js" */
+
+/** The most powers of ten that a log scale spans. */
+const MOST_DECADES = 9;
+
+/**
+ * The curves with their values as parts of a log scale, which starts at a power of ten below the
+ * least of them. A value of 0 lies at its foot.
+ * @param {Series[]} all @param {number} ceiling
+ */
+function onLogScale(all, ceiling) {
+  /** @param {number} least @param {number} value */
+  const lesser = (least, value) => (value > 0 && value < least ? value : least);
+  const least = all.reduce((least, it) => it.value.reduce(lesser, least), ceiling);
+  const top = Math.log10(ceiling);
+  const foot = Math.max(Math.ceil(Math.log10(least)) - 1, Math.ceil(top) - MOST_DECADES);
+  const part = (/** @type {number} */ power) => Math.max(0, power - foot) / (top - foot);
+  return {
+    lowest: 10 ** foot,
+    decades: Array.from({ length: Math.floor(top) - foot }, (_, above) => part(foot + 1 + above)),
+    curves: all.map((it) => ({ ...it, value: it.value.map((value) => part(Math.log10(value))) })),
+  };
+}
 
 /** @param {Chart} chart @param {Group} group @returns {Track} */
 export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) {
@@ -18,6 +43,12 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
   const line = limit ? { level: limit[1], text: `${limit[0]} ${show(limit[1])}` } : undefined;
   // The items are the first curve's points.
   const [main] = all;
+  const isRate = unit?.endsWith("/s") ?? false;
+  const log = lazy(() => onLogScale(all, ceiling));
+  const isLog = () => isRate && state.isLog;
+  /** The curves as they are drawn, and the top of that scale. */
+  const drawn = () => (isLog() ? { curves: log().curves, top: 1 } : { curves: all, top: ceiling });
+  const key = `log-${groups.indexOf(group)}-${name}`;
   return {
     name,
     group,
@@ -27,17 +58,30 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
     series: () => all.map((it) => ({ ...it, name: all.length > 1 ? `${name}: ${it.name}` : name })),
     caption: () => [
       element("span", {}, `peak ${show(peak)}`),
+      isRate && trackSwitch("log scale", key, state.isLog, () => update({ isLog: !state.isLog })),
       all.length > 1 && legend(all.map((it, index) => [it.name, paintOf(index)])),
     ],
     paint(scene, box) {
-      for (const [index, series] of all.entries()) {
-        const options = { ceiling, end: group.end, paint: paintOf(index), isFilled: index === 0 };
+      const { curves, top } = drawn();
+      for (const [index, series] of curves.entries()) {
+        const options = {
+          ceiling: top,
+          end: group.end,
+          paint: paintOf(index),
+          isFilled: index === 0,
+        };
         paintSteps(scene, box, series, options);
       }
-      paintScale(scene, box, ceiling, show(ceiling), line);
+      for (const part of isLog() && !box.isFolded ? log().decades : [])
+        scene.level(box.y(part), colour("rule"));
+      const text = isLog()
+        ? `${count(log().lowest)} to ${show(ceiling)}, log scale`
+        : show(ceiling);
+      paintScale(scene, box, ceiling, text, line);
     },
-    itemAt: (box, x, y) => pointAt(box, main, ceiling, x, y),
-    outline: (box, index) => aroundPoint(box, main.time[index], main.value[index] / ceiling),
+    itemAt: (box, x, y) => pointAt(box, drawn().curves[0], drawn().top, x, y),
+    outline: (box, index) =>
+      aroundPoint(box, main.time[index], drawn().curves[0].value[index] / drawn().top),
     describe(index) {
       const time = main.time[index];
       const values = all.map(

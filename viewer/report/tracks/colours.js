@@ -3,6 +3,7 @@
 import { SLICE_COLOURS } from "#common/constants.js";
 import { colour, heat } from "#common/theme.js";
 import { groups, labelOf, report, sites } from "#report/report.js";
+import { state } from "#report/state.js";
 import { ENDINGS } from "#report/tracks/slices.js";
 
 /** @import { Column, Lanes } from "#report/types.js" */
@@ -17,14 +18,21 @@ for (const site of [...report.summary.scopes, ...report.summary.spans, ...sites]
 const drawn = new Set(sites.map(labelOf));
 const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
 
-/** The name of the colour that a label's slices have. @param {string} label */
+/** The name of the colour that a label's slices have, by name. @param {string} label */
 export function paintOfLabel(label) {
-  return drawn.has(label) ? `slice-${(byLabel.get(label) ?? 0) % SLICE_COLOURS}` : "grid";
+  return `slice-${(byLabel.get(label) ?? 0) % SLICE_COLOURS}`;
+}
+
+/** Whether any bar has that colour now. A swatch is a legend only then. @param {string} label */
+export function isColouredByName(label) {
+  return state.colour === "name" && drawn.has(label);
 }
 
 const allLanes = groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes");
 const strands = allLanes.flatMap((it) => (it.strand === null ? [] : it.details[it.strand].name));
-const details = allLanes.flatMap((it) => it.details.flatMap(({ name, ids }) => (ids ? [] : name)));
+/** An id says nothing as a colour, and nor does a text that all share. @param {Lanes["details"][0]} detail */
+const isTelling = ({ name, ids, texts }) => !ids && name !== "x_request_id" && texts?.length !== 1;
+const details = allLanes.flatMap((it) => it.details.filter(isTelling).map(({ name }) => name));
 /** The first is the default. */
 export const COLOUR_MODES = [
   ...new Set([...strands, "name", "duration", "track", "state", ...details]),
@@ -65,6 +73,13 @@ export function painterFor(lanes, mode) {
     const paints = ENDINGS.map((it) => colour(it[2] || "slice-11"));
     return (index) => paints[lanes.ending[index]];
   }
+  // Each track numbers its texts anew, so this one's colours would suggest other strands.
+  if (
+    strands.includes(mode) &&
+    lanes.strand === null &&
+    lanes.details.some((it) => it.name === mode)
+  )
+    return () => palette[SLICE_COLOURS - 1];
   const { numbers, texts } = lanes.details.find((it) => it.name === mode) ?? {};
   if (!numbers) return (index) => nth(siteNumbers[lanes.site[index]]);
   return texts ? (index) => nth(numbers[index]) : byMagnitude(numbers, largestOf(numbers));

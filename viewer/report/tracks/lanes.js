@@ -7,7 +7,7 @@ import { firstFrom, highest, lastUpTo } from "#report/columns.js";
 import { matchesIn } from "#report/matches.js";
 import { lengthOf } from "#report/report.js";
 import { fitted, textWidth } from "#report/scene.js";
-import { state } from "#report/state.js";
+import { state, update } from "#report/state.js";
 import { painterFor } from "#report/tracks/colours.js";
 import {
   coverage,
@@ -19,7 +19,8 @@ import {
   rowOf,
   titleOf,
 } from "#report/tracks/slices.js";
-import { FOLDED_HEIGHT, textOn } from "#report/tracks/track.js";
+import { FOLDED_HEIGHT, textOn, trackSwitch } from "#report/tracks/track.js";
+import { Trees } from "#report/tracks/trees.js";
 
 /** @import { Scene } from "#report/scene.js" */
 /** @import { Group, Lanes } from "#report/types.js" */
@@ -30,29 +31,100 @@ import { FOLDED_HEIGHT, textOn } from "#report/tracks/track.js";
 const NARROW = 1.5;
 /** The least width of what is still open, in pixels. */
 const LEAST_OPEN = 9;
+/** How much of the background a dimmed slice takes on. */
+const DIMMING = 0.82;
 /** The least room for a label, in pixels. */
 const LABEL = { width: 22, height: 13 };
 
+/** A track this high has room under its name for the switch that folds its trees. */
+const LEAST_WITH_TREES = 62;
+
+/** Whether a key of the state's names trees, and not a track or a group. @param {string} key */
+export function isTreeKey(key) {
+  return key.startsWith("n");
+}
+
 /** @implements {Track} */
 export class LanesTrack {
-  /** @param {Lanes} lanes @param {Group} group */
-  constructor(lanes, group) {
-    const { rows, height } = layRows(lanes);
+  height = 0;
+  /** Whether its rows are lower than they could be. */
+  isThin = false;
+  /** @type {Row[]} */
+  rows = [];
+  /** @type {number[]} */
+  tops = [];
+  /** @type {Row | undefined} */
+  gaps;
+  /** 1 for each slice below the root of a folded tree. @type {Uint8Array | undefined} */
+  folded;
+  /** 1 for each slice of a pinned tree. @type {Uint8Array | undefined} */
+  pinned;
+
+  /** @param {Lanes} lanes @param {Group} group @param {number} id Its index among all tracks. */
+  constructor(lanes, group, id) {
     this.lanes = lanes;
     this.group = group;
     this.name = lanes.name;
     this.size = lanes.start.length;
-    this.height = Math.max(height, FOLDED_HEIGHT);
+    this.hasTiers = lanes.roles.includes("tier");
+    this.trees = lanes.trees && new Trees(lanes, lanes.trees);
+    /** It stands for all its trees. One tree's key has its root after a dot. */
+    this.key = `n${id}`;
+    this.arrange();
+  }
+
+  /** The key of a slice's tree. @param {number} index */
+  treeKey(index) {
+    return `${this.key}.${this.trees?.rootOf(index)}`;
+  }
+
+  /** The roots of its trees that some keys name. @param {string[]} keys */
+  rootsIn(keys) {
+    const own = keys.filter((key) => key.startsWith(`${this.key}.`));
+    return new Set(own.map((key) => Number(key.slice(this.key.length + 1))));
+  }
+
+  /** Whether the tree of a slice is folded. @param {number} index */
+  isTreeFolded(index) {
+    return state.flipped.includes(this.key) !== state.flipped.includes(this.treeKey(index));
+  }
+
+  /** Folds all its trees, or unfolds them if that was done. */
+  foldAll() {
+    const others = state.flipped.filter((key) => key.split(".")[0] !== this.key);
+    update({ flipped: state.flipped.includes(this.key) ? others : [...others, this.key] });
+  }
+
+  /** Follows the state's folds, pins and height of rows. */
+  arrange() {
+    const { trees } = this;
+    const [flipped, pinned] = [this.rootsIn(state.flipped), this.rootsIn(state.pinned)];
+    const areAllFolded = state.flipped.includes(this.key);
+    this.folded =
+      areAllFolded || flipped.size > 0
+        ? trees?.mask((it) => trees.isChild(it) && areAllFolded !== flipped.has(trees.rootOf(it)))
+        : undefined;
+    this.pinned = pinned.size > 0 ? trees?.mask((it) => pinned.has(trees.rootOf(it))) : undefined;
+    const { rows, height, isThin } = layRows(this.lanes, state.rowZoom, this.folded);
+    this.height = Math.max(height, trees?.hasChildren ? LEAST_WITH_TREES : FOLDED_HEIGHT);
+    this.isThin = isThin;
     this.rows = rows;
     this.tops = rows.map((row) => row.top);
     this.gaps = rows.find((row) => row.role === "gaps");
-    this.hasTiers = lanes.roles.includes("tier");
+  }
+
+  /** 0 for each slice that is dimmed. */
+  emphasis() {
+    return matchesIn(this.lanes) ?? this.pinned;
   }
 
   caption() {
     const { roles, lead, details } = this.lanes;
     const lanes = roles.filter((role) => role === "lane").length;
+    const fold = `fold ${this.trees?.childNoun}s`;
     return [
+      this.trees?.hasChildren &&
+        trackSwitch(fold, this.key, state.flipped.includes(this.key), () => this.foldAll()),
       lanes > 0 && element("span", {}, counted(lanes, "lane")),
       lead !== null && element("span", {}, `pale until ${details[lead].name}`),
     ];
@@ -71,8 +143,9 @@ export class LanesTrack {
       const paintOf = painterFor(this.lanes, state.colour);
       const first = Math.max(0, lastUpTo(this.tops, -box.top));
       for (const row of this.rows.slice(first, firstFrom(this.tops, scene.height - box.top))) {
-        if (row !== this.gaps) this.paintRow(scene, box, row, paintOf);
+        if (row.height > 0) this.paintRow(scene, box, row, paintOf);
       }
+      for (const row of this.folded ? this.rows : []) this.paintShelf(scene, box, row, paintOf);
     }
     if (this.gaps) this.paintGaps(scene, box, this.gaps);
   }
@@ -80,7 +153,7 @@ export class LanesTrack {
   /** @param {Scene} scene @param {Box} box @param {Row} row @param {(index: number) => number} paintOf */
   paintRow(scene, box, row, paintOf) {
     const { start, length, longest, ending } = this.lanes;
-    const matches = matchesIn(this.lanes);
+    const [matches, folded] = [this.emphasis(), row.shelf && this.folded];
     const top = box.top + row.top;
     const bottom = top + row.height - (row.height > 3 ? 1 : 0);
     const isTask = row.role === "tasks";
@@ -91,6 +164,10 @@ export class LanesTrack {
     const narrow = NARROW * box.perPixel;
     let index = firstReaching(this.lanes, row, box.from);
     while (index < row.stop && start[index] <= box.to) {
+      if (folded?.[index]) {
+        index++;
+        continue;
+      }
       let [shown, worst] = [index, ending[index]];
       let left = box.x(start[index]);
       let right = left + length[index] / box.perPixel;
@@ -106,9 +183,14 @@ export class LanesTrack {
       }
       // A dead run's last scope may begin with its last record.
       if (worst === OPEN) right = Math.max(right, left + LEAST_OPEN);
+      else if (row.role === "starts") right = Math.max(right, left + 3);
       const isDimmed = matches?.[shown] === 0;
-      const own = isTask ? taskPaint : paintOf(shown);
-      const paint = isDimmed ? mix(own, background, 0.82) : own;
+      const own = isTask
+        ? taskPaint
+        : row.role === "starts"
+          ? colour(ENDINGS[worst][2])
+          : paintOf(shown);
+      const paint = isDimmed ? mix(own, background, DIMMING) : own;
       if (right - left > 3) right--;
       scene.box(left, right, isTask ? top + 2 : top, isTask ? bottom - 1 : bottom, paint);
       if (right - left > 2)
@@ -129,6 +211,27 @@ export class LanesTrack {
         const middle = Math.floor((top + bottom) / 2);
         scene.box(right, next, middle, middle + 1, paint);
       }
+    }
+  }
+
+  /** @param {Scene} scene @param {Box} box @param {Row} row @param {(index: number) => number} paintOf */
+  paintShelf(scene, box, row, paintOf) {
+    if (!row.shelf) return;
+    const [top, height] = [box.top + row.shelf.top, Math.max(1, row.shelf.height - 2)];
+    if (top + height < 0 || top > scene.height) return;
+    const { start, length, ending } = this.lanes;
+    const matches = this.emphasis();
+    let painted = -Infinity;
+    for (let index = firstReaching(this.lanes, row, box.from); index < row.stop; index++) {
+      if (start[index] > box.to) break;
+      const right = box.x(start[index] + length[index]);
+      const standsOut = ending[index] > 0 || matches?.[index] === 1;
+      if (!this.folded?.[index] || (right < painted && !standsOut)) continue;
+      const own = ending[index] > 0 ? colour(ENDINGS[ending[index]][2]) : paintOf(index);
+      const left = box.x(start[index]);
+      painted = Math.max(right, left + 1);
+      const paint = matches?.[index] === 0 ? mix(own, colour("background"), DIMMING) : own;
+      scene.box(left, painted, top, top + height, paint);
     }
   }
 
@@ -159,7 +262,7 @@ export class LanesTrack {
     const title = titleOf(lanes, row, index) + (word && ` (${word})`);
     const long = room > 80 && !this.group.untimed && `${title}  ${lengthOf(lanes.length[index])}`;
     const text = long && long.length < room && textWidth(long) < room ? long : fitted(title, room);
-    const style = matchesIn(lanes)?.[index] === 0 ? cssColour("faint") : textOn(paint);
+    const style = this.emphasis()?.[index] === 0 ? cssColour("faint") : textOn(paint);
     scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style);
   }
 
@@ -196,11 +299,22 @@ export class LanesTrack {
     };
     const row = this.rows[lastUpTo(this.tops, y - box.top)];
     const isInRow = !box.isFolded && row && y - box.top < row.top + row.height;
+    /** @param {Row} row @param {number} reach */
+    const unfolded = (row, reach) => {
+      const index = within(row, reach);
+      return this.folded?.[index] ? -1 : index;
+    };
+    const isOnShelf = (/** @type {Row} */ { shelf }) =>
+      !box.isFolded && shelf && y - box.top >= shelf.top && y - box.top < shelf.top + shelf.height;
     const found = [
+      ...this.rows
+        .filter(isOnShelf)
+        .map((it) => within(it, 0.5))
+        .filter((it) => this.folded?.[it]),
       this.gaps && y - box.top < 4 ? within(this.gaps, 2) : -1,
-      isInRow ? within(row, 0.5) : -1,
+      isInRow ? unfolded(row, 0.5) : -1,
       this.gaps ? within(this.gaps, 2) : -1,
-      isInRow ? within(row, 4) : -1,
+      isInRow ? unfolded(row, 4) : -1,
     ];
     return found.find((index) => index >= 0) ?? -1;
   }
@@ -214,7 +328,9 @@ export class LanesTrack {
   outline(box, index) {
     const row = rowOf(this.rows, index);
     const { top, height } =
-      box.isFolded || row === this.gaps ? { top: 0, height: box.height } : row;
+      box.isFolded || row === this.gaps
+        ? { top: 0, height: box.height }
+        : (this.folded?.[index] && row.shelf) || row;
     const left = box.x(this.lanes.start[index]);
     const right = Math.max(left + 2, left + this.lanes.length[index] / box.perPixel - 1);
     return [left, right, box.top + top, box.top + top + height - 1];

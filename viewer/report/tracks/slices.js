@@ -16,6 +16,7 @@ export const ENDINGS = [
   ["unwound", "unwound, as by longjmp", "warning"],
   ["begin lost", "its begin is not in the trace", "warning"],
   ["end lost", "its end is not in the trace", "warning"],
+  ["cancelled", "cancelled", "warning"],
   ["failed", "failed", "bad"],
   ["open", "still open when the trace ends", "bad"],
 ];
@@ -23,38 +24,52 @@ export const OPEN = ENDINGS.length - 1;
 
 /**
  * Its slices are those from `first` up to `stop`. `top` counts from the track's.
- * @typedef {{role: Lanes["roles"][0], first: number, stop: number, top: number, height: number}} Row
+ * Those of them that are in folded trees lie in the `shelf`, a thin band under their lane's first row.
+ * @typedef {{role: Lanes["roles"][0], first: number, stop: number, shelf?: Band} & Band} Row
+ * @typedef {{top: number, height: number}} Band
  */
 
 const MARGIN = 3;
 /** Rows get thinner so that a track stays about this high, until they can't be seen. */
 const COMFORTABLE = 420;
 
-/** @param {Lanes} lanes */
-export function layRows({ roles, sizes }) {
-  const full = Math.max(2, Math.min(18, Math.floor(COMFORTABLE / roles.length)));
+const [FULL_HEIGHT, SHELF_HEIGHT] = [18, 5];
+
+/** @param {Lanes} lanes @param {number} zoom @param {Uint8Array} [folded] 1 for each slice on a shelf. */
+export function layRows({ roles, sizes }, zoom, folded) {
+  let stop = 0;
+  /** @type {Row[]} */
+  const rows = roles.map((role, index) => {
+    stop += sizes[index];
+    return { role, first: stop - sizes[index], stop, top: 0, height: 0 };
+  });
+  /** @param {Row} row @param {number} mark */
+  const has = (row, mark) => folded?.subarray(row.first, row.stop).includes(mark) ?? mark === 0;
+  const shown = new Set(rows.filter((row) => row.role !== "tier" || has(row, 0)));
+  const thin = Math.max(2, Math.floor(COMFORTABLE / shown.size));
+  const full = Math.min(FULL_HEIGHT, Math.floor(thin * zoom));
   // Nested scopes are of no use without their names.
   const heights = {
     scopes: Math.max(full, 14),
     lane: full,
     tier: Math.ceil(full * 0.8),
     tasks: 14,
+    starts: FULL_HEIGHT,
     gaps: 0,
   };
-  let [stop, bottom] = [0, MARGIN];
-  /** @type {Row[]} */
-  const rows = roles.map((role, index) => {
-    const row = {
-      role,
-      first: stop,
-      stop: stop + sizes[index],
-      top: bottom,
-      height: heights[role],
-    };
-    [stop, bottom] = [row.stop, bottom + row.height];
-    return row;
-  });
-  return { rows, height: bottom + MARGIN };
+  let bottom = MARGIN;
+  for (const [index, row] of rows.entries()) {
+    [row.top, row.height] = [bottom, shown.has(row) ? heights[row.role] : 0];
+    bottom += row.height;
+    if (row.role !== "lane" || !folded) continue;
+    const shelf = { top: bottom, height: Math.min(SHELF_HEIGHT, full) };
+    for (let at = index; at === index || rows[at]?.role === "tier"; at++) {
+      if (!has(rows[at], 1)) continue;
+      rows[at].shelf = shelf;
+      bottom = shelf.top + shelf.height;
+    }
+  }
+  return { rows, height: bottom + MARGIN, isThin: full < FULL_HEIGHT };
 }
 
 /** @param {Row[]} rows @param {number} index */
@@ -100,7 +115,7 @@ export function coverage(lanes, rows, box) {
 }
 
 /** Empty where the slice has none. @param {Detail} detail @param {number} index */
-function detailAt({ numbers, unit, texts, ids }, index) {
+export function detailAt({ numbers, unit, texts, ids }, index) {
   if (ids) return idAt(ids, index);
   const number = numbers?.[index] ?? Number.NaN;
   return texts?.[number] ?? (Number.isNaN(number) ? "" : quantity(number, unit));
@@ -131,18 +146,22 @@ export function describeSlice(lanes, rows, group, index) {
   const described = (fields) => ({ title, fields, start, end });
   /** @type {Fields} */
   const times =
-    isTask && start === end
-      ? [["at", moment(start, group)]]
+    (isTask || row.role === "starts") && start === end
+      ? [
+          [isTask ? "at" : "start", moment(start, group)],
+          ["duration", !isTask && "not in the export"],
+        ]
       : [
           [group.untimed ? "length" : "duration", lengthOf(end - start, group)],
           ["start", moment(start, group)],
         ];
   if (row.role === "gaps") return described(times);
   if (lanes.count[index] > 1) {
+    const isTimed = !isTask && row.role !== "starts";
     return described([
       ...times,
-      ["busy for", !isTask && lengthOf(lanes.total[index], group)],
-      ["longest", !isTask && `${lengthOf(lanes.longest[index], group)}, ${describeSite(site)}`],
+      ["busy for", isTimed && lengthOf(lanes.total[index], group)],
+      ["longest", isTimed && `${lengthOf(lanes.longest[index], group)}, ${describeSite(site)}`],
       ["one or more", state],
     ]);
   }

@@ -89,6 +89,16 @@ export function legend(entries) {
   return element("span", "legend", ...keys);
 }
 
+/**
+ * A checkbox under a track's name. Its `key` keeps the focus when the names are made again.
+ * @param {string} text @param {string} key @param {boolean} checked @param {() => void} onchange
+ */
+export function trackSwitch(text, key, checked, onchange) {
+  const input = element("input", { type: "checkbox", checked, onchange });
+  input.dataset.key = key;
+  return element("span", "switch", element("label", {}, input, text));
+}
+
 /** Text that can be read on a colour. @param {number} paint */
 export function textOn(paint) {
   const light = 0.3 * (paint & 255) + 0.59 * ((paint >> 8) & 255) + 0.11 * ((paint >> 16) & 255);

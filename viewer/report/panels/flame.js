@@ -1,0 +1,151 @@
+// The call tree as a flame graph: that of all the runs, or of the selected range.
+
+import { element } from "#common/dom.js";
+import { flameGraph } from "#common/flame.js";
+import { counted, duration } from "#common/format.js";
+import { addPanel } from "#report/drawer.js";
+import { laneTracks } from "#report/layout.js";
+import { link } from "#report/related.js";
+import { labelOf, lengthOf, report, sites, sourceOf } from "#report/report.js";
+import { state, update } from "#report/state.js";
+import { paintOfLabel } from "#report/tracks/colours.js";
+import { firstReaching } from "#report/tracks/slices.js";
+
+/** @import { Frame } from "#common/flame.js" */
+/** @import { Stretch } from "#report/state.js" */
+/** @import { Site } from "#report/types.js" */
+/** `own` is what was measured of it. @typedef {Frame & {outer?: Path, site?: Site, calls: number, own: number}} Path */
+
+const { callTree } = report;
+const threads = laneTracks.map((it) => it.track).filter((it) => it.lanes.roles.includes("scopes"));
+
+/** A list that starts with the root, and has each path after the one around it. @returns {Path[]} */
+function rootAlone() {
+  return [{ id: 0, name: "all scopes", value: 0, paint: "rule", children: [], calls: 0, own: 0 }];
+}
+
+/** @param {Path[]} paths @param {Path} outer @param {Site} [site] None for merged scopes. */
+function add(paths, outer, site) {
+  const name = site ? labelOf(site) : "merged scopes";
+  const paint = site ? paintOfLabel(name) : "rule";
+  /** @type {Path} */
+  const path = {
+    id: paths.length,
+    name,
+    paint,
+    value: 0,
+    children: [],
+    outer,
+    site,
+    calls: 0,
+    own: 0,
+  };
+  paths.push(path);
+  outer.children.push(path);
+  return path;
+}
+
+/** Returns the root. @param {Path[]} paths @param {((time: number) => string) | undefined} showTime */
+function summed(paths, showTime) {
+  for (const path of paths.toReversed()) {
+    const inside = path.value;
+    // A scope that never ended has no time, but those inside it do.
+    path.value = showTime ? Math.max(path.own, inside) : path.calls + inside;
+    if (!path.outer) continue;
+    path.outer.value += path.value;
+    const facts = [
+      path.site && sourceOf(path.site),
+      path.calls > 0 ? counted(path.calls, "call") : "never ended",
+      path.calls > 0 && showTime && `${showTime(path.value - inside)} self`,
+    ];
+    path.detail = facts.filter(Boolean).join(", ");
+  }
+  return paths[0];
+}
+
+function wholeTree() {
+  const paths = rootAlone();
+  const stack = [paths[0]];
+  for (const [index, depth] of callTree.depth.entries()) {
+    const path = add(paths, stack[depth], callTree.sites[callTree.site[index]]);
+    [path.calls, path.own] = [callTree.count[index], callTree.total[index]];
+    stack[depth + 1] = path;
+  }
+  return summed(paths, callTree.isTimed ? duration : undefined);
+}
+
+/** Scopes are clipped to the range. @param {Stretch} range */
+function treeWithin(range) {
+  const paths = rootAlone();
+  /** By the path around it, and then by site. @type {Map<number, Path>[]} */
+  const known = [];
+  for (const { lanes, rows, group } of threads) {
+    const { start, length, count, total, site } = lanes;
+    const [from, to] = [range.from - group.offset, range.to - group.offset];
+    /** The slices of the row above that are in the range, with their paths. */
+    let above = { indices: /** @type {number[]} */ ([]), paths: /** @type {Path[]} */ ([]) };
+    for (const row of rows.filter((it) => it.role === "scopes")) {
+      /** @type {typeof above} */
+      const here = { indices: [], paths: [] };
+      let [index, at] = [firstReaching(lanes, row, from), 0];
+      for (; index < row.stop && start[index] <= to; index++) {
+        const end = start[index] + length[index];
+        const inside = Math.min(to, end) - Math.max(from, start[index]);
+        if (inside <= 0) continue;
+        while (start[above.indices[at + 1]] <= start[index]) at++;
+        const around = above.indices[at];
+        const isNested =
+          start[around] <= start[index] && start[index] < start[around] + length[around];
+        const outer = isNested ? above.paths[at] : paths[0];
+        const key = count[index] > 1 ? -1 : site[index];
+        known[outer.id] ??= new Map();
+        const path = known[outer.id].get(key) ?? add(paths, outer, sites[key]);
+        known[outer.id].set(key, path);
+        path.calls += count[index];
+        path.own += (total[index] * inside) / length[index];
+        here.indices.push(index);
+        here.paths.push(path);
+      }
+      above = here;
+    }
+  }
+  return summed(paths, lengthOf);
+}
+
+/** The frame that is zoomed to is in the link. */
+const keep = {
+  get zoom() {
+    return state.frame;
+  },
+  set zoom(id) {
+    update({ frame: Math.max(0, id ?? 0) });
+  },
+};
+
+addPanel({
+  name: "Flame graph",
+  order: 2.5,
+  isTall: true,
+  follows: ["range"],
+  isEmpty: () => callTree.size === 0,
+  render(width) {
+    const range = threads.length > 0 ? state.range : null;
+    const root = range ? treeWithin(range) : wholeTree();
+    const show = range
+      ? lengthOf
+      : callTree.isTimed
+        ? duration
+        : (/** @type {number} */ scopes) => counted(scopes, "scope");
+    const measure = range || callTree.isTimed ? "the time in it" : "how many scopes ended in it";
+    const what = `A frame's width is ${measure}, summed over all threads`;
+    const words = range
+      ? [`${what}, in the selected range. `, link("Show all", () => update({ range: null }))]
+      : [`${what}.`];
+    return [
+      element("p", "faint lead-in", ...words),
+      root.value > 0
+        ? flameGraph(root, { width, show, keep })
+        : element("p", {}, "No scope took any time."),
+    ];
+  },
+});
