@@ -24,6 +24,13 @@ static void guard() {
     CHECK(!scopestats_enabled());
 }
 
+static void tags() {
+    start();
+    SCOPESTATS_SCOPE("request");
+    scopestats::tag("literal");
+    scopestats::tag(std::string("with\0nul", 8));
+}
+
 static void exceptions() {
     start();
     SCOPESTATS_SCOPE("outer");
@@ -38,4 +45,4 @@ static void exceptions() {
     }
 }
 
-MAIN(SCENARIO(guard), SCENARIO(exceptions))
+MAIN(SCENARIO(guard), SCENARIO(tags), SCENARIO(exceptions))

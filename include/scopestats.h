@@ -54,6 +54,13 @@
 #define SCOPESTATS_TASK(task_id, values, count)                                                    \
     SCOPESTATS_HOOK_(scopestats_tasks_enabled(), "", scopestats_task, task_id, values, count)
 
+/* Run-time text, such as a key, for the innermost open scope. It need not end in NUL. */
+#define SCOPESTATS_TAG(text, length)                                                               \
+    do {                                                                                           \
+        if (SCOPESTATS_STATE_ != 0)                                                                \
+            scopestats_tag(text, length);                                                          \
+    } while (0)
+
 /* Counters: one adds, the other keeps the largest. */
 #define SCOPESTATS_COUNT(name, n) SCOPESTATS_HOOK_(scopestats_enabled(), name, scopestats_count, n)
 #define SCOPESTATS_COUNT_MAX(name, n)                                                              \

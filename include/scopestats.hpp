@@ -64,6 +64,15 @@ private:
     scopestats_token token_;
 };
 
+// Puts text on the innermost open scope: a std::string, a std::string_view or the like.
+template <class Text>
+SCOPESTATS_MEMBER_ auto tag(const Text &text) noexcept -> decltype(void(text.size())) {
+    SCOPESTATS_TAG(text.data(), text.size());
+}
+SCOPESTATS_MEMBER_ inline void tag(const char *text) noexcept {
+    SCOPESTATS_TAG(text, text ? std::char_traits<char>::length(text) : 0);
+}
+
 // One instance of a declared resource whose name is known only at run time. Its functions are the
 // macros SCOPESTATS_ALLOC to SCOPESTATS_WAITED, so an id is an address or an integer.
 class Resource {

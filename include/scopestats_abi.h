@@ -241,6 +241,9 @@ void scopestats_task(struct scopestats_site *site,
                      const uint64_t *values,
                      size_t count);
 
+// Puts text on the innermost open scope, in place of any that it has. The first 128 bytes are kept.
+SCOPESTATS_API void scopestats_tag(const char *text, size_t length);
+
 // Adds to the counter that has the site's name.
 SCOPESTATS_API void scopestats_count(struct scopestats_site *site, uint64_t n);
 

@@ -96,6 +96,7 @@ static inline void scopestats_resize(scopestats_site *site, uint32_t ring, uint6
 static inline void scopestats_failed(scopestats_site *site, uint32_t ring, uint64_t size) {
     (void)site, (void)ring, (void)size;
 }
+static inline void scopestats_tag(const char *text, size_t length) { (void)text, (void)length; }
 static inline void scopestats_waited(scopestats_site *site, uint32_t ring, uint64_t size,
                                      uint64_t ns) {
     (void)site, (void)ring, (void)size, (void)ns;

@@ -11,7 +11,7 @@ use super::forms::{self, Hook};
 use super::{guard, pointers};
 use scopestats_model::error::Error;
 use scopestats_recorder::abi::{Site, Token};
-use scopestats_recorder::record::{fast, general};
+use scopestats_recorder::record::{fast, general, tags};
 use scopestats_recorder::ring::catalog::Role;
 
 /// On x86-64 a scope's first form is assembly, which jumps to the function if it declines.
@@ -60,6 +60,19 @@ pub unsafe extern "C" fn scopestats_task(
 ) {
     // SAFETY: the module's contract.
     unsafe { forms::call::<Task>((site.as_ref(), task_id), values, count) }
+}
+
+/// Puts text on the innermost open scope, in place of any that it has. The first 128 bytes are kept.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_tag(text: *const c_char, length: usize) {
+    #[cold]
+    #[inline(never)]
+    fn declined(text: Option<&[u8]>) {
+        guard::hook(|| tags::general(text));
+    }
+    // SAFETY: the module's contract.
+    let text = unsafe { pointers::tag(text, length) };
+    text.and_then(tags::fast).unwrap_or_else(|| declined(text));
 }
 
 /// Adds to the counter that has the site's name.

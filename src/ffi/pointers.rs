@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use scopestats_model::error::{Error, Result};
 use scopestats_os::sanitizers::mark_bytes_written;
-use scopestats_recorder::ring::MAX_ENTRY_VALUES;
+use scopestats_recorder::ring::{MAX_ENTRY_VALUES, MAX_TAG};
 
 /// The size itself and one more field. Less than that is a size that the host forgot to set.
 const SMALLEST_STRUCTURE: u32 = 8;
@@ -37,6 +37,16 @@ pub unsafe fn values<'a>(values: *const u64, count: usize) -> Option<&'a [u64]> 
     }
     // SAFETY: the pointer is valid for `count` values, and so for fewer.
     Some(unsafe { std::slice::from_raw_parts(values, count.min(MAX_ENTRY_VALUES)) })
+}
+
+/// One byte more than a tag keeps, at most, which shows that it is cut. `None` for NULL with a length.
+#[inline(always)]
+pub unsafe fn tag<'a>(text: *const c_char, length: usize) -> Option<&'a [u8]> {
+    if text.is_null() {
+        return (length == 0).then_some(&[]);
+    }
+    // SAFETY: the pointer is valid for `length` bytes, and so for fewer.
+    Some(unsafe { std::slice::from_raw_parts(text.cast(), length.min(MAX_TAG + 1)) })
 }
 
 /// Copies as much of `text` as fits, with a NUL, and returns its whole length, as `snprintf` does.

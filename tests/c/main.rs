@@ -24,4 +24,5 @@ mod overflow;
 mod pools;
 mod sanitizers;
 mod summary;
+mod tags;
 mod threads;

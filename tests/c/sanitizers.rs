@@ -1,6 +1,6 @@
 use crate::harness::{Build, Folder, Link, skips_when_emulated, skips_without};
 
-const SCENARIOS: [(&str, &str); 10] = [
+const SCENARIOS: [(&str, &str); 11] = [
     ("api.c", "counters_and_spans"),
     ("api.c", "run_time_sites"),
     ("api.c", "restart"),
@@ -12,6 +12,7 @@ const SCENARIOS: [(&str, &str); 10] = [
         "restarts_among_writers --scope-stats-ring-size 4K",
     ),
     ("wrapper.cpp", "exceptions"),
+    ("tags.c", "lengths"),
     ("summary.c", "lookups"),
     ("summary.c", "everything 50 --scope-stats-mode summary"),
 ];

@@ -10,6 +10,7 @@ use crate::durations::Durations;
 use crate::is_zero;
 use crate::peaks::{Formula, Peak};
 use crate::pools::{PoolPart, site_in};
+use crate::slowest::SlowScope;
 use crate::totals::{Counts, Growth, SiteTotals, ThreadTotals, Totals, UnfinishedScope, Usage};
 use crate::tree::{Node, NodeId};
 use scopestats_model::{Catalog, Phase, Site, SiteId, absent_as_null};
@@ -23,6 +24,8 @@ pub struct Timed<'a> {
     pub self_ns: Option<u64>,
     pub durations: Option<Cow<'a, Durations>>,
     pub grew: Named<'a, Growth>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub slowest: Cow<'a, [SlowScope]>,
 }
 
 /// What one line holds. Its site and ring say whose it is.
@@ -71,6 +74,8 @@ pub enum Aggregate<'a> {
         children_ns: u64,
         /// The tail and the head at its begin.
         held: Named<'a, (u64, u64)>,
+        #[serde(default, skip_serializing_if = "str::is_empty")]
+        tag: Cow<'a, str>,
     },
     #[serde(rename = "_pool")]
     Pool {
@@ -118,6 +123,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
         let &SiteTotals {
             ref ended,
             ref durations,
+            ref slowest,
             self_ns,
             ..
         } = site;
@@ -127,6 +133,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
             self_ns,
             durations,
             grew: grew(ended),
+            slowest: slowest.kept().into(),
         }
     };
 
@@ -198,6 +205,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
         ts,
         children_ns,
         ref held,
+        ref tag,
     } in &totals.open
     {
         let held = held
@@ -213,6 +221,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
                 ts,
                 children_ns,
                 held,
+                tag: tag.into(),
             },
         )?;
     }

@@ -142,16 +142,16 @@ impl Durations {
         self.buckets.add(bucket_of(ns), 1);
     }
 
-    /// Returns their sum.
+    /// Returns their sum and the largest.
     #[inline(always)]
-    pub fn add_all(&mut self, durations: impl ExactSizeIterator<Item = u64>) -> u64 {
+    pub fn add_all(&mut self, durations: impl ExactSizeIterator<Item = u64>) -> (u64, u64) {
         let (count, mut sum, mut min, mut max) = (durations.len(), 0u64, u64::MAX, 0);
         for ns in durations {
             (sum, min, max) = (sum.saturating_add(ns), min.min(ns), max.max(ns));
             self.buckets.add(bucket_of(ns), 1);
         }
         self.widen(count as u64, sum, min, max);
-        sum
+        (sum, max)
     }
 
     pub fn merge(&mut self, other: &Self) {

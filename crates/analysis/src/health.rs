@@ -37,6 +37,8 @@ pub struct OpenScope<'a> {
     pub thread: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ts: Option<u64>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub tag: &'a str,
     /// How long it is known to have been open.
     #[serde(skip)]
     pub open_ns: Option<u64>,
@@ -244,6 +246,7 @@ impl<'a> Status<'a> {
                         .get(open.tid as usize)
                         .and_then(|it| it.name.as_deref()),
                     ts: present(open.ts),
+                    tag: &open.tag,
                     open_ns: present(open.ts).map(|ts| latest.saturating_sub(ts)),
                     run: job.run_index(index),
                 }

@@ -104,7 +104,9 @@ impl Job {
         }
         if index == 1 {
             add_to_spreads(&mut self.spreads, &self.totals, 0);
+            self.totals.set_run(0);
         }
+        totals.set_run(index as u32);
         add_to_spreads(&mut self.spreads, &totals, index);
         let positions = self.totals.merge(&totals, index as u32);
         (self.members[index].pools.iter_mut()).for_each(|pool| pool.move_paths(&positions));

@@ -19,6 +19,7 @@ mod peaks;
 pub mod pools;
 mod query;
 mod rows;
+mod slowest;
 mod sorted;
 mod span_pairs;
 mod summary;
@@ -39,6 +40,7 @@ pub use pairing::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Reusabl
 pub use peaks::Formula;
 pub use query::{Query, SortKey, ViewName};
 pub use rows::Times;
+pub use slowest::SlowScope;
 pub use span_pairs::{SpanPairs, SpanRecord};
 pub use summary::Summary;
 pub use totals::{Counts, Totals, UnfinishedScope};

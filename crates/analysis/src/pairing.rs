@@ -27,6 +27,17 @@ pub trait Reusable: Default {
 
 impl Reusable for () {}
 
+impl Reusable for String {
+    #[inline]
+    fn clear(&mut self) {
+        self.clear();
+    }
+
+    fn shrink(&mut self) {
+        self.shrink_to_fit();
+    }
+}
+
 #[derive(Default)]
 pub struct Scope<S = ()> {
     pub site: SiteId,
@@ -66,7 +77,7 @@ pub struct Stack<S> {
 
 impl<S: Reusable> Stack<S> {
     /// Gives `handle` each event of `record`, with the scopes that are open around it, outermost
-    /// first. The last event is the record's own. Spans, counters and pools have none.
+    /// first. The last event is the record's own. Spans, tags, counters and pools have none.
     #[inline(always)]
     pub fn pair<E>(
         &mut self,
@@ -85,7 +96,7 @@ impl<S: Reusable> Stack<S> {
                 while let Some((lost, outer)) = self.pop_lost(record.depth.saturating_add(1)) {
                     handle(Event::Closed(lost, Closing::EndLost), outer)?;
                 }
-                let closing = if self.innermost().is_some_and(|it| it.is_ended_by(record)) {
+                let closing = if self.innermost().is_some_and(|it| it.is_of(record)) {
                     Closing::Paired
                 } else {
                     self.push_lost_begin(record);
@@ -98,6 +109,7 @@ impl<S: Reusable> Stack<S> {
             Phase::Dropped => handle(Event::Gap, self.path()),
             Phase::SpanBegin
             | Phase::SpanEnd
+            | Phase::Tag
             | Phase::Counter
             | Phase::Aggregate
             | Phase::Pool(_) => Ok(()),
@@ -108,6 +120,15 @@ impl<S: Reusable> Stack<S> {
     #[inline]
     pub fn path(&mut self) -> &mut [Scope<S>] {
         &mut self.scopes[..self.open]
+    }
+
+    /// The scope that a tag record of this thread is for, unless the trace lacks its begin.
+    #[inline]
+    pub fn tagged(&mut self, tag: &Record) -> Option<&mut Scope<S>> {
+        self.path()
+            .iter_mut()
+            .rfind(|it| it.depth <= tag.depth)
+            .filter(|it| it.is_of(tag))
     }
 
     /// The path of a pool record of this thread, outermost first: the open scopes, and then the
@@ -167,8 +188,8 @@ impl<S: Reusable> Stack<S> {
 
 impl<S> Scope<S> {
     #[inline]
-    fn is_ended_by(&self, end: &Record) -> bool {
-        self.site == end.site && (self.depth == end.depth || end.depth == NO_DEPTH)
+    fn is_of(&self, record: &Record) -> bool {
+        self.site == record.site && (self.depth == record.depth || record.depth == NO_DEPTH)
     }
 }
 

@@ -35,11 +35,13 @@ pub enum ViewName {
     Rank,
     Task,
     Memory,
+    Slowest,
     /// Ends with a colon.
     Prefix(String),
 }
 
 impl ViewName {
+    /// Those that JSON always has. It has the slowest scopes with their sites' timings.
     pub const FIXED: [Self; 5] = [
         Self::Tree,
         Self::Thread,
@@ -55,6 +57,7 @@ impl ViewName {
             Self::Rank => "rank",
             Self::Task => "task",
             Self::Memory => "memory",
+            Self::Slowest => "slowest",
             Self::Prefix(prefix) => prefix,
         }
     }
@@ -65,8 +68,8 @@ impl FromStr for ViewName {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let prefix = name.ends_with(':').then(|| Self::Prefix(name.to_owned()));
-        prefix.or_else(|| Self::FIXED.into_iter().find(|view| view.as_str() == name)).ok_or_else(|| {
-            format!("no view is called {name:?}: use tree, thread, rank, task, memory, or a name prefix such as node:")
+        prefix.or_else(|| Self::FIXED.into_iter().chain([Self::Slowest]).find(|view| view.as_str() == name)).ok_or_else(|| {
+            format!("no view is called {name:?}: use tree, thread, rank, task, memory, slowest, or a name prefix such as node:")
         })
     }
 }

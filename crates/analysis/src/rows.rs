@@ -8,6 +8,7 @@ use crate::durations::Durations;
 use crate::job::{Figure, Job, Spread};
 use crate::peaks::{Formula, Gauge};
 use crate::query::SortKey;
+use crate::slowest::SlowScope;
 use crate::totals::SiteTotals;
 use scopestats_model::{Catalog, Kind, Phase, Site, Wrap, present};
 
@@ -138,6 +139,8 @@ pub struct TimingRow<'a> {
     pub count: u64,
     #[serde(flatten)]
     pub times: Option<Times>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub slowest: Vec<SlowScope>,
     /// Of the total time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Box<Spread>>,
@@ -152,6 +155,7 @@ impl<'a> TimingRow<'a> {
             source: site,
             count: totals.ended.count,
             times: Times::of(&totals.durations, totals.self_ns),
+            slowest: totals.slowest.of(&totals.durations).into(),
             ranks: ranks.map(Box::new),
         }
     }

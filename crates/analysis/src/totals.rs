@@ -8,6 +8,7 @@ use crate::durations::Durations;
 use crate::pairing::{LAST_LISTED_TID, Scope};
 use crate::peaks::Gauges;
 use crate::pools::PoolTotals;
+use crate::slowest::Slowest;
 use crate::tree::{Tree, TreePosition};
 use crate::{grown, is_zero};
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, absent_as_null};
@@ -76,6 +77,7 @@ pub struct SiteTotals {
     /// The scopes, or spans, that ended.
     pub ended: Usage,
     pub durations: Durations,
+    pub slowest: Slowest,
     /// `None` until a scope's begin and timed end have both been seen.
     pub self_ns: Option<u64>,
     pub tasks: Usage,
@@ -91,6 +93,7 @@ impl SiteTotals {
         self.ended.merge(&other.ended);
         self.tasks.merge(&other.tasks);
         self.durations.merge(&other.durations);
+        self.slowest.extend(other.slowest.kept());
         other.self_ns.into_iter().for_each(|ns| self.add_self(ns));
     }
 }
@@ -129,10 +132,12 @@ pub struct UnfinishedScope {
     pub children_ns: u64,
     /// Each resource's tail and head at its begin.
     pub held: Vec<(ResourceId, (u64, u64))>,
+    /// Empty if it has none.
+    pub tag: String,
 }
 
 impl UnfinishedScope {
-    /// Leaves out the time of its children and its values, which only an accumulator knows.
+    /// Leaves out the time of its children, its values and its tag, which only an accumulator knows.
     pub fn of<S>(tid: u64, scope: &Scope<S>) -> Self {
         Self {
             site: scope.site,
@@ -142,14 +147,18 @@ impl UnfinishedScope {
             ts: scope.ts,
             children_ns: 0,
             held: Vec::new(),
+            tag: String::new(),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Counts {
-    /// The begin, end, task and span records, which line 1's `total` counts too.
+    /// The records that line 1's `total` counts too.
     pub events: u64,
+    /// The tag records among those.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub tags: u64,
     /// The counter and dropped records.
     #[serde(skip)]
     pub notices: u64,
@@ -173,6 +182,7 @@ impl Default for Counts {
     fn default() -> Self {
         Self {
             events: 0,
+            tags: 0,
             notices: 0,
             dropped: 0,
             unpaired: 0,
@@ -196,6 +206,10 @@ impl Counts {
             | Phase::SpanBegin
             | Phase::SpanEnd
             | Phase::Pool(_) => {
+                self.add_event(record.ts);
+            }
+            Phase::Tag => {
+                self.tags += 1;
                 self.add_event(record.ts);
             }
             Phase::Counter => self.notices += 1,
@@ -227,6 +241,7 @@ impl Counts {
 
     pub fn merge(&mut self, other: &Self) {
         self.events = self.events.saturating_add(other.events);
+        self.tags = self.tags.saturating_add(other.tags);
         self.notices = self.notices.saturating_add(other.notices);
         self.dropped = self.dropped.saturating_add(other.dropped);
         self.unpaired = self.unpaired.saturating_add(other.unpaired);
@@ -267,6 +282,12 @@ impl Totals {
 
     pub fn spans(&self) -> impl Iterator<Item = (SiteId, &SiteTotals)> {
         self.spans.iter().map(|(&site, totals)| (site, totals))
+    }
+
+    /// Says that its slowest scopes are of this run of a job.
+    pub(super) fn set_run(&mut self, run: u32) {
+        let sites = self.scopes.iter_mut().chain(self.spans.values_mut());
+        sites.for_each(|site| site.slowest.set_run(run));
     }
 
     pub fn has_self_times(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::pairing::LAST_LISTED_TID;
 use crate::peaks::{Formula, Gauge};
 use crate::query::{Query, ViewName};
 use crate::rows::{self, TimingRow};
+use crate::slowest::SlowScope;
 use crate::totals::{Growth, SiteTotals, ThreadTotals, Usage};
 use scopestats_model::{Catalog, Site};
 
@@ -66,6 +67,14 @@ pub struct UsageRow<'a> {
 }
 
 #[derive(Serialize)]
+pub struct SlowRow<'a> {
+    #[serde(flatten)]
+    pub site: &'a Site,
+    #[serde(flatten)]
+    pub scope: &'a SlowScope,
+}
+
+#[derive(Serialize)]
 #[serde(untagged)]
 pub enum Rows<'a> {
     Tree(Vec<TreeRow<'a>>),
@@ -73,6 +82,7 @@ pub enum Rows<'a> {
     Rank(Vec<WorkRow<'a>>),
     Task(Vec<UsageRow<'a>>),
     Memory(Vec<UsageRow<'a>>),
+    Slowest(Vec<SlowRow<'a>>),
     Prefix(Vec<TimingRow<'a>>),
 }
 
@@ -120,6 +130,7 @@ impl<'a> Views<'a, '_> {
             ViewName::Rank => self.rank(),
             ViewName::Task => self.task(),
             ViewName::Memory => self.memory(),
+            ViewName::Slowest => self.slowest(),
             ViewName::Prefix(prefix) => self.prefix(prefix),
         }
     }
@@ -286,6 +297,21 @@ impl<'a> Views<'a, '_> {
             }
         };
         found.into_iter().map(row).collect()
+    }
+
+    fn slowest(&self) -> View<'a> {
+        let (totals, mut rows) = (&self.job.totals, Vec::new());
+        for (site, totals) in totals.scopes().chain(totals.spans()) {
+            let site = self.catalog.site(site);
+            let scopes = totals.slowest.of(&totals.durations).iter();
+            rows.extend(scopes.map(|scope| SlowRow { site, scope }));
+        }
+        if rows.is_empty() {
+            return View::unavailable("the input has the times of no single scope");
+        }
+        rows.retain(|row| self.query.admits(row.site));
+        rows.sort_by_key(|row| (Reverse(row.scope.dur), row.scope.ts, row.site));
+        self.of(rows, Rows::Slowest)
     }
 
     fn prefix(&self, prefix: &str) -> View<'a> {

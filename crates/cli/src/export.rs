@@ -109,8 +109,7 @@ fn table<F: TableFormat>(
             ));
         }
     }
-    let has_pools = job.members.iter().any(|it| !it.pools.is_empty());
-    let table = Tabular::<F>::new(out, &resources, has_pools)?;
+    let table = Tabular::<F>::new(out, &resources, job)?;
     let mut rows = Within::new(table, job, range.bounds.clone());
     load::stream(inputs, catalog, &mut rows)?;
     rows.visitor.finish()?;

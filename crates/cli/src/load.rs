@@ -192,6 +192,9 @@ impl<'a> Loader<'a> {
         if entry.reason() == Some(UNSAVED) {
             self.accumulator.forget_open_scopes();
         }
+        if let Some(text) = entry.tag() {
+            self.accumulator.set_tag(record, text);
+        }
         if let Some(name) = entry.thread_name() {
             self.accumulator.name_thread(record.tid, name);
         }

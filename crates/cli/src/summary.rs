@@ -24,7 +24,7 @@ pub struct Args {
     /// Print JSON, which has every view but the prefixes
     #[arg(long)]
     json: bool,
-    /// Add a view: tree, thread, rank, task, memory, or a name prefix such as node:
+    /// Add a view: tree, thread, rank, task, memory, slowest, or a name prefix such as node:
     #[arg(long = "view", value_name = "VIEW")]
     views: Vec<ViewName>,
     /// Order the timings by this

@@ -45,6 +45,8 @@ pub enum Phase {
     Task,
     SpanBegin,
     SpanEnd,
+    /// Text for the innermost open scope.
+    Tag,
     Counter,
     Dropped,
     Aggregate,
@@ -71,6 +73,7 @@ impl Phase {
             Self::Task => "task",
             Self::SpanBegin => "span_begin",
             Self::SpanEnd => "span_end",
+            Self::Tag => "tag",
             Self::Counter => "counter",
             Self::Dropped => "dropped",
             Self::Aggregate => "aggregate",

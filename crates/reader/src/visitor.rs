@@ -25,6 +25,12 @@ impl<'a> Entry<'a> {
         self.rare_keys?.op.as_deref()
     }
 
+    /// A tag record's text.
+    #[inline]
+    pub fn tag(&self) -> Option<&'a str> {
+        self.rare_keys?.tag.as_deref()
+    }
+
     /// Why records were dropped.
     #[inline]
     pub fn reason(&self) -> Option<&'a str> {
@@ -38,6 +44,7 @@ pub struct RareKeys {
     pub thread: Option<String>,
     pub op: Option<String>,
     pub reason: Option<String>,
+    pub tag: Option<String>,
     /// Of an `aggregate` line, each key that starts with `_`, and its value as JSON.
     pub aggregates: Vec<(String, String)>,
 }

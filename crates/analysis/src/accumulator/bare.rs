@@ -13,13 +13,14 @@ impl Accumulator {
     }
 
     /// Adds bare scopes that have nothing inside them, and share the thread and the depth of `first`,
-    /// which is the first one's begin. `by_site` gives their durations, and the last one `ended` then.
+    /// which is the first one's begin. `by_site` gives when each began and how long it took, and the
+    /// last one `ended` then.
     /// The accumulator must have no window. The totals come out as [`Self::add`] would leave them.
     #[inline(always)]
     pub fn add_bare_leaves(
         &mut self,
         first: &Record,
-        by_site: impl Iterator<Item = (SiteId, impl ExactSizeIterator<Item = u64>)>,
+        by_site: impl Iterator<Item = (SiteId, impl ExactSizeIterator<Item = (u64, u64)> + Clone)>,
         ended: u64,
     ) {
         let totals = &mut self.totals;
@@ -28,12 +29,12 @@ impl Accumulator {
             totals.counts.unpaired += 1;
         }
         let (parent, mut count, mut ns) = (position_of(stack.path()), 0, 0u64);
-        for (id, durations) in by_site {
-            let (site, scopes) = (
-                grown(&mut totals.scopes, id as usize),
-                durations.len() as u64,
-            );
-            let sum = site.durations.add_all(durations);
+        for (id, times) in by_site {
+            let (site, scopes) = (grown(&mut totals.scopes, id as usize), times.len() as u64);
+            let (sum, max) = site.durations.add_all(times.clone().map(|(_, ns)| ns));
+            if site.slowest.admits(max) {
+                times.for_each(|(began, ns)| site.slowest.offer(ns, began, first.tid, ""));
+            }
             site.ended.count += scopes;
             site.add_self(sum);
             let position = totals.tree.enter(parent, id);
@@ -77,7 +78,9 @@ mod tests {
                 for &(site, depth, tid, ref durations, opens) in &series {
                     let first = Record { site, depth, tid, ts, ..Record::new(Phase::Begin) };
                     let site_of = |chunk: usize| (site + chunk as u32) % 3;
+                    let mut times = Vec::new();
                     for (index, &dur) in durations.iter().enumerate() {
+                        times.push((ts, dur));
                         let first = Record { site: site_of(index / 50), ..first };
                         if !is_fast {
                             accumulator.add(&Record { ts, ..first }, Sample::default());
@@ -86,7 +89,7 @@ mod tests {
                         ts += dur;
                     }
                     if is_fast {
-                        let by_site = durations.chunks(50).enumerate().map(|(chunk, it)| (site_of(chunk), it.iter().copied()));
+                        let by_site = times.chunks(50).enumerate().map(|(chunk, it)| (site_of(chunk), it.iter().copied()));
                         accumulator.add_bare_leaves(&first, by_site, ts);
                     }
                     if opens {

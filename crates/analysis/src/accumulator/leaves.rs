@@ -137,6 +137,7 @@ impl Accumulator {
             site.ended.count += 1;
             if began != ABSENT {
                 site.durations.add(ns);
+                site.slowest.offer(ns, began, template.tid, "");
                 site.add_self(ns);
             }
             let position = totals.tree.enter(parent, leaf.site);

@@ -98,7 +98,7 @@ impl Accumulator {
         self.pools.flush(&self.totals.gauges);
     }
 
-    /// A counter's value goes to [`Self::set_counter`] as well.
+    /// A counter's value goes to [`Self::set_counter`] as well, and a tag's text to [`Self::set_tag`].
     #[inline]
     pub fn add(&mut self, record: &Record, sample: Sample<'_>) {
         match record.phase {
@@ -109,7 +109,7 @@ impl Accumulator {
                 self.pools.expect_losses();
                 self.totals.counts.add(record);
             }
-            Phase::Counter | Phase::Aggregate => self.totals.counts.add(record),
+            Phase::Tag | Phase::Counter | Phase::Aggregate => self.totals.counts.add(record),
         }
     }
 
@@ -160,9 +160,18 @@ impl Accumulator {
         {
             let site = self.totals.spans.entry(begin.site).or_default();
             site.ended.count += 1;
-            elapsed(begin.ts, end.ts)
-                .into_iter()
-                .for_each(|ns| site.durations.add(ns));
+            if let Some(ns) = elapsed(begin.ts, end.ts) {
+                site.durations.add(ns);
+                site.slowest.offer(ns, begin.ts, 0, "");
+            }
+        }
+    }
+
+    /// The text of a tag record replaces any that its scope has.
+    #[inline]
+    pub fn set_tag(&mut self, record: &Record, text: &str) {
+        if let Some(scope) = self.pairing.thread(record.tid).stack.tagged(record) {
+            text.clone_into(&mut scope.state.tag);
         }
     }
 
@@ -213,6 +222,7 @@ impl Accumulator {
         totals.open = Vec::from_iter(open.map(|(tid, scope, _)| UnfinishedScope {
             children_ns: scope.state.children_ns,
             held: scope.state.values.to_vec(),
+            tag: scope.state.tag.clone(),
             ..UnfinishedScope::of(tid, scope)
         }));
         totals.pools = self.pools.totals();

@@ -40,19 +40,15 @@ impl Accumulator {
             }
             Ok::<_, String>(usage)
         };
-        let timed = |Timed {
-                         count,
-                         self_ns,
-                         durations,
-                         grew,
-                     }| {
-            let durations = durations.unwrap_or_default().into_owned();
-            usage(count, grew).map(|ended| SiteTotals {
-                ended,
-                durations,
-                self_ns,
-                tasks: Usage::default(),
-            })
+        let timed = |timed: Timed| {
+            let mut site = SiteTotals {
+                ended: usage(timed.count, timed.grew)?,
+                durations: timed.durations.unwrap_or_default().into_owned(),
+                self_ns: timed.self_ns,
+                ..SiteTotals::default()
+            };
+            site.slowest.extend(&timed.slowest);
+            Ok::<_, String>(site)
         };
 
         let (totals, site) = (&mut self.totals, record.site);
@@ -105,6 +101,7 @@ impl Accumulator {
                 ts,
                 children_ns,
                 held,
+                tag,
             } => {
                 let begin = Record {
                     depth,
@@ -113,7 +110,7 @@ impl Accumulator {
                 };
                 let (scope, outer) = self.pairing.thread(tid).stack.push(&begin);
                 scope.state.position = totals.tree.enter(position_of(outer), site);
-                scope.state.children_ns = children_ns;
+                (scope.state.children_ns, scope.state.tag) = (children_ns, tag.into());
                 for (name, tail_and_head) in held {
                     scope.state.values.set(resource(&name)?, tail_and_head);
                 }

@@ -5,13 +5,15 @@ use crate::pairing::{BeginValues, Reusable, Scope};
 use crate::peaks::Formula;
 use crate::totals::{Growth, Totals};
 use crate::tree::TreePosition;
-use scopestats_model::{Record, Sample, elapsed, present};
+use scopestats_model::{ABSENT, Record, Sample, elapsed, present};
 
 #[derive(Default)]
 pub struct ScopeState {
     pub position: TreePosition,
     pub children_ns: u64,
     pub values: BeginValues,
+    /// Empty if it has none.
+    pub tag: String,
 }
 
 impl Reusable for ScopeState {
@@ -19,10 +21,12 @@ impl Reusable for ScopeState {
     fn clear(&mut self) {
         self.children_ns = 0;
         self.values.clear();
+        self.tag.clear();
     }
 
     fn shrink(&mut self) {
         self.values.shrink();
+        self.tag.shrink_to_fit();
     }
 }
 
@@ -126,6 +130,11 @@ impl Update<'_> {
         let mut self_ns = 0;
         if let Some(ns) = ns {
             site.durations.add(ns);
+            if site.slowest.admits(ns) {
+                let began = present(record.ts).map_or(ABSENT, |ts| ts.saturating_sub(ns));
+                let tag = state.map_or("", |it| &it.tag);
+                site.slowest.offer(ns, began, record.tid, tag);
+            }
             if let Some(state) = state {
                 self_ns = ns.saturating_sub(state.children_ns);
                 site.add_self(self_ns);

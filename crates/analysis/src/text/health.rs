@@ -265,7 +265,10 @@ fn write_stack(
             "  within".to_owned()
         };
         let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
-        let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
+        let (mut site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
+        if !scope.tag.is_empty() {
+            site += &format!(", tagged \"{}\"", scope.tag);
+        }
         style.note(
             out,
             Tone::Plain,

@@ -9,7 +9,7 @@ use crate::job::Spread;
 use crate::rows::{PeakRow, TimingRow};
 use crate::summary::Summary;
 use crate::views::{Rows, UsageRow, View};
-use scopestats_model::Phase;
+use scopestats_model::{Phase, present};
 
 /// A resource this near its capacity is highlighted.
 const TIGHT_SHARE: f64 = 0.9;
@@ -157,8 +157,9 @@ impl<'a> Printer<'a> {
             .number("p90", |row| Some(duration(row.times?.p90_ns)))
             .number("p99", |row| Some(duration(row.times?.p99_ns)))
             .number("max", |row| Some(duration(row.times?.max_ns)));
-        let table = self.with_spread(table, |row| row.ranks.as_deref(), |_, ns| duration(ns));
-        table.write(self.out, self.style)
+        self.with_spread(table, |row| row.ranks.as_deref(), |_, ns| duration(ns))
+            .text("tag of max", |row| row.slowest.first()?.tag.as_deref())
+            .write(self.out, self.style)
     }
 
     fn counters(&mut self) -> io::Result<()> {
@@ -191,6 +192,16 @@ impl<'a> Printer<'a> {
             Some(Rows::Prefix(rows)) => self.timing_table(rows)?,
             Some(Rows::Task(rows)) => self.usage("tasks", rows)?,
             Some(Rows::Memory(rows)) => self.usage("scopes", rows)?,
+            Some(Rows::Slowest(rows)) => Table::of(rows)
+                .text("scope", |row| Some(describe(row.site)))
+                .number("took", |row| Some(duration(row.scope.dur)))
+                .number("began at", |row| present(row.scope.ts).map(duration))
+                .text("run", |row| Some(self.run(row.scope.run? as usize)))
+                .number("tid", |row| {
+                    (row.scope.tid != 0).then(|| row.scope.tid.to_string())
+                })
+                .text("tag", |row| row.scope.tag.as_deref())
+                .write(self.out, self.style)?,
             Some(Rows::Tree(rows)) => Table::of(rows)
                 .text("scope", |row| Some(indent(row.depth) + &describe(row.site)))
                 .number("count", |row| Some(count(row.count)))

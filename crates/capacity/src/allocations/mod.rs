@@ -270,7 +270,8 @@ impl Reading {
     /// What holds for all of the run's rings.
     fn caveat(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
-        let has_filter = run.setting("filter").is_some_and(|it| it.is_string());
+        let is_text = |key| run.setting(key).is_some_and(|it| it.is_string());
+        let has_filter = is_text("filter") || is_text("exclude");
         if run.meta.is_none() {
             Some(Caveat::Excerpt)
         } else if has_filter || is_set("level", "basic") {

@@ -156,6 +156,7 @@ pub enum Field {
     Phase,
     Unwound,
     Resource,
+    Tag,
     Number(Number),
     /// One of [`RareKeys`]'s.
     RareKeys,
@@ -192,6 +193,7 @@ impl Batch {
             "value" => Field::Number(Number::Value),
             "count" => Field::Number(Number::Count),
             "_resource" => Field::Resource,
+            "_tag" => Field::Tag,
             "_block" => Field::Number(Number::Block),
             "_new_block" => Field::Number(Number::NewBlock),
             "_size" => Field::Number(Number::Size),
@@ -244,6 +246,7 @@ pub fn phase_named(name: &[u8]) -> Option<Phase> {
         b"task" => Phase::Task,
         b"span_begin" => Phase::SpanBegin,
         b"span_end" => Phase::SpanEnd,
+        b"tag" => Phase::Tag,
         b"counter" => Phase::Counter,
         b"dropped" => Phase::Dropped,
         b"aggregate" => Phase::Aggregate,

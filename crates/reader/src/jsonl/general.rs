@@ -75,8 +75,12 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
     let text = |key: &str| object.get(key).and_then(Value::as_str);
     let name = text("phase").ok_or("has no \"phase\"")?;
     let resource = text("_resource");
-    // Without a resource, a phase such as "free" is another tool's.
-    let is_ours = |phase: &Phase| resource.is_some() || !matches!(phase, Phase::Pool(_));
+    // Without our key, a phase such as "free" or "tag" is another tool's.
+    let is_ours = |phase: &Phase| match phase {
+        Phase::Pool(_) => resource.is_some(),
+        Phase::Tag => text("_tag").is_some(),
+        _ => true,
+    };
     let Some(phase) = phase_named(name.as_bytes()).filter(is_ours) else {
         let other = OtherLine::UnknownPhase(name.chars().take(MAX_PHASE_CHARS).collect());
         batch.other_lines.push((batch.lines, other));
@@ -126,6 +130,7 @@ fn record(object: Object, batch: &mut Batch) -> Result<(), String> {
         thread,
         op,
         reason,
+        tag: text("_tag").filter(|_| phase == Phase::Tag).map(Into::into),
         aggregates,
     };
     batch.add_row(

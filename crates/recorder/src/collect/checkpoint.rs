@@ -20,9 +20,9 @@ pub struct Checkpoint {
     pub(super) is_ahead_of_file: bool,
     /// The records that recovery found unsaved, until a `dropped` line tells of them.
     pub(super) unsaved: u64,
-    /// Whether there has been a pool record, which format 1 lacks.
-    #[serde(default)]
-    pub(super) has_pools: bool,
+    /// Whether there has been a record of a kind that format 1 lacks.
+    #[serde(default, alias = "has_pools")]
+    pub(super) has_new_records: bool,
     pub error: Option<String>,
     pub complete: bool,
     pub recovered: bool,

@@ -21,6 +21,10 @@ pub enum Phase {
     SpanEnd {
         id: u64,
     },
+    /// The values are the text: see [`crate::ring::tag_text`].
+    Tag {
+        length: u64,
+    },
     /// The head's group is the resource. What the operation lacks is [`ABSENT`].
     Pool {
         op: PoolOp,
@@ -101,6 +105,9 @@ impl Decoder {
         let (head, time) = (entry.head, entry.field(0));
         let ts = match head.has_own_time() {
             true => clock.at(time, true),
+            false if entry.kind == EntryKind::Tag => {
+                clock.has_times().then_some(self.cursor.last_ns)
+            }
             false => self.time_of(entry, clock),
         };
         let phase = match entry.kind {
@@ -123,6 +130,9 @@ impl Decoder {
                 parent: entry.field(2),
             },
             EntryKind::SpanEnd => Phase::SpanEnd { id: entry.field(1) },
+            EntryKind::Tag => Phase::Tag {
+                length: entry.field(0),
+            },
             _ => pool_phase(entry),
         };
         Record {

@@ -24,8 +24,8 @@ pub struct Batch {
     pub lost: u64,
     /// The records that had more values than their group.
     pub excess_values: u64,
-    /// Whether any is a pool record.
-    pub has_pools: bool,
+    /// Whether any is of a kind that format 1 lacks.
+    pub has_new_records: bool,
     /// The buffer that it came from, if any, and that buffer's cursor after it.
     pub end: Option<(usize, Cursor)>,
     pub backlog: Backlog,
@@ -105,7 +105,7 @@ impl Journal {
         checkpoint.dropped =
             (checkpoint.dropped.saturating_add(batch.lost)).saturating_add(batch.records - written);
         checkpoint.excess_values += batch.excess_values;
-        checkpoint.has_pools |= batch.has_pools;
+        checkpoint.has_new_records |= batch.has_new_records;
         checkpoint.last_batch = batch.end;
         self.write_checkpoint();
         self.file.wakeups.note_progress();

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::checkpoint::Checkpoint;
 use super::job::{JobIdentity, Origin};
 use super::shorten::cut;
-use crate::config::{Declaration, Declarations, Level, Mode, Overflow, Settings};
+use crate::config::{Declaration, Declarations, Filter, Level, Mode, Overflow, Settings};
 use crate::ring::{Header, Misuse};
 use scopestats_model::{Kind, Rules};
 use scopestats_os as os;
@@ -37,6 +37,8 @@ pub struct RunInfo {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ShownSettings {
     filter: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    exclude: Option<String>,
     task: u64,
     level: Level,
     pub mode: Mode,
@@ -52,6 +54,9 @@ impl RunInfo {
         clock: &str,
         start_unix_ns: u64,
     ) -> Self {
+        let filters = [&settings.filter, &settings.exclude].map(Filter::text);
+        let room = 768 / filters.iter().flatten().count().max(1);
+        let [filter, exclude] = filters.map(|text| Some(cut(&text?, room)));
         Self {
             job: job.id().into(),
             pid: std::process::id(),
@@ -61,7 +66,8 @@ impl RunInfo {
             start_unix_ns,
             clock: clock.into(),
             settings: ShownSettings {
-                filter: settings.filter.text().map(|text| cut(&text, 768)),
+                filter,
+                exclude,
                 task: settings.task_period,
                 level: settings.level,
                 mode: settings.mode,
@@ -90,7 +96,7 @@ pub fn render(
     let resources = declarations.resources();
     let status = json!({
         "version": SIMPLER_VERSION,
-        "scopestats": format_version(declarations, checkpoint),
+        "scopestats": format_version(info, declarations, checkpoint),
         "complete": checkpoint.complete,
         "fatal": fatal_reason.is_some(),
         "dropped": checkpoint.dropped,
@@ -136,9 +142,10 @@ pub fn render(
 }
 
 /// The oldest format that can hold the run, so that older readers keep all that they can read.
-fn format_version(declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
+fn format_version(info: &RunInfo, declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
     let is_new = |it: &Declaration| it.kind == Kind::Pool || !it.rules.are_in_format_1();
-    match checkpoint.has_pools || declarations.resources().iter().any(is_new) {
+    let leaves_out = info.settings.exclude.is_some();
+    match checkpoint.has_new_records || leaves_out || declarations.resources().iter().any(is_new) {
         true => 2,
         false => 1,
     }
@@ -156,7 +163,6 @@ pub fn read<T: DeserializeOwned>(file: &File) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Filter;
     use crate::ring::RingFile;
 
     #[test]
@@ -166,6 +172,7 @@ mod tests {
         let (header, long) = (rings.header(), "\x01".repeat(5000));
         let settings = Settings {
             filter: Filter::parse(&long).unwrap(),
+            exclude: Filter::parse(&long).unwrap(),
             task_period: u64::MAX,
             ..Settings::default()
         };

@@ -323,11 +323,15 @@ impl<S: Sink> Stream<S> {
     fn take(&mut self, record: &Record, values: &[u64], tally: &mut Tally, batch: &mut Batch) {
         tally.add(record, values);
         self.sink.append(record, values);
-        batch.excess_values += u64::from(values.len() > self.widths[record.head.group()]);
         match record.phase {
             Phase::Dropped { count } => batch.lost = batch.lost.saturating_add(count),
-            Phase::Pool { .. } => (batch.records, batch.has_pools) = (batch.records + 1, true),
-            _ => batch.records += 1,
+            Phase::Pool { .. } | Phase::Tag { .. } => {
+                (batch.records, batch.has_new_records) = (batch.records + 1, true);
+            }
+            _ => {
+                batch.records += 1;
+                batch.excess_values += u64::from(values.len() > self.widths[record.head.group()]);
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{Entries, Entry, RingFile};
+use crate::ring::{Entries, Entry, RingFile, tag_text};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
@@ -117,6 +117,7 @@ impl Tally {
                 let waited_ns = (op == PoolOp::Waited).then_some(extra);
                 (trace::Phase::Pool(op), id, waited_ns, false)
             }
+            Phase::Tag { .. } => (trace::Phase::Tag, 0, None, false),
             Phase::Dropped { count } => (trace::Phase::Dropped, count, None, false),
         };
         let mut general = trace::Record {
@@ -141,6 +142,10 @@ impl Tally {
             // The catalog numbers resources as the declarations do.
             general.resource = head.group() as u16;
             (general.seq, general.size, general.parent_id) = (seq, size, extra);
+        }
+        if let Phase::Tag { length } = record.phase {
+            self.accumulator
+                .set_tag(&general, &tag_text(length, values));
         }
         self.accumulator.add(
             &general,
@@ -180,7 +185,7 @@ impl Tally {
                 }),
                 Part::Leaf => {
                     let by_site = (series.chunk_by(|one, next| one.head == next.head))
-                        .map(|same| (site_of(&same[0]), same.iter().map(|it| it.dur)));
+                        .map(|same| (site_of(&same[0]), same.iter().map(|it| (it.ts, it.dur))));
                     accumulator.add_bare_leaves(
                         &begin,
                         by_site,

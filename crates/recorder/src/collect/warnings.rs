@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::checkpoint::Checkpoint;
-use crate::config::{FilterEntry, Level, Location, Settings};
+use crate::config::{Filter, FilterEntry, Level, Location, Settings};
 use crate::ring::catalog::{self, Item, Role};
 use crate::ring::{Misuse, RingFile};
 
@@ -47,7 +47,10 @@ pub fn closing_warnings(
     ];
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);
     let counts = counts.map(|(count, what)| format!("{what}: {count}"));
-    let advice = undeclared_resources(file).chain(unmatched_entries(file, settings));
+    let filters = [("filter", &settings.filter), ("exclude", &settings.exclude)];
+    let unmatched =
+        (filters.into_iter()).flat_map(|it| unmatched_entries(file, it, settings.level));
+    let advice = undeclared_resources(file).chain(unmatched);
     counts.chain(advice).collect()
 }
 
@@ -65,8 +68,12 @@ fn undeclared_resources(file: &RingFile) -> impl Iterator<Item = String> {
         })
 }
 
-fn unmatched_entries(file: &RingFile, Settings { filter, level, .. }: &Settings) -> Vec<String> {
-    let at_level = if *level == Level::Basic {
+fn unmatched_entries(
+    file: &RingFile,
+    (option, filter): (&str, &Filter),
+    level: Level,
+) -> Vec<String> {
+    let at_level = if level == Level::Basic {
         " at level basic"
     } else {
         ""
@@ -80,7 +87,7 @@ fn unmatched_entries(file: &RingFile, Settings { filter, level, .. }: &Settings)
         |entry: &&FilterEntry| !ran().chain([Location::ROOT]).any(|at| entry.matches(at));
     let describe = |(number, entry): (usize, &FilterEntry)| {
         let warning = format!(
-            "filter entry {:?} matched no scope that ran{at_level}",
+            "{option} entry {:?} matched no scope that ran{at_level}",
             entry.text
         );
         if number >= ENTRIES_WITH_SUGGESTIONS || scopes.is_empty() {

@@ -30,7 +30,7 @@ impl<'a> Location<'a> {
     }
 }
 
-/// With no entries it lets every scope through.
+/// A list of the scopes to record, or to leave out.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     entries: Vec<Entry>,
@@ -67,8 +67,8 @@ impl Filter {
         })
     }
 
-    pub fn admits(&self, location: Location) -> bool {
-        self.entries.is_empty() || self.entries.iter().any(|entry| entry.matches(location))
+    pub fn matches(&self, location: Location) -> bool {
+        self.entries.iter().any(|entry| entry.matches(location))
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -178,12 +178,16 @@ fn wildcard_matches(pattern: &[u8], name: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Settings;
 
     fn admits(filter: &str, name: &str, file: &str, line: u32) -> bool {
         let (name, file) = (name.as_bytes(), file.as_bytes());
-        Filter::parse(filter)
-            .unwrap()
-            .admits(Location { name, file, line })
+        let filter = Filter::parse(filter).unwrap();
+        let settings = Settings {
+            filter,
+            ..Settings::default()
+        };
+        settings.admits(Location { name, file, line })
     }
 
     #[test]

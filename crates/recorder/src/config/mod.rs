@@ -8,9 +8,7 @@ mod settings;
 mod signatures;
 
 pub use arguments::take_flags;
-#[cfg(test)]
-pub(crate) use filter::Filter;
-pub(crate) use filter::{Entry as FilterEntry, Location};
+pub(crate) use filter::{Entry as FilterEntry, Filter, Location};
 pub use options::Options;
 pub(crate) use resources::{
     Declaration, Declarations, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_RESOURCES, MAX_VALUES,

@@ -15,9 +15,12 @@ const MAX_JOB_LEN: usize = 128;
 type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
 
 /// The key `ring-size` is the flag `--scope-stats-ring-size` and the variable `SCOPESTATS_RING_SIZE`.
-const OPTIONS: [(&str, Apply); 12] = [
+const OPTIONS: &[(&str, Apply)] = &[
     ("filter", |settings, value| {
         Filter::parse(&value.to_string_lossy()).map(|filter| settings.filter = filter)
+    }),
+    ("exclude", |settings, value| {
+        Filter::parse(&value.to_string_lossy()).map(|exclude| settings.exclude = exclude)
     }),
     ("task", |settings, value| {
         let period = word(value).parse().ok().filter(|&period| period > 0);
@@ -132,7 +135,7 @@ impl Options {
     /// Sets one option, unless the key or the value is wrong.
     pub fn set(&mut self, key: &str, value: &OsStr, source: &str) -> Result<()> {
         let Some(index) = OPTIONS.iter().position(|(known, _)| *known == key) else {
-            let keys = OPTIONS.map(|(key, _)| key).join(", ");
+            let keys = Vec::from_iter(OPTIONS.iter().map(|(key, _)| *key)).join(", ");
             return Err(Error::refused(format!(
                 "{source:?} is not an option; the options are {keys}"
             )));

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::filter::Filter;
+use super::filter::{Filter, Location};
 use scopestats_model::values::Ranges;
 
 /// What a run does.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub filter: Filter,
+    /// With no entries it leaves nothing out.
+    pub exclude: Filter,
     /// A thread records each Nth task; 0 records none.
     pub task_period: u64,
     /// Before `%p`, `%h` and `%r` are expanded.
@@ -29,6 +31,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn admits(&self, location: Location) -> bool {
+        (self.filter.entries().is_empty() || self.filter.matches(location))
+            && !self.exclude.matches(location)
+    }
+
     /// By default, 64 threads get a ring of the full size however large that is.
     pub fn ring_budget(&self) -> u64 {
         self.ring_budget
@@ -40,6 +47,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             filter: Filter::default(),
+            exclude: Filter::default(),
             task_period: 0,
             out: ".".into(),
             level: Level::Advanced,

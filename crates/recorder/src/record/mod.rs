@@ -19,6 +19,7 @@ mod run;
 mod sampler;
 mod site;
 mod stack;
+pub mod tags;
 mod thread;
 mod token;
 mod window;

@@ -227,7 +227,7 @@ impl SiteResolver {
             }
             Use::Scope => {
                 let id = self.add_site(Role::Scope, location, file);
-                if !settings.filter.admits(location) {
+                if !settings.admits(location) {
                     return Some(filtered(id));
                 }
                 Head::new(id?, group()?)

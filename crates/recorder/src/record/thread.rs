@@ -238,7 +238,7 @@ fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
     // A signal handler may have joined for us before signals were blocked.
     if epoch_of(thread.gate.load(Relaxed)) != run.epoch {
         thread.leave(&inside);
-        let root = match run.settings.filter.admits(Location::ROOT) {
+        let root = match run.settings.admits(Location::ROOT) {
             true => Outcome::Recorded,
             false => Outcome::Filtered,
         };

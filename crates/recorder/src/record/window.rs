@@ -96,6 +96,12 @@ impl Window {
         Some((unsafe { self.room(value_count, 0) }, clock.now()))
     }
 
+    #[inline(always)]
+    pub fn untimed_room(&mut self, value_count: usize) -> Option<Room<'_>> {
+        // SAFETY: it fits.
+        (self.fits(value_count)).then(|| unsafe { self.room(value_count, 0) })
+    }
+
     /// # Safety
     /// The entry [fits](Self::fits), and `unpublished` counts the words that wait just before it.
     #[inline(always)]
@@ -123,6 +129,18 @@ impl Room<'_> {
         // SAFETY: a `Room` is made only for so many values as fit, from a living producer.
         unsafe {
             let words = self.appender.write(kind, head, fields, values);
+            self.appender.publish(self.unpublished + words);
+        }
+    }
+
+    /// Writes and publishes an entry that has one field, and text for its values.
+    #[inline(always)]
+    pub fn write_text(self, kind: EntryKind, head: Head, field: u64, text: &[u8]) {
+        assert!(kind.fixed_words() == 2);
+        let text = &text[..text.len().min(8 * self.value_count)];
+        // SAFETY: as in `write`.
+        unsafe {
+            let words = self.appender.write_text(kind, head, field, text);
             self.appender.publish(self.unpublished + words);
         }
     }

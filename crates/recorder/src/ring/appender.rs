@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::entry::{EntryKind, Head};
+use super::words::pack;
 
 /// A place in a buffer, from its [`super::Producer`]. It does not wrap at the buffer's end.
 #[repr(C)]
@@ -55,6 +56,30 @@ impl Appender {
         // SAFETY: nobody else uses the words until they are published.
         unsafe { store_all(&words[1 + N..], values) };
         len as u64
+    }
+
+    /// [`Self::write`] for an entry that has one field, and text for its values.
+    ///
+    /// # Safety
+    /// As for [`Self::write`].
+    #[inline(always)]
+    pub unsafe fn write_text(
+        &mut self,
+        kind: EntryKind,
+        head: Head,
+        field: u64,
+        text: &[u8],
+    ) -> u64 {
+        let count = text.len().div_ceil(8);
+        // SAFETY: the words are free, and the slack behind the buffer holds the longest entry.
+        let words = unsafe { std::slice::from_raw_parts(self.next, 2 + count) };
+        self.next = words.as_ptr_range().end;
+        words[0].store(head.sealed(kind, count), Relaxed);
+        words[1].store(field, Relaxed);
+        for (word, value) in words[2..].iter().zip(pack(text)) {
+            word.store(value, Relaxed);
+        }
+        words.len() as u64
     }
 
     /// Hands the consumer so many more words.

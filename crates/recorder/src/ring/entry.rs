@@ -10,8 +10,11 @@ pub const MAX_DEPTH: usize = 1 << 12;
 /// One more than a group can have, so that the collector still sees an excess.
 pub const MAX_ENTRY_VALUES: usize = MAX_VALUES + 1;
 pub const MAX_THREAD_NAME: usize = 64;
+/// A longer tag is cut.
+pub const MAX_TAG: usize = 128;
 
 const _: () = assert!(EntryKind::LONGEST.fixed_words() + MAX_ENTRY_VALUES <= SLACK_WORDS);
+const _: () = assert!(MAX_TAG / 8 <= MAX_ENTRY_VALUES);
 const _: () =
     assert!(MAX_GROUPS == 1 << 5 && MAX_RESOURCE_RINGS == 1 << 8 && MAX_RESOURCES <= MAX_GROUPS);
 
@@ -43,6 +46,8 @@ pub enum EntryKind {
     Failed,
     /// Time, number in the order, size, nanoseconds.
     Waited,
+    /// The text's length, or more if it was cut; the values are the text. It has its scope's head, and no time.
+    Tag,
 }
 
 impl EntryKind {
@@ -52,7 +57,7 @@ impl EntryKind {
     #[inline(always)]
     pub const fn fixed_words(self) -> usize {
         match self {
-            Self::Begin | Self::Thread => 2,
+            Self::Begin | Self::Thread | Self::Tag => 2,
             Self::End | Self::Unwound | Self::Task | Self::SpanEnd => 3,
             Self::SpanBegin | Self::Gap | Self::Free | Self::Failed => 4,
             Self::Alloc | Self::Waited => 5,
@@ -148,9 +153,9 @@ impl Head {
     #[inline]
     fn kind(self) -> Option<EntryKind> {
         use EntryKind::*;
-        const KINDS: [EntryKind; 13] = [
+        const KINDS: [EntryKind; 14] = [
             Begin, End, Unwound, Task, SpanBegin, SpanEnd, Thread, Gap, Alloc, Free, Resize,
-            Failed, Waited,
+            Failed, Waited, Tag,
         ];
         let number = (self.0 >> 28 & 0xF).wrapping_sub(1);
         let kind = KINDS.get(number as usize).copied();

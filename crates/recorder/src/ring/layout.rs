@@ -12,7 +12,7 @@ use super::queue::SLACK_WORDS;
 use super::words::{pack, unpack};
 use scopestats_os::memory::Shared;
 
-/// Version 2 only adds the entries of pools, so a file of version 1 is read in the same way.
+/// Version 2 only adds the entries of pools and tags, so a file of version 1 is read in the same way.
 pub const VERSION: u64 = 2;
 pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"scopring");
 /// Segments start at multiples of this.

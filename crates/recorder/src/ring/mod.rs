@@ -20,7 +20,7 @@ mod queue;
 mod wakeups;
 mod words;
 
-pub use entry::MAX_ENTRY_VALUES;
+pub use entry::{MAX_ENTRY_VALUES, MAX_TAG};
 pub(crate) use {
     appender::Appender,
     consumer::Consumer,
@@ -29,5 +29,5 @@ pub(crate) use {
     layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse},
     producer::Producer,
     wakeups::StallTimeout,
-    words::{pack, unpack},
+    words::{pack, tag_text, unpack},
 };

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 
+use scopestats_analysis::Job;
 use scopestats_model::PoolOp::{Alloc, Failed, Free, Resize, Waited};
 use scopestats_model::{Catalog, NO_DEPTH, Phase, PoolOp, Record, Resource, Run, present};
 use scopestats_reader::{Entry, Visitor};
@@ -41,7 +42,7 @@ const COLUMNS: [(&str, Type); 20] = [
     ("_rank", Type::Small),
 ];
 
-/// They come last, and only if there are pool records.
+/// They come after the resources' columns, and only if there are pool records.
 const POOL_COLUMNS: [(&str, Type); 6] = [
     ("_resource", Type::Text),
     ("_seq", Type::Small),
@@ -50,6 +51,9 @@ const POOL_COLUMNS: [(&str, Type); 6] = [
     ("_size", Type::Unsigned),
     ("_waited_ns", Type::Unsigned),
 ];
+
+/// It comes last, and only if there are tags.
+const TAG_COLUMN: &str = "_tag";
 
 /// The resources under the names that their columns get. DuckDB, Spark and SQLite ignore case, so
 /// one whose column would repeat an earlier one in any case becomes `NAME_2`, or the next that is free.
@@ -102,11 +106,14 @@ pub struct Tabular<F> {
     values: Vec<Option<u64>>,
     /// How many of [`POOL_COLUMNS`] there are: all or none.
     pool_columns: usize,
+    has_tags: bool,
 }
 
 impl<F: Format> Tabular<F> {
-    /// `resources` come from [`with_distinct_columns`].
-    pub fn new(out: F::Output, resources: &[Resource], has_pools: bool) -> io::Result<Self> {
+    /// `resources` come from [`with_distinct_columns`], and `job` from reading the same runs before.
+    pub fn new(out: F::Output, resources: &[Resource], job: &Job) -> io::Result<Self> {
+        let has_pools = job.members.iter().any(|it| !it.pools.is_empty());
+        let has_tags = job.totals.counts.tags > 0;
         let mut columns: Vec<_> = COLUMNS.map(|(name, kind)| (name.to_owned(), kind)).into();
         let mut offsets = Vec::new();
         for resource in resources {
@@ -120,6 +127,7 @@ impl<F: Format> Tabular<F> {
                 .iter()
                 .map(|&(name, kind)| (name.to_owned(), kind)),
         );
+        columns.extend(has_tags.then(|| (TAG_COLUMN.to_owned(), Type::Text)));
         Ok(Self {
             format: F::start(out, &columns)?,
             run: 0,
@@ -127,6 +135,7 @@ impl<F: Format> Tabular<F> {
             offsets,
             values,
             pool_columns: pool_columns.len(),
+            has_tags,
         })
     }
 
@@ -184,8 +193,8 @@ impl<F: Format> Visitor for Tabular<F> {
         let of_pool = pool_cells(record, catalog)
             .into_iter()
             .take(self.pool_columns);
-        self.format
-            .row(cells.into_iter().chain(values).chain(of_pool))
+        let tag = self.has_tags.then(|| Cell::Text(entry.tag()));
+        (self.format).row(cells.into_iter().chain(values).chain(of_pool).chain(tag))
     }
 
     fn finish_run(&mut self, _: Run, _: &Catalog) -> io::Result<()> {

@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 use foldhash::HashMap;
 
 use super::batch::{Batch, Cell, Field, Numbers, phase_named};
+use crate::visitor::RareKeys;
 use scopestats_model::{ABSENT, Phase, PoolOp, Record, Site, SiteId};
 
 const WINDOW: usize = 32;
@@ -114,7 +115,7 @@ impl<'a> Parser<'a> {
     fn object(&mut self, mut rest: &'a [u8], batch: &mut Batch) -> Option<&'a [u8]> {
         let mut numbers = Numbers::UNSET;
         let mut site = QuotedSite::default();
-        let (mut phase, mut resource) = (None, None);
+        let (mut phase, mut resource, mut tag) = (None, None, None);
         let mut state = LINE_START;
         while *rest.first()? != b'}' {
             let window = rest.first_chunk()?;
@@ -148,6 +149,7 @@ impl<'a> Parser<'a> {
                     resource = Some(take_string(&mut rest)?);
                     rest = take_numbers(rest, &self.steps, &mut state, &mut numbers, batch);
                 }
+                Field::Tag if tag.is_none() => tag = Some(take_string(&mut rest)?),
                 _ => return None,
             }
         }
@@ -170,7 +172,15 @@ impl<'a> Parser<'a> {
             (Phase::Pool(_), _) | (_, Some(_)) => return None,
             _ => {}
         }
-        batch.add_row(record, None);
+        let rare_keys = match (phase, tag) {
+            (Phase::Tag, Some(quoted)) => Some(Box::new(RareKeys {
+                tag: Some(serde_json::from_slice(quoted).ok()?),
+                ..RareKeys::default()
+            })),
+            (Phase::Tag, _) | (_, Some(_)) => return None,
+            _ => None,
+        };
+        batch.add_row(record, rare_keys);
         Some(rest)
     }
 

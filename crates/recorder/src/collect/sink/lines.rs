@@ -8,6 +8,7 @@ use crate::abi::SCOPESTATS_ABSENT;
 use crate::collect::decode::{Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
+use crate::ring::tag_text;
 use scopestats_model::{PoolOp, Site};
 
 /// The lines of one write.
@@ -156,7 +157,10 @@ impl Encoder {
                 }
             },
         );
-        self.end_line(out, head.group(), values);
+        match record.phase {
+            Phase::Tag { length } => end_tag_line(&mut out.text, &tag_text(length, values)),
+            _ => self.end_line(out, head.group(), values),
+        }
     }
 
     /// The keys from `phase` to `tid`.
@@ -217,6 +221,7 @@ fn put_phase(line: &mut Appender, record: &Record, resource: &Piece<32>) {
             line.field(br#","phase":"span_begin","span_id":"#, id);
             line.field(br#","parent_id":"#, parent);
         }
+        Phase::Tag { .. } => line.field(br#","phase":"tag","depth":"#, depth),
         Phase::SpanEnd { id } => line.field(br#","phase":"span_end","span_id":"#, id),
         Phase::Pool {
             op,
@@ -253,6 +258,13 @@ fn put_phase(line: &mut Appender, record: &Record, resource: &Piece<32>) {
             );
         }
     }
+}
+
+#[inline(never)]
+fn end_tag_line(text: &mut Text, tag: &str) {
+    text.append(|line| line.put(br#","_tag":"#));
+    serde_json::to_writer(&mut *text, tag).expect("text in memory takes any write");
+    text.append(|line| line.put(b"}\n"));
 }
 
 fn line_start(site: &Site) -> Vec<u8> {

@@ -2,6 +2,7 @@
 //! would cost more than all the rest. Each piece is copied at a fixed width, and the next piece
 //! overwrites the excess.
 
+use std::io;
 use std::ops::{Deref, Range};
 
 use scopestats_os as os;
@@ -141,6 +142,18 @@ impl Text {
     fn grow(&mut self, room: usize) {
         self.bytes
             .resize((self.len + room).next_multiple_of(GROWTH), 0);
+    }
+}
+
+impl io::Write for Text {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.extend(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -32,7 +32,8 @@ struct Process {
     now: u64,
     /// The largest time of any record.
     last: u64,
-    pairing: Pairing,
+    /// Each open scope has its tag.
+    pairing: Pairing<String>,
     threads: HashMap<u64, ThreadTrack>,
     /// The time and the value that each counter track had last when the range started.
     first_values: BTreeMap<Uuid, (u64, u64)>,
@@ -218,6 +219,12 @@ impl<W: Write> Visitor for Perfetto<'_, W> {
                 process
                     .spans
                     .extend(pair.map(|(begin, end)| (begin, end.ts.max(begin.ts))));
+                Ok(())
+            }
+            Phase::Tag => {
+                if let Some(scope) = process.pairing.thread(record.tid).stack.tagged(record) {
+                    entry.tag().unwrap_or_default().clone_into(&mut scope.state);
+                }
                 Ok(())
             }
             Phase::Counter => {

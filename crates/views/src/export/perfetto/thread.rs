@@ -4,8 +4,11 @@ use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
 use super::packets::{Arg, Mark, Packets, Track, Uuid};
-use scopestats_analysis::{Closing, Event, Scope};
+use scopestats_analysis::{Closing, Event};
 use scopestats_model::{Catalog, Record, present};
+
+/// With its tag.
+type Scope = scopestats_analysis::Scope<String>;
 
 /// Where events go, and which times are wanted.
 pub struct Output<'a, W> {
@@ -45,7 +48,7 @@ impl ThreadTrack {
     pub fn write<W: Write>(
         &mut self,
         record: &Record,
-        (event, outer): (Event<'_>, &[Scope]),
+        (event, outer): (Event<'_, String>, &[Scope]),
         out: &mut Output<W>,
     ) -> io::Result<()> {
         let ts = record.ts;
@@ -62,12 +65,14 @@ impl ThreadTrack {
                     _ => record.unwound.then_some(Arg::Number("unwound", 1)),
                 };
                 let (ts, clip) = clipped(ts, out.range);
+                // Perfetto gives a slice the arguments of its end too.
+                let tag = (!scope.state.is_empty()).then_some(Arg::Text("tag", &scope.state));
                 return (out.packets).mark(
                     self.track,
                     ts,
                     Mark::End,
                     "",
-                    flag.into_iter().chain(clip),
+                    flag.into_iter().chain(clip).chain(tag),
                 );
             }
             Event::Task => ("task", "task_id"),

@@ -120,7 +120,7 @@ impl RunBuilder {
                 };
                 self.count(&name, record);
             }
-            Phase::Aggregate => {}
+            Phase::Tag | Phase::Aggregate => {}
         }
         if self.records.is_multiple_of(CHECK_EVERY) {
             self.keep_to_budgets();
