@@ -175,6 +175,10 @@ SCOPESTATS_API int scopestats_stop(void);
 // Marks the run as fatal; the first reason stands, and may be NULL. Async-signal-safe.
 SCOPESTATS_API void scopestats_fatal(const char *reason);
 
+// In flight mode, has the history written, and does not wait for that. The reason may be NULL.
+// Async-signal-safe.
+SCOPESTATS_API void scopestats_trigger(const char *reason);
+
 // Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 SCOPESTATS_API const char *scopestats_last_error(void);
 

@@ -28,6 +28,7 @@ static inline void scopestats_config_free(scopestats_config *config) { (void)con
 static inline int scopestats_flush(void) { return 0; }
 static inline int scopestats_stop(void) { return 0; }
 static inline void scopestats_fatal(const char *reason) { (void)reason; }
+static inline void scopestats_trigger(const char *reason) { (void)reason; }
 static inline const char *scopestats_last_error(void) { return "built with SCOPESTATS_DISABLE"; }
 static inline const char *scopestats_version(void) { return "disabled"; }
 static inline int scopestats_get_stats(scopestats_stats *stats) { return (void)stats, -1; }

@@ -121,6 +121,14 @@ pub unsafe extern "C" fn scopestats_fatal(reason: *const c_char) {
     guard::hook(|| session::fatal(unsafe { pointers::text_or_empty(reason) }.to_bytes()));
 }
 
+/// In flight mode, has the history written, and does not wait for that. The reason may be NULL.
+/// Async-signal-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_trigger(reason: *const c_char) {
+    // SAFETY: the module's contract.
+    guard::hook(|| session::trigger(unsafe { pointers::text_or_empty(reason) }.to_bytes()));
+}
+
 /// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_last_error() -> *const c_char {

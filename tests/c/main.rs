@@ -10,6 +10,7 @@ mod crashes;
 mod damage;
 mod disk;
 mod flags;
+mod flight;
 mod footprint;
 mod forms;
 mod headers;

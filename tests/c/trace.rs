@@ -36,9 +36,11 @@ impl Trace {
 
     fn check_totals(&self) {
         let dropped = number(&self.meta, "dropped");
+        let reasons = self.meta["_left_out"].as_object().into_iter().flatten();
+        let left_out: u64 = reasons.map(|(_, count)| count.as_u64().unwrap()).sum();
         assert_eq!(
             number(&self.meta, "total"),
-            self.records().count() as u64 + dropped
+            self.records().count() as u64 + dropped + left_out
         );
         if self.meta["error"].is_null() {
             assert_eq!(
@@ -57,9 +59,11 @@ impl Trace {
 
     /// The lines that count in `total`.
     pub fn records(&self) -> impl Iterator<Item = &Value> {
-        self.lines
-            .iter()
-            .filter(|line| line["phase"] != "counter" && line["phase"] != "dropped")
+        self.lines.iter().filter(|line| {
+            ["counter", "dropped", "aggregate"]
+                .iter()
+                .all(|it| line["phase"] != *it)
+        })
     }
 
     pub fn phase(&self, phase: &str) -> impl Iterator<Item = &Value> {

@@ -12,6 +12,7 @@ use crate::peaks::{Formula, Peak};
 use crate::pools::{PoolPart, site_in};
 use crate::totals::{Counts, Growth, SiteTotals, ThreadTotals, Totals, UnfinishedScope, Usage};
 use crate::tree::{Node, NodeId};
+use crate::triggers::Triggers;
 use scopestats_model::{Catalog, Phase, Site, SiteId, absent_as_null};
 
 /// By resource.
@@ -78,6 +79,8 @@ pub enum Aggregate<'a> {
         #[serde(flatten)]
         part: PoolPart<'a>,
     },
+    #[serde(rename = "_triggers")]
+    Triggers(Cow<'a, Triggers>),
     #[serde(rename = "_counts")]
     Counts(Counts),
 }
@@ -222,6 +225,13 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
             let resource = name(id);
             write(site, ring, Aggregate::Pool { resource, part })?;
         }
+    }
+    if !totals.triggers.is_empty() {
+        write(
+            None,
+            0,
+            Aggregate::Triggers(Cow::Borrowed(&totals.triggers)),
+        )?;
     }
     write(None, 0, Aggregate::Counts(totals.counts))
 }

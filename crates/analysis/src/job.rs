@@ -7,6 +7,7 @@ use crate::counters::Op;
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
 use crate::totals::{Counts, ThreadTotals, Totals, UnfinishedScope};
+use crate::triggers::Triggers;
 use scopestats_model::{ResourceId, Run, SiteId};
 
 /// One figure, across the runs that have it.
@@ -70,6 +71,7 @@ pub struct JobMember {
     pub gauges: Vec<Gauge>,
     /// Their paths are those of the job's call tree.
     pub pools: Vec<PoolTotals>,
+    pub triggers: Triggers,
 }
 
 impl JobMember {
@@ -97,6 +99,7 @@ impl Job {
             open: std::mem::take(&mut totals.open),
             gauges: totals.gauges.sampled().cloned().collect(),
             pools: std::mem::take(&mut totals.pools),
+            triggers: std::mem::take(&mut totals.triggers),
         });
         if index == 0 {
             self.totals = totals;

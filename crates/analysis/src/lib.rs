@@ -25,6 +25,7 @@ mod summary;
 pub mod text;
 mod totals;
 mod tree;
+mod triggers;
 mod views;
 
 pub use accumulator::{Accumulator, Leaf};
@@ -42,6 +43,7 @@ pub use rows::Times;
 pub use span_pairs::{SpanPairs, SpanRecord};
 pub use summary::Summary;
 pub use totals::{Counts, Totals, UnfinishedScope};
+pub use triggers::{Trigger, Triggers};
 pub use views::timings_by_name;
 
 /// The element at `index`, after growing `vector` to hold it.

@@ -12,12 +12,15 @@ use crate::pools::{self, PoolRow};
 use crate::query::Query;
 use crate::rows::{self, PeakRow, TimingRow};
 use crate::totals::SiteTotals;
+use crate::triggers::TriggerRows;
 use crate::views::{View, Views};
 use scopestats_model::{Catalog, Run, SiteId};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
     pub status: Status<'a>,
+    #[serde(flatten)]
+    pub triggers: Option<TriggerRows<'a>>,
     pub peaks: Vec<PeakRow<'a>>,
     pub pools: Vec<PoolRow<'a>>,
     pub scopes: Vec<TimingRow<'a>>,
@@ -87,6 +90,7 @@ impl<'a> Summary<'a> {
         );
         Self {
             status,
+            triggers: TriggerRows::of(job),
             peaks,
             pools,
             scopes,

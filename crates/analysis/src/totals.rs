@@ -9,6 +9,7 @@ use crate::pairing::{LAST_LISTED_TID, Scope};
 use crate::peaks::Gauges;
 use crate::pools::PoolTotals;
 use crate::tree::{Tree, TreePosition};
+use crate::triggers::Triggers;
 use crate::{grown, is_zero};
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, absent_as_null};
 
@@ -251,6 +252,7 @@ pub struct Totals {
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
     pub pools: Vec<PoolTotals>,
+    pub triggers: Triggers,
 }
 
 impl Totals {
@@ -295,6 +297,7 @@ impl Totals {
         Self {
             open: since.open,
             pools: since.pools,
+            triggers: since.triggers,
             ..self
         }
     }

@@ -1,6 +1,7 @@
 //! From RUN arguments to a job, with warnings about all that could not be read.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,8 +9,8 @@ use crate::Failure;
 use crate::console::{Progress, warn};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
-use scopestats_analysis::{Accumulator, Job, Op};
-use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
+use scopestats_analysis::{Accumulator, Job, Op, Pairing};
+use scopestats_model::{Catalog, Kind, Meta, Phase, Record, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
@@ -150,6 +151,9 @@ pub struct Loader<'a> {
     /// The run's line 1, until its first pool record.
     meta: Option<Meta>,
     passing: Passing,
+    /// A recovered history shows which scopes were open, even where the totals have lost track.
+    kept: Pairing,
+    has_last_history: bool,
 }
 
 /// What is passed over in a run that has both records and totals, so that nothing counts twice.
@@ -170,6 +174,8 @@ impl<'a> Loader<'a> {
             fresh,
             meta: None,
             passing: Passing::Nothing,
+            kept: Pairing::default(),
+            has_last_history: false,
         }
     }
 
@@ -189,8 +195,12 @@ impl<'a> Loader<'a> {
         self.job
     }
 
-    fn passes_over(&mut self, phase: Phase) -> bool {
-        match (self.passing, phase) {
+    fn passes_over(&mut self, record: &Record) -> bool {
+        if self.passing == Passing::Records && self.has_last_history {
+            let stack = &mut self.kept.thread(record.tid).stack;
+            let Ok(()) = stack.pair(record, |_, _| Ok::<_, Infallible>(()));
+        }
+        match (self.passing, record.phase) {
             (Passing::Records, Phase::Aggregate) => self.passing = Passing::Nothing,
             (Passing::Records, Phase::Counter | Phase::Dropped) => {}
             (Passing::Records, _) | (Passing::Totals, Phase::Aggregate) => return true,
@@ -225,7 +235,7 @@ impl<'a> Loader<'a> {
                 .map_err(damaged)?;
         }
         if entry.reason() == Some(UNSAVED) {
-            self.accumulator.forget_open_scopes();
+            self.accumulator.forget_open_scopes(&self.kept);
         }
         if let Some(name) = entry.thread_name() {
             self.accumulator.name_thread(record.tid, name);
@@ -246,6 +256,8 @@ impl Visitor for Loader<'_> {
             Some(_) => Passing::Totals,
             None => Passing::Nothing,
         };
+        self.kept = Pairing::default();
+        self.has_last_history = run.is_flight_mode() && run.flag("recovered") == Some(true);
         // Totals can't be divided by time.
         if run.is_selection() && self.accumulator.has_window() {
             self.accumulator = Accumulator::default();
@@ -255,7 +267,7 @@ impl Visitor for Loader<'_> {
 
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        if self.passing != Passing::Nothing && self.passes_over(entry.record.phase) {
+        if self.passing != Passing::Nothing && self.passes_over(entry.record) {
             return Ok(());
         }
         if let Phase::Pool(_) = entry.record.phase {

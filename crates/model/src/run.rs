@@ -62,9 +62,12 @@ impl Meta {
 
     /// Whether the trace has only some of the run's records, and the totals of all.
     pub fn is_selection(&self) -> bool {
+        self.is_flight_mode() || self.left_out().any(|(_, count)| count > 0)
+    }
+
+    fn is_flight_mode(&self) -> bool {
         self.get("settings")
             .is_some_and(|it| it["mode"] == "flight")
-            || self.left_out().any(|(_, count)| count > 0)
     }
 
     pub fn is_simplers(&self) -> bool {
@@ -233,6 +236,10 @@ impl Run {
 
     pub fn is_selection(&self) -> bool {
         self.meta.as_ref().is_some_and(Meta::is_selection)
+    }
+
+    pub fn is_flight_mode(&self) -> bool {
+        self.meta.as_ref().is_some_and(Meta::is_flight_mode)
     }
 
     /// Whether its figures come from saved totals, and not from its records.

@@ -45,6 +45,45 @@ pub fn size(text: &str) -> Parsed<u64> {
     bytes.ok_or_else(|| "is not a size such as 65536, 64K or 4M".into())
 }
 
+const TIME_UNITS: [(&str, f64); 8] = [
+    ("ns", 1.0),
+    ("us", 1e3),
+    ("µs", 1e3),
+    ("ms", 1e6),
+    ("s", 1e9),
+    ("m", 60e9),
+    ("min", 60e9),
+    ("h", 3600e9),
+];
+
+/// Nanoseconds. A bare number is refused, since it could mean those or seconds. An error is advice.
+pub fn time(text: &str) -> Result<u64, String> {
+    let number = text.trim().trim_end_matches(char::is_alphabetic);
+    let unit = &text.trim()[number.len()..];
+    let scale = TIME_UNITS
+        .iter()
+        .find(|(name, _)| unit.eq_ignore_ascii_case(name));
+    match (amount(number), scale) {
+        (Some(number), Some((_, scale))) => Ok((number * scale).round() as u64),
+        (Some(0.0), None) if unit.is_empty() => Ok(0),
+        _ => Err("give a number and a unit (ns, us, ms, s, min or h), such as 1.5s".to_owned()),
+    }
+}
+
+/// A finite number from 0 up.
+pub fn amount(text: &str) -> Option<f64> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+}
+
+/// An error is advice.
+pub fn percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().strip_suffix('%').unwrap_or(text);
+    amount(number).ok_or_else(|| "give a percentage of 0 or more, such as 10 or 2.5%".to_owned())
+}
+
 /// True for the form `12` or `10-40`, whether or not the numbers make sense.
 pub fn looks_like_range(text: &str) -> bool {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());

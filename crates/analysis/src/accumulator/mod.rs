@@ -1,6 +1,7 @@
 //! Folds one run's records into its totals. It allocates only for what it has not seen before.
 
 mod bare;
+mod extremes;
 mod leaves;
 mod restore;
 mod scopes;
@@ -19,7 +20,8 @@ use crate::pools::{Declared, Holder, Pools};
 use crate::span_pairs::SpanPairs;
 use crate::totals::{Counts, Totals, UnfinishedScope};
 use crate::tree::{NodeId, TreePosition};
-use scopestats_model::{ABSENT, Phase, Record, ResourceId, Sample, elapsed};
+use crate::triggers::Triggers;
+use scopestats_model::{ABSENT, Phase, Record, ResourceId, Sample, SiteId, elapsed};
 
 pub struct Accumulator {
     totals: Totals,
@@ -34,6 +36,9 @@ pub struct Accumulator {
     restored_paths: HashMap<NodeId, TreePosition>,
     /// Room for the rings and the levels of a series of leaves.
     peak_checks: [Vec<PeakCheck>; 2],
+    long_span_ns: u64,
+    long_spans: Vec<(SiteId, u64, u64)>,
+    triggers: Triggers,
 }
 
 impl Default for Accumulator {
@@ -53,6 +58,9 @@ impl Accumulator {
             counter_bases: Counters::default(),
             restored_paths: HashMap::default(),
             peak_checks: Default::default(),
+            long_span_ns: u64::MAX,
+            long_spans: Vec::new(),
+            triggers: Triggers::default(),
         }
     }
 
@@ -164,6 +172,9 @@ impl Accumulator {
         {
             let site = self.totals.spans.entry(begin.site).or_default();
             site.ended.count += 1;
+            if let Some(ns) = elapsed(begin.ts, end.ts).filter(|&ns| ns > self.long_span_ns) {
+                self.long_spans.push((begin.site, end.ts, ns));
+            }
             elapsed(begin.ts, end.ts)
                 .into_iter()
                 .for_each(|ns| site.durations.add(ns));
@@ -220,6 +231,7 @@ impl Accumulator {
             ..UnfinishedScope::of(tid, scope)
         }));
         totals.pools = self.pools.totals();
+        totals.triggers = self.triggers.clone();
         let counts = &mut totals.counts;
         counts.unpaired_spans = counts.unpaired_spans.saturating_add(self.spans.unpaired());
         counts.evicted_spans = counts.evicted_spans.saturating_add(self.spans.evicted());

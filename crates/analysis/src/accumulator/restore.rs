@@ -4,14 +4,23 @@ use super::Accumulator;
 use super::scopes::position_of;
 use crate::aggregates::{Aggregate, Named, Timed};
 use crate::grown;
-use crate::pairing::Pairing;
+use crate::pairing::{Pairing, Scope};
 use crate::peaks::Peak;
 use crate::totals::{Growth, SiteTotals, Usage};
 use crate::tree::{ROOT, TreePosition};
-use scopestats_model::{Record, ResourceId};
+use scopestats_model::{Phase, Record, ResourceId};
 
-const KINDS: [&str; 10] = [
-    "_scopes", "_spans", "_tasks", "_peak", "_level", "_path", "_thread", "_open", "_pool",
+const KINDS: [&str; 11] = [
+    "_scopes",
+    "_spans",
+    "_tasks",
+    "_peak",
+    "_level",
+    "_path",
+    "_thread",
+    "_open",
+    "_pool",
+    "_triggers",
     "_counts",
 ];
 
@@ -128,13 +137,36 @@ impl Accumulator {
                 }
                 (self.pools).restore((resource(&name)?, record.ring), site, part);
             }
+            Aggregate::Triggers(triggers) => self.triggers = triggers.into_owned(),
             Aggregate::Counts(counts) => totals.counts.merge(&counts),
         }
         Ok(())
     }
 
-    /// After a gap that may hold any thread's begins and ends, no scope is known to be open.
-    pub fn forget_open_scopes(&mut self) {
+    /// After a gap that may hold any thread's begins and ends, only the scopes of `known` are open.
+    pub fn forget_open_scopes(&mut self, known: &Pairing) {
         self.pairing = Pairing::default();
+        for (
+            tid,
+            &Scope {
+                site,
+                depth,
+                ring,
+                ts,
+                ..
+            },
+            _,
+        ) in known.open_scopes()
+        {
+            let begin = Record {
+                site,
+                depth,
+                ring,
+                ts,
+                ..Record::new(Phase::Begin)
+            };
+            let (scope, outer) = self.pairing.thread(tid).stack.push(&begin);
+            scope.state.position = self.totals.tree.enter(position_of(outer), site);
+        }
     }
 }

@@ -159,8 +159,10 @@ impl<H: Copy, S: Default> Sequencer<H, S> {
         self.instances.entry(id).or_default()
     }
 
-    pub fn states(&mut self) -> impl Iterator<Item = &mut S> {
-        self.instances.values_mut().map(|(_, state)| state)
+    pub fn states(&mut self) -> impl Iterator<Item = (InstanceId, &mut S)> {
+        self.instances
+            .iter_mut()
+            .map(|(&id, (_, state))| (id, state))
     }
 
     pub fn into_instances(self) -> impl Iterator<Item = (InstanceId, S)> {

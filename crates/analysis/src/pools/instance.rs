@@ -165,6 +165,8 @@ pub struct Instance {
     pub replay: Replay,
     /// The figures were restored without all of their blocks.
     pub lacks_blocks: bool,
+    /// The most that has been held since this was last taken, and when.
+    pub highest: Option<(u64, u64)>,
 }
 
 impl Instance {
@@ -281,6 +283,10 @@ impl Instance {
             }
             Change::Failed | Change::Waited | Change::Lost(_) => {}
         });
+        let held = figures.whole.held.size;
+        if self.highest.is_none_or(|it| held > it.0) {
+            self.highest = Some((held, call.ts));
+        }
     }
 
     #[cold]

@@ -71,6 +71,15 @@ impl PoolTotals {
     }
 }
 
+/// How much of an instance has been held since it was last asked about.
+pub struct PoolLevel {
+    pub resource: ResourceId,
+    pub ring: u32,
+    pub highest: u64,
+    pub highest_ts: u64,
+    pub now: u64,
+}
+
 pub(crate) struct Pools {
     calls: Sequencer<Holder, Instance>,
     shared: Shared,
@@ -133,7 +142,22 @@ impl Pools {
     }
 
     pub fn reset(&mut self) {
-        self.calls.states().for_each(Instance::start_part);
+        self.calls.states().for_each(|(_, it)| it.start_part());
+    }
+
+    pub fn take_levels(&mut self) -> Vec<PoolLevel> {
+        let level = |((resource, ring), instance): (InstanceId, &mut Instance)| {
+            let (highest, highest_ts) = instance.highest.take()?;
+            let now = instance.figures.whole.held.size;
+            Some(PoolLevel {
+                resource,
+                ring,
+                highest,
+                highest_ts,
+                now,
+            })
+        };
+        self.calls.states().filter_map(level).collect()
     }
 
     pub fn totals(&self) -> Vec<PoolTotals> {

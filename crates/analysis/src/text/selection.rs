@@ -1,7 +1,14 @@
 //! What is said of a run that has left records out on purpose.
 
-use super::units::{count, counted};
+use std::io::{self, Write};
+
+use super::table::{Style, Table, Tone};
+use super::units::{count, counted, duration};
+use crate::summary::Summary;
 use scopestats_model::Run;
+
+/// The text shows so many of the latest triggers.
+const MOST_TRIGGER_ROWS: usize = 20;
 
 /// `None` unless the trace has only a selection of the run's records.
 pub fn selection_note(run: &Run) -> Option<String> {
@@ -20,5 +27,29 @@ pub fn selection_note(run: &Run) -> Option<String> {
             "the trace has a selection of {total}, as {}",
             causes.join(" and ")
         ),
+    })
+}
+
+pub fn write_triggers(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
+    let Some(triggers) = &summary.triggers else {
+        return Ok(());
+    };
+    style.heading(out, "Triggers")?;
+    let rows = &triggers.rows[triggers.rows.len().saturating_sub(MOST_TRIGGER_ROWS)..];
+    if rows.is_empty() {
+        return style.note(out, Tone::Faint, "none");
+    }
+    Table::of(rows)
+        .text("run", |row| Some(&summary.status.runs[row.run?].label[..]))
+        .number("at", |row| row.trigger.ts.map(duration))
+        .number("took", |row| row.trigger.dur.map(duration))
+        .text("reason", |row| Some(&row.trigger.reason[..]))
+        .write(out, style)?;
+    let counts = [
+        (triggers.fired.saturating_sub(rows.len() as u64), "earlier"),
+        (triggers.suppressed, "more held back by the rate limit"),
+    ];
+    (counts.into_iter().filter(|it| it.0 > 0)).try_for_each(|(number, what)| {
+        style.note(out, Tone::Faint, &format!("and {} {what}", count(number)))
     })
 }

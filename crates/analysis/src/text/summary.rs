@@ -18,6 +18,7 @@ const MAX_INDENT: u32 = 20;
 
 pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
     health::write(out, &summary.status, style)?;
+    super::selection::write_triggers(out, summary, style)?;
     let mut printer = Printer {
         out,
         summary,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shorten::cut;
+use super::sink::flight::recovery::HistoryProgress;
 use crate::ring::Cursor;
 
 /// Why a record was left out on purpose.
@@ -47,6 +48,11 @@ pub struct Checkpoint {
     pub(super) left_out: [u64; 3],
     #[serde(default)]
     pub(super) totals: TotalsPlace,
+    #[serde(default, skip_serializing_if = "HistoryProgress::is_empty")]
+    pub(super) history: HistoryProgress,
+    /// How many there have been, with those that the rate limit held back.
+    #[serde(default)]
+    pub(super) triggers: u64,
     /// By [`crate::ring::Loss`].
     pub(super) losses_reported: [u64; 3],
     /// The buffer of the last batch, and its cursor after it.

@@ -57,6 +57,18 @@ impl RunClock {
         }
     }
 
+    /// For entries whose times are nanoseconds since the run's start already.
+    pub fn of_converted_times(name: &str) -> Self {
+        Self {
+            base: if name == "none" {
+                TimeBase::None
+            } else {
+                TimeBase::Monotonic
+            },
+            ..Self::UNKNOWN
+        }
+    }
+
     /// A dead run's clock, unless what it saved is damaged.
     pub fn restore(name: &str, header: &Header) -> Option<Self> {
         let SavedTimes { origin_ns, ends } = header.times.read_or_earlier()?;

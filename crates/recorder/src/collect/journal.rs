@@ -67,18 +67,21 @@ pub struct Journal {
     pub info: RunInfo,
     /// The defaults, in recovery.
     pub settings: Settings,
+    /// The run's start on the monotonic clock. 0 in recovery.
+    pub origin_ns: u64,
     pub is_resumed: bool,
     /// By buffer. A damaged file may lack some.
     consumers: Vec<Option<Consumer>>,
 }
 
 impl Journal {
-    pub fn start(file: Arc<RingFile>, info: RunInfo, settings: Settings) -> Self {
+    pub fn start(file: Arc<RingFile>, info: RunInfo, settings: Settings, origin_ns: u64) -> Self {
         // Twice, so that either copy can stand in for the other.
         file.header().info.write(&info);
         file.header().info.write(&info);
         let journal = Self {
             settings,
+            origin_ns,
             ..Self::new(file, info)
         };
         journal.write_checkpoint();
@@ -105,6 +108,7 @@ impl Journal {
             file,
             info,
             settings: Settings::default(),
+            origin_ns: 0,
             is_resumed: false,
             consumers: Vec::new(),
         }

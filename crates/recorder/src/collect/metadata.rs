@@ -41,6 +41,8 @@ pub struct ShownSettings {
     pub mode: Mode,
     overflow: Overflow,
     ring_size: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    keep: Option<u64>,
 }
 
 impl RunInfo {
@@ -66,6 +68,7 @@ impl RunInfo {
                 mode: settings.mode,
                 overflow: settings.overflow,
                 ring_size: settings.ring_size,
+                keep: (settings.mode == Mode::Flight).then(|| settings.keep()),
             },
             origin: Some(job.origin()),
         }
@@ -99,6 +102,9 @@ pub fn render(
         let counts = Omission::ALL.map(|why| (why.reason(), checkpoint.left_out[why as usize]));
         status["scopestats"] = 2.into();
         status["_left_out"] = counts.into_iter().filter(|it| it.1 > 0).collect();
+    }
+    if info.settings.mode == Mode::Flight {
+        status["_triggers"] = checkpoint.triggers.into();
     }
     let capacities = resources.iter().map(|resource| {
         let capacity = match (resource.kind, &resource.capacities[..]) {
@@ -171,6 +177,7 @@ mod tests {
         let settings = Settings {
             filter: Filter::parse(&long).unwrap(),
             task_period: u64::MAX,
+            mode: Mode::Flight,
             ..Settings::default()
         };
         let mut info = RunInfo::this_process(

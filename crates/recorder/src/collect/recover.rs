@@ -71,7 +71,7 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
     let (trace, rings) = (Arc::new(trace), Arc::new(rings));
     let read_rest = match info.settings.mode {
-        Mode::Trace => read_rest::<JsonlSink>,
+        Mode::Trace | Mode::Flight => read_rest::<JsonlSink>,
         Mode::Summary => read_rest::<SummarySink>,
     };
     let (added, total) = read_rest(&trace, &rings, info, saved, &mut damage)?;

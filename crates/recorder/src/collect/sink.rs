@@ -1,6 +1,7 @@
 //! Where the reader's records go. Each mode of recording is one [`Sink`].
 
 mod bare_lines;
+pub mod flight;
 pub mod jsonl;
 mod lines;
 mod output;

@@ -6,14 +6,13 @@ use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
-use crate::config::{Declaration, Declarations, MAX_GROUPS};
+use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
-    Wrap, Writer,
+    self as trace, ABSENT, Catalog, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot, Writer,
 };
 
 /// The standard library's lock, which has no state of its own for a fork to catch halfway.
@@ -64,18 +63,11 @@ impl Tally {
     }
 
     pub(super) fn declare(&mut self, declarations: &Declarations) {
-        let mut intern = |declared: &Declaration| {
-            let kind = declared.kind;
-            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
-            Some((
-                self.catalog
-                    .intern_resource(&Resource { name, kind, unit })?,
-                kind,
-            ))
-        };
-        // First in the order of line 1, which is how a reader of the file numbers them.
+        // In the order of line 1, which is how a reader of the file numbers them.
         for declared in declarations.resources() {
-            if let Some((resource, _)) = intern(declared) {
+            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
+            let kind = declared.kind;
+            if let Some(resource) = self.catalog.intern_resource(&Resource { name, kind, unit }) {
                 let declared = Declared {
                     capacities: declared.capacities.clone(),
                     rules: declared.rules,
@@ -84,20 +76,7 @@ impl Tally {
                 self.accumulator.declare(resource, declared);
             }
         }
-        for (group, slots) in self.slots.iter_mut().enumerate() {
-            slots.clear();
-            let mut offset = 0;
-            for declared in declarations.group(group) {
-                let sampled = intern(declared).filter(|&(_, kind)| kind != Kind::Pool);
-                slots.extend(sampled.map(|(resource, kind)| Slot {
-                    resource,
-                    kind,
-                    offset,
-                    wrap: Wrap::Bits64,
-                }));
-                offset += declared.keys().len();
-            }
-        }
+        self.slots = std::array::from_fn(|group| declarations.slots(group).collect());
     }
 
     #[inline(always)]

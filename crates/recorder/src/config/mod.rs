@@ -6,6 +6,7 @@ mod options;
 mod resources;
 mod settings;
 mod signatures;
+mod triggers;
 
 pub use arguments::take_flags;
 #[cfg(test)]
@@ -16,3 +17,4 @@ pub(crate) use resources::{
     Declaration, Declarations, MAX_GROUPS, MAX_RESOURCE_RINGS, MAX_RESOURCES, MAX_VALUES,
 };
 pub(crate) use settings::{ClockChoice, Level, Mode, Overflow, Settings};
+pub(crate) use triggers::{Condition, Test};

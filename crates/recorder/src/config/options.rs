@@ -5,17 +5,19 @@ use std::ffi::{OsStr, OsString};
 
 use super::filter::Filter;
 use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
+use super::triggers::Condition;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
 const SWITCH: &str = "SCOPESTATS";
 const RING_SIZES: std::ops::RangeInclusive<u64> = 4 << 10..=1 << 30;
+const HISTORY_SIZES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
 const MAX_JOB_LEN: usize = 128;
 
 type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
 
 /// The key `ring-size` is the flag `--scope-stats-ring-size` and the variable `SCOPESTATS_RING_SIZE`.
-const OPTIONS: [(&str, Apply); 12] = [
+const OPTIONS: [(&str, Apply); 14] = [
     ("filter", |settings, value| {
         Filter::parse(&value.to_string_lossy()).map(|filter| settings.filter = filter)
     }),
@@ -32,8 +34,20 @@ const OPTIONS: [(&str, Apply); 12] = [
         choice(word(value), &levels).map(|level| settings.level = level)
     }),
     ("mode", |settings, value| {
-        let modes = [("trace", Mode::Trace), ("summary", Mode::Summary)];
+        let modes = [
+            ("trace", Mode::Trace),
+            ("summary", Mode::Summary),
+            ("flight", Mode::Flight),
+        ];
         choice(word(value), &modes).map(|mode| settings.mode = mode)
+    }),
+    ("keep", |settings, value| {
+        let size = Some(values::size(word(value))?).filter(|size| HISTORY_SIZES.contains(size));
+        settings.keep = Some(size.ok_or("is not between 64K and 1G")?);
+        Ok(())
+    }),
+    ("trigger", |settings, value| {
+        Condition::parse_list(&value.to_string_lossy()).map(|list| settings.triggers = list)
     }),
     ("overflow", |settings, value| {
         let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Kind, Rules};
+use scopestats_model::{Kind, Rules, Slot, Wrap};
 
 pub const MAX_GROUPS: usize = 32;
 pub const MAX_RESOURCE_RINGS: u32 = 256;
@@ -60,6 +60,30 @@ impl Declarations {
     pub fn group(&self, group: usize) -> impl Iterator<Item = &Declaration> {
         let places = self.groups.get(group).into_iter().flatten();
         places.filter_map(|&place| self.resources.get(place))
+    }
+
+    /// Where a group's rings and levels lie in its samples. Resources are numbered as they are listed.
+    pub fn slots(&self, group: usize) -> impl Iterator<Item = Slot> {
+        let mut end = 0;
+        self.groups
+            .get(group)
+            .into_iter()
+            .flatten()
+            .filter_map(move |&place| {
+                let kind = self
+                    .resources
+                    .get(place)
+                    .map(|it| it.kind)
+                    .filter(|&it| it != Kind::Pool)?;
+                let slot = Slot {
+                    resource: place as u32,
+                    kind,
+                    offset: end,
+                    wrap: Wrap::Bits64,
+                };
+                end = slot.end();
+                Some(slot)
+            })
     }
 
     /// How many values a whole sample of a group has.

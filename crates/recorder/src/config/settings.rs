@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::Filter;
+use super::triggers::Condition;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
@@ -17,6 +18,9 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// The bytes of history in flight mode.
+    pub keep: Option<u64>,
+    pub triggers: Vec<Condition>,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -34,6 +38,10 @@ impl Settings {
         self.ring_budget
             .unwrap_or((128 * self.ring_size).max(512 << 20))
     }
+
+    pub fn keep(&self) -> u64 {
+        self.keep.unwrap_or(4 << 20)
+    }
 }
 
 impl Default for Settings {
@@ -44,6 +52,8 @@ impl Default for Settings {
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            keep: None,
+            triggers: Vec::new(),
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,
@@ -67,6 +77,7 @@ pub enum Level {
 pub enum Mode {
     Trace,
     Summary,
+    Flight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

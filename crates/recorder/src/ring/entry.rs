@@ -108,6 +108,17 @@ impl Head {
         self.0 | (Self::MARK << Self::MARK_SHIFT | (kind as u64) << 28) | (value_count as u64) << 32
     }
 
+    /// [`Self::sealed`] for a head that may have been sealed before.
+    #[inline(always)]
+    pub fn resealed(self, kind: EntryKind, value_count: usize) -> u64 {
+        Self(self.unsealed().0 & !(0xFF << 32)).sealed(kind, value_count)
+    }
+
+    #[inline]
+    fn value_count(self) -> usize {
+        (self.0 >> 32) as u8 as usize
+    }
+
     /// Without a mark and a kind.
     #[inline(always)]
     pub fn unsealed(self) -> Self {
@@ -171,9 +182,14 @@ impl<'a> Entry<'a> {
     pub(crate) fn read(words: &'a [AtomicU64]) -> Option<Self> {
         let head = Head(words.first()?.load(Relaxed));
         let kind = head.kind()?;
-        let value_count = Some((head.0 >> 32) as u8 as usize).filter(|&n| n <= MAX_ENTRY_VALUES)?;
+        let value_count = Some(head.value_count()).filter(|&n| n <= MAX_ENTRY_VALUES)?;
         let words = words.get(..kind.fixed_words() + value_count)?;
         Some(Self { kind, head, words })
+    }
+
+    /// The words of the entry that starts with `head`, if it is one.
+    pub fn length_from(head: Head) -> Option<usize> {
+        Some(head.kind()?.fixed_words() + head.value_count())
     }
 
     #[inline]

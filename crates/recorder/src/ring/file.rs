@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use super::buffer::{RingBuffer, Segment, Side};
 use super::layout::*;
+use super::trigger_calls::TriggerCalls;
 use super::wakeups::Wakeups;
 use scopestats_os::file::{self, HeldFile};
 use scopestats_os::memory::Mapping;
@@ -23,11 +24,13 @@ pub struct RingFile {
     header: Mapping,
     buffers: Segments,
     chunks: Segments,
+    history: Segments,
     growing: Mutex<()>,
     /// The error number that first kept a segment out of the file.
     growth_error: AtomicI32,
     /// Not in the file: they mean nothing once the process is gone.
     pub wakeups: Wakeups,
+    pub trigger_calls: TriggerCalls,
 }
 
 struct Segments {
@@ -100,9 +103,11 @@ impl RingFile {
             header,
             buffers: Segments::new(MAX_BUFFERS),
             chunks: Segments::new(MAX_CHUNKS),
+            history: Segments::new(1),
             growing: Mutex::new(()),
             growth_error: AtomicI32::new(0),
             wakeups: Wakeups::default(),
+            trigger_calls: TriggerCalls::default(),
         }
     }
 
@@ -146,6 +151,11 @@ impl RingFile {
         self.add(&self.chunks, SegmentKind::Catalog, CHUNK_WORDS)
     }
 
+    pub fn history(&self) -> Option<&[AtomicU64]> {
+        let segment = self.history.get(0)?;
+        (segment.mapping.split::<SegmentLabel>().1).get(..segment.words as usize)
+    }
+
     /// If the file can't grow, plain memory serves: only a crash would lose what is in it.
     fn add(&self, segments: &Segments, kind: SegmentKind, words: usize) -> Option<usize> {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
@@ -177,6 +187,12 @@ impl RingFile {
         segments.insert(index, mapping, words).map(|()| index)
     }
 
+    /// Has flight mode write its history. Async-signal-safe.
+    pub fn trigger(&self, reason: &[u8]) {
+        (self.trigger_calls).add(reason, scopestats_os::clock::monotonic_ns());
+        self.wakeups.wake_collector();
+    }
+
     pub fn growth_error(&self) -> Option<io::Error> {
         let number = self.growth_error.load(Relaxed);
         (number != 0).then(|| io::Error::from_raw_os_error(number))
@@ -187,6 +203,9 @@ impl RingFile {
         let _growing = self.growing.lock().unwrap_or_else(PoisonError::into_inner);
         self.file.close();
         self.buffers().for_each(RingBuffer::evict);
+        if let Some(history) = self.history.get(0) {
+            history.mapping.evict_from(0);
+        }
         self.file.remove()
     }
 
@@ -201,6 +220,34 @@ impl RingFile {
     /// For a forked child, in which the mappings are gone and the locks may be taken.
     pub fn close_in_child(&self) {
         self.file.close();
+    }
+}
+
+/// The memory for flight mode's history, which this keeps mapped.
+pub struct HistoryWords {
+    words: &'static [AtomicU64],
+    _file: Arc<RingFile>,
+}
+
+impl HistoryWords {
+    /// `None` if there is no memory, or the file has a history already.
+    pub fn add(file: &Arc<RingFile>, bytes: u64) -> Option<Self> {
+        file.add(&file.history, SegmentKind::History, bytes as usize / 8)?;
+        Some(Self {
+            // SAFETY: a segment neither moves nor goes while its file lives. This holds the file,
+            // and lends the words for no longer than itself.
+            words: unsafe { &*Arc::as_ptr(file) }.history()?,
+            _file: file.clone(),
+        })
+    }
+}
+
+impl std::ops::Deref for HistoryWords {
+    type Target = [AtomicU64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[AtomicU64] {
+        self.words
     }
 }
 

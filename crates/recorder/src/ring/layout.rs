@@ -129,6 +129,8 @@ impl Header {
 pub enum SegmentKind {
     Buffer = u64::from_le_bytes(*b"seg:ring"),
     Catalog = u64::from_le_bytes(*b"seg:site"),
+    /// Flight mode's. A run has one at most.
+    History = u64::from_le_bytes(*b"seg:past"),
 }
 
 impl SegmentKind {
@@ -137,6 +139,7 @@ impl SegmentKind {
         let bytes = match self {
             Self::Buffer => size_of::<BufferControl>() + (words + SLACK_WORDS) * 8,
             Self::Catalog => size_of::<ChunkControl>() + words * 8,
+            Self::History => size_of::<SegmentLabel>() + words * 8,
         };
         bytes.next_multiple_of(BLOCK)
     }

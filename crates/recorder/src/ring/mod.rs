@@ -1,7 +1,7 @@
 //! The ring file: all that hooks hand to the collector, laid out so that it outlives the process.
 //!
 //! ```text
-//! header | segment | segment | …      a segment is one thread's ring buffer, or a chunk of the catalog
+//! header | segment | segment | …      a segment is a ring buffer, a chunk of the catalog, or the history
 //! ```
 //!
 //! Every word is an atomic in native byte order. A reader trusts none of them, since the file may
@@ -17,6 +17,7 @@ mod file;
 mod layout;
 mod producer;
 mod queue;
+mod trigger_calls;
 mod wakeups;
 mod words;
 
@@ -25,7 +26,7 @@ pub(crate) use {
     appender::Appender,
     consumer::Consumer,
     entry::{Entries, Entry, EntryKind, Head, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
-    file::{MAX_BUFFERS, RingFile},
+    file::{HistoryWords, MAX_BUFFERS, RingFile},
     layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse},
     producer::Producer,
     wakeups::StallTimeout,

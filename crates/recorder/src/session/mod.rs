@@ -13,7 +13,7 @@ pub use self::process::enter;
 use self::profiler::{LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of};
 use crate::abi::{Sampler, Site, Stats};
 use crate::collect;
-use crate::config::{Declarations, Options};
+use crate::config::{Declarations, Mode, Options};
 use crate::record::{self, Run};
 use crate::ring::{MAX_SITES, RingFile, StallTimeout};
 use crate::snapshot::Snapshot;
@@ -75,6 +75,15 @@ pub fn fatal(reason: &[u8]) {
     Run::with_current(|run| {
         if run.file.header().latch_fatal(reason) {
             run.file.wakeups.flush(StallTimeout::OF_FATAL);
+        }
+    });
+}
+
+/// Async-signal-safe. It does nothing outside flight mode.
+pub fn trigger(reason: &[u8]) {
+    Run::with_current(|run| {
+        if run.settings.mode == Mode::Flight {
+            run.file.trigger(reason);
         }
     });
 }

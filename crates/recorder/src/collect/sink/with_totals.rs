@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::flight::recovery as history;
 use super::summary::{SummarySink, draft_beside};
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
@@ -184,13 +185,16 @@ pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) 
     let path = totals_beside(trace);
     if journal.checkpoint.totals == TotalsPlace::Beside {
         let saved = Saved::read(&path, journal).unwrap_or_default();
-        let checkpoint = &journal.checkpoint;
-        let taken = checkpoint.total() - checkpoint.dropped;
+        let in_history = history::write_saved(saved.total, sink, journal)?;
+        let (checkpoint, mut left_out) = (&journal.checkpoint, journal.checkpoint.left_out);
+        let in_flight = &mut left_out[Omission::Flight as usize];
+        *in_flight = in_flight.saturating_sub(in_history);
+        let taken = (checkpoint.total() - checkpoint.dropped).saturating_sub(in_history);
         let mut unsaved = taken.saturating_sub(saved.total.saturating_sub(saved.dropped));
         // Those that are in neither the totals nor the trace are no longer left out, but lost.
         let mut batch = Batch::default();
         for why in Omission::ALL {
-            let lost = unsaved.min(checkpoint.left_out[why as usize]);
+            let lost = unsaved.min(left_out[why as usize]);
             batch.left_out[why as usize] -= lost.cast_signed();
             (batch.lost, unsaved) = (batch.lost + lost, unsaved - lost);
         }
@@ -201,6 +205,7 @@ pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) 
         append_totals(sink, &[], batch, journal)?;
     }
     if journal.checkpoint.totals == TotalsPlace::InTrace {
+        history::write_unsaved(sink, journal)?;
         let _ = fs::remove_file(draft_beside(trace));
         let _ = fs::remove_file(path);
     }

@@ -53,6 +53,7 @@ impl RingFile {
             let table = match found.kind {
                 SegmentKind::Buffer => &rings.buffers,
                 SegmentKind::Catalog => &rings.chunks,
+                SegmentKind::History => &rings.history,
             };
             if table.insert(found.index, mapping, found.words).is_none() {
                 damage.push(format!(
@@ -85,6 +86,8 @@ impl Found {
             && BUFFER_WORDS.contains(&words)
         {
             SegmentKind::Buffer
+        } else if label == SegmentKind::History as u64 && BUFFER_WORDS.contains(&words) {
+            SegmentKind::History
         } else {
             return Ok(None);
         };
