@@ -10,6 +10,7 @@ use crate::durations::Durations;
 use crate::is_zero;
 use crate::peaks::{Formula, Peak};
 use crate::pools::{PoolPart, site_in};
+use crate::slowest::SlowScope;
 use crate::totals::{Counts, Growth, SiteTotals, ThreadTotals, Totals, UnfinishedScope, Usage};
 use crate::tree::{Node, NodeId};
 use crate::triggers::Triggers;
@@ -24,6 +25,8 @@ pub struct Timed<'a> {
     pub self_ns: Option<u64>,
     pub durations: Option<Cow<'a, Durations>>,
     pub grew: Named<'a, Growth>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub slowest: Cow<'a, [SlowScope]>,
 }
 
 /// What one line holds. Its site and ring say whose it is.
@@ -72,6 +75,8 @@ pub enum Aggregate<'a> {
         children_ns: u64,
         /// The tail and the head at its begin.
         held: Named<'a, (u64, u64)>,
+        #[serde(default, skip_serializing_if = "str::is_empty")]
+        tag: Cow<'a, str>,
     },
     #[serde(rename = "_pool")]
     Pool {
@@ -121,6 +126,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
         let &SiteTotals {
             ref ended,
             ref durations,
+            ref slowest,
             self_ns,
             ..
         } = site;
@@ -130,6 +136,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
             self_ns,
             durations,
             grew: grew(ended),
+            slowest: slowest.kept().into(),
         }
     };
 
@@ -201,6 +208,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
         ts,
         children_ns,
         ref held,
+        ref tag,
     } in &totals.open
     {
         let held = held
@@ -216,6 +224,7 @@ pub fn write_aggregates(out: &mut dyn Write, totals: &Totals, catalog: &Catalog)
                 ts,
                 children_ns,
                 held,
+                tag: tag.into(),
             },
         )?;
     }

@@ -167,7 +167,7 @@ impl Watcher {
         };
         let limits =
             (self.conditions.iter().enumerate()).filter_map(|(index, it)| match &it.test {
-                Test::Longer { sites, ns } if sites.admits(location) => Some((*ns, index)),
+                Test::Longer { sites, ns } if sites.matches(location) => Some((*ns, index)),
                 _ => None,
             });
         limits.inspect(|it| self.is_matched[it.1] = true).min()
