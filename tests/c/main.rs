@@ -6,10 +6,12 @@ mod skip;
 mod trace;
 
 mod api;
+mod control;
 mod crashes;
 mod damage;
 mod disk;
 mod flags;
+mod flight;
 mod footprint;
 mod forms;
 mod headers;

@@ -161,6 +161,21 @@ impl Durations {
         }
     }
 
+    /// Those that have been added since this was `earlier`. Their extremes are within 1%.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let (mut since, before) = (Self::default(), earlier.buckets.counts());
+        for (bucket, count) in self.buckets.counts() {
+            let found = before.binary_search_by_key(&bucket, |it| it.0);
+            if let count @ 1.. = count.saturating_sub(found.map_or(0, |at| before[at].1)) {
+                let ns = middle_of(bucket).max(self.min_ns).min(self.max_ns);
+                since.widen(count, 0, ns, ns);
+                since.buckets.add(bucket, count);
+            }
+        }
+        since.total_ns = self.total_ns.saturating_sub(earlier.total_ns);
+        since
+    }
+
     #[inline]
     fn widen(&mut self, count: u64, total_ns: u64, min_ns: u64, max_ns: u64) {
         self.count = self.count.wrapping_add(count);

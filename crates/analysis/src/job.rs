@@ -7,6 +7,7 @@ use crate::counters::{Counters, Op};
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
 use crate::totals::{Counts, SiteTotals, ThreadTotals, Totals, UnfinishedScope};
+use crate::triggers::Triggers;
 use scopestats_model::{ResourceId, Run, SiteId};
 
 /// One figure, across the runs that have it.
@@ -74,6 +75,7 @@ pub struct JobMember {
     /// add up to describes none of them. Other runs have none here.
     pub spans: HashMap<SiteId, SiteTotals>,
     pub counters: Counters,
+    pub triggers: Triggers,
 }
 
 impl JobMember {
@@ -105,6 +107,7 @@ impl Job {
             open: std::mem::take(&mut totals.open),
             gauges: totals.gauges.sampled().cloned().collect(),
             pools: std::mem::take(&mut totals.pools),
+            triggers: std::mem::take(&mut totals.triggers),
         });
         if index == 0 {
             self.totals = totals;

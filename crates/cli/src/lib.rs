@@ -3,11 +3,13 @@
 mod advisor;
 mod capacity;
 mod console;
+mod control;
 mod diff;
 mod engine;
 mod export;
 mod held;
 mod histogram;
+mod live;
 mod load;
 mod merge;
 mod output;
@@ -19,6 +21,7 @@ mod summary;
 mod sweep;
 mod swim_lane;
 mod timeline;
+mod top;
 mod values;
 
 use std::process::ExitCode;
@@ -53,6 +56,8 @@ struct Cli {
 enum Command {
     Summary(summary::Args),
     Recover(recover::Args),
+    Top(top::Args),
+    Control(control::Args),
     Diff(diff::Args),
     Export(export::Args),
     Report(report::Args),
@@ -76,6 +81,8 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Summary(args) => summary::run(args),
         Command::Recover(args) => recover::run(args),
+        Command::Top(args) => top::run(args),
+        Command::Control(args) => control::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),

@@ -183,6 +183,7 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     } else if run.fatal.is_none() && !run.has_unknown_counts {
         remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
     }
+    remarks.extend(run.control_notes.iter().map(|&note| note.to_owned()));
     if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
         remarks.push(format!(
             "threads waited {} on full rings; see --scope-stats-ring-size",

@@ -18,6 +18,7 @@ const MAX_INDENT: u32 = 20;
 
 pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
     health::write(out, &summary.status, style)?;
+    super::selection::write_triggers(out, summary, style)?;
     let mut printer = Printer {
         out,
         summary,
@@ -119,11 +120,7 @@ impl<'a> Printer<'a> {
             |row, it| amount(it, row.unit),
         );
         self.style.heading(self.out, "Peaks")?;
-        table.write_toned(self.out, self.style, |row| match row.observed.share {
-            Some(1.0..) => Tone::Bad,
-            Some(TIGHT_SHARE..) => Tone::Warning,
-            _ => Tone::Plain,
-        })?;
+        table.write_toned(self.out, self.style, |row| tone_of_share(row.observed.share))?;
         if peaks.iter().any(|row| row.is_lower_bound) {
             self.remark(
                 "≥ marks lower bounds: this trace's offsets hide a second wrap in one scope",
@@ -249,6 +246,14 @@ impl<'a> Printer<'a> {
                 Some(row.allocated.as_ref()?.task_id?.to_string())
             })
             .write(self.out, self.style)
+    }
+}
+
+pub(super) fn tone_of_share(share: Option<f64>) -> Tone {
+    match share {
+        Some(1.0..) => Tone::Bad,
+        Some(TIGHT_SHARE..) => Tone::Warning,
+        _ => Tone::Plain,
     }
 }
 

@@ -7,6 +7,7 @@
 mod bare;
 mod checkpoint;
 mod clock;
+pub mod control;
 mod counters;
 mod decode;
 mod folder;

@@ -6,14 +6,13 @@ use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
-use crate::config::{Declaration, Declarations, MAX_GROUPS};
+use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile, tag_text};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
-    Wrap, Writer,
+    self as trace, ABSENT, Catalog, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot, Writer,
 };
 
 /// The standard library's lock, which has no state of its own for a fork to catch halfway.
@@ -27,7 +26,7 @@ impl SharedTally {
         Self(Arc::new(Mutex::new(Tally {
             accumulator: Accumulator::default().with_bounded_pools(),
             before_reset: None,
-            catalog,
+            catalog: catalog.into(),
             sites: vec![root],
             slots: std::array::from_fn(|_| Vec::new()),
 
@@ -45,7 +44,8 @@ pub struct Tally {
     pub(super) accumulator: Accumulator,
     /// A reset is the host's own affair, so the file still needs these.
     before_reset: Option<Totals>,
-    pub(super) catalog: Catalog,
+    /// Shared with whoever is writing a copy of the totals.
+    pub(super) catalog: Arc<Catalog>,
     /// By the ids in the entries.
     sites: Vec<SiteId>,
     /// By group.
@@ -60,22 +60,15 @@ impl Tally {
     pub(super) fn add_site(&mut self, id: u32, site: Site) {
         self.sites
             .resize(self.sites.len().max(id as usize + 1), self.sites[0]);
-        self.sites[id as usize] = self.catalog.intern_site(site);
+        self.sites[id as usize] = Arc::make_mut(&mut self.catalog).intern_site(site);
     }
 
     pub(super) fn declare(&mut self, declarations: &Declarations) {
-        let mut intern = |declared: &Declaration| {
-            let kind = declared.kind;
-            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
-            Some((
-                self.catalog
-                    .intern_resource(&Resource { name, kind, unit })?,
-                kind,
-            ))
-        };
-        // First in the order of line 1, which is how a reader of the file numbers them.
+        // In the order of line 1, which is how a reader of the file numbers them.
         for declared in declarations.resources() {
-            if let Some((resource, _)) = intern(declared) {
+            let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
+            let kind = declared.kind;
+            if let Some(resource) = Arc::make_mut(&mut self.catalog).intern_resource(&Resource { name, kind, unit }) {
                 let declared = Declared {
                     capacities: declared.capacities.clone(),
                     rules: declared.rules,
@@ -84,20 +77,7 @@ impl Tally {
                 self.accumulator.declare(resource, declared);
             }
         }
-        for (group, slots) in self.slots.iter_mut().enumerate() {
-            slots.clear();
-            let mut offset = 0;
-            for declared in declarations.group(group) {
-                let sampled = intern(declared).filter(|&(_, kind)| kind != Kind::Pool);
-                slots.extend(sampled.map(|(resource, kind)| Slot {
-                    resource,
-                    kind,
-                    offset,
-                    wrap: Wrap::Bits64,
-                }));
-                offset += declared.keys().len();
-            }
-        }
+        self.slots = std::array::from_fn(|group| declarations.slots(group).collect());
     }
 
     #[inline(always)]
@@ -257,6 +237,11 @@ impl Tally {
         }
     }
 
+    /// What [`scopestats_analysis::write_aggregates`] needs, so that no lock is held while it writes.
+    pub(super) fn copy(&self) -> (Totals, Arc<Catalog>) {
+        (self.totals(), self.catalog.clone())
+    }
+
     /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.
     pub(super) fn is_waiting(&self) -> bool {
         self.accumulator.waiting_calls() > 0
@@ -302,6 +287,6 @@ impl Tally {
             },
             self.accumulator.snapshot(),
         );
-        (job, self.catalog.clone())
+        (job, Catalog::clone(&self.catalog))
     }
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clock::RunClock;
+use super::control;
 use super::folder::RunFiles;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
+use super::sink::flight::Flight;
 use super::sink::jsonl::JsonlSink;
 use super::sink::summary::SummarySink;
+use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
@@ -46,9 +49,17 @@ impl Collector {
         let spawn = match info.settings.mode {
             Mode::Trace => Self::spawn::<JsonlSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<JsonlSink>>>,
         };
+        if settings.mode != Mode::Flight
+            && (settings.keep.is_some() || !settings.triggers.is_empty())
+        {
+            os::stderr::warn(
+                "the options keep and trigger do nothing without --scope-stats-mode flight",
+            );
+        }
         let clock = RunClock::start(&info.clock, origin);
-        let journal = Journal::start(files.rings.clone(), info, settings.clone());
+        let journal = Journal::start(files.rings.clone(), info, settings.clone(), origin.ns);
         let tally = journal.tally.clone();
         Ok((spawn(files, journal, clock)?, tally))
     }
@@ -101,6 +112,7 @@ fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64)
         if let Some(ticket) = flush {
             wakeups.finish_flush(ticket);
         }
+        control::answer::answer(&mut reader)?;
         if !has_more {
             wakeups.collector_sleep(POLL);
         }

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
+use super::triggers::Condition;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The hooks stay off until `scopestats control` turns them on.
+    pub is_standby: bool,
     pub filter: Filter,
     /// With no entries it leaves nothing out.
     pub exclude: Filter,
@@ -19,6 +22,9 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// The bytes of history in flight mode.
+    pub keep: Option<u64>,
+    pub triggers: Vec<Condition>,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -31,9 +37,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn admits(&self, location: Location) -> bool {
-        (self.filter.entries().is_empty() || self.filter.matches(location))
-            && !self.exclude.matches(location)
+    /// `filter` is its own, or one that has replaced that.
+    pub fn admits(&self, filter: &Filter, location: Location) -> bool {
+        (filter.entries().is_empty() || filter.matches(location)) && !self.exclude.matches(location)
     }
 
     /// By default, 64 threads get a ring of the full size however large that is.
@@ -41,17 +47,24 @@ impl Settings {
         self.ring_budget
             .unwrap_or((128 * self.ring_size).max(512 << 20))
     }
+
+    pub fn keep(&self) -> u64 {
+        self.keep.unwrap_or(4 << 20)
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            is_standby: false,
             filter: Filter::default(),
             exclude: Filter::default(),
             task_period: 0,
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            keep: None,
+            triggers: Vec::new(),
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,
@@ -75,6 +88,7 @@ pub enum Level {
 pub enum Mode {
     Trace,
     Summary,
+    Flight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -14,6 +14,13 @@ use crate::ring::catalog::Role;
 use crate::ring::{EntryKind, Head, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
 
 pub(super) fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
+    match Run::is_paused() {
+        true => Err(NotEntered::Ignored),
+        false => enter_even_if_paused(),
+    }
+}
+
+fn enter_even_if_paused<'a>() -> Result<Entered<'a>, NotEntered> {
     let mut thread = Entered::new()?;
     thread.catch_up();
     Ok(thread)
@@ -79,7 +86,7 @@ pub fn end(token: Token, values: &[u64]) {
         Run::with_current(|run| token::loss(run.epoch, token).map(|why| run.lose(why)));
         return;
     }
-    let thread = match enter() {
+    let thread = match enter_even_if_paused() {
         Ok(thread) => thread,
         Err(cause) => return cause.count_loss(Run::lose).unwrap_or(()),
     };
@@ -194,7 +201,7 @@ pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
         return Err("a thread's name is at most 64 bytes");
     }
     let name = name.map(Name::give);
-    let thread = match enter() {
+    let thread = match enter_even_if_paused() {
         Ok(thread) => thread,
         Err(NotEntered::Ignored) => return Ok(()),
         Err(NotEntered::Lost(_)) => {

@@ -54,8 +54,8 @@ pub enum Misuse {
 
 #[repr(C)]
 pub struct Header {
-    pub(super) magic: AtomicU64,
-    pub(super) version: AtomicU64,
+    pub magic: AtomicU64,
+    pub version: AtomicU64,
     /// Where the last whole segment ends.
     pub(super) extent: AtomicU64,
     /// How many segments the file could not take, which live in the process's memory alone.
@@ -73,7 +73,11 @@ pub struct Header {
     pub times: Document<32>,
     /// The cells of hooks that have no ring to count in.
     pub counters: [AtomicU64; MAX_COUNTERS],
+    /// The ticket of the request that another process is waiting for an answer to, or 0.
+    pub request: AtomicU64,
 }
+
+const _: () = assert!(HEADER_BYTES == 20 * BLOCK, "as in version 1");
 
 // SAFETY: all fields are atomic integers, or structures and arrays of them.
 unsafe impl Shared for Header {}
@@ -129,6 +133,8 @@ impl Header {
 pub enum SegmentKind {
     Buffer = u64::from_le_bytes(*b"seg:ring"),
     Catalog = u64::from_le_bytes(*b"seg:site"),
+    /// Flight mode's. A run has one at most.
+    History = u64::from_le_bytes(*b"seg:past"),
 }
 
 impl SegmentKind {
@@ -137,6 +143,7 @@ impl SegmentKind {
         let bytes = match self {
             Self::Buffer => size_of::<BufferControl>() + (words + SLACK_WORDS) * 8,
             Self::Catalog => size_of::<ChunkControl>() + words * 8,
+            Self::History => size_of::<SegmentLabel>() + words * 8,
         };
         bytes.next_multiple_of(BLOCK)
     }
