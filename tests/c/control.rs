@@ -52,7 +52,10 @@ fn standby_records_only_between_on_and_off() {
     trace.assert_whole();
     assert_eq!(begun(&trace), ["request", "direct"].repeat(3));
     assert_eq!(trace.counter("served", "sum"), 3);
-    assert_eq!(trace.meta["_control"], json!({"offs": 2, "ons": 2, "filters": 0}));
+    assert_eq!(
+        trace.meta["_control"],
+        json!({"offs": 2, "ons": 2, "filters": 0})
+    );
     assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
 
     // The block that was freed unseen must not count beside the next.
@@ -110,7 +113,10 @@ fn busy_threads_keep_their_scopes_paired_through_any_changes() {
     assert_eq!(service.finish().stderr, "");
     let trace = folder.trace();
     trace.assert_whole();
-    assert_eq!(trace.meta["_control"], json!({"offs": 8, "ons": 8, "filters": 16}));
+    assert_eq!(
+        trace.meta["_control"],
+        json!({"offs": 8, "ons": 8, "filters": 16})
+    );
 }
 
 #[test]
@@ -121,7 +127,10 @@ fn a_trigger_writes_the_history_of_flight_mode_and_is_refused_in_others() {
     step(&mut service);
     control(&folder, "trigger");
     assert_eq!(summary(&folder)["triggers"][0]["reason"], "control");
-    assert_contains(&std::fs::read_to_string(folder.trace_path()).unwrap(), r#""_tag":"user:7""#);
+    assert_contains(
+        &std::fs::read_to_string(folder.trace_path()).unwrap(),
+        r#""_tag":"user:7""#,
+    );
     service.finish();
 
     let _service = folder.profiled("control.c", "stepped").spawn_ready();
@@ -172,11 +181,22 @@ fn top_shows_rates_resources_holders_and_open_scopes_in_every_mode() {
                     let row = lines.find(|it| it.trim_start().starts_with(name));
                     Vec::from_iter(row.expect(&screen).split_whitespace().skip(1))
                 };
-                let rate = |name| cells("Scopes", name)[1].replace(',', "").parse::<f64>().unwrap();
-                assert!((10.0..30.0).contains(&(rate("inner") / rate("outer"))), "{screen}");
+                let rate = |name| {
+                    cells("Scopes", name)[1]
+                        .replace(',', "")
+                        .parse::<f64>()
+                        .unwrap()
+                };
+                assert!(
+                    (10.0..30.0).contains(&(rate("inner") / rate("outer"))),
+                    "{screen}"
+                );
                 assert_eq!(cells("Resources", "slots"), ["3", "4", "75%", "3"]);
                 assert_eq!(cells("Holders", "slots")[0], "stuck");
-                assert_eq!(cells("Open for long", "stuck").last(), Some(&r"user:\u{1b}[2J"));
+                assert_eq!(
+                    cells("Open for long", "stuck").last(),
+                    Some(&r"user:\u{1b}[2J")
+                );
             });
         }
     });
@@ -186,7 +206,10 @@ fn top_shows_rates_resources_holders_and_open_scopes_in_every_mode() {
 fn top_fits_a_terminal_and_ends_with_the_run() {
     let folder = Folder::new();
     let mut service = folder.profiled("control.c", "busy").spawn_ready();
-    let command = format!("stty rows 12 cols 40; {:?} top .", env!("CARGO_BIN_EXE_scopestats"));
+    let command = format!(
+        "stty rows 12 cols 40; {:?} top .",
+        env!("CARGO_BIN_EXE_scopestats")
+    );
     let launch = folder.command("script").args("-qefc").arg(command);
     let mut top = launch.arg("/dev/null").env("NO_COLOR", "1").spawn();
     let (pipe, mut screen, mut byte) = (top.child.stdout.as_mut().unwrap(), Vec::new(), [0]);
@@ -196,7 +219,10 @@ fn top_fits_a_terminal_and_ends_with_the_run() {
     }
     let screen = String::from_utf8(screen).unwrap();
     let lines = Vec::from_iter(screen.split_once("\x1b[H").unwrap().1.split("\x1b[K\r\n"));
-    assert!(lines.len() <= 12 && lines.iter().all(|it| it.chars().count() < 40), "{screen}");
+    assert!(
+        lines.len() <= 12 && lines.iter().all(|it| it.chars().count() < 40),
+        "{screen}"
+    );
     service.finish();
     assert_contains(&top.finish().stdout, "The run has ended.");
 }

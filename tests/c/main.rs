@@ -20,6 +20,7 @@ mod hosts;
 mod jobs;
 mod launchers;
 mod migration;
+mod min_duration;
 mod misuse;
 mod nodes;
 mod overflow;

@@ -295,8 +295,12 @@ fn control_notes(run: &Run, state: State) -> Vec<&'static str> {
         true => Some("profiling is off until `scopestats control` turns it on"),
         false => run.was_off().then_some(WAS_OFF),
     };
-    let filter = "the filter was changed during the run, so some scopes count for only a part of it";
-    Vec::from_iter(off.into_iter().chain(run.has_changed_filter().then_some(filter)))
+    let filter =
+        "the filter was changed during the run, so some scopes count for only a part of it";
+    Vec::from_iter(
+        off.into_iter()
+            .chain(run.has_changed_filter().then_some(filter)),
+    )
 }
 
 /// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.

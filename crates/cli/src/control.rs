@@ -46,7 +46,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     // All at once, since each process looks for a request only every few milliseconds.
     let outcomes = std::thread::scope(|scope| {
         let asking = (runs.iter()).map(|(_, run)| scope.spawn(|| run.ask(&args.request).map(drop)));
-        Vec::from_iter(Vec::from_iter(asking).into_iter().map(|it| it.join().expect("it does not panic")))
+        Vec::from_iter(
+            Vec::from_iter(asking)
+                .into_iter()
+                .map(|it| it.join().expect("it does not panic")),
+        )
     });
     let mut failure = None;
     for ((name, _), outcome) in runs.iter().zip(outcomes) {

@@ -12,7 +12,9 @@ use scopestats_recorder::collect::writer_of;
 pub fn runs(run: &Path) -> Result<Vec<(String, LiveRun)>, Failure> {
     let (mut runs, mut has_died) = (Vec::new(), false);
     for input in reader::find(run)?.inputs {
-        let trace = input.path().ok_or("a live run is reached through its files, and not on standard input")?;
+        let trace = input
+            .path()
+            .ok_or("a live run is reached through its files, and not on standard input")?;
         match LiveRun::open(trace) {
             Ok(live) => runs.push((input.name, live)),
             Err(Unanswered::Ended) => has_died |= writer_of(trace) == Writer::Died,
@@ -21,7 +23,15 @@ pub fn runs(run: &Path) -> Result<Vec<(String, LiveRun)>, Failure> {
     }
     match (runs.is_empty(), has_died) {
         (false, _) => Ok(runs),
-        (true, true) => Err(format!("{}: its process has died; `scopestats recover` finishes the trace", run.display()).into()),
-        (true, false) => Err(format!("{}: its run has ended; `scopestats summary` reads it", run.display()).into()),
+        (true, true) => Err(format!(
+            "{}: its process has died; `scopestats recover` finishes the trace",
+            run.display()
+        )
+        .into()),
+        (true, false) => Err(format!(
+            "{}: its run has ended; `scopestats summary` reads it",
+            run.display()
+        )
+        .into()),
     }
 }

@@ -42,8 +42,14 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
         let now = Instant::now();
         // Against more processes, rates would read too low.
-        if let Some((earlier, then)) = earlier.filter(|it| it.0.members.len() == job.members.len()) {
-            let top = Top { job: &job, earlier: &earlier, interval: now - then, catalog: &catalog };
+        if let Some((earlier, then)) = earlier.filter(|it| it.0.members.len() == job.members.len())
+        {
+            let top = Top {
+                job: &job,
+                earlier: &earlier,
+                interval: now - then,
+                catalog: &catalog,
+            };
             if !io::stdout().is_terminal() {
                 return console::print(|out, style| top.write(out, style, usize::MAX));
             }

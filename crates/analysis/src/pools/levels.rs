@@ -15,7 +15,11 @@ pub struct Level {
 }
 
 /// A ring or a level that has had requests is there too, with its failures alone.
-pub fn levels(member: &JobMember, run: &RunStatus<'_>, catalog: &Catalog) -> impl Iterator<Item = (InstanceId, Level)> {
+pub fn levels(
+    member: &JobMember,
+    run: &RunStatus<'_>,
+    catalog: &Catalog,
+) -> impl Iterator<Item = (InstanceId, Level)> {
     member.pools.iter().map(|pool| {
         let (figures, is_pool) = (&pool.whole, catalog.resource(pool.id.0).kind == Kind::Pool);
         let held = figures.holdings.iter().map(|it| it.now.size);

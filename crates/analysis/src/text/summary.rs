@@ -120,7 +120,9 @@ impl<'a> Printer<'a> {
             |row, it| amount(it, row.unit),
         );
         self.style.heading(self.out, "Peaks")?;
-        table.write_toned(self.out, self.style, |row| tone_of_share(row.observed.share))?;
+        table.write_toned(self.out, self.style, |row| {
+            tone_of_share(row.observed.share)
+        })?;
         if peaks.iter().any(|row| row.is_lower_bound) {
             self.remark(
                 "≥ marks lower bounds: this trace's offsets hide a second wrap in one scope",

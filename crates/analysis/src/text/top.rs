@@ -56,19 +56,28 @@ impl Top<'_> {
 
         let scopes = self.recent_scopes();
         let uses = self.uses(status);
-        let pools = summary.pools.iter().filter_map(|it| Some((it, it.live.as_ref()?)));
-        let mut holders = Vec::from_iter(pools.flat_map(|(pool, live)| live.rows.iter().map(move |it| (pool, it))));
+        let pools = summary
+            .pools
+            .iter()
+            .filter_map(|it| Some((it, it.live.as_ref()?)));
+        let mut holders = Vec::from_iter(
+            pools.flat_map(|(pool, live)| live.rows.iter().map(move |it| (pool, it))),
+        );
         holders.sort_by_key(|(_, holder)| Reverse(holder.held.size));
         // Of each thread's scopes the innermost, which says more than `main`.
-        let stacks = (status.open_scopes).chunk_by(|one, next| (one.run, one.tid) == (next.run, next.tid));
-        let mut open = Vec::from_iter(stacks.filter_map(|it| it.iter().rfind(|it| it.open_ns >= Some(LONG_OPEN_NS))));
+        let stacks =
+            (status.open_scopes).chunk_by(|one, next| (one.run, one.tid) == (next.run, next.tid));
+        let mut open = Vec::from_iter(
+            stacks.filter_map(|it| it.iter().rfind(|it| it.open_ns >= Some(LONG_OPEN_NS))),
+        );
         open.sort_by_key(|it| Reverse(it.open_ns));
         let lengths = [scopes.len(), uses.len(), holders.len(), open.len()];
         let shown = share_rows(lengths, lines.saturating_sub(used));
-        let heading = |out: &mut dyn Write, index: usize, title: &str| match lengths[index] - shown[index] {
-            0 => style.heading(out, title),
-            cut => style.heading(out, &format!("{title}, but for {} more", count(cut as u64))),
-        };
+        let heading =
+            |out: &mut dyn Write, index: usize, title: &str| match lengths[index] - shown[index] {
+                0 => style.heading(out, title),
+                cut => style.heading(out, &format!("{title}, but for {} more", count(cut as u64))),
+            };
         let run = |index: Option<usize>| Some(&status.runs[index?].label);
 
         let seconds = self.interval.as_secs_f64();
@@ -77,14 +86,20 @@ impl Top<'_> {
         };
         heading(out, 0, &format!("Scopes in the last {seconds:.1} s"))?;
         Table::of(&scopes[..shown[0]])
-            .text("scope", |(site, ..)| Some(describe(self.catalog.site(*site))))
-            .number("per s", |(_, recent, _)| Some(rate(recent.ended.count, seconds)))
+            .text("scope", |(site, ..)| {
+                Some(describe(self.catalog.site(*site)))
+            })
+            .number("per s", |(_, recent, _)| {
+                Some(rate(recent.ended.count, seconds))
+            })
             .number("p50", |(_, recent, _)| percentile(recent, 50))
             .number("p99", |(_, recent, _)| percentile(recent, 99))
             .number("max", |(_, recent, _)| percentile(recent, 100))
             .number("count so far", |(.., all)| Some(count(all.ended.count)))
             .number("max so far", |(.., all)| percentile(all, 100))
-            .text("its tag", |(.., all)| all.slowest.of(&all.durations).first()?.tag.as_deref())
+            .text("its tag", |(.., all)| {
+                all.slowest.of(&all.durations).first()?.tag.as_deref()
+            })
             .write(out, style)?;
         if !uses.is_empty() {
             let bounded = |it: &Use, value| {
@@ -99,13 +114,17 @@ impl Top<'_> {
                 .number("capacity", |it| Some(amount(it.capacity?, it.unit)))
                 .number("share", |it| it.share().map(share))
                 .number("peak", |it| Some(bounded(it, it.level.peak?)))
-                .number("failed", |it| Some(it.level.failures).filter(|&it| it > 0).map(count))
+                .number("failed", |it| {
+                    Some(it.level.failures).filter(|&it| it > 0).map(count)
+                })
                 .write_toned(out, style, |it| super::summary::tone_of_share(it.share()))?;
         }
         if !holders.is_empty() {
             heading(out, 2, "Holders")?;
             Table::of(&holders[..shown[2]])
-                .text("resource", |(pool, _)| Some(instance(pool.resource, pool.ring)))
+                .text("resource", |(pool, _)| {
+                    Some(instance(pool.resource, pool.ring))
+                })
                 .text("scope", |(_, it)| Some(describe(it.site)))
                 .number("blocks", |(_, it)| Some(count(it.held.count)))
                 .number("size", |(pool, it)| Some(amount(it.held.size, pool.unit)))
@@ -126,13 +145,22 @@ impl Top<'_> {
     }
 
     /// Returns how many lines that took.
-    fn write_heading(&self, out: &mut dyn Write, style: Style, status: &Status<'_>) -> io::Result<usize> {
+    fn write_heading(
+        &self,
+        out: &mut dyn Write,
+        style: Style,
+        status: &Status<'_>,
+    ) -> io::Result<usize> {
         let who = match &self.job.members[..] {
             [only] => only.run.title(),
             all => counted(all.len() as u64, "run"),
         };
-        let records = (self.job.totals.counts.events).saturating_sub(self.earlier.totals.counts.events);
-        let (records, dropped) = (rate(records, self.interval.as_secs_f64()), count(status.dropped));
+        let records =
+            (self.job.totals.counts.events).saturating_sub(self.earlier.totals.counts.events);
+        let (records, dropped) = (
+            rate(records, self.interval.as_secs_f64()),
+            count(status.dropped),
+        );
         let line = format!("{who}: {records} records per s, {dropped} dropped");
         writeln!(out, "{}", style.paint(Tone::Strong, &line))?;
         let notes = Vec::from_iter(status.runs.iter().flat_map(notes).take(MOST_NOTES));
@@ -142,7 +170,11 @@ impl Top<'_> {
 
     /// Each site with its figures for the interval and for the whole run, the busiest first.
     fn recent_scopes(&self) -> Vec<(SiteId, SiteTotals, &SiteTotals)> {
-        let (now, then, none) = (&self.job.totals, &self.earlier.totals, SiteTotals::default());
+        let (now, then, none) = (
+            &self.job.totals,
+            &self.earlier.totals,
+            SiteTotals::default(),
+        );
         let scopes = (now.scopes()).map(|(site, all)| (site, all, then.scopes.get(site as usize)));
         let spans = (now.spans()).map(|(site, all)| (site, all, then.spans.get(&site)));
         let mut rows = Vec::from_iter(scopes.chain(spans).map(|(site, all, before)| {
@@ -161,7 +193,8 @@ impl Top<'_> {
     fn uses(&self, status: &Status<'_>) -> Vec<Use<'_>> {
         let mut uses = Vec::new();
         for (run, member) in self.job.members.iter().enumerate() {
-            let mut levels = BTreeMap::from_iter(pools::levels(member, &status.runs[run], self.catalog));
+            let mut levels =
+                BTreeMap::from_iter(pools::levels(member, &status.runs[run], self.catalog));
             for gauge in &member.gauges {
                 let level = levels.entry((gauge.resource, gauge.ring)).or_default();
                 level.now = Some(gauge.last);
@@ -178,7 +211,9 @@ impl Top<'_> {
                 }
             }));
         }
-        uses.sort_by(|one, other| (other.share().unwrap_or(0.0)).total_cmp(&one.share().unwrap_or(0.0)));
+        uses.sort_by(|one, other| {
+            (other.share().unwrap_or(0.0)).total_cmp(&one.share().unwrap_or(0.0))
+        });
         uses
     }
 }

@@ -56,7 +56,11 @@ impl Input {
     /// A copy of what a living process has said of its run.
     pub fn of_live_run(name: String, text: &mut dyn Read) -> io::Result<Self> {
         let (writer, origin) = (Writer::Alive, Origin::Spooled(spool(text)?));
-        Ok(Self { name, writer, origin })
+        Ok(Self {
+            name,
+            writer,
+            origin,
+        })
     }
 
     pub fn path(&self) -> Option<&Path> {

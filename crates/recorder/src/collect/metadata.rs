@@ -40,6 +40,8 @@ pub struct ShownSettings {
     filter: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     exclude: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    min_duration_ns: Option<u64>,
     task: u64,
     level: Level,
     pub mode: Mode,
@@ -77,6 +79,7 @@ impl RunInfo {
             settings: ShownSettings {
                 filter: None,
                 exclude: None,
+                min_duration_ns: Some(settings.min_duration).filter(|&ns| ns > 0),
                 task: settings.task_period,
                 level: settings.level,
                 mode: settings.mode,
@@ -168,7 +171,12 @@ pub fn render(
 pub fn render_for_totals(journal: &Journal) -> Vec<u8> {
     let (mut info, mut checkpoint) = (journal.info.clone(), journal.checkpoint.clone());
     (info.settings.mode, checkpoint.totals) = (Mode::Summary, TotalsPlace::None);
-    render(&info, &journal.declarations, &checkpoint, journal.file.header())
+    render(
+        &info,
+        &journal.declarations,
+        &checkpoint,
+        journal.file.header(),
+    )
 }
 
 /// The oldest format that can hold the run, so that older readers keep all that they can read.
@@ -203,6 +211,7 @@ mod tests {
         let settings = Settings {
             filter: Filter::parse(&long).unwrap(),
             exclude: Filter::parse(&long).unwrap(),
+            min_duration: u64::MAX,
             task_period: u64::MAX,
             mode: Mode::Flight,
             ..Settings::default()

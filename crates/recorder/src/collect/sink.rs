@@ -4,6 +4,7 @@ mod bare_lines;
 pub mod flight;
 pub mod jsonl;
 mod lines;
+pub mod min_duration;
 mod output;
 pub mod summary;
 mod text;

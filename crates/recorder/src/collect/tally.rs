@@ -68,7 +68,9 @@ impl Tally {
         for declared in declarations.resources() {
             let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
             let kind = declared.kind;
-            if let Some(resource) = Arc::make_mut(&mut self.catalog).intern_resource(&Resource { name, kind, unit }) {
+            if let Some(resource) =
+                Arc::make_mut(&mut self.catalog).intern_resource(&Resource { name, kind, unit })
+            {
                 let declared = Declared {
                     capacities: declared.capacities.clone(),
                     rules: declared.rules,

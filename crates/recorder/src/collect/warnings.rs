@@ -50,8 +50,7 @@ pub fn closing_warnings(
     let filters = [("filter", &settings.filter), ("exclude", &settings.exclude)];
     // One that was replaced had less time to match.
     let filters = &filters[usize::from(checkpoint.changes.filters > 0)..];
-    let unmatched =
-        (filters.iter()).flat_map(|&it| unmatched_entries(file, it, settings.level));
+    let unmatched = (filters.iter()).flat_map(|&it| unmatched_entries(file, it, settings.level));
     let advice = undeclared_resources(file).chain(unmatched);
     counts.chain(advice).collect()
 }

@@ -44,6 +44,10 @@ const OPTIONS: &[(&str, Apply)] = &[
         ];
         choice(word(value), &modes).map(|mode| settings.mode = mode)
     }),
+    ("min-duration", |settings, value| {
+        let time = values::time(word(value)).map_err(|advice| format!("is wrong: {advice}"));
+        time.map(|ns| settings.min_duration = ns)
+    }),
     ("keep", |settings, value| {
         let size = Some(values::size(word(value))?).filter(|size| HISTORY_SIZES.contains(size));
         settings.keep = Some(size.ok_or("is not between 64K and 1G")?);
@@ -176,8 +180,9 @@ impl Options {
         match &self.switch {
             Some(Switch::Off) => return Ok(None),
             Some(Switch::Unreadable(value)) => {
-                let message =
-                    format!("{SWITCH}: {value:?} is not one of 1, 0, on, off, standby, basic, advanced");
+                let message = format!(
+                    "{SWITCH}: {value:?} is not one of 1, 0, on, off, standby, basic, advanced"
+                );
                 return Err(Error::refused(message));
             }
             Some(Switch::On | Switch::Standby) | None => {}
@@ -188,6 +193,9 @@ impl Options {
         };
         for (&index, given) in &self.given {
             given.apply(index, &mut settings)?;
+        }
+        if settings.min_duration > 0 && settings.clock == ClockChoice::None {
+            return Err(Error::refused("the option min-duration needs a clock, and clock is none"));
         }
         Ok(self.switch.is_some().then_some(settings))
     }

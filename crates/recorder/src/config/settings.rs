@@ -22,6 +22,8 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// In nanoseconds. Shorter scopes are counted, and not written.
+    pub min_duration: u64,
     /// The bytes of history in flight mode.
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
@@ -63,6 +65,7 @@ impl Default for Settings {
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            min_duration: 0,
             keep: None,
             triggers: Vec::new(),
             overflow: Overflow::Wait,

@@ -49,7 +49,12 @@ impl Instances {
     /// Leaves a hole in the order of each instance that has had a call, where calls went unrecorded.
     pub(super) fn skip_a_number(&self) {
         let declared = self.resources.iter().map_while(OnceLock::get).count();
-        for count in self.counts.iter().step_by(LINE_WORDS).take(declared * RINGS) {
+        for count in self
+            .counts
+            .iter()
+            .step_by(LINE_WORDS)
+            .take(declared * RINGS)
+        {
             if count.load(Relaxed) > 0 {
                 count.fetch_add(1, Relaxed);
             }

@@ -116,7 +116,11 @@ impl Run {
     /// # Safety
     /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_unused`].
     pub unsafe fn turn_on(self: &Arc<Self>) {
-        let state = if self.settings.is_standby { 0 } else { self.state_when_on() };
+        let state = if self.settings.is_standby {
+            0
+        } else {
+            self.state_when_on()
+        };
         CURRENT_PID.store(self.pid, SeqCst);
         CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
         scopestats_state.store(state, SeqCst);

@@ -125,7 +125,10 @@ impl Site {
     /// What was resolved in this run under an earlier filter.
     fn resolved_earlier(&self, using: Use, run: &Run) -> Option<Resolved> {
         let epoch = epoch_of(self.cache[using.cache_index()].load(Acquire));
-        self.resolved(using, Some(epoch).filter(|it| (run.epoch..run.site_epoch()).contains(it))?)
+        self.resolved(
+            using,
+            Some(epoch).filter(|it| (run.epoch..run.site_epoch()).contains(it))?,
+        )
     }
 
     fn remember(&self, using: Use, epoch: Epoch, resolved: Resolved) {
@@ -228,7 +231,9 @@ impl SiteResolver {
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
             Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
                 // As a span, since no filter could have matched it.
-                return Some(filtered(id.or_else(|| self.add_site(Role::Span, location, file))));
+                return Some(filtered(
+                    id.or_else(|| self.add_site(Role::Span, location, file)),
+                ));
             }
             Use::Scope => {
                 let id = id.or_else(|| self.add_site(Role::Scope, location, file));

@@ -27,7 +27,7 @@ pub(crate) use {
     consumer::Consumer,
     entry::{Entries, Entry, EntryKind, Head, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
     file::{HistoryWords, MAX_BUFFERS, RingFile},
-    layout::{Cursor, FILE_MAGIC, Gap, HEADER_BYTES, Header, VERSION, Loss, MAX_COUNTERS, Misuse},
+    layout::{Cursor, FILE_MAGIC, Gap, HEADER_BYTES, Header, Loss, MAX_COUNTERS, Misuse, VERSION},
     producer::Producer,
     wakeups::StallTimeout,
     words::{pack, tag_text, unpack},

@@ -37,7 +37,11 @@ pub fn answer(reader: &mut RingReader<impl Sink>) -> Result<()> {
             true => reader.catch_up()?,
             false => reader.report(Reach::Everything)?,
         }
-        let _ = write_answer(&file, outcome.err(), wants_totals.then_some(&reader.journal));
+        let _ = write_answer(
+            &file,
+            outcome.err(),
+            wants_totals.then_some(&reader.journal),
+        );
     }
     let _ = (rings.header().request).compare_exchange(ticket, 0, SeqCst, SeqCst);
     Ok(())
@@ -73,7 +77,10 @@ fn obey(request: &Request, journal: &mut Journal) -> Result<(), String> {
             let filter = Filter::parse(text).map_err(|why| format!("the filter {why}"))?;
             changes.filters = changes.filters.saturating_add(1);
             journal.write_checkpoint();
-            journal.info.settings.show_filters(&filter, &journal.settings.exclude);
+            journal
+                .info
+                .settings
+                .show_filters(&filter, &journal.settings.exclude);
             journal.file.header().info.write(&journal.info);
             Run::with_current(|run| run.replace_filter(filter));
         }
@@ -86,7 +93,11 @@ fn obey(request: &Request, journal: &mut Journal) -> Result<(), String> {
     Ok(())
 }
 
-fn write_answer(file: &File, refusal: Option<String>, totals_of: Option<&Journal>) -> io::Result<()> {
+fn write_answer(
+    file: &File,
+    refusal: Option<String>,
+    totals_of: Option<&Journal>,
+) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, file);
     writeln!(out, "{}", serde_json::Value::from(refusal))?;
     if let Some(journal) = totals_of {

@@ -52,7 +52,10 @@ impl LiveRun {
         };
         let status = fs::metadata(&rings)?;
         if status.uid() != os::process::user_id() {
-            return refuse(format!("it belongs to user {}, and answers no other", status.uid()));
+            return refuse(format!(
+                "it belongs to user {}, and answers no other",
+                status.uid()
+            ));
         }
         if status.len() < HEADER_BYTES as u64 {
             return refuse("its ring file is cut short, or its run has not started yet".into());
@@ -64,9 +67,10 @@ impl LiveRun {
             return refuse("it was started by another version of the library".into());
         }
         match header.info.read::<RunInfo>() {
-            Some(info) if info.host != RunInfo::this_host() && !run.is_alive() => {
-                refuse(format!("it is on the host {:?}, and can be reached only there", info.host))
-            }
+            Some(info) if info.host != RunInfo::this_host() && !run.is_alive() => refuse(format!(
+                "it is on the host {:?}, and can be reached only there",
+                info.host
+            )),
             _ if !run.is_alive() => Err(Unanswered::Ended),
             _ => Ok(run),
         }
@@ -90,8 +94,14 @@ impl LiveRun {
         let ticket = u64::from(std::process::id()) << 32 | u64::from(os::clock::unix_ns() as u32);
         let path = request_file(&self.rings, ticket);
         let mut options = OpenOptions::new();
-        let mut file = options.read(true).write(true).create_new(true).mode(0o600).open(&path)?;
-        let asked = (file.write_all(line.as_bytes()).map_err(Into::into)).and_then(|()| self.post(ticket));
+        let mut file = options
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&path)?;
+        let asked =
+            (file.write_all(line.as_bytes()).map_err(Into::into)).and_then(|()| self.post(ticket));
         let _ = fs::remove_file(&path);
         asked.and_then(|()| read_answer(file, line.len(), &path))
     }
