@@ -200,6 +200,11 @@ impl<S: Sink> RingReader<S> {
         sink.save(reach, journal)
     }
 
+    /// See [`Sink::is_saving`].
+    pub fn is_saving(&mut self) -> bool {
+        self.stream.sink.is_saving(&mut self.journal)
+    }
+
     /// Brings the tally up to date with all that has been recorded, and saves nothing.
     pub fn catch_up(&mut self) -> Result<()> {
         self.pass(Reach::Everything)?;

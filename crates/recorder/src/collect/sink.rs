@@ -9,6 +9,7 @@ mod output;
 pub mod summary;
 mod text;
 pub mod with_totals;
+mod worker;
 mod writer_thread;
 
 use std::sync::Arc;
@@ -120,6 +121,12 @@ pub trait Sink: Sized + Send + 'static {
 
     /// Brings line 1 up to date, and whatever else is not stored batch by batch.
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()>;
+
+    /// Whether a save is still going on in another thread, which wakes the collector when it is over.
+    /// A save that is asked for meanwhile is put off.
+    fn is_saving(&mut self, _: &mut Journal) -> bool {
+        false
+    }
 
     /// Comes after the last commit and before the last save. It settles whether the run has failed.
     fn close(&mut self, journal: &mut Journal) -> Result<()>;

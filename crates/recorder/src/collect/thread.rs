@@ -99,21 +99,30 @@ fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64)
     let wakeups = &file.wakeups;
     let mut last_report = Instant::now();
     let (mut has_warned, mut is_exiting) = (false, false);
+    let mut flush_in_save = None;
     while !wakeups.is_closing() {
-        let flush = wakeups.pending_flush();
+        // A flush needs a save that begins after it was asked for.
+        let is_saving = reader.is_saving();
+        if let Some(ticket) = flush_in_save.take_if(|_| !is_saving) {
+            wakeups.flushes.serve(ticket);
+        }
+        let flush = wakeups.flushes.pending().filter(|_| !is_saving);
+        let update = wakeups.updates.pending();
+        let is_awaited = flush.or(update).is_some();
         file.buffers().for_each(|buffer| buffer.prefault_if_busy());
-        let has_more = flush.is_none() && reader.pass(Reach::OneBatch)?;
-        if flush.is_some() || last_report.elapsed() >= REPORT {
-            reader.report(flush.map_or(Reach::OneBatch, |_| Reach::Everything))?;
+        let has_more = !is_awaited && reader.pass(Reach::OneBatch)?;
+        if is_awaited || last_report.elapsed() >= REPORT {
+            reader.report(if is_awaited { Reach::Everything } else { Reach::OneBatch })?;
             last_report = Instant::now();
             has_warned = has_warned || warn_if_unbacked(file);
             is_exiting = is_exiting || exit_if_alone(own_threads);
         }
-        if let Some(ticket) = flush {
-            wakeups.finish_flush(ticket);
+        if let Some(ticket) = update {
+            wakeups.updates.serve(ticket);
         }
+        flush_in_save = flush.or(flush_in_save);
         control::answer::answer(&mut reader)?;
-        if !has_more {
+        if !has_more && flush.is_none() {
             wakeups.collector_sleep(POLL);
         }
     }

@@ -29,6 +29,6 @@ pub(crate) use {
     file::{HistoryWords, MAX_BUFFERS, RingFile},
     layout::{Cursor, FILE_MAGIC, Gap, HEADER_BYTES, Header, Loss, MAX_COUNTERS, Misuse, VERSION},
     producer::Producer,
-    wakeups::StallTimeout,
+    wakeups::{StallTimeout, Wakeups},
     words::{pack, tag_text, unpack},
 };

@@ -15,8 +15,10 @@ pub struct Wakeups {
     progress: CachePadded<AtomicU64>,
     /// One more than the progress at which a waiter last gave up.
     given_up_at: AtomicU64,
-    flushes_asked: AtomicU32,
-    flushes_done: AtomicU32,
+    /// For all that was published before the call to be in the file.
+    pub flushes: Tickets,
+    /// For it to be in the totals, which takes no save.
+    pub updates: Tickets,
     closing: AtomicBool,
     finished: AtomicBool,
 }
@@ -40,41 +42,37 @@ impl Wakeups {
 
     /// Waits until all that was published before the call is in the file. False on giving up.
     pub fn flush(&self, timeout: StallTimeout) -> bool {
-        let ticket = self.flushes_asked.fetch_add(1, SeqCst).wrapping_add(1);
-        self.wait_until(timeout, |done| done.wrapping_sub(ticket).cast_signed() >= 0)
+        self.ask(&self.flushes, timeout)
+    }
+
+    /// Waits until it is in the totals. False on giving up.
+    pub fn update(&self, timeout: StallTimeout) -> bool {
+        self.ask(&self.updates, timeout)
+    }
+
+    fn ask(&self, tickets: &Tickets, timeout: StallTimeout) -> bool {
+        let ticket = tickets.asked.fetch_add(1, SeqCst).wrapping_add(1);
+        self.wait_until(tickets, timeout, |done| done.wrapping_sub(ticket).cast_signed() >= 0)
     }
 
     /// Has the collector finish, and waits for that.
     pub fn close(&self, timeout: StallTimeout) -> bool {
         self.closing.store(true, SeqCst);
-        self.wait_until(timeout, |_| false)
+        self.wait_until(&self.flushes, timeout, |_| false)
     }
 
     /// A collector that has finished has done all it will, so that ends any wait.
-    fn wait_until(&self, mut timeout: StallTimeout, is_served: impl Fn(u32) -> bool) -> bool {
+    fn wait_until(&self, tickets: &Tickets, mut timeout: StallTimeout, is_served: impl Fn(u32) -> bool) -> bool {
         self.wake_collector();
         loop {
-            let done = self.flushes_done.load(Acquire);
+            let done = tickets.done.load(Acquire);
             if is_served(done) || self.has_finished() {
                 return true;
             }
-            if !timeout.wait(self, |longest| {
-                futex::wait(&self.flushes_done, done, longest)
-            }) {
+            if !timeout.wait(self, |longest| futex::wait(&tickets.done, done, longest)) {
                 return false;
             }
         }
-    }
-
-    /// The flush that the collector's next whole pass would serve, if one is waiting.
-    pub fn pending_flush(&self) -> Option<u32> {
-        let asked = self.flushes_asked.load(SeqCst);
-        (asked != self.flushes_done.load(Relaxed)).then_some(asked)
-    }
-
-    pub fn finish_flush(&self, ticket: u32) {
-        self.flushes_done.store(ticket, Release);
-        futex::wake_all(&self.flushes_done);
     }
 
     pub fn is_closing(&self) -> bool {
@@ -88,7 +86,29 @@ impl Wakeups {
     /// Tells all waiters that the collector has ended.
     pub fn finish(&self) {
         self.finished.store(true, Release);
-        self.finish_flush(self.flushes_done.load(Relaxed).wrapping_add(1));
+        for tickets in [&self.flushes, &self.updates] {
+            tickets.serve(tickets.done.load(Relaxed).wrapping_add(1));
+        }
+    }
+}
+
+/// Numbers the calls that wait for one kind of work.
+#[derive(Default)]
+pub struct Tickets {
+    asked: AtomicU32,
+    done: AtomicU32,
+}
+
+impl Tickets {
+    /// The ticket that the collector's next whole pass would serve, if one is waiting.
+    pub fn pending(&self) -> Option<u32> {
+        let asked = self.asked.load(SeqCst);
+        (asked != self.done.load(Relaxed)).then_some(asked)
+    }
+
+    pub fn serve(&self, ticket: u32) {
+        self.done.store(ticket, Release);
+        futex::wake_all(&self.done);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::abi::{Sampler, Site, Stats};
 use crate::collect;
 use crate::config::{Declarations, Mode, Options};
 use crate::record::{self, Run};
-use crate::ring::{MAX_SITES, RingFile, StallTimeout};
+use crate::ring::{MAX_SITES, RingFile, StallTimeout, Wakeups};
 use crate::snapshot::Snapshot;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::{Kind, Writer};
@@ -55,17 +55,17 @@ pub fn stop(inside: &InLibrary) -> Result<()> {
 }
 
 pub fn flush(inside: &InLibrary) -> Result<()> {
-    let error = catch_up(inside)?.and_then(|file| checkpoint_of(&file).error);
+    let error = wait_for(Wakeups::flush, inside)?.and_then(|file| checkpoint_of(&file).error);
     error.map_or(Ok(()), |error| Err(Error::refused(error)))
 }
 
 /// Waits for the collector to take all that has been recorded. `None` while profiling is off.
-fn catch_up(inside: &InLibrary) -> Result<Option<Arc<RingFile>>> {
+fn wait_for(work: fn(&Wakeups, StallTimeout) -> bool, inside: &InLibrary) -> Result<Option<Arc<RingFile>>> {
     let file = with_profiler(inside, |profiler| {
         Some(profiler.session.as_ref()?.run.file.clone())
     });
     match file {
-        Some(file) if !file.wakeups.flush(StallTimeout::OF_CALL) => Err(Error::refused(STUCK)),
+        Some(file) if !work(&file.wakeups, StallTimeout::OF_CALL) => Err(Error::refused(STUCK)),
         file => Ok(file),
     }
 }
@@ -170,7 +170,7 @@ pub fn stats(inside: &InLibrary) -> Result<Stats> {
 }
 
 pub fn snapshot(inside: &InLibrary) -> Result<Snapshot> {
-    catch_up(inside)?;
+    wait_for(Wakeups::update, inside)?;
     let (latest, is_on) = with_profiler(inside, |it| (it.latest.clone(), it.session.is_some()));
     let LatestRun { tally, trace, .. } =
         latest.ok_or_else(|| Error::refused("this process has no run to summarise"))?;
@@ -181,7 +181,7 @@ pub fn snapshot(inside: &InLibrary) -> Result<Snapshot> {
 }
 
 pub fn reset_summary(inside: &InLibrary) -> Result<()> {
-    catch_up(inside)?;
+    wait_for(Wakeups::update, inside)?;
     let parts = with_profiler(inside, |it| {
         Some((it.latest.clone()?, it.session.as_ref()?.run.file.clone()))
     });

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -15,6 +16,7 @@ use crate::config::{Filter, Mode};
 use crate::record::Run;
 use scopestats_analysis::write_aggregates;
 use scopestats_model::error::Result;
+use scopestats_model::values::Parsed;
 use scopestats_os as os;
 
 /// Answers the request that is waiting, if one is.
@@ -47,7 +49,7 @@ pub fn answer(reader: &mut RingReader<impl Sink>) -> Result<()> {
     Ok(())
 }
 
-fn take(path: &std::path::Path) -> io::Result<(File, Option<Request>)> {
+fn take(path: &Path) -> io::Result<(File, Option<Request>)> {
     let file = os::file::open_regular(path, true)?;
     if file.metadata()?.uid() != os::process::user_id() {
         return Err(io::ErrorKind::PermissionDenied.into());
@@ -58,7 +60,7 @@ fn take(path: &std::path::Path) -> io::Result<(File, Option<Request>)> {
     Ok((file, serde_json::from_str(&line).ok()))
 }
 
-fn obey(request: &Request, journal: &mut Journal) -> Result<(), String> {
+fn obey(request: &Request, journal: &mut Journal) -> Parsed<()> {
     let changes = &mut journal.checkpoint.changes;
     match (request, changes.offs > changes.ons) {
         (Request::On, false) | (Request::Off, true) | (Request::Totals, _) => return Ok(()),

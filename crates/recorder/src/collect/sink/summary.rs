@@ -4,18 +4,22 @@
 //! always finds a whole one. A record that has left its buffer is in memory alone until the next
 //! save. So a buffer is left as it is while it has room, and recovery counts what was taken and not
 //! saved as dropped.
+//!
+//! Saves have a thread of their own, so that a slow disk holds up neither the hooks nor a host that
+//! asks for its summary.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::jsonl::JsonlSink;
 use super::lines::{Encoder, Lines};
 use super::output::Output;
+use super::worker::Worker;
 use super::{CounterValue, Reach, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
@@ -23,8 +27,8 @@ use crate::collect::decode::{Phase, Record};
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
 use crate::ring::{Loss, RingFile};
-use scopestats_analysis::write_aggregates;
-use scopestats_model::Site;
+use scopestats_analysis::{Totals, write_aggregates};
+use scopestats_model::{Catalog, Site};
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
@@ -38,7 +42,10 @@ const PAUSE_PER_SAVE: u32 = 20;
 const IDLE_PART: u64 = 8;
 
 pub struct SummarySink {
-    file: SummaryFile,
+    /// The saver holds the lock while it is busy.
+    file: Arc<Mutex<SummaryFile>>,
+    /// Without one, the sink saves for itself.
+    saver: Option<Worker<Version, Outcome>>,
     encoder: Encoder,
     /// By number, the latest value.
     counters: BTreeMap<u32, CounterValue>,
@@ -46,6 +53,8 @@ pub struct SummarySink {
     gaps: BTreeMap<u32, Record>,
     started: Instant,
     due: Instant,
+    /// Whether a save was asked for during the last one.
+    is_put_off: bool,
     /// Whether the checkpoint's error is that of the last save.
     has_failed: bool,
     has_warned: bool,
@@ -59,7 +68,11 @@ impl Sink for SummarySink {
         journal.checkpoint.is_ahead_of_file = true;
         journal.write_checkpoint();
         Output::new(trace).write_metadata(journal.share_metadata(), &mut Vec::new())?;
-        Ok(Self::new(file))
+        let mut sink = Self::new(file);
+        let (file, rings, same_rings) = (sink.file.clone(), journal.file.clone(), journal.file.clone());
+        let save = move |version| lock(&file).save(version, &rings);
+        sink.saver = Worker::spawn(save, move || same_rings.wakeups.wake_collector());
+        Ok(sink)
     }
 
     /// Turns the checkpoint into one of the file as it was last saved. From there on that is a
@@ -87,6 +100,10 @@ impl Sink for SummarySink {
             journal.write_checkpoint();
         }
         JsonlSink::resume(trace, journal, saved, damage)
+    }
+
+    fn thread_count(&self) -> u64 {
+        self.saver.is_some().into()
     }
 
     fn add_site(&mut self, id: u32, site: &Site) {
@@ -121,30 +138,37 @@ impl Sink for SummarySink {
     }
 
     fn wants_everything(&self) -> bool {
-        Instant::now() >= self.due
+        Instant::now() >= self.due && !self.saver.as_ref().is_some_and(Worker::is_busy)
     }
 
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
         if after != Reach::Everything {
             return Ok(());
         }
-        self.forget_failed_save(journal);
-        if let Err(error) = self.write(journal) {
-            if !std::mem::replace(&mut self.has_warned, true) {
-                os::stderr::warn(format_args!(
-                    "{error}; the totals are kept, and saving will be tried again"
-                ));
+        if self.is_saving(journal) {
+            self.is_put_off = true;
+        } else {
+            self.forget_failed_save(journal);
+            match (self.version(journal), &mut self.saver) {
+                (Some(version), Some(saver)) => saver.submit(version),
+                (version, _) => {
+                    let outcome = self.save_here(version, journal);
+                    self.conclude(outcome, journal);
+                }
             }
-            journal.checkpoint.fail(&error.to_string());
-            (self.has_failed, journal.checkpoint.complete) = (true, false);
         }
-        journal.checkpoint.file_len = self.file.len;
-        journal.write_checkpoint();
         journal.share_metadata();
         Ok(())
     }
 
+    fn is_saving(&mut self, journal: &mut Journal) -> bool {
+        self.complete_save(1, journal);
+        self.saver.as_ref().is_some_and(Worker::is_busy)
+    }
+
     fn close(&mut self, journal: &mut Journal) -> Result<()> {
+        self.complete_save(0, journal);
+        self.saver = None;
         self.forget_failed_save(journal);
         Ok(())
     }
@@ -154,7 +178,9 @@ impl SummarySink {
     fn new(file: SummaryFile) -> Self {
         let started = Instant::now();
         Self {
-            file,
+            file: Arc::new(Mutex::new(file)),
+            saver: None,
+            is_put_off: false,
             encoder: Encoder::new(),
             counters: BTreeMap::new(),
             gaps: BTreeMap::new(),
@@ -172,25 +198,68 @@ impl SummarySink {
         Ok(Self::new(file))
     }
 
+    /// Saves on this thread.
     pub(super) fn write(&mut self, journal: &Journal) -> Result<()> {
-        let lines = (journal.metadata(), self.plain_lines(&journal.checkpoint));
-        let began = Instant::now();
-        let replaced = self.file.replace(lines, journal);
-        let pause = (self.started.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        self.due = Instant::now() + pause.max(began.elapsed() * PAUSE_PER_SAVE);
-        replaced.map_err(Error::file("write", &self.file.path))
+        let outcome = self.save_here(self.version(journal), journal);
+        self.schedule(outcome)
+    }
+
+    /// `None` if the file has it already.
+    fn version(&self, journal: &Journal) -> Option<Version> {
+        let (lines, began) = ((journal.metadata(), self.plain_lines(&journal.checkpoint)), Instant::now());
+        let file = lock(&self.file);
+        (lines != file.saved || file.find().is_none()).then(|| {
+            let (totals, catalog) = journal.tally.lock().copy();
+            Version { lines, totals, catalog, began }
+        })
+    }
+
+    fn save_here(&self, version: Option<Version>, journal: &Journal) -> Outcome {
+        version.map_or((Ok(()), Duration::ZERO), |it| lock(&self.file).save(it, &journal.file))
+    }
+
+    fn schedule(&mut self, (result, took): Outcome) -> Result<()> {
+        let pause = match std::mem::take(&mut self.is_put_off) {
+            true => Duration::ZERO,
+            false => (self.started.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
+        };
+        self.due = Instant::now() + pause.max(took * PAUSE_PER_SAVE);
+        result
+    }
+
+    /// Waits for the saver if more than so many saves are pending.
+    fn complete_save(&mut self, most_pending: usize, journal: &mut Journal) {
+        if let Some(outcome) = self.saver.as_mut().and_then(|it| it.complete(most_pending)) {
+            self.conclude(outcome, journal);
+            journal.share_metadata();
+        }
+    }
+
+    fn conclude(&mut self, outcome: Outcome, journal: &mut Journal) {
+        if let Err(error) = self.schedule(outcome) {
+            if !std::mem::replace(&mut self.has_warned, true) {
+                os::stderr::warn(format_args!(
+                    "{error}; the totals are kept, and saving will be tried again"
+                ));
+            }
+            journal.checkpoint.fail(&error.to_string());
+            (self.has_failed, journal.checkpoint.complete) = (true, false);
+        }
+        journal.checkpoint.file_len = lock(&self.file).len;
+        journal.write_checkpoint();
     }
 
     /// What a save would write after line 1.
     pub(super) fn lines(&self, journal: &Journal) -> Vec<u8> {
-        let (mut lines, tally) = (self.plain_lines(&journal.checkpoint), journal.tally.lock());
-        write_aggregates(&mut lines, &tally.totals(), &tally.catalog).expect("memory takes all");
+        let (mut lines, (totals, catalog)) = (self.plain_lines(&journal.checkpoint), journal.tally.lock().copy());
+        write_aggregates(&mut lines, &totals, &catalog).expect("memory takes all");
         lines
     }
 
     pub(super) fn remove_file(&mut self) {
-        if self.file.find().is_some() {
-            let _ = fs::remove_file(&self.file.path);
+        let file = lock(&self.file);
+        if file.find().is_some() {
+            let _ = fs::remove_file(&file.path);
         }
     }
 
@@ -231,6 +300,22 @@ pub(super) fn draft_beside(trace: &Path) -> PathBuf {
     trace.with_extension("draft")
 }
 
+fn lock(file: &Mutex<SummaryFile>) -> MutexGuard<'_, SummaryFile> {
+    file.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// All that one save writes.
+struct Version {
+    /// Line 1, and the plain lines.
+    lines: (Vec<u8>, Vec<u8>),
+    totals: Totals,
+    catalog: Arc<Catalog>,
+    began: Instant,
+}
+
+/// With how long the save took.
+type Outcome = (Result<()>, Duration);
+
 struct SummaryFile {
     path: PathBuf,
     /// The device and inode of the current version.
@@ -259,18 +344,21 @@ impl SummaryFile {
         found.filter(|it| identity(it) == self.identity)
     }
 
-    fn replace(&mut self, lines: (Vec<u8>, Vec<u8>), journal: &Journal) -> io::Result<()> {
+    fn save(&mut self, version: Version, rings: &RingFile) -> Outcome {
+        let began = version.began;
+        let replaced = self.replace(version, rings);
+        (replaced.map_err(Error::file("write", &self.path)), began.elapsed())
+    }
+
+    fn replace(&mut self, version: Version, rings: &RingFile) -> io::Result<()> {
+        let Version { lines, totals, catalog, .. } = version;
         let current = self
             .find()
             .ok_or_else(|| io::Error::other("it has been removed"))?;
-        if lines == self.saved {
-            return Ok(());
-        }
         let path = draft_beside(&self.path);
         let _ = fs::remove_file(&path);
         let draft = HeldFile::create(&path, current.mode() & 0o777)?;
         let finish = || {
-            let (tally, rings) = (journal.tally.lock(), &*journal.file);
             let mut out = BufWriter::with_capacity(
                 64 << 10,
                 Draft {
@@ -282,7 +370,7 @@ impl SummaryFile {
             let mut first = lines.0.clone();
             first.resize(LINE_BYTES - 1, b' ');
             out.write_all(&[&first[..], b"\n", &lines.1].concat())?;
-            write_aggregates(&mut out, &tally.totals(), &tally.catalog)?;
+            write_aggregates(&mut out, &totals, &catalog)?;
             out.flush()?;
             let written = draft.with(fs::File::metadata)?;
             fs::rename(&path, &self.path).map(|()| written)
