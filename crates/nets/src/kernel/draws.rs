@@ -38,6 +38,12 @@ pub fn finish_draw(begun: u32, high_key: u32) -> f32 {
     (bits >> 1).min(0x7fff_ff80) as i32 as f32
 }
 
+/// A draw as a number strictly between 0 and 1.
+#[inline(always)]
+pub fn uniform(draw: f32) -> f32 {
+    (draw + 0.5) / DRAWS
+}
+
 /// `(1 - exp(-hazard)) * DRAWS`, for a hazard of 0 or more, in a form that vectorises.
 #[inline(always)]
 pub fn threshold(hazard: f32) -> f32 {

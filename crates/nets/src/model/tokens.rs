@@ -11,6 +11,10 @@ use super::{Formula, Id, Model};
 
 /// No typed place holds more tokens, unless nothing ever reads their attributes.
 pub const MAX_TOKENS: u32 = 1 << 16;
+/// The most attributes of all of a trial's tokens together. A block of trials then takes 2 GiB.
+pub const MAX_TOKEN_WORDS: usize = 1 << 20;
+/// The most candidates that a transition may try in one frame.
+pub const MAX_CANDIDATES: u32 = 1 << 24;
 /// The most tokens that a transition may pick from typed places, and likewise make for them.
 pub const MAX_PICKS: usize = 256;
 

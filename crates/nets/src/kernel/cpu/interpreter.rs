@@ -1,0 +1,241 @@
+//! Works out a code for a block of trials. Each step is one loop over the block.
+
+use std::mem;
+
+use super::block::{Column, TrialBlock, mask};
+use super::math;
+use crate::kernel::draws;
+use crate::kernel::plan::Plan;
+use crate::kernel::program::{Code, FIRST_UNIQUE, Operand, Step};
+use crate::model::Op;
+use scopestats_compute::cores;
+
+/// Loops cover a multiple of this many lanes, which spares them a slow end.
+const VECTOR: usize = 16;
+
+/// Where a step's result is. What the block already has is not copied.
+#[derive(Clone, Copy)]
+enum Location {
+    Register(usize),
+    Variable(usize),
+    Token { store: usize, column: usize },
+}
+
+pub struct Interpreter<'a> {
+    plan: &'a Plan<'a>,
+    /// A net of plain counts keeps the results that it has always had.
+    uses_c_library: bool,
+    /// They are boxed so that `spare`, which a step writes, can take the place of one.
+    #[expect(clippy::vec_box)]
+    registers: Vec<Box<Column>>,
+    spare: Option<Box<Column>>,
+    /// By step.
+    locations: Vec<Location>,
+    /// By the step of a fold: the position that it has reached, and the highest count in the block.
+    turns: Vec<(u32, u32)>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        Self {
+            plan,
+            uses_c_library: plan.model.places.iter().all(|it| it.tokens.is_none()),
+            registers: Vec::new(),
+            spare: None,
+            locations: Vec::new(),
+            turns: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn input<'b>(&self, input: usize, block: &'b TrialBlock) -> &'b Column {
+        &block.state[self.plan.program.first_input() + input]
+    }
+
+    /// An operand of the code that ran last, on this block.
+    #[inline(always)]
+    pub fn get<'b>(&'b self, operand: Operand, block: &'b TrialBlock) -> &'b Column {
+        match operand {
+            Operand::Input(input) => self.input(input, block),
+            Operand::Step(step) => match self.locations[step] {
+                Location::Register(register) => &self.registers[register],
+                Location::Variable(variable) => &block.variables[variable],
+                Location::Token { store, column } => &block.lists[store].columns[column],
+            },
+        }
+    }
+
+    /// The result of a step that is an `Apply`.
+    #[inline(always)]
+    pub fn computed<R>(&self, code: &Code<R>, step: usize) -> &Column {
+        &self.registers[code.registers[step]]
+    }
+
+    /// Runs a code that has one result.
+    #[inline(always)]
+    pub fn value<'b>(
+        &'b mut self,
+        code: &Code,
+        block: &'b TrialBlock,
+        positions: &[u32],
+    ) -> &'b Column {
+        self.run(code, block, positions);
+        self.get(code.result, block)
+    }
+
+    /// `positions` says, by pick, where its token is in every lane.
+    #[inline(always)]
+    pub fn run<R>(&mut self, code: &Code<R>, block: &TrialBlock, positions: &[u32]) {
+        self.run_steps(&code.steps, &code.registers, block, positions);
+    }
+
+    /// It is large, so it is compiled once for each width of vector, and not for each caller.
+    #[inline(never)]
+    fn run_steps(&mut self, steps: &[Step], registers: &[usize], block: &TrialBlock, positions: &[u32]) {
+        if self.locations.len() < steps.len() {
+            self.locations.resize(steps.len(), Location::Register(0));
+            self.turns.resize(steps.len(), (0, 0));
+        }
+        let mut out = self.spare.take().unwrap_or_else(|| Box::new(Column::ZERO));
+        cores::vectorised(
+            #[inline(always)]
+            || {
+                let mut index = 0;
+                while let Some(&step) = steps.get(index) {
+                    if let Some(location) = self.locate(step, block, positions) {
+                        self.locations[index] = location;
+                    } else {
+                        self.compute(step, steps, block, &mut out);
+                        let target = if let Step::End { fold, .. } = step { fold } else { index };
+                        let register = registers[target];
+                        while self.registers.len() <= register {
+                            self.registers.push(Box::new(Column::ZERO));
+                        }
+                        mem::swap(&mut self.registers[register], &mut out);
+                        self.locations[target] = Location::Register(register);
+                    }
+                    index = self.before_next(step, index, block) + 1;
+                }
+            },
+        );
+        self.spare = Some(out);
+    }
+
+    #[inline(always)]
+    fn locate(&self, step: Step, block: &TrialBlock, positions: &[u32]) -> Option<Location> {
+        let (store, position, attribute) = match step {
+            Step::Variable(variable) => return Some(Location::Variable(variable)),
+            Step::Picked { store, pick, attribute } => (store, positions[pick], attribute),
+            Step::Token { store, fold, attribute } => (store, self.turns[fold].0, attribute),
+            _ => return None,
+        };
+        let column = block.lists[store].index(position, attribute);
+        Some(Location::Token { store, column })
+    }
+
+    /// The step after which the code goes on.
+    #[inline(always)]
+    fn before_next(&mut self, step: Step, index: usize, block: &TrialBlock) -> usize {
+        match step {
+            Step::Fold { place, end, .. } => {
+                let turns = block.state[place].largest(block.lanes);
+                self.turns[index] = (0, turns);
+                if turns == 0 { end } else { index }
+            }
+            Step::End { fold, .. } => {
+                let (position, turns) = &mut self.turns[fold];
+                *position += 1;
+                if position < turns { fold } else { index }
+            }
+            _ => index,
+        }
+    }
+
+    #[inline(always)]
+    fn compute(&self, step: Step, steps: &[Step], block: &TrialBlock, out: &mut Column) {
+        let (program, lanes) = (&self.plan.program, block.lanes.next_multiple_of(VECTOR));
+        let counter = |draw| block.frame * program.draws + draw;
+        match step {
+            Step::Apply(op, [a, b, c]) => {
+                let operands = [self.get(a, block), self.get(b, block), self.get(c, block)];
+                apply(op, operands, lanes, self.uses_c_library, out);
+            }
+            Step::Count(place) => {
+                let counts = &block.state[place].0;
+                out.update(lanes, |lane, _| (counts[lane] as i32 as f32).to_bits());
+            }
+            Step::Frame => out.fill(lanes, (block.frame as f32).to_bits()),
+            Step::Position(fold) => out.fill(lanes, (self.turns[fold].0 as f32).to_bits()),
+            Step::Unique(draw) => out.fill(lanes, FIRST_UNIQUE + counter(draw)),
+            Step::Draw(draw) => {
+                block.draw(program, counter(draw), lanes, out);
+                out.update(lanes, |_, bits| draws::uniform(f32::from_bits(bits)).to_bits());
+            }
+            Step::Fold { initial, .. } => {
+                let initial = &self.get(initial, block).0;
+                out.update(lanes, |lane, _| initial[lane]);
+            }
+            Step::End { fold, next } => {
+                let Step::Fold { place, .. } = steps[fold] else {
+                    unreachable!("an end has a fold")
+                };
+                let (counts, position) = (&block.state[place].0, self.turns[fold].0);
+                let old = &self.get(Operand::Step(fold), block).0;
+                let new = &self.get(next, block).0;
+                out.update(lanes, |lane, _| {
+                    let is_there = mask((position as i32) < counts[lane] as i32);
+                    new[lane] & is_there | old[lane] & !is_there
+                });
+            }
+            Step::Lookup { store, position, attribute } => {
+                let (list, positions) = (&block.lists[store], self.get(position, block));
+                let counts = &block.state[program.stores[store].place].0;
+                out.update(block.lanes, |lane, _| {
+                    let position = positions.float(lane) as u32;
+                    match position as f32 == positions.float(lane) && position < counts[lane] {
+                        true => list.columns[list.index(position, attribute)].0[lane],
+                        false => f32::NAN.to_bits(),
+                    }
+                });
+            }
+            Step::Variable(_) | Step::Picked { .. } | Step::Token { .. } => {}
+        }
+    }
+}
+
+#[inline(always)]
+fn apply(op: Op, [a, b, c]: [&Column; 3], lanes: usize, uses_c_library: bool, out: &mut Column) {
+    macro_rules! each {
+        (|$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
+            out.update(
+                lanes,
+                #[inline(always)]
+                |lane, _| {
+                    let ($a, $b, $c) = (a.float(lane), b.float(lane), c.float(lane));
+                    $value.to_bits()
+                },
+            )
+        };
+    }
+    // A loop for each operation that vectorises, so that none has a choice inside it.
+    macro_rules! loops {
+        ($($name:ident)*) => {
+            match op {
+                $(Op::$name => each!(|a, b, c| Op::$name.single(a, b, c)),)*
+                Op::Exp if !uses_c_library => each!(|a, _, _| math::exp(a)),
+                Op::Log if !uses_c_library => each!(|a, _, _| math::log(a)),
+                Op::Pow if !uses_c_library => each!(|a, b, _| math::pow(a, b)),
+                Op::Sin => each!(|a, _, _| math::sin(a)),
+                Op::Cos => each!(|a, _, _| math::cos(a)),
+                _ => apply_one_by_one(op, [a, b, c], lanes, out),
+            }
+        };
+    }
+    loops!(Add Subtract Multiply Divide Less AtMost Greater AtLeast Equal Unequal
+           Min Max Negate Sqrt If Abs Floor Ceil Trunc Round);
+}
+
+#[inline(never)]
+fn apply_one_by_one(op: Op, [a, b, c]: [&Column; 3], lanes: usize, out: &mut Column) {
+    out.update(lanes, |lane, _| op.single(a.float(lane), b.float(lane), c.float(lane)).to_bits());
+}

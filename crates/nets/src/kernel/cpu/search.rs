@@ -1,0 +1,170 @@
+//! Finds, in each lane, the first candidate that a rule's chance accepts. All lanes try the same
+//! positions at the same time, and a lane sits out those that it lacks.
+
+use super::block::{Column, LANES, TrialBlock, mask};
+use super::chance;
+use super::interpreter::Interpreter;
+use crate::kernel::plan::TrialError;
+use crate::kernel::program::{Chance, Pick, Program};
+use crate::model::{MAX_CANDIDATES, MAX_COUNT};
+
+pub struct Search {
+    /// The candidates that some lane chose, one after another: by pick, its position.
+    accepted: Vec<u32>,
+    /// By lane: 1 more than the index in `accepted` at which its candidate starts, or 0.
+    chosen: Column,
+    /// The sign bit is set in the lanes that do not try the candidate at hand.
+    absent: Column,
+    draws: Column,
+    thresholds: Column,
+    /// For a probe: the largest hazard that each lane met.
+    pub largest_hazards: Option<Box<Column>>,
+    /// By pick: the position at hand, and the highest count of its place that matters.
+    positions: Vec<u32>,
+    counts: Vec<u32>,
+}
+
+impl Search {
+    pub fn new() -> Self {
+        Self {
+            accepted: Vec::new(),
+            chosen: Column::ZERO,
+            absent: Column::ZERO,
+            draws: Column::ZERO,
+            thresholds: Column::ZERO,
+            largest_hazards: None,
+            positions: Vec::new(),
+            counts: Vec::new(),
+        }
+    }
+
+    /// By pick: the positions of the candidate of a lane that fires.
+    #[inline(always)]
+    pub fn choice(&self, lane: usize) -> &[u32] {
+        &self.accepted[self.chosen.0[lane] as usize - 1..]
+    }
+
+    /// Sets `firing` to a mask. `failed` has the sign bit where the rule is not enabled.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        (program, index): (&Program, usize),
+        interpreter: &mut Interpreter,
+        block: &TrialBlock,
+        failed: &Column,
+        firing: &mut Column,
+    ) -> Result<(), (TrialError, usize)> {
+        let (rule, lanes) = (&program.rules[index], block.lanes);
+        let counts = |pick: &Pick| &block.state[program.stores[pick.store].place];
+        self.accepted.clear();
+        self.chosen.fill(lanes, 0);
+        (self.largest_hazards.iter_mut()).for_each(|it| it.fill(lanes, 0));
+        self.positions.clear();
+        self.counts.clear();
+        for pick in &rule.picks {
+            self.positions.push(pick.ordinal);
+            self.counts.push(counts(pick).largest(lanes));
+        }
+        if !matches!(rule.chance, Chance::Predicate(_)) {
+            let counter = block.frame * program.draws + index as u32;
+            block.draw(program, counter, lanes, &mut self.draws);
+        }
+        for tried in 1.. {
+            let arcs = rule.picks.iter().zip(&self.positions);
+            let ends = arcs.filter(|(pick, _)| pick.is_searched && pick.ordinal + 1 == pick.weight);
+            let (chosen, mut all) = (&self.chosen.0, u32::MAX);
+            (self.absent).update(lanes, |lane, _| failed.0[lane] | mask(chosen[lane] != 0));
+            for (pick, &position) in ends {
+                let counts = &counts(pick).0;
+                (self.absent).update(lanes, |lane, it| it | counts[lane].wrapping_sub(position + 1));
+            }
+            for lane in 0..lanes.min(LANES) {
+                all &= self.absent.0[lane];
+            }
+            let is_tried = all <= MAX_COUNT;
+            if is_tried {
+                (self.try_candidate(&rule.chance, interpreter, block))
+                    .map_err(|lane| (TrialError::Rate(index), lane))?;
+            } else if rule.picks.iter().filter(|it| it.is_searched).count() > 1 {
+                // The outer picks need go no further than the lanes that are still searching.
+                let is_open = |lane: usize| mask(failed.0[lane] <= MAX_COUNT) & mask(self.chosen.0[lane] == 0);
+                for (pick, most) in rule.picks.iter().zip(&mut self.counts) {
+                    let counts = &counts(pick).0;
+                    *most = (0..lanes.min(LANES)).fold(0, |most, lane| most.max(counts[lane] & is_open(lane)));
+                }
+            }
+            if !self.next_candidate(&rule.picks, !is_tried) {
+                break;
+            }
+            if tried >= MAX_CANDIDATES && is_tried {
+                let lane = self.absent.0.iter().take_while(|&&it| it > MAX_COUNT).count();
+                return Err((TrialError::Candidates(index), lane));
+            }
+        }
+        firing.update(lanes, |lane, _| mask(self.chosen.0[lane] != 0));
+        Ok(())
+    }
+
+    /// An error is a lane whose rate is invalid.
+    #[inline(always)]
+    fn try_candidate(
+        &mut self,
+        chance: &Chance,
+        interpreter: &mut Interpreter,
+        block: &TrialBlock,
+    ) -> Result<(), usize> {
+        let lanes = block.lanes;
+        let thresholds = match chance {
+            Chance::Predicate(code) => {
+                let holds = interpreter.value(code, block, &self.positions);
+                self.accept(lanes, |_, lane| holds.float(lane) != 0.0);
+                return Ok(());
+            }
+            Chance::Steady(input) => interpreter.input(*input, block),
+            Chance::Hazard(code) => {
+                let hazards = interpreter.value(code, block, &self.positions);
+                chance::thresholds(hazards, &self.absent, lanes, &mut self.thresholds)?;
+                if let Some(largest) = &mut self.largest_hazards {
+                    let met = |lane| hazards.float(lane).abs().to_bits() & mask(self.absent.0[lane] <= MAX_COUNT);
+                    largest.update(lanes, |lane, it| it.max(met(lane)));
+                }
+                self.accept(lanes, |it, lane| it.draws.float(lane) < it.thresholds.float(lane));
+                return Ok(());
+            }
+        };
+        self.accept(lanes, |it, lane| it.draws.float(lane) < thresholds.float(lane));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, lanes: usize, accepts: impl Fn(&Self, usize) -> bool) {
+        let (mark, mut any) = (self.accepted.len() as u32 + 1, 0);
+        for lane in 0..lanes.min(LANES) {
+            let is_chosen = mask(self.absent.0[lane] <= MAX_COUNT) & mask(accepts(self, lane));
+            self.chosen.0[lane] |= is_chosen & mark;
+            any |= is_chosen;
+        }
+        if any != 0 {
+            self.accepted.extend(&self.positions);
+        }
+    }
+
+    /// False if there is none. With `is_past_all`, no lane has a later position for the innermost pick.
+    fn next_candidate(&mut self, picks: &[Pick], is_past_all: bool) -> bool {
+        let searched = (0..picks.len()).filter(|&it| picks[it].is_searched);
+        let can_move = |&it: &usize| {
+            self.positions[it] + picks[it].weight - picks[it].ordinal < self.counts[it]
+        };
+        let Some(moved) = searched.rev().skip(is_past_all.into()).find(can_move) else {
+            return false;
+        };
+        self.positions[moved] += 1;
+        for (later, pick) in picks.iter().enumerate().skip(moved + 1) {
+            self.positions[later] = match pick.ordinal {
+                0 => 0,
+                _ => self.positions[later - 1] + 1,
+            };
+        }
+        true
+    }
+}
