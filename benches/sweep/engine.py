@@ -1,6 +1,7 @@
 """The sweep engine beside numpy and boost-histogram, on either back end."""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -133,6 +134,19 @@ def memory(context: Context) -> Row:
     return Row("Peak memory, 10M runs", *texts, "at most +1 MiB", many - few <= 1)
 
 
+def long_memory(context: Context) -> Row:
+    """The peer is an array of 64-bit counts for each frame's window, which the result spans."""
+    frames = 600 if context.smoke else 60_000
+    with tempfile.NamedTemporaryFile("w", suffix=".toml", dir=context.scratch) as model:
+        model.write(MASS_ACTION.path.read_text().replace("dt = 0.02", f"dt = {40 / frames}"))
+        model.flush()
+        command = context.build / "bin/scopestats", "sweep", model.name, "--backend", "cpu"
+        outcome = on_two_cores(*command, "--json", parse=lambda text: text.count(b",") * 8 / 2**20)
+    ours, arrays = outcome.peak_mib, outcome.printed
+    texts = f"{ours:.1f} MiB", "Its bins as arrays", f"{arrays:.1f} MiB", f"{ours / arrays:.2f}x"
+    return Row("Peak memory, 60,000 frames", *texts, "at most 0.25x", ours <= arrays / 4)
+
+
 def measure(context: Context, backend: Backend, suffix: str) -> Iterator[Row]:
     cases: dict[str, Callable[[], Row]] = {
         "sir": partial(against_numpy, context, backend, SIR),
@@ -149,6 +163,8 @@ def measure_cpu(context: Context) -> Iterator[Row]:
         yield from measure(context, Backend("cpu", threads, label), f"x{threads}")
     if context.wants("sweep memory"):
         yield memory(context)
+    if context.wants("sweep frames"):
+        yield long_memory(context)
 
 
 def measure_gpu(context: Context) -> Iterator[Row]:

@@ -223,6 +223,7 @@ unsafe fn listen(
             edges.clear();
             edges.extend((0..histogram.bins.len()).map(|index| histogram.edge(index) as u64));
         }
+        let bins = histogram.bins.array();
         let frame = SweepFrame {
             size: size_of::<SweepFrame>() as u32,
             metric: frame.metric as u32,
@@ -243,8 +244,8 @@ unsafe fn listen(
             } else {
                 ptr::null()
             },
-            bins: histogram.bins.as_ptr(),
-            bin_count: histogram.bins.len(),
+            bins: bins.as_ptr(),
+            bin_count: bins.len(),
         };
         // SAFETY: the host vouches for its callback and context, and the frame outlives the call.
         unsafe { callback(context, &frame) == 0 }

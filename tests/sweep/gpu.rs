@@ -116,6 +116,24 @@ fn a_refusal_of_the_gpu_counts_only_if_the_processor_agrees() {
 }
 
 #[test]
+fn a_check_fails_if_the_gpu_computes_wrongly_or_gives_up() {
+    let halved = LOGISTIC.replace("2 - n / K", "K / n");
+    let Some(faulty) = Faulty::with(&[("m.toml", LOGISTIC), ("halved.toml", &halved)]) else {
+        return;
+    };
+    let check = |model| {
+        faulty.shell(&format!(
+            "BAD_DIVISION=1 scopestats sweep {model} --check --runs 300 --set K=4"
+        ))
+    };
+    let wrong = check("halved.toml");
+    assert_has(&wrong.stdout, "The back ends DISAGREE.");
+    assert_has(&wrong.stderr, r#"the back ends disagree on "n""#);
+    assert_eq!(wrong.code, Some(1));
+    check("m.toml").fails(1, "there is nothing to compare");
+}
+
+#[test]
 fn the_gpu_is_the_users_choice_or_goes_by_local_rank() {
     let Some(faulty) = Faulty::with(&[("m.toml", LOGISTIC)]) else {
         return;

@@ -13,6 +13,7 @@ mod capacity_queues;
 mod capacity_replay;
 mod capacity_time;
 mod capacity_unsure;
+mod check;
 mod engine;
 mod errors;
 mod gpu;

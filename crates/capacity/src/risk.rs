@@ -50,7 +50,7 @@ impl Distribution {
             p99: quantile(0.99),
             lo: histogram.edge(0) as u64,
             stride: 1 << histogram.shift(),
-            bins: histogram.bins.clone(),
+            bins: histogram.bins.array().into_owned(),
         })
     }
 }

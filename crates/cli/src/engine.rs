@@ -76,10 +76,14 @@ pub fn follow<T>(verb: &str, sweep: impl FnOnce(&mut dyn Watcher) -> T) -> T {
     sweep(&mut Progress::of_shares(verb))
 }
 
-/// After Ctrl-C, ends as a shell reports a command that SIGINT ended.
 pub fn exit_unless(is_complete: bool) {
     if !is_complete {
-        console::warn("interrupted; the result covers what was finished");
-        process::exit(130);
+        exit_interrupted("the result covers what was finished");
     }
+}
+
+/// After Ctrl-C, ends as a shell reports a command that SIGINT ended.
+pub fn exit_interrupted(consequence: &str) -> ! {
+    console::warn(&format!("interrupted; {consequence}"));
+    process::exit(130);
 }

@@ -7,6 +7,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::{Failure, console, engine, output};
 use scopestats_compute::Outcome;
+use scopestats_compute::check::Check;
 use scopestats_views::sweep::{self, Figure, Units};
 
 #[derive(clap::Args)]
@@ -66,5 +67,25 @@ impl Results {
         }
         engine::exit_unless(outcome.complete);
         Ok(())
+    }
+
+    /// `check` is `None` after Ctrl-C. It is a failure if the back ends disagree.
+    pub fn show_check(&self, check: Option<Check>) -> Result<(), Failure> {
+        let Some(check) = check else {
+            engine::exit_interrupted("nothing was compared");
+        };
+        if self.json {
+            console::print_json(&check)?;
+        } else {
+            console::print(|out, style| sweep::write_check(out, &check, style))?;
+        }
+        match check
+            .metrics
+            .iter()
+            .find(|(_, distance)| !distance.agrees())
+        {
+            Some((name, _)) => Err(format!("the back ends disagree on {name:?}").into()),
+            None => Ok(()),
+        }
     }
 }

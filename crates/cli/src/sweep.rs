@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::Failure;
 use crate::engine::{self, TiledEngineArgs};
 use crate::results::Results;
-use scopestats_compute::Options;
+use scopestats_compute::check::Check;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
+use scopestats_compute::{Options, Watcher};
 use scopestats_nets::{Model, simulate};
 use scopestats_reader::decode;
 
@@ -44,6 +45,9 @@ pub struct Args {
     /// Simulate only part I of N, counted from 0, for `scopestats merge`
     #[arg(long, value_name = "I/N", value_parser = options::shard)]
     shard: Option<Shard>,
+    /// Run both back ends, and compare their results and their speeds
+    #[arg(long, conflicts_with_all = ["backend", "surface", "shard", "output"])]
+    check: bool,
     #[command(flatten)]
     engine: TiledEngineArgs,
     #[command(flatten)]
@@ -71,6 +75,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let in_model = |error: Failure| format!("{}: {error}", args.model.display());
     let model = read(&args.model).map_err(in_model)?;
+    if args.check {
+        let sweep = |options: &_, watcher: &mut dyn Watcher| simulate(&model, options, watcher);
+        let check = engine::follow("checking", |watcher| Check::of(&options, watcher, sweep));
+        let check = check.map_err(|error| in_model(error.into()))?;
+        return args.results.show_check(check);
+    }
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
     args.results

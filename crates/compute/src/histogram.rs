@@ -4,6 +4,8 @@
 //! it. So a finer histogram folds into a coarser one exactly, and the result depends on the samples
 //! alone: not on their order, nor on how they were split among threads, tiles or processes.
 
+use crate::bins::Bins;
+
 /// The most bins in a window. They fit the smallest workgroup memory that wgpu allows.
 pub const WINDOW_BINS: usize = 1024;
 
@@ -52,7 +54,7 @@ pub struct Histogram {
     pub scale: Scale,
     /// The key of the first bin.
     pub first: i128,
-    pub bins: Vec<u64>,
+    pub bins: Bins,
     pub sum: i128,
 }
 
@@ -77,17 +79,17 @@ impl Histogram {
         Self {
             scale,
             first: first + start as i128,
-            bins: bins[start..end].to_vec(),
+            bins: bins[start..end].to_vec().into(),
             sum,
         }
     }
 
     pub fn count(&self) -> u64 {
-        self.bins.iter().sum()
+        self.bins.used().map(|(_, count)| count).sum()
     }
 
     pub fn bytes(&self) -> u64 {
-        (size_of::<Self>() + size_of_val(&*self.bins)) as u64
+        (size_of::<Self>() + self.bins.bytes()) as u64
     }
 
     /// Where bin `index` starts. One past the last bin is allowed.
@@ -99,11 +101,11 @@ impl Histogram {
     pub fn quantile_bin(&self, fraction: f64) -> usize {
         let rank = ((self.count() as f64 * fraction).ceil() as u64).max(1);
         let mut seen = 0;
-        let is_past = |count: &u64| {
+        let is_past = |&(_, count): &(usize, u64)| {
             seen += count;
             seen >= rank
         };
-        (self.bins.iter().position(is_past)).unwrap_or(self.bins.len().saturating_sub(1))
+        (self.bins.used().find(is_past)).map_or(self.bins.len().saturating_sub(1), |it| it.0)
     }
 
     pub fn shift(&self) -> u32 {
@@ -123,10 +125,21 @@ impl Histogram {
     }
 
     pub fn add(&mut self, value: i128) {
-        self.cover(value, value);
-        let index = (value >> self.shift()) - self.first;
-        self.bins[index as usize] += 1;
-        self.sum += value;
+        self.add_all([(value, 1)].into_iter());
+    }
+
+    /// Adds each value as many times as its count says, which is not 0.
+    pub fn add_all(&mut self, samples: impl Iterator<Item = (i128, u64)> + Clone) {
+        let bounds = samples.clone().map(|(value, _)| (value, value));
+        let Some((least, most)) = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
+            return;
+        };
+        self.cover(least, most);
+        let (shift, bins) = (self.shift(), self.bins.array_mut());
+        for (value, count) in samples {
+            bins[((value >> shift) - self.first) as usize] += count;
+            self.sum += value * i128::from(count);
+        }
     }
 
     fn widen(&mut self, mut least: i128, mut most: i128, shift: u32) {
@@ -137,7 +150,7 @@ impl Histogram {
         let wider = Self {
             scale: Scale::Linear { shift },
             first: least >> shift,
-            bins: vec![0; ((most >> shift) - (least >> shift)) as usize + 1],
+            bins: vec![0; ((most >> shift) - (least >> shift)) as usize + 1].into(),
             sum: 0,
         };
         let narrower = std::mem::replace(self, wider);
@@ -155,16 +168,23 @@ impl Histogram {
         }
     }
 
+    /// [`Self::merge`], for a histogram that is then kept for long.
+    pub fn merge_and_pack(&mut self, other: Self) {
+        if self.bins.is_empty() {
+            *self = other;
+        } else {
+            self.merge(&other);
+        }
+        self.bins.pack();
+    }
+
     fn fold_in(&mut self, finer: &Self) {
         let coarser_by = self.shift() - finer.shift();
-        if coarser_by == 0 && !finer.bins.is_empty() {
-            let bins = &mut self.bins[(finer.first - self.first) as usize..];
-            (bins.iter_mut().zip(&finer.bins)).for_each(|(total, count)| *total += count);
-        } else {
-            for (key, count) in (finer.first..).zip(&finer.bins) {
-                self.bins[((key >> coarser_by) - self.first) as usize] += count;
-            }
-        }
+        let (first, bins) = (self.first, self.bins.array_mut());
+        finer.bins.used().for_each(|(index, count)| {
+            let key = finer.first + index as i128;
+            bins[((key >> coarser_by) - first) as usize] += count;
+        });
         self.sum += finer.sum;
     }
 }
@@ -195,7 +215,8 @@ mod tests {
             let values: Vec<_> = values.iter().map(|(value, by)| i128::from(value >> by)).collect();
             let (left, right) = values.split_at(cut.index(values.len()));
             let mut merged = one_by_one(right);
-            merged.merge(&one_by_one(left));
+            merged.bins.pack();
+            merged.merge_and_pack(one_by_one(left));
 
             let (least, most) = (*values.iter().min().unwrap(), *values.iter().max().unwrap());
             let shift = fitting_shift(least, most, 0);

@@ -7,11 +7,15 @@
 //! - `cores` offers threads and vectors, and `device` the GPU. `backend` chooses between them, and
 //!   falls back to the processor after a `fault`.
 //! - `options` go in, a `watcher` follows the work, and an `outcome` made of `histogram`s comes out.
+//! - `check` runs both back ends, and gives the `distance` between their outcomes.
 //! - `random` gives each trial its own stream, and `memory` bounds what a sweep allocates.
 
 pub mod backend;
+mod bins;
+pub mod check;
 pub mod cores;
 pub mod device;
+pub mod distance;
 mod fault;
 pub mod histogram;
 mod memory;
@@ -23,6 +27,7 @@ pub mod random;
 mod skip;
 mod watcher;
 
+pub use bins::Bins;
 pub use fault::Fault;
 pub use histogram::{Histogram, Scale};
 pub use memory::check_memory;

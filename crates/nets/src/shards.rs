@@ -107,7 +107,7 @@ impl Merger {
                 let total = &mut series.frames[index];
                 let histogram = (frame.histogram(series.fraction_bits))
                     .filter(|it| it.sum.checked_add(total.sum).is_some());
-                total.merge(&histogram.ok_or_else(damaged)?);
+                total.merge_and_pack(histogram.ok_or_else(damaged)?);
             }
         }
         Ok(())

@@ -247,9 +247,7 @@ fn decode(cell: &[u32], metric: &Metric, shift: &mut u32) -> Option<Histogram> {
     Some(Histogram {
         scale: Scale::Linear { shift: fitting },
         first: *keys.start(),
-        bins: keys
-            .map(|key| slots[key as usize % slots.len()].into())
-            .collect(),
+        bins: Vec::from_iter(keys.map(|key| u64::from(slots[key as usize % slots.len()]))).into(),
         sum: limbs.fold(0, |sum, limb| (sum << 16) + limb),
     })
 }

@@ -170,7 +170,8 @@ impl<'a> Plan<'a> {
         !matches!(self.sources[parameter], Source::Fixed(_))
     }
 
-    fn varies(&self, word: usize) -> bool {
+    /// Whether a word of the initial state can differ between trials.
+    pub fn varies(&self, word: usize) -> bool {
         let varies = |expression: &Expression| {
             (expression.0.iter())
                 .any(|term| matches!(*term, Term::Parameter(it) if self.is_swept(it)))

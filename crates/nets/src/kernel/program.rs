@@ -42,6 +42,31 @@ pub struct Code {
     pub result: Operand,
 }
 
+impl Code {
+    /// The place whose count it uses, if there is exactly one.
+    pub fn only_place(&self) -> Option<usize> {
+        let mut places = self.steps.iter().filter_map(|step| match *step {
+            Step::Count(place) => Some(place),
+            Step::Apply(..) => None,
+        });
+        let first = places.next()?;
+        places.all(|place| place == first).then_some(first)
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = usize> {
+        let operands = self.steps.iter().flat_map(|step| match step {
+            Step::Count(_) => &[][..],
+            Step::Apply(_, operands) => operands,
+        });
+        operands
+            .chain([&self.result])
+            .filter_map(|operand| match *operand {
+                Operand::Input(input) => Some(input),
+                Operand::Step(_) => None,
+            })
+    }
+}
+
 pub enum Guard {
     AtLeast {
         place: usize,

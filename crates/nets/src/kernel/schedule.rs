@@ -56,7 +56,7 @@ pub fn run(
         outcome.deadlocked = outcome.deadlocked.map(|sum| sum + tile.deadlocked);
         let metrics = outcome.series.len();
         for (cell, histogram) in tile.histograms.into_iter().enumerate() {
-            outcome.series[cell % metrics].frames[cell / metrics].merge(&histogram);
+            outcome.series[cell % metrics].frames[cell / metrics].merge_and_pack(histogram);
         }
     }
     outcome.choice = backend.choice.clone();
@@ -140,7 +140,7 @@ impl Scheduler<'_> {
         let known = so_far.series.iter().flat_map(|series| &series.frames);
         let mut bytes: u64 = known.map(Histogram::bytes).sum();
         let mut whole = Chunk {
-            histograms: Vec::new(),
+            histograms: Vec::with_capacity(plan.sampled.end as usize * so_far.series.len()),
             deadlocked: 0,
         };
         let (mut frame, frames) = (0, plan.sampled.end);
@@ -150,9 +150,7 @@ impl Scheduler<'_> {
             }
             let end = frames.min(frame + self.chunk.min(longest));
             self.chunk = (2 * self.chunk).min(LONGEST_CHUNK as u32);
-            let chunk = tile.advance(frame..end, &so_far.series)?;
-            bytes += chunk.histograms.iter().map(Histogram::bytes).sum::<u64>();
-            check_memory(bytes, FEWER_FRAMES)?;
+            let mut chunk = tile.advance(frame..end, &so_far.series)?;
 
             let stepped = count as f64 * (f64::from(end) / f64::from(frames));
             self.done = self.done.max((so_far.trials as f64 + stepped) / all as f64);
@@ -160,6 +158,9 @@ impl Scheduler<'_> {
                 self.deliver(so_far, count, frame as usize, &chunk);
                 self.previewed = so_far.trials + count - 1;
             }
+            chunk.histograms.iter_mut().for_each(|it| it.bins.pack());
+            bytes += chunk.histograms.iter().map(Histogram::bytes).sum::<u64>();
+            check_memory(bytes, FEWER_FRAMES)?;
             whole.histograms.extend(chunk.histograms);
             whole.deadlocked += chunk.deadlocked;
             frame = end;

@@ -69,7 +69,7 @@ impl BinnedSamples {
         let mut samples = Vec::new();
         for histogram in histograms() {
             let edges = (0..).map(|bin| histogram.edge(bin));
-            let bins = histogram.bins.iter().copied().zip(edges);
+            let bins = histogram.bins.iter().zip(edges);
             samples.extend(bins.filter(|&(count, _)| count > 0));
         }
         samples.sort_unstable_by_key(|&(_, edge)| edge);

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use super::block::{Column, LANES, TrialBlock};
+use super::census::{Census, SLOTS};
 use super::tally;
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
@@ -44,6 +47,11 @@ pub struct Machine<'a> {
     firing: Column,
     /// A mask: some rule was enabled in this frame.
     live: Column,
+    /// A mask: the lanes of the block that have a trial.
+    present: Column,
+    censuses: Vec<Census>,
+    /// By metric: the census that tallies it. It is empty until they are taken.
+    census_of: Vec<Option<usize>>,
 }
 
 impl<'a> Machine<'a> {
@@ -57,7 +65,58 @@ impl<'a> Machine<'a> {
             thresholds: Column::ZERO,
             firing: Column::ZERO,
             live: Column::ZERO,
+            present: Column::ZERO,
+            censuses: Vec::new(),
+            census_of: Vec::new(),
         }
+    }
+
+    /// From now on, the metrics that depend on one place alone are tallied by its census, which
+    /// [`Self::finish`] adds to the chunk. `block` is any block.
+    pub fn take_censuses(&mut self, block: &TrialBlock, frames: usize) {
+        if !self.census_of.is_empty() {
+            return;
+        }
+        let mut by_place = IndexMap::<_, Vec<_>>::new();
+        for index in 0..self.plan.program.metrics.len() {
+            let census = self.tabulate(index, block).map(|(place, units)| {
+                by_place.entry(place).or_default().push((index, units));
+                by_place.get_index_of(&place)
+            });
+            self.census_of.push(census.flatten());
+        }
+        let census = |(place, metrics)| Census::new(place, metrics, frames);
+        self.censuses = by_place.into_iter().map(census).collect();
+    }
+
+    /// The place that alone decides a metric, and the metric's units by count, while they are valid.
+    fn tabulate(&mut self, metric: usize, block: &TrialBlock) -> Option<(usize, Vec<i128>)> {
+        let program = &self.plan.program;
+        let metric = &program.metrics[metric];
+        let code = match &metric.reading {
+            Reading::Count(place) => return Some((*place, (0..SLOTS as i128).collect())),
+            Reading::Computed(code) => code,
+        };
+        let place = code.only_place()?;
+        if (code.inputs()).any(|input| self.plan.varies(program.first_input() + input)) {
+            return None;
+        }
+        // The lanes of a short block may lack their inputs.
+        let mut inputs = block.state[program.first_input()..].to_vec();
+        (inputs.iter_mut()).for_each(|input| *input = Column([input.0[0]; LANES]));
+        let mut values = Vec::new();
+        for first in (0..SLOTS).step_by(LANES) {
+            let counts = Column(std::array::from_fn(|lane| (first + lane) as u32));
+            let column = evaluate(code, LANES, |_| &counts, &inputs, &mut self.results);
+            values.extend(column.0.map(f32::from_bits));
+        }
+        let valid = values.into_iter().take_while(|it| it.abs() < MAX_METRIC);
+        let scale = (1u64 << metric.fraction_bits) as f32;
+        Some((place, valid.map(|value| (value * scale) as i128).collect()))
+    }
+
+    pub fn finish(self, chunk: &mut Chunk) {
+        (self.censuses.iter()).for_each(|census| census.finish(&mut chunk.histograms));
     }
 
     #[inline(always)]
@@ -70,11 +129,13 @@ impl<'a> Machine<'a> {
         let (plan, first_trial) = (self.plan, block.first_trial);
         let histograms = chunk.histograms.chunks_mut(plan.program.metrics.len());
         let mut is_moving = true;
-        for (frame, histograms) in frames.zip(histograms) {
+        self.censuses.iter_mut().for_each(Census::begin_block);
+        self.present
+            .update(LANES, |lane, _| mask(lane < block.lanes));
+        self.live = self.present;
+        for (row, (frame, histograms)) in frames.zip(histograms).enumerate() {
             let explain = |(failure, lane)| plan.explain(failure, first_trial + lane as u64, frame);
-            if frame == 0 {
-                self.live.0.fill(u32::MAX);
-            } else if is_moving {
+            if frame > 0 && is_moving {
                 self.step(block, frame, |_, _, _| ()).map_err(explain)?;
             }
             let live = (self.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
@@ -82,8 +143,9 @@ impl<'a> Machine<'a> {
             if frame == plan.deadlock_frame() {
                 chunk.deadlocked += block.lanes as u64 - u64::from(live);
             }
-            if plan.sampled.contains(&frame) && (is_moving || plan.model.samples_all) {
-                self.sample(block, histograms).map_err(explain)?;
+            if plan.sampled.contains(&frame) {
+                self.sample(block, row, is_moving, histograms)
+                    .map_err(explain)?;
             }
         }
         Ok(())
@@ -208,7 +270,8 @@ impl<'a> Machine<'a> {
         let thresholds = match &rule.chance {
             Chance::Steady(input) => &inputs[*input],
             Chance::Hazard(code) => {
-                let hazards = evaluate(code, block, inputs, &mut self.results);
+                let counts = |place: usize| &block.state[place];
+                let hazards = evaluate(code, lanes, counts, inputs, &mut self.results);
                 // As bits, a hazard that is negative or NaN is larger than any other.
                 let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
                 if largest < draws::SMALL_HAZARD.to_bits() {
@@ -248,22 +311,40 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, block: &TrialBlock, histograms: &mut [Histogram]) -> Stepped {
+    fn sample(
+        &mut self,
+        block: &TrialBlock,
+        row: usize,
+        is_moving: bool,
+        histograms: &mut [Histogram],
+    ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
-
-        let sampled = if self.plan.model.samples_all {
-            &[u32::MAX; LANES]
+        let samples_all = self.plan.model.samples_all;
+        let sampled = if samples_all {
+            &self.present
         } else {
-            &self.live.0
+            &self.live
         };
+        for census in &mut self.censuses {
+            census.follow(row, &block.state[census.place], sampled);
+        }
+        if !is_moving && !samples_all {
+            return Ok(());
+        }
+        let sampled = &sampled.0;
         for (index, (metric, histogram)) in program.metrics.iter().zip(histograms).enumerate() {
+            if matches!(self.census_of.get(index), Some(&Some(it)) if self.censuses[it].has_block())
+            {
+                continue;
+            }
             match &metric.reading {
                 Reading::Count(place) => {
                     tally::counts(histogram, &block.state[*place].0, sampled, lanes);
                 }
                 Reading::Computed(code) => {
                     let inputs = &block.state[program.first_input()..];
-                    let values = evaluate(code, block, inputs, &mut self.results);
+                    let counts = |place: usize| &block.state[place];
+                    let values = evaluate(code, lanes, counts, inputs, &mut self.results);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
                         return Err((TrialError::Metric(index), lane));
@@ -284,9 +365,10 @@ fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> 
 }
 
 #[inline(always)]
-fn evaluate<'a>(
+fn evaluate<'a, 'b>(
     code: &Code,
-    block: &TrialBlock,
+    lanes: usize,
+    counts: impl Fn(usize) -> &'b Column,
     inputs: &'a [Column],
     results: &'a mut [Column],
 ) -> &'a Column {
@@ -294,10 +376,8 @@ fn evaluate<'a>(
         let (earlier, later) = results.split_at_mut(index);
         match *step {
             Step::Count(place) => {
-                let counts = &block.state[place].0;
-                later[0].update(block.lanes, |lane, _| {
-                    (counts[lane] as i32 as f32).to_bits()
-                });
+                let counts = &counts(place).0;
+                later[0].update(lanes, |lane, _| (counts[lane] as i32 as f32).to_bits());
             }
             Step::Apply(op, operands) => {
                 let [a, b, c] = operands.map(|operand| column(operand, inputs, earlier));
@@ -305,7 +385,7 @@ fn evaluate<'a>(
                 macro_rules! loops {
                     ($($name:ident)*) => {
                         match op {
-                            $(Op::$name => later[0].update(block.lanes, |lane, _| {
+                            $(Op::$name => later[0].update(lanes, |lane, _| {
                                 Op::$name.single(a.float(lane), b.float(lane), c.float(lane)).to_bits()
                             }),)*
                         }

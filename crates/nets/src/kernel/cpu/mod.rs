@@ -2,6 +2,7 @@
 //! compiler vectorises it, and the cost of interpreting is shared by hundreds of trials.
 
 mod block;
+mod census;
 mod machine;
 mod probe;
 mod tally;
@@ -21,6 +22,8 @@ use scopestats_model::error::Result;
 
 /// Less work than this is done before another thread could start.
 const WORK_FOR_A_THREAD: u64 = 1 << 21;
+/// Fewer blocks on a thread would not repay setting one up.
+const BLOCKS_FOR_A_CENSUS: usize = 4;
 /// Bounds the state of a huge model on many threads.
 const TILE_WORDS: usize = 1 << 27;
 
@@ -72,6 +75,7 @@ impl Tile for Trials<'_> {
         let plan = self.plan;
         let work = (self.blocks.len() * LANES * frames.len()) as u64 * plan.program.cost();
         let threads = self.threads.min(work.div_ceil(WORK_FOR_A_THREAD) as usize);
+        let is_large = self.blocks.len() >= BLOCKS_FOR_A_CENSUS * threads;
         let mut parts = cores::share(threads, self.blocks.iter_mut(), |blocks| -> Result<Chunk> {
             let mut machine = Machine::new(plan);
             let mut chunk = Chunk {
@@ -79,11 +83,15 @@ impl Tile for Trials<'_> {
                 deadlocked: 0,
             };
             for block in blocks {
+                if is_large {
+                    machine.take_censuses(block, frames.len());
+                }
                 cores::vectorised(
                     #[inline(always)]
                     || machine.advance(block, frames.clone(), &mut chunk),
                 )?;
             }
+            machine.finish(&mut chunk);
             Ok(chunk)
         });
         let mut whole = parts.swap_remove(0)?;

@@ -89,7 +89,7 @@ fn bounds(lanes: usize, sampled: &Words, value: impl Fn(usize) -> u32) -> (u32, 
 fn count(histogram: &mut Histogram, lanes: usize, sampled: &Words, key: impl Fn(usize) -> u32) {
     /// Up to this many bins, a vector pass for each beats increments that wait for one another.
     const FEW: usize = 24;
-    let (first, bins) = (histogram.first as u32, &mut histogram.bins[..]);
+    let (first, bins) = (histogram.first as u32, histogram.bins.array_mut());
     // To spare the loops a branch, lanes without a sample go to bin 0 and are then taken out.
     let (mut indices, mut unsampled) = ([0; LANES], 0);
     for lane in 0..lanes.min(LANES) {
