@@ -124,10 +124,10 @@ impl Census {
 #[inline(always)]
 fn differences(old: &Column, new: &Column) -> [u32; MASKS] {
     let mut masks = [0; MASKS];
-    let (old, new) = (old.0.as_chunks::<MASKS>().0, new.0.as_chunks::<MASKS>().0);
-    for (bit, (old, new)) in old.iter().zip(new).enumerate() {
-        for index in 0..MASKS {
-            masks[index] |= u32::from(old[index] != new[index]) << bit;
+    for (index, mask) in masks.iter_mut().enumerate() {
+        for bit in 0..u32::BITS as usize {
+            let lane = bit * MASKS + index;
+            *mask |= u32::from(old.0[lane] != new.0[lane]) << bit;
         }
     }
     masks
