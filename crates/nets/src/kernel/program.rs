@@ -104,6 +104,32 @@ pub struct Code<R = Operand> {
     pub registers: Vec<usize>,
 }
 
+impl Code {
+    /// The place whose count it uses, if there is exactly one.
+    pub fn only_place(&self) -> Option<usize> {
+        let mut places = self.steps.iter().filter_map(|step| match *step {
+            Step::Count(place) => Some(place),
+            _ => None,
+        });
+        let first = places.next()?;
+        places.all(|place| place == first).then_some(first)
+    }
+
+    /// The inputs of a plain program's code.
+    pub fn inputs(&self) -> impl Iterator<Item = usize> {
+        let operands = self.steps.iter().flat_map(|step| match step {
+            Step::Apply(_, operands) => &operands[..],
+            _ => &[],
+        });
+        operands
+            .chain([&self.result])
+            .filter_map(|operand| match *operand {
+                Operand::Input(input) => Some(input),
+                Operand::Step(_) => None,
+            })
+    }
+}
+
 pub enum Guard {
     AtLeast {
         place: usize,

@@ -158,7 +158,8 @@ impl Plan<'_> {
         hazards.collect()
     }
 
-    fn varies(&self, word: usize) -> bool {
+    /// Whether a word of the initial state can differ between trials.
+    pub fn varies(&self, word: usize) -> bool {
         let formulas = &self.formulas;
         let place = match word.checked_sub(self.program.first_input()) {
             None => word,
