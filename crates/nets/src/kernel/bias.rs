@@ -7,9 +7,9 @@
 //! A few trials of their own measure that on the processor. So the kernels pay nothing for it, and every
 //! back end and shard finds the same.
 
-use scopestats_compute::Bias;
+use scopestats_compute::{Bias, cores};
 
-use super::cpu::{PROBED, Probe};
+use super::cpu::{PROBE_WORK, PROBED, Probe};
 use super::plan::Plan;
 
 /// The share of a trial's time that the fast transitions may lose together. It is their sum that counts,
@@ -21,8 +21,6 @@ const FAST_HAZARD: f32 = 0.46;
 const WINDOW: u32 = 32;
 /// The advised `rate * dt`, which loses 5% at most.
 const ADVISED_HAZARD: f64 = 0.1;
-/// Operations between two chances to cancel.
-const WORK: u64 = 1 << 26;
 
 /// What one transition has lost so far. Time is counted in frames.
 #[derive(Clone)]
@@ -87,19 +85,20 @@ pub fn find(plan: &Plan, found: &mut Vec<Bias>, should_go_on: &mut dyn FnMut() -
     let (mut frames, mut work, mut is_complete) = (0, 0, true);
     while frames + 1 < plan.sampled.end && is_complete {
         frames += 1;
-        let is_moving = probe.step(
-            frames,
-            #[inline(always)]
-            |rule, hazards, chances| losses[rule].add(hazards, chances),
-        );
+        let is_moving = probe.step(frames, &mut |rule, hazards, chances| {
+            cores::vectorised(
+                #[inline(always)]
+                || losses[rule].add(hazards, chances),
+            );
+        });
         if !is_moving {
             frames = plan.sampled.end - 1;
         }
         if frames % WINDOW == 0 {
             losses.iter_mut().for_each(Loss::end_window);
         }
-        work += PROBED as u64 * plan.program.cost();
-        if work >= WORK {
+        work += PROBED as u64 * plan.cost();
+        if work >= PROBE_WORK {
             (work, is_complete) = (0, should_go_on());
         }
     }

@@ -9,7 +9,7 @@ use super::program::{
     Reading, Rule, Step, Store,
 };
 use super::registers;
-use crate::model::{Graph, Id, Model, Op, Term, Transition};
+use crate::model::{Graph, Id, MAX_TOKENS, Model, Op, Term, Transition};
 use scopestats_compute::histogram::WINDOW_BINS;
 
 /// `graph` is the model's, with `rates` and `metrics` added.
@@ -221,14 +221,19 @@ impl Lowering<'_> {
         }
     }
 
+    /// The place's capacity, if that is a number.
+    fn fixed_capacity(&mut self, place: usize) -> Option<u32> {
+        let formula = self.model.places[place].capacity.as_ref()?;
+        let id = self.graph.intern(&formula.expression);
+        Some(self.graph.as_number(id)?.round() as u32)
+    }
+
     fn metric(&mut self, id: Id, is_whole: bool) -> Metric {
-        let (reading, capacity) = match self.graph[id].term {
-            Term::Place(it) => (Reading::Count(it), self.model.places[it].capacity.as_ref()),
+        let (reading, most) = match self.graph[id].term {
+            Term::Place(it) => (Reading::Count(it), self.fixed_capacity(it)),
             _ => (Reading::Computed(self.scalar(id)), None),
         };
-        let capacity = capacity.map(|it| self.graph.intern(&it.expression));
-        let most = capacity.and_then(|it| self.graph.as_number(it));
-        let values = most.map_or(WINDOW_BINS, |most| (most.round() + 1.0) as usize);
+        let values = most.map_or(WINDOW_BINS, |most| most as usize + 1);
         Metric {
             reading,
             fraction_bits: if is_whole { 0 } else { FRACTION_BITS },
@@ -257,6 +262,9 @@ impl Lowering<'_> {
         self.picks = vec![0];
         Store {
             place,
+            most: self
+                .fixed_capacity(place)
+                .map_or(MAX_TOKENS, |it| it.min(MAX_TOKENS)),
             attributes,
             dynamics: self.code(&values, |it| moving.into_iter().zip(it).collect()),
         }

@@ -18,6 +18,8 @@ mod registers;
 mod schedule;
 mod sizes;
 mod start;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod wgsl;
 

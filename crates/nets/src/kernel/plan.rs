@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
+use super::cpu::probe_sizes;
 use super::draws::SequenceAxis;
 use super::lower::lower;
-use super::program::Program;
+use super::program::{FIRST_UNIQUE, Program};
 use super::sizes::Sizes;
 use super::start::Start;
-use crate::model::{MAX_COUNT, MAX_TOKENS, Model, unknown};
+use crate::model::{MAX_CANDIDATES, MAX_COUNT, MAX_TOKEN_WORDS, MAX_TOKENS, Model, unknown};
 use scopestats_compute::options::{Options, Source};
 use scopestats_compute::random;
 use scopestats_model::error::{Error, Result};
 
-/// About the operations that one core does in a second, as `Program::cost` counts them.
+/// About the operations that one core does in a second, as `Plan::cost` counts them.
 const CORE_SPEED: f64 = 3e10;
 
 pub struct Plan<'a> {
@@ -37,6 +38,10 @@ pub enum TrialError {
     Metric(usize),
     /// This place would pass [`MAX_TOKENS`].
     Tokens(usize),
+    /// With this place's next token, all tokens together would pass [`MAX_TOKEN_WORDS`].
+    Attributes(usize),
+    /// This transition would pass [`MAX_CANDIDATES`].
+    Candidates(usize),
 }
 
 /// Where each of the model's parameters takes its values from.
@@ -89,11 +94,30 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Refuses a model whose draws would run out of counters.
+    pub fn check_draws(&self) -> Result<()> {
+        let draws = u64::from(self.model.last_frame + 1) * u64::from(self.program.draws);
+        let most = f32::NEG_INFINITY.to_bits() - FIRST_UNIQUE;
+        if self.program.graph.draws() == 0 || draws <= most.into() {
+            return Ok(());
+        }
+        Err(Error::refused(format!(
+            "a run has {draws} random draws, past the limit of {most}; use fewer frames"
+        )))
+    }
+
+    /// Roughly, the simple operations in one frame of one trial, with the tokens that are known so far.
+    pub fn cost(&self) -> u64 {
+        self.sizes.cost(&self.program)
+    }
+
     pub fn work_of_a_trial(&self) -> u64 {
-        u64::from(self.sampled.end) * self.program.cost()
+        u64::from(self.sampled.end) * self.cost()
     }
 
     pub fn cpu_seconds(&self, trials: u64, options: &Options) -> f64 {
+        // The start of a probe tells enough about the number of tokens.
+        probe_sizes(self, &mut || false);
         trials as f64 * self.work_of_a_trial() as f64 / CORE_SPEED / options.threads as f64
     }
 
@@ -163,6 +187,13 @@ impl<'a> Plan<'a> {
 
     pub fn explain(&self, failure: TrialError, trial: u64, frame: u32) -> Error {
         let when = format!("in frame {frame} of run {trial}");
+        let overflow = |place: usize, limit: String| {
+            let place = &self.model.places[place];
+            let (line, name) = (place.initial.line, &place.name);
+            Error::refused(format!(
+                "line {line}: {name:?} would overflow the limit of {limit} {when}"
+            ))
+        };
         let error = match failure {
             TrialError::Rate(index) => {
                 (self.model.transitions[index].rate).blame(format!("is negative or NaN {when}"))
@@ -170,20 +201,15 @@ impl<'a> Plan<'a> {
             TrialError::Metric(index) => {
                 self.model.metrics[index].blame(format!("is NaN, infinite or beyond ±2^47 {when}"))
             }
-            TrialError::Tokens(index) => {
-                let place = &self.model.places[index];
-                Error::refused(format!(
-                    "line {}: {:?} would pass the limit of {MAX_TOKENS} typed tokens {when}; give it a capacity",
-                    place.initial.line, place.name
-                ))
-            }
-            TrialError::Overflow(index) => {
-                let place = &self.model.places[index];
-                Error::refused(format!(
-                    "line {}: {:?} would overflow the limit of {MAX_COUNT} tokens {when}",
-                    place.initial.line, place.name
-                ))
-            }
+            TrialError::Candidates(index) => (self.model.transitions[index].rate).blame(format!(
+                "would be tried on more than the limit of {MAX_CANDIDATES} choices of tokens {when}"
+            )),
+            TrialError::Overflow(place) => overflow(place, format!("{MAX_COUNT} tokens")),
+            TrialError::Tokens(place) => overflow(place, format!("{MAX_TOKENS} typed tokens")),
+            TrialError::Attributes(place) => overflow(
+                place,
+                format!("{MAX_TOKEN_WORDS} attributes in all typed places together"),
+            ),
         };
         self.in_trial(error, trial)
     }

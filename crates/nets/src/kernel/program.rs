@@ -105,14 +105,16 @@ pub struct Code<R = Operand> {
 }
 
 impl Code {
-    /// The place whose count it uses, if there is exactly one.
+    /// The place whose count it uses, if that is all that it uses of a trial's changing state.
     pub fn only_place(&self) -> Option<usize> {
-        let mut places = self.steps.iter().filter_map(|step| match *step {
-            Step::Count(place) => Some(place),
+        let mut leaves = self
+            .steps
+            .iter()
+            .filter(|it| !matches!(it, Step::Apply(..)));
+        match (leaves.next(), leaves.next()) {
+            (Some(&Step::Count(place)), None) => Some(place),
             _ => None,
-        });
-        let first = places.next()?;
-        places.all(|place| place == first).then_some(first)
+        }
     }
 
     /// The inputs of a plain program's code.
@@ -193,6 +195,8 @@ pub struct Rule {
 /// a place that has no others is a plain count.
 pub struct Store {
     pub place: usize,
+    /// It never holds more tokens, the pending ones included.
+    pub most: u32,
     /// The model's numbers for the attributes that are kept.
     pub attributes: Vec<usize>,
     /// Gives new values for some attributes, all from the old ones. It has no `Fold` or `Lookup`.
@@ -256,17 +260,13 @@ impl Program {
         });
         (chances.chain(self.aggregates.iter().map(|it| &it.code))).chain(readings)
     }
-
-    /// Roughly, the simple operations in one frame of one trial, if no place had more than one token.
-    pub fn cost(&self) -> u64 {
-        let rule = |rule: &Rule| 8 + rule.guards.len() + rule.takes.len() + rule.gives.len();
-        let rules: usize = self.rules.iter().map(rule).sum();
-        let steps: usize = self.codes().map(|code| code.steps.len()).sum();
-        (rules + steps + 16 * self.metrics.len()) as u64
-    }
 }
 
 impl Rule {
+    pub fn moves_tokens(&self) -> bool {
+        self.picks.iter().any(|it| it.is_taken) || !self.kernel.result.is_empty()
+    }
+
     pub fn code(&self) -> Option<&Code> {
         match &self.chance {
             Chance::Hazard(code) | Chance::Predicate(code) => Some(code),

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::plan::Plan;
+use super::plan::{Plan, TrialError};
 use super::tile::{Chunk, Tile};
 use super::{cpu, gpu};
 use scopestats_compute::backend::Backend;
@@ -20,6 +20,8 @@ use scopestats_model::error::Result;
 const INSTANT: u64 = 1 << 30;
 const FIRST_CHUNK: u32 = 4;
 const LONGEST_CHUNK: u64 = 512;
+/// Fewer trials than this take no less time.
+const FEWEST_COSTED: u64 = 256;
 const FEWER_FRAMES: &str = "use fewer frames or metrics";
 
 pub fn run(
@@ -29,6 +31,7 @@ pub fn run(
     backend: &mut Backend,
     watcher: &mut dyn Watcher,
 ) -> Result<Outcome> {
+    plan.check_draws()?;
     let mut outcome = empty_outcome(plan, backend)?;
     let mut scheduler = Scheduler {
         plan,
@@ -45,6 +48,10 @@ pub fn run(
     if backend.device.is_some() && scheduler.watcher.wants_frames() && is_worth_a_preview {
         let preview = backend.attempt(|_| scheduler.tile(None, &outcome))?;
         scheduler.previewed = preview.map_or(0, |(trials, _)| trials);
+    }
+    if backend.device.is_some() {
+        cpu::probe_sizes(plan, &mut || scheduler.watcher.should_go_on(0.0));
+        plan.sizes.add_headroom(&plan.program);
     }
     while outcome.trials < scheduler.trials.end - scheduler.trials.start {
         let Some((trials, tile)) = backend.attempt(|device| scheduler.tile(device, &outcome))?
@@ -97,7 +104,8 @@ struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    /// Simulates the trials that come after those of `so_far`, and says how many. `None` on a cancel.
+    /// Simulates the trials that come after those of `so_far`, and says how many. That is 0 if they
+    /// must be repeated with more room. `None` on a cancel.
     fn tile(
         &mut self,
         device: Option<&Device>,
@@ -115,7 +123,7 @@ impl Scheduler<'_> {
         let shader = device.map(|device| gpu::Shader::new(plan, device, cells * all));
         let limits = match &shader {
             Some(shader) => shader.limits(),
-            None => cpu::limits(plan, threads),
+            None => cpu::limits(plan, threads, so_far.trials == 0),
         };
         let checkpoint = if self.watcher.wants_frames() {
             next_checkpoint(so_far.trials.max(self.previewed))
@@ -133,10 +141,6 @@ impl Scheduler<'_> {
         };
 
         let metrics = so_far.series.len() as u64;
-        let longest = (limits.work / (count * plan.program.cost()))
-            .min(limits.cells / metrics)
-            .min(limits.frames)
-            .clamp(1, LONGEST_CHUNK) as u32;
         let known = so_far.series.iter().flat_map(|series| &series.frames);
         let mut bytes: u64 = known.map(Histogram::bytes).sum();
         let mut whole = Chunk::default();
@@ -145,9 +149,22 @@ impl Scheduler<'_> {
             if !self.watcher.should_go_on(self.done) {
                 return Ok(None);
             }
+            let longest = (limits.work / (count.max(FEWEST_COSTED) * plan.cost()))
+                .min(limits.cells / metrics)
+                .min(limits.frames)
+                .clamp(1, LONGEST_CHUNK) as u32;
             let end = frames.min(frame + self.chunk.min(longest));
             self.chunk = (2 * self.chunk).min(LONGEST_CHUNK as u32);
             let mut chunk = tile.advance(frame..end, &so_far.series)?;
+            for &store in &chunk.outgrown {
+                if !plan.sizes.double(&plan.program, store) {
+                    let failure = TrialError::Tokens(plan.program.stores[store].place);
+                    return Err(Fault::Unconfirmed(plan.explain(failure, first, end - 1)));
+                }
+            }
+            if !chunk.outgrown.is_empty() {
+                return Ok(Some((0, Chunk::default())));
+            }
 
             let stepped = count as f64 * (f64::from(end) / f64::from(frames));
             self.done = self.done.max((so_far.trials as f64 + stepped) / all as f64);

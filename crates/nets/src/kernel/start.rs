@@ -98,7 +98,8 @@ impl Plan<'_> {
     }
 
     /// Gives `visit` the index of each of `trials` among them, and its initial tokens in `store`: the
-    /// attributes of the first, then those of the second, and so on.
+    /// attributes of the first, then those of the second, and so on. [`Self::start`] must have
+    /// accepted these trials.
     pub fn start_tokens(
         &self,
         trials: Range<u64>,
@@ -124,16 +125,11 @@ impl Plan<'_> {
         for (lane, trial) in trials.enumerate() {
             if lane == 0 || varies {
                 evaluator.turn_to(trial);
-                let in_trial = |error| self.in_trial(error, trial);
-                let all = evaluator.initial(store.place).map_err(in_trial)?;
-                if all > MAX_TOKENS {
-                    let problem = format!("is {all}, past the limit of {MAX_TOKENS} typed tokens");
-                    return Err(in_trial(place.initial.blame(problem)));
-                }
                 tokens.clear();
                 for (count, roots, by_row) in &groups {
                     for row in 0..evaluator.count(*count)? {
-                        let leaf = |term| initial_leaf(term, self.seed, trial, row);
+                        let serial = store.place * MAX_TOKENS as usize + tokens.len() / roots.len();
+                        let leaf = |term| initial_leaf(term, self.seed, trial, row, serial);
                         graph.evaluate(by_row, &mut evaluator.values, leaf);
                         tokens.extend(roots.iter().map(|&id| evaluator.values[id] as f32));
                     }
@@ -175,8 +171,8 @@ impl Plan<'_> {
     }
 }
 
-/// The value of a term that only an initial token has.
-fn initial_leaf(term: Term, seed: u64, trial: u64, row: u32) -> f64 {
+/// The value of a term that only an initial token has. No other token has its `serial`.
+fn initial_leaf(term: Term, seed: u64, trial: u64, row: u32, serial: usize) -> f64 {
     match term {
         Term::Draw(number) => {
             let [low, high] = random::key(seed, trial).map(u64::from);
@@ -185,7 +181,7 @@ fn initial_leaf(term: Term, seed: u64, trial: u64, row: u32) -> f64 {
             (bits as f64 + 0.5) / (1u64 << 52) as f64
         }
         Term::Unique(number) => {
-            f32::from_bits(FIRST_INITIAL_UNIQUE + number as u32 * MAX_TOKENS + row).into()
+            f32::from_bits(FIRST_INITIAL_UNIQUE + (serial * 8 + number % 8) as u32).into()
         }
         _ => row.into(),
     }
@@ -244,11 +240,20 @@ impl<'a> Evaluator<'a> {
     fn word(&self, word: usize) -> Result<u32> {
         let (model, program) = (self.plan.model, &self.plan.program);
         let Some(input) = word.checked_sub(program.first_input()) else {
-            return match (self.initial(word)?, self.capacity(word)?) {
-                (count, most) if count <= most => Ok(count),
-                (count, most) => Err((model.places[word].initial)
-                    .blame(format!("is {count}, above its capacity of {most}"))),
+            let is_stored = program
+                .stores
+                .binary_search_by_key(&word, |it| it.place)
+                .is_ok();
+            let problem = match (self.initial(word)?, self.capacity(word)?) {
+                (count, most) if count > most => {
+                    format!("is {count}, above its capacity of {most}")
+                }
+                (count, _) if is_stored && count > MAX_TOKENS => {
+                    format!("is {count}, past the limit of {MAX_TOKENS} typed tokens")
+                }
+                (count, _) => return Ok(count),
             };
+            return Err(model.places[word].initial.blame(problem));
         };
         match program.inputs[input] {
             Input::Value(id) => Ok((self.values[id] as f32).to_bits()),

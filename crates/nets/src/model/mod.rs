@@ -11,7 +11,10 @@ use indexmap::IndexMap;
 
 pub use expression::{Expression, Op, Term};
 pub use graph::{Graph, Id, Uses};
-pub use tokens::{Attribute, MAX_PICKS, MAX_TOKENS, Rows, TokenArc, TokenRule, Tokens};
+pub use tokens::{
+    Attribute, MAX_CANDIDATES, MAX_PICKS, MAX_TOKEN_WORDS, MAX_TOKENS, Rows, TokenArc, TokenRule,
+    Tokens,
+};
 
 use scopestats_model::error::Error;
 

@@ -62,7 +62,9 @@ impl Column {
     /// Takes `new`'s words where the mask `is_new` holds.
     #[inline(always)]
     pub fn blend(&mut self, lanes: usize, new: &Self, is_new: impl Fn(usize) -> u32) {
-        self.update(lanes, |lane, old| old ^ ((old ^ new.0[lane]) & is_new(lane)));
+        self.update(lanes, |lane, old| {
+            old ^ ((old ^ new.0[lane]) & is_new(lane))
+        });
     }
 
     #[inline(always)]
@@ -149,7 +151,12 @@ impl TrialBlock {
 
     /// Makes room for this many tokens in each lane.
     #[inline(never)]
-    pub fn grow(&mut self, plan: &Plan, store: usize, tokens: u32) -> std::result::Result<(), TrialError> {
+    pub fn grow(
+        &mut self,
+        plan: &Plan,
+        store: usize,
+        tokens: u32,
+    ) -> std::result::Result<(), TrialError> {
         let (place, list) = (plan.program.stores[store].place, &self.lists[store]);
         if tokens > MAX_TOKENS {
             return Err(TrialError::Tokens(place));
@@ -168,6 +175,8 @@ impl TrialBlock {
     pub fn draw(&self, program: &Program, counter: u32, lanes: usize, draws: &mut Column) {
         let [low, high] = [0, 1].map(|half| &self.state[program.places + half].0);
         draws.update(lanes, |lane, _| draws::begin_draw(low[lane], counter));
-        draws.update(lanes, |lane, it| draws::finish_draw(it, high[lane]).to_bits());
+        draws.update(lanes, |lane, it| {
+            draws::finish_draw(it, high[lane]).to_bits()
+        });
     }
 }

@@ -91,7 +91,13 @@ impl<'a> Interpreter<'a> {
 
     /// It is large, so it is compiled once for each width of vector, and not for each caller.
     #[inline(never)]
-    fn run_steps(&mut self, steps: &[Step], registers: &[usize], block: &TrialBlock, positions: &[u32]) {
+    fn run_steps(
+        &mut self,
+        steps: &[Step],
+        registers: &[usize],
+        block: &TrialBlock,
+        positions: &[u32],
+    ) {
         if self.locations.len() < steps.len() {
             self.locations.resize(steps.len(), Location::Register(0));
             self.turns.resize(steps.len(), (0, 0));
@@ -106,7 +112,11 @@ impl<'a> Interpreter<'a> {
                         self.locations[index] = location;
                     } else {
                         self.compute(step, steps, block, &mut out);
-                        let target = if let Step::End { fold, .. } = step { fold } else { index };
+                        let target = if let Step::End { fold, .. } = step {
+                            fold
+                        } else {
+                            index
+                        };
                         let register = registers[target];
                         while self.registers.len() <= register {
                             self.registers.push(Box::new(Column::ZERO));
@@ -125,8 +135,16 @@ impl<'a> Interpreter<'a> {
     fn locate(&self, step: Step, block: &TrialBlock, positions: &[u32]) -> Option<Location> {
         let (store, position, attribute) = match step {
             Step::Variable(variable) => return Some(Location::Variable(variable)),
-            Step::Picked { store, pick, attribute } => (store, positions[pick], attribute),
-            Step::Token { store, fold, attribute } => (store, self.turns[fold].0, attribute),
+            Step::Picked {
+                store,
+                pick,
+                attribute,
+            } => (store, positions[pick], attribute),
+            Step::Token {
+                store,
+                fold,
+                attribute,
+            } => (store, self.turns[fold].0, attribute),
             _ => return None,
         };
         let column = block.lists[store].index(position, attribute);
@@ -169,7 +187,9 @@ impl<'a> Interpreter<'a> {
             Step::Unique(draw) => out.fill(lanes, FIRST_UNIQUE + counter(draw)),
             Step::Draw(draw) => {
                 block.draw(program, counter(draw), lanes, out);
-                out.update(lanes, |_, bits| draws::uniform(f32::from_bits(bits)).to_bits());
+                out.update(lanes, |_, bits| {
+                    draws::uniform(f32::from_bits(bits)).to_bits()
+                });
             }
             Step::Fold { initial, .. } => {
                 let initial = &self.get(initial, block).0;
@@ -187,7 +207,11 @@ impl<'a> Interpreter<'a> {
                     new[lane] & is_there | old[lane] & !is_there
                 });
             }
-            Step::Lookup { store, position, attribute } => {
+            Step::Lookup {
+                store,
+                position,
+                attribute,
+            } => {
                 let (list, positions) = (&block.lists[store], self.get(position, block));
                 let counts = &block.state[program.stores[store].place].0;
                 out.update(block.lanes, |lane, _| {
@@ -237,5 +261,8 @@ fn apply(op: Op, [a, b, c]: [&Column; 3], lanes: usize, uses_c_library: bool, ou
 
 #[inline(never)]
 fn apply_one_by_one(op: Op, [a, b, c]: [&Column; 3], lanes: usize, out: &mut Column) {
-    out.update(lanes, |lane, _| op.single(a.float(lane), b.float(lane), c.float(lane)).to_bits());
+    out.update(lanes, |lane, _| {
+        op.single(a.float(lane), b.float(lane), c.float(lane))
+            .to_bits()
+    });
 }

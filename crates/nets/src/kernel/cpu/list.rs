@@ -66,7 +66,9 @@ impl List {
             let start = self.index(position, 0);
             let (token, next) = self.columns[start..].split_at_mut(stride);
             for (column, next) in token.iter_mut().zip(next) {
-                column.blend(lanes, next, |lane| mask(gaps.0[lane] as i32 <= position as i32));
+                column.blend(lanes, next, |lane| {
+                    mask(gaps.0[lane] as i32 <= position as i32)
+                });
             }
         }
     }

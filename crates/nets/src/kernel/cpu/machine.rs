@@ -1,52 +1,40 @@
-//! Steps one block of trials. A mask has all bits set in the lanes where it holds.
+//! Steps one block of trials.
 
 use std::ops::Range;
 
 use indexmap::IndexMap;
 
-use super::block::{Column, LANES, TrialBlock};
+use super::block::{Column, LANES, TrialBlock, find, mask};
 use super::census::{Census, SLOTS};
-use super::tally;
+use super::interpreter::Interpreter;
+use super::search::Search;
+use super::transfer::Transfer;
+use super::{chance, tally};
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
-use crate::kernel::program::{Chance, Code, Guard, MAX_METRIC, Operand, Reading, Rule, Step};
+use crate::kernel::program::{Chance, Guard, MAX_METRIC, Operand, Reading, Rule};
 use crate::kernel::tile::Chunk;
-use crate::model::{MAX_COUNT, Op};
+use crate::model::MAX_COUNT;
 use scopestats_compute::Histogram;
 use scopestats_model::error::Result;
 
-#[inline(always)]
-fn mask(holds: bool) -> u32 {
-    u32::from(holds).wrapping_neg()
-}
-
-/// The first lane with a mask that is not 0. It is quick when there is none.
-#[inline(always)]
-fn find(lanes: usize, mask: impl Fn(usize) -> u32) -> Option<usize> {
-    let mut any = 0;
-    for lane in 0..lanes.min(LANES) {
-        any |= mask(lane);
-    }
-    (any != 0).then(|| (0..lanes).find(|&lane| mask(lane) != 0))?
-}
-
 /// What went wrong, and in which lane.
-type Stepped = std::result::Result<(), (TrialError, usize)>;
+pub type Stepped = std::result::Result<(), (TrialError, usize)>;
 
 /// One thread's working memory.
 pub struct Machine<'a> {
     plan: &'a Plan<'a>,
     /// By place: the tokens that arrive at the end of the frame.
     pending: Vec<Column>,
-    /// By step of the code being evaluated.
-    results: Vec<Column>,
+    interpreter: Interpreter<'a>,
+    search: Box<Search>,
+    /// `None` if no token has attributes.
+    transfer: Option<Box<Transfer<'a>>>,
     /// For the rule at hand: the sign bit is set where it is not enabled.
     failed: Column,
     thresholds: Column,
     /// The rule's draws, and then a mask of where it fires.
     firing: Column,
-    /// A mask: some rule was enabled in this frame.
-    live: Column,
     /// A mask: the lanes of the block that have a trial.
     present: Column,
     censuses: Vec<Census>,
@@ -56,19 +44,26 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
-        let steps = plan.program.codes().map(|code| code.steps.len()).max();
         Self {
             plan,
             pending: vec![Column::ZERO; plan.program.places],
-            results: vec![Column::ZERO; steps.unwrap_or(0)],
+            interpreter: Interpreter::new(plan),
+            search: Box::new(Search::new()),
+            transfer: (!plan.program.stores.is_empty()).then(|| Box::new(Transfer::new(plan))),
             failed: Column::ZERO,
             thresholds: Column::ZERO,
             firing: Column::ZERO,
-            live: Column::ZERO,
             present: Column::ZERO,
             censuses: Vec::new(),
             census_of: Vec::new(),
         }
+    }
+
+    /// One that keeps what [`Self::chances`] needs.
+    pub fn observed(plan: &'a Plan<'a>) -> Self {
+        let mut machine = Self::new(plan);
+        machine.search.largest_hazards = Some(Box::new(Column::ZERO));
+        machine
     }
 
     /// From now on, the metrics that depend on one place alone are tallied by its census, which
@@ -77,9 +72,12 @@ impl<'a> Machine<'a> {
         if !self.census_of.is_empty() {
             return;
         }
+        let mut table = TrialBlock::empty(&self.plan.program, 0, LANES);
+        // The lanes of a short block may lack their inputs.
+        (table.state.iter_mut().zip(&block.state)).for_each(|(all, it)| all.fill(LANES, it.0[0]));
         let mut by_place = IndexMap::<_, Vec<_>>::new();
         for index in 0..self.plan.program.metrics.len() {
-            let census = self.tabulate(index, block).map(|(place, units)| {
+            let census = self.tabulate(index, &mut table).map(|(place, units)| {
                 by_place.entry(place).or_default().push((index, units));
                 by_place.get_index_of(&place)
             });
@@ -90,7 +88,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The place that alone decides a metric, and the metric's units by count, while they are valid.
-    fn tabulate(&mut self, metric: usize, block: &TrialBlock) -> Option<(usize, Vec<i128>)> {
+    fn tabulate(&mut self, metric: usize, table: &mut TrialBlock) -> Option<(usize, Vec<i128>)> {
         let program = &self.plan.program;
         let metric = &program.metrics[metric];
         let code = match &metric.reading {
@@ -101,13 +99,10 @@ impl<'a> Machine<'a> {
         if (code.inputs()).any(|input| self.plan.varies(program.first_input() + input)) {
             return None;
         }
-        // The lanes of a short block may lack their inputs.
-        let mut inputs = block.state[program.first_input()..].to_vec();
-        (inputs.iter_mut()).for_each(|input| *input = Column([input.0[0]; LANES]));
         let mut values = Vec::new();
         for first in (0..SLOTS).step_by(LANES) {
-            let counts = Column(std::array::from_fn(|lane| (first + lane) as u32));
-            let column = evaluate(code, LANES, |_| &counts, &inputs, &mut self.results);
+            table.state[place].update(LANES, |lane, _| (first + lane) as u32);
+            let column = self.interpreter.value(code, table, &[]);
             values.extend(column.0.map(f32::from_bits));
         }
         let valid = values.into_iter().take_while(|it| it.abs() < MAX_METRIC);
@@ -132,13 +127,17 @@ impl<'a> Machine<'a> {
         self.censuses.iter_mut().for_each(Census::begin_block);
         self.present
             .update(LANES, |lane, _| mask(lane < block.lanes));
-        self.live = self.present;
         for (row, (frame, histograms)) in frames.zip(histograms).enumerate() {
             let explain = |(failure, lane)| plan.explain(failure, first_trial + lane as u64, frame);
+            block.frame = frame;
             if frame > 0 && is_moving {
-                self.step(block, frame, |_, _, _| ()).map_err(explain)?;
+                self.step(block, |_, _, _| ()).map_err(explain)?;
             }
-            let live = (self.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
+            for aggregate in &plan.program.aggregates {
+                let value = *self.interpreter.value(&aggregate.code, block, &[]);
+                block.variables[aggregate.variable] = value;
+            }
+            let live = (block.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
             is_moving = live > 0;
             if frame == plan.deadlock_frame() {
                 chunk.deadlocked += block.lanes as u64 - u64::from(live);
@@ -156,20 +155,36 @@ impl<'a> Machine<'a> {
     pub fn step(
         &mut self,
         block: &mut TrialBlock,
-        frame: u32,
         mut observe: impl FnMut(&Self, &TrialBlock, usize),
     ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
+        self.flow(block);
         // Until the end of the step, it has the sign bit where every rule has failed.
-        self.live.update(lanes, |_, _| u32::MAX);
+        block.live.fill(lanes, u32::MAX);
         for (index, rule) in program.rules.iter().enumerate() {
             self.guard(block, rule);
-            let counter = frame * program.rules.len() as u32 + index as u32;
-            if let Some(lane) = self.decide(block, rule, counter) {
-                return Err((TrialError::Rate(index), lane));
+            if rule.picks.is_empty() && !matches!(rule.chance, Chance::Predicate(_)) {
+                (self.decide(block, index)).map_err(|lane| (TrialError::Rate(index), lane))?;
+            } else {
+                let (failed, firing) = (&self.failed, &mut self.firing);
+                (self.search).run(
+                    (program, index),
+                    &mut self.interpreter,
+                    block,
+                    failed,
+                    firing,
+                )?;
+                block.live.update(lanes, |lane, it| it & failed.0[lane]);
             }
             observe(self, block, index);
+            if let Some(transfer) = self.transfer.as_mut().filter(|_| rule.moves_tokens()) {
+                let chosen = (&self.firing, &*self.search);
+                transfer.fire(index, chosen, &mut self.interpreter, block, &self.pending)?;
+            }
             let fired = &self.firing.0;
+            if let Some(flag) = rule.flag {
+                block.variables[flag].update(lanes, |lane, _| fired[lane] & 1f32.to_bits());
+            }
             for &(place, weight) in &rule.takes {
                 block.state[place].update(lanes, |lane, count| count - (fired[lane] & weight));
             }
@@ -177,7 +192,8 @@ impl<'a> Machine<'a> {
                 self.pending[place].update(lanes, |lane, count| count + (fired[lane] & weight));
             }
         }
-        self.live
+        block
+            .live
             .update(lanes, |_, failed| mask(failed <= MAX_COUNT));
         for &place in &program.receivers {
             let (counts, pending) = (&mut block.state[place], &mut self.pending[place]);
@@ -194,8 +210,33 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    /// Applies each store's dynamics.
+    #[inline(always)]
+    fn flow(&mut self, block: &mut TrialBlock) {
+        for (index, store) in self.plan.program.stores.iter().enumerate() {
+            let (code, lanes) = (&store.dynamics, block.lanes);
+            if code.result.is_empty() {
+                continue;
+            }
+            for position in 0..block.state[store.place].largest(lanes) {
+                self.interpreter.run(code, block, &[position]);
+                let list = &mut block.lists[index];
+                for &(attribute, operand) in &code.result {
+                    let Operand::Step(step) = operand else {
+                        unreachable!("a new value is a sum with the old one")
+                    };
+                    let (new, old) = (
+                        self.interpreter.computed(code, step),
+                        list.index(position, attribute),
+                    );
+                    list.columns[old].blend(lanes, new, |lane| block.live.0[lane]);
+                }
+            }
+        }
+    }
+
     /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not
-    /// enabled. The hazards of a steady rule must be given. True if it is enabled in some lane.
+    /// enabled. The hazards of a steady rule must be given.
     #[inline(always)]
     pub fn chances<const N: usize>(
         &self,
@@ -203,25 +244,30 @@ impl<'a> Machine<'a> {
         rule: usize,
         hazards: &mut [f32; N],
         chances: &mut [f32; N],
-    ) -> bool {
-        let program = &self.plan.program;
-        let inputs = &block.state[program.first_input()..];
-        let thresholds = match &program.rules[rule].chance {
-            Chance::Steady(input) => &inputs[*input],
-            Chance::Hazard(code) | Chance::Predicate(code) => {
-                let computed = column(code.result, inputs, &self.results);
-                hazards.copy_from_slice(bytemuck::cast_slice(&computed.0[..N]));
-                &self.thresholds
+    ) {
+        let rule = &self.plan.program.rules[rule];
+        match &rule.chance {
+            Chance::Steady(input) => {
+                let thresholds = self.interpreter.input(*input, block);
+                *chances = std::array::from_fn(|lane| thresholds.float(lane));
             }
-        };
-        let mut any = 0;
+            Chance::Hazard(code) => {
+                let computed = match &self.search.largest_hazards {
+                    Some(largest) if !rule.picks.is_empty() => largest,
+                    _ => self.interpreter.get(code.result, block),
+                };
+                hazards.copy_from_slice(bytemuck::cast_slice(&computed.0[..N]));
+                for lane in 0..N {
+                    chances[lane] = draws::threshold(hazards[lane]);
+                }
+            }
+            Chance::Predicate(_) => {}
+        }
         for lane in 0..N {
             let enabled = mask(self.failed.0[lane] <= MAX_COUNT);
             hazards[lane] = f32::from_bits(hazards[lane].to_bits() & enabled);
-            chances[lane] = thresholds.float(lane) / draws::DRAWS;
-            any |= enabled;
+            chances[lane] /= draws::DRAWS;
         }
-        any != 0
     }
 
     /// Counts have 31 bits, so a guard fails where a difference has the sign bit. Masks in their
@@ -262,39 +308,20 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Finds the enabled lanes that fire, or returns one whose rate is invalid.
+    /// Finds the enabled lanes that fire, for a rule that has a rate and picks no token. An error is a
+    /// lane whose rate is invalid.
     #[inline(always)]
-    fn decide(&mut self, block: &TrialBlock, rule: &Rule, counter: u32) -> Option<usize> {
-        let (program, lanes) = (&self.plan.program, block.lanes);
-        let (failed, inputs) = (&self.failed, &block.state[program.first_input()..]);
-        let thresholds = match &rule.chance {
-            Chance::Steady(input) => &inputs[*input],
+    fn decide(&mut self, block: &mut TrialBlock, rule: usize) -> std::result::Result<(), usize> {
+        let (program, lanes, failed) = (&self.plan.program, block.lanes, &self.failed);
+        let thresholds = match &program.rules[rule].chance {
+            Chance::Steady(input) => &block.state[program.first_input() + input],
             Chance::Hazard(code) | Chance::Predicate(code) => {
-                let counts = |place: usize| &block.state[place];
-                let hazards = evaluate(code, lanes, counts, inputs, &mut self.results);
-                // As bits, a hazard that is negative or NaN is larger than any other.
-                let largest = (hazards.0[..lanes].iter()).fold(0, |most, &bits| bits.max(most));
-                if largest < draws::SMALL_HAZARD.to_bits() {
-                    self.thresholds.update(
-                        lanes,
-                        #[inline(always)]
-                        |lane, _| draws::small_threshold(hazards.float(lane)).to_bits(),
-                    );
-                } else {
-                    let is_invalid =
-                        |lane| !(failed.0[lane] | mask(hazards.float(lane) >= 0.0) | MAX_COUNT);
-                    if let Some(lane) = find(lanes, is_invalid) {
-                        return Some(lane);
-                    }
-                    self.thresholds.update(
-                        lanes,
-                        #[inline(always)]
-                        |lane, _| draws::threshold(hazards.float(lane)).to_bits(),
-                    );
-                }
+                let hazards = self.interpreter.value(code, block, &[]);
+                chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
                 &self.thresholds
             }
         };
+        let counter = block.frame * program.draws + rule as u32;
         let (low, high) = (
             &block.state[program.places],
             &block.state[program.places + 1],
@@ -305,9 +332,9 @@ impl<'a> Machine<'a> {
             let draw = draws::finish_draw(self.firing.0[lane], high.0[lane]);
             self.firing.0[lane] =
                 mask(failed.0[lane] <= MAX_COUNT) & mask(draw < thresholds.float(lane));
-            self.live.0[lane] &= failed.0[lane];
+            block.live.0[lane] &= failed.0[lane];
         }
-        None
+        Ok(())
     }
 
     #[inline(always)]
@@ -323,7 +350,7 @@ impl<'a> Machine<'a> {
         let sampled = if samples_all {
             &self.present
         } else {
-            &self.live
+            &block.live
         };
         for census in &mut self.censuses {
             census.follow(row, &block.state[census.place], sampled);
@@ -342,9 +369,7 @@ impl<'a> Machine<'a> {
                     tally::counts(histogram, &block.state[*place].0, sampled, lanes);
                 }
                 Reading::Computed(code) => {
-                    let inputs = &block.state[program.first_input()..];
-                    let counts = |place: usize| &block.state[place];
-                    let values = evaluate(code, lanes, counts, inputs, &mut self.results);
+                    let values = self.interpreter.value(code, block, &[]);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
                         return Err((TrialError::Metric(index), lane));
@@ -355,48 +380,4 @@ impl<'a> Machine<'a> {
         }
         Ok(())
     }
-}
-
-fn column<'a>(operand: Operand, inputs: &'a [Column], results: &'a [Column]) -> &'a Column {
-    match operand {
-        Operand::Input(input) => &inputs[input],
-        Operand::Step(step) => &results[step],
-    }
-}
-
-#[inline(always)]
-fn evaluate<'a, 'b>(
-    code: &Code,
-    lanes: usize,
-    counts: impl Fn(usize) -> &'b Column,
-    inputs: &'a [Column],
-    results: &'a mut [Column],
-) -> &'a Column {
-    for (index, step) in code.steps.iter().enumerate() {
-        let (earlier, later) = results.split_at_mut(index);
-        match *step {
-            Step::Count(place) => {
-                let counts = &counts(place).0;
-                later[0].update(lanes, |lane, _| (counts[lane] as i32 as f32).to_bits());
-            }
-            Step::Apply(op, operands) => {
-                let [a, b, c] = operands.map(|operand| column(operand, inputs, earlier));
-                // A loop for each operation, so that none has a choice inside it.
-                macro_rules! loops {
-                    ($($name:ident)*) => {
-                        match op {
-                            $(Op::$name => later[0].update(lanes, |lane, _| {
-                                Op::$name.single(a.float(lane), b.float(lane), c.float(lane)).to_bits()
-                            }),)*
-_ => unreachable!("the program is plain"),
-                        }
-                    };
-                }
-                loops!(Add Subtract Multiply Divide Less AtMost Greater AtLeast Equal Unequal
-                       Min Max Pow Negate Exp Log Sqrt If);
-            }
-            _ => unreachable!("the program is plain"),
-        }
-    }
-    column(code.result, inputs, results)
 }

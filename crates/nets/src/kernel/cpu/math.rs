@@ -24,7 +24,17 @@ fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
 
 #[inline(always)]
 fn wide_exp(x: f64) -> f64 {
-    const SERIES: [f64; 9] = [1. / 40320., 1. / 5040., 1. / 720., 1. / 120., 1. / 24., 1. / 6., 0.5, 1., 1.];
+    const SERIES: [f64; 9] = [
+        1. / 40320.,
+        1. / 5040.,
+        1. / 720.,
+        1. / 120.,
+        1. / 24.,
+        1. / 6.,
+        0.5,
+        1.,
+        1.,
+    ];
     let x = x.clamp(-120.0, 120.0);
     let doublings = x * LOG2_E + ROUNDER;
     let scale = f64::from_bits(doublings.to_bits().wrapping_add(1023) << FRACTION);
@@ -47,7 +57,15 @@ fn wide_log(x: f32) -> f64 {
 
 #[inline(always)]
 fn wide_sin(x: f64) -> f32 {
-    const SERIES: [f64; 7] = [1. / 6227020800., -1. / 39916800., 1. / 362880., -1. / 5040., 1. / 120., -1. / 6., 1.];
+    const SERIES: [f64; 7] = [
+        1. / 6227020800.,
+        -1. / 39916800.,
+        1. / 362880.,
+        -1. / 5040.,
+        1. / 120.,
+        -1. / 6.,
+        1.,
+    ];
     let halves = x * FRAC_1_PI + ROUNDER;
     let rest = x - (halves - ROUNDER) * PI;
     let sine = rest * polynomial(rest * rest, SERIES);
@@ -69,7 +87,11 @@ pub fn pow(x: f32, y: f32) -> f32 {
     let size = wide_exp(f64::from(y) * wide_log(x.abs())) as f32;
     let is_even = (y * 0.5).floor() == y * 0.5;
     let of_negative = pick(y.floor() == y, pick(is_even, size, -size), f32::NAN);
-    pick((y == 0.0) | (x == 1.0), 1.0, pick(x < 0.0, of_negative, size))
+    pick(
+        (y == 0.0) | (x == 1.0),
+        1.0,
+        pick(x < 0.0, of_negative, size),
+    )
 }
 
 #[inline(always)]
@@ -89,13 +111,18 @@ mod tests {
     fn assert_close(name: &str, arguments: &[f32], ours: f32, theirs: f32) {
         let is_close = (theirs.next_down()..=theirs.next_up()).contains(&ours);
         let are_both_nan = ours.is_nan() && theirs.is_nan();
-        assert!(is_close || are_both_nan, "{name}{arguments:?}: {ours} for {theirs}");
+        assert!(
+            is_close || are_both_nan,
+            "{name}{arguments:?}: {ours} for {theirs}"
+        );
     }
 
     #[test]
     fn each_is_within_one_float_of_the_library() {
         let sizes = (-700..700).map(|step| 1.16f64.powi(step) as f32);
-        let numbers = sizes.chain([2.0, 3.0, 0.5, f32::NAN]).flat_map(|it| [it, -it]);
+        let numbers = sizes
+            .chain([2.0, 3.0, 0.5, f32::NAN])
+            .flat_map(|it| [it, -it]);
         for x in numbers {
             assert_close("exp", &[x], exp(x), x.exp());
             assert_close("log", &[x], log(x), x.ln());
@@ -109,6 +136,9 @@ mod tests {
                 }
             }
         }
-        assert_eq!([pow(2.0, 10.0), pow(-3.0, 5.0), exp(0.0), log(1.0), cos(0.0)], [1024.0, -243.0, 1.0, 0.0, 1.0]);
+        assert_eq!(
+            [pow(2.0, 10.0), pow(-3.0, 5.0), exp(0.0), log(1.0), cos(0.0)],
+            [1024.0, -243.0, 1.0, 0.0, 1.0]
+        );
     }
 }

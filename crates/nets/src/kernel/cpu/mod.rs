@@ -1,17 +1,27 @@
 //! A program on the processor. Each instruction is one short loop over a block of trials, so the
 //! compiler vectorises it, and the cost of interpreting is shared by hundreds of trials.
+//!
+//! - `machine` steps a `block` of trials, and `interpreter` works out its codes, with `math`.
+//! - A typed place's tokens are in a `list`. `search` picks among them, and `transfer` moves them.
+//! - `tally` and `census` make histograms. A `probe` steps a few trials for their own sake.
 
 mod block;
 mod census;
+mod chance;
+mod interpreter;
+mod list;
 mod machine;
+mod math;
 mod probe;
+mod search;
 mod tally;
+mod transfer;
 
 use std::ops::Range;
 
-use block::{Column, LANES, TrialBlock};
+use block::{LANES, TrialBlock};
 use machine::Machine;
-pub use probe::{PROBED, Probe};
+pub use probe::{PROBE_WORK, PROBED, Probe, probe_sizes};
 
 use super::plan::Plan;
 use super::tile::{Chunk, Tile, TileLimits};
@@ -27,9 +37,15 @@ const BLOCKS_FOR_A_CENSUS: usize = 4;
 /// Bounds the state of a huge model on many threads.
 const TILE_WORDS: usize = 1 << 27;
 
-pub fn limits(plan: &Plan, threads: usize) -> TileLimits {
-    let trials_per_thread = ((1 << 20) / plan.program.words()).clamp(LANES, 1 << 16);
-    let fitting = (TILE_WORDS / plan.program.words()).max(LANES);
+pub fn limits(plan: &Plan, threads: usize, is_first: bool) -> TileLimits {
+    let program = &plan.program;
+    let words = program.words() + program.variables.len() + plan.sizes.words(program);
+    let trials_per_thread = ((1 << 20) / words).clamp(LANES, 1 << 16);
+    let fitting = match is_first && !program.stores.is_empty() {
+        // It shows how much room the tokens take.
+        true => LANES,
+        false => (TILE_WORDS / words).max(LANES),
+    };
     TileLimits {
         trials: (trials_per_thread * threads).min(fitting) as u64,
         work: (threads as u64) << 29,
@@ -47,15 +63,17 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     pub fn start(plan: &'a Plan<'a>, threads: usize, trials: Range<u64>) -> Result<Self> {
-        let block = |first_trial: u64| TrialBlock {
-            first_trial,
-            lanes: LANES.min((trials.end - first_trial) as usize),
-            state: vec![Column::ZERO; plan.program.words()],
+        let block = |first: u64| {
+            TrialBlock::empty(
+                &plan.program,
+                first,
+                LANES.min((trials.end - first) as usize),
+            )
         };
         let mut blocks: Vec<_> = trials.clone().step_by(LANES).map(block).collect();
         let start = |block: &mut TrialBlock| {
             let trials = block.first_trial..block.first_trial + block.lanes as u64;
-            plan.start(trials, bytemuck::cast_slice_mut(&mut block.state), LANES)
+            block.start(plan, trials, 0)
         };
         let helpful = threads.min(blocks.len().div_ceil(16));
         let started = cores::share(helpful, blocks.iter_mut(), |mut blocks| {
@@ -73,7 +91,7 @@ impl<'a> Trials<'a> {
 impl Tile for Trials<'_> {
     fn advance(&mut self, frames: Range<u32>, _: &[Series]) -> std::result::Result<Chunk, Fault> {
         let plan = self.plan;
-        let work = (self.blocks.len() * LANES * frames.len()) as u64 * plan.program.cost();
+        let work = (self.blocks.len() * LANES * frames.len()) as u64 * plan.cost();
         let threads = self.threads.min(work.div_ceil(WORK_FOR_A_THREAD) as usize);
         let is_large = self.blocks.len() >= BLOCKS_FOR_A_CENSUS * threads;
         let mut parts = cores::share(threads, self.blocks.iter_mut(), |blocks| -> Result<Chunk> {

@@ -4,6 +4,7 @@
 use super::block::{Column, LANES, TrialBlock, mask};
 use super::chance;
 use super::interpreter::Interpreter;
+use super::machine::Stepped;
 use crate::kernel::plan::TrialError;
 use crate::kernel::program::{Chance, Pick, Program};
 use crate::model::{MAX_CANDIDATES, MAX_COUNT};
@@ -53,7 +54,7 @@ impl Search {
         block: &TrialBlock,
         failed: &Column,
         firing: &mut Column,
-    ) -> Result<(), (TrialError, usize)> {
+    ) -> Stepped {
         let (rule, lanes) = (&program.rules[index], block.lanes);
         let counts = |pick: &Pick| &block.state[program.stores[pick.store].place];
         self.accepted.clear();
@@ -76,7 +77,9 @@ impl Search {
             (self.absent).update(lanes, |lane, _| failed.0[lane] | mask(chosen[lane] != 0));
             for (pick, &position) in ends {
                 let counts = &counts(pick).0;
-                (self.absent).update(lanes, |lane, it| it | counts[lane].wrapping_sub(position + 1));
+                (self.absent).update(lanes, |lane, it| {
+                    it | counts[lane].wrapping_sub(position + 1)
+                });
             }
             for lane in 0..lanes.min(LANES) {
                 all &= self.absent.0[lane];
@@ -87,17 +90,25 @@ impl Search {
                     .map_err(|lane| (TrialError::Rate(index), lane))?;
             } else if rule.picks.iter().filter(|it| it.is_searched).count() > 1 {
                 // The outer picks need go no further than the lanes that are still searching.
-                let is_open = |lane: usize| mask(failed.0[lane] <= MAX_COUNT) & mask(self.chosen.0[lane] == 0);
+                let is_open = |lane: usize| {
+                    mask(failed.0[lane] <= MAX_COUNT) & mask(self.chosen.0[lane] == 0)
+                };
                 for (pick, most) in rule.picks.iter().zip(&mut self.counts) {
                     let counts = &counts(pick).0;
-                    *most = (0..lanes.min(LANES)).fold(0, |most, lane| most.max(counts[lane] & is_open(lane)));
+                    *most = (0..lanes.min(LANES))
+                        .fold(0, |most, lane| most.max(counts[lane] & is_open(lane)));
                 }
             }
             if !self.next_candidate(&rule.picks, !is_tried) {
                 break;
             }
             if tried >= MAX_CANDIDATES && is_tried {
-                let lane = self.absent.0.iter().take_while(|&&it| it > MAX_COUNT).count();
+                let lane = self
+                    .absent
+                    .0
+                    .iter()
+                    .take_while(|&&it| it > MAX_COUNT)
+                    .count();
                 return Err((TrialError::Candidates(index), lane));
             }
         }
@@ -125,14 +136,20 @@ impl Search {
                 let hazards = interpreter.value(code, block, &self.positions);
                 chance::thresholds(hazards, &self.absent, lanes, &mut self.thresholds)?;
                 if let Some(largest) = &mut self.largest_hazards {
-                    let met = |lane| hazards.float(lane).abs().to_bits() & mask(self.absent.0[lane] <= MAX_COUNT);
+                    let met = |lane| {
+                        hazards.float(lane).abs().to_bits() & mask(self.absent.0[lane] <= MAX_COUNT)
+                    };
                     largest.update(lanes, |lane, it| it.max(met(lane)));
                 }
-                self.accept(lanes, |it, lane| it.draws.float(lane) < it.thresholds.float(lane));
+                self.accept(lanes, |it, lane| {
+                    it.draws.float(lane) < it.thresholds.float(lane)
+                });
                 return Ok(());
             }
         };
-        self.accept(lanes, |it, lane| it.draws.float(lane) < thresholds.float(lane));
+        self.accept(lanes, |it, lane| {
+            it.draws.float(lane) < thresholds.float(lane)
+        });
         Ok(())
     }
 

@@ -7,8 +7,9 @@ use indexmap::IndexSet;
 use super::block::{Column, TrialBlock};
 use super::interpreter::Interpreter;
 use super::list::Removal;
+use super::machine::Stepped;
 use super::search::Search;
-use crate::kernel::plan::{Plan, TrialError};
+use crate::kernel::plan::Plan;
 use crate::kernel::program::{Operand, Program, Rule, Step};
 
 pub struct Transfer<'a> {
@@ -55,7 +56,7 @@ impl<'a> Transfer<'a> {
         interpreter: &mut Interpreter,
         block: &mut TrialBlock,
         pending: &[Column],
-    ) -> Result<(), (TrialError, usize)> {
+    ) -> Stepped {
         let program = &self.plan.program;
         let rule = &program.rules[index];
         firing.list_lanes(block.lanes, &mut self.lanes);
@@ -117,7 +118,12 @@ impl<'a> Transfer<'a> {
             }
         }
         for step in &self.plan.program.rules[rule].kernel.steps {
-            if let Step::Picked { store, pick, attribute } = *step {
+            if let Step::Picked {
+                store,
+                pick,
+                attribute,
+            } = *step
+            {
                 let list = &block.lists[store];
                 let column = &mut packed.lists[store].columns[list.index(pick as u32, attribute)];
                 for (to, &lane) in column.0.iter_mut().zip(&self.lanes) {

@@ -39,7 +39,11 @@ fn assert_agreement(seed: u64, trials: u64, options: &Options) {
     assert_eq!(outcome.deadlocked, Some(deadlocked), "seed {seed}");
     for (series, expected) in outcome.series.iter().zip(expected) {
         for (frame, pair) in series.frames.iter().zip(&expected).enumerate() {
-            assert_eq!(pair.0, pair.1, "seed {seed}, {}, frame {frame}", series.name);
+            assert_eq!(
+                pair.0, pair.1,
+                "seed {seed}, {}, frame {frame}",
+                series.name
+            );
         }
     }
 }

@@ -25,7 +25,9 @@ pub fn model(seed: u64) -> Model {
         parameters: [("size".to_owned(), 0.0)].into(),
         places: (0..PLACES).map(|place| maker.place(place)).collect(),
         transitions: (0..TRANSITIONS).map(|_| maker.transition()).collect(),
-        metrics: (0..3).map(|it| (format!("m{it}"), maker.metric())).collect(),
+        metrics: (0..3)
+            .map(|it| (format!("m{it}"), maker.metric()))
+            .collect(),
         graph: maker.graph,
     }
 }
@@ -113,7 +115,11 @@ impl Maker {
     fn leaves(&mut self, picked: &[usize]) -> Vec<Id> {
         let mut terms = vec![Term::Place((self.below)(PLACES)), Term::Frame];
         for (pick, &place) in picked.iter().enumerate() {
-            terms.extend((0..ATTRIBUTES).map(|attribute| Term::Picked { place, pick, attribute }));
+            terms.extend((0..ATTRIBUTES).map(|attribute| Term::Picked {
+                place,
+                pick,
+                attribute,
+            }));
         }
         terms.into_iter().map(|it| self.graph.leaf(it)).collect()
     }
@@ -143,7 +149,8 @@ impl Maker {
     }
 
     fn transition(&mut self) -> Transition {
-        let ([mut inputs, mut reads, mut inhibitors, mut outputs], mut picked) = ([0; 4].map(|_| Vec::new()), Vec::new());
+        let ([mut inputs, mut reads, mut inhibitors, mut outputs], mut picked) =
+            ([0; 4].map(|_| Vec::new()), Vec::new());
         let (first, mut tokens) = ((self.below)(PLACES), TokenRule::default());
         for place in (0..PLACES).map(|it| (first + it) % PLACES) {
             let (weight, kind) = (self.any(&[1, 1, 2]), (self.below)(9));
@@ -152,7 +159,11 @@ impl Maker {
                     let is_taken = kind > 0;
                     if is_taken { &mut inputs } else { &mut reads }.push((place, weight));
                     if place < PLACES - 1 {
-                        tokens.arcs.push(TokenArc { place, weight, is_taken });
+                        tokens.arcs.push(TokenArc {
+                            place,
+                            weight,
+                            is_taken,
+                        });
                         picked.extend((0..weight).map(|_| place));
                     }
                 }

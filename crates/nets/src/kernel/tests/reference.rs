@@ -23,7 +23,9 @@ pub fn simulate(
         fired: vec![false; model.transitions.len()],
         over_time: vec![0.0; model.graph.size()],
     };
-    trial.places = (0..model.places.len()).map(|it| trial.initial(it)).collect();
+    trial.places = (0..model.places.len())
+        .map(|it| trial.initial(it))
+        .collect();
     let mut is_live = true;
     for frame in 0..model.last_frame + u32::from(model.samples_all) {
         trial.frame = frame;
@@ -98,17 +100,22 @@ impl Trial<'_> {
             Term::Apply(op) => op.single(argument(0), argument(1), 0.0),
             Term::Place(place) => self.places[place].len() as f32,
             Term::Frame => self.frame as f32,
-            Term::Picked { pick, attribute, .. } => scope.picked[pick][attribute],
-            Term::Fold(fold) => {
-                (0..self.places[graph.place_of(fold)].len()).fold(argument(0), |so_far, position| {
+            Term::Picked {
+                pick, attribute, ..
+            } => scope.picked[pick][attribute],
+            Term::Fold(fold) => (0..self.places[graph.place_of(fold)].len()).fold(
+                argument(0),
+                |so_far, position| {
                     let mut scope = scope.clone();
                     scope.folds.push((fold, position, so_far));
                     self.value(graph[id].padded[1], &scope)
-                })
-            }
+                },
+            ),
             Term::Accumulator(fold) => turn(fold).2,
             Term::Position(fold) => turn(fold).1 as f32,
-            Term::Token { fold, attribute } => self.places[graph.place_of(fold)][turn(fold).1][attribute],
+            Term::Token { fold, attribute } => {
+                self.places[graph.place_of(fold)][turn(fold).1][attribute]
+            }
             Term::Lookup { place, attribute } => {
                 let (wanted, mut tokens) = (argument(0), (0..).zip(&self.places[place]));
                 let found = tokens.find(|&(position, _)| position as f32 == wanted);
@@ -130,7 +137,12 @@ impl Trial<'_> {
         let mut all = Vec::new();
         for rows in &tokens.initial {
             for row in 0..count(&rows.count) {
-                all.push(rows.values.iter().map(|&it| self.double(it, row) as f32).collect());
+                all.push(
+                    rows.values
+                        .iter()
+                        .map(|&it| self.double(it, row) as f32)
+                        .collect(),
+                );
             }
         }
         all
@@ -174,8 +186,12 @@ impl Trial<'_> {
         for arc in &transition.tokens.arcs {
             for ordinal in 0..arc.weight {
                 let longer = |start: Vec<(usize, usize)>| {
-                    let first = start.last().filter(|_| ordinal > 0).map_or(0, |it| it.1 + 1);
-                    (first..self.places[arc.place].len()).map(move |it| [&start[..], &[(arc.place, it)]].concat())
+                    let first = start
+                        .last()
+                        .filter(|_| ordinal > 0)
+                        .map_or(0, |it| it.1 + 1);
+                    (first..self.places[arc.place].len())
+                        .map(move |it| [&start[..], &[(arc.place, it)]].concat())
                 };
                 all = all.into_iter().flat_map(longer).collect();
             }
@@ -205,7 +221,10 @@ impl Trial<'_> {
             }
             is_live = true;
             let scope = |picks: &[(usize, usize)]| Scope {
-                picked: picks.iter().map(|&(place, at)| self.places[place][at].clone()).collect(),
+                picked: picks
+                    .iter()
+                    .map(|&(place, at)| self.places[place][at].clone())
+                    .collect(),
                 folds: Vec::new(),
             };
             let mut candidates = self.candidates(transition).into_iter();
@@ -213,7 +232,12 @@ impl Trial<'_> {
                 continue;
             };
             for (place, values) in &transition.tokens.made {
-                pending[*place].push(values.iter().map(|&it| self.value(it, &scope(&picks))).collect());
+                pending[*place].push(
+                    values
+                        .iter()
+                        .map(|&it| self.value(it, &scope(&picks)))
+                        .collect(),
+                );
             }
             let is_plain = |(place, _): &&(usize, u32)| self.model.places[*place].tokens.is_none();
             for &(place, weight) in transition.outputs.iter().filter(is_plain) {
