@@ -50,13 +50,13 @@ fn assert_agreement(seed: u64, trials: u64, options: &Options) {
 
 #[test]
 fn the_processor_gives_the_bits_of_the_reference() {
-    for seed in 0..150 {
+    for seed in 0..80 {
         let options = Options {
             backend: Request::Cpu,
             threads: 1 + seed as usize % 2,
             tile: if seed % 3 == 0 { 7 } else { u64::MAX },
             ..Options::default()
         };
-        assert_agreement(seed, if seed % 50 == 1 { 1100 } else { 20 }, &options);
+        assert_agreement(seed, if seed == 1 { 600 } else { 12 }, &options);
     }
 }

@@ -127,7 +127,7 @@ impl Maker {
     fn place(&mut self, place: usize) -> Place {
         let [size, row] = [Term::Parameter(0), Term::Row].map(|it| self.graph.leaf(it));
         let [one, two, room] = [1.0, 2.0, 7.0].map(|it| self.graph.number(it));
-        let leaves = self.leaves(&[place]);
+        let leaves = self.leaves(&[place.min(PLACES - 2)]);
         let attributes = (1..=ATTRIBUTES).map(|number| Attribute {
             is_whole: number == ATTRIBUTES,
             derivative: (number < ATTRIBUTES && self.one_in(2)).then(|| self.value(&leaves, false)),
