@@ -22,6 +22,7 @@ pub fn model(seed: u64) -> Model {
         dt: 0.25,
         last_frame: 14,
         samples_all: maker.one_in(2),
+        scenario: None,
         parameters: [("size".to_owned(), 0.0)].into(),
         places: (0..PLACES).map(|place| maker.place(place)).collect(),
         transitions: (0..TRANSITIONS).map(|_| maker.transition()).collect(),
