@@ -199,6 +199,30 @@ static void cannot_save(void) {
     CHECK_FAILS(scopestats_stop(), "File too large");
 }
 
+static void *flush(void *unused) {
+    CHECK(scopestats_flush() == 0);
+    return unused;
+}
+
+/* A save can't end, and another thread waits for it. Each summary still has all the records. */
+static void slow_disk(void) {
+    start_numbered();
+    hold_collector(1);
+    numbered_scopes(0, 1);
+    pthread_t flusher = spawn(flush, NULL);
+    for (uint64_t count = 1; count < 100000; count *= 10) {
+        scopestats_timing timing = {.size = sizeof timing};
+        sleep_ms(20);
+        numbered_scopes(count, 9 * count);
+        scopestats_summary *summary = scopestats_summary_take();
+        CHECK(scopestats_summary_scope(summary, "step", &timing) == 0);
+        CHECK(timing.count == 10 * count);
+        scopestats_summary_free(summary);
+    }
+    hold_collector(0);
+    join(flusher);
+}
+
 static void hangs(void) {
     start();
     CHECK(scopestats_thread_attach("main") == 0);
@@ -209,4 +233,4 @@ static void hangs(void) {
 }
 
 MAIN(SCENARIO(everything), SCENARIO(lookups), SCENARIO(reset), SCENARIO(swapped), SCENARIO(dies),
-     SCENARIO(drops), SCENARIO(cannot_save), SCENARIO(hangs))
+     SCENARIO(drops), SCENARIO(cannot_save), SCENARIO(slow_disk), SCENARIO(hangs))

@@ -295,3 +295,11 @@ fn the_manuals_example_runs() {
         .succeed();
     assert_contains(&outcome.stdout, "6 kernels\nconv: ");
 }
+
+#[test]
+fn a_save_holds_up_neither_the_hooks_nor_a_summary() {
+    let folder = Folder::new();
+    let arguments = "slow_disk --scope-stats-mode summary --scope-stats-ring-size 64K";
+    assert_eq!(folder.profiled("summary.c", arguments).succeed().stderr, "");
+    assert_contains(&folder.cli("summary .").succeed().stdout, "200,000 records");
+}

@@ -12,6 +12,7 @@ use super::metadata::RunInfo;
 use super::reader::RingReader;
 use super::sink::flight::Flight;
 use super::sink::jsonl::JsonlSink;
+use super::sink::min_duration::MinDuration;
 use super::sink::summary::SummarySink;
 use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
@@ -47,9 +48,12 @@ impl Collector {
         origin: Anchor,
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
+            Mode::Trace if settings.min_duration > 0 => {
+                Self::spawn::<WithTotals<MinDuration<JsonlSink>>>
+            }
             Mode::Trace => Self::spawn::<JsonlSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
-            Mode::Flight => Self::spawn::<WithTotals<Flight<JsonlSink>>>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<JsonlSink>>>>,
         };
         if settings.mode != Mode::Flight
             && (settings.keep.is_some() || !settings.triggers.is_empty())
@@ -112,7 +116,11 @@ fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64)
         file.buffers().for_each(|buffer| buffer.prefault_if_busy());
         let has_more = !is_awaited && reader.pass(Reach::OneBatch)?;
         if is_awaited || last_report.elapsed() >= REPORT {
-            reader.report(if is_awaited { Reach::Everything } else { Reach::OneBatch })?;
+            reader.report(if is_awaited {
+                Reach::Everything
+            } else {
+                Reach::OneBatch
+            })?;
             last_report = Instant::now();
             has_warned = has_warned || warn_if_unbacked(file);
             is_exiting = is_exiting || exit_if_alone(own_threads);

@@ -195,7 +195,9 @@ impl Options {
             given.apply(index, &mut settings)?;
         }
         if settings.min_duration > 0 && settings.clock == ClockChoice::None {
-            return Err(Error::refused("the option min-duration needs a clock, and clock is none"));
+            return Err(Error::refused(
+                "the option min-duration needs a clock, and clock is none",
+            ));
         }
         Ok(self.switch.is_some().then_some(settings))
     }

@@ -52,7 +52,9 @@ impl Wakeups {
 
     fn ask(&self, tickets: &Tickets, timeout: StallTimeout) -> bool {
         let ticket = tickets.asked.fetch_add(1, SeqCst).wrapping_add(1);
-        self.wait_until(tickets, timeout, |done| done.wrapping_sub(ticket).cast_signed() >= 0)
+        self.wait_until(tickets, timeout, |done| {
+            done.wrapping_sub(ticket).cast_signed() >= 0
+        })
     }
 
     /// Has the collector finish, and waits for that.
@@ -62,7 +64,12 @@ impl Wakeups {
     }
 
     /// A collector that has finished has done all it will, so that ends any wait.
-    fn wait_until(&self, tickets: &Tickets, mut timeout: StallTimeout, is_served: impl Fn(u32) -> bool) -> bool {
+    fn wait_until(
+        &self,
+        tickets: &Tickets,
+        mut timeout: StallTimeout,
+        is_served: impl Fn(u32) -> bool,
+    ) -> bool {
         self.wake_collector();
         loop {
             let done = tickets.done.load(Acquire);

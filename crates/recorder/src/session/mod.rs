@@ -60,7 +60,10 @@ pub fn flush(inside: &InLibrary) -> Result<()> {
 }
 
 /// Waits for the collector to take all that has been recorded. `None` while profiling is off.
-fn wait_for(work: fn(&Wakeups, StallTimeout) -> bool, inside: &InLibrary) -> Result<Option<Arc<RingFile>>> {
+fn wait_for(
+    work: fn(&Wakeups, StallTimeout) -> bool,
+    inside: &InLibrary,
+) -> Result<Option<Arc<RingFile>>> {
     let file = with_profiler(inside, |profiler| {
         Some(profiler.session.as_ref()?.run.file.clone())
     });

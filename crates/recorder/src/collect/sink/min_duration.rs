@@ -45,7 +45,12 @@ impl<R: RecordSink> Sink for MinDuration<R> {
     }
 
     /// The totals lack what is still in the buffers, so all of that is written.
-    fn resume(trace: Arc<HeldFile>, journal: &mut Journal, saved: SavedCounts, damage: &mut Vec<String>) -> Result<R::Resumed> {
+    fn resume(
+        trace: Arc<HeldFile>,
+        journal: &mut Journal,
+        saved: SavedCounts,
+        damage: &mut Vec<String>,
+    ) -> Result<R::Resumed> {
         R::resume(trace, journal, saved, damage)
     }
 
@@ -130,7 +135,8 @@ impl<R: RecordSink> Sink for MinDuration<R> {
     /// A thread that hangs writes no later record, so this is what gets its open scopes written.
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
         // A whole pass has come since the last save, so a scope that is still open was open then.
-        let long_ago = (self.last_save.checked_sub(Duration::from_nanos(self.least))).filter(|_| after == Reach::Everything);
+        let long_ago = (self.last_save.checked_sub(Duration::from_nanos(self.least)))
+            .filter(|_| after == Reach::Everything);
         let (now, is_fatal) = (Instant::now(), journal.file.header().fatal().is_some());
         self.last_save = now;
         self.release(journal, |held, pass| {
@@ -165,7 +171,12 @@ impl<R: RecordSink> MinDuration<R> {
     fn select(&mut self, record: &Record, values: &[u64]) {
         self.surplus += counts_in_total(record);
         let held = self.threads.entry(record.tid).or_default();
-        held.add(record, values, self.least, &mut passing(&mut self.records, &mut self.surplus));
+        held.add(
+            record,
+            values,
+            self.least,
+            &mut passing(&mut self.records, &mut self.surplus),
+        );
     }
 
     /// Threads come and go without end, so it also forgets those that hold nothing.
@@ -178,7 +189,11 @@ impl<R: RecordSink> MinDuration<R> {
     }
 
     /// For what is passed on between two batches.
-    fn release(&mut self, journal: &mut Journal, action: impl FnMut(&mut Held, Pass)) -> Result<()> {
+    fn release(
+        &mut self,
+        journal: &mut Journal,
+        action: impl FnMut(&mut Held, Pass),
+    ) -> Result<()> {
         self.for_each_thread(action);
         match self.surplus {
             0 => Ok(()),

@@ -28,8 +28,8 @@ use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
 use crate::ring::{Loss, RingFile};
 use scopestats_analysis::{Totals, write_aggregates};
-use scopestats_model::{Catalog, Site};
 use scopestats_model::error::{Error, Result};
+use scopestats_model::{Catalog, Site};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
@@ -69,7 +69,11 @@ impl Sink for SummarySink {
         journal.write_checkpoint();
         Output::new(trace).write_metadata(journal.share_metadata(), &mut Vec::new())?;
         let mut sink = Self::new(file);
-        let (file, rings, same_rings) = (sink.file.clone(), journal.file.clone(), journal.file.clone());
+        let (file, rings, same_rings) = (
+            sink.file.clone(),
+            journal.file.clone(),
+            journal.file.clone(),
+        );
         let save = move |version| lock(&file).save(version, &rings);
         sink.saver = Worker::spawn(save, move || same_rings.wakeups.wake_collector());
         Ok(sink)
@@ -206,16 +210,26 @@ impl SummarySink {
 
     /// `None` if the file has it already.
     fn version(&self, journal: &Journal) -> Option<Version> {
-        let (lines, began) = ((journal.metadata(), self.plain_lines(&journal.checkpoint)), Instant::now());
+        let (lines, began) = (
+            (journal.metadata(), self.plain_lines(&journal.checkpoint)),
+            Instant::now(),
+        );
         let file = lock(&self.file);
         (lines != file.saved || file.find().is_none()).then(|| {
             let (totals, catalog) = journal.tally.lock().copy();
-            Version { lines, totals, catalog, began }
+            Version {
+                lines,
+                totals,
+                catalog,
+                began,
+            }
         })
     }
 
     fn save_here(&self, version: Option<Version>, journal: &Journal) -> Outcome {
-        version.map_or((Ok(()), Duration::ZERO), |it| lock(&self.file).save(it, &journal.file))
+        version.map_or((Ok(()), Duration::ZERO), |it| {
+            lock(&self.file).save(it, &journal.file)
+        })
     }
 
     fn schedule(&mut self, (result, took): Outcome) -> Result<()> {
@@ -251,7 +265,10 @@ impl SummarySink {
 
     /// What a save would write after line 1.
     pub(super) fn lines(&self, journal: &Journal) -> Vec<u8> {
-        let (mut lines, (totals, catalog)) = (self.plain_lines(&journal.checkpoint), journal.tally.lock().copy());
+        let (mut lines, (totals, catalog)) = (
+            self.plain_lines(&journal.checkpoint),
+            journal.tally.lock().copy(),
+        );
         write_aggregates(&mut lines, &totals, &catalog).expect("memory takes all");
         lines
     }
@@ -347,11 +364,19 @@ impl SummaryFile {
     fn save(&mut self, version: Version, rings: &RingFile) -> Outcome {
         let began = version.began;
         let replaced = self.replace(version, rings);
-        (replaced.map_err(Error::file("write", &self.path)), began.elapsed())
+        (
+            replaced.map_err(Error::file("write", &self.path)),
+            began.elapsed(),
+        )
     }
 
     fn replace(&mut self, version: Version, rings: &RingFile) -> io::Result<()> {
-        let Version { lines, totals, catalog, .. } = version;
+        let Version {
+            lines,
+            totals,
+            catalog,
+            ..
+        } = version;
         let current = self
             .find()
             .ok_or_else(|| io::Error::other("it has been removed"))?;

@@ -33,7 +33,10 @@ impl<J, R> Channel<J, R> {
     }
 
     fn next_job(&self) -> Option<J> {
-        (self.lock_when(|it| it.is_closing || !it.waiting.is_empty()).waiting).pop_front()
+        (self
+            .lock_when(|it| it.is_closing || !it.waiting.is_empty())
+            .waiting)
+            .pop_front()
     }
 }
 
@@ -52,7 +55,11 @@ impl<J: Send + 'static, R: Send + 'static> Worker<J, R> {
         announce: impl Fn() + Send + 'static,
     ) -> Option<Self> {
         let channel = Arc::new(Channel {
-            queues: Mutex::new(Queues { waiting: VecDeque::new(), done: VecDeque::new(), is_closing: false }),
+            queues: Mutex::new(Queues {
+                waiting: VecDeque::new(),
+                done: VecDeque::new(),
+                is_closing: false,
+            }),
             changed: Condvar::new(),
         });
         let own = channel.clone();
@@ -67,7 +74,11 @@ impl<J: Send + 'static, R: Send + 'static> Worker<J, R> {
             // Still under the signal guard.
             drop((own, work, announce));
         });
-        Some(Self { channel, thread: Some(thread.ok()?), pending: 0 })
+        Some(Self {
+            channel,
+            thread: Some(thread.ok()?),
+            pending: 0,
+        })
     }
 
     pub fn is_busy(&self) -> bool {
@@ -81,7 +92,8 @@ impl<J: Send + 'static, R: Send + 'static> Worker<J, R> {
 
     /// The oldest job's result, if it is done. Waits for that while more than `most_pending` are pending.
     pub fn complete(&mut self, most_pending: usize) -> Option<R> {
-        let is_ready = |queues: &Queues<J, R>| self.pending <= most_pending || !queues.done.is_empty();
+        let is_ready =
+            |queues: &Queues<J, R>| self.pending <= most_pending || !queues.done.is_empty();
         let result = self.channel.lock_when(is_ready).done.pop_front()?;
         self.pending -= 1;
         Some(result)

@@ -36,7 +36,11 @@ impl Held {
         }
         let innermost = self.begins.last().map(|&at| self.records[at].0.head);
         match (record.phase, innermost) {
-            (Phase::End { dur: Some(dur), .. }, Some(begin)) if dur < least && begin.depth() == record.head.depth() && begin.site() == record.head.site() => {
+            (Phase::End { dur: Some(dur), .. }, Some(begin))
+                if dur < least
+                    && begin.depth() == record.head.depth()
+                    && begin.site() == record.head.site() =>
+            {
                 self.leave_out_innermost(pass);
             }
             (Phase::End { .. } | Phase::Dropped { .. }, Some(_)) => {
@@ -60,12 +64,24 @@ impl Held {
         let place = self.values.len()..self.values.len() + values.len();
         self.values.extend_from_slice(values);
         let thread_name = None;
-        self.records.push((Record { thread_name, ..*record }, place));
+        self.records.push((
+            Record {
+                thread_name,
+                ..*record
+            },
+            place,
+        ));
     }
 
     fn pass_on(&mut self, record: &Record, values: &[u64], pass: Pass) {
         let thread_name = self.thread_name.take();
-        pass(&Record { thread_name, ..*record }, values);
+        pass(
+            &Record {
+                thread_name,
+                ..*record
+            },
+            values,
+        );
     }
 
     /// Pool records and spans stay. They have no values.
@@ -75,7 +91,10 @@ impl Held {
         self.values.truncate(values);
         let goes = |(record, place): &mut (Record, Range<usize>)| {
             *place = values..values;
-            matches!(record.phase, Phase::Begin | Phase::Task { .. } | Phase::Tag { .. })
+            matches!(
+                record.phase,
+                Phase::Begin | Phase::Task { .. } | Phase::Tag { .. }
+            )
         };
         self.records.extract_if(at.., goes).for_each(drop);
         let open = self.begins.len();
@@ -101,7 +120,9 @@ impl Held {
 
     /// Notes which scopes are open now, unless some that were noted earlier still are.
     pub fn note_open_scopes(&mut self, now: Instant) {
-        self.seen = self.seen.or(Some((self.begins.len(), now)).filter(|it| it.0 > 0));
+        self.seen = self
+            .seen
+            .or(Some((self.begins.len(), now)).filter(|it| it.0 > 0));
     }
 
     /// Releases the scopes that were noted as open by `long_ago`.
@@ -114,7 +135,10 @@ impl Held {
     /// Passes on so many of the open scopes, from the outermost, with all that is directly in them.
     fn release(&mut self, scopes: usize, pass: Pass) {
         let end = (self.begins.get(scopes).copied()).unwrap_or(self.records.len());
-        let words = self.records.get(end).map_or(self.values.len(), |it| it.1.start);
+        let words = self
+            .records
+            .get(end)
+            .map_or(self.values.len(), |it| it.1.start);
         for (mut record, place) in self.records.drain(..end) {
             record.thread_name = self.thread_name.take();
             pass(&record, &self.values[place]);
@@ -148,7 +172,10 @@ mod tests {
                     is_written = dur >= LEAST;
                     members.iter().for_each(|&at| all[at].1 = is_written);
                     open.pop();
-                    Phase::End { dur: Some(dur), unwound: false }
+                    Phase::End {
+                        dur: Some(dur),
+                        unwound: false,
+                    }
                 }
                 (2, members) => {
                     members.into_iter().for_each(|it| it.push(ts));
@@ -162,7 +189,16 @@ mod tests {
             };
             let depth = open.len() - usize::from(matches!(phase, Phase::Begin));
             let (head, thread_name) = (Head::ROOT.placed(0, depth), (ts == 0).then(Vec::new));
-            all.push((Record { phase, head, tid: 1, ts: Some(ts as u64), thread_name }, is_written));
+            all.push((
+                Record {
+                    phase,
+                    head,
+                    tid: 1,
+                    ts: Some(ts as u64),
+                    thread_name,
+                },
+                is_written,
+            ));
         }
         all
     }
