@@ -10,9 +10,9 @@ from pathlib import Path
 
 from analysis import summary
 from capacity import sizes
-from case_study import redis, zstd
+from case_study import flight, redis, zstd
 from pools import reruns, spdlog
-from recorder import footprint, hooks, idle, instructions, volume
+from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine
 from viewer import report
@@ -34,6 +34,8 @@ SUITES: dict[str, Suite] = {
     "sqlite": reruns.SQLITE,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
+    "flight": flight.SUITE,
+    "soak": soak.SUITE,
     "spdlog": spdlog.SUITE,
 }
 
@@ -58,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--scratch", default="/var/tmp", metavar="DIR", help="for traces (default /var/tmp)")
     add("--baseline", type=Path, metavar="DIR", help="another scopestats, with include/ and lib/")
     add("--cold", action="store_true", help="let memory go idle before each whole-process run")
+    add("--soak", type=int, default=600, metavar="SECONDS", help="the soak's length (default 600)")
     add("--build-only", action="store_true", help="build, and time nothing")
     add("--smoke", action="store_true", help="run at a tiny size, to see that all works")
     arguments = parser.parse_args()
@@ -91,6 +94,7 @@ def main() -> None:
             *(arguments.profile, arguments.only, rounds, arguments.smoke, Path(scratch)),
             baseline=arguments.baseline,
             cold=arguments.cold,
+            soak_seconds=arguments.soak,
         )
         for name in names:
             SUITES[name].build(context)

@@ -38,6 +38,7 @@ class Context:
     """Another scopestats to compare with, which has include/ and lib/."""
     cold: bool
     """Start the whole-process measurements with memory that has been idle."""
+    soak_seconds: int
 
     @property
     def build(self) -> Path:

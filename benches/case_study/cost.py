@@ -1,11 +1,11 @@
-"""What writing jsonl adds to a whole process, in processor time and in instructions."""
+"""What recording adds to a whole process, in processor time and in instructions."""
 
 import json
 import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
@@ -26,6 +26,22 @@ class Launch:
     is_counted: bool
     """It runs under valgrind, and should do less."""
     out: Path
+    settings: dict[str, str] = field(default_factory=dict)
+    """The recorder's variables."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A way to record."""
+
+    name: str = "jsonl"
+    settings: dict[str, str] = field(default_factory=dict)
+    most_added: float | None = None
+    """The target, as a share of the unmodified program's processor time."""
+    program: str = "hooked"
+
+
+JSONL = Variant()
 
 
 Run = Callable[[Launch], float]
@@ -54,7 +70,9 @@ def prepare_memory(context: Context, size: int) -> None:
         plain_write_seconds(context, size)
 
 
-def once(context: Context, run: Run, program: str, is_counted: bool) -> tuple[float, int]:
+def once(
+    context: Context, run: Run, program: str, is_counted: bool, variant: Variant
+) -> tuple[float, int]:
     """The seconds or the instructions of one run, and its records."""
     is_traced = program.endswith("hooked")
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
@@ -66,23 +84,26 @@ def once(context: Context, run: Run, program: str, is_counted: bool) -> tuple[fl
             else []
         )
         command.append(str(context.build / "benches" / program))
-        used = run(Launch(command, is_traced, is_counted, Path(out)))
+        used = run(Launch(command, is_traced, is_counted, Path(out), variant.settings))
         if is_counted:
             used = int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
         return used, records_in(Path(out)) if is_traced else 0
 
 
-def rows(context: Context, title: str, name: str, run: Run, most_bytes: int) -> Iterator[Row]:
+def rows(
+    context: Context, title: str, name: str, run: Run, most_bytes: int, variant: Variant = JSONL
+) -> Iterator[Row]:
     """`name` is that of the programs, and `most_bytes` is the size of a timed run's trace."""
-    programs = [f"{name}-plain", f"{name}-hooked"]
-    programs += [f"baseline/{name}-hooked"] if context.baseline else []
+    programs = [f"{name}-plain", f"{name}-{variant.program}"]
+    has_baseline = context.baseline is not None and variant == JSONL
+    programs += [f"baseline/{name}-hooked"] if has_baseline else []
     for is_counted in (False,) if context.smoke else (False, True):
         runs: dict[str, list[tuple[float, int]]] = {program: [] for program in programs}
         for round_ in range(1 if is_counted else context.rounds):
             for program in reversed(programs) if round_ % 2 else programs:
-                if not is_counted:
+                if most_bytes > 0 and not is_counted:
                     prepare_memory(context, most_bytes)
-                runs[program].append(once(context, run, program, is_counted))
+                runs[program].append(once(context, run, program, is_counted, variant))
         plain = [used for used, _ in runs.pop(programs[0])]
         added, texts = [], []
         for traced in runs.values():
@@ -91,8 +112,9 @@ def rows(context: Context, title: str, name: str, run: Run, most_bytes: int) -> 
             added.append(extra)
             amount = f"{each:.0f}" if is_counted else f"{each * 1e9:.0f} ns"
             texts.append(f"{extra / median(plain):+.1%}, {amount} a record")
-        label = f"{title}, jsonl adds {'instructions' if is_counted else 'processor time'}"
-        if context.baseline:
+        what = "instructions" if is_counted else "processor time"
+        label = f"{title}, {variant.name} adds {what}"
+        if has_baseline:
             ratio = added[0] / added[1] if added[1] > 0 else None
             verdict = (
                 ("within the noise", "", None)
@@ -102,4 +124,7 @@ def rows(context: Context, title: str, name: str, run: Run, most_bytes: int) -> 
             yield Row(label, texts[0], "The baseline", texts[1], *verdict)
         else:
             whole = f"{median(plain) / 1e6:,.0f}M" if is_counted else f"{median(plain):.3f} s"
-            yield Row(label, texts[0], "Unmodified", whole)
+            most = None if is_counted else variant.most_added
+            target = "" if most is None else f"at most {most:+.0%}"
+            is_met = None if most is None else added[0] <= most * median(plain)
+            yield Row(label, texts[0], "Unmodified", whole, target=target, met=is_met)

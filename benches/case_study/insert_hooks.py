@@ -18,6 +18,12 @@ def within(function: str, pattern: str) -> str:
 
 SLOT_TAKEN = 'SCOPESTATS_ALLOC("lookaside", pBuf, 1);'
 SLOT_RETURNED = 'SCOPESTATS_FREE("lookaside", pBuf);'
+TAG_WITH_KEY = """
+#ifdef WITH_KEYS
+    if (c->argc > 1 && sdsEncodedObject(c->argv[1]))
+        SCOPESTATS_TAG(c->argv[1]->ptr, sdslen(c->argv[1]->ptr));
+#endif
+"""
 
 # For each file: a pattern, and what goes after its first match.
 HOOKS = {
@@ -70,7 +76,7 @@ HOOKS = {
     ],
     "server.c": [
         (r'#include "server.h"', "\n#include <scopestats.h>"),
-        (start_of("void call"), 'SCOPESTATS_SCOPE("command");'),
+        (start_of("void call"), f'SCOPESTATS_SCOPE("command");{TAG_WITH_KEY}'),
         (start_of("int main"), "if (scopestats_init(&argc, argv) != 0) return 1;"),
     ],
 }

@@ -41,10 +41,11 @@ $(BUILD)/benches/redis-plain: $(REDIS)/src/redis-benchmark
 	install -D $(REDIS)/src/redis-server $@
 
 # Only server.c changes, so the other objects are those of the plain server.
-$(HOOKED)/redis-hooked: $(REDIS)/src/redis-benchmark $(HOOKED_NEEDS) | $(HOOKED_LIB)/libscopestats.a
+$(HOOKED)/redis-keys-hooked: REDIS_FLAGS := -DWITH_KEYS
+$(HOOKED)/redis-hooked $(HOOKED)/redis-keys-hooked: $(REDIS)/src/redis-benchmark $(HOOKED_NEEDS) | $(HOOKED_LIB)/libscopestats.a
 	mkdir -p $(@D)
 	python3 $(CASE_STUDY)/insert_hooks.py $(REDIS)/src/server.c $@.c
-	$(CC) -O2 -std=c11 -DREDIS_STATIC= -I$(REDIS)/src -I$(HOOKED_INCLUDE) \
+	$(CC) -O2 -std=c11 -DREDIS_STATIC= $(REDIS_FLAGS) -I$(REDIS)/src -I$(HOOKED_INCLUDE) \
 	    $(addprefix -I$(REDIS)/deps/,hiredis lua/src hdr_histogram) $@.c \
 	    $$(ls $(REDIS)/src/*.o | grep -v $(REDIS_NOT_SERVER:%=-e /%.o)) \
 	    $(addprefix $(REDIS)/deps/,hiredis/libhiredis.a lua/src/liblua.a hdr_histogram/libhdrhistogram.a) \

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from case_study import cost
 from recorder import subjects
@@ -26,26 +26,42 @@ def wait_for(server: subprocess.Popen[bytes], path: str) -> None:
     raise RuntimeError("Redis did not start")
 
 
-def serve(launch: cost.Launch, commands: int) -> float:
-    """Half of the commands are SET and half GET. The client's time is not counted."""
+@contextmanager
+def server(launch: cost.Launch) -> Iterator[tuple[str, list[float]]]:
+    """Gives its socket, and a list that gets its user and system time once it has ended."""
     path = str(launch.out / "socket")
     options = ["--port", "0", "--unixsocket", path, "--save", "", "--loglevel", "warning"]
-    env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=str(launch.out))
-    load = f"-q -t set,get -c {CLIENTS} -P {PIPELINE} -n {commands // 2}".split()
-    client = [str(ROOT / "build/redis/src/redis-benchmark"), "-s", path, *load]
+    env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=str(launch.out), **launch.settings)
+    seconds: list[float] = []
     quiet = subprocess.DEVNULL
     with subprocess.Popen([*launch.command, *options], env=env, cwd=launch.out, stdout=quiet) as it:
         try:
             wait_for(it, path)
-            subprocess.run(client, stdout=quiet, check=True, timeout=subjects.TIMEOUT_S)
+            yield path, seconds
         finally:
             it.terminate()
         _, status, usage = os.wait4(it.pid, 0)
     if status != 0:
         raise RuntimeError(f"Redis ended with status {status}")
+    seconds += usage.ru_utime, usage.ru_stime
+
+
+def load(path: str, commands: int, pipeline: int) -> subprocess.Popen[bytes]:
+    """Half of the commands are SET and half GET."""
+    options = f"-q -t set,get -c {CLIENTS} -P {pipeline} -n {commands // 2}".split()
+    client = [str(ROOT / "build/redis/src/redis-benchmark"), "-s", path, *options]
+    return subprocess.Popen(client, stdout=subprocess.DEVNULL)
+
+
+def serve(launch: cost.Launch, commands: int, pipeline: int = PIPELINE) -> float:
+    """The client's time is not counted."""
+    commands = FEW_COMMANDS if launch.is_counted else commands
+    with server(launch) as (path, seconds):
+        if load(path, commands, pipeline).wait(subjects.TIMEOUT_S) != 0:
+            raise RuntimeError("redis-benchmark failed")
     if launch.is_traced and cost.records_in(launch.out) < 2 * commands:
         raise RuntimeError("the trace lacks some of the commands")
-    return usage.ru_utime + usage.ru_stime
+    return sum(seconds)
 
 
 def build(context: Context) -> None:
@@ -57,7 +73,7 @@ def measure(context: Context) -> Iterator[Row]:
     commands = FEW_COMMANDS if context.smoke else COMMANDS
 
     def run(launch: cost.Launch) -> float:
-        return serve(launch, FEW_COMMANDS if launch.is_counted else commands)
+        return serve(launch, commands)
 
     if context.wants("redis"):
         title = f"Redis, pipeline of {PIPELINE}"

@@ -22,7 +22,7 @@ $(B)/scopestats-shared: $(SUBJECTS)/scopestats.c $(HARNESS) $(HEADERS) | $(LIBS)
 $(B)/scopestats-static: $(SUBJECTS)/scopestats.c $(HARNESS) $(HEADERS) $(LIBS)
 	$(LINK_SUBJECT) -Iinclude -ldl -lm
 
-$(B)/idle: $(SUBJECTS)/idle.c $(HEADERS) | $(LIBS)
+$(B)/idle $(B)/soak: $(B)/%: $(SUBJECTS)/%.c $(HEADERS) | $(LIBS)
 	mkdir -p $(@D)
 	$(LINK_SUBJECT) $(WITH_SCOPESTATS)
 
