@@ -68,14 +68,14 @@ async function find(page, query) {
 
 test("requests that did not finish are drawn, counted, and found like any other", async (t) => {
   const page = await open(t, report, { hash: "#panel=Selection" });
-  const track = "Cancelled or failed";
+  const track = "2 cancelled or failed";
   assert.match(
     await tooltipAt(page, await at(page, 9, 8, track)),
     /duration 1.00 s .*state cancelled/,
   );
   const lost = await at(page, 4.51, 28, track);
   assert.notEqual(await pixelAt(page, lost), WHITE);
-  assert.match(await tooltipAt(page, lost), /^failed request .*duration not in the export .*503/);
+  assert.match(await tooltipAt(page, lost), /^lost .*duration not in the export .*503/);
   assert.match(
     await tooltipAt(page, await at(page, 9, 30, "Concurrency")),
     /active 2 .*cancelled 1/,
@@ -216,7 +216,7 @@ const real = fileURLToPath(
 
 test("a real export shows its cancellations", { skip: !existsSync(real) && real }, async (t) => {
   const page = await open(t, written("report", real), { hash: "#panel=Selection" });
-  await trackName(page, "Cancelled").waitFor();
+  await trackName(page, "11 cancelled").waitFor();
   assert.equal(await textOf(page, ".card.health .good"), "no request failed");
   await find(page, "cancelled");
   assert.match(await textOf(page, "output"), /^1 of 11/);

@@ -3,8 +3,10 @@
 // The trace shows a hand-over only as a span that began on one thread and ended on another.
 
 import { cssColour } from "#common/theme.js";
+import { RULER_HEIGHT } from "#report/axis.js";
 import { lastUpTo } from "#report/columns.js";
 import { laneTracks, layout } from "#report/layout.js";
+import { drawChip } from "#report/scene.js";
 import { state } from "#report/state.js";
 import { firstReaching, rowOf } from "#report/tracks/slices.js";
 
@@ -18,7 +20,9 @@ import { firstReaching, rowOf } from "#report/tracks/slices.js";
 /** @typedef {{id: number, track: LanesTrack}} Entry */
 
 /** With less than this many pixels for each, arrows would hide the bars. */
-const LEAST_SPACING = 12;
+const LEAST_SPACING = 3;
+/** More arrows than this are fainter. */
+const FEW = 60;
 /** The most slices of a track that are looked at for one picture or one selection. */
 const MOST_VISITED = 4000;
 /** How many of a thread's task records, on each side of a span's begin, may be its task's. */
@@ -146,7 +150,7 @@ export function arrowsAt(item) {
   return arrows;
 }
 
-/** Those of the slices in view, or none if there are more than `most`. @param {Entry} entry @param {number} most */
+/** Those of the slices in view, or nothing if there are more than `most`. @param {Entry} entry @param {number} most */
 function arrowsInView(entry, most) {
   const { track } = entry;
   const { lanes, rows, group, trees, folded, pinned } = track;
@@ -156,16 +160,17 @@ function arrowsInView(entry, most) {
   for (const row of rows) {
     let index = firstReaching(lanes, row, from);
     for (; index < row.stop && lanes.start[index] <= to; index++) {
-      if (++visited > MOST_VISITED) return [];
+      if (++visited > MOST_VISITED) return undefined;
       if (pinned?.[index] === 0 || lanes.start[index] + lanes.length[index] < from) continue;
       if (isHandedOver(track, index)) handed.push(index);
       if (trees?.isChild(index) && !folded?.[index] && trees.firstOf(index) === index)
         children.push(index);
     }
   }
+  if (handed.length + children.length > most) return undefined;
   return [
-    ...(handed.length > most ? [] : handed).flatMap((index) => handOver(entry, index)),
-    ...(children.length > most ? [] : children).flatMap((index) => fromParent(entry, index)),
+    ...handed.flatMap((index) => handOver(entry, index)),
+    ...children.flatMap((index) => fromParent(entry, index)),
   ];
 }
 
@@ -183,23 +188,24 @@ function draw(context, arrows, boxOf) {
     const box = boxOf(strip);
     const outline = index < 0 ? undefined : strip.track?.outline(box, index);
     const [, , top, bottom] = outline ?? [0, 0, box.top + 3, box.top + box.height - 4];
-    return { x: box.x(time), top, bottom, middle: (top + bottom) / 2 };
+    return { x: box.x(time), top, bottom };
   };
   const [lines, heads] = [new Path2D(), new Path2D()];
   for (const arrow of arrows) {
     const [from, to] = [place(arrow.from), place(arrow.to)];
-    if (!from || !to || from.middle === to.middle) continue;
-    const way = Math.sign(to.middle - from.middle);
+    if (!from || !to || from.top === to.top) continue;
+    const way = Math.sign(to.top - from.top);
     // A canvas loses its precision far outside.
     const [x0, x1] = [from.x, to.x].map((x) => Math.max(-1e5, Math.min(x, 1e5)) + 0.5);
-    const tip = way > 0 ? to.top + 2 : to.bottom - 2;
-    const [neck, half] = [tip - way * HEAD, (from.middle + tip) / 2];
-    lines.moveTo(x0, from.middle);
+    // Both ends keep clear of the bars' labels.
+    const [tail, tip] = way > 0 ? [from.bottom - 3, to.top + 3] : [from.top + 3, to.bottom - 3];
+    const [neck, half] = [tip - way * HEAD, (tail + tip) / 2];
+    lines.moveTo(x0, tail);
     lines.bezierCurveTo(x0, half, x1, half, x1, neck);
     heads.moveTo(x1, tip);
     heads.lineTo(x1 - 0.6 * HEAD, neck);
     heads.lineTo(x1 + 0.6 * HEAD, neck);
-    heads.rect(x0 - 1.5, from.middle - 1.5, 3, 3);
+    heads.rect(x0 - 1.5, tail - 1.5, 3, 3);
   }
   context.stroke(lines);
   context.fill(heads);
@@ -212,10 +218,15 @@ function draw(context, arrows, boxOf) {
  */
 export function paintArrows(context, width, boxOf) {
   context.save();
+  const inView = state.showsArrows
+    ? sources.map((it) => arrowsInView(it, width / LEAST_SPACING))
+    : [];
+  if (inView.includes(undefined))
+    drawChip(context, "Zoom in for arrows", width, RULER_HEIGHT + 10, width);
+  const all = inView.flatMap((it) => it ?? []);
   context.strokeStyle = context.fillStyle = cssColour("text");
-  [context.lineWidth, context.globalAlpha] = [1, 0.45];
-  const inView = (/** @type {Entry} */ entry) => arrowsInView(entry, width / LEAST_SPACING);
-  if (state.showsArrows) draw(context, sources.flatMap(inView), boxOf);
+  [context.lineWidth, context.globalAlpha] = [1, all.length > FEW ? 0.2 : 0.55];
+  draw(context, all, boxOf);
   context.strokeStyle = context.fillStyle = cssColour("accent");
   [context.lineWidth, context.globalAlpha] = [1.5, 1];
   const own = state.picked ? Object.values(arrowsAt(state.picked)) : [];

@@ -22,7 +22,9 @@ function timingCard(whole) {
   const p50 = (/** @type {Timing} */ row) => `p50 ${duration(row.p50_ns ?? 0)}`;
   const p99 = (/** @type {Timing} */ row) => `p99 ${duration(row.p99_ns ?? 0)}`;
   const lines = whole.exports
-    ? rows.slice(0, MOST_LISTED).map((row) => `${runName(row)}: ${p50(row)}, ${p99(row)}`)
+    ? rows
+        .slice(0, MOST_LISTED)
+        .map((row) => `${runName(row)}: ${`${p50(row)}, ${p99(row)}`.replaceAll(" ", "\u00a0")}`)
     : [`${counted(whole.count, "request")}, ${p99(whole)}`];
   if (rows.length > MOST_LISTED) lines.push(`${count(rows.length - MOST_LISTED)} more in Summary`);
   const go = () => {

@@ -73,12 +73,8 @@ export function painterFor(lanes, mode) {
     const paints = ENDINGS.map((it) => colour(it[2] || "slice-11"));
     return (index) => paints[lanes.ending[index]];
   }
-  // Each track numbers its texts anew, so this one's colours would suggest other strands.
-  if (
-    strands.includes(mode) &&
-    lanes.strand === null &&
-    lanes.details.some((it) => it.name === mode)
-  )
+  // Each track numbers its texts anew, so colours for unfinished requests would match no others.
+  if (strands.includes(mode) && lanes.strand !== null && !lanes.trees)
     return () => palette[SLICE_COLOURS - 1];
   const { numbers, texts } = lanes.details.find((it) => it.name === mode) ?? {};
   if (!numbers) return (index) => nth(siteNumbers[lanes.site[index]]);

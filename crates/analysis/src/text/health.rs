@@ -231,7 +231,7 @@ fn reversal(level: &LastLevel<'_>) -> Option<String> {
 fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
     let tallies = [
         (requests.failed, "failed"),
-        (requests.cancelled, "cancelled, and in no timing"),
+        (requests.cancelled, "cancelled, and left out of the timings"),
     ];
     let of = counted(requests.measured, "request");
     let unmeasured = requests.count - requests.measured;

@@ -343,6 +343,8 @@ impl<'a> RowPainter<'a, '_> {
             let strand = strand_of(self.set, slice);
             let fresh = palette[strands.len() % palette.len()];
             let colour = match strand {
+                // Colours here would suggest the wrong conversations in the other panel.
+                Some(_) if self.set.trees.is_none() => FRAME,
                 Some(strand) => *strands.entry(strand).or_insert(fresh),
                 None => self.lanes.colours.of_site(slice.site).unwrap_or(FRAME),
             };

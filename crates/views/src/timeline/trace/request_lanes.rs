@@ -3,6 +3,7 @@
 use super::Window;
 use crate::timeline::packing::{self, NodeSpan};
 use crate::timeline::{Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Trees, Values};
+use scopestats_analysis::text::units::count;
 use scopestats_model::{ABSENT, Request, Requests, present};
 
 /// The unfinished requests have a track of their own, so that the others lie where aiperf puts them.
@@ -64,11 +65,11 @@ fn finished(requests: &Requests, window: &Window) -> Option<Track> {
 
 fn unfinished(requests: &Requests, window: &Window) -> Option<Track> {
     let shown: Vec<_> = (requests.unfinished.iter().filter(|it| is_shown(it, window))).collect();
-    let name = match shown.iter().filter(|it| it.is_cancelled).count() {
+    let what = match shown.iter().filter(|it| it.is_cancelled).count() {
         _ if shown.is_empty() => return None,
-        0 => "Failed, end unknown",
-        cancelled if cancelled == shown.len() => "Cancelled",
-        _ => "Cancelled or failed",
+        0 => "failed, end unknown",
+        cancelled if cancelled == shown.len() => "cancelled",
+        _ => "cancelled or failed",
     };
     let (mut timed, mut starts) = (Vec::<NodeSpan>::new(), Vec::new());
     for (index, request) in (0..).zip(&shown) {
@@ -85,8 +86,10 @@ fn unfinished(requests: &Requests, window: &Window) -> Option<Track> {
     let set = LaneSet {
         rows,
         details: details(requests, &shown),
+        strand: Some(0),
         ..LaneSet::default()
     };
+    let name = format!("{} {what}", count(shown.len() as u64));
     Some(Track::new(name, Plot::Lanes(set)))
 }
 
