@@ -174,7 +174,7 @@ test("throughput has a log scale", async (t) => {
   assert.notEqual(await pixelAt(page, low), linear);
   assert.match(await tooltipAt(page, low), /input 100 tokens\/s/);
   assert.equal((await hashOf(page)).get("scale"), "log");
-  await page.keyboard.press("l");
+  await page.keyboard.press("y");
   assert.equal(await page.getByLabel("log scale").last().isChecked(), false);
 });
 

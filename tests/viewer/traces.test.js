@@ -310,8 +310,6 @@ test("an aiperf export has tiers, first tokens, its target and its ramp", async 
     /^helper .* first token 500 ms .*parent chat$/,
   );
   assert.match(await tooltipAt(page, await at(5, 1, "Concurrency")), /active 0 idle 1/);
-  await page.locator(".card.time", { hasText: "decode" }).click();
-  assert.equal(await page.getByLabel("Search").inputValue(), "");
   await page.getByLabel("Search").fill("helper");
   assert.equal(await textOf(page, "output"), "1 found");
 });

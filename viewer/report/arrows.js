@@ -2,11 +2,9 @@
 //
 // The trace shows a hand-over only as a span that began on one thread and ended on another.
 
-import { cssColour } from "#common/theme.js";
-import { RULER_HEIGHT } from "#report/axis.js";
+import { colour, css, cssColour, mix } from "#common/theme.js";
 import { lastUpTo } from "#report/columns.js";
 import { laneTracks, layout } from "#report/layout.js";
-import { drawChip } from "#report/scene.js";
 import { state } from "#report/state.js";
 import { firstReaching, rowOf } from "#report/tracks/slices.js";
 
@@ -211,29 +209,43 @@ function draw(context, arrows, boxOf) {
   context.fill(heads);
 }
 
+/** What `arrowsInView` found, for as long as only the pointer moves. */
+let last = {
+  view: state.view,
+  strips: layout.strips,
+  width: 0,
+  arrows: /** @type {Arrow[]} */ ([]),
+  isCrowded: false,
+};
+
+/** `isCrowded` says that some are left out. @param {number} width */
+export function allArrows(width) {
+  if (!state.showsArrows) return { arrows: [], isCrowded: false };
+  const [{ view }, { strips }] = [state, layout];
+  if (last.view !== view || last.strips !== strips || last.width !== width) {
+    const found = sources.map((it) => arrowsInView(it, width / LEAST_SPACING));
+    const arrows = found.flatMap((it) => it ?? []);
+    last = { view, strips, width, arrows, isCrowded: found.includes(undefined) };
+  }
+  return last;
+}
+
 /**
  * Draws those of the selection, and faintly all the others if there is room.
  * @param {CanvasRenderingContext2D} context @param {number} width
  * @param {(strip: Strip) => Box} boxOf
  */
 export function paintArrows(context, width, boxOf) {
-  context.save();
-  const inView = state.showsArrows
-    ? sources.map((it) => arrowsInView(it, width / LEAST_SPACING))
-    : [];
-  if (inView.includes(undefined))
-    drawChip(context, "Zoom in for arrows", width, RULER_HEIGHT + 10, width);
-  const all = inView.flatMap((it) => it ?? []);
-  context.strokeStyle = context.fillStyle = cssColour("text");
-  [context.lineWidth, context.globalAlpha] = [1, all.length > FEW ? 0.2 : 0.55];
-  draw(context, all, boxOf);
-  context.strokeStyle = context.fillStyle = cssColour("accent");
-  [context.lineWidth, context.globalAlpha] = [1.5, 1];
+  const { arrows } = allArrows(width);
+  const faint = mix(colour("faint"), colour("background"), arrows.length > FEW ? 0.5 : 0);
+  [context.strokeStyle, context.fillStyle, context.lineWidth] = [css(faint), css(faint), 1];
+  draw(context, arrows, boxOf);
   const own = state.picked ? Object.values(arrowsAt(state.picked)) : [];
+  const accent = cssColour("accent");
+  [context.strokeStyle, context.fillStyle, context.lineWidth] = [accent, accent, 1.5];
   draw(
     context,
     own.flatMap((it) => it.slice(0, width / LEAST_SPACING)),
     boxOf,
   );
-  context.restore();
 }

@@ -76,7 +76,7 @@ export function dragBox(down, positionOf, clicked) {
 /** @param {NonNullable<typeof open>} box */
 function placeOpen({ corners, isRange }) {
   const action = isRange ? "selects the range" : "zooms";
-  place(corners, `Arrows move it, Shift+arrows size it, Enter ${action}, Esc cancels`);
+  place(corners, `Arrow keys move it, and with Shift size it. Enter ${action}.`);
 }
 
 /** Puts a box in the middle, for the keys to move. @param {boolean} isRange */

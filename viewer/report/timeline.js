@@ -2,6 +2,7 @@
 
 import { drag, element, fieldList, fill, oncePerFrame, onPinch } from "#common/dom.js";
 import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
+import { allArrows } from "#report/arrows.js";
 import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
 import { dragBox, marquee, selectBetween } from "#report/box.js";
 import { ARRANGING, entries } from "#report/layout.js";
@@ -16,7 +17,7 @@ import {
 import { withPins } from "#report/pins.js";
 import { pinTree } from "#report/related.js";
 import { requestTracks } from "#report/requests/columns.js";
-import { Scene } from "#report/scene.js";
+import { drawChip, Scene } from "#report/scene.js";
 import { state, update, watch } from "#report/state.js";
 
 /** @import { Item } from "#report/state.js" */
@@ -59,6 +60,8 @@ function draw() {
   const context = scene.show(canvas);
   const hovered = pointer?.buttons === 0 ? itemUnder(pointer) : null;
   paintSelection(context, scene, state.scroll, hovered);
+  if (allArrows(scene.width).isCrowded)
+    drawChip(context, "Zoom in for arrows", scene.width, scene.height - 9, scene.width);
   if (pointer) paintCrosshair(context, scene, state.scroll, positionOf(pointer).x);
   if (pointer && hovered) {
     const { title, fields } = entries[hovered.track].track().describe(hovered.index);

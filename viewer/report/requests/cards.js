@@ -33,7 +33,7 @@ function timingCard(whole) {
     update({ panel: "Selection" });
   };
   return card(
-    "time",
+    "request",
     go,
     headline(labelOf(whole), whole.exports ? "" : p50(whole)),
     ...lines.map((line) => element("div", {}, line)),

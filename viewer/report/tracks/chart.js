@@ -62,6 +62,8 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
       all.length > 1 && legend(all.map((it, index) => [it.name, paintOf(index)])),
     ],
     paint(scene, box) {
+      for (const part of isLog() && !box.isFolded ? log().decades : [])
+        scene.level(box.y(part), colour("rule"));
       const { curves, top } = drawn();
       for (const [index, series] of curves.entries()) {
         const options = {
@@ -72,8 +74,6 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
         };
         paintSteps(scene, box, series, options);
       }
-      for (const part of isLog() && !box.isFolded ? log().decades : [])
-        scene.level(box.y(part), colour("rule"));
       const text = isLog()
         ? `${count(log().lowest)} to ${show(ceiling)}, log scale`
         : show(ceiling);
