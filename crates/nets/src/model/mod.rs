@@ -3,15 +3,16 @@
 mod expression;
 mod graph;
 mod identity;
-mod parser;
-mod read;
 mod tokens;
 
 use indexmap::IndexMap;
 
 pub use expression::{Expression, Op, Term};
 pub use graph::{Graph, Id, Uses};
-pub use tokens::{Attribute, MAX_PICKS, MAX_TOKENS, Rows, TokenArc, TokenRule, Tokens};
+pub use tokens::{
+    Attribute, MAX_CANDIDATES, MAX_PICKS, MAX_TOKEN_WORDS, MAX_TOKENS, Rows, TokenArc, TokenRule,
+    Tokens,
+};
 
 use scopestats_model::error::Error;
 
@@ -24,6 +25,8 @@ pub struct Model {
     pub last_frame: u32,
     /// Whether a trial's final state goes on being sampled.
     pub samples_all: bool,
+    /// The name of the scenario that the other fields include.
+    pub scenario: Option<String>,
     pub parameters: IndexMap<String, f64>,
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,
