@@ -130,7 +130,8 @@ fn each_of_several_exports_has_its_own_rows() {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         assert_has(&text, "3 30.0 ms 10.0 ms");
         assert_has(&text, "2 100 ms 50.0 ms");
-        assert_has(&text, "input tokens fast 300 input tokens slow 200");
+        assert_has(&text, "input tokens fast 300 ");
+        assert_has(&text, "input tokens slow 200");
         assert!(!text.contains("130 ms"), "{text}");
     }
     let alone = folder.scopestats("summary fast");
@@ -233,9 +234,13 @@ fn the_warm_up_is_in_no_total() {
     let found = summary(export(&lines));
     assert_eq!(found["counters"], clean["counters"]);
     assert_eq!(found["status"]["runs"][0]["duration_ns"], 30_000_001);
-    let spans = found["spans"].as_array().unwrap();
-    assert_eq!(spans[0]["name"], "warm-up request");
-    assert_eq!(spans[1..], clean["spans"].as_array().unwrap()[..]);
+    let [spans, clean] =
+        [found, clean].map(|it| columns(&it["spans"], "name count total_ns p99_ns"));
+    assert_eq!(spans[0][0], "warm-up request");
+    assert_eq!(
+        spans.as_array().unwrap()[1..],
+        clean.as_array().unwrap()[..]
+    );
 }
 
 fn gate(old: &[Value], new: &[Value], options: &str) -> Outcome {

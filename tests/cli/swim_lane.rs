@@ -169,10 +169,12 @@ fn odd_runs_are_drawn() {
         with(line, "metadata/parent_correlation_id", json!(parent))
     };
     let cancelled = with(request(0, 1), "metadata/was_cancelled", json!(true));
+    let endless = with(cancelled.clone(), "metadata/request_end_ns", json!(null));
     let lines: Vec<_> = TRACE.split_inclusive('\n').collect();
     for (input, has_bar) in [
         (lines[0].to_owned(), false),
-        (export(&[cancelled]), false),
+        (export(&[cancelled]), true),
+        (export(&[endless]), true),
         (lines[..2].concat(), true),
         (
             export(&[
