@@ -206,3 +206,25 @@ fn the_table_says_what_ran_and_gives_quantiles() {
         );
     }
 }
+
+/// Large tiles follow the changes in a count, and small ones count each frame afresh.
+#[test]
+fn a_metric_of_one_place_is_the_same_in_large_tiles_and_small() {
+    let model = "dt = 1\ntime = 14\nparameters.k = 3
+        places = { slow = 2, fast = 0, high = 1005 }
+        transitions = [
+            { inputs.slow = 1, rate = 0.2 },
+            { reads.slow = 1, outputs.fast = 1, rate = 2 },
+            { reads.slow = 1, outputs.high = 1, rate = 0.02 },
+        ]
+        [metrics]
+        slow = 'slow'\nfast = 'fast'\nhigh = 'high'\nshare = '1 - slow / 7'
+        swept = 'slow * k'\npole = '1 / (fast - 20)'";
+    for sample in ["active", "all"] {
+        let model = format!("sample = '{sample}'\n{model}");
+        let flags = "--runs 2100 --range k=1..4 --backend cpu --threads 1";
+        let [large, small] =
+            ["", "--tile 500"].map(|tile| sweep(&model, &format!("{flags} {tile}")));
+        assert!(large == small);
+    }
+}
