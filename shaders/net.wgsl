@@ -1,7 +1,14 @@
 // Steps one trial of a model in each invocation, and reduces every frame in workgroup memory.
 //
-// crates/nets/src/kernel/wgsl.rs appends the model, or an interpreter of it: load, save, step_rules,
-// sample_metrics and reading; and the constants RULES, METRICS, ROW, HAS_COUNTS and HAS_FLOATS.
+// crates/nets/src/kernel/gpu/wgsl.rs appends net_math.wgsl, and the model or an interpreter of it: load,
+// save, move_tokens, step_rules, update_aggregates, sample_metrics and reading; and the constants
+// DRAWS, STORES, METRICS, ROW, IS_PLAIN, HAS_COUNTS and HAS_FLOATS.
+
+// Where a typed place's tokens start among a trial's words, and how many have room.
+struct List {
+    first: u32,
+    size: u32,
+}
 
 struct Job {
     trials: u32,
@@ -13,6 +20,9 @@ struct Job {
     // Loops end at these and not at constants, so that no driver unrolls them.
     places: u32,
     metrics: u32,
+    zero: u32,
+    // An array can't be empty, so the last is spare.
+    lists: array<List, STORES + 1u>,
     // By frame, then by metric: a bin is 2^shift wide.
     shifts: array<u32>,
 }
@@ -24,13 +34,14 @@ struct Output {
     // The first one's kind, culprit, trial and frame.
     failure: array<u32, 4>,
     // By frame, then by metric: the largest rank, the complement of the smallest, LIMBS sums of
-    // 64 bits, and the bins. A sample's bin is its key modulo their number.
+    // 64 bits, and the bins. A sample's bin is its key modulo their number. After the last
+    // frame, for each place that the model loops over: the most tokens that a trial had there.
     cells: array<atomic<u32>>,
 }
 
 @group(0) @binding(0) var<storage> job: Job;
 @group(0) @binding(1) var<storage> constants: array<u32>;
-// crates/nets/src/kernel/gpu.rs describes it.
+// crates/nets/src/kernel/gpu/trials.rs describes it.
 @group(0) @binding(2) var<storage> table: array<u32>;
 @group(0) @binding(3) var<storage> before: array<u32>;
 @group(0) @binding(4) var<storage, read_write> after: array<u32>;
@@ -49,59 +60,42 @@ var<workgroup> ranks: array<atomic<u32>, 2>;
 var<workgroup> limbs: array<atomic<i32>, LIMBS>;
 var<workgroup> bins: array<atomic<u32>, BINS>;
 
+// Copies of the job's, which a driver would read again after every store.
+var<private> trials: u32;
+var<private> zero: u32;
 var<private> lane: u32;
 var<private> trial: u32;
 var<private> key: vec2<u32>;
 var<private> frame: u32;
 var<private> is_real: bool;
-// The driver has ended a loop early.
-var<private> is_cut_short: bool;
 var<private> is_live: bool;
 var<private> is_sampled: bool;
 // The first one's kind, culprit and frame, once has_failure is set.
 var<private> failure: vec3<u32>;
 var<private> has_failure: bool;
 
-fn at(word: u32) -> u32 { return word * job.trials + trial; }
+fn at(word: u32) -> u32 { return word * trials + trial; }
 
 fn input(index: u32) -> u32 { return constants[at(2u + index)]; }
+
+fn shared_input(index: u32) -> u32 { return constants[(2u + index) * trials]; }
+
+fn is_position(position: f32, count: u32) -> bool {
+    return !is_nan(position) & (position >= 0.0) & (position < f32(count)) & (fract(position) == 0.0);
+}
+
+fn report_tokens(index: u32, most: u32) {
+    atomicMax(&output.cells[(job.end_frame - job.first_frame) * ROW + index], most);
+}
 
 fn note(has_happened: bool, kind: u32, culprit: u32) {
     failure = select(vec3(kind, culprit, frame), failure, has_failure);
     has_failure |= has_happened;
 }
 
-// WGSL leaves NaN, and its functions outside their domains, to the driver. These settle them as C does.
+fn counter(number: u32) -> u32 { return frame * DRAWS + number; }
 
-fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; }
-
-fn nan_if(is_invalid: bool, x: f32) -> f32 {
-    return bitcast<f32>(select(bitcast<u32>(x), 0x7fc00000u, is_invalid));
-}
-
-// Drivers multiply by a reciprocal, with which `1 - n / K` can be negative at n = K.
-fn quotient(x: f32, y: f32) -> f32 {
-    let is_normal = (bitcast<u32>(x) & 0x7f800000u) - 0x00800000u < 0x7f000000u;
-    return select(x / y, 1.0, is_normal & (bitcast<u32>(x) == bitcast<u32>(y)));
-}
-
-fn root(x: f32) -> f32 { return nan_if(x < 0.0, sqrt(x)); }
-
-fn logarithm(x: f32) -> f32 {
-    let bits = select(bitcast<u32>(log(x)), 0xff800000u, x == 0.0);
-    return nan_if((x < 0.0) | is_nan(x), bitcast<f32>(bits));
-}
-
-fn power(x: f32, y: f32) -> f32 {
-    let at_zero = select(0u, 0x7f800000u, y < 0.0);
-    var size = bitcast<f32>(select(bitcast<u32>(pow(abs(x), y)), at_zero, x == 0.0));
-    size = select(size, round(size), (fract(x) == 0.0) & (fract(y) == 0.0) & (y > 0.0));
-    size = select(size, -size, (x < 0.0) & (fract(y * 0.5) != 0.0));
-    let is_invalid = is_nan(x) | is_nan(y) | ((x < 0.0) & (fract(y) != 0.0));
-    return select(nan_if(is_invalid, size), 1.0, (y == 0.0) | (x == 1.0));
-}
-
-// The next three are those of crates/nets/src/kernel/draws.rs.
+// The next four are those of crates/nets/src/kernel/draws.rs.
 
 fn mix_bits(bits: u32) -> u32 {
     let once = (bits ^ (bits >> 16u)) * 0x7feb352du;
@@ -109,10 +103,12 @@ fn mix_bits(bits: u32) -> u32 {
     return twice ^ (twice >> 16u);
 }
 
-fn draw(counter: u32) -> f32 {
-    let bits = mix_bits(mix_bits(key.x + counter * 0x9e3779b9u) ^ key.y);
+fn draw(number: u32) -> f32 {
+    let bits = mix_bits(mix_bits(key.x + counter(number) * 0x9e3779b9u) ^ key.y);
     return f32(i32(min(bits >> 1u, 0x7fffff80u)));
 }
+
+fn uniform_draw(number: u32) -> f32 { return rounded(rounded(draw(number) + 0.5) * two_to_minus(31u)); }
 
 fn threshold(any_hazard: f32, is_enabled: bool, rule: u32) -> f32 {
     note(is_enabled & ((any_hazard < 0.0) | is_nan(any_hazard)), BAD_RATE, rule);
@@ -125,11 +121,6 @@ fn threshold(any_hazard: f32, is_enabled: bool, rule: u32) -> f32 {
     // The select keeps a driver that reorders sums from rounding a small chance away.
     let chance = select((1.0 - scale) - scale * exp_minus_1, -exp_minus_1, halvings == 0.0);
     return chance * 2147483648.0;
-}
-
-fn fires(is_enabled: bool, below: f32, rule: u32) -> u32 {
-    is_live |= is_enabled;
-    return u32(is_enabled & (draw(frame * RULES + rule) < below));
 }
 
 fn arrive(count: u32, place: u32) -> u32 {
@@ -208,8 +199,7 @@ fn flush(offset: u32, slots: u32) {
 
 // One loop serves many metrics, since barriers and atomics are slow to compile.
 fn sample_in_a_loop() {
-    var metric = 0u;
-    for (; metric < job.metrics; metric++) {
+    for (var metric = 0u; metric < job.metrics; metric++) {
         let scale = table[4u * metric];
         let slots = table[4u * metric + 1u];
         let value = reading(metric);
@@ -217,24 +207,34 @@ fn sample_in_a_loop() {
         if HAS_FLOATS & (scale != 0u) { tally_float(value, scale, metric); }
         flush(table[4u * metric + 2u], slots);
     }
-    is_cut_short |= metric != job.metrics;
+}
+
+// A driver that has ended a loop early lets every later one take a single turn.
+fn are_loops_whole() -> bool {
+    var turns = 0u;
+    while turns < zero + 2u { turns++; }
+    return turns == 2u;
 }
 
 @compute @workgroup_size(WORKGROUP)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) index: u32) {
-    // Spare invocations must reach the barriers too. They shadow the last trial and report nothing.
-    is_real = id.x < job.trials;
-    trial = min(id.x, job.trials - 1u);
+    // Spare invocations must reach the barriers too. They have no tokens and report nothing.
+    trials = job.trials;
+    zero = job.zero;
+    is_real = id.x < trials;
+    trial = min(id.x, trials - 1u);
     lane = index;
     key = vec2(constants[at(0u)], constants[at(1u)]);
     // A buffer that a shader does not name can't be bound.
     _ = table[0];
-    load();
+    if is_real { load(); }
     var stepped = 0u;
     for (var next = job.first_frame; next < job.end_frame; next++) {
         frame = next;
+        if is_live { move_tokens(); }
         is_live = next == 0u;
         if next > 0u { step_rules(); }
+        update_aggregates();
         if is_real & !is_live & (next == job.deadlock_frame) { atomicAdd(&output.deadlocked, 1u); }
         is_sampled = is_real & (is_live | (job.samples_all != 0u));
         if next >= job.first_sampled { sample_metrics(); }
@@ -244,6 +244,5 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
     if has_failure && atomicAdd(&output.failures, 1u) == 0u {
         output.failure = array(failure.x, failure.y, trial, failure.z);
     }
-    is_cut_short |= stepped != job.end_frame - job.first_frame;
-    if !is_cut_short { atomicAdd(&output.finished, 1u); }
+    if (stepped == job.end_frame - job.first_frame) & are_loops_whole() { atomicAdd(&output.finished, 1u); }
 }

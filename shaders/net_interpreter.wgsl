@@ -1,6 +1,6 @@
 // Follows net.wgsl for a large model, whose instructions are in `table` after its metrics.
 //
-// crates/nets/src/kernel/bytecode.rs makes them, and crates/nets/src/kernel/wgsl.rs appends `apply` and the constants
+// crates/nets/src/kernel/gpu/bytecode.rs makes them, and wgsl.rs beside it appends `apply` and the constants
 // STEPPING and INSTRUCTIONS. A trial's words are in `after`, so spare invocations do nothing.
 
 const NONE = 0xffffffffu;
@@ -27,8 +27,7 @@ fn execute(first: u32, end: u32) {
     if !is_real { return; }
     var is_enabled = true;
     var fired = 0u;
-    var next = first;
-    for (; next < end; next++) {
+    for (var next = first; next < end; next++) {
         let start = 4u * METRICS + 6u * next;
         let kind = table[start];
         let word = table[start + 1u];
@@ -44,7 +43,8 @@ fn execute(first: u32, end: u32) {
             case ROOM: { is_enabled &= a + b + number <= c; }
             case THRESHOLD: { result = bitcast<u32>(threshold(bitcast<f32>(a), is_enabled, number)); }
             case FIRE: {
-                fired = fires(is_enabled, bitcast<f32>(a), number);
+                is_live |= is_enabled;
+                fired = u32(is_enabled & (draw(number) < bitcast<f32>(a)));
                 is_enabled = true;
             }
             case TAKE: { result = a - fired * number; }
@@ -57,17 +57,17 @@ fn execute(first: u32, end: u32) {
         }
         if word != NONE { after[at(word)] = result; }
     }
-    is_cut_short |= next != end;
 }
 
 fn load() {
-    if !is_real { return; }
-    var place = 0u;
-    for (; place < job.places; place++) { after[at(place)] = before[at(place)]; }
-    is_cut_short |= place != job.places;
+    for (var place = 0u; place < job.places; place++) { after[at(place)] = before[at(place)]; }
 }
 
 fn save() {}
+
+fn move_tokens() {}
+
+fn update_aggregates() {}
 
 fn step_rules() { execute(0u, STEPPING); }
 

@@ -224,7 +224,7 @@ fn a_metric_of_one_place_is_the_same_in_large_tiles_and_small() {
         let model = format!("sample = '{sample}'\n{model}");
         let flags = "--runs 2100 --range k=1..4 --backend cpu --threads 1";
         let [large, small] =
-            ["", "--tile 500"].map(|tile| sweep(&model, &format!("{flags} {tile}")));
+            ["--tile 5000", "--tile 500"].map(|tile| sweep(&model, &format!("{flags} {tile}")));
         assert!(large == small);
     }
 }

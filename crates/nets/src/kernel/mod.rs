@@ -2,12 +2,10 @@
 //!
 //! - `lower` makes a `program` of a model, `plan` settles its parameters, and `start` gives a trial's
 //!   first state. `draws` has its randomness, and `sizes` the room that its tokens need.
-//! - `schedule` cuts the work into pieces for a `tile`, which `cpu` and `gpu` implement. The GPU's
-//!   shader comes from `wgsl`, with the program compiled in or as `bytecode`.
+//! - `schedule` cuts the work into pieces for a `tile`, which `cpu` and `gpu` implement.
 //! - `bias` finds the rates that are too high for the model's `dt`.
 
 pub mod bias;
-mod bytecode;
 mod cpu;
 mod draws;
 mod gpu;
@@ -21,7 +19,6 @@ mod start;
 #[cfg(test)]
 mod tests;
 mod tile;
-mod wgsl;
 
 pub use plan::{Plan, sources};
 pub use schedule::run;

@@ -136,7 +136,7 @@ impl Scheduler<'_> {
             .min(self.options.tile);
         let trials = first..first + count;
         let mut tile: Box<dyn Tile> = match shader {
-            Some(shader) => Box::new(shader.start(trials)?),
+            Some(shader) => Box::new(gpu::Trials::start(shader, trials)?),
             None => Box::new(cpu::Trials::start(plan, threads, trials)?),
         };
 
@@ -151,9 +151,8 @@ impl Scheduler<'_> {
             }
             let longest = (limits.work / (count.max(FEWEST_COSTED) * plan.cost()))
                 .min(limits.cells / metrics)
-                .min(limits.frames)
                 .clamp(1, LONGEST_CHUNK) as u32;
-            let end = frames.min(frame + self.chunk.min(longest));
+            let end = frames.min(frame + tile.fitting_frames(self.chunk.min(longest)));
             self.chunk = (2 * self.chunk).min(LONGEST_CHUNK as u32);
             let mut chunk = tile.advance(frame..end, &so_far.series)?;
             for &store in &chunk.outgrown {

@@ -21,6 +21,11 @@ pub struct Chunk {
 pub trait Tile {
     /// `known` has the earlier tiles' histograms, whose strides are a first guess.
     fn advance(&mut self, frames: Range<u32>, known: &[Series]) -> Result<Chunk, Fault>;
+
+    /// How many of `frames` it can step at once, with the tokens that its trials now have.
+    fn fitting_frames(&self, frames: u32) -> u32 {
+        frames
+    }
 }
 
 /// How much a back end takes on at once.
@@ -30,6 +35,4 @@ pub struct TileLimits {
     pub work: u64,
     /// Histograms in a chunk.
     pub cells: u64,
-    /// Frames in a chunk.
-    pub frames: u64,
 }

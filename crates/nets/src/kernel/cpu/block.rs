@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::lanes::LaneSet;
 use super::list::List;
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
@@ -75,26 +76,9 @@ impl Column {
     /// Replaces `found` with the lanes in which this mask holds, in no particular order.
     #[inline(always)]
     pub fn list_lanes(&self, lanes: usize, found: &mut Vec<usize>) {
-        const SETS: usize = LANES / u32::BITS as usize;
-        // Bit `b` of set `s` is lane `b * SETS + s`, so that a vector fills all sets at once.
-        let mut sets = [0u32; SETS];
-        for (bit, masks) in self.0.as_chunks::<SETS>().0.iter().enumerate() {
-            for set in 0..SETS {
-                sets[set] |= masks[set] & 1 << bit;
-            }
-        }
         found.clear();
-        for (pair, &[low, high]) in sets.as_chunks().0.iter().enumerate() {
-            let mut bits = u64::from(high) << 32 | u64::from(low);
-            while bits != 0 {
-                let bit = bits.trailing_zeros() as usize;
-                let lane = bit % 32 * SETS + 2 * pair + bit / 32;
-                if lane < lanes {
-                    found.push(lane);
-                }
-                bits &= bits - 1;
-            }
-        }
+        LaneSet::of(|lane| (self.0[lane] != 0) & ((lane as u32) < lanes as u32))
+            .for_each(|lane| found.push(lane));
     }
 }
 

@@ -4,6 +4,7 @@
 //! metric is worked out once for each count, not once for each trial.
 
 use super::block::{Column, LANES};
+use super::lanes::LaneSet;
 use scopestats_compute::Histogram;
 
 /// The slots in a frame's row, one for each count. It is no power of two, so that rows do not share
@@ -13,8 +14,6 @@ pub const SLOTS: usize = 1008;
 const ABSENT: u32 = SLOTS as u32 - 1;
 /// With more changes than this in a frame, counting a block afresh is quicker.
 const MOST_CHANGES: u32 = LANES as u32 / 3;
-/// Changes are gathered as this many masks, so that a vector fills them all at once.
-const MASKS: usize = LANES / u32::BITS as usize;
 
 pub struct Census {
     pub place: usize,
@@ -83,27 +82,22 @@ impl Census {
             highest = highest.max(count);
             new.0[lane] = count | (ABSENT & !sampled.0[lane]);
         }
-        let mut changed = differences(old, new);
-        let changes: u32 = changed.iter().map(|it| it.count_ones()).sum();
-        if highest >= self.limit || (changes > MOST_CHANGES && self.state == Block::Followed) {
+        let mut changed = LaneSet::of(|lane| old.0[lane] != new.0[lane]);
+        if highest >= self.limit
+            || (changed.count() > MOST_CHANGES && self.state == Block::Followed)
+        {
             new.0.fill(ABSENT);
-            changed = differences(old, new);
+            changed = LaneSet::of(|lane| old.0[lane] != ABSENT);
             self.state = Block::Dropped;
         } else {
             self.highest = self.highest.max(highest);
             self.state = Block::Followed;
         }
         let row = &mut self.changes[row];
-        for (pair, &[low, high]) in changed.as_chunks().0.iter().enumerate() {
-            let mut bits = u64::from(high) << 32 | u64::from(low);
-            while bits != 0 {
-                let bit = bits.trailing_zeros() as usize;
-                let lane = (bit % 32 * MASKS + 2 * pair + bit / 32) % LANES;
-                row[old.0[lane] as usize] -= 1;
-                row[new.0[lane] as usize] += 1;
-                bits &= bits - 1;
-            }
-        }
+        changed.for_each(|lane| {
+            row[old.0[lane] as usize] -= 1;
+            row[new.0[lane] as usize] += 1;
+        });
     }
 
     /// Adds all that it has followed to `histograms`, which are by frame and then by metric.
@@ -118,17 +112,4 @@ impl Census {
             }
         }
     }
-}
-
-/// Bit `b` of mask `m` is set if the columns differ in lane `b * MASKS + m`.
-#[inline(always)]
-fn differences(old: &Column, new: &Column) -> [u32; MASKS] {
-    let mut masks = [0; MASKS];
-    for (index, mask) in masks.iter_mut().enumerate() {
-        for bit in 0..u32::BITS as usize {
-            let lane = bit * MASKS + index;
-            *mask |= u32::from(old.0[lane] != new.0[lane]) << bit;
-        }
-    }
-    masks
 }

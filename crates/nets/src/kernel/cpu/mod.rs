@@ -9,6 +9,7 @@ mod block;
 mod census;
 mod chance;
 mod interpreter;
+mod lanes;
 mod list;
 mod machine;
 mod math;
@@ -51,7 +52,6 @@ pub fn limits(plan: &Plan, threads: usize, is_first: bool) -> TileLimits {
         work: (threads as u64) << 29,
         // They then stay in the second-level cache.
         cells: 128,
-        frames: u64::MAX,
     }
 }
 

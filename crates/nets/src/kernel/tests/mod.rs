@@ -1,5 +1,6 @@
 //! Random typed nets, against the stepping rule written out plainly.
 
+mod gpu;
 mod random;
 mod reference;
 
@@ -26,6 +27,10 @@ fn assert_agreement(seed: u64, trials: u64, options: &Options) {
     let mut backend = Backend::choose(options, 0.0).unwrap();
     let outcome = run(&plan, 0..trials, options, &mut backend, &mut Patient).unwrap();
 
+    assert_eq!(
+        outcome.choice.backend == "gpu",
+        options.backend == Request::Gpu
+    );
     let frames = vec![Histogram::default(); plan.sampled.end as usize];
     let (mut expected, mut deadlocked) = (vec![frames; model.metrics.len()], 0);
     for (trial, &parameter) in (0..).zip(values.iter()) {

@@ -5,7 +5,7 @@
 
 use indexmap::IndexSet;
 
-use super::program::{Chance, Code, Guard, Operand, Program, Reading, Rule, Step};
+use crate::kernel::program::{Chance, Code, Guard, Operand, Program, Reading, Rule, Step};
 use crate::model::Op;
 
 /// As an operand it reads 0, and as a target it keeps nothing.
