@@ -10,8 +10,8 @@ use scopestats_compute::Histogram;
 /// The slots in a frame's row, one for each count. It is no power of two, so that rows do not share
 /// the cache's sets.
 pub const SLOTS: usize = 1008;
-/// The slot of a trial that is not sampled, or not through the census.
-const ABSENT: u32 = SLOTS as u32 - 1;
+/// It takes the trials that are not sampled, or have too high a count, and is never read.
+const LAST_SLOT: u32 = SLOTS as u32 - 1;
 /// With more changes than this in a frame, counting a block afresh is quicker.
 const MOST_CHANGES: u32 = LANES as u32 / 3;
 
@@ -20,14 +20,13 @@ pub struct Census {
     /// Each metric's index, and its units by count. They end at the first count where it is invalid.
     metrics: Vec<(usize, Vec<i128>)>,
     /// The counts below this are followed.
-    limit: u32,
-    /// The highest count so far.
-    highest: u32,
+    limit: i32,
+    /// The highest count so far, or -1.
+    highest: i32,
     /// By frame, then by slot: the trials that came, less those that left.
     changes: Vec<[i32; SLOTS]>,
-    /// The slots of the block at hand, in the last frame and the one before it, in either order.
-    slots: Box<[Column; 2]>,
-    latest: usize,
+    /// The counts of the block at hand in its last frame. All bits are set where it was not sampled.
+    seen: Column,
     state: Block,
 }
 
@@ -41,21 +40,20 @@ enum Block {
 
 impl Census {
     pub fn new(place: usize, metrics: Vec<(usize, Vec<i128>)>, frames: usize) -> Self {
-        let valid = metrics.iter().map(|(_, units)| units.len() as u32);
+        let valid = metrics.iter().map(|(_, units)| units.len() as i32);
         Self {
             place,
-            limit: valid.fold(ABSENT, u32::min),
+            limit: valid.fold(LAST_SLOT as i32, i32::min),
             metrics,
-            highest: 0,
+            highest: -1,
             changes: bytemuck::cast_vec(vec![0i32; frames * SLOTS]),
-            slots: Box::new([Column::ZERO; 2]),
-            latest: 0,
+            seen: Column::ZERO,
             state: Block::New,
         }
     }
 
     pub fn begin_block(&mut self) {
-        self.slots[self.latest].0.fill(ABSENT);
+        self.seen.0.fill(u32::MAX);
         self.state = Block::New;
     }
 
@@ -70,39 +68,27 @@ impl Census {
         if self.state == Block::Dropped {
             return;
         }
-        let [first, second] = &mut *self.slots;
-        let (old, new) = match self.latest {
-            0 => (first, second),
-            _ => (second, first),
-        };
-        self.latest ^= 1;
-        let mut highest = 0;
-        for lane in 0..LANES {
-            let count = counts.0[lane] & sampled.0[lane];
-            highest = highest.max(count);
-            new.0[lane] = count | (ABSENT & !sampled.0[lane]);
-        }
-        let mut changed = LaneSet::of(|lane| old.0[lane] != new.0[lane]);
-        if highest >= self.limit
-            || (changed.count() > MOST_CHANGES && self.state == Block::Followed)
-        {
-            new.0.fill(ABSENT);
-            changed = LaneSet::of(|lane| old.0[lane] != ABSENT);
+        let (seen, row) = (&mut self.seen.0, &mut self.changes[row]);
+        let now = |lane: usize| counts.0[lane] | !sampled.0[lane];
+        let slot = |count: u32| count.min(LAST_SLOT) as usize;
+        let (mut changes, mut highest) = (0, self.highest);
+        LaneSet::of(|lane| now(lane) != seen[lane]).for_each(|lane| {
+            row[slot(seen[lane])] -= 1;
+            seen[lane] = now(lane);
+            row[slot(seen[lane])] += 1;
+            (changes, highest) = (changes + 1, highest.max(seen[lane] as i32));
+        });
+        if highest >= self.limit || (changes > MOST_CHANGES && self.state == Block::Followed) {
+            seen.iter().for_each(|&count| row[slot(count)] -= 1);
             self.state = Block::Dropped;
         } else {
-            self.highest = self.highest.max(highest);
-            self.state = Block::Followed;
+            (self.highest, self.state) = (highest, Block::Followed);
         }
-        let row = &mut self.changes[row];
-        changed.for_each(|lane| {
-            row[old.0[lane] as usize] -= 1;
-            row[new.0[lane] as usize] += 1;
-        });
     }
 
     /// Adds all that it has followed to `histograms`, which are by frame and then by metric.
     pub fn finish(&self, histograms: &mut [Histogram]) {
-        let mut trials = vec![0; self.highest as usize + 1];
+        let mut trials = vec![0; (self.highest + 1) as usize];
         let frames = histograms.chunks_mut(histograms.len() / self.changes.len());
         for (changes, histograms) in self.changes.iter().zip(frames) {
             (trials.iter_mut().zip(changes)).for_each(|(trials, change)| *trials += change);
