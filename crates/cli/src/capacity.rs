@@ -19,7 +19,7 @@ Examples:
   scopestats capacity . --resource heap --risk 1000 --json
   scopestats capacity . --resource heap --allocator first-fit --header 8 --align 4")]
 pub struct Args {
-    /// A jsonl file, a folder that holds a run, or - for stdin. Advice holds for all that are given
+    /// A trace, a folder that holds a run, or - for stdin. Advice holds for all that are given
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
     /// Only this resource

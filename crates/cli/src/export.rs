@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::held::{self, Held};
 use crate::load::{self, Loader};
 use crate::range::{Bound, Range, bound};
-use crate::{Failure, console, output};
+use crate::{Failure, console, export_lines, output};
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
@@ -25,6 +25,8 @@ enum Format {
     Folded,
     /// One row for each record, safe to open in a spreadsheet
     Csv,
+    /// The lines of a trace, as the recorder writes them by default
+    Jsonl,
 }
 
 /// Write runs in another tool's format
@@ -34,10 +36,11 @@ Examples:
   scopestats export . --format perfetto -o run.pftrace
   scopestats export . --format perfetto --from 2s --to 2.5s -o part.pftrace
   scopestats export . --format parquet -o run.parquet
+  scopestats export . --format jsonl -o - | jq .dur
   scopestats export . --format folded -o - | flamegraph.pl > run.svg
   scopestats export . --format folded --held heap:end -o leaks.folded")]
 pub struct Args {
-    /// A jsonl file, a folder that holds a run, or - for stdin
+    /// A trace, a folder that holds a run, or - for stdin
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
     #[arg(long)]
@@ -79,6 +82,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let is_empty = match args.format {
             Format::Csv => table::<Csv<_>>(out, &inputs, catalog, &job, &range)?,
             Format::Parquet => table::<Parquet<_>>(out, &inputs, catalog, &job, &range)?,
+            Format::Jsonl => export_lines::write(out, &inputs, &job, range.bounds.clone())?,
             _ => {
                 let mut perfetto = Perfetto::new(out, &job, range.bounds.clone());
                 load::stream(&inputs, catalog, &mut perfetto)?;
@@ -114,7 +118,7 @@ fn table<F: TableFormat>(
     let mut rows = Within::new(table, job, range.bounds.clone());
     load::stream(inputs, catalog, &mut rows)?;
     rows.visitor.finish()?;
-    Ok(rows.passed == 0)
+    Ok(rows.positions.passed == 0)
 }
 
 fn folded(inputs: &[Input], range: &Range, path: &Path) -> Result<(), Failure> {
@@ -177,7 +181,7 @@ impl Visitor for ByRecord<'_> {
 fn check_for_records(job: &Job, format: Format) -> Result<(), Failure> {
     for member in &job.members {
         let source = &member.run.source;
-        if member.run.is_summary_mode() {
+        if member.run.is_summary_mode() && format != Format::Jsonl {
             let advice = "use --format folded, or record with --scope-stats-mode trace";
             return Err(format!("{source}: summary mode keeps no records; {advice}").into());
         }

@@ -20,7 +20,7 @@ Examples:
   scopestats histogram . --of dur --scope step --log -o step.html
   scopestats histogram . --of heap --ring 1 --frames 300 --json")]
 pub struct Args {
-    /// A jsonl file, a folder that holds a run, or - for stdin
+    /// A trace, a folder that holds a run, or - for stdin
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
     /// dur for the durations of scopes and spans, or a resource for how much of it is in use

@@ -6,6 +6,7 @@ mod console;
 mod diff;
 mod engine;
 mod export;
+mod export_lines;
 mod held;
 mod histogram;
 mod load;
@@ -38,7 +39,7 @@ type Failure = Box<dyn std::error::Error>;
     version,
     arg_required_else_help = true,
     after_help = "\
-RUN is a jsonl file (plain, gzip or zstd), a folder that holds a run, or - for stdin.
+RUN is a trace (jsonl or compact; plain, gzip or zstd), a folder that holds a run, or - for stdin.
 Exit status: 0 done, 1 unusable input or a failed gate, 2 usage.
 
 Examples:

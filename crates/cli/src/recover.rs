@@ -16,7 +16,7 @@ Examples:
   scopestats recover .
   scopestats recover out/scope_stats/scope_stats.rank3.jsonl")]
 pub struct Args {
-    /// A jsonl file, or a folder that holds a run
+    /// A trace, or a folder that holds a run
     run: PathBuf,
 }
 

@@ -18,7 +18,7 @@ Examples:
   scopestats summary . --from 2s --to 2.5s --sort self --limit 10
   scopestats summary . --json | jq .status.healthy")]
 pub struct Args {
-    /// A jsonl file, a folder that holds a run, or - for stdin. Several are merged
+    /// A trace, a folder that holds a run, or - for stdin. Several are merged
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
     /// Print JSON, which has every view but the prefixes

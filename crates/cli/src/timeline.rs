@@ -17,7 +17,7 @@ use scopestats_views::timeline::{Builder, Targets, Timeline, Window};
 #[derive(clap::Args)]
 #[group(id = "timeline")]
 pub struct Args {
-    /// A jsonl file, a folder that holds a run, or - for stdin. Several share one axis
+    /// A trace, a folder that holds a run, or - for stdin. Several share one axis
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
     /// Draw from this time after the run's start, such as 1.5s; without timestamps, from this record

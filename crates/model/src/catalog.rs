@@ -29,6 +29,14 @@ impl Site {
         }
     }
 
+    /// For a site that a damaged ring file lacks.
+    pub fn unknown() -> Self {
+        Self {
+            location: "<unknown>:0".into(),
+            ..Self::root()
+        }
+    }
+
     /// A site that has a name and no source location.
     pub fn named(name: &str) -> Self {
         Self {

@@ -10,9 +10,9 @@ mod run;
 pub mod values;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
-pub use names::{STEM, is_trace_name};
+pub use names::{Format, STEM, is_trace_name};
 pub use record::{
-    ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, Record, Sample, Slot, UNSAVED, Wrap,
+    ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, RING_FULL, Record, Sample, Slot, UNSAVED, Wrap,
     absent_as_null, elapsed, present,
 };
 pub use requests::{Request, RequestKind, Requests, Schedule};

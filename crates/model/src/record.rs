@@ -10,6 +10,8 @@ pub const ABSENT: u64 = u64::MAX;
 pub const NO_DEPTH: u32 = u32::MAX;
 /// The `reason` of the records that summary mode had counted, but not saved, when it was killed.
 pub const UNSAVED: &str = "unsaved";
+/// The `reason` of the records that did not fit in their thread's ring buffer.
+pub const RING_FULL: &str = "ring_full";
 /// Ring numbers are below this.
 pub const MAX_RINGS: u32 = 256;
 

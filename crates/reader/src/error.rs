@@ -21,7 +21,7 @@ pub enum Problem {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(
-        "this folder holds no scope_stats*.jsonl, no scope_stats/ with one, \
+        "this folder holds no scope_stats*.jsonl or *.compact, no scope_stats/ with one, \
          and no aiperf export such as {export} in it or up to {depth} folders below it"
     )]
     NoTraceInFolder { export: &'static str, depth: usize },

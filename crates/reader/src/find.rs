@@ -8,7 +8,7 @@ use std::{fs, io};
 use crate::aiperf;
 use crate::error::{Error, Problem};
 use crate::input::{Found, Input, uncompressed_name};
-use scopestats_model::{Meta, STEM, is_trace_name};
+use scopestats_model::{Format, Meta, STEM, is_trace_name};
 
 /// `run` is a file, a folder or `-`.
 pub fn find(run: &Path) -> Result<Found, Error> {
@@ -47,7 +47,7 @@ fn traces_in(folder: &Path) -> io::Result<Vec<Candidate>> {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         let plain = uncompressed_name(&name);
-        let is_trace = plain.starts_with(STEM) && plain.ends_with(".jsonl");
+        let is_trace = plain.starts_with(STEM) && Format::split(plain).is_some();
         if is_trace && entry.path().is_file() {
             traces.push((plain.len(), plain.to_owned(), entry.path()));
         }

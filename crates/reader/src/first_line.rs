@@ -10,7 +10,7 @@ const SIMPLER_VERSIONS: std::ops::RangeInclusive<u64> = 4..=6;
 /// How line 1 starts, where it has a version.
 pub const META_START: &[u8] = b"{\"version\":";
 /// How simpler starts a line 1 that has none.
-pub const UNVERSIONED_START: &[u8] = b"{\"fatal\":";
+const UNVERSIONED_START: &[u8] = b"{\"fatal\":";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub fn meta(text: &[u8]) -> Option<Meta> {
@@ -34,14 +34,25 @@ pub fn is_meta(object: &Map<String, Value>) -> bool {
     is_marked && !has("phase")
 }
 
-/// Drops white space, the byte-order mark of a file that was appended, and the Ctrl-Z with which
-/// DOS tools end one.
-pub fn trim(text: &[u8]) -> &[u8] {
-    let text = text
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(text)
-        .trim_ascii();
+/// The line 1 of a run that was appended to a torn one, and so starts in the middle of a line.
+pub fn appended(line: &[u8]) -> Option<(&[u8], Meta)> {
+    [META_START, UNVERSIONED_START].into_iter().find_map(|start| {
+        let text = &line[memchr::memmem::rfind(line, start)?..];
+        Some((text, meta(text)?))
+    })
+}
+
+/// Drops the byte-order mark of a file that was appended, the CR of a line's end, and the Ctrl-Z
+/// with which DOS tools end a file.
+pub fn without_marks(text: &[u8]) -> &[u8] {
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let text = text.strip_suffix(b"\r").unwrap_or(text);
     text.strip_suffix(b"\x1a").unwrap_or(text)
+}
+
+/// Drops white space too.
+pub fn trim(text: &[u8]) -> &[u8] {
+    without_marks(text.trim_ascii_end()).trim_ascii()
 }
 
 pub fn check_version(meta: &Meta) -> Result<(), Problem> {

@@ -37,6 +37,8 @@ pub enum OtherLine {
 /// Why the input ends after this batch, although there is more of it.
 pub enum EarlyEnd {
     LineTooLong,
+    /// A block is of this version.
+    Newer(u8),
     Failed(io::Error),
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::batch::{Batch, Cell, Field, Numbers, OtherLine, phase_named};
 use crate::aiperf;
-use crate::first_line::{META_START, UNVERSIONED_START, is_meta, meta, trim};
+use crate::first_line::{appended, is_meta, trim};
 use crate::visitor::RareKeys;
 use scopestats_model::{ABSENT, Meta, Phase, PoolOp, Site};
 
@@ -42,13 +42,9 @@ pub fn line(text: &[u8], batch: &mut Batch) {
         batch
             .other_lines
             .push((batch.lines, OtherLine::Damaged(reason)));
-        // A run that was appended to a torn one starts in the middle of this line.
-        let appended = [META_START, UNVERSIONED_START]
-            .into_iter()
-            .find_map(|start| meta(&text[memchr::memmem::rfind(text, start)?..]));
         batch
             .other_lines
-            .extend(appended.map(|meta| (batch.lines, OtherLine::Meta(meta))));
+            .extend(appended(text).map(|(_, meta)| (batch.lines, OtherLine::Meta(meta))));
     }
 }
 

@@ -1,17 +1,20 @@
 //! Traces with a JSON object on each line: this project's, and simpler's from version 4 on.
 //!
-//! `pipeline` cuts the text into chunks, which its threads parse into a `batch` each, by `fast`
+//! `chunks` cuts the stream, and the threads of `pipeline` parse each into a `batch`, by `fast`
 //! where that can and by `general` where not. `runs` takes the batches in order.
 
-mod batch;
+pub(crate) mod batch;
+mod chunks;
 mod fast;
-mod general;
+pub(crate) mod general;
 mod layout;
+mod lines;
 mod pipeline;
 mod runs;
 
 use std::sync::atomic::Ordering;
 
+pub use self::lines::{Line, read_lines};
 use crate::error::{Error, Problem};
 use crate::input::Input;
 use crate::visitor::Visitor;

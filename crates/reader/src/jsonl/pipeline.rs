@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 
 use super::batch::{Batch, EarlyEnd};
 use super::{fast, general};
-use crate::error::MAX_LINE_BYTES;
+use super::chunks::{Chunk, Chunks};
+use crate::compact;
+use scopestats_compact::Decoder;
 use scopestats_os as os;
 
-/// Small enough that a chunk is still in its core's cache when it is parsed.
-const CHUNK_BYTES: usize = 512 << 10;
 /// Past this, the one thread that takes the batches is the limit.
 const MAX_THREADS: usize = 8;
 
@@ -21,49 +21,20 @@ const MAX_THREADS: usize = 8;
 const MAX_AHEAD: usize = 32;
 
 struct Source {
-    stream: Box<dyn Read + Send>,
-    /// The start of the line that the last chunk cut.
-    carry: Vec<u8>,
+    chunks: Chunks,
     /// Takes a promise of each chunk's batch, in the stream's order. `None` after the last.
     promises: Option<SyncSender<Receiver<Batch>>>,
 }
 
 impl Source {
-    /// Fills `chunk` with whole lines. Returns whether more may follow.
-    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<bool, EarlyEnd> {
-        chunk.clear();
-        chunk.append(&mut self.carry);
-        loop {
-            let start = chunk.len();
-            chunk.reserve(CHUNK_BYTES);
-            let read = self
-                .stream
-                .by_ref()
-                .take(CHUNK_BYTES as u64)
-                .read_to_end(chunk);
-            let first_end = memchr::memchr(b'\n', &chunk[start..]).map(|at| start + at);
-            if first_end.unwrap_or(chunk.len()) > MAX_LINE_BYTES {
-                chunk.clear();
-                return Err(EarlyEnd::LineTooLong);
-            }
-            if read.map_err(EarlyEnd::Failed)? < CHUNK_BYTES {
-                return Ok(false);
-            }
-            if let Some(last_end) = memchr::memrchr(b'\n', &chunk[start..]) {
-                self.carry.extend(chunk.drain(start + last_end + 1..));
-                return Ok(true);
-            }
-        }
-    }
-
     /// Reads the next chunk, and returns where its batch must be sent.
-    fn claim(&mut self, chunk: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Option<EarlyEnd>)> {
+    fn claim(&mut self, bytes: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Result<Chunk, EarlyEnd>)> {
         let promises = self.promises.take()?;
+        let chunk = self.chunks.next(bytes).transpose()?;
         let (sender, promise) = sync_channel(1);
         promises.send(promise).ok()?;
-        let more = self.fill(chunk);
-        self.promises = matches!(more, Ok(true)).then_some(promises);
-        Some((sender, more.err()))
+        self.promises = chunk.is_ok().then_some(promises);
+        Some((sender, chunk))
     }
 }
 
@@ -80,8 +51,7 @@ impl Batches {
             .min(MAX_THREADS);
         let (sender, promises) = sync_channel(MAX_AHEAD);
         let source = Source {
-            stream,
-            carry: Vec::new(),
+            chunks: Chunks::new(stream),
             promises: Some(sender),
         };
         let source = Arc::new(Mutex::new(source));
@@ -112,14 +82,19 @@ impl Batches {
 
 fn parse_chunks(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
     os::scheduling::take_normal_priority();
-    let mut chunk = Vec::new();
+    let (mut bytes, mut decoder) = (Vec::new(), Decoder::default());
     loop {
-        let Some((sender, early_end)) = source.lock().claim(&mut chunk) else {
+        let Some((sender, chunk)) = source.lock().claim(&mut bytes) else {
             return;
         };
         let mut batch = spare.lock().pop().unwrap_or_default();
-        parse(&chunk, &mut batch);
-        batch.early_end = early_end;
+        batch.clear();
+        match chunk {
+            Ok(Chunk::Lines) => parse(&bytes, &mut batch),
+            Ok(Chunk::Blocks) => compact::parse(&bytes, &mut decoder, &mut batch),
+            Ok(Chunk::Damaged(fault)) => compact::note_damage(fault, &mut batch),
+            Err(early_end) => batch.early_end = Some(early_end),
+        }
         if sender.send(batch).is_err() {
             return;
         }

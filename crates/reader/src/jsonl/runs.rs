@@ -91,6 +91,10 @@ impl<'a, V: Visitor> Runs<'a, V> {
             Some(EarlyEnd::LineTooLong) => {
                 Err(Problem::LineTooLong(self.first_line).of(&self.input.name))
             }
+            Some(EarlyEnd::Newer(version)) => {
+                let (format, version) = ("compact format", version.into());
+                Err(Problem::Newer { format, version }.of(&self.input.name))
+            }
             // A decompressor's error has no code from the system. What came before it is good.
             Some(EarlyEnd::Failed(error))
                 if self.has_content() && error.raw_os_error().is_none() =>

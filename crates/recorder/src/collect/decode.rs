@@ -1,8 +1,8 @@
 //! Turns one buffer's entries into records.
 
 use super::clock::RunClock;
-use crate::ring::{Cursor, Entry, EntryKind, Gap, Head, MAX_THREAD_NAME, unpack};
-use scopestats_model::{ABSENT, PoolOp};
+use crate::ring::{Cursor, Entry, EntryKind, Gap, Head, MAX_DEPTH, MAX_THREAD_NAME, unpack};
+use scopestats_model::{self as model, ABSENT, PoolOp, present};
 
 #[derive(Clone, Copy)]
 pub enum Phase {
@@ -44,6 +44,84 @@ pub struct Record {
     pub ts: Option<u64>,
     /// Set on the first record after the thread was named.
     pub thread_name: Option<Vec<u8>>,
+}
+
+impl Record {
+    /// As a reader of the trace has it, but with the ring file's ids.
+    #[inline(always)]
+    pub fn general(&self) -> model::Record {
+        let (phase, number, dur, unwound) = match self.phase {
+            Phase::Begin => (model::Phase::Begin, 0, None, false),
+            Phase::End { dur, unwound } => (model::Phase::End, 0, dur, unwound),
+            Phase::Task { id } => (model::Phase::Task, id, None, false),
+            Phase::SpanBegin { id, .. } => (model::Phase::SpanBegin, id, None, false),
+            Phase::SpanEnd { id } => (model::Phase::SpanEnd, id, None, false),
+            Phase::Pool { op, id, extra, .. } => {
+                let waited_ns = (op == PoolOp::Waited).then_some(extra);
+                (model::Phase::Pool(op), id, waited_ns, false)
+            }
+            Phase::Dropped { count } => (model::Phase::Dropped, count, None, false),
+        };
+        let mut general = model::Record {
+            unwound,
+            site: self.head.site(),
+            ring: self.head.ring().into(),
+            depth: self.head.depth() as u32,
+            tid: self.tid,
+            ts: self.ts.unwrap_or(ABSENT),
+            dur: dur.unwrap_or(ABSENT),
+            number,
+            ..model::Record::new(phase)
+        };
+        match self.phase {
+            Phase::SpanBegin { parent, .. } => general.parent_id = parent,
+            Phase::Pool {
+                seq, size, extra, ..
+            } => {
+                // A catalog numbers resources as the declarations do.
+                general.resource = self.head.group() as u16;
+                (general.seq, general.size, general.parent_id) = (seq, size, extra);
+            }
+            _ => {}
+        }
+        general
+    }
+
+    /// The reverse. `None` for a kind of record that no ring buffer holds.
+    #[inline(always)]
+    pub fn from_general(record: &model::Record, group: usize) -> Option<Self> {
+        let (id, parent) = (record.number, record.parent_id);
+        let phase = match record.phase {
+            model::Phase::Begin => Phase::Begin,
+            model::Phase::End => Phase::End {
+                dur: present(record.dur),
+                unwound: record.unwound,
+            },
+            model::Phase::Task => Phase::Task { id },
+            model::Phase::SpanBegin => Phase::SpanBegin { id, parent },
+            model::Phase::SpanEnd => Phase::SpanEnd { id },
+            model::Phase::Pool(op) => Phase::Pool {
+                op,
+                seq: record.seq,
+                id,
+                size: record.size,
+                extra: match op {
+                    PoolOp::Waited => record.dur,
+                    _ => parent,
+                },
+            },
+            model::Phase::Dropped => Phase::Dropped { count: id },
+            model::Phase::Counter | model::Phase::Aggregate => return None,
+        };
+        let depth = record.depth as usize % MAX_DEPTH;
+        Some(Self {
+            phase,
+            head: Head::new(record.site, group).placed(record.ring as u8, depth),
+            tid: record.tid,
+            ts: present(record.ts),
+            thread_name: None,
+        })
+    }
 }
 
 /// What the collector remembers of one buffer. Only the cursor has to survive a crash.

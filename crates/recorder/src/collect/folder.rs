@@ -15,12 +15,12 @@ use std::sync::Arc;
 
 use self::lock::FolderLock;
 pub(super) use self::owner::{Liveness, Trace};
-use self::paths::{RINGS_PREFIX, RingPlace, name_of_rank, rings_beside};
+use self::paths::{RINGS_PREFIX, RingPlace, rings_beside, stem_of_rank};
 use super::job::JobIdentity;
 use crate::config::Settings;
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{STEM, Writer, is_trace_name};
+use scopestats_model::{Format, STEM, Writer, is_trace_name};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 use scopestats_os::mount::{self, Mount};
@@ -77,7 +77,7 @@ impl RunFiles {
         let mut lock = FolderLock::on_this_node(&folder);
         earlier::set_aside(&folder, &mut lock, job, rank);
 
-        let trace = create_trace(&folder, rank)?;
+        let trace = create_trace(&folder, rank, settings.format())?;
         let rings = create_rings(trace.path(), &folder, settings, rank)
             .inspect_err(|_| _ = trace.remove())?;
         let place = RingPlace::beside(trace.path());
@@ -115,18 +115,22 @@ fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
     OsString::from_vec(expanded).into()
 }
 
-fn create_trace(folder: &Path, rank: Option<u32>) -> Result<HeldFile> {
+/// No two traces share a stem, whatever their formats, since that also names the ring file.
+fn create_trace(folder: &Path, rank: Option<u32>, format: Format) -> Result<HeldFile> {
     let pid = std::process::id();
     let mut attempt = 0;
     loop {
-        let path = folder.join(match (attempt, rank) {
-            (0, None) => format!("{STEM}.jsonl"),
-            (0, Some(rank)) => name_of_rank(rank),
-            (1, _) => format!("{STEM}.{pid}.jsonl"),
-            (number, _) => format!("{STEM}.{pid}.{number}.jsonl"),
-        });
+        let stem = match (attempt, rank) {
+            (0, None) => STEM.into(),
+            (0, Some(rank)) => stem_of_rank(rank),
+            (1, _) => format!("{STEM}.{pid}"),
+            (number, _) => format!("{STEM}.{pid}.{number}"),
+        };
         attempt += 1;
-        if rings_beside(&path).symlink_metadata().is_err() {
+        let path = folder.join(format!("{stem}.{}", format.name()));
+        let others = Format::ALL.into_iter().filter(|&it| it != format);
+        let mut others = (others.map(|it| path.with_extension(it.name()))).chain([rings_beside(&path)]);
+        if others.all(|other| other.symlink_metadata().is_err()) {
             match HeldFile::create(&path, 0o666) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 created => return created.map_err(Error::file("create", &path)),

@@ -26,6 +26,7 @@ mod warnings;
 pub use folder::paths::traces_in;
 pub use folder::{prepare_recovery, writer_of};
 pub use recover::{Recovered, recover};
+pub use sink::transcriber::Transcriber;
 pub(crate) use {
     checkpoint::Checkpoint,
     folder::{RunFiles, paths::RingPlace},

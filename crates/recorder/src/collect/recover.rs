@@ -8,16 +8,19 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::clock::RunClock;
-use super::folder::paths::{RingPlace, rings_beside};
+use super::folder::paths::{RingPlace, format_of, rings_beside};
 use super::folder::{Liveness, Trace};
 use super::journal::Journal;
 use super::metadata::{self, RunInfo};
 use super::reader::RingReader;
-use super::sink::jsonl::{JsonlSink, count_whole_lines};
+use super::sink::compact::Compact;
+use super::sink::trace::{JsonlSink, TraceSink};
+use super::sink::whole::Whole;
 use super::sink::summary::SummarySink;
 use super::sink::{SavedCounts, Sink};
 use crate::config::{Declarations, Mode};
 use crate::ring::RingFile;
+use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
@@ -70,9 +73,10 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     });
     let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
     let (trace, rings) = (Arc::new(trace), Arc::new(rings));
-    let read_rest = match info.settings.mode {
-        Mode::Trace => read_rest::<JsonlSink>,
-        Mode::Summary => read_rest::<SummarySink>,
+    let read_rest = match (info.settings.mode, format_of(trace_path)) {
+        (Mode::Trace, Format::Jsonl) => read_rest::<JsonlSink>,
+        (Mode::Trace, Format::Compact) => read_rest::<TraceSink<Compact>>,
+        (Mode::Summary, _) => read_rest::<SummarySink>,
     };
     let (added, total) = read_rest(&trace, &rings, info, saved, &mut damage)?;
     // The rings are the only other copy, so the trace must be on the disk before they go.
@@ -141,7 +145,7 @@ fn give_up_lost_rings(file: &File, trace: &Trace) -> Result<()> {
 }
 
 fn keep_whole_lines(trace: &File) -> io::Result<()> {
-    let (len, _) = count_whole_lines(trace)?;
+    let len = Whole::of_trace(trace)?.len;
     trace.set_len(len.min(trace.metadata()?.len()))
 }
 

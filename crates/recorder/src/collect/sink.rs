@@ -1,11 +1,15 @@
 //! Where the reader's records go. Each mode of recording is one [`Sink`].
 
 mod bare_lines;
-pub mod jsonl;
+pub mod compact;
+pub mod encoding;
 mod lines;
 mod output;
 pub mod summary;
 mod text;
+pub mod trace;
+pub mod transcriber;
+pub mod whole;
 mod writer_thread;
 
 use std::sync::Arc;

@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
-use super::decode::{Decoder, Phase, Record};
+use super::decode::{Decoder, Record};
 use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Kind, Meta, PoolOp, Resource, Run, Sample, Site, SiteId, Slot,
+    self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot,
     Wrap, Writer,
 };
 
@@ -107,41 +107,10 @@ impl Tally {
             self.accumulator
                 .name_thread(record.tid, &String::from_utf8_lossy(name));
         }
-        let (phase, number, dur, unwound) = match record.phase {
-            Phase::Begin => (trace::Phase::Begin, 0, None, false),
-            Phase::End { dur, unwound } => (trace::Phase::End, 0, dur, unwound),
-            Phase::Task { id } => (trace::Phase::Task, id, None, false),
-            Phase::SpanBegin { id, .. } => (trace::Phase::SpanBegin, id, None, false),
-            Phase::SpanEnd { id } => (trace::Phase::SpanEnd, id, None, false),
-            Phase::Pool { op, id, extra, .. } => {
-                let waited_ns = (op == PoolOp::Waited).then_some(extra);
-                (trace::Phase::Pool(op), id, waited_ns, false)
-            }
-            Phase::Dropped { count } => (trace::Phase::Dropped, count, None, false),
+        let general = trace::Record {
+            site: *(self.sites.get(head.site() as usize)).unwrap_or(&self.sites[0]),
+            ..record.general()
         };
-        let mut general = trace::Record {
-            unwound,
-            site: self
-                .sites
-                .get(head.site() as usize)
-                .copied()
-                .unwrap_or(self.sites[0]),
-            ring: head.ring().into(),
-            depth: head.depth() as u32,
-            tid: record.tid,
-            ts: record.ts.unwrap_or(ABSENT),
-            dur: dur.unwrap_or(ABSENT),
-            number,
-            ..trace::Record::new(phase)
-        };
-        if let Phase::Pool {
-            seq, size, extra, ..
-        } = record.phase
-        {
-            // The catalog numbers resources as the declarations do.
-            general.resource = head.group() as u16;
-            (general.seq, general.size, general.parent_id) = (seq, size, extra);
-        }
         self.accumulator.add(
             &general,
             Sample {

@@ -9,13 +9,16 @@ use super::folder::RunFiles;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
-use super::sink::jsonl::JsonlSink;
+use super::sink::compact::Compact;
+use super::sink::trace::{JsonlSink, TraceSink};
+use super::folder::paths::format_of;
 use super::sink::summary::SummarySink;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
 use crate::config::Mode;
 use crate::ring::{RingFile, StallTimeout};
+use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 
@@ -38,9 +41,10 @@ impl Collector {
     /// Starts the trace at the time `origin`, and returns the totals that it will keep. The caller
     /// has signals blocked, and the threads inherit that.
     pub fn start(files: &RunFiles, info: RunInfo, origin: Anchor) -> Result<(Self, SharedTally)> {
-        let spawn = match info.settings.mode {
-            Mode::Trace => Self::spawn::<JsonlSink>,
-            Mode::Summary => Self::spawn::<SummarySink>,
+        let spawn = match (info.settings.mode, format_of(files.trace.path())) {
+            (Mode::Trace, Format::Jsonl) => Self::spawn::<JsonlSink>,
+            (Mode::Trace, Format::Compact) => Self::spawn::<TraceSink<Compact>>,
+            (Mode::Summary, _) => Self::spawn::<SummarySink>,
         };
         let clock = RunClock::start(&info.clock, origin);
         let journal = Journal::start(files.rings.clone(), info);

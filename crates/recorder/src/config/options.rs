@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 
 use super::filter::Filter;
 use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
+use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
@@ -15,7 +16,7 @@ const MAX_JOB_LEN: usize = 128;
 type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
 
 /// The key `ring-size` is the flag `--scope-stats-ring-size` and the variable `SCOPESTATS_RING_SIZE`.
-const OPTIONS: [(&str, Apply); 12] = [
+const OPTIONS: [(&str, Apply); 13] = [
     ("filter", |settings, value| {
         Filter::parse(&value.to_string_lossy()).map(|filter| settings.filter = filter)
     }),
@@ -34,6 +35,10 @@ const OPTIONS: [(&str, Apply); 12] = [
     ("mode", |settings, value| {
         let modes = [("trace", Mode::Trace), ("summary", Mode::Summary)];
         choice(word(value), &modes).map(|mode| settings.mode = mode)
+    }),
+    ("format", |settings, value| {
+        let formats = Format::ALL.map(|it| (it.name(), it));
+        choice(word(value), &formats).map(|format| settings.format = format)
     }),
     ("overflow", |settings, value| {
         let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];

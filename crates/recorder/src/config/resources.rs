@@ -62,11 +62,14 @@ impl Declarations {
         places.filter_map(|&place| self.resources.get(place))
     }
 
+    /// The keys of a whole sample of a group.
+    pub fn keys(&self, group: usize) -> Vec<String> {
+        self.group(group).flat_map(Declaration::keys).collect()
+    }
+
     /// How many values a whole sample of a group has.
     pub fn width(&self, group: usize) -> usize {
-        self.group(group)
-            .map(|resource| resource.keys().len())
-            .sum()
+        self.keys(group).len()
     }
 
     /// Declaring the same thing again changes nothing.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::Filter;
+use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
@@ -17,6 +18,7 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -29,6 +31,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Summary mode writes no records, so there is nothing to make compact.
+    pub fn format(&self) -> Format {
+        match self.mode {
+            Mode::Summary => Format::Jsonl,
+            _ => self.format,
+        }
+    }
+
     /// By default, 64 threads get a ring of the full size however large that is.
     pub fn ring_budget(&self) -> u64 {
         self.ring_budget
@@ -44,6 +54,7 @@ impl Default for Settings {
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

@@ -12,4 +12,4 @@ pub use self::folded::{write_folded, write_folded_holders};
 pub use self::parquet::Parquet;
 pub use self::perfetto::Perfetto;
 pub use self::tabular::{Format as TableFormat, Tabular, with_distinct_columns};
-pub use self::within::Within;
+pub use self::within::{Positions, Within};

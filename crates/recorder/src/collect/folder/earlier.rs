@@ -113,9 +113,9 @@ fn make_room(
     let _ = fs::create_dir(old);
     is_ours(old).then_some(())?;
 
-    let names: HashSet<_> = arriving.iter().map(|it| it.path.file_name()).collect();
+    let names: HashSet<_> = arriving.iter().map(|it| it.path.file_stem()).collect();
     let jobs: HashSet<_> = arriving.iter().map(|it| &it.owner.job).collect();
-    let is_in_the_way = |trace: &Trace| names.contains(&trace.path.file_name());
+    let is_in_the_way = |trace: &Trace| names.contains(&trace.path.file_stem());
     // A process that was killed while it moved a job has left a part of it here.
     let earlier = (moved.iter()).filter(|it| !jobs.contains(&it.owner.job) || is_in_the_way(it));
     let earlier = Vec::from_iter(earlier);

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::owner::{Liveness, Trace};
-use super::paths::{name_of_rank, traces_in};
+use super::paths::{stem_of_rank, traces_in};
 use crate::collect::job::{JobIdentity, Task};
 use crate::collect::metadata::RunInfo;
 use scopestats_model::STEM;
@@ -92,10 +92,10 @@ impl<'a> Launches<'a> {
 /// All the traces that could be this rank's, and one of another rank. That is enough to join a
 /// launch, and spares each of n ranks reading n files.
 pub fn sample(folder: &Path, rank: Option<u32>) -> Vec<Trace> {
-    let (own, prefix) = (rank.map(name_of_rank), format!("{STEM}.rank"));
+    let (own, prefix) = (rank.map(stem_of_rank), format!("{STEM}.rank"));
     let paths = traces_in(folder).unwrap_or_default().into_iter();
     let (others, possibly_own): (Vec<_>, Vec<_>) = paths.partition(|path| {
-        let name = path.file_name().and_then(|name| name.to_str());
+        let name = path.file_stem().and_then(|name| name.to_str());
         name != own.as_deref() && name.is_some_and(|name| name.starts_with(&prefix))
     });
     let others = others.into_iter().filter_map(Trace::examine);

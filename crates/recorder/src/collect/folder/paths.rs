@@ -6,13 +6,19 @@ use std::path::{Path, PathBuf};
 
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{STEM, is_trace_name};
+use scopestats_model::{Format, STEM, is_trace_name};
 
 /// The start of the name of a ring file that is not beside its trace.
 pub const RINGS_PREFIX: &str = "scopestats-";
 
-pub fn name_of_rank(rank: u32) -> String {
-    format!("{STEM}.rank{rank}.jsonl")
+pub fn stem_of_rank(rank: u32) -> String {
+    format!("{STEM}.rank{rank}")
+}
+
+/// How records are to be added to this trace. Readers go by the contents, which may be mixed.
+pub fn format_of(trace: &Path) -> Format {
+    let name = trace.file_name().unwrap_or_default().to_string_lossy();
+    Format::split(&name).map_or(Format::Jsonl, |(_, format)| format)
 }
 
 pub fn rings_beside(trace: &Path) -> PathBuf {

@@ -72,14 +72,6 @@ impl Appender<'_> {
     }
 }
 
-/// How many of these lines count in `total`.
-pub fn count_records(lines: &[u8]) -> u64 {
-    // Inside a string the quotes would be escaped, so users' text can't match.
-    let count = |needle: &[u8]| memchr::memmem::find_iter(lines, needle).count();
-    let others = count(br#","phase":"counter""#) + count(br#","phase":"dropped""#);
-    count(b"\n").saturating_sub(others) as u64
-}
-
 pub struct Encoder {
     /// By id, the start of a line: `{"site":"app.c:12","name":"step"`.
     sites: Vec<Piece<64>>,
@@ -95,7 +87,7 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new() -> Self {
-        let unknown = br#"{"site":"<unknown>:0""#;
+        let unknown = &line_start(&Site::unknown());
         Self {
             sites: Vec::new(),
             unknown_site: Piece::new(unknown),
@@ -106,18 +98,22 @@ impl Encoder {
     }
 
     pub fn declare(&mut self, declarations: &Declarations) {
-        for (piece, resource) in self.resources.iter_mut().zip(declarations.resources()) {
-            let name = quoted(resource.name.as_bytes());
-            *piece = Piece::new(format!(r#","_resource":{name}"#).as_bytes());
+        for (number, resource) in (0..MAX_GROUPS).zip(declarations.resources()) {
+            self.set_resource(number, &resource.name);
         }
-        for (group, keys) in self.keys.iter_mut().enumerate() {
-            let names = declarations
-                .group(group)
-                .flat_map(|resource| resource.keys());
-            let piece =
-                |name: String| Piece::new(format!(",{}:", quoted(name.as_bytes())).as_bytes());
-            *keys = names.map(piece).collect();
+        for group in 0..MAX_GROUPS {
+            self.set_keys(group, &declarations.keys(group));
         }
+    }
+
+    pub fn set_resource(&mut self, number: usize, name: &str) {
+        let name = quoted(name.as_bytes());
+        self.resources[number] = Piece::new(format!(r#","_resource":{name}"#).as_bytes());
+    }
+
+    pub fn set_keys(&mut self, group: usize, keys: &[impl AsRef<[u8]>]) {
+        let piece = |key: &[u8]| Piece::new(format!(",{}:", quoted(key)).as_bytes());
+        self.keys[group] = keys.iter().map(|key| piece(key.as_ref())).collect();
     }
 
     pub fn add_site(&mut self, id: u32, site: &Site) {

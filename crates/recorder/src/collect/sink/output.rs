@@ -1,4 +1,4 @@
-//! The jsonl file.
+//! The trace's file.
 
 use std::fs::File;
 use std::io;
@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::whole::Whole;
 use crate::collect::metadata::LINE_BYTES;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
@@ -16,8 +17,8 @@ const PREALLOCATION: u64 = 8 << 20;
 /// A network file system holds back at most this much, so that a stop need not wait long for it.
 const MOST_UNSENT: u64 = 32 << 20;
 
-/// On failure the file keeps the lines that fitted, and the error comes with their length.
-pub type Appended = std::result::Result<(), (Error, usize)>;
+/// On failure the file keeps the lines or blocks that fitted, and the error comes with those.
+pub type Appended = std::result::Result<(), (Error, Whole)>;
 
 pub struct Output {
     file: Arc<HeldFile>,
@@ -82,19 +83,19 @@ impl Output {
         written.map_err(|cause| {
             (
                 self.failure()(cause),
-                self.keep_whole_lines(lines, len).unwrap_or(0),
+                self.keep_whole_lines(lines, len).unwrap_or_default(),
             )
         })
     }
 
-    fn keep_whole_lines(&self, lines: &[u8], start: u64) -> io::Result<usize> {
+    fn keep_whole_lines(&self, lines: &[u8], start: u64) -> io::Result<Whole> {
         self.file.with(|file| {
             let Some(reached) = file.metadata()?.len().checked_sub(start) else {
-                return Ok(0);
+                return Ok(Whole::default());
             };
             let reached = &lines[..lines.len().min(reached as usize)];
-            let kept = memchr::memrchr(b'\n', reached).map_or(0, |newline| newline + 1);
-            file.set_len(start + kept as u64).map(|()| kept)
+            let kept = Whole::of(reached)?;
+            file.set_len(start + kept.len).map(|()| kept)
         })
     }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::jsonl::JsonlSink;
+use super::trace::JsonlSink;
 use super::lines::{Encoder, Lines};
 use super::output::Output;
 use super::{CounterValue, Reach, SavedCounts, Sink};

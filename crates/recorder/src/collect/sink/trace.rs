@@ -1,11 +1,12 @@
-//! The sink of trace mode, which writes a line for each record.
+//! The sink of trace mode, which writes every record, in either encoding.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self};
 use std::sync::Arc;
 
-use super::bare_lines::BareEncoder;
-use super::lines::{Encoder, Lines, count_records};
+use super::encoding::{BATCH_BYTES, Encoding, Jsonl};
+use super::lines::Lines;
+use super::whole::Whole;
 use super::output::{Appended, Output};
 use super::writer_thread::{Formatted, WriterThread};
 use super::{CounterValue, Reach, SavedCounts, Sink};
@@ -21,8 +22,6 @@ use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
-/// Small enough to stay in the cache between formatting and the write.
-const BATCH_BYTES: usize = 256 << 10;
 /// So many batches may wait for the writer thread, which then seldom has to be woken.
 const MOST_AHEAD: usize = 4;
 
@@ -36,25 +35,28 @@ enum State {
     Resumed,
 }
 
-pub struct JsonlSink {
+pub type JsonlSink = TraceSink<Jsonl>;
+
+pub struct TraceSink<E> {
     state: State,
     output: Arc<Output>,
     /// Without one, the sink writes for itself.
     thread: Option<WriterThread>,
-    encoder: Encoder,
-    bare_encoder: BareEncoder,
+    encoding: E,
     lines: Lines,
     spare_lines: Vec<Lines>,
     written_metadata: Vec<u8>,
 }
 
-impl Sink for JsonlSink {
+impl<E: Encoding> Sink for TraceSink<E> {
     type Resumed = Self;
 
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let mut sink = Self::new(trace, State::Live);
         sink.write_metadata(journal)?;
-        sink.thread = WriterThread::spawn(sink.output.clone());
+        if E::IS_BULKY {
+            sink.thread = WriterThread::spawn(sink.output.clone());
+        }
         Ok(sink)
     }
 
@@ -78,40 +80,41 @@ impl Sink for JsonlSink {
     }
 
     fn add_site(&mut self, id: u32, site: &Site) {
-        self.encoder.add_site(id, site);
+        self.encoding.add_site(id, site);
     }
 
     fn declare(&mut self, declarations: &Declarations) {
-        self.encoder.declare(declarations);
+        self.encoding.declare(declarations);
     }
 
     #[inline(always)]
     fn append(&mut self, record: &Record, values: &[u64]) {
-        self.encoder.record(&mut self.lines, record, values);
+        self.encoding.append(&mut self.lines, record, values);
     }
 
     fn append_bare(&mut self, tid: u64, steps: &[Step]) {
-        (self.bare_encoder).steps(&mut self.lines, &self.encoder, tid, steps);
+        self.encoding.append_bare(&mut self.lines, tid, steps);
     }
 
     fn most_steps(&self) -> usize {
-        BareEncoder::most_steps(&self.encoder)
+        self.encoding.most_steps()
     }
 
     fn append_counter(&mut self, counter: CounterValue) {
-        self.lines.add_counter(&counter);
+        self.encoding.append_counter(&mut self.lines, &counter);
     }
 
     fn append_loss(&mut self, reason: &'static str, count: u64) {
-        self.lines.add_loss(reason, count);
+        self.encoding.append_loss(&mut self.lines, reason, count);
     }
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.lines.text.len() >= BATCH_BYTES
+        self.encoding.is_full(&self.lines)
     }
 
     fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
+        self.encoding.end_batch(&mut self.lines);
         if let Some(thread) = &mut self.thread
             && self.state == State::Live
             && (batch.backlog == Backlog::Large || batch.end.is_some() && thread.is_busy())
@@ -142,14 +145,13 @@ impl Sink for JsonlSink {
     }
 }
 
-impl JsonlSink {
+impl<E: Encoding> TraceSink<E> {
     fn new(trace: Arc<HeldFile>, state: State) -> Self {
         Self {
             state,
             output: Arc::new(Output::new(trace)),
             thread: None,
-            encoder: Encoder::new(),
-            bare_encoder: BareEncoder::new(),
+            encoding: E::new(),
             lines: Lines::default(),
             spare_lines: Vec::new(),
             written_metadata: Vec::new(),
@@ -183,7 +185,7 @@ impl JsonlSink {
             Some(Ok(())) => (batch.records, lines.text.len()),
             Some(Err((error, kept))) => {
                 self.fail(error, journal)?;
-                (count_records(&lines.text[..kept]), kept)
+                (kept.records, kept.len as usize)
             }
         };
         journal.commit(&batch, records, bytes);
@@ -225,7 +227,7 @@ fn checkpoint_within(
         Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
         // As after a power cut, which may keep the rings' pages and lose the trace's.
         Some(saved) => {
-            let (file_len, written) = count_whole_lines(trace)?;
+            let Whole { len: file_len, records: written } = Whole::of_trace(trace)?;
             let dropped = saved.total().saturating_sub(written);
             let mut shorter = Checkpoint {
                 file_len,
@@ -240,7 +242,7 @@ fn checkpoint_within(
         None => {
             damage
                 .push("its checkpoint is damaged, so one batch of records may be repeated".into());
-            let (file_len, written) = count_whole_lines(trace)?;
+            let Whole { len: file_len, records: written } = Whole::of_trace(trace)?;
             let losses_reported = Loss::ALL.map(|why| journal.file.header().losses(why));
             Checkpoint {
                 file_len,
@@ -253,13 +255,3 @@ fn checkpoint_within(
     })
 }
 
-/// Where the last whole line ends, and how many records come before that.
-pub fn count_whole_lines(mut trace: &File) -> io::Result<(u64, u64)> {
-    let (mut len, mut records) = (trace.seek(SeekFrom::Start(LINE_BYTES as u64))?, 0);
-    let (mut reader, mut line) = (BufReader::new(trace), Vec::new());
-    while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        (len, records) = (len + line.len() as u64, records + count_records(&line));
-        line.clear();
-    }
-    Ok((len, records))
-}

@@ -1,0 +1,150 @@
+//! Cuts a stream into chunks that can be parsed on their own: whole lines, or whole blocks.
+
+use std::io::{self, Read};
+use std::mem;
+
+use memchr::memmem;
+
+use super::batch::EarlyEnd;
+use crate::error::MAX_LINE_BYTES;
+use crate::first_line::META_START;
+use scopestats_compact::{Block, Fault, MAGIC};
+
+/// Small enough that a chunk is still in its core's cache when it is parsed.
+const CHUNK_BYTES: usize = 512 << 10;
+/// Small blocks are joined until they have about as many records as such a chunk of lines.
+const CHUNK_CODES: usize = 2 << 10;
+/// A damaged block's length may be wrong, so the next block is looked for inside it. Past this many
+/// bytes of such blocks their lengths are believed, which keeps the time linear.
+const MOST_SEARCHED: usize = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Chunk {
+    Lines,
+    /// Their checksums are right.
+    Blocks,
+    /// What lay between two good blocks or runs. Its bytes are not kept.
+    Damaged(Fault),
+}
+
+pub struct Chunks {
+    /// `None` once it has ended.
+    stream: Option<Box<dyn Read + Send>>,
+    failure: Option<io::Error>,
+    /// What has been read, of which all before `start` is taken.
+    buffer: Vec<u8>,
+    start: usize,
+    searched: usize,
+}
+
+impl Chunks {
+    pub fn new(stream: Box<dyn Read + Send>) -> Self {
+        Self {
+            stream: Some(stream),
+            failure: None,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
+        }
+    }
+
+    /// Puts the next chunk into `bytes`. An error comes after all that was read before it.
+    pub fn next(&mut self, bytes: &mut Vec<u8>) -> Result<Option<Chunk>, EarlyEnd> {
+        bytes.clear();
+        while self.rest().len() < CHUNK_BYTES && self.read_more() {}
+        match self.rest() {
+            [] => (self.failure.take()).map_or(Ok(None), |it| Err(EarlyEnd::Failed(it))),
+            rest if rest.starts_with(MAGIC) => self.blocks(bytes).map(Some),
+            _ => self.lines(bytes).map(|()| Some(Chunk::Lines)),
+        }
+    }
+
+    fn rest(&self) -> &[u8] {
+        &self.buffer[self.start..]
+    }
+
+    /// False if the stream had ended.
+    fn read_more(&mut self) -> bool {
+        let Some(stream) = &mut self.stream else {
+            return false;
+        };
+        self.buffer.drain(..mem::take(&mut self.start));
+        self.buffer.reserve(CHUNK_BYTES);
+        match stream.take(CHUNK_BYTES as u64).read_to_end(&mut self.buffer) {
+            Ok(CHUNK_BYTES) => {}
+            outcome => (self.stream, self.failure) = (None, outcome.err()),
+        }
+        true
+    }
+
+    fn lines(&mut self, bytes: &mut Vec<u8>) -> Result<(), EarlyEnd> {
+        let len = loop {
+            let rest = self.rest();
+            let text = &rest[..memmem::find(rest, MAGIC).unwrap_or(rest.len())];
+            if memchr::memchr(b'\n', text).unwrap_or(text.len()) > MAX_LINE_BYTES {
+                return Err(EarlyEnd::LineTooLong);
+            } else if text.len() < rest.len() || self.stream.is_none() {
+                break text.len();
+            } else if let Some(last_end) = memchr::memrchr(b'\n', text) {
+                break last_end + 1;
+            }
+            self.read_more();
+        };
+        if self.start == 0 && len > self.buffer.len() / 2 {
+            // Only the start of the line that was cut is copied.
+            mem::swap(bytes, &mut self.buffer);
+            self.buffer.extend(bytes.drain(len..));
+        } else {
+            bytes.extend(&self.rest()[..len]);
+            self.start += len;
+        }
+        Ok(())
+    }
+
+    fn blocks(&mut self, bytes: &mut Vec<u8>) -> Result<Chunk, EarlyEnd> {
+        let mut codes = 0;
+        while codes < CHUNK_CODES && bytes.len() < CHUNK_BYTES {
+            match Block::at(self.rest()) {
+                Ok(block) => {
+                    bytes.extend(block.bytes);
+                    // A block's texts take memory too.
+                    codes += block.codes().max(block.field_bytes() / 256);
+                    self.start += block.bytes.len();
+                }
+                Err(_) if !bytes.is_empty() => break,
+                Err(Fault::Short(_)) if self.read_more() => {}
+                Err(Fault::Newer(version)) => return Err(EarlyEnd::Newer(version)),
+                Err(fault) => {
+                    self.skip(fault);
+                    return Ok(Chunk::Damaged(fault));
+                }
+            }
+        }
+        Ok(Chunk::Blocks)
+    }
+
+    /// Goes on to the next block, or to the line 1 of a run that was appended.
+    fn skip(&mut self, fault: Fault) {
+        let claimed = match fault {
+            Fault::Checksum(len) => len,
+            _ => 0,
+        };
+        self.searched += claimed;
+        self.start += match self.searched > MOST_SEARCHED {
+            true => claimed.max(1),
+            false => 1,
+        };
+        loop {
+            let rest = self.rest();
+            let block = memmem::find(rest, MAGIC);
+            let run = memmem::find(&rest[..block.unwrap_or(rest.len())], META_START);
+            if let Some(next) = run.or(block) {
+                return self.start += next;
+            }
+            self.start += rest.len().saturating_sub(META_START.len());
+            if !self.read_more() {
+                return self.start = self.buffer.len();
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Gives records that were read from a file to the encoder that writes jsonl traces.
+
+use super::CounterValue;
+use super::lines::{Encoder, Lines};
+use crate::collect::decode::Record;
+use crate::ring::catalog::Role;
+use scopestats_compact::{Block, Consumer, Decoder, Fault, Item};
+use scopestats_model::{self as model, Phase, Site, SiteId, present};
+
+pub struct Transcriber {
+    decoder: Decoder,
+    writer: LineWriter,
+}
+
+struct LineWriter {
+    encoder: Encoder,
+    lines: Lines,
+    sites: SiteId,
+}
+
+impl Default for Transcriber {
+    fn default() -> Self {
+        Self {
+            decoder: Decoder::default(),
+            writer: LineWriter {
+                encoder: Encoder::new(),
+                lines: Lines::default(),
+                sites: 0,
+            },
+        }
+    }
+}
+
+impl Transcriber {
+    /// The lines that a block stands for, as far as it can be decoded.
+    pub fn block(&mut self, block: &Block) -> (&[u8], Result<(), Fault>) {
+        self.writer.clear();
+        let outcome = self.decoder.decode(block, &mut self.writer);
+        (&self.writer.lines.text, outcome)
+    }
+
+    /// The line of a span's begin or end, or of a counter that adds up.
+    pub fn record(&mut self, record: &model::Record, site: &Site) -> &[u8] {
+        let (writer, site) = (&mut self.writer, site.clone());
+        writer.clear();
+        if record.phase == Phase::Counter {
+            writer.lines.add_counter(&CounterValue {
+                id: 0,
+                site,
+                role: Role::Sum,
+                ts: present(record.ts),
+                value: record.number,
+            });
+        } else {
+            let site = writer.add_site(site);
+            writer.record(Item::bare(&model::Record { site, ..*record }));
+        }
+        &writer.lines.text
+    }
+}
+
+impl LineWriter {
+    fn clear(&mut self) {
+        self.lines.clear();
+        self.sites = 0;
+    }
+}
+
+impl Consumer for LineWriter {
+    fn add_site(&mut self, site: Site) -> SiteId {
+        self.encoder.add_site(self.sites, &site);
+        self.sites += 1;
+        self.sites - 1
+    }
+
+    fn add_resource(&mut self, number: usize, name: &str) -> u16 {
+        self.encoder.set_resource(number, name);
+        number as u16
+    }
+
+    fn set_keys(&mut self, group: usize, keys: &[&str]) {
+        self.encoder.set_keys(group, keys);
+    }
+
+    #[inline(always)]
+    fn record(&mut self, item: Item<'_>) {
+        if let Some(mut record) = Record::from_general(item.record, item.group) {
+            record.thread_name = item.thread_name.map(Vec::from);
+            self.encoder.record(&mut self.lines, &record, item.values);
+        }
+    }
+
+    fn line(&mut self, line: &[u8]) {
+        self.lines.text.extend(line);
+        self.lines.text.extend(b"\n");
+    }
+}
