@@ -22,9 +22,11 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
     for round in 0..200 {
         let folder = Folder::new();
         let ring_size = ["4K", "16K"][round % 2];
+        let format = ["jsonl", "compact"][round / 2 % 2];
         let host = folder
             .profiled("crash.c", "until_killed --scope-stats-ring-size")
             .arg(ring_size)
+            .env("SCOPESTATS_FORMAT", format)
             .spawn_ready();
         pause(3000);
         drop(host);
@@ -66,7 +68,10 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
             trace.phase("end").count() as u64,
         );
         assert!(ends == 0 || (ends..=begins).contains(&trace.counter("steps", "sum")));
-        assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
+        assert_eq!(
+            folder.list("scope_stats"),
+            [format!("scope_stats.{format}")]
+        );
     }
     assert!(
         rounds_with_records_in_rings >= 20,

@@ -28,6 +28,15 @@ fn a_file_size_limit_turns_records_into_counted_drops() {
 }
 
 #[test]
+fn a_compact_trace_keeps_its_whole_blocks() {
+    let folder = Folder::new();
+    let arguments = "size_limit 100000 --scope-stats-format compact --scope-stats-ring-size 4K";
+    let outcome = folder.profiled("disk.c", arguments).succeed();
+    assert_reported_once(&outcome, "File too large");
+    assert_start_is_kept_and_rest_counted(&folder.trace(), "File too large");
+}
+
+#[test]
 fn a_full_disk_does_the_same() {
     if skips_when_emulated()
         || skips_without(&["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/tmp"])

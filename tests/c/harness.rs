@@ -236,8 +236,10 @@ impl Folder {
         names
     }
 
+    /// In whichever format it has.
     pub fn trace_path(&self) -> PathBuf {
-        self.join("scope_stats/scope_stats.jsonl")
+        let compact = Some(self.join("scope_stats/scope_stats.compact"));
+        (compact.filter(|it| it.exists())).unwrap_or(self.join("scope_stats/scope_stats.jsonl"))
     }
 
     pub fn rings_path(&self) -> PathBuf {

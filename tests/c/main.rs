@@ -6,6 +6,7 @@ mod skip;
 mod trace;
 
 mod api;
+mod compact;
 mod crashes;
 mod damage;
 mod disk;

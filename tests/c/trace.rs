@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::harness::Folder;
+
 pub struct Trace {
     pub meta: Value,
     /// All later lines.
@@ -16,7 +18,10 @@ impl Trace {
     /// Also checks what holds for every trace.
     #[track_caller]
     pub fn read(path: &Path) -> Self {
-        let text = fs::read_to_string(path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        let text = match path.extension().is_some_and(|it| it == "compact") {
+            true => exported(path),
+            false => fs::read_to_string(path).unwrap_or_else(|error| panic!("{path:?}: {error}")),
+        };
         assert!(text.ends_with('\n'));
         let parse = |line: &str| {
             serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"))
@@ -119,6 +124,14 @@ impl Trace {
         assert_eq!(show(&self.meta, "complete dropped error"), "true 0 null");
         assert_eq!(self.phase("begin").count(), self.phase("end").count());
     }
+}
+
+/// Only the product reads blocks. None of them may be damaged.
+fn exported(path: &Path) -> String {
+    let folder = Folder::new();
+    let outcome = folder.cli("export --format jsonl -o -").arg(path).succeed();
+    assert!(!outcome.stderr.contains("skipped"), "{}", outcome.stderr);
+    outcome.stdout
 }
 
 /// Each end closes the innermost open scope, and times agree with each other.

@@ -25,13 +25,16 @@ pub fn write(
     let mut transcriber = Transcriber::default();
     for input in inputs {
         lines.is_started = false;
-        let expand = |block: &_, text: &mut Vec<u8>| {
-            let (lines, outcome) = transcriber.block(block);
-            text.extend(lines);
-            // A reader counts the fault as a line.
-            text.extend(outcome.is_err().then_some(b'\n'));
-        };
-        reader::read_lines(input, expand, |text, line| lines.take(text, line))?;
+        reader::read_lines(
+            input,
+            |block, text| {
+                let (lines, outcome) = transcriber.block(block);
+                text.extend(lines);
+                // A reader counts the fault as a line.
+                text.extend(outcome.is_err().then_some(b'\n'));
+            },
+            |text, line| lines.take(text, line),
+        )?;
         let is_export = |run: &Run| run.source == input.name && run.requests.is_some();
         if job.members.iter().any(|it| is_export(&it.run)) {
             let mut requests = Requests(&mut lines, &mut transcriber, false);

@@ -153,7 +153,8 @@ impl Tables {
             give(&record, &columns)?;
             if shape.kind == Kind::Leaf {
                 let ts = columns.time(&mut last.ts)?;
-                (record.phase, record.dur, record.ts) = (Phase::End, ts.wrapping_sub(record.ts), ts);
+                (record.phase, record.dur, record.ts) =
+                    (Phase::End, ts.wrapping_sub(record.ts), ts);
                 give(&record, &columns)?;
             }
         }

@@ -42,7 +42,7 @@ fn unzigzag(number: u64) -> u64 {
 #[inline(always)]
 fn put_number(room: &mut [u8; LONGEST_NUMBER], number: u64) -> usize {
     // The same as dividing by 7, up to 56 bits.
-    let more = (number | 1).ilog2() * 37 >> 8;
+    let more = ((number | 1).ilog2() * 37) >> 8;
     if more < 8 {
         room[..8].copy_from_slice(&((number << 1 | 1) << more).to_le_bytes());
         more as usize + 1

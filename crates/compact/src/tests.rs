@@ -95,7 +95,12 @@ fn any_number() -> impl Strategy<Value = u64> + Clone {
 
 /// A record of any kind, its group, its values and its thread's name.
 fn any_record() -> impl Strategy<Value = (Record, usize, Vec<u64>, Option<Vec<u8>>)> {
-    let place = (0..3u32, 0..3usize, prop_oneof![0..3u32, 0..MAX_DEPTH], 0..2u32);
+    let place = (
+        0..3u32,
+        0..3usize,
+        prop_oneof![0..3u32, 0..MAX_DEPTH],
+        0..2u32,
+    );
     let values = prop::collection::vec(any_number(), 0..70);
     let name = prop::option::weighted(0.1, prop::collection::vec(any::<u8>(), 0..=64));
     let numbers = prop::array::uniform7(any_number());
@@ -156,14 +161,26 @@ fn begin(ts: u64) -> Record {
 fn a_block_ends_before_any_of_its_limits() {
     let (mut writer, long) = (writer(), vec![b'x'; 100_000]);
     for tid in 0..20_000 {
-        add(&mut writer, Record { tid, ..begin(tid) }, 0, &[], Some(b"name"));
+        add(
+            &mut writer,
+            Record { tid, ..begin(tid) },
+            0,
+            &[],
+            Some(b"name"),
+        );
         writer.leaves(&begin(0), [[tid, tid + 1]].into_iter());
     }
     (0..3_000).for_each(|ts| add(&mut writer, begin(ts), 2, &[0; 64], None));
-    writer.leaves(&begin(0), (0..40_000).map(|at: u32| [u64::from(at) << 40, 0]));
+    writer.leaves(
+        &begin(0),
+        (0..40_000).map(|at: u32| [u64::from(at) << 40, 0]),
+    );
     (0..20).for_each(|_| writer.line(&long));
     let found = read(&finish(&mut writer));
-    assert_eq!((found.records.len(), found.lines), (143_000, vec![long; 20]));
+    assert_eq!(
+        (found.records.len(), found.lines),
+        (143_000, vec![long; 20])
+    );
 }
 
 #[test]

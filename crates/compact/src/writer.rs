@@ -316,7 +316,7 @@ impl Writer {
         if self.codes.is_empty() {
             return;
         }
-        let (out, start) = (&mut self.blocks, self.blocks.len());
+        let (start, out) = (self.blocks.len(), &mut self.blocks);
         let header = Header {
             records: std::mem::take(&mut self.records),
             codes: self.codes.len() as u16,

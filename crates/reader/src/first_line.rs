@@ -36,10 +36,12 @@ pub fn is_meta(object: &Map<String, Value>) -> bool {
 
 /// The line 1 of a run that was appended to a torn one, and so starts in the middle of a line.
 pub fn appended(line: &[u8]) -> Option<(&[u8], Meta)> {
-    [META_START, UNVERSIONED_START].into_iter().find_map(|start| {
-        let text = &line[memchr::memmem::rfind(line, start)?..];
-        Some((text, meta(text)?))
-    })
+    [META_START, UNVERSIONED_START]
+        .into_iter()
+        .find_map(|start| {
+            let text = &line[memchr::memmem::rfind(line, start)?..];
+            Some((text, meta(text)?))
+        })
 }
 
 /// Drops the byte-order mark of a file that was appended, the CR of a line's end, and the Ctrl-Z

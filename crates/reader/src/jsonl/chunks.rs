@@ -70,7 +70,10 @@ impl Chunks {
         };
         self.buffer.drain(..mem::take(&mut self.start));
         self.buffer.reserve(CHUNK_BYTES);
-        match stream.take(CHUNK_BYTES as u64).read_to_end(&mut self.buffer) {
+        match stream
+            .take(CHUNK_BYTES as u64)
+            .read_to_end(&mut self.buffer)
+        {
             Ok(CHUNK_BYTES) => {}
             outcome => (self.stream, self.failure) = (None, outcome.err()),
         }
@@ -104,12 +107,12 @@ impl Chunks {
     fn blocks(&mut self, bytes: &mut Vec<u8>) -> Result<Chunk, EarlyEnd> {
         let mut codes = 0;
         while codes < CHUNK_CODES && bytes.len() < CHUNK_BYTES {
-            match Block::at(self.rest()) {
-                Ok(block) => {
-                    bytes.extend(block.bytes);
-                    // A block's texts take memory too.
-                    codes += block.codes().max(block.field_bytes() / 256);
-                    self.start += block.bytes.len();
+            // A block's texts take memory too.
+            let weigh = |it: Block| (it.bytes.len(), it.codes().max(it.field_bytes() / 256));
+            match Block::at(self.rest()).map(weigh) {
+                Ok((len, weight)) => {
+                    bytes.extend(&self.rest()[..len]);
+                    (self.start, codes) = (self.start + len, codes + weight);
                 }
                 Err(_) if !bytes.is_empty() => break,
                 Err(Fault::Short(_)) if self.read_more() => {}

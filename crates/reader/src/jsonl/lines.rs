@@ -63,7 +63,10 @@ fn give(
     batch: &Batch,
     take: &mut impl FnMut(&[u8], Line) -> io::Result<()>,
 ) -> io::Result<()> {
-    let (mut rows, mut others) = (batch.rows.iter().peekable(), batch.other_lines.iter().peekable());
+    let (mut rows, mut others) = (
+        batch.rows.iter().peekable(),
+        batch.other_lines.iter().peekable(),
+    );
     let mut start = 0;
     for (number, end) in (0..).zip(memchr::memchr_iter(b'\n', text).chain([text.len()])) {
         let (mut line, mut kind) = (without_marks(&text[start..end]), None);

@@ -8,8 +8,8 @@ use std::thread;
 use parking_lot::Mutex;
 
 use super::batch::{Batch, EarlyEnd};
-use super::{fast, general};
 use super::chunks::{Chunk, Chunks};
+use super::{fast, general};
 use crate::compact;
 use scopestats_compact::Decoder;
 use scopestats_os as os;
@@ -28,7 +28,10 @@ struct Source {
 
 impl Source {
     /// Reads the next chunk, and returns where its batch must be sent.
-    fn claim(&mut self, bytes: &mut Vec<u8>) -> Option<(SyncSender<Batch>, Result<Chunk, EarlyEnd>)> {
+    fn claim(
+        &mut self,
+        bytes: &mut Vec<u8>,
+    ) -> Option<(SyncSender<Batch>, Result<Chunk, EarlyEnd>)> {
         let promises = self.promises.take()?;
         let chunk = self.chunks.next(bytes).transpose()?;
         let (sender, promise) = sync_channel(1);

@@ -129,7 +129,8 @@ fn create_trace(folder: &Path, rank: Option<u32>, format: Format) -> Result<Held
         attempt += 1;
         let path = folder.join(format!("{stem}.{}", format.name()));
         let others = Format::ALL.into_iter().filter(|&it| it != format);
-        let mut others = (others.map(|it| path.with_extension(it.name()))).chain([rings_beside(&path)]);
+        let mut others =
+            (others.map(|it| path.with_extension(it.name()))).chain([rings_beside(&path)]);
         if others.all(|other| other.symlink_metadata().is_err()) {
             match HeldFile::create(&path, 0o666) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}

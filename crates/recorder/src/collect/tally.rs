@@ -12,8 +12,8 @@ use crate::ring::{Entries, Entry, RingFile};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
-    self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot,
-    Wrap, Writer,
+    self as trace, ABSENT, Catalog, Kind, Meta, Resource, Run, Sample, Site, SiteId, Slot, Wrap,
+    Writer,
 };
 
 /// The standard library's lock, which has no state of its own for a fork to catch halfway.

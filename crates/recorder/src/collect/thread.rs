@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::clock::RunClock;
 use super::folder::RunFiles;
+use super::folder::paths::format_of;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
 use super::sink::compact::Compact;
-use super::sink::trace::{JsonlSink, TraceSink};
-use super::folder::paths::format_of;
 use super::sink::summary::SummarySink;
+use super::sink::trace::{JsonlSink, TraceSink};
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;

@@ -60,7 +60,8 @@ impl Encoding for Compact {
 
     #[inline(never)]
     fn append_bare(&mut self, _: &mut Lines, tid: u64, steps: &[Step]) {
-        for series in steps.chunk_by(|one, next| one.is_leaf_beside(next) && one.head == next.head) {
+        for series in steps.chunk_by(|one, next| one.is_leaf_beside(next) && one.head == next.head)
+        {
             let first = |part| Step { part, ..series[0] }.first_record(tid).general();
             // Each arm is compiled for its one kind of record.
             match series[0].part {

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::trace::JsonlSink;
 use super::lines::{Encoder, Lines};
 use super::output::Output;
+use super::trace::JsonlSink;
 use super::{CounterValue, Reach, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::encoding::{BATCH_BYTES, Encoding, Jsonl};
 use super::lines::Lines;
-use super::whole::Whole;
 use super::output::{Appended, Output};
+use super::whole::Whole;
 use super::writer_thread::{Formatted, WriterThread};
 use super::{CounterValue, Reach, SavedCounts, Sink};
 use crate::collect::bare::Step;
@@ -227,7 +227,10 @@ fn checkpoint_within(
         Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
         // As after a power cut, which may keep the rings' pages and lose the trace's.
         Some(saved) => {
-            let Whole { len: file_len, records: written } = Whole::of_trace(trace)?;
+            let Whole {
+                len: file_len,
+                records: written,
+            } = Whole::of_trace(trace)?;
             let dropped = saved.total().saturating_sub(written);
             let mut shorter = Checkpoint {
                 file_len,
@@ -242,7 +245,10 @@ fn checkpoint_within(
         None => {
             damage
                 .push("its checkpoint is damaged, so one batch of records may be repeated".into());
-            let Whole { len: file_len, records: written } = Whole::of_trace(trace)?;
+            let Whole {
+                len: file_len,
+                records: written,
+            } = Whole::of_trace(trace)?;
             let losses_reported = Loss::ALL.map(|why| journal.file.header().losses(why));
             Checkpoint {
                 file_len,
@@ -254,4 +260,3 @@ fn checkpoint_within(
         }
     })
 }
-
