@@ -1,5 +1,7 @@
 //! What a run's files are called.
 
+use std::path::{Path, PathBuf};
+
 /// The output folder's name, and the start of each trace's.
 pub const STEM: &str = "scope_stats";
 
@@ -26,6 +28,11 @@ impl Format {
         let (stem, ending) = name.rsplit_once('.')?;
         Some((stem, Self::ALL.into_iter().find(|it| it.name() == ending)?))
     }
+}
+
+/// Where a run that keeps a selection of its records has its totals, until it is finished.
+pub fn totals_beside(trace: &Path) -> PathBuf {
+    trace.with_extension("totals")
 }
 
 /// Only the names that the recorder gives: a copy that the user keeps beside them is not its own.

@@ -6,19 +6,16 @@ use std::time::{Duration, Instant};
 
 use super::clock::RunClock;
 use super::folder::RunFiles;
-use super::folder::paths::format_of;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
-use super::sink::compact::Compact;
 use super::sink::summary::SummarySink;
-use super::sink::trace::{JsonlSink, TraceSink};
+use super::sink::trace::TraceSink;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
-use crate::config::Mode;
+use crate::config::{Mode, Settings};
 use crate::ring::{RingFile, StallTimeout};
-use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
 
@@ -40,14 +37,18 @@ pub struct Collector {
 impl Collector {
     /// Starts the trace at the time `origin`, and returns the totals that it will keep. The caller
     /// has signals blocked, and the threads inherit that.
-    pub fn start(files: &RunFiles, info: RunInfo, origin: Anchor) -> Result<(Self, SharedTally)> {
-        let spawn = match (info.settings.mode, format_of(files.trace.path())) {
-            (Mode::Trace, Format::Jsonl) => Self::spawn::<JsonlSink>,
-            (Mode::Trace, Format::Compact) => Self::spawn::<TraceSink<Compact>>,
-            (Mode::Summary, _) => Self::spawn::<SummarySink>,
+    pub fn start(
+        files: &RunFiles,
+        info: RunInfo,
+        settings: &Settings,
+        origin: Anchor,
+    ) -> Result<(Self, SharedTally)> {
+        let spawn = match info.settings.mode {
+            Mode::Trace => Self::spawn::<TraceSink>,
+            Mode::Summary => Self::spawn::<SummarySink>,
         };
         let clock = RunClock::start(&info.clock, origin);
-        let journal = Journal::start(files.rings.clone(), info);
+        let journal = Journal::start(files.rings.clone(), info, settings.clone());
         let tally = journal.tally.clone();
         Ok((spawn(files, journal, clock)?, tally))
     }

@@ -1,88 +1,102 @@
-//! What a trace's records look like in its file. Each format is one [`Encoding`].
+//! What a trace's records look like in its file.
+//!
+//! The format is chosen at run time, since the reader is compiled for each type of sink.
 
 use super::CounterValue;
 use super::bare_lines::BareEncoder;
+use super::compact::BlockEncoder;
 use super::lines::{Encoder, Lines};
-use crate::collect::bare::Step;
+use crate::collect::bare::{MOST_STEPS, Step};
 use crate::collect::decode::Record;
 use crate::config::Declarations;
-use scopestats_model::Site;
+use scopestats_model::{Format, Site};
 
 /// Small enough to stay in the cache between formatting and the write.
 pub const BATCH_BYTES: usize = 256 << 10;
 
 /// The methods are those of [`super::Sink`]. What they add may reach `out` only at the batch's end.
-pub trait Encoding: Send + 'static {
-    /// Whether the kernel takes about as long to copy a batch as the collector does to make it.
-    const IS_BULKY: bool;
-
-    fn new() -> Self;
-
-    fn add_site(&mut self, id: u32, site: &Site);
-
-    fn declare(&mut self, declarations: &Declarations);
-
-    fn append(&mut self, out: &mut Lines, record: &Record, values: &[u64]);
-
-    fn append_bare(&mut self, out: &mut Lines, tid: u64, steps: &[Step]);
-
-    fn most_steps(&self) -> usize;
-
-    fn append_counter(&mut self, out: &mut Lines, counter: &CounterValue);
-
-    fn append_loss(&mut self, out: &mut Lines, reason: &str, count: u64);
-
-    fn is_full(&self, out: &Lines) -> bool;
-
-    fn end_batch(&mut self, _out: &mut Lines) {}
+#[expect(clippy::large_enum_variant, reason = "a run has one")]
+pub enum Encoding {
+    Jsonl(Encoder, BareEncoder),
+    Compact(BlockEncoder),
 }
 
-pub struct Jsonl {
-    encoder: Encoder,
-    bare_encoder: BareEncoder,
-}
-
-impl Encoding for Jsonl {
-    const IS_BULKY: bool = true;
-
-    fn new() -> Self {
-        Self {
-            encoder: Encoder::new(),
-            bare_encoder: BareEncoder::new(),
+impl Encoding {
+    pub fn new(format: Format) -> Self {
+        match format {
+            Format::Jsonl => Self::Jsonl(Encoder::new(), BareEncoder::new()),
+            Format::Compact => Self::Compact(BlockEncoder::default()),
         }
     }
 
-    fn add_site(&mut self, id: u32, site: &Site) {
-        self.encoder.add_site(id, site);
+    /// Whether the kernel takes about as long to copy a batch as the collector does to make it.
+    pub fn is_bulky(&self) -> bool {
+        matches!(self, Self::Jsonl(..))
     }
 
-    fn declare(&mut self, declarations: &Declarations) {
-        self.encoder.declare(declarations);
+    pub fn add_site(&mut self, id: u32, site: &Site) {
+        match self {
+            Self::Jsonl(lines, _) => lines.add_site(id, site),
+            Self::Compact(blocks) => blocks.writer.add_site(id, site),
+        }
     }
 
-    #[inline(always)]
-    fn append(&mut self, out: &mut Lines, record: &Record, values: &[u64]) {
-        self.encoder.record(out, record, values);
-    }
-
-    fn append_bare(&mut self, out: &mut Lines, tid: u64, steps: &[Step]) {
-        self.bare_encoder.steps(out, &self.encoder, tid, steps);
-    }
-
-    fn most_steps(&self) -> usize {
-        BareEncoder::most_steps(&self.encoder)
-    }
-
-    fn append_counter(&mut self, out: &mut Lines, counter: &CounterValue) {
-        out.add_counter(counter);
-    }
-
-    fn append_loss(&mut self, out: &mut Lines, reason: &str, count: u64) {
-        out.add_loss(reason, count);
+    pub fn declare(&mut self, declarations: &Declarations) {
+        match self {
+            Self::Jsonl(lines, _) => lines.declare(declarations),
+            Self::Compact(blocks) => blocks.declare(declarations),
+        }
     }
 
     #[inline(always)]
-    fn is_full(&self, out: &Lines) -> bool {
-        out.text.len() >= BATCH_BYTES
+    pub fn append(&mut self, out: &mut Lines, record: &Record, values: &[u64]) {
+        match self {
+            Self::Jsonl(lines, _) => lines.record(out, record, values),
+            Self::Compact(blocks) => blocks.record(record, values),
+        }
+    }
+
+    pub fn append_bare(&mut self, out: &mut Lines, tid: u64, steps: &[Step]) {
+        match self {
+            Self::Jsonl(lines, bare) => bare.steps(out, lines, tid, steps),
+            Self::Compact(blocks) => blocks.steps(tid, steps),
+        }
+    }
+
+    pub fn most_steps(&self) -> usize {
+        match self {
+            Self::Jsonl(lines, _) => BareEncoder::most_steps(lines),
+            Self::Compact(_) => MOST_STEPS,
+        }
+    }
+
+    pub fn append_counter(&mut self, out: &mut Lines, counter: &CounterValue) {
+        self.append_line(out, |line| line.add_counter(counter));
+    }
+
+    pub fn append_loss(&mut self, out: &mut Lines, reason: &str, count: u64) {
+        self.append_line(out, |line| line.add_loss(reason, count));
+    }
+
+    fn append_line(&mut self, out: &mut Lines, write: impl FnOnce(&mut Lines)) {
+        match self {
+            Self::Jsonl(..) => write(out),
+            Self::Compact(blocks) => blocks.line(write),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self, out: &Lines) -> bool {
+        match self {
+            Self::Jsonl(..) => out.text.len() >= BATCH_BYTES,
+            Self::Compact(blocks) => blocks.writer.is_nearly_full(),
+        }
+    }
+
+    /// Puts all that was appended into `out`.
+    pub fn flush(&mut self, out: &mut Lines) {
+        if let Self::Compact(blocks) = self {
+            blocks.writer.finish(|blocks| out.text.extend(blocks));
+        }
     }
 }

@@ -1,18 +1,19 @@
 //! The sink of trace mode, which writes every record, in either encoding.
 
 use std::fs::File;
-use std::io::{self};
+use std::io;
 use std::sync::Arc;
 
-use super::encoding::{BATCH_BYTES, Encoding, Jsonl};
+use super::encoding::{BATCH_BYTES, Encoding};
 use super::lines::Lines;
 use super::output::{Appended, Output};
 use super::whole::Whole;
 use super::writer_thread::{Formatted, WriterThread};
-use super::{CounterValue, Reach, SavedCounts, Sink};
+use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::Record;
+use crate::collect::folder::paths::format_of;
 use crate::collect::journal::{Backlog, Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
 use crate::config::Declarations;
@@ -35,26 +36,24 @@ enum State {
     Resumed,
 }
 
-pub type JsonlSink = TraceSink<Jsonl>;
-
-pub struct TraceSink<E> {
+pub struct TraceSink {
     state: State,
     output: Arc<Output>,
     /// Without one, the sink writes for itself.
     thread: Option<WriterThread>,
-    encoding: E,
+    encoding: Encoding,
     lines: Lines,
     spare_lines: Vec<Lines>,
     written_metadata: Vec<u8>,
 }
 
-impl<E: Encoding> Sink for TraceSink<E> {
+impl Sink for TraceSink {
     type Resumed = Self;
 
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let mut sink = Self::new(trace, State::Live);
         sink.write_metadata(journal)?;
-        if E::IS_BULKY {
+        if sink.encoding.is_bulky() {
             sink.thread = WriterThread::spawn(sink.output.clone());
         }
         Ok(sink)
@@ -114,7 +113,7 @@ impl<E: Encoding> Sink for TraceSink<E> {
     }
 
     fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
-        self.encoding.end_batch(&mut self.lines);
+        self.encoding.flush(&mut self.lines);
         if let Some(thread) = &mut self.thread
             && self.state == State::Live
             && (batch.backlog == Backlog::Large || batch.end.is_some() && thread.is_busy())
@@ -145,13 +144,20 @@ impl<E: Encoding> Sink for TraceSink<E> {
     }
 }
 
-impl<E: Encoding> TraceSink<E> {
+impl RecordSink for TraceSink {
+    fn append_lines(&mut self, lines: &[u8]) {
+        self.encoding.flush(&mut self.lines);
+        self.lines.text.extend(lines);
+    }
+}
+
+impl TraceSink {
     fn new(trace: Arc<HeldFile>, state: State) -> Self {
         Self {
             state,
+            encoding: Encoding::new(format_of(trace.path())),
             output: Arc::new(Output::new(trace)),
             thread: None,
-            encoding: E::new(),
             lines: Lines::default(),
             spare_lines: Vec::new(),
             written_metadata: Vec::new(),

@@ -6,6 +6,12 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use crate::collect::metadata::LINE_BYTES;
 use scopestats_compact::{Block, Fault, MAGIC};
 
+const UNCOUNTED: [&str; 3] = [
+    r#","phase":"counter""#,
+    r#","phase":"dropped""#,
+    r#","phase":"aggregate""#,
+];
+
 /// The lines and blocks up to the first that is torn.
 #[derive(Default)]
 pub struct Whole {
@@ -51,6 +57,6 @@ fn read_line(bytes: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<
     bytes.read_until(b'\n', line)?;
     // Inside a string the quotes would be escaped, so users' text can't match.
     let has = |needle: &str| memchr::memmem::find(line, needle.as_bytes()).is_some();
-    let is_counted = !has(r#","phase":"counter""#) && !has(r#","phase":"dropped""#);
+    let is_counted = !UNCOUNTED.into_iter().any(has);
     Ok(line.ends_with(b"\n").then_some(is_counted.into()))
 }
