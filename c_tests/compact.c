@@ -33,6 +33,7 @@ static void blocks(uint64_t id) {
 
 static void *work(void *name) {
     static scopestats_site *reversed;
+    static const char text[2000] = "cl\xc3\xa9 \"a\"\\\n\xff and so on";
     if (!reversed)
         reversed = scopestats_site_register("reversed", "in a group", "other/compact.c", 1, 1);
     CHECK(reversed && scopestats_thread_attach(name) == 0);
@@ -43,6 +44,7 @@ static void *work(void *name) {
         SCOPESTATS_TASK(~id, any_values(), 3);
         SCOPESTATS_COUNT("steps", 1);
         SCOPESTATS_COUNT_MAX("largest", id);
+        SCOPESTATS_TAG(text + id % 3, id % 7 ? id % 20 : sizeof text - 3);
         tree(0);
         blocks(id);
         SCOPESTATS_BEGIN(skipped, "skipped");

@@ -58,7 +58,7 @@ fn the_same_ring_file_gives_the_same_lines_and_answers_in_both_formats() {
         let size = fs::metadata(compact.join(TRACE)).unwrap().len() as usize;
         assert!((size - LINE_1) * 10 < expected.len() - LINE_1, "{size}");
         let kinds = "begin end task span_begin span_end alloc free resize failed waited counter \
-                     unwound thread file";
+                     tag unwound thread file";
         for kind in kinds.split(' ') {
             assert_contains(&expected, &format!("\"{kind}\""));
         }

@@ -135,6 +135,10 @@ impl Tables {
                 record.ts = columns.time(&mut last.ts)?;
             }
             last.code(shape, &mut record, &mut columns.fields);
+            let tag = match shape.kind {
+                Kind::Tag => str::from_utf8(columns.fields.text()).ok()?,
+                _ => "",
+            };
             let values = &mut self.last_values[sample..][..shape.values.into()];
             if !values.is_empty() {
                 values_left = values_left.checked_sub(values.len())?;
@@ -147,6 +151,7 @@ impl Tables {
                         group: shape.group.into(),
                         values,
                         thread_name: thread_name.take(),
+                        tag,
                     })
                 })
             };

@@ -18,6 +18,8 @@ pub struct Item<'a> {
     /// Those past the group's keys are not stored.
     pub values: &'a [u64],
     pub thread_name: Option<&'a [u8]>,
+    /// Only a tag record has this text.
+    pub tag: &'a str,
 }
 
 impl<'a> Item<'a> {
@@ -28,6 +30,7 @@ impl<'a> Item<'a> {
             group: 0,
             values: &[],
             thread_name: None,
+            tag: "",
         }
     }
 }
@@ -56,14 +59,15 @@ pub enum Kind {
     Resize,
     Failed,
     Waited,
+    Tag,
 }
 
 impl Kind {
     pub fn numbered(number: u64) -> Option<Self> {
         use Kind::*;
-        const ALL: [Kind; 16] = [
+        const ALL: [Kind; 17] = [
             Thread, ThreadName, Line, Leaf, Begin, End, Unwound, Task, SpanBegin, SpanEnd, Dropped,
-            Alloc, Free, Resize, Failed, Waited,
+            Alloc, Free, Resize, Failed, Waited, Tag,
         ];
         ALL.get(usize::try_from(number).ok()?).copied()
     }
@@ -77,6 +81,7 @@ impl Kind {
             Phase::Task => Self::Task,
             Phase::SpanBegin => Self::SpanBegin,
             Phase::SpanEnd => Self::SpanEnd,
+            Phase::Tag => Self::Tag,
             Phase::Dropped => Self::Dropped,
             Phase::Pool(PoolOp::Alloc) => Self::Alloc,
             Phase::Pool(PoolOp::Free) => Self::Free,
@@ -105,6 +110,7 @@ impl Kind {
             Self::Task => Record::new(Phase::Task),
             Self::SpanBegin => Record::new(Phase::SpanBegin),
             Self::SpanEnd => Record::new(Phase::SpanEnd),
+            Self::Tag => Record::new(Phase::Tag),
             Self::Dropped => Record::new(Phase::Dropped),
             Self::Alloc => pool(PoolOp::Alloc),
             Self::Free => pool(PoolOp::Free),
@@ -117,7 +123,7 @@ impl Kind {
     #[inline(always)]
     pub fn has_depth(self) -> bool {
         use Kind::*;
-        matches!(self, Leaf | Begin | End | Unwound | Task)
+        matches!(self, Leaf | Begin | End | Unwound | Task | Tag)
     }
 
     pub fn is_of_pools(self) -> bool {
@@ -216,7 +222,7 @@ impl Last {
         let resource = usize::from(shape.group) % MAX_GROUPS;
         let (seq, block) = (&mut self.seqs[resource], &mut self.blocks[resource]);
         match shape.kind {
-            Kind::Thread | Kind::ThreadName | Kind::Line => {}
+            Kind::Thread | Kind::ThreadName | Kind::Line | Kind::Tag => {}
             Kind::Leaf => self.depth = record.depth,
             Kind::Begin => (*began, self.depth) = (record.ts, record.depth + 1),
             Kind::End | Kind::Unwound => {

@@ -7,6 +7,7 @@ use super::*;
 use crate::shape::{Kind, MAX_DEPTH};
 use scopestats_model::{ABSENT, Phase, Record, Site, SiteId};
 
+const TAG: &str = "clé";
 const WIDTHS: [usize; 3] = [0, 7, 64];
 
 /// A record with its group's keys, its values and its thread's name.
@@ -34,6 +35,7 @@ impl Consumer for Found {
 
     fn record(&mut self, item: Item<'_>) {
         let values = (self.keys[item.group].iter().cloned()).zip(item.values.iter().copied());
+        assert_eq!(item.tag == TAG, item.record.phase == Phase::Tag);
         let name = item.thread_name.map(Vec::from);
         self.records.push((*item.record, values.collect(), name));
     }
@@ -62,6 +64,7 @@ fn add(writer: &mut Writer, record: Record, group: usize, values: &[u64], name: 
         group,
         values,
         thread_name: name,
+        tag: TAG,
         ..Item::bare(&record)
     });
 }
@@ -104,7 +107,7 @@ fn any_record() -> impl Strategy<Value = (Record, usize, Vec<u64>, Option<Vec<u8
     let values = prop::collection::vec(any_number(), 0..70);
     let name = prop::option::weighted(0.1, prop::collection::vec(any::<u8>(), 0..=64));
     let numbers = prop::array::uniform7(any_number());
-    let kinds = Kind::Begin as u64..=Kind::Waited as u64;
+    let kinds = Kind::Begin as u64..=Kind::Tag as u64;
     (kinds, place, numbers, values, name).prop_map(|(kind, place, numbers, values, name)| {
         let (kind, (site, group, depth, ring)) = (Kind::numbered(kind).unwrap(), place);
         let [tid, ts, dur, number, parent_id, size, seq] = numbers;
@@ -116,7 +119,7 @@ fn any_record() -> impl Strategy<Value = (Record, usize, Vec<u64>, Option<Vec<u8
             (it.resource, it.seq) = (group as u16, seq);
         }
         match kind {
-            Kind::Begin => {}
+            Kind::Begin | Kind::Tag => {}
             Kind::End | Kind::Unwound => it.dur = dur,
             Kind::SpanBegin => (it.number, it.parent_id) = (number, parent_id),
             Kind::Alloc => (it.number, it.size) = (number, size),

@@ -139,6 +139,9 @@ impl Writer {
             self.last.ts = record.ts;
         }
         self.last.code(shape, &mut record, &mut self.fields);
+        if kind == Kind::Tag {
+            self.fields.text(item.tag.as_bytes());
+        }
         if !values.is_empty() {
             let last = &mut self.last_values[known.sample as usize..];
             self.fields.sample(values, last);

@@ -58,7 +58,8 @@ impl Consumer for Rows<'_> {
                 self.batch.cells.push(Cell { key, value });
             }
         }
-        let is_rare = item.thread_name.is_some() || item.record.phase == Phase::Dropped;
+        let is_rare =
+            item.thread_name.is_some() || matches!(item.record.phase, Phase::Dropped | Phase::Tag);
         (self.batch).add_row(*item.record, is_rare.then(|| rare_keys(&item)));
         self.batch.lines += 1;
     }
@@ -74,6 +75,7 @@ fn rare_keys(item: &Item) -> Box<RareKeys> {
     Box::new(RareKeys {
         thread: (item.thread_name).map(|name| String::from_utf8_lossy(name).into()),
         reason: (item.record.phase == Phase::Dropped).then(|| RING_FULL.into()),
+        tag: (item.record.phase == Phase::Tag).then(|| item.tag.into()),
         ..RareKeys::default()
     })
 }

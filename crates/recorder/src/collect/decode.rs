@@ -21,6 +21,10 @@ pub enum Phase {
     SpanEnd {
         id: u64,
     },
+    /// The values are the text: see [`crate::ring::tag_text`].
+    Tag {
+        length: u64,
+    },
     /// The head's group is the resource. What the operation lacks is [`ABSENT`].
     Pool {
         op: PoolOp,
@@ -60,6 +64,7 @@ impl Record {
                 let waited_ns = (op == PoolOp::Waited).then_some(extra);
                 (model::Phase::Pool(op), id, waited_ns, false)
             }
+            Phase::Tag { .. } => (model::Phase::Tag, 0, None, false),
             Phase::Dropped { count } => (model::Phase::Dropped, count, None, false),
         };
         let mut general = model::Record {
@@ -87,7 +92,7 @@ impl Record {
         general
     }
 
-    /// The reverse. `None` for a kind of record that no ring buffer holds.
+    /// The reverse, but for a tag's length. `None` for a kind of record that no ring buffer holds.
     #[inline(always)]
     pub fn from_general(record: &model::Record, group: usize) -> Option<Self> {
         let (id, parent) = (record.number, record.parent_id);
@@ -110,6 +115,7 @@ impl Record {
                     _ => parent,
                 },
             },
+            model::Phase::Tag => Phase::Tag { length: 0 },
             model::Phase::Dropped => Phase::Dropped { count: id },
             model::Phase::Counter | model::Phase::Aggregate => return None,
         };
@@ -179,6 +185,9 @@ impl Decoder {
         let (head, time) = (entry.head, entry.field(0));
         let ts = match head.has_own_time() {
             true => clock.at(time, true),
+            false if entry.kind == EntryKind::Tag => {
+                clock.has_times().then_some(self.cursor.last_ns)
+            }
             false => self.time_of(entry, clock),
         };
         let phase = match entry.kind {
@@ -201,6 +210,9 @@ impl Decoder {
                 parent: entry.field(2),
             },
             EntryKind::SpanEnd => Phase::SpanEnd { id: entry.field(1) },
+            EntryKind::Tag => Phase::Tag {
+                length: entry.field(0),
+            },
             _ => pool_phase(entry),
         };
         Record {

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
-use super::decode::{Decoder, Record};
+use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declaration, Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{Entries, Entry, RingFile};
+use crate::ring::{Entries, Entry, RingFile, tag_text};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
 use scopestats_model::{
@@ -111,6 +111,10 @@ impl Tally {
             site: *(self.sites.get(head.site() as usize)).unwrap_or(&self.sites[0]),
             ..record.general()
         };
+        if let Phase::Tag { length } = record.phase {
+            self.accumulator
+                .set_tag(&general, &tag_text(length, values));
+        }
         self.accumulator.add(
             &general,
             Sample {
@@ -149,7 +153,7 @@ impl Tally {
                 }),
                 Part::Leaf => {
                     let by_site = (series.chunk_by(|one, next| one.head == next.head))
-                        .map(|same| (site_of(&same[0]), same.iter().map(|it| it.dur)));
+                        .map(|same| (site_of(&same[0]), same.iter().map(|it| (it.ts, it.dur))));
                     accumulator.add_bare_leaves(
                         &begin,
                         by_site,

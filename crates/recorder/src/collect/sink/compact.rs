@@ -2,8 +2,9 @@
 
 use super::lines::Lines;
 use crate::collect::bare::{Part, Step};
-use crate::collect::decode::Record;
+use crate::collect::decode::{Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
+use crate::ring::tag_text;
 use scopestats_compact::{Item, Writer};
 
 const _: () = assert!(MAX_GROUPS == scopestats_compact::MAX_GROUPS);
@@ -27,11 +28,18 @@ impl BlockEncoder {
 
     #[inline(always)]
     pub fn record(&mut self, record: &Record, values: &[u64]) {
+        if let Phase::Tag { length } = record.phase {
+            return self.writer.record(Item {
+                thread_name: record.thread_name.as_deref(),
+                tag: &tag_text(length, values),
+                ..Item::bare(&record.general())
+            });
+        }
         self.writer.record(Item {
-            record: &record.general(),
             group: record.head.group(),
             values,
             thread_name: record.thread_name.as_deref(),
+            ..Item::bare(&record.general())
         });
     }
 

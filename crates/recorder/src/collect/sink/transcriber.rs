@@ -1,9 +1,12 @@
 //! Gives records that were read from a file to the encoder that writes jsonl traces.
 
+use std::borrow::Cow;
+
 use super::CounterValue;
 use super::lines::{Encoder, Lines};
-use crate::collect::decode::Record;
+use crate::collect::decode::{self, Record};
 use crate::ring::catalog::Role;
+use crate::ring::pack;
 use scopestats_compact::{Block, Consumer, Decoder, Fault, Item};
 use scopestats_model::{self as model, Phase, Site, SiteId, present};
 
@@ -84,10 +87,15 @@ impl Consumer for LineWriter {
 
     #[inline(always)]
     fn record(&mut self, item: Item<'_>) {
-        if let Some(mut record) = Record::from_general(item.record, item.group) {
-            record.thread_name = item.thread_name.map(Vec::from);
-            self.encoder.record(&mut self.lines, &record, item.values);
+        let Some(mut record) = Record::from_general(item.record, item.group) else {
+            return;
+        };
+        record.thread_name = item.thread_name.map(Vec::from);
+        let mut values = Cow::from(item.values);
+        if let decode::Phase::Tag { length } = &mut record.phase {
+            (*length, values) = (item.tag.len() as u64, pack(item.tag.as_bytes()).collect());
         }
+        self.encoder.record(&mut self.lines, &record, &values);
     }
 
     fn line(&mut self, line: &[u8]) {
