@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 
 use super::filter::Filter;
 use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
+use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
@@ -37,6 +38,10 @@ const OPTIONS: &[(&str, Apply)] = &[
     ("mode", |settings, value| {
         let modes = [("trace", Mode::Trace), ("summary", Mode::Summary)];
         choice(word(value), &modes).map(|mode| settings.mode = mode)
+    }),
+    ("format", |settings, value| {
+        let formats = Format::ALL.map(|it| (it.name(), it));
+        choice(word(value), &formats).map(|format| settings.format = format)
     }),
     ("overflow", |settings, value| {
         let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];
