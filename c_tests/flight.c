@@ -82,9 +82,9 @@ static void trigger_from_handler(int number) {
 
 /* A record of each kind, and a trigger of each. */
 static void causes(void) {
-    CHECK(scopestats_declare("ring", SCOPESTATS_RING, "") == 0);
+    CHECK(scopestats_declare("queue", SCOPESTATS_RING, "") == 0);
     CHECK(scopestats_declare("heap", SCOPESTATS_POOL, "bytes") == 0);
-    CHECK(scopestats_set_capacity("ring", 1, 100) == 0);
+    CHECK(scopestats_set_capacity("queue", 1, 100) == 0);
     CHECK(scopestats_set_capacity("heap", 0, 1000) == 0);
     start();
     CHECK(scopestats_thread_attach("first name") == 0);

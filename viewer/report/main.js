@@ -1,6 +1,8 @@
 // The page of `scopestats report`. Each panel adds itself to the drawer as it is imported.
 
 import "#report/panels/capacity.js";
+import "#report/panels/conversation.js";
+import "#report/panels/flame.js";
 import "#report/panels/health.js";
 import "#report/panels/held.js";
 import "#report/panels/pools.js";
@@ -20,6 +22,7 @@ import { hasTimeline } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
 import { TITLE, toolbar } from "#report/toolbar.js";
+import { goToTrigger } from "#report/triggers.js";
 
 watch(["theme"], () => setTheme(state.theme));
 // Any new value makes the canvases repaint, and any but "light" and "dark" follows the system.
@@ -37,6 +40,7 @@ const page = element(
   drawer,
 );
 followHash();
+if (!location.hash) goToTrigger();
 followKeys();
 document.body.append(page);
 startDrawer();

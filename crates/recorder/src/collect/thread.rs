@@ -10,8 +10,8 @@ use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
 use super::sink::flight::Flight;
-use super::sink::jsonl::JsonlSink;
 use super::sink::summary::SummarySink;
+use super::sink::trace::TraceSink;
 use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
@@ -46,9 +46,9 @@ impl Collector {
         origin: Anchor,
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
-            Mode::Trace => Self::spawn::<JsonlSink>,
+            Mode::Trace => Self::spawn::<TraceSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
-            Mode::Flight => Self::spawn::<WithTotals<Flight<JsonlSink>>>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<TraceSink>>>,
         };
         if settings.mode != Mode::Flight
             && (settings.keep.is_some() || !settings.triggers.is_empty())

@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use super::filter::Filter;
 use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
 use super::triggers::Condition;
+use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
@@ -51,6 +52,10 @@ const OPTIONS: &[(&str, Apply)] = &[
     }),
     ("trigger", |settings, value| {
         Condition::parse_list(&value.to_string_lossy()).map(|list| settings.triggers = list)
+    }),
+    ("format", |settings, value| {
+        let formats = Format::ALL.map(|it| (it.name(), it));
+        choice(word(value), &formats).map(|format| settings.format = format)
     }),
     ("overflow", |settings, value| {
         let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
 use super::triggers::Condition;
+use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
@@ -23,6 +24,7 @@ pub struct Settings {
     /// The bytes of history in flight mode.
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
+    pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -35,6 +37,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Summary mode writes no records, so there is nothing to make compact.
+    pub fn format(&self) -> Format {
+        match self.mode {
+            Mode::Summary => Format::Jsonl,
+            _ => self.format,
+        }
+    }
+
     pub fn admits(&self, location: Location) -> bool {
         (self.filter.entries().is_empty() || self.filter.matches(location))
             && !self.exclude.matches(location)
@@ -62,6 +72,7 @@ impl Default for Settings {
             mode: Mode::Trace,
             keep: None,
             triggers: Vec::new(),
+            format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::jsonl::JsonlSink;
 use super::lines::{Encoder, Lines};
 use super::output::Output;
+use super::trace::TraceSink;
 use super::{CounterValue, Reach, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
@@ -52,7 +52,7 @@ pub struct SummarySink {
 }
 
 impl Sink for SummarySink {
-    type Resumed = JsonlSink;
+    type Resumed = TraceSink;
 
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let file = SummaryFile::new(&trace).map_err(Error::file("open", trace.path()))?;
@@ -69,7 +69,7 @@ impl Sink for SummarySink {
         journal: &mut Journal,
         saved: SavedCounts,
         damage: &mut Vec<String>,
-    ) -> Result<JsonlSink> {
+    ) -> Result<TraceSink> {
         let _ = fs::remove_file(draft_beside(trace.path()));
         if let Some(taken) = journal.read_checkpoint().filter(|it| it.is_ahead_of_file) {
             let file = trace.with(fs::File::metadata);
@@ -86,7 +86,7 @@ impl Sink for SummarySink {
             };
             journal.write_checkpoint();
         }
-        JsonlSink::resume(trace, journal, saved, damage)
+        TraceSink::resume(trace, journal, saved, damage)
     }
 
     fn add_site(&mut self, id: u32, site: &Site) {

@@ -4,7 +4,7 @@
 //! stop, or recovery, appends them to the trace and removes that file. The totals count all records
 //! that come before them in the trace, and none that come after.
 //!
-//! A selection is a [`RecordSink`] around another, as in `WithTotals<Flight<JsonlSink>>`. It passes
+//! A selection is a [`RecordSink`] around another, as in `WithTotals<Flight<TraceSink>>`. It passes
 //! on the records that it keeps, now or later, and accounts for the others with
 //! [`Batch::leave_out`] and [`Batch::take_back`] before it passes the batch on. That is all: line 1,
 //! the commands and recovery are the same for every selection.
@@ -44,11 +44,12 @@ impl<S: RecordSink> Sink for WithTotals<S> {
         journal.checkpoint.totals = TotalsPlace::Beside;
         journal.write_checkpoint();
         let path = totals_beside(trace.path());
+        let records = S::create(trace, journal)?;
         let _ = fs::remove_file(&path);
         let totals = HeldFile::create(&path, 0o666).and_then(SummarySink::saving_to);
         Ok(Self {
             totals: totals.map_err(Error::file("create", &path))?,
-            records: S::create(trace, journal)?,
+            records,
             has_warned: false,
         })
     }

@@ -18,7 +18,7 @@ use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 
 /// Later times count as this one, which leaves room to add to them.
-const LATEST_TIME: u64 = 1 << 62;
+pub const LATEST_TIME: u64 = 1 << 62;
 /// The budgets are checked after so many records.
 const CHECK_EVERY: u64 = 1 << 12;
 
@@ -197,6 +197,7 @@ impl RunBuilder {
         // A dead run may stop on a begin, and without one more step that scope would have no width.
         let is_cut_off = group.untimed && self.threads.has_open_scopes();
         let last = last + if is_cut_off { RECORD_STEP } else { 0 };
+        self.spans.threads().for_each(|tid| self.threads.keep(tid));
         let (threads, scopes) = self.threads.finish(last, slices.width)?;
         let (spans, span_activity) = self.spans.finish(last, slices.width)?;
         // A scope whose begin is lost starts before the first record.
