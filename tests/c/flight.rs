@@ -110,7 +110,7 @@ fn a_slow_scope_is_kept_with_its_neighbours_and_the_totals_are_the_whole_runs() 
     );
     assert_contains(&exported.stderr, "flight mode left out");
     assert_contains(
-        &folder.cli("histogram .").succeed().stdout,
+        &folder.cli("histogram . --of dur").succeed().stdout,
         "of the kept records only",
     );
     for command in [
@@ -160,7 +160,7 @@ fn scopes_stay_paired_across_what_is_left_out() {
 fn each_cause_triggers_once_and_the_history_has_the_lines_of_a_trace() {
     let flags = "causes --scope-stats-task --scope-stats-keep 1M";
     let folder = flown(&format!(
-        "{flags} --scope-stats-trigger ring>90%,heap>90%,call>1ms"
+        "{flags} --scope-stats-trigger queue>90%,heap>90%,call>1ms"
     ));
     let summary = summary(&folder, ".");
     let reasons = [
@@ -169,7 +169,7 @@ fn each_cause_triggers_once_and_the_history_has_the_lines_of_a_trace() {
         "fatal: the end",
         "from a \"handler\"\x1b",
         "heap>90%",
-        "ring>90%",
+        "queue>90%",
     ];
     assert_eq!(each(&summary["triggers"], "reason"), reasons);
     assert_eq!(summary["triggers_suppressed"], 0);

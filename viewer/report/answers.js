@@ -23,6 +23,7 @@ import { isOfRequests } from "#report/requests/timings.js";
 import { seek } from "#report/search.js";
 import { update } from "#report/state.js";
 import { toneOfShare } from "#report/tracks/gauge.js";
+import { triggerCard } from "#report/triggers.js";
 
 /** @import { OpenScope, Peak, Timing } from "#report/types.js" */
 
@@ -124,6 +125,7 @@ export function answers() {
   const first = [
     ...(failed ? [failed] : []).flatMap(failureCard),
     healthCard(),
+    ...triggerCard(),
     ...(open.length > 0 ? [stopCard(open)] : []),
   ];
   const last = filledPanels().flatMap(({ name, headline }) =>

@@ -22,6 +22,7 @@ import { hasTimeline } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
 import { TITLE, toolbar } from "#report/toolbar.js";
+import { goToTrigger } from "#report/triggers.js";
 
 watch(["theme"], () => setTheme(state.theme));
 // Any new value makes the canvases repaint, and any but "light" and "dark" follows the system.
@@ -39,6 +40,7 @@ const page = element(
   drawer,
 );
 followHash();
+if (!location.hash) goToTrigger();
 followKeys();
 document.body.append(page);
 startDrawer();

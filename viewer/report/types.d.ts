@@ -188,7 +188,18 @@ export interface Usage extends Site {
 }
 
 /** As `summary --json` prints it, but task ids are strings. */
+export interface Trigger {
+  reason: string;
+  ts: number | null;
+  dur?: number;
+  run?: number;
+}
+
 export interface Summary {
+  /** These three are flight mode's. */
+  triggers?: Trigger[];
+  triggers_fired?: number;
+  triggers_suppressed?: number;
   status: { runs: RunStatus[]; open_scopes: OpenScope[] };
   peaks: Peak[];
   scopes: Timing[];

@@ -71,11 +71,11 @@ pub struct JobMember {
     pub gauges: Vec<Gauge>,
     /// Their paths are those of the job's call tree.
     pub pools: Vec<PoolTotals>,
+    pub triggers: Triggers,
     /// An aiperf export's own timings and counters. Each is a benchmark of its own, so what several
     /// add up to describes none of them. Other runs have none here.
     pub spans: HashMap<SiteId, SiteTotals>,
     pub counters: Counters,
-    pub triggers: Triggers,
 }
 
 impl JobMember {

@@ -1,13 +1,17 @@
 //! Where the reader's records go. Each mode of recording is one [`Sink`].
 
 mod bare_lines;
+mod compact;
+mod encoding;
 pub mod flight;
-pub mod jsonl;
 mod lines;
 pub mod min_duration;
 mod output;
 pub mod summary;
 mod text;
+pub mod trace;
+pub mod transcriber;
+pub mod whole;
 pub mod with_totals;
 mod worker;
 mod writer_thread;

@@ -11,9 +11,9 @@ use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
 use super::sink::flight::Flight;
-use super::sink::jsonl::JsonlSink;
 use super::sink::min_duration::MinDuration;
 use super::sink::summary::SummarySink;
+use super::sink::trace::TraceSink;
 use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
@@ -49,11 +49,11 @@ impl Collector {
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
             Mode::Trace if settings.min_duration > 0 => {
-                Self::spawn::<WithTotals<MinDuration<JsonlSink>>>
+                Self::spawn::<WithTotals<MinDuration<TraceSink>>>
             }
-            Mode::Trace => Self::spawn::<JsonlSink>,
+            Mode::Trace => Self::spawn::<TraceSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
-            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<JsonlSink>>>>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<TraceSink>>>>,
         };
         if settings.mode != Mode::Flight
             && (settings.keep.is_some() || !settings.triggers.is_empty())

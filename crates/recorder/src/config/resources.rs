@@ -62,35 +62,30 @@ impl Declarations {
         places.filter_map(|&place| self.resources.get(place))
     }
 
-    /// Where a group's rings and levels lie in its samples. Resources are numbered as they are listed.
+    /// Where a group's rings and levels lie in its samples. Resources are numbered as listed.
     pub fn slots(&self, group: usize) -> impl Iterator<Item = Slot> {
-        let mut end = 0;
-        self.groups
-            .get(group)
-            .into_iter()
-            .flatten()
-            .filter_map(move |&place| {
-                let kind = self
-                    .resources
-                    .get(place)
-                    .map(|it| it.kind)
-                    .filter(|&it| it != Kind::Pool)?;
-                let slot = Slot {
-                    resource: place as u32,
-                    kind,
-                    offset: end,
-                    wrap: Wrap::Bits64,
-                };
-                end = slot.end();
-                Some(slot)
-            })
+        let (places, mut end) = (self.groups.get(group).into_iter().flatten(), 0);
+        places.filter_map(move |&place| {
+            let kind = Some(self.resources.get(place)?.kind).filter(|&it| it != Kind::Pool)?;
+            let slot = Slot {
+                resource: place as u32,
+                kind,
+                offset: end,
+                wrap: Wrap::Bits64,
+            };
+            end = slot.end();
+            Some(slot)
+        })
+    }
+
+    /// The keys of a whole sample of a group.
+    pub fn keys(&self, group: usize) -> Vec<String> {
+        self.group(group).flat_map(Declaration::keys).collect()
     }
 
     /// How many values a whole sample of a group has.
     pub fn width(&self, group: usize) -> usize {
-        self.group(group)
-            .map(|resource| resource.keys().len())
-            .sum()
+        self.keys(group).len()
     }
 
     /// Declaring the same thing again changes nothing.

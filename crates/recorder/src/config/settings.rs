@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
 use super::triggers::Condition;
+use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
@@ -27,6 +28,7 @@ pub struct Settings {
     /// The bytes of history in flight mode.
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
+    pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -39,6 +41,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Summary mode writes no records, so there is nothing to make compact.
+    pub fn format(&self) -> Format {
+        match self.mode {
+            Mode::Summary => Format::Jsonl,
+            _ => self.format,
+        }
+    }
+
     /// `filter` is its own, or one that has replaced that.
     pub fn admits(&self, filter: &Filter, location: Location) -> bool {
         (filter.entries().is_empty() || filter.matches(location)) && !self.exclude.matches(location)
@@ -68,6 +78,7 @@ impl Default for Settings {
             min_duration: 0,
             keep: None,
             triggers: Vec::new(),
+            format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

@@ -60,11 +60,12 @@ impl<R: RecordSink> Sink for Flight<R> {
     type Resumed = R::Resumed;
 
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
+        let records = R::create(trace, journal)?;
         let words = HistoryWords::add(&journal.file, journal.settings.keep()).ok_or_else(|| {
             Error::refused("out of memory for the history; see --scope-stats-keep")
         })?;
         Ok(Self {
-            records: R::create(trace, journal)?,
+            records,
             history: History::new(words),
             watcher: Watcher::new(journal),
             following: None,
