@@ -175,7 +175,7 @@ test("the flame graph has every path, and follows a range", async (t) => {
   );
   const dead = trace([scope("main", 0, 0)[0], ...many.flat()]);
   const wide = await open(t, written("report", saved(dead)), { hash: "#panel=Flame+graph" });
-  assert.equal((await names(wide))[1], "main (a.c:1, never ended): 21.0 µs, 100%");
+  assert.equal((await names(wide))[1], "main (a.c:1, not ended): 21.0 µs, 100%");
 });
 
 test("a finger draws a box or a range, and pins", {

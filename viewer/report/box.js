@@ -81,6 +81,7 @@ function placeOpen({ corners, isRange }) {
 
 /** Puts a box in the middle, for the keys to move. @param {boolean} isRange */
 export function openBox(isRange) {
+  if (!marquee.isConnected) return;
   const { width, height } = viewport;
   open = { corners: { left: width / 3, right: (2 * width) / 3, top: 0, bottom: height }, isRange };
   placeOpen(open);

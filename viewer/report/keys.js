@@ -3,9 +3,10 @@
 import { element, fieldList } from "#common/dom.js";
 import { boxTakes, openBox } from "#report/box.js";
 import { fit, pan, scrollTo, showEverything, zoom } from "#report/navigate.js";
+import { togglePin } from "#report/pins.js";
 import { foldTrees, followArrow, pinTree } from "#report/related.js";
 import { searchBox, step } from "#report/search.js";
-import { state, toggle, update } from "#report/state.js";
+import { state, update } from "#report/state.js";
 import { focusPart } from "#report/timeline.js";
 import { isTreeKey } from "#report/tracks/lanes.js";
 
@@ -84,7 +85,7 @@ const COMMANDS = {
   r: () => openBox(true),
   y: () => update({ isLog: !state.isLog }),
   c: () => foldTrees(state.picked),
-  p: () => state.picked && (pinTree(state.picked) || toggle("pinned", `t${state.picked.track}`)),
+  p: () => state.picked && (pinTree(state.picked) || togglePin(`t${state.picked.track}`)),
   "[": () => followArrow(-1),
   "]": () => followArrow(1),
   n: () => step(1),

@@ -3,8 +3,15 @@
 import { element } from "#common/dom.js";
 import { RULER_HEIGHT } from "#report/axis.js";
 import { layout } from "#report/layout.js";
-import { stuckHeight } from "#report/navigate.js";
+import { scrollTo, stuckHeight } from "#report/navigate.js";
 import { state, toggle } from "#report/state.js";
+
+/** @param {string} key A track's or a group's. */
+export function togglePin(key) {
+  toggle("pinned", key);
+  // What is too high to stay in sight has still moved to the top.
+  if (state.pinned.includes(key) && stuckHeight() === 0) scrollTo(0);
+}
 
 /** @param {HTMLElement[]} names One for each strip. */
 export function withPins(names) {
@@ -15,7 +22,7 @@ export function withPins(names) {
       title: "Pin to the top",
       ariaLabel: `Pin ${track?.name ?? group.title}`,
       ariaPressed: String(state.pinned.includes(key)),
-      onclick: () => toggle("pinned", key),
+      onclick: () => togglePin(key),
     });
     pin.dataset.key = `pin-${key}`;
     names[index].append(pin);

@@ -6,7 +6,7 @@ import { counted, duration } from "#common/format.js";
 import { addPanel } from "#report/drawer.js";
 import { laneTracks } from "#report/layout.js";
 import { link } from "#report/related.js";
-import { labelOf, lengthOf, report, sites, sourceOf } from "#report/report.js";
+import { describeSite, labelOf, lengthOf, report, sites, sourceOf } from "#report/report.js";
 import { state, update } from "#report/state.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
 import { firstReaching } from "#report/tracks/slices.js";
@@ -24,13 +24,21 @@ function rootAlone() {
   return [{ id: 0, name: "all scopes", value: 0, paint: "rule", children: [], calls: 0, own: 0 }];
 }
 
+/** A hash of the path, so that the zoom outlasts a change of the range. @param {Path} outer @param {Site} [site] */
+function idOf(outer, site) {
+  let hash = outer.id + 1;
+  for (const letter of site ? describeSite(site) : "-")
+    hash = Math.imul(hash ^ (letter.codePointAt(0) ?? 0), 0x01000193);
+  return hash >>> 0;
+}
+
 /** @param {Path[]} paths @param {Path} outer @param {Site} [site] None for merged scopes. */
 function add(paths, outer, site) {
   const name = site ? labelOf(site) : "merged scopes";
   const paint = site ? paintOfLabel(name) : "rule";
   /** @type {Path} */
   const path = {
-    id: paths.length,
+    id: idOf(outer, site),
     name,
     paint,
     value: 0,
@@ -55,7 +63,7 @@ function summed(paths, showTime) {
     path.outer.value += path.value;
     const facts = [
       path.site && sourceOf(path.site),
-      path.calls > 0 ? counted(path.calls, "call") : "never ended",
+      path.calls > 0 ? counted(path.calls, "call") : "not ended",
       path.calls > 0 && showTime && `${showTime(path.value - inside)} self`,
     ];
     path.detail = facts.filter(Boolean).join(", ");
@@ -77,8 +85,8 @@ function wholeTree() {
 /** Scopes are clipped to the range. @param {Stretch} range */
 function treeWithin(range) {
   const paths = rootAlone();
-  /** By the path around it, and then by site. @type {Map<number, Path>[]} */
-  const known = [];
+  /** By the path around it, and then by site. @type {Map<Path, Map<number, Path>>} */
+  const known = new Map();
   for (const { lanes, rows, group } of threads) {
     const { start, length, count, total, site } = lanes;
     const [from, to] = [range.from - group.offset, range.to - group.offset];
@@ -98,9 +106,11 @@ function treeWithin(range) {
           start[around] <= start[index] && start[index] < start[around] + length[around];
         const outer = isNested ? above.paths[at] : paths[0];
         const key = count[index] > 1 ? -1 : site[index];
-        known[outer.id] ??= new Map();
-        const path = known[outer.id].get(key) ?? add(paths, outer, sites[key]);
-        known[outer.id].set(key, path);
+        let path = known.get(outer)?.get(key);
+        if (!path) {
+          path = add(paths, outer, sites[key]);
+          known.set(outer, (known.get(outer) ?? new Map()).set(key, path));
+        }
         path.calls += count[index];
         path.own += (total[index] * inside) / length[index];
         here.indices.push(index);
