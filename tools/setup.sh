@@ -53,6 +53,7 @@ test_packages() {
     need strace has strace
     need jq has jq
     need firefox-esr has firefox
+    need fonts-wqy-microhei compgen -G '/usr/share/fonts/*/wqy/*'
     need abigail-tools has abidiff
     need openmpi-bin has mpirun.openmpi
     need mpich has mpiexec.hydra

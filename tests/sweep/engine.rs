@@ -121,6 +121,9 @@ fn shards_merge_into_the_result_of_one_process() {
             == whole
     );
 
+    let title = "m.toml, start from 0 to 1000000, merged from 3 shards\n";
+    assert_has(&folder.scopestats("merge 0 1 2").text(), title);
+
     folder
         .scopestats("merge 0 2")
         .fails(1, "shard 1/3 is missing");

@@ -67,11 +67,38 @@ fn log_bins_have_their_edges() {
 fn a_long_tail_gives_people_log_bins_and_programs_what_they_asked_for() {
     let trace = trace(&[1536, 1536, 1536, 1 << 30]);
     let shown = |flags| piped(&format!("histogram - --of dur --frames 1{flags}"), &trace).text();
-    assert_has(&shown(""), "1.54 µs  1.54 µs");
-    assert_has(&shown(""), "min to max are the lower edges of bins");
     assert!(!shown("").contains("--log"));
     assert_has(&shown(" --linear"), "--log tells them apart");
     assert_has(&shown(" --json"), r#""lo":0,"stride":2097152"#);
+}
+
+#[test]
+fn quantiles_are_exact_whatever_the_bins() {
+    let trace = trace(&[3650, 3641, 3777, 1 << 30, 5, 7, 6, 8]);
+    let command = "histogram - --of dur --frames 2 --bins 4";
+    for scale in ["", " --log", " --linear"] {
+        let table = piped(&format!("{command}{scale}"), &trace).text();
+        assert_has(
+            &table,
+            "3.64 µs  3.64 µs  3.64 µs  3.65 µs  3.78 µs  1.07 s",
+        );
+        let result = piped(&format!("{command}{scale} --json"), &trace).json();
+        let frames = columns(&result["quantiles"]["frames"], "frame min p50 max");
+        assert_eq!(frames, json!([[0, 3641, 3650, 1 << 30], [1, 5, 6, 8]]));
+        assert_eq!(result["quantiles"]["all"]["p75"], 3650);
+    }
+}
+
+#[test]
+fn a_histogram_says_what_it_is_of() {
+    let trace = trace(&[1500]).replacen('{', r#"{"program":"app","pid":7,"#, 1);
+    let command = "histogram - --of dur --scope step";
+    let title = "app pid 7: durations of step";
+    assert_eq!(piped(command, &trace).text().lines().next(), Some(title));
+    assert_eq!(
+        piped(&format!("{command} --json"), &trace).json()["title"],
+        title
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `-o FILE`. Pictures are judged by their pixels, and pages in `tests/viewer/sweep.test.js`.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use tiny_skia::Pixmap;
@@ -63,6 +64,25 @@ fn odd_traces_draw_a_median() {
             assert!(picture.lowest(ORANGE, 0.3).is_some(), "{durations:?}");
         }
     }
+}
+
+#[test]
+fn chinese_names_differ_with_a_font_for_them_and_without() {
+    let no_fonts = "<fontconfig><dir>/nonexistent</dir></fontconfig>";
+    let [one, other] = ["等待", "完成"].map(|name| RAMP.replace("</script>\"", name));
+    let folder = Folder::with(&[("1", &one), ("2", &other), ("none.conf", no_fonts)]);
+    if !folder.has("ls /usr/share/fonts/*/wqy/*") {
+        return;
+    }
+    let commands = ["", "FONTCONFIG_FILE=$PWD/none.conf"].map(|fonts| {
+        [1, 2].map(|model| format!("{fonts} scopestats sweep - --runs 1 -o a.png < {model}"))
+    });
+    let picture = |command: &String| {
+        folder.shell(command).text();
+        fs::read(folder.path("a.png")).unwrap()
+    };
+    let pictures: BTreeSet<_> = commands.as_flattened().iter().map(picture).collect();
+    assert_eq!(pictures.len(), 4);
 }
 
 #[test]

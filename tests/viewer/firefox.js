@@ -66,5 +66,6 @@ export function announceDownloads(page, downloads, freshPath) {
       emitter.emit("download", { path: async () => path, suggestedFilename: () => name });
     }
   }, 50);
+  timer.unref();
   page.once("close", () => clearInterval(timer));
 }

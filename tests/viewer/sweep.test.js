@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { open, saved, written } from "./browser.js";
+import { open, printed, saved, written } from "./browser.js";
 import { settled } from "./chromium.js";
+import { scope, textOf, trace } from "./timeline.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -50,15 +51,15 @@ test("names stay text, and tooltips give each frame's figures", async (t) => {
   const words = await pointAt(page, "heatmap", 0.5, 0.43);
   const [, frame, time, value, p5, p95] = (
     words.match(
-      /^Frame (\d+), time (\S+) value (\d+) \d+ of 1,000 samples \(10%\) .* p5 (\d+) .* p95 (\d+)$/,
+      /^Frame (\d+), time (\S+) value (\d+) \d+ runs \(10%\) of 1,000 runs .* p5 (\d+) .* p95 (\d+)$/,
     ) ?? assert.fail(words)
   ).map(Number);
   assert.deepEqual([frame, time, p5, p95], [24, 12, 24, 33]);
   assert(p5 <= value && value <= p95);
-  assert.match(await pointAt(page, "heatmap", 0.1, 0.1), / 0 of 1,000 samples \(0%\)/);
+  assert.match(await pointAt(page, "heatmap", 0.1, 0.1), / 0 runs \(0%\)/);
   assert.match(
     await pointAt(page, "distribution", 0.99, 0.5),
-    /time 24.5 value 58 \d+ of 1,000 samples \(10%\)/,
+    /time 24.5 value 58 \d+ runs \(10%\)/,
   );
   await page.mouse.move(0, 0);
   assert(await page.locator(".tooltip").isHidden());
@@ -77,7 +78,7 @@ test("a picked frame, the bands and the theme come back with the hash", async (t
   await settled(page);
   assert((await lightness(page, "heatmap", 0.5, 0.425)) > shaded);
   await page.getByText("Theme").click();
-  await page.waitForURL(/theme=dark&bands=1&column=25/);
+  await page.waitForURL(/theme=dark&bands=1&frame=25/);
 
   const again = await open(t, ramp, { hash: new URL(page.url()).hash });
   assert.equal(await again.locator("html").getAttribute("data-theme"), "dark");
@@ -88,7 +89,7 @@ test("a picked frame, the bands and the theme come back with the hash", async (t
 });
 
 test("the export has every metric, and a narrow window clips nothing", async (t) => {
-  const page = await open(t, ramp, { viewport: { width: 400, height: 700 }, hash: "#column=x" });
+  const page = await open(t, ramp, { viewport: { width: 400, height: 700 }, hash: "#frame=x" });
   assert(await page.locator("html").evaluate((it) => it.scrollWidth <= it.clientWidth));
   const [download] = await Promise.all([
     page.waitForEvent("download"),
@@ -114,12 +115,81 @@ test("a surface stands out more where its mean grows, in either theme", async (t
   }
 });
 
+/** What the page says of the first metric's frame, in the order of the table. @param {Page} page */
+async function shownFigures(page) {
+  const [title, foot] = [
+    await distributionTitles(page),
+    await textOf(page, ".distribution footer"),
+  ];
+  return `${title[0]}: ${foot}`;
+}
+
+/** The same, from each row of the table. @param {string} table @param {(count: string) => string} size */
+function printedFigures(table, size) {
+  const rows = table.split("\n").filter((line) => /^ +[\d,]+ {2}/.test(line));
+  return rows.map((row) => {
+    const [frame, time, count, mean, , p5, p25, p50, p75, p95] = row.trim().split(/ {2,}/);
+    const figures = `mean ${mean} p5 ${p5} p25 ${p25} median ${p50} p75 ${p75} p95 ${p95}`;
+    return [frame.replace(",", ""), `Frame ${frame}, time ${time}: ${size(count)} ${figures}`];
+  });
+}
+
+/** @param {Page} page @param {string[][]} rows */
+async function assertAsPrinted(page, rows) {
+  for (const [frame, text] of rows) {
+    await page.evaluate((hash) => location.assign(hash), `#frame=${frame}`);
+    await page.getByRole("heading", { name: text.split(":")[0], exact: true }).waitFor();
+    assert.equal(await shownFigures(page), text);
+  }
+}
+
+test("of thousands of frames, each has its own figures, and they are the table's", async (t) => {
+  const model = `dt = 0.01\ntime = 25\nplaces.a = 0\nmetrics.a = 'a'
+    transitions = [{ outputs = { a = 1 }, rate = 9 }]`;
+  const words = ["sweep", saved(model, "toml"), "--runs", "50"];
+  const rows = printedFigures(printed(...words), (count) => `${count} runs`);
+  assert.equal(rows.length, 11);
+  const page = await open(t, written(...words));
+  assert.match(await pointAt(page, "heatmap", 0.5, 0.5), /^Frame [\d,]+, time .* of 50 runs /);
+  await assertAsPrinted(page, rows);
+
+  await page.getByRole("slider").focus();
+  await page.keyboard.press("Home");
+  await page.keyboard.press("ArrowRight");
+  assert.match(await shownFigures(page), /^Frame 1, time 0.01: 50 runs .* p95 \d$/);
+});
+
+test("where few runs reach the end, the distribution is that of most", async (t) => {
+  // A run deadlocks when it has counted down from its own start.
+  const model = `dt = 1\ntime = 200\nparameters.x = 0\nplaces.a = 'x'\nmetrics.a = 'a'
+    transitions = [{ inputs = { a = 1 }, rate = 1e9 }]`;
+  const file = written("sweep", saved(model, "toml"), "--runs", "100", "--range", "x=0..100");
+  assert.match(
+    await shownFigures(await open(t, file)),
+    /^At time (49|5\d), the last with half of the runs: 5\d of 100 runs /,
+  );
+});
+
+test("a histogram has exact figures beside a long tail, and says what it is of", async (t) => {
+  const lengths = [3650, 3650, 3000, 9e8, 9e8 + 1];
+  const scopes = lengths.flatMap((length, index) => scope("step", index, index + length));
+  const run = saved(trace(scopes, { program: "app", pid: 7 }));
+  const words = ["histogram", run, "--of", "dur", "--frames", "2", "--linear"];
+  const page = await open(t, written(...words));
+  assert.equal(await textOf(page, "h1"), "app pid 7: durations of all scopes and spans");
+  assert.match(await shownFigures(page), /^Over the whole run: 5 samples .* median 3.65 µs /);
+  const rows = printedFigures(printed(...words), (count) => `${count} samples`);
+  assert.equal(rows.length, 2);
+  await assertAsPrinted(page, rows);
+});
+
 test("one duration draws, with its unit", async (t) => {
-  const record = { site: "a.c:1", phase: "end", ring: 0, depth: 0, ts: 9000, dur: 1500 };
-  const trace = saved(`{"version":6,"scopestats":1}\n${JSON.stringify(record)}\n`);
-  const page = await open(t, written("histogram", trace, "--of", "dur", "--frames", "1"));
+  const page = await open(
+    t,
+    written("histogram", saved(trace(scope("a", 0, 1500))), "--of", "dur", "--frames", "1"),
+  );
   assert.match(
     await pointAt(page, "heatmap", 0.5, 0.5),
-    /1.5 µs 1 of 1 sample \(100%\) mean 1.5 µs/,
+    /1.5 µs 1 sample \(100%\) of 1 sample mean 1.50 µs/,
   );
 });

@@ -2,6 +2,7 @@
 
 import { element, fill } from "#common/dom.js";
 import { count, share } from "#common/format.js";
+import { fitted } from "#common/text.js";
 
 /**
  * @typedef {object} Frame
@@ -17,6 +18,8 @@ import { count, share } from "#common/format.js";
 /** @typedef {{frame: Frame, trail: Trail, row: number, left: number, part: number}} Placed */
 /** @typedef {{frame: Frame, outer?: Trail}} Trail */
 
+/** What a frame's padding and border take. */
+const INSET = 11;
 const ROW_HEIGHT = 21;
 /** In pixels. Narrower frames go into bundles, which grow until they have room for text. */
 const [LEAST_WIDTH, TEXT_WIDTH] = [4, 24];
@@ -117,7 +120,7 @@ export function flameGraph(root, { width, show, keep = {} }) {
       const made = element(
         "button",
         { ariaLabel: describe(frame), tabIndex: trail === zoomed ? 0 : -1, onfocus: tell },
-        part * width > TEXT_WIDTH && element("span", {}, frame.name),
+        part * width > TEXT_WIDTH && element("span", {}, fitted(frame.name, part * width - INSET)),
         part * width > TEXT_WIDTH && element("span", {}, show(frame.value)),
       );
       made.classList.toggle("bundle", frame.id < 0);

@@ -1,6 +1,7 @@
 // Saves part of a page as a PNG, by drawing it as an SVG image.
 
 import { element } from "#common/dom.js";
+import { fitTable } from "#common/table.js";
 
 /** The longest side that every browser's canvas takes. */
 const MAX_SIDE = 32000;
@@ -31,23 +32,26 @@ async function asImage(picture, width, height) {
  * @param {string} name The file's.
  * @param {number} width In CSS pixels. The height follows from the content.
  * @param {import("#common/dom.js").Child[]} content Elements of their own, which are not in the page.
+ * @param {() => void} [finish] Called once they are laid out.
  */
-export async function savePicture(name, width, content) {
+export async function savePicture(name, width, content, finish) {
   try {
-    const png = await asPng(width, content);
+    const png = await asPng(width, content, finish);
     element("a", { href: URL.createObjectURL(png), download: name }).click();
   } catch (error) {
     alert(`No picture was saved: ${/** @type {Error} */ (error).message}`);
   }
 }
 
-/** @param {number} width @param {import("#common/dom.js").Child[]} content */
-async function asPng(width, content) {
+/** @param {number} width @param {import("#common/dom.js").Child[]} content @param {() => void} [finish] */
+async function asPng(width, content, finish) {
   const picture = element("div", "picture", ...content);
   picture.dataset.theme = document.documentElement.dataset.theme;
   picture.style.width = `${width}px`;
   const offscreen = element("div", "offscreen", picture);
   document.body.append(offscreen);
+  finish?.();
+  for (const table of picture.querySelectorAll("table")) fitTable(table);
   const height = picture.scrollHeight;
   freezeCanvases(picture);
   offscreen.remove();

@@ -14,8 +14,23 @@ import { counted } from "#common/format.js";
 
 /** More are added on request. */
 const FIRST_ROWS = 100;
+/** Text of more characters than this may wrap. */
+const SHORT = 16;
 /** Ids are text, and still sort by their value. */
 const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+/** Stacks a table that is wider than its room. @param {Element} made */
+export function fitTable(made) {
+  const room = made.parentElement?.getBoundingClientRect().right ?? Infinity;
+  if (made.getBoundingClientRect().right > room + 1) made.classList.add("stacked");
+}
+
+const firstLayout = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    firstLayout.unobserve(target);
+    fitTable(target);
+  }
+});
 
 /** An empty cell is the least. @param {ReturnType<Column<unknown>["value"]>[]} cells */
 function compare(...cells) {
@@ -51,10 +66,13 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
 
   /** @param {Row} row */
   function line(row) {
-    const cells = columns.map(({ value, show, icon }) => {
+    const cells = columns.map(({ title, value, show, icon }) => {
       const cell = value(row);
       const content = show && typeof cell === "number" ? show(cell, row) : String(cell ?? "");
-      return element("td", show ? "number" : "", icon?.(row), content);
+      const made = element("td", show ? "number" : "", icon?.(row), content);
+      made.classList.toggle("long", !show && made.textContent.length > SHORT);
+      made.dataset.title = title;
+      return made;
     });
     const className = isPicked?.(row) ? "picked" : "";
     return element("tr", { className, onclick: () => pick?.(row) }, ...cells);
@@ -82,5 +100,6 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
   }
 
   render();
+  firstLayout.observe(made);
   return made;
 }

@@ -9,6 +9,7 @@ import "#report/panels/resources.js";
 import "#report/panels/selection.js";
 import "#report/panels/summary.js";
 import { element } from "#common/dom.js";
+import { abbreviations } from "#common/text.js";
 import { onSystemTheme, setTheme } from "#common/theme.js";
 import { answers } from "#report/answers.js";
 import { drawer, startDrawer } from "#report/drawer.js";
@@ -16,11 +17,12 @@ import { followKeys } from "#report/keys.js";
 import { followHash } from "#report/link.js";
 import { liveNotes } from "#report/notes.js";
 import { overview } from "#report/overview.js";
-import { hasTimeline } from "#report/report.js";
+import { hasTimeline, report } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
 import { TITLE, toolbar } from "#report/toolbar.js";
 
+for (const [name, forms] of report.timeline.abbreviations) abbreviations.set(name, forms);
 watch(["theme"], () => setTheme(state.theme));
 // Any new value makes the canvases repaint, and any but "light" and "dark" follows the system.
 onSystemTheme(() => state.theme.startsWith("system") && update({ theme: `system ${Date.now()}` }));

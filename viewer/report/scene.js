@@ -2,35 +2,15 @@
 // canvas for each of 50,000 would take several frames. Text and outlines are drawn over them.
 
 import { prepareCanvas } from "#common/dom.js";
+import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
 
 /** @import { Colour } from "#common/theme.js" */
 /** @typedef {(context: CanvasRenderingContext2D) => void} Drawing */
 
+export { fitted, textWidth } from "#common/text.js";
+
 const HATCH_PERIOD = 7;
-const ruler = prepareCanvas(document.createElement("canvas"), 1, 1);
-/** @type {Map<string, number>} */
-const widths = new Map();
-
-/** @param {string} text */
-export function textWidth(text) {
-  if (widths.size > 20_000) widths.clear();
-  const width = widths.get(text) ?? ruler.measureText(text).width;
-  widths.set(text, width);
-  return width;
-}
-
-/** As much of the text as fits, which may be none. @param {string} text @param {number} room */
-export function fitted(text, room) {
-  const head = text.slice(0, room / 2);
-  if (head === text && textWidth(text) <= room) return text;
-  const letters = Math.floor((head.length * (room - 10)) / textWidth(head));
-  // Sites in one file differ only in their line.
-  const line = /:\d+$/.exec(text.slice(-12))?.[0] ?? "";
-  if (line && letters >= line.length - 1)
-    return `${head.slice(0, Math.max(0, letters - line.length))}…${line}`;
-  return letters >= 2 ? `${[...head].slice(0, letters).join("")}…` : "";
-}
 
 /**
  * Text on a patch of background, kept within `width`.

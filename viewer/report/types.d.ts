@@ -256,5 +256,12 @@ export interface Report {
   rowsCut: number;
   arguments: string[];
   unread: string[];
-  timeline: { start: number; end: number; recordStep: number; sites: Site[]; groups: Group[] };
+  timeline: {
+    start: number;
+    end: number;
+    recordStep: number;
+    sites: Site[];
+    abbreviations: [name: string, forms: string[]][];
+    groups: Group[];
+  };
 }

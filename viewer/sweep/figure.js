@@ -1,7 +1,5 @@
 // What `crates/views/src/sweep/figure.rs` writes. All of it is in the units of its axes.
 
-import { data } from "#common/data.js";
-
 /** @typedef {[x: number, y: number]} Point */
 /** @typedef {{from: number, to: number, ticks: {at: number, label: string}[]}} Axis */
 
@@ -10,13 +8,15 @@ import { data } from "#common/data.js";
  * @property {number} first_row
  * @property {number[]} bins
  * @property {number} count
- * @property {Axis} percent_axis The upright axis, when the bins are drawn as bars.
+ * @property {string} size The count in words.
+ * @property {number} percent_axis Which of the figure's suits the bars.
  * @property {number[]} quantiles p5, p25, median, p75 and p95.
- * @property {[name: string, value: string][]} figures
- * @property {string} caption
+ * @property {string[]} figures The values of the figure's `figure_names`.
  */
 
-/** @typedef {BinnedSamples & {from: number, to: number, label: string, shades: number[]}} HeatmapColumn */
+/** @typedef {BinnedSamples & {index: number, at: number, label: string}} ListedFrame */
+/** @typedef {{from: number, to: number, first_row: number, shades: (number | null)[]}} HeatmapColumn */
+/** Columns without a gap. @typedef {{from: number, to: number, frames: {start: number, end: number}}} Stretch */
 
 /**
  * @typedef {object} MetricHeatmap
@@ -27,7 +27,9 @@ import { data } from "#common/data.js";
  * @property {string[]} row_labels
  * @property {HeatmapColumn[]} columns
  * @property {[name: string, bounds: number[]][]} bands The inner one, then the outer.
- * @property {Point[][][]} curves By stretch of columns, then by quantile.
+ * @property {number} frame_length
+ * @property {ListedFrame[]} frames
+ * @property {Stretch[]} stretches
  */
 
 /** @typedef {BinnedSamples & {title: string, x: Axis, row_labels: string[]}} Distribution */
@@ -37,5 +39,15 @@ import { data } from "#common/data.js";
 /** @typedef {{from: number, to: number, shade: number, polygons: Point[][], edges: Point[][]}} ContourBand */
 /** @typedef {{title: string, x: SurfaceAxis, y: SurfaceAxis, key: Axis, bands: ContourBand[], means: string[][]}} Contours */
 
-/** @type {{title: string, notes: string[], charts: MetricChart[], surface: Contours | null}} */
-export const figure = data;
+/**
+ * @typedef {object} Figure
+ * @property {string} title
+ * @property {string[]} notes
+ * @property {MetricChart[]} charts
+ * @property {Contours | null} surface
+ * @property {string} noun What a bin counts.
+ * @property {string[]} figure_names
+ * @property {Axis[]} percent_axes
+ */
+
+export {};

@@ -2,16 +2,15 @@
 
 import { colour, css, cssColour, heat, mix } from "#common/theme.js";
 import { describe, MEDIAN } from "#sweep/distribution.js";
-import { figure } from "#sweep/figure.js";
 import { swatch } from "#sweep/panel.js";
 import { margin, PlotArea } from "#sweep/plot.js";
 
-/** @import { MetricChart, MetricHeatmap } from "#sweep/figure.js" */
+/** @import { Figure, MetricChart, MetricHeatmap, Point, Stretch } from "#sweep/figure.js" */
 
 /**
  * @typedef {object} View
  * @property {boolean} isShaded Otherwise the bands are filled, which would falsify the shades.
- * @property {number} picked A column, or -1.
+ * @property {number} picked A frame's index, or -1.
  */
 
 const BAND_STYLES = [
@@ -22,16 +21,24 @@ const BAND_STYLES = [
 /** @param {PlotArea} plot @param {MetricHeatmap} heatmap */
 function drawShades(plot, { columns }) {
   const styles = Array.from({ length: 101 }, (_, shade) => css(heat(shade / 100)));
-  for (const { from, to, first_row: first, bins, shades } of columns) {
-    for (const [bin, count] of bins.entries()) {
-      if (count > 0) plot.fill([from, first + bin], [to, first + bin + 1], styles[shades[bin]]);
+  for (const { from, to, first_row: first, shades } of columns) {
+    for (const [bin, shade] of shades.entries()) {
+      if (shade !== null) plot.fill([from, first + bin], [to, first + bin + 1], styles[shade]);
     }
   }
 }
 
+/** One for each quantile. @param {MetricHeatmap} heatmap @param {Stretch} stretch @returns {Point[][]} */
+function curvesOver(heatmap, { from, to, frames: { start, end } }) {
+  const frames = heatmap.frames.slice(start, end);
+  const places = [{ ...frames[0], at: from }, ...frames, { ...frames[frames.length - 1], at: to }];
+  return frames[0].quantiles.map((_, index) => places.map((it) => [it.at, it.quantiles[index]]));
+}
+
 /** @param {PlotArea} plot @param {MetricHeatmap} heatmap @param {boolean} isFilled */
-function drawBands(plot, { curves, bands }, isFilled) {
-  for (const [index, [, [low, high]]] of [...bands.entries()].reverse()) {
+function drawBands(plot, heatmap, isFilled) {
+  const curves = heatmap.stretches.map((it) => curvesOver(heatmap, it));
+  for (const [index, [, [low, high]]] of [...heatmap.bands.entries()].reverse()) {
     const { tint, dash } = BAND_STYLES[index];
     if (isFilled) {
       const outlines = curves.map((it) => [...it[low], ...it[high].toReversed()]);
@@ -46,12 +53,26 @@ function drawBands(plot, { curves, bands }, isFilled) {
   plot.lines(medians, MEDIAN);
 }
 
+/** None in a gap. @param {MetricHeatmap} heatmap @param {number} time */
+function frameNearest({ stretches, frames }, time) {
+  const own = stretches.find(({ from, to }) => from <= time && time < to)?.frames;
+  if (!own) return undefined;
+  return frames
+    .slice(own.start, own.end)
+    .reduce((best, it) => (Math.abs(it.at - time) < Math.abs(best.at - time) ? it : best));
+}
+
+/** @param {MetricHeatmap} heatmap @param {number} index */
+export function frameNumbered({ frames }, index) {
+  return frames.find((it) => it.index === index);
+}
+
 /**
- * @param {MetricChart} chart @param {View} view @param {(column: number) => void} pick
+ * @param {Figure} figure @param {MetricChart} chart @param {View} view @param {(frame: number) => void} pick
  * @returns {import("#sweep/panel.js").Content}
  */
-export function heatmapOf({ name, heatmap }, { isShaded, picked }, pick) {
-  const { x, y, columns } = heatmap;
+export function heatmapOf(figure, { name, heatmap }, { isShaded, picked }, pick) {
+  const { x, y, frame_length: length } = heatmap;
   return {
     kind: "heatmap",
     title: name,
@@ -61,6 +82,7 @@ export function heatmapOf({ name, heatmap }, { isShaded, picked }, pick) {
       isShaded && swatch("shades", heatmap.key),
     ],
     height: figure.charts.length > 1 ? 240 : 380,
+    foot: [heatmap.x_title],
     draw(context, area) {
       // One margin for all, so that a frame lies straight below itself.
       const left = Math.max(...figure.charts.map((chart) => margin(context, chart.heatmap.y)));
@@ -68,26 +90,23 @@ export function heatmapOf({ name, heatmap }, { isShaded, picked }, pick) {
       plot.grid();
       if (isShaded) drawShades(plot, heatmap);
       drawBands(plot, heatmap, !isShaded);
-      if (columns[picked]) {
-        const middle = (columns[picked].from + columns[picked].to) / 2;
-        plot.fill([middle, y.from], [middle, y.to], cssColour("text"));
-      }
+      const middle = frameNumbered(heatmap, picked)?.at;
+      if (middle !== undefined) plot.fill([middle, y.from], [middle, y.to], cssColour("text"));
       plot.frame();
-      plot.labelX(heatmap.x_title);
+      plot.labelX();
       return plot;
     },
     spot([time, height]) {
-      const index = columns.findIndex(({ from, to }) => from <= time && time < to);
-      if (index < 0) return undefined;
-      const column = columns[index];
+      const frame = frameNearest(heatmap, time);
+      if (!frame) return undefined;
       return {
-        title: column.label,
-        fields: describe(column, heatmap.row_labels, Math.floor(height)),
+        title: frame.label,
+        fields: describe(figure, frame, heatmap.row_labels, Math.floor(height)),
         corners: [
-          [column.from, y.from],
-          [column.to, y.to],
+          [frame.at - length / 2, y.from],
+          [frame.at + length / 2, y.to],
         ],
-        pick: () => pick(index === picked ? -1 : index),
+        pick: () => pick(frame.index === picked ? -1 : frame.index),
       };
     },
   };

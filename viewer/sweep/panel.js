@@ -22,6 +22,7 @@ import { FOOT } from "#sweep/plot.js";
  * @property {string} title
  * @property {Child[]} legend
  * @property {number} height
+ * @property {Child[]} foot What goes below the labels of `x`.
  * @property {(context: CanvasRenderingContext2D, area: Area) => PlotArea} draw
  * @property {(point: Point) => Spot | undefined} spot
  */
@@ -35,7 +36,7 @@ export function swatch(kind, name) {
 }
 
 /** @param {Content} content @param {number} width */
-export function panel({ kind, title, legend, height, draw, spot }, width) {
+export function panel({ kind, title, legend, height, foot, draw, spot }, width) {
   const canvas = element("canvas", { role: "img", ariaLabel: title });
   const context = prepareCanvas(canvas, width, HEAD + height + FOOT);
   const plot = draw(context, { left: 0, top: HEAD, right: width - 1, bottom: HEAD + height });
@@ -63,9 +64,10 @@ export function panel({ kind, title, legend, height, draw, spot }, width) {
   onPoint(canvas, point, leave);
   canvas.onclick = (pointer) => under(pointer)?.pick?.();
 
-  const heading = element("header", {}, element("h2", { title }, title), ...legend);
-  heading.style.paddingLeft = `${plot.area.left}px`;
-  const made = element("section", kind, heading, element("div", "plot", canvas, marker));
+  const heading = element("header", {}, element("h2", {}, title), ...legend);
+  const footer = element("footer", "faint", ...foot);
+  for (const part of [heading, footer]) part.style.paddingLeft = `${plot.area.left}px`;
+  const made = element("section", kind, heading, element("div", "plot", canvas, marker), footer);
   made.style.width = `${width}px`;
   return made;
 }

@@ -8,8 +8,8 @@ import { cssColour } from "#common/theme.js";
 
 const TICK = 4;
 const GAP = 8;
-/** What the labels and the title of `x` take below the area. */
-export const FOOT = 42;
+/** What the labels of `x` take below the area. */
+export const FOOT = 22;
 
 /** @param {number} position */
 function onPixel(position) {
@@ -119,8 +119,8 @@ export class PlotArea {
     }
   }
 
-  /** Labels that would collide are left out. @param {string} title */
-  labelX(title) {
+  /** Labels that would collide are left out. */
+  labelX() {
     const { context, area } = this;
     Object.assign(context, { fillStyle: cssColour("faint"), textAlign: "left" });
     let takenTo = -GAP;
@@ -133,7 +133,5 @@ export class PlotArea {
       context.fillText(tick.label, left, area.bottom + 14);
       takenTo = left + width;
     }
-    context.textAlign = "center";
-    context.fillText(title, (area.left + area.right) / 2, area.bottom + 32, area.right - area.left);
   }
 }

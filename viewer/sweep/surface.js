@@ -1,12 +1,12 @@
 // A surface as filled contours, beside the key to their shades.
 
-import { css, cssColour, heat } from "#common/theme.js";
+import { element } from "#common/dom.js";
+import { css, heat } from "#common/theme.js";
 import { margin, PlotArea } from "#sweep/plot.js";
 
 /** @import { Contours, SurfaceAxis } from "#sweep/figure.js" */
 
 const KEY_WIDTH = 16;
-const NAME_WIDTH = 20;
 
 /** The simulated value that is nearest, and the stretch for which it is. @param {SurfaceAxis} parameter @param {number} at */
 function nearest({ values }, at) {
@@ -17,26 +17,17 @@ function nearest({ values }, at) {
   return { index, from: border(index - 1), to: border(index) };
 }
 
-/** @param {CanvasRenderingContext2D} context @param {string} name @param {import("#sweep/plot.js").Area} area */
-function drawUpright(context, name, { top, bottom }) {
-  context.save();
-  context.translate(7, (top + bottom) / 2);
-  context.rotate(-Math.PI / 2);
-  Object.assign(context, { fillStyle: cssColour("faint"), textAlign: "center" });
-  context.fillText(name, 0, 0, bottom - top);
-  context.restore();
-}
-
 /** @param {Contours} contours @param {number} height @returns {import("#sweep/panel.js").Content} */
 export function surfaceOf({ title, x, y, key, bands, means }, height) {
   return {
     kind: "surface",
     title,
-    legend: [],
+    legend: [element("span", "faint upright", `↑ ${y.name}`)],
     height,
+    foot: [`${x.name} →`],
     draw(context, area) {
       const strip = new PlotArea(context, { ...area, left: area.right - KEY_WIDTH }, x.axis, key);
-      const left = NAME_WIDTH + margin(context, y.axis);
+      const left = margin(context, y.axis);
       const right = strip.area.left - margin(context, key) - 24;
       const plot = new PlotArea(context, { ...area, left, right }, x.axis, y.axis);
       for (const band of bands) {
@@ -47,8 +38,7 @@ export function surfaceOf({ title, x, y, key, bands, means }, height) {
       for (const band of bands) plot.lines(band.edges, { colour: "background", width: 0.75 });
       strip.frame();
       plot.frame();
-      plot.labelX(x.name);
-      drawUpright(context, y.name, area);
+      plot.labelX();
       return plot;
     },
     spot(point) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::engine::{self, TiledEngineArgs};
-use crate::results::Results;
+use crate::results::{Results, Saved};
 use crate::{Failure, console, load};
 use scopestats_analysis::text::selection_note;
 use scopestats_analysis::text::units::counted;
@@ -11,8 +11,8 @@ use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_BINS};
 use scopestats_model::{Catalog, Kind, Resource, Run};
 use scopestats_samples::field::{DURATION, Field};
-use scopestats_samples::{self as samples, Samples};
-use scopestats_views::sweep::{Units, is_squeezed};
+use scopestats_samples::{self as samples, Quantiles, Samples};
+use scopestats_views::sweep::{Measured, is_squeezed};
 
 /// Show how a duration or a resource is distributed over time
 #[derive(clap::Args)]
@@ -91,33 +91,49 @@ pub fn run(args: Args) -> Result<(), Failure> {
         ..args.engine.options()
     };
     let dt = frame_ns.map_or(1.0, |ns| ns as f64 / 1e9);
+    let bin = |log| {
+        engine::follow("binning", |watcher| {
+            samples::bin(&args.of, samples, dt, &options(log), watcher)
+        })
+    };
+    let asked = bin(args.log)?;
     // Programs count on the form of the JSON, so only people get a scale that suits the samples.
-    let is_free = !args.linear && !args.results.has_json();
-    let outcome = engine::follow("binning", |watcher| {
-        let mut bin = |log| samples::bin(&args.of, samples, dt, &options(log), watcher);
-        match bin(args.log) {
-            Ok(even) if is_free && even.complete && is_squeezed(&even) => bin(true),
-            other => other,
-        }
-    })?;
+    let wants_log = !args.linear && asked.complete && is_squeezed(&asked);
+    let suited = wants_log.then(|| bin(true)).transpose()?;
+    let shown = suited.as_ref().filter(|it| it.complete).unwrap_or(&asked);
+
+    let quantiles = Quantiles::of(samples.part(0..asked.trials as usize));
     let resource = catalog.resources().iter().find(|it| it.name == args.of);
-    let units = Units {
+    let measured = quantiles.as_ref().map(|quantiles| Measured {
         is_timed: frame_ns.is_some(),
         resource,
+        quantiles,
+    });
+    let title = title(&args, resource, &field.runs);
+    let saved = Saved {
+        title: Some(&title),
+        outcome: &asked,
+        quantiles: quantiles.as_ref(),
     };
-    let mut title = title(&args, resource);
-    if field.runs.iter().any(Run::is_selection) {
-        title += ", of the kept records only";
-    }
-    args.results.show(&title, &outcome, Some(units))
+    args.results.introduce(&title)?;
+    args.results.show_and_save(&title, shown, measured, &saved)
 }
 
-fn title(args: &Args, resource: Option<&Resource>) -> String {
-    let mut title = match &*args.of {
-        DURATION => "Durations".to_owned(),
-        resource => format!("{resource} in use"),
+fn title(args: &Args, resource: Option<&Resource>, runs: &[Run]) -> String {
+    let mut title = match runs {
+        [] => String::new(),
+        [run] => format!("{}: ", run.title()),
+        [first, rest @ ..] => {
+            let others = counted(rest.len() as u64, "other run");
+            format!("{} and {others}: ", first.title())
+        }
     };
-    title.extend(args.scope.iter().map(|scope| format!(", in {scope}")));
+    title += &match (&*args.of, &args.scope) {
+        (DURATION, None) => "durations of all scopes and spans".to_owned(),
+        (DURATION, Some(scope)) => format!("durations of {scope}"),
+        (resource, None) => format!("{resource} in use"),
+        (resource, Some(scope)) => format!("{resource} in use, in {scope}"),
+    };
     match (args.ring, resource.map(|it| it.kind)) {
         (Some(ring), _) => title += &format!(", on ring {ring}"),
         (None, Some(Kind::Ring)) => title += ", on each record's own ring",

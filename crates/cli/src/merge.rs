@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::results::Results;
 use crate::{Failure, sweep};
-use scopestats_nets::Merger;
+use scopestats_analysis::text::units::counted;
+use scopestats_nets::{Merger, SavedShard};
 
 /// Join the shards of a sweep
 #[derive(clap::Args)]
@@ -19,18 +20,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let mut merger = Merger::default();
+    let (mut merger, mut title) = (Merger::default(), None);
     for path in &args.shards {
-        add(&mut merger, path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let added = add(&mut merger, &mut title, path);
+        added.map_err(|error| format!("{}: {error}", path.display()))?;
     }
-    args.results.show("Merged shards", &merger.finish()?, None)
+    let shards = counted(merger.shards() as u64, "shard");
+    let title = format!(
+        "{}, merged from {shards}",
+        title.as_deref().unwrap_or("A sweep")
+    );
+    let outcome = merger.finish()?;
+    args.results.introduce(&title)?;
+    args.results.show(&title, &outcome)
 }
 
-fn add(merger: &mut Merger, path: &Path) -> Result<(), Failure> {
+/// `title` becomes the first that a shard has.
+fn add(merger: &mut Merger, title: &mut Option<String>, path: &Path) -> Result<(), Failure> {
     let text = serde_json::Deserializer::from_reader(BufReader::new(sweep::open(path)?));
     for shard in text.into_iter() {
         let not_a_shard = |error| format!("not the output of `sweep --shard I/N --json`: {error}");
-        merger.add(shard.map_err(not_a_shard)?)?;
+        let mut shard: SavedShard = shard.map_err(not_a_shard)?;
+        *title = title.take().or(shard.title.take());
+        merger.add(shard)?;
     }
     Ok(())
 }

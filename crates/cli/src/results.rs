@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::{Failure, console, engine, output};
+use scopestats_analysis::text::table::Tone;
 use scopestats_compute::Outcome;
-use scopestats_views::sweep::{self, Figure, Units};
+use scopestats_samples::Quantiles;
+use scopestats_views::sweep::{self, Figure, Measured};
 
 #[derive(clap::Args)]
 pub struct Results {
@@ -36,31 +38,57 @@ fn with_format(path: PathBuf) -> Result<(PathBuf, Format), &'static str> {
     }
 }
 
+/// An outcome's JSON, with what only the command knows.
+#[derive(serde::Serialize)]
+pub struct Saved<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<&'a str>,
+    #[serde(flatten)]
+    pub outcome: &'a Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantiles: Option<&'a Quantiles>,
+}
+
 impl Results {
-    pub fn has_json(&self) -> bool {
-        self.json || (self.output.iter()).any(|(_, format)| matches!(format, Format::Json))
+    /// Says above the table what it is of.
+    pub fn introduce(&self, title: &str) -> Result<(), Failure> {
+        if self.json {
+            return Ok(());
+        }
+        console::print(|out, style| writeln!(out, "{}", style.paint(Tone::Strong, title)))
+    }
+
+    /// Shows a model's outcome. A shard keeps its title, for `merge`.
+    pub fn show(&self, title: &str, outcome: &Outcome) -> Result<(), Failure> {
+        let saved = Saved {
+            title: outcome.shard.is_some().then_some(title),
+            outcome,
+            quantiles: None,
+        };
+        self.show_and_save(title, outcome, None, &saved)
     }
 
     /// Stdout comes first, so that a file that can't be written does not cost the result.
-    pub fn show(
+    pub fn show_and_save(
         &self,
         title: &str,
         outcome: &Outcome,
-        units: Option<Units>,
+        measured: Option<Measured>,
+        saved: &Saved,
     ) -> Result<(), Failure> {
         if self.json {
-            console::print_json(outcome)?;
+            console::print_json(saved)?;
             (sweep::bias_warnings(outcome).iter()).for_each(|line| console::warn(line));
         } else {
-            console::print(|out, style| sweep::write_sweep(out, outcome, units, style))?;
+            console::print(|out, style| sweep::write_sweep(out, outcome, measured, style))?;
         }
-        let figure = LazyCell::new(|| Figure::new(title, outcome, units));
+        let figure = LazyCell::new(|| Figure::new(title, outcome, measured));
         for (path, format) in &self.output {
             output::write(path, |out| {
                 Ok(match format {
                     Format::Page => out.write_all(&figure.html()?),
                     Format::Picture => sweep::draw(&figure).write_png(out),
-                    Format::Json => console::write_json(out, outcome),
+                    Format::Json => console::write_json(out, saved),
                 }?)
             })?;
         }

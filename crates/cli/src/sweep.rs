@@ -73,8 +73,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let model = read(&args.model).map_err(in_model)?;
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
-    args.results
-        .show(&title(&args.model, &options), &outcome, None)
+    args.results.show(&title(&args.model, &options), &outcome)
 }
 
 /// The model's name, and the parameters that differ from its own.

@@ -13,6 +13,8 @@ use scopestats_compute::{Bias, Histogram, Outcome, Scale, check_memory};
 /// A shard's JSON.
 #[derive(Deserialize)]
 pub struct SavedShard {
+    /// What it is of, if the command wrote it.
+    pub title: Option<String>,
     backend: String,
     reason: String,
     runs: u64,
@@ -111,6 +113,10 @@ impl Merger {
             }
         }
         Ok(())
+    }
+
+    pub fn shards(&self) -> usize {
+        self.seen.len()
     }
 
     pub fn finish(self) -> Result<Outcome, String> {

@@ -104,8 +104,8 @@ impl Field {
         if self.scope.as_ref().is_none_or(is_scope)
             && self.ring.is_none_or(|ring| ring == entry.record.ring)
         {
-            // A sample is a time, a value and a frame.
-            let bytes = 20 * self.values.len() as u64;
+            // A sample is a time, a frame, a value, and its copy for the quantiles.
+            let bytes = 28 * self.values.len() as u64;
             check_memory(bytes, "choose fewer samples with --scope").map_err(io::Error::other)?;
             self.times.push(time);
             self.values.push(value);

@@ -10,7 +10,7 @@ pub struct Samples<'a> {
 }
 
 impl<'a> Samples<'a> {
-    pub(crate) fn part(self, span: Range<usize>) -> Self {
+    pub fn part(self, span: Range<usize>) -> Self {
         Self {
             frames: &self.frames[span.clone()],
             values: &self.values[span],

@@ -1,5 +1,6 @@
 //! What only the command line shows: timelines, pages, pictures and exports.
 
+mod abbreviations;
 pub mod capacity;
 pub mod export;
 mod page;

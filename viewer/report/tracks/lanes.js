@@ -156,9 +156,12 @@ export class LanesTrack {
     const room = Math.min(right, box.width) - x - 2;
     if (room < LABEL.width || row.height < LABEL.height) return;
     const [word] = ENDINGS[lanes.ending[index]];
-    const title = titleOf(lanes, row, index) + (word && ` (${word})`);
+    const name = titleOf(lanes, row, index);
+    const title = name + (word && ` (${word})`);
     const long = room > 80 && !this.group.untimed && `${title}  ${lengthOf(lanes.length[index])}`;
-    const text = long && long.length < room && textWidth(long) < room ? long : fitted(title, room);
+    const fits = (/** @type {string | false} */ it) =>
+      it && it.length < room && textWidth(it) < room;
+    const text = [long, title].find(fits) || fitted(name, room);
     const style = matchesIn(lanes)?.[index] === 0 ? cssColour("faint") : textOn(paint);
     scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style);
   }

@@ -1,35 +1,12 @@
 //! An area with two axes, and the labels around it.
 
 use super::axis::Axis;
-use super::canvas::{Area, Canvas, Pen, Position};
-use super::palette::{Colour, FRAME, GRID, ramp};
+use super::canvas::{Area, Canvas, Position};
+use super::palette::{FRAME, GRID};
 use super::text::{Align, Font};
 
 const TICK: f32 = 4.0;
 const GAP: f32 = 8.0;
-/// From the top of a plot to the middle of its heading and legend.
-const HEADING_RISE: f32 = 14.0;
-
-/// The sample beside a name in a legend.
-#[derive(Clone, Copy)]
-pub enum Swatch {
-    /// The colours of [`ramp`].
-    Ramp,
-    Line(Pen),
-    Block(Colour),
-    Border(Colour),
-    Dot(Colour),
-}
-
-impl Swatch {
-    fn width(self) -> f32 {
-        match self {
-            Self::Ramp | Self::Line(_) => 20.0,
-            Self::Block(_) | Self::Border(_) => 12.0,
-            Self::Dot(_) => 4.0,
-        }
-    }
-}
 
 pub struct PlotArea<'a> {
     pub area: Area,
@@ -92,34 +69,6 @@ impl PlotArea<'_> {
             }
         }
         let at = [area.left.midpoint(area.right), area.bottom + 32.0];
-        canvas.text(&font.fit(title, area.width()), at, Align::Centre, font);
-    }
-
-    /// In the 24 points above: `title` on the left, cut to fit, and `legend` on the right.
-    pub fn heading(&self, canvas: &mut Canvas, title: &str, legend: &[(Swatch, impl AsRef<str>)]) {
-        let (mut right, y) = (self.area.right, self.area.top - HEADING_RISE);
-        for (swatch, name) in legend.iter().rev() {
-            let (swatch, name) = (*swatch, name.as_ref());
-            canvas.text(name, [right, y], Align::Right, Font::LABEL);
-            right -= Font::LABEL.width(name) + 5.0;
-            let left = right - swatch.width();
-            let block = Area::new([left, y - 5.0], [right, y + 5.0]);
-            match swatch {
-                Swatch::Ramp => {
-                    for step in 0..5 {
-                        let left = left + 4.0 * step as f32;
-                        let block = Area::new([left, y - 5.0], [left + 4.0, y + 5.0]);
-                        canvas.fill(block, ramp(f64::from(step) / 4.0));
-                    }
-                }
-                Swatch::Line(pen) => canvas.line(&[[left, y], [right, y]], pen),
-                Swatch::Block(colour) => canvas.fill(block, colour),
-                Swatch::Border(colour) => canvas.border(block, colour),
-                Swatch::Dot(colour) => canvas.dot([left + 2.0, y], colour),
-            }
-            right = left - 14.0;
-        }
-        let title = Font::HEADING.fit(title, right - self.area.left);
-        canvas.text(&title, [self.area.left, y], Align::Left, Font::HEADING);
+        canvas.text(title, at, Align::Centre, font);
     }
 }

@@ -1,17 +1,20 @@
-//! Text in DejaVu Sans, from left to right. A character that the font lacks shows as a box.
-
-use std::sync::LazyLock;
+//! Text, from left to right. A character that no font has shows as its number in hexadecimal.
 
 use tiny_skia::{PathBuilder, Transform};
-use ttf_parser::{Face, GlyphId, OutlineBuilder};
+use ttf_parser::OutlineBuilder;
 
 use super::canvas::{Canvas, Position};
+use super::glyphs::Glyph;
 use super::palette::{Colour, FAINT, TEXT};
 use scopestats_analysis::text::escape;
 
-static FACE: LazyLock<Face<'static>> =
-    LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the built-in font is sound"));
-
+/// The height of a line of text.
+pub const LINE: f32 = 17.0;
+/// Text that needs more lines loses its middle.
+const MAX_LINES: usize = 12;
+/// The size of the digits that stand for a character, and how far apart they are. They take two rows.
+const CODE_SIZE: f32 = 0.62;
+const CODE_PITCH: [f32; 2] = [0.4, 0.54];
 /// Half the height of a digit, as a share of the font's size.
 const MIDLINE: f32 = 0.365;
 
@@ -38,33 +41,110 @@ impl Font {
         Self { size, colour }
     }
 
-    fn scale(self) -> f32 {
-        self.size / f32::from(FACE.units_per_em())
-    }
-
-    fn glyph(self, character: char) -> (GlyphId, f32) {
-        let glyph = FACE.glyph_index(character).unwrap_or_default();
-        let advance = FACE.glyph_hor_advance(glyph).unwrap_or(0);
-        (glyph, f32::from(advance) * self.scale())
+    fn advance(self, character: char) -> f32 {
+        let of_code = || CODE_PITCH[0] * (code_of(character).len() / 2) as f32 + 0.2;
+        self.size * Glyph::of(character).map_or_else(of_code, Glyph::advance)
     }
 
     pub fn width(self, text: &str) -> f32 {
-        escape(text).chars().map(|it| self.glyph(it).1).sum()
+        escape(text).chars().map(|it| self.advance(it)).sum()
     }
 
-    /// `text`, cut with an ellipsis if it is wider than `room`. Empty if nothing of it fits.
-    pub fn fit(self, text: &str, room: f32) -> String {
-        if self.width(text) <= room {
-            return text.to_owned();
-        }
-        let mut left = room - self.width("…");
-        let fits = |character: &char| {
-            left -= self.glyph(*character).1;
-            left >= 0.0
+    /// The start of `text` that fits in `room`.
+    fn start_within(self, text: &str, mut room: f32) -> &str {
+        let is_past = |character| {
+            room -= self.advance(character);
+            room < 0.0
         };
-        match escape(text).chars().take_while(fits).collect::<String>() {
-            start if start.is_empty() => start,
-            start => start + "…",
+        &text[..text.find(is_past).unwrap_or(text.len())]
+    }
+
+    /// The first of `name` and its shorter `forms` that fits in `room`, or else the last of them,
+    /// cut with an ellipsis. Empty if nothing of that fits.
+    pub fn fit(self, name: &str, forms: &[String], room: f32) -> String {
+        let mut all = [name].into_iter().chain(forms.iter().map(String::as_str));
+        if let Some(fitting) = all.find(|it| self.width(it) <= room) {
+            return fitting.to_owned();
+        }
+        let last = escape(forms.last().map_or(name, String::as_str));
+        match self
+            .start_within(&last, room - self.width("…"))
+            .trim_end_matches('…')
+        {
+            "" => String::new(),
+            start => format!("{start}…"),
+        }
+    }
+
+    /// At least one line. Each ends after a space if it can, and else after punctuation.
+    pub fn wrap(self, text: &str, room: f32) -> Vec<String> {
+        let (text, mut lines) = (escape(text), Vec::new());
+        let mut rest = &*text;
+        loop {
+            let most = self.start_within(rest, room);
+            if most.len() == rest.len() || most.is_empty() {
+                lines.push(rest.to_owned());
+                break;
+            }
+            let late = |marks: &[char]| most.rfind(marks).filter(|&it| it > most.len() / 2);
+            let mark = late(&[' ']).or_else(|| late(&[':', ',', '<', '(', '/', '_']));
+            let (line, after) = rest.split_at(mark.map_or(most.len(), |it| it + 1));
+            lines.push(line.trim_end().to_owned());
+            rest = after.trim_start();
+        }
+        if let Some(extra @ 1..) = lines.len().checked_sub(MAX_LINES) {
+            lines.splice(MAX_LINES / 2..=MAX_LINES / 2 + extra, ["…".to_owned()]);
+        }
+        lines
+    }
+}
+
+/// Four or six digits.
+fn code_of(character: char) -> String {
+    match u32::from(character) {
+        code @ ..0x1_0000 => format!("{code:04X}"),
+        code => format!("{code:06X}"),
+    }
+}
+
+/// Text on as many lines as it needs.
+pub struct Paragraph {
+    lines: Vec<String>,
+    font: Font,
+}
+
+impl Paragraph {
+    pub fn new(text: &str, font: Font, room: f32) -> Self {
+        let lines = font.wrap(text, room);
+        Self { lines, font }
+    }
+
+    fn pitch(&self) -> f32 {
+        LINE.max(1.35 * self.font.size)
+    }
+
+    pub fn height(&self) -> f32 {
+        self.pitch() * self.lines.len() as f32
+    }
+
+    /// Each line, with how far its middle is from the start.
+    fn placed(&self) -> impl Iterator<Item = (f32, &String)> {
+        let middles = (0..).map(|it| (it as f32 + 0.5) * self.pitch());
+        middles.zip(&self.lines)
+    }
+
+    /// Returns where it ends.
+    pub fn draw(&self, canvas: &mut Canvas, [x, top]: Position, align: Align) -> f32 {
+        for (down, line) in self.placed() {
+            canvas.text(line, [x, top + down], align, self.font);
+        }
+        top + self.height()
+    }
+
+    /// It reads upwards.
+    pub fn draw_upright(&self, canvas: &mut Canvas, [left, middle]: Position) {
+        for (across, line) in self.placed() {
+            canvas.upright_text(line, [left + across, middle], self.font);
         }
     }
 }
@@ -82,7 +162,7 @@ impl Canvas {
     }
 
     /// Reads upwards, with its centre at `at`.
-    pub fn upright_text(&mut self, text: &str, at: Position, font: Font) {
+    fn upright_text(&mut self, text: &str, at: Position, font: Font) {
         let (x, y) = (at[0] + MIDLINE * font.size, at[1] + font.width(text) / 2.0);
         self.write(
             text,
@@ -94,10 +174,8 @@ impl Canvas {
     fn write(&mut self, text: &str, mut cursor: Transform, font: Font) {
         let mut outline = GlyphPath::default();
         for character in escape(text).chars() {
-            let (glyph, advance) = font.glyph(character);
-            outline.transform = cursor.pre_scale(font.scale(), -font.scale());
-            FACE.outline_glyph(glyph, &mut outline);
-            cursor = cursor.pre_translate(advance, 0.0);
+            outline.add(character, cursor.pre_scale(font.size, -font.size));
+            cursor = cursor.pre_translate(font.advance(character), 0.0);
         }
         self.fill_path(outline.path, font.colour);
     }
@@ -110,6 +188,22 @@ struct GlyphPath {
 }
 
 impl GlyphPath {
+    /// `place` starts at the baseline, goes upwards, and has the font's size for its unit.
+    fn add(&mut self, character: char, place: Transform) {
+        if let Some(glyph) = Glyph::of(character) {
+            self.transform = place.pre_scale(glyph.scale(), glyph.scale());
+            glyph.face.outline_glyph(glyph.id, self);
+            return;
+        }
+        let code = code_of(character);
+        for (index, digit) in code.char_indices() {
+            let (row, column) = (index / (code.len() / 2), index % (code.len() / 2));
+            let (x, y) = (CODE_PITCH[0] * column as f32, CODE_PITCH[1] * row as f32);
+            let corner = place.pre_translate(x + 0.1, 0.42 - y);
+            self.add(digit, corner.pre_scale(CODE_SIZE, CODE_SIZE));
+        }
+    }
+
     fn place<const N: usize>(&self, points: [(f32, f32); N]) -> [tiny_skia::Point; N] {
         let mut points = points.map(Into::into);
         self.transform.map_points(&mut points);
@@ -150,8 +244,32 @@ mod tests {
     #[test]
     fn long_text_is_cut_to_its_room() {
         let font = Font::LABEL;
-        assert_eq!(font.fit("µs", 100.0), "µs");
-        assert_eq!(font.fit("decode_step", font.width("dec…") + 0.1), "dec…");
-        assert_eq!(font.fit("decode_step", 3.0), "");
+        let fit = |forms, like| font.fit("decode_step_17", forms, font.width(like) + 0.1);
+        assert_eq!(fit(&[], "decode_step_17"), "decode_step_17");
+        assert_eq!(fit(&[], "dec…"), "dec…");
+        assert_eq!(fit(&[], "…"), "");
+        let forms = ["decode…17".to_owned(), "…17".to_owned()];
+        assert_eq!(fit(&forms, "decode…17"), "decode…17");
+        assert_eq!(fit(&forms, "decode"), "…17");
+    }
+
+    #[test]
+    fn lines_end_between_words_and_endless_text_keeps_both_ends() {
+        let (font, room) = (Font::LABEL, Font::LABEL.width("one two th"));
+        assert_eq!(font.wrap("one two three", room), ["one two", "three"]);
+        let lines = font.wrap(&format!("a{}z", "x".repeat(5000)), room);
+        assert_eq!((lines.len(), &*lines[MAX_LINES / 2]), (MAX_LINES, "…"));
+        assert!(lines[0].starts_with('a') && lines[MAX_LINES - 1].ends_with('z'));
+    }
+
+    #[test]
+    fn characters_that_no_font_has_differ() {
+        // Unicode will never assign these.
+        let drawn = ['\u{fdd0}', '\u{fdd1}'].map(|character| {
+            let mut outline = GlyphPath::default();
+            outline.add(character, Transform::identity());
+            outline.path.finish().unwrap()
+        });
+        assert_ne!(drawn[0], drawn[1]);
     }
 }

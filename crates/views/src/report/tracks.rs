@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use scopestats_model::Phase;
 use serde_json::{Value, json};
 
+use crate::abbreviations::Abbreviations;
 use crate::page::Columns;
 use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
@@ -31,6 +32,7 @@ pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> 
         "start": range.start(),
         "end": range.end(),
         "recordStep": RECORD_STEP,
+        "abbreviations": Vec::from_iter(Abbreviations::new(sites.iter().map(|it| it.label())).0),
         "sites": sites,
         "groups": groups,
     })

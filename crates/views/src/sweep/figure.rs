@@ -5,11 +5,14 @@ use std::io;
 use serde::Serialize;
 
 use super::contours::Contours;
-use super::heatmap::{Distribution, MetricHeatmap};
-use super::notes::{Units, preamble};
+use super::distribution::{Distribution, FIGURE_NAMES, percent_axes};
+use super::heatmap::MetricHeatmap;
+use super::notes::preamble;
+use super::statistics::{Measured, Statistics};
 use crate::page::PageData;
-use crate::picture::Quantity;
-use scopestats_compute::Outcome;
+use crate::picture::{Axis, Quantity};
+use scopestats_analysis::text::units::number;
+use scopestats_compute::{Frame, Outcome};
 
 /// More would make a picture too tall for most viewers.
 const MAX_CHARTS: usize = 32;
@@ -20,6 +23,10 @@ pub struct Figure {
     pub(super) notes: Vec<String>,
     pub(super) charts: Vec<MetricChart>,
     pub(super) surface: Option<Contours>,
+    /// What a bin counts.
+    noun: &'static str,
+    pub(super) figure_names: [&'static str; 6],
+    pub(super) percent_axes: Vec<Axis>,
 }
 
 /// One metric.
@@ -31,8 +38,8 @@ pub struct MetricChart {
 }
 
 impl Figure {
-    pub fn new(title: &str, outcome: &Outcome, units: Option<Units>) -> Self {
-        let lines = preamble(outcome, units).into_iter();
+    pub fn new(title: &str, outcome: &Outcome, measured: Option<Measured>) -> Self {
+        let lines = preamble(outcome, measured).into_iter();
         let mut notes: Vec<_> = lines.map(|(_, line)| line).collect();
         if !outcome.complete {
             notes.push("It was interrupted, and this is what had finished.".to_owned());
@@ -44,12 +51,15 @@ impl Figure {
             ));
         }
         let charts =
-            (0..metrics.min(MAX_CHARTS)).filter_map(|it| MetricChart::new(outcome, it, units));
+            (0..metrics.min(MAX_CHARTS)).filter_map(|it| MetricChart::new(outcome, it, measured));
         Self {
             title: title.to_owned(),
             notes,
             charts: charts.collect(),
             surface: outcome.surface.as_ref().and_then(Contours::new),
+            noun: measured.map_or("run", |_| "sample"),
+            figure_names: FIGURE_NAMES,
+            percent_axes: percent_axes(),
         }
     }
 
@@ -62,28 +72,47 @@ impl Figure {
 
 impl MetricChart {
     /// `None` without samples.
-    fn new(outcome: &Outcome, metric: usize, units: Option<Units>) -> Option<Self> {
+    fn new(outcome: &Outcome, metric: usize, measured: Option<Measured>) -> Option<Self> {
         let series = &outcome.series[metric];
         let frames: Vec<_> = outcome.frames(metric).collect();
-        let last = frames.last()?;
-        let quantity = match units.map(|units| units.resource) {
-            Some(Some(resource)) => Quantity::of(resource.unit.as_deref()),
-            Some(None) => Quantity::Nanoseconds,
+        frames.first()?;
+        let quantity = match measured {
+            Some(measured) => measured.quantity(),
             None if series.fraction_bits == 0 => Quantity::Whole,
             None => Quantity::Real,
         };
-        let distribution = match units {
+        let distribution = match measured {
             // A trace's last frame is an arbitrary sliver of it.
-            Some(_) => Distribution::new("Over the whole run", &frames, quantity),
-            None => {
-                let title = format!("At the end, time {}", Quantity::Real.text(last.time));
-                Distribution::new(&title, &[*last], quantity)
+            Some(measured) => {
+                let (title, all) = ("Over the whole run", Statistics::of_all(&frames, measured));
+                Distribution::new(title.to_owned(), &frames, quantity, all, None)
             }
+            None => ending(&frames, outcome.trials, quantity),
         };
         Some(Self {
             name: series.name.clone(),
-            heatmap: MetricHeatmap::new(&frames, outcome.dt, units, quantity),
+            heatmap: MetricHeatmap::new(&frames, outcome, measured, quantity),
             distribution,
         })
     }
+}
+
+/// A run that deadlocks has no later samples, so the last frames may show only a few odd ones.
+fn ending(frames: &[Frame], runs: u64, quantity: Quantity) -> Distribution {
+    let has_most = |frame: &Frame| 2 * frame.histogram.count() >= runs;
+    let last = frames.len() - 1;
+    let index = frames.iter().rposition(has_most).unwrap_or(last);
+    let time = number(frames[index].time);
+    let title = match index == last {
+        true => format!("At the end, time {time}"),
+        false => format!("At time {time}, the last with half of the runs"),
+    };
+    let statistics = Statistics::of(&frames[index], None);
+    Distribution::new(
+        title,
+        &frames[index..=index],
+        quantity,
+        statistics,
+        Some(runs),
+    )
 }

@@ -1,14 +1,17 @@
 //! A sweep's outcome for people: as tables, and as a figure that a picture or a page draws.
 
 mod contours;
+mod distribution;
 mod figure;
 mod heatmap;
 mod notes;
 mod picture;
 mod rows;
+mod statistics;
 mod tables;
 
 pub use figure::Figure;
-pub use notes::{Units, bias_warnings, is_squeezed};
+pub use notes::{bias_warnings, is_squeezed};
 pub use picture::draw;
+pub use statistics::Measured;
 pub use tables::write_sweep;

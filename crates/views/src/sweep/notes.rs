@@ -1,19 +1,11 @@
 //! What a reader must know about a sweep before its numbers: what ran, and any warnings.
 
+use super::statistics::Measured;
 use scopestats_analysis::text::table::Tone;
 use scopestats_analysis::text::units::{counted, number};
 use scopestats_compute::{Bias, Outcome, Scale};
-use scopestats_model::Resource;
 
-/// What the samples of a trace measure. A model has none.
-#[derive(Clone, Copy)]
-pub struct Units<'a> {
-    pub is_timed: bool,
-    /// `None` for durations.
-    pub resource: Option<&'a Resource>,
-}
-
-/// Whether most samples are so small beside their even bins that their quantiles say little, as
+/// Whether most samples are so small beside their even bins that a picture says little, as
 /// when a few durations are far longer than the rest.
 pub fn is_squeezed(outcome: &Outcome) -> bool {
     /// From this bin on, a lower edge is within an eighth of its samples.
@@ -51,11 +43,11 @@ pub fn bias_warnings(outcome: &Outcome) -> Vec<String> {
 }
 
 /// What ran, where and why.
-pub fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> {
+pub fn preamble(outcome: &Outcome, measured: Option<Measured>) -> Vec<(Tone, String)> {
     let (backend, reason) = (&outcome.choice.backend, &outcome.choice.reason);
     let size = counted(
         outcome.trials,
-        if units.is_some() { "sample" } else { "run" },
+        if measured.is_some() { "sample" } else { "run" },
     );
     let each = outcome.surface.as_ref().map_or("", |_| " in each cell");
     let mut lines = vec![(
@@ -68,7 +60,7 @@ pub fn preamble(outcome: &Outcome, units: Option<Units>) -> Vec<(Tone, String)> 
         lines.push((Tone::Warning, line));
     }
     lines.extend((bias_warnings(outcome).into_iter()).map(|line| (Tone::Warning, line)));
-    if units.is_some() && is_squeezed(outcome) {
+    if measured.is_some() && is_squeezed(outcome) {
         let line = "Most samples share the lowest few bins; --log tells them apart.";
         lines.push((Tone::Warning, line.to_owned()));
     }

@@ -2,91 +2,156 @@
 
 use super::contours::Contours;
 use super::figure::{Figure, MetricChart};
-use super::heatmap::{Distribution, MetricHeatmap};
-use crate::picture::palette::{BACKGROUND, BLUE, ORANGE, ramp};
-use crate::picture::{Align, Area, Canvas, Font, Pen, PlotArea, Position, Swatch};
+use super::heatmap::{MetricHeatmap, Stretch};
+use crate::picture::palette::{BACKGROUND, BLUE, ORANGE, TEXT, ramp};
+use crate::picture::{
+    Align, Area, Canvas, Font, Heading, LINE, Legend, Paragraph, Pen, PlotArea, Position, Swatch,
+};
 
 const CHARTS_WIDTH: f32 = 1200.0;
 const SURFACE_WIDTH: f32 = 860.0;
 const MARGIN: f32 = 24.0;
-const LINE: f32 = 17.0;
-/// The room above a plot, and below it.
-const HEAD: f32 = 34.0;
+/// The room below a plot.
 const FOOT: f32 = 48.0;
 const CHART_HEIGHT: f32 = 240.0;
 const SURFACE_HEIGHT: f32 = 540.0;
 const DISTRIBUTION_WIDTH: f32 = 330.0;
+/// The room between a heatmap and its distribution.
+const BETWEEN: f32 = 64.0;
+const FIGURES: Font = Font::new(Font::LABEL.size, TEXT);
 
 const MEDIAN: Pen = Pen::solid(ORANGE, 2.0);
 /// The bounds of the inner and the outer band. A fill would falsify the shades under it.
 const BAND_PENS: [Pen; 2] = [Pen::solid(ORANGE, 1.0), Pen::dashed(ORANGE, 1.0)];
 
 pub fn draw(figure: &Figure) -> Canvas {
-    let top = MARGIN + 20.0 + LINE * figure.notes.len() as f32;
-    let (width, plots, height) = match figure.surface {
-        Some(_) => (SURFACE_WIDTH, 1, SURFACE_HEIGHT),
-        None => (CHARTS_WIDTH, figure.charts.len(), CHART_HEIGHT),
-    };
-    let pitch = HEAD + height + FOOT;
-    let mut canvas = Canvas::new(width, top + plots as f32 * pitch + 8.0);
-    let mut line = |text: &str, y: f32, font: Font| {
-        let text = font.fit(text, width - 2.0 * MARGIN);
-        canvas.text(&text, [MARGIN, y], Align::Left, font);
-    };
-    line(&figure.title, MARGIN + 4.0, Font::TITLE);
-    for (index, note) in figure.notes.iter().enumerate() {
-        line(note, MARGIN + 27.0 + LINE * index as f32, Font::LABEL);
-    }
+    let width = (figure.surface.as_ref()).map_or(CHARTS_WIDTH, |_| SURFACE_WIDTH);
+    let room = width - 2.0 * MARGIN;
+    let mut head = vec![Paragraph::new(&figure.title, Font::TITLE, room)];
+    head.extend((figure.notes.iter()).map(|note| Paragraph::new(note, Font::LABEL, room)));
 
-    let row = |index: usize| {
-        let top = top + index as f32 * pitch + HEAD;
-        Area::new([MARGIN, top], [width - MARGIN, top + height])
-    };
-    let margins = figure
-        .charts
-        .iter()
-        .map(|it| PlotArea::margin(&it.heatmap.y));
-    let margin = margins.fold(0.0, f32::max);
-    for (index, chart) in figure.charts.iter().enumerate() {
-        let mut area = row(index);
-        area.left += margin;
-        draw_chart(&mut canvas, area, chart);
+    let margins = (figure.charts.iter()).map(|it| PlotArea::margin(&it.heatmap.y));
+    let left = MARGIN + margins.fold(0.0, f32::max);
+    let row = |chart| ChartRow::new(figure, chart, left);
+    let rows: Vec<_> = figure.charts.iter().map(row).collect();
+    let surface = figure.surface.as_ref().map(Surface::new);
+    let heights = (head.iter().map(Paragraph::height))
+        .chain(rows.iter().map(ChartRow::height))
+        .chain(surface.iter().map(Surface::height));
+    let mut canvas = Canvas::new(width, MARGIN + heights.sum::<f32>());
+
+    let mut top = MARGIN - LINE / 2.0;
+    for paragraph in &head {
+        top = paragraph.draw(&mut canvas, [MARGIN, top], Align::Left);
     }
-    if let Some(contours) = &figure.surface {
-        draw_surface(&mut canvas, row(0), contours);
+    for row in &rows {
+        row.draw(&mut canvas, top);
+        top += row.height();
+    }
+    if let Some(surface) = &surface {
+        surface.draw(&mut canvas, top);
     }
     canvas
 }
 
-fn draw_chart(canvas: &mut Canvas, area: Area, chart: &MetricChart) {
-    let left = area.right - DISTRIBUTION_WIDTH;
-    let right = left - 64.0;
-    draw_heatmap(canvas, Area { right, ..area }, &chart.name, &chart.heatmap);
-    draw_distribution(canvas, Area { left, ..area }, &chart.distribution);
+/// A heatmap, and its distribution beside it.
+struct ChartRow<'a> {
+    figure: &'a Figure,
+    chart: &'a MetricChart,
+    /// The sides of the two plots, and their headings.
+    plots: [([f32; 2], Heading); 2],
+    /// The distribution's.
+    figures: Paragraph,
+}
+
+impl<'a> ChartRow<'a> {
+    fn new(figure: &'a Figure, chart: &'a MetricChart, left: f32) -> Self {
+        let mut median = Legend::default();
+        median.add(Swatch::Line(MEDIAN), "median");
+        let mut legend = median.clone();
+        for ((name, _), pen) in chart.heatmap.bands.into_iter().zip(BAND_PENS) {
+            legend.add(Swatch::Line(pen), name);
+        }
+        legend.add(Swatch::Ramp, chart.heatmap.key);
+        let plot = |[left, right]: [f32; 2], title, legend| {
+            ([left, right], Heading::new(title, &[legend], right - left))
+        };
+        let (right, distribution) = (CHARTS_WIDTH - MARGIN, &chart.distribution);
+        let middle = right - DISTRIBUTION_WIDTH;
+        let named = figure.figure_names.iter().zip(&distribution.binned.figures);
+        // A figure stays on one line with its name.
+        let figures = named.map(|(name, it)| format!("{name} {it}").replace(' ', "\u{a0}"));
+        let figures = figures.collect::<Vec<_>>().join("   ");
+        Self {
+            figure,
+            chart,
+            plots: [
+                plot([left, middle - BETWEEN], &chart.name, &legend),
+                plot([middle, right], &distribution.title, &median),
+            ],
+            figures: Paragraph::new(&figures, FIGURES, DISTRIBUTION_WIDTH),
+        }
+    }
+
+    fn head(&self) -> f32 {
+        self.plots[0].1.height().max(self.plots[1].1.height())
+    }
+
+    fn height(&self) -> f32 {
+        self.head() + CHART_HEIGHT + FOOT + self.figures.height()
+    }
+
+    fn draw(&self, canvas: &mut Canvas, top: f32) {
+        let top = top + self.head();
+        let [heatmap, bars] = self.plots.each_ref().map(|([left, right], heading)| {
+            let area = Area::new([*left, top], [*right, top + CHART_HEIGHT]);
+            heading.draw(canvas, area);
+            area
+        });
+        draw_heatmap(canvas, heatmap, &self.chart.heatmap);
+        draw_distribution(canvas, bars, self.figure, self.chart);
+        let at = [
+            bars.left.midpoint(bars.right),
+            bars.bottom + FOOT - LINE / 2.0,
+        ];
+        self.figures.draw(canvas, at, Align::Centre);
+    }
 }
 
 fn placed(plot: &PlotArea, points: &[[f64; 2]]) -> Vec<Position> {
     points.iter().map(|&[x, y]| plot.at(x, y)).collect()
 }
 
-fn draw_heatmap(canvas: &mut Canvas, area: Area, name: &str, heatmap: &MetricHeatmap) {
+fn curve(
+    plot: &PlotArea,
+    heatmap: &MetricHeatmap,
+    over: &Stretch,
+    quantile: usize,
+) -> Vec<Position> {
+    let frames = &heatmap.frames[over.frames.clone()];
+    let places = [(over.from, &frames[0])]
+        .into_iter()
+        .chain(frames.iter().map(|it| (it.at, it)))
+        .chain([(over.to, &frames[frames.len() - 1])]);
+    (places.map(|(x, frame)| plot.at(x, frame.binned.quantiles[quantile]))).collect()
+}
+
+fn draw_heatmap(canvas: &mut Canvas, area: Area, heatmap: &MetricHeatmap) {
     let (x, y) = (&heatmap.x, &heatmap.y);
     let plot = PlotArea { area, x, y };
     plot.grid(canvas);
     for column in &heatmap.columns {
-        let cells = column.binned.bins.iter().zip(&column.shades);
-        for (row, (&bin, &shade)) in (column.binned.first_row..).zip(cells) {
-            if bin > 0 {
+        for (row, shade) in (column.first_row..).zip(&column.shades) {
+            if let &Some(shade) = shade {
                 let corner = plot.at(column.from, row as f64);
                 let cell = Area::new(corner, plot.at(column.to, row as f64 + 1.0));
                 canvas.fill(cell, ramp(f64::from(shade) / 100.0));
             }
         }
     }
-    let bands = || heatmap.bands.into_iter().zip(BAND_PENS);
-    for curves in &heatmap.curves {
-        let curves = curves.each_ref().map(|curve| placed(&plot, curve));
-        for ((_, [low, high]), pen) in bands() {
+    for stretch in &heatmap.stretches {
+        let curves: [_; 5] = std::array::from_fn(|it| curve(&plot, heatmap, stretch, it));
+        for ((_, [low, high]), pen) in heatmap.bands.into_iter().zip(BAND_PENS) {
             for curve in [&curves[low], &curves[high]] {
                 canvas.line(curve, Pen::solid(BACKGROUND.faded(0.55), 2.5));
                 canvas.line(curve, pen);
@@ -96,16 +161,15 @@ fn draw_heatmap(canvas: &mut Canvas, area: Area, name: &str, heatmap: &MetricHea
         canvas.line(&curves[2], MEDIAN);
     }
     plot.frame(canvas);
-    plot.label_x(canvas, &heatmap.x_title);
-    let mut legend = vec![(Swatch::Line(MEDIAN), "median")];
-    legend.extend(bands().map(|((name, _), pen)| (Swatch::Line(pen), name)));
-    legend.push((Swatch::Ramp, heatmap.key));
-    plot.heading(canvas, name, &legend);
+    plot.label_x(canvas, heatmap.x_title);
 }
 
-fn draw_distribution(canvas: &mut Canvas, area: Area, distribution: &Distribution) {
-    let binned = &distribution.binned;
-    let (x, y) = (&distribution.x, &binned.percent_axis);
+fn draw_distribution(canvas: &mut Canvas, area: Area, figure: &Figure, chart: &MetricChart) {
+    let binned = &chart.distribution.binned;
+    let (x, y) = (
+        &chart.distribution.x,
+        &figure.percent_axes[binned.percent_axis],
+    );
     let plot = PlotArea { area, x, y };
     plot.grid(canvas);
     for (row, &bin) in binned.bins.iter().enumerate().filter(|(_, bin)| **bin > 0) {
@@ -121,22 +185,56 @@ fn draw_distribution(canvas: &mut Canvas, area: Area, distribution: &Distributio
         MEDIAN,
     );
     plot.frame(canvas);
-    plot.label_x(canvas, &binned.caption);
-    let legend = [(Swatch::Line(MEDIAN), "median")];
-    plot.heading(canvas, &distribution.title, &legend);
+    plot.label_x(canvas, &binned.size);
 }
 
-fn draw_surface(canvas: &mut Canvas, mut area: Area, contours: &Contours) {
+/// Filled contours, with the names of their axes.
+struct Surface<'a> {
+    contours: &'a Contours,
+    heading: Heading,
+    names: [Paragraph; 2],
+    left: f32,
+}
+
+impl<'a> Surface<'a> {
+    fn new(contours: &'a Contours) -> Self {
+        let names = [&contours.x, &contours.y];
+        let names = names.map(|it| Paragraph::new(&it.name, Font::LABEL, SURFACE_HEIGHT));
+        let left = MARGIN + names[1].height() + PlotArea::margin(&contours.y.axis);
+        Self {
+            contours,
+            heading: Heading::new(&contours.title, &[], SURFACE_WIDTH - MARGIN - left),
+            names,
+            left,
+        }
+    }
+
+    fn height(&self) -> f32 {
+        self.heading.height() + SURFACE_HEIGHT + FOOT - LINE + self.names[0].height()
+    }
+
+    fn draw(&self, canvas: &mut Canvas, top: f32) {
+        let top = top + self.heading.height();
+        let area = Area::new(
+            [self.left, top],
+            [SURFACE_WIDTH - MARGIN, top + SURFACE_HEIGHT],
+        );
+        self.heading.draw(canvas, area);
+        let area = draw_contours(canvas, area, self.contours);
+        let below = [area.left.midpoint(area.right), area.bottom + FOOT / 2.0];
+        self.names[0].draw(canvas, below, Align::Centre);
+        self.names[1].draw_upright(canvas, [MARGIN - 4.0, area.top.midpoint(area.bottom)]);
+    }
+}
+
+/// Returns the part of `area` that the key leaves to the plot.
+fn draw_contours(canvas: &mut Canvas, mut area: Area, contours: &Contours) -> Area {
     let (x, y) = (&contours.x.axis, &contours.y.axis);
-    let middle = area.top.midpoint(area.bottom);
-    let name = Font::LABEL.fit(&contours.y.name, area.height());
-    canvas.upright_text(&name, [area.left + 4.0, middle], Font::LABEL);
     let key = PlotArea {
         area: Area::new([area.right - 16.0, area.top], [area.right, area.bottom]),
         x,
         y: &contours.key,
     };
-    area.left += 20.0 + PlotArea::margin(y);
     area.right = key.area.left - PlotArea::margin(key.y) - 24.0;
     let plot = PlotArea { area, x, y };
     for band in &contours.bands {
@@ -150,6 +248,6 @@ fn draw_surface(canvas: &mut Canvas, mut area: Area, contours: &Contours) {
     }
     key.frame(canvas);
     plot.frame(canvas);
-    plot.label_x(canvas, &contours.x.name);
-    plot.heading(canvas, &contours.title, &[] as &[(_, &str)]);
+    plot.label_x(canvas, "");
+    area
 }

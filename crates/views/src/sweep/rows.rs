@@ -68,7 +68,20 @@ impl RowBins {
         self.edges.len() - 1
     }
 
-    pub fn of(&self, value: i128) -> usize {
+    /// The first row that has samples of `frames`, and the count in each from there to the last.
+    pub fn counts(&self, frames: &[Frame]) -> (usize, Vec<u64>) {
+        let mut counts = vec![0; self.count()];
+        for Frame { histogram, .. } in frames {
+            for (bin, &count) in histogram.bins.iter().enumerate().filter(|it| *it.1 > 0) {
+                counts[self.of(histogram.edge(bin))] += count;
+            }
+        }
+        let first = counts.iter().position(|&it| it > 0).unwrap_or(0);
+        let last = counts.iter().rposition(|&it| it > 0).unwrap_or(0);
+        (first, counts[first..=last].to_vec())
+    }
+
+    fn of(&self, value: i128) -> usize {
         self.edges.partition_point(|&edge| edge <= value) - 1
     }
 
@@ -79,12 +92,8 @@ impl RowBins {
         row as f64 + ((value - start) as f64 + 0.5) / (end - start) as f64
     }
 
-    pub fn text(&self, value: i128) -> String {
-        self.mean_text(value as f64)
-    }
-
-    pub fn mean_text(&self, mean: f64) -> String {
-        self.quantity.text(mean * self.unit)
+    fn text(&self, value: i128) -> String {
+        self.quantity.text(value as f64 * self.unit)
     }
 
     /// What each row holds.

@@ -2,39 +2,31 @@
 
 use std::io::{self, Write};
 
-use super::notes::{Units, preamble};
+use super::notes::preamble;
+use super::statistics::{Measured, Statistics, time_of};
 use scopestats_analysis::text::table::{Style, Table, Tone};
-use scopestats_analysis::text::units::{amount, count, duration, number};
+use scopestats_analysis::text::units::{count, number};
 use scopestats_compute::outcome::Surface;
 use scopestats_compute::{Frame, Outcome};
+use scopestats_samples::QUANTILES;
 
 /// Tables show the first and last frame or cell, and this many steps between them.
 const STEPS: usize = 10;
-const QUANTILES: [(&str, f64); 8] = [
-    ("min", 0.0),
-    ("p5", 0.05),
-    ("p25", 0.25),
-    ("p50", 0.5),
-    ("p75", 0.75),
-    ("p95", 0.95),
-    ("p99", 0.99),
-    ("max", 1.0),
-];
 
-/// `units` is `None` for a model.
+/// `measured` is `None` for a model.
 pub fn write_sweep(
     out: &mut dyn Write,
     outcome: &Outcome,
-    units: Option<Units>,
+    measured: Option<Measured>,
     style: Style,
 ) -> io::Result<()> {
-    for (tone, line) in preamble(outcome, units) {
+    for (tone, line) in preamble(outcome, measured) {
         writeln!(out, "{}", style.paint(tone, &line))?;
     }
     for (metric, series) in outcome.series.iter().enumerate() {
         style.heading(out, &series.name)?;
         let frames: Vec<_> = outcome.frames(metric).collect();
-        write_frames(out, &frames, units, style)?;
+        write_frames(out, &frames, measured, style)?;
     }
     (outcome.surface.as_ref()).map_or(Ok(()), |surface| write_surface(out, surface, style))
 }
@@ -48,29 +40,26 @@ fn spread(length: usize, steps: usize) -> Vec<usize> {
     indices
 }
 
+/// Which of so many frames a table has.
+pub(super) fn shown_frames(frames: usize) -> Vec<usize> {
+    spread(frames, STEPS)
+}
+
 fn write_frames(
     out: &mut dyn Write,
     all: &[Frame],
-    units: Option<Units>,
+    measured: Option<Measured>,
     style: Style,
 ) -> io::Result<()> {
-    let value = |value: f64| match units.map(|units| units.resource) {
-        None => number(value),
-        Some(None) => duration(value.round() as u64),
-        Some(Some(resource)) => amount(value.round() as u64, resource.unit.as_deref()),
-    };
-    let time = |frame: &Frame| match units {
-        None => Some(number(frame.time)),
-        Some(units) => (units.is_timed).then(|| duration((frame.time * 1e9).round() as u64)),
-    };
-    let rows: Vec<_> = spread(all.len(), STEPS).iter().map(|&it| all[it]).collect();
+    let row = |index: usize| (&all[index], Statistics::of(&all[index], measured));
+    let rows: Vec<_> = shown_frames(all.len()).into_iter().map(row).collect();
     let mut table = Table::of(&rows)
-        .number("frame", |frame| Some(count(frame.index as u64)))
-        .number("time", time)
-        .number("samples", |frame| Some(count(frame.histogram.count())))
-        .number("mean", |frame| Some(value(frame.mean())));
-    for (title, fraction) in QUANTILES {
-        table = table.number(title, |frame| Some(value(frame.quantile(fraction))));
+        .number("frame", |(frame, _)| Some(count(frame.index as u64)))
+        .number("time", |(frame, _)| time_of(frame, measured))
+        .number("samples", |(_, it)| Some(count(it.count)))
+        .number("mean", |(_, it)| Some(it.mean.clone()));
+    for (index, (title, _)) in QUANTILES.iter().enumerate() {
+        table = table.number(title, |(_, it)| Some(it.quantiles[index].1.clone()));
     }
     table.write(out, style)?;
     if rows.len() < all.len() {
@@ -82,7 +71,7 @@ fn write_frames(
         let (histogram, bins) = (frame.histogram, frame.histogram.bins.len());
         histogram.edge(bins) - histogram.edge(0) > bins as i128
     };
-    if rows.iter().any(is_rounded) {
+    if measured.is_none() && rows.iter().any(|(frame, _)| is_rounded(frame)) {
         style.note(out, Tone::Faint, "min to max are the lower edges of bins")?;
     }
     Ok(())

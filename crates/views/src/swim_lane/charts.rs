@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::legend::Legend;
 use super::panel::Panel;
 use super::time_axis::TimeAxis;
 use crate::picture::palette::{BACKGROUND, BLUE, Colour, GREEN, ORANGE, RED, TEXT, ramp};
-use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
+use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
 use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
 use scopestats_analysis::text::health::describe;
@@ -51,7 +50,7 @@ pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Optio
     Some(Panel {
         title,
         legend,
-        key: Vec::new(),
+        key: Legend::default(),
         y,
         height: HEIGHT,
         has_time_labels: false,

@@ -1,17 +1,16 @@
 //! The panels of bars: the threads' scopes, and spans in their lanes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem;
 
 use foldhash::HashMap;
 
-use super::legend::Legend;
-use super::panel::{LINE, Panel};
+use super::panel::{HEADING_WIDTH, Panel};
 use super::time_axis::TimeAxis;
+use crate::abbreviations::Abbreviations;
 use crate::picture::palette::{
     BACKGROUND, Colour, FAINT, FRAME, GRID, ORANGE, PURPLE, RED, TEXT, bar_colours,
 };
-use crate::picture::{Align, Area, Axis, Canvas, Font, Pen, Swatch, Tick};
+use crate::picture::{Align, Area, Axis, Canvas, Font, Heading, LINE, Legend, Pen, Swatch, Tick};
 use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
 use scopestats_model::{Catalog, SiteId};
 
@@ -24,9 +23,10 @@ const LABEL_WIDTH: f32 = 150.0;
 const LEAST_TEXT: f32 = 24.0;
 /// A name that is cut shorter than this says nothing.
 const FEWEST_CHARACTERS: usize = 5;
-/// A key and a legend that take less share a line.
-const ONE_LINE: f32 = 640.0;
-const KEY_WIDTH: f32 = 980.0;
+/// What a name takes in a key that has no room for whole ones.
+const SHORT_NAME: f32 = 220.0;
+/// The most threads whose names are too long for the left side, and are written out in the key.
+const MAX_SPELLED: usize = 16;
 const GAP: Colour = RED.faded(0.28);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
 
@@ -91,6 +91,7 @@ struct BarRows<'a> {
     tops: Vec<usize>,
     catalog: &'a Catalog,
     colours: &'a SiteColours,
+    abbreviations: Abbreviations<'a>,
 }
 
 /// `sets` are threads, or else one set of lanes. The plot and its key are no higher than `room`.
@@ -101,6 +102,7 @@ pub fn panel<'a>(
     room: f32,
 ) -> Panel<'a> {
     let (mut tops, mut names, mut rows) = (Vec::new(), Vec::new(), 0);
+    let (threads, mut too_long) = (Abbreviations::new(sets.iter().map(|it| it.0)), Vec::new());
     for &(name, set) in sets {
         if let Some(tid) = set.tid {
             // Without threads, the panel's title says it all.
@@ -110,7 +112,8 @@ pub fn panel<'a>(
                 name
             };
             tops.push(rows);
-            names.push(Font::LABEL.fit(name, LABEL_WIDTH));
+            names.push(Font::LABEL.fit(name, threads.of(name), LABEL_WIDTH));
+            too_long.extend((Font::LABEL.width(name) > LABEL_WIDTH).then_some(name));
         }
         let first = rows;
         for row in stacked(set) {
@@ -127,13 +130,22 @@ pub fn panel<'a>(
         (name, _) => name,
     };
     let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
-    let (mut key, mut legend) = (key(&sets, catalog, colours), marks(&sets));
-    if key.width() + legend.width() < ONE_LINE {
-        legend = mem::take(&mut key).followed_by(legend);
+    let sites: BTreeSet<_> = (sets.iter().flat_map(|set| bars(set).map(|it| it.site))).collect();
+    let abbreviations = Abbreviations::new(sites.iter().map(|&it| catalog.site(it).label()));
+    let legend = marks(&sets);
+    let head = |key: &Legend| Heading::new(title, &[key, &legend], HEADING_WIDTH).height();
+    let mut key = key_of(&sets, colours, |site| catalog.site(site).label().to_owned());
+    for name in too_long.into_iter().take(MAX_SPELLED) {
+        key.add(Swatch::None, format!("Thread {name}"));
     }
-    let key = key.wrapped(KEY_WIDTH, 3);
+    if head(&key) > room / 2.0 {
+        key = key_of(&sets, colours, |site| {
+            let name = catalog.site(site).label();
+            Font::LABEL.fit(name, abbreviations.of(name), SHORT_NAME)
+        });
+    }
 
-    let height = (room - LINE * key.len() as f32).clamp(LINE, ROW * rows as f32);
+    let height = (room - head(&key)).clamp(LINE, ROW * rows as f32);
     let pitch = height / rows as f32;
 
     let mut free_from = 0.0;
@@ -156,6 +168,7 @@ pub fn panel<'a>(
         tops,
         catalog,
         colours,
+        abbreviations,
     };
     Panel {
         title: title.to_owned(),
@@ -168,7 +181,7 @@ pub fn panel<'a>(
     }
 }
 
-fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &SiteColours) -> Legend {
+fn key_of(sets: &[&LaneSet], colours: &SiteColours, name_of: impl Fn(SiteId) -> String) -> Legend {
     let by_site = sets.iter().filter(|set| set.strand.is_none());
     let sites: BTreeSet<_> = by_site
         .flat_map(|set| bars(set).map(|it| it.site))
@@ -180,7 +193,7 @@ fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &SiteColours) -> Legend {
         .zip(bar_colours())
         .filter(|it| sites.contains(it.0))
     {
-        key.add(Swatch::Block(colour), catalog.site(*site).label());
+        key.add(Swatch::Block(colour), name_of(*site));
     }
     if sites.iter().any(|&site| colours.of_site(site).is_none()) {
         key.add(Swatch::Block(FRAME), "others");
@@ -382,10 +395,10 @@ impl<'a> RowPainter<'a, '_> {
                 if font.width(&whole) <= room {
                     whole
                 } else {
-                    font.fit(short, room)
+                    font.fit(short, &[], room)
                 }
             }
-            None => font.fit(site, room),
+            None => font.fit(site, self.lanes.abbreviations.of(site), room),
         };
         let at = [bar.left + 4.0, bar.top.midpoint(bar.bottom)];
         if !text.ends_with('…') || text.chars().count() >= FEWEST_CHARACTERS {

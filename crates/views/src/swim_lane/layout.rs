@@ -1,7 +1,7 @@
 //! Which of a run's tracks a picture has room for, and how high each is.
 
 use super::lanes::{self, SiteColours};
-use super::panel::{HEAD, LABELS, Panel};
+use super::panel::{LABELS, Panel};
 use super::{charts, pools};
 use crate::timeline::pools::MarkKind;
 use crate::timeline::{self, Group, Track};
@@ -25,7 +25,7 @@ pub fn panels<'a>(
     let sets: Vec<_> = group.tracks.iter().filter_map(set).collect();
     // Threads share a panel.
     let stacks = || sets.chunk_by(|one, other| one.1.tid.is_some() && other.1.tid.is_some());
-    let each = (room * LANES_SHARE).min(LANES_HEIGHT) / stacks().count() as f32 - HEAD - LABELS;
+    let each = (room * LANES_SHARE).min(LANES_HEIGHT) / stacks().count() as f32 - LABELS;
     let stack = |sets| lanes::panel(sets, catalog, colours, each);
     let mut panels: Vec<_> = stacks().map(stack).collect();
     room -= panels.iter().map(Panel::pitch).sum::<f32>();

@@ -3,17 +3,15 @@
 mod charts;
 mod lanes;
 mod layout;
-mod legend;
 mod panel;
 mod pools;
 mod time_axis;
 
 use self::lanes::SiteColours;
-use self::legend::Legend;
-use self::panel::{LINE, Panel};
+use self::panel::Panel;
 use self::time_axis::{TimeAxis, WIDTH};
 use crate::picture::palette::{Colour, FAINT, GOOD, PURPLE, RED, TEXT, WARNING};
-use crate::picture::{Align, Area, Canvas, Font, Pen, PlotArea, Swatch};
+use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, Pen, PlotArea, Swatch};
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_analysis::text::health::{describe, facts, notes, open_times, verdict, whereabouts};
@@ -44,13 +42,13 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
     let (tone, verdict) = verdict(status);
     let health = format!("Health: {verdict} ({})", facts(status));
     let font = Font::new(Font::TITLE.size, colour_of(tone));
-    let mut head = vec![TextLine::new(font, health)];
+    let mut head = vec![paragraph(font, &health)];
     if !hidden.is_empty() {
         let runs = counted(hidden.len() as u64, "more run");
         left_out.push(format!("no room for {runs}; --html has them"));
     }
     let unread = unread.iter().map(|reason| format!("{reason}; left out"));
-    head.extend(TextLine::notes(
+    head.extend(note_lines(
         (left_out.iter().cloned().chain(unread)).map(|text| (Tone::Bad, text)),
     ));
 
@@ -62,16 +60,22 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         let open = stopped_inside(status, index).map(|text| (Tone::Bad, text));
         let own = group.notes.iter().map(|text| (Tone::Plain, text.clone()));
         let unused = layout::unused_note(group).map(|text| (Tone::Plain, text));
-        let mut lines = vec![TextLine::new(Font::new(15.0, TEXT), group.title.clone())];
-        lines.extend(TextLine::notes(health.chain(open).chain(own).chain(unused)));
+        let mut lines = vec![paragraph(Font::new(15.0, TEXT), &group.title)];
+        lines.extend(note_lines(health.chain(open).chain(own).chain(unused)));
 
-        let room = room - (lines.len() + 2) as f32 * LINE - FOOT;
-        let (panels, spare) = layout::panels(group, catalog, &colours, room);
+        let room = room - height_of(&lines) - 2.0 * LINE - FOOT;
+        let (mut panels, spare) = layout::panels(group, catalog, &colours, room);
         if spare > 0 {
             let tracks = counted(spare as u64, "more track");
             let note = format!("no room for {tracks}; --html has them");
             left_out.push(format!("{}: {note}", group.title));
-            lines.extend(TextLine::notes([(Tone::Warning, note)].into_iter()));
+            lines.extend(note_lines([(Tone::Warning, note)].into_iter()));
+        }
+        if let Some(first) = panels.first_mut() {
+            for (marker, pen) in group.markers.iter().zip(MARKER_PENS) {
+                let name = format!("{} at {}", marker.name, duration(marker.time));
+                first.legend.add(Swatch::Line(pen), name);
+            }
         }
         let scale = TimeAxis::new(group, shown);
         sections.push(RunSection {
@@ -82,11 +86,11 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         });
     }
 
-    let height = head.len() as f32 * LINE + sections.iter().map(RunSection::height).sum::<f32>();
+    let height = height_of(&head) + sections.iter().map(RunSection::height).sum::<f32>();
     let mut canvas = Canvas::new(WIDTH, MARGIN + height + 8.0);
     let panels = sections.iter().flat_map(|it| &it.panels);
     let left = MARGIN + panels.map(|it| PlotArea::margin(&it.y)).fold(0.0, f32::max);
-    let mut top = write_lines(&mut canvas, &head, MARGIN);
+    let mut top = write_lines(&mut canvas, &head, MARGIN - LINE / 2.0);
     for section in &sections {
         section.draw(&mut canvas, left, top);
         top += section.height();
@@ -119,41 +123,33 @@ fn stopped_inside(status: &Status, run: usize) -> impl Iterator<Item = String> {
     })
 }
 
-struct TextLine {
-    font: Font,
-    text: String,
+fn paragraph(font: Font, text: &str) -> Paragraph {
+    Paragraph::new(text, font, WIDTH - 2.0 * MARGIN)
 }
 
-impl TextLine {
-    fn new(font: Font, text: String) -> Self {
-        Self { font, text }
+fn note_lines(notes: impl Iterator<Item = (Tone, String)>) -> Vec<Paragraph> {
+    let mut notes: Vec<_> = notes.collect();
+    if notes.len() > MAX_NOTES {
+        let rest = notes.drain(MAX_NOTES - 1..).count();
+        notes.push((Tone::Plain, format!("and {rest} more")));
     }
-
-    fn notes(notes: impl Iterator<Item = (Tone, String)>) -> Vec<Self> {
-        let line = |(tone, text)| Self::new(Font::new(11.5, colour_of(tone)), text);
-        let mut lines: Vec<_> = notes.map(line).collect();
-        if lines.len() > MAX_NOTES {
-            let rest = lines.drain(MAX_NOTES - 1..).count();
-            lines.push(line((Tone::Plain, format!("and {rest} more"))));
-        }
-        lines
-    }
+    let line = |(tone, text): &(Tone, String)| paragraph(Font::new(11.5, colour_of(*tone)), text);
+    notes.iter().map(line).collect()
 }
 
-/// Returns where the next line would go.
-fn write_lines(canvas: &mut Canvas, lines: &[TextLine], mut y: f32) -> f32 {
-    for TextLine { font, text } in lines {
-        let text = font.fit(text, WIDTH - 2.0 * MARGIN);
-        canvas.text(&text, [MARGIN, y], Align::Left, *font);
-        y += LINE;
-    }
-    y
+fn height_of(lines: &[Paragraph]) -> f32 {
+    lines.iter().map(Paragraph::height).sum()
+}
+
+/// Returns where they end.
+fn write_lines(canvas: &mut Canvas, lines: &[Paragraph], top: f32) -> f32 {
+    (lines.iter()).fold(top, |top, it| it.draw(canvas, [MARGIN, top], Align::Left))
 }
 
 /// The part of the picture that shows one run.
 struct RunSection<'a> {
     group: &'a Group,
-    lines: Vec<TextLine>,
+    lines: Vec<Paragraph>,
     panels: Vec<Panel<'a>>,
     scale: TimeAxis,
 }
@@ -162,14 +158,14 @@ impl RunSection<'_> {
     fn height(&self) -> f32 {
         let panels: f32 = self.panels.iter().map(Panel::pitch).sum();
         let foot = if self.panels.is_empty() { 0.0 } else { FOOT };
-        (self.lines.len() + 1) as f32 * LINE + panels + foot
+        LINE + height_of(&self.lines) + panels + foot
     }
 
     fn draw(&self, canvas: &mut Canvas, left: f32, top: f32) {
-        let mut top = write_lines(canvas, &self.lines, top + LINE) - LINE / 2.0;
-        let markers = || self.group.markers.iter().zip(MARKER_PENS);
+        let mut top = write_lines(canvas, &self.lines, top + LINE);
         for (index, panel) in self.panels.iter().enumerate() {
-            let below = top + panel.head();
+            let heading = panel.heading();
+            let below = top + heading.height();
             let plot = PlotArea {
                 area: Area::new([left, below], [WIDTH - MARGIN, below + panel.height]),
                 x: &self.scale.axis,
@@ -179,16 +175,11 @@ impl RunSection<'_> {
             (panel.draw)(canvas, &plot, &self.scale);
             plot.frame(canvas);
 
-            let mut legend = Legend::default();
-            for (marker, pen) in markers() {
+            for (marker, pen) in self.group.markers.iter().zip(MARKER_PENS) {
                 let x = self.scale.x(plot.area, marker.time);
                 canvas.line(&[[x, plot.area.top], [x, plot.area.bottom]], pen);
-                if index == 0 {
-                    let name = format!("{} at {}", marker.name, duration(marker.time));
-                    legend.add(Swatch::Line(pen), name);
-                }
             }
-            panel.label(canvas, &plot, legend);
+            heading.draw(canvas, plot.area);
             if index + 1 == self.panels.len() {
                 plot.label_x(canvas, self.scale.title);
             } else if panel.has_time_labels {

@@ -1,13 +1,11 @@
 //! One plot of a run, with its heading and legend.
 
-use super::legend::Legend;
 use super::time_axis::TimeAxis;
-use crate::picture::{Axis, Canvas, PlotArea};
+use crate::picture::{Axis, Canvas, Heading, Legend, PlotArea};
 
-/// The height of a line of text.
-pub const LINE: f32 = 17.0;
-/// The room above a plot for its heading, and below it for the labels of the time axis.
-pub const HEAD: f32 = 34.0;
+/// The least width of a plot.
+pub const HEADING_WIDTH: f32 = 980.0;
+/// The room below a plot for the labels of the time axis.
 pub const LABELS: f32 = 24.0;
 
 /// Draws a panel's data, once its place in the picture is known.
@@ -16,8 +14,8 @@ pub type Draw<'a> = Box<dyn Fn(&mut Canvas, &PlotArea, &TimeAxis) + 'a>;
 pub struct Panel<'a> {
     pub title: String,
     pub legend: Legend,
-    /// Further lines of legend, which name the colours of bars.
-    pub key: Vec<Legend>,
+    /// The names of the colours of bars.
+    pub key: Legend,
     pub y: Axis,
     pub height: f32,
     /// Lanes repeat the time labels, since they can be a long way from the axis at the bottom.
@@ -26,21 +24,11 @@ pub struct Panel<'a> {
 }
 
 impl Panel<'_> {
-    pub fn head(&self) -> f32 {
-        HEAD + LINE * self.key.len() as f32
+    pub fn heading(&self) -> Heading {
+        Heading::new(&self.title, &[&self.key, &self.legend], HEADING_WIDTH)
     }
 
     pub fn pitch(&self) -> f32 {
-        self.head() + self.height + if self.has_time_labels { LABELS } else { 0.0 }
-    }
-
-    /// `more` follows the panel's own legend.
-    pub fn label(&self, canvas: &mut Canvas, plot: &PlotArea, more: Legend) {
-        let mut above = PlotArea { ..*plot };
-        for line in self.key.iter().rev() {
-            line.draw(canvas, &above, "");
-            above.area.top -= LINE;
-        }
-        (self.legend.followed_by(more)).draw(canvas, &above, &self.title);
+        self.heading().height() + self.height + if self.has_time_labels { LABELS } else { 0.0 }
     }
 }

@@ -2,18 +2,16 @@
 
 use super::charts::{HEIGHT, LIMIT, up_to};
 use super::lanes::SiteColours;
-use super::legend::Legend;
 use super::panel::Panel;
 use super::time_axis::TimeAxis;
 use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING};
-use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, ceiling};
+use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, ceiling};
 use crate::timeline::pools::{BANDS, MarkKind};
 use crate::timeline::{Group, Pool, curves};
 use scopestats_analysis::text::health::describe;
 use scopestats_analysis::text::units::{amount, counted, share};
 use scopestats_model::Catalog;
 
-const KEY_WIDTH: f32 = 980.0;
 const FAILURE: Pen = Pen::solid(RED, 1.25);
 const UNSURE: Colour = RED.faded(0.16);
 /// The height of the strip at the top, which has the marks.
@@ -75,7 +73,6 @@ pub fn panel<'a>(
     if pool.stacks(&group.pools.paths).any(|it| it.1[BANDS] > 0) {
         holders.add(Swatch::Block(colours[BANDS]), "all others");
     }
-    let key = holders.wrapped(KEY_WIDTH, 1);
 
     let (y, height) = match pool.has_blocks {
         true => (up_to(top, Quantity::of(unit)), 1.75 * HEIGHT),
@@ -87,7 +84,7 @@ pub fn panel<'a>(
     Panel {
         title,
         legend,
-        key,
+        key: holders,
         y,
         height,
         has_time_labels: false,
