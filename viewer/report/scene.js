@@ -8,8 +8,6 @@ import { colour, cssColour } from "#common/theme.js";
 /** @import { Colour } from "#common/theme.js" */
 /** @typedef {(context: CanvasRenderingContext2D) => void} Drawing */
 
-export { fitted, textWidth } from "#common/text.js";
-
 const HATCH_PERIOD = 7;
 
 /**

@@ -3,11 +3,11 @@
 import { SLICE_COLOURS } from "#common/constants.js";
 import { element } from "#common/dom.js";
 import { amount, count, counted, duration, exact, quantity, share } from "#common/format.js";
+import { textWidth } from "#common/text.js";
 import { colour, mix } from "#common/theme.js";
 import { firstFrom, highest, lazy } from "#report/columns.js";
 import { FAILED, History, LOST, MARKS, WAITED } from "#report/pools/history.js";
 import { describeHolder, holderName, labelOf, moment, sites } from "#report/report.js";
-import { textWidth } from "#report/scene.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
 import { ofCapacity, toneOfShare } from "#report/tracks/gauge.js";
 import { aroundPoint, eachStep, paintScale, pointAt, valueAt } from "#report/tracks/steps.js";
@@ -24,7 +24,7 @@ const STRIP = 12;
 /** How near the pointer must be to a mark, in pixels. */
 const REACH = 5;
 /** The narrowest that the names can be, and the most lines that the holders get there. */
-const [KEY_WIDTH, KEY_LINES, LINE] = [100, 12, 15.4];
+const [KEY_WIDTH, KEY_LINES] = [100, 12];
 export const UNSURE = "Records were lost, so more may be held than is shown.";
 
 /** A holder has the colour of its scopes, unless another band has it. @param {Pool} pool */
@@ -67,9 +67,7 @@ export class PoolTrack {
     });
     const unnamed = bands.length - this.key.length;
     this.rest = unnamed > 0 ? `and ${unnamed} more` : "";
-    const above = [name, this.rest, ...this.facts().map((it) => it.text)];
-    lines += above.reduce((sum, text) => sum + linesOf(text), 0);
-    this.height = Math.max(hasBlocks ? 130 : 50, Math.ceil(8 + LINE * lines));
+    this.height = hasBlocks ? 130 : 50;
   }
 
   facts() {
@@ -86,8 +84,8 @@ export class PoolTrack {
 
   caption() {
     return [
-      ...this.facts().map(({ text, tone }) => element("span", `whole ${tone}`, text)),
-      ...this.key.map(({ text, paint }) => element("span", "whole key", swatch(paint), text)),
+      ...this.facts().map(({ text, tone }) => element("span", tone, text)),
+      ...this.key.map(({ text, paint }) => element("span", "key", swatch(paint), text)),
       this.rest && element("span", {}, this.rest),
     ];
   }

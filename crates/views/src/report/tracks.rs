@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use scopestats_model::Phase;
 use serde_json::{Value, json};
 
+use super::relations;
 use crate::abbreviations::Abbreviations;
 use crate::page::Columns;
 use crate::picture::ceiling;
@@ -124,6 +125,8 @@ impl TimelineEncoder<'_> {
             "lead": set.lead,
             "strand": set.strand,
             "tid": set.tid,
+            "trees": relations::trees(set, self.columns),
+            "threads": relations::threads(set, self.columns),
         })
     }
 

@@ -80,7 +80,7 @@ impl<'a> ChartRow<'a> {
         let middle = right - DISTRIBUTION_WIDTH;
         let named = figure.figure_names.iter().zip(&distribution.binned.figures);
         // A figure stays on one line with its name.
-        let figures = named.map(|(name, it)| format!("{name} {it}").replace(' ', "\u{a0}"));
+        let figures = named.map(|(name, it)| format!("{name}: {it}").replace(' ', "\u{a0}"));
         let figures = figures.collect::<Vec<_>>().join("   ");
         Self {
             figure,
