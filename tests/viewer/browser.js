@@ -7,7 +7,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
-import { launch, visit } from "./chromium.js";
+import { launch, load, visit } from "./chromium.js";
 import * as firefox from "./firefox.js";
 
 const program = process.env.SCOPESTATS_PROGRAM ?? "scopestats";
@@ -15,13 +15,13 @@ const folder = mkdtempSync(join(tmpdir(), "scopestats-viewer-"));
 const downloads = join(folder, "downloads");
 mkdirSync(downloads);
 export const isFirefox = process.env.SCOPESTATS_BROWSER === "firefox";
-const browser = await (isFirefox ? firefox.launch(downloads) : launch());
-/** For the pages that Firefox can't emulate. @type {ReturnType<typeof launch> | undefined} */
+const firefoxBrowser = isFirefox ? await firefox.launch(downloads) : undefined;
+/** It starts at its first use. @type {ReturnType<typeof launch> | undefined} */
 let chromium;
 let files = 0;
 
 after(async () => {
-  await Promise.all([browser.close(), (await chromium)?.close()]);
+  await Promise.all([firefoxBrowser?.close(), (await chromium)?.close()]);
   rmSync(folder, { recursive: true });
 });
 
@@ -50,15 +50,20 @@ export function written(...words) {
 }
 
 /** @param {string} file @param {Parameters<typeof visit>[2]} [options] */
-async function visitAtRatio2(file, options) {
-  const own = { deviceScaleFactor: 2, ...options };
-  if (!firefox.canEmulate(own)) {
-    chromium ??= launch();
-    return visit(await chromium, file, own);
+async function opened(file, { hash = "", ...options } = {}) {
+  if (isFirefox) options.deviceScaleFactor ??= 2;
+  if (firefoxBrowser && firefox.canEmulate(options)) {
+    const page = await firefox.borrowPage(firefoxBrowser, options);
+    const stop = firefox.announceDownloads(page, downloads, () => freshPath("png"));
+    const close = () => {
+      stop();
+      return firefox.returnPage(page);
+    };
+    return { page, faults: await load(page, file, hash), close };
   }
-  const visited = await visit(browser, file, own);
-  firefox.announceDownloads(visited.page, downloads, () => freshPath("png"));
-  return visited;
+  chromium ??= launch();
+  const { page, faults } = await visit(await chromium, file, { hash, ...options });
+  return { page, faults, close: () => page.close() };
 }
 
 /**
@@ -67,11 +72,9 @@ async function visitAtRatio2(file, options) {
  * @param {Parameters<typeof visit>[2]} [options]
  */
 export async function open(test, file, options) {
-  const { page, faults } = await (isFirefox
-    ? visitAtRatio2(file, options)
-    : visit(browser, file, options));
+  const { page, faults, close } = await opened(file, options);
   test.after(async () => {
-    await page.close();
+    await close();
     assert.deepEqual(faults, []);
   });
   return page;

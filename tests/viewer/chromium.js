@@ -18,13 +18,19 @@ export function settled(page) {
   );
 }
 
-/**
- * `faults` collects each console message, uncaught error, dialog and request.
- * @param {Browser} browser @param {string} file @param {BrowserContextOptions & {hash?: string}} options
- */
+export const VIEWPORT = { width: 1440, height: 900 };
+
+/** @param {Browser} browser @param {string} file @param {BrowserContextOptions & {hash?: string}} options */
 export async function visit(browser, file, { hash = "", ...options } = {}) {
-  const viewport = { width: 1440, height: 900 };
-  const page = await browser.newPage({ viewport, offline: true, ...options });
+  const page = await browser.newPage({ viewport: VIEWPORT, offline: true, ...options });
+  return { page, faults: await load(page, file, hash) };
+}
+
+/**
+ * Returns a list that collects each console message, uncaught error, dialog and request.
+ * @param {Page} page @param {string} file @param {string} hash
+ */
+export async function load(page, file, hash) {
   const url = pathToFileURL(file).href;
   /** @type {string[]} */
   const faults = [];
@@ -41,5 +47,5 @@ export async function visit(browser, file, { hash = "", ...options } = {}) {
   const crashed = new Promise((_, reject) => page.once("pageerror", reject));
   await Promise.race([crashed, page.goto(url + hash).then(() => page.waitForSelector(".toolbar"))]);
   await settled(page);
-  return { page, faults };
+  return faults;
 }

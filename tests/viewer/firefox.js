@@ -4,8 +4,9 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import playwright from "playwright-core";
+import { VIEWPORT } from "./chromium.js";
 
-/** @import { BrowserContextOptions, Page } from "playwright-core" */
+/** @import { Browser, BrowserContextOptions, Page } from "playwright-core" */
 
 /** Beyond what Playwright turns off. No name is looked up, so what this list misses goes nowhere. */
 const NO_NETWORK = {
@@ -45,12 +46,31 @@ export function launch(downloads) {
 }
 
 /** Playwright can give Firefox no finger and no dark system. @param {BrowserContextOptions} options */
-export function canEmulate({ hasTouch, colorScheme }) {
-  return !hasTouch && colorScheme !== "dark";
+export function canEmulate({ viewport, colorScheme = "light", deviceScaleFactor, ...others }) {
+  return colorScheme === "light" && deviceScaleFactor === 2 && Object.keys(others).length === 0;
+}
+
+/** A new window costs more than most tests do, so each is used again. @type {Page[]} */
+const idle = [];
+
+/** An empty page at a pixel ratio of 2. @param {Browser} browser @param {BrowserContextOptions} options */
+export async function borrowPage(browser, { viewport }) {
+  const page = idle.pop() ?? (await browser.newPage({ viewport: VIEWPORT, deviceScaleFactor: 2 }));
+  await page.setViewportSize(viewport ?? VIEWPORT);
+  return page;
+}
+
+/** @param {Page} page */
+export async function returnPage(page) {
+  for (const event of ["console", "pageerror", "dialog", "request"]) page.removeAllListeners(event);
+  await page.mouse.move(0, 0);
+  await page.goto("about:blank");
+  idle.push(page);
 }
 
 /**
- * Playwright misses Firefox's downloads of blobs, so this gives the page its `download` events.
+ * Playwright misses Firefox's downloads of blobs, so this gives the page its `download` events,
+ * until the function that it returns is called.
  * @param {Page} page @param {string} downloads @param {() => string} freshPath
  */
 export function announceDownloads(page, downloads, freshPath) {
@@ -67,5 +87,5 @@ export function announceDownloads(page, downloads, freshPath) {
     }
   }, 50);
   timer.unref();
-  page.once("close", () => clearInterval(timer));
+  return () => clearInterval(timer);
 }

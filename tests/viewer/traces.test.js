@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { open, saved, written } from "./browser.js";
+import { isFirefox, open, saved, written } from "./browser.js";
 import {
   pixelAt,
   scope,
@@ -240,6 +240,7 @@ test("ranks are grouped and lined up by the clock, and a group folds", async (t)
 });
 
 test("a long run is merged, keeps its peak, and gives the command for full detail", async (t) => {
+  if (isFirefox) return t.skip("its time goes into the command, so one browser is enough");
   const [SCOPES, PEAK] = [1_300_000, 777_777];
   const line = (/** @type {string} */ phase, /** @type {number} */ ts, more = "") =>
     `{"site":"a.c:1","phase":"${phase}","depth":0,"ring":0,"tid":1,"ts":${ts}${more}}\n`;
