@@ -8,6 +8,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use crate::{Failure, console, engine, output};
 use scopestats_analysis::text::table::Tone;
 use scopestats_compute::Outcome;
+use scopestats_compute::check::Check;
 use scopestats_samples::Quantiles;
 use scopestats_views::sweep::{self, Figure, Measured};
 
@@ -94,5 +95,25 @@ impl Results {
         }
         engine::exit_unless(outcome.complete);
         Ok(())
+    }
+
+    /// `check` is `None` after Ctrl-C. It is a failure if the back ends disagree.
+    pub fn show_check(&self, check: Option<Check>) -> Result<(), Failure> {
+        let Some(check) = check else {
+            engine::exit_interrupted("nothing was compared");
+        };
+        if self.json {
+            console::print_json(&check)?;
+        } else {
+            console::print(|out, style| sweep::write_check(out, &check, style))?;
+        }
+        match check
+            .metrics
+            .iter()
+            .find(|(_, distance)| !distance.agrees())
+        {
+            Some((name, _)) => Err(format!("the back ends disagree on {name:?}").into()),
+            None => Ok(()),
+        }
     }
 }

@@ -13,8 +13,9 @@ use super::folder::{Liveness, Trace};
 use super::journal::Journal;
 use super::metadata::{self, RunInfo};
 use super::reader::RingReader;
-use super::sink::jsonl::{JsonlSink, count_whole_lines};
 use super::sink::summary::SummarySink;
+use super::sink::trace::TraceSink;
+use super::sink::whole::Whole;
 use super::sink::{SavedCounts, Sink, with_totals};
 use crate::config::{Declarations, Mode};
 use crate::ring::RingFile;
@@ -71,7 +72,7 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
     let (trace, rings) = (Arc::new(trace), Arc::new(rings));
     let read_rest = match info.settings.mode {
-        Mode::Trace => read_rest::<JsonlSink>,
+        Mode::Trace => read_rest::<TraceSink>,
         Mode::Summary => read_rest::<SummarySink>,
     };
     let (added, total) = read_rest(&trace, &rings, info, saved, &mut damage)?;
@@ -143,7 +144,7 @@ fn give_up_lost_rings(file: &File, trace: &Trace) -> Result<()> {
 }
 
 fn keep_whole_lines(trace: &File) -> io::Result<()> {
-    let (len, _) = count_whole_lines(trace)?;
+    let len = Whole::of_trace(trace)?.len;
     trace.set_len(len.min(trace.metadata()?.len()))
 }
 

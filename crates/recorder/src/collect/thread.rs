@@ -9,8 +9,8 @@ use super::folder::RunFiles;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
-use super::sink::jsonl::JsonlSink;
 use super::sink::summary::SummarySink;
+use super::sink::trace::TraceSink;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
@@ -44,7 +44,7 @@ impl Collector {
         origin: Anchor,
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
-            Mode::Trace => Self::spawn::<JsonlSink>,
+            Mode::Trace => Self::spawn::<TraceSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
         };
         let clock = RunClock::start(&info.clock, origin);

@@ -1,5 +1,6 @@
 //! A sweep's outcome for people: as tables, and as a figure that a picture or a page draws.
 
+mod check;
 mod contours;
 mod distribution;
 mod figure;
@@ -10,6 +11,7 @@ mod rows;
 mod statistics;
 mod tables;
 
+pub use check::write_check;
 pub use figure::Figure;
 pub use notes::{bias_warnings, is_squeezed};
 pub use picture::draw;

@@ -72,7 +72,7 @@ impl RowBins {
     pub fn counts(&self, frames: &[Frame]) -> (usize, Vec<u64>) {
         let mut counts = vec![0; self.count()];
         for Frame { histogram, .. } in frames {
-            for (bin, &count) in histogram.bins.iter().enumerate().filter(|it| *it.1 > 0) {
+            for (bin, count) in histogram.bins.iter().enumerate().filter(|it| it.1 > 0) {
                 counts[self.of(histogram.edge(bin))] += count;
             }
         }
