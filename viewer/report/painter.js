@@ -1,22 +1,19 @@
 // Draws the tracks, for the screen and for a saved picture alike.
 
-import { element } from "#common/dom.js";
+import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
 import { paintArrows } from "#report/arrows.js";
 import { paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
-import { boxOf, flip, layout } from "#report/layout.js";
+import { boxOf, layout } from "#report/layout.js";
 import { stuckHeight } from "#report/navigate.js";
 import { lengthOf, moment } from "#report/report.js";
-import { drawChip, textWidth } from "#report/scene.js";
+import { drawChip } from "#report/scene.js";
 import { state } from "#report/state.js";
 import { Box } from "#report/tracks/track.js";
 
 /** @import { Strip } from "#report/layout.js" */
 /** @import { Drawing, Scene } from "#report/scene.js" */
 /** @import { Item } from "#report/state.js" */
-
-/** A track lower than this has room for its name alone. */
-const LEAST_WITH_CAPTION = 50;
 
 /** The view, as the ruler has it. @param {number} width */
 function axisBox(width) {
@@ -180,24 +177,4 @@ export function paintCrosshair(context, scene, scroll, x) {
     const y = box.top + box.height / 2;
     if (text && y > cover + 7) drawChip(context, text, beside(text), y, width, "text");
   }
-}
-
-/** Each strip's name, which folds it. */
-export function stripNames() {
-  return layout.strips.map(({ key, group, track, height, isFolded }) => {
-    const name = track?.name ?? group.title;
-    const ariaExpanded = String(!isFolded);
-    const fold = element("button", { title: name, ariaExpanded, onclick: () => flip(key) }, name);
-    fold.dataset.key = key;
-    if (isFolded && track?.badge)
-      fold.prepend(element("span", { className: "badge", ariaHidden: "true" }, track.badge));
-    const caption = track && height >= LEAST_WITH_CAPTION ? track.caption() : [];
-    const made = element(
-      "div",
-      track ? "strip" : "strip heading",
-      element("div", {}, fold, ...caption),
-    );
-    made.style.height = `${height}px`;
-    return made;
-  });
 }
