@@ -134,14 +134,6 @@ fn each_of_several_exports_has_its_own_rows() {
         assert_has(&text, "input tokens slow 200");
         assert!(!text.contains("130 ms"), "{text}");
     }
-    let prefixed = folder
-        .scopestats("summary fast slow --json --view re")
-        .json();
-    let exports = &prefixed["views"]["re"]["rows"][0]["exports"];
-    assert_eq!(
-        columns(exports, "name count"),
-        json!([["quest", 3], ["quest", 2]])
-    );
     let alone = folder.scopestats("summary fast");
     assert_has(&alone.text(), "Health: no request failed (3 records");
 }

@@ -171,7 +171,6 @@ impl<'a> TimingRow<'a> {
     pub(super) fn with_exports(self, id: SiteId, job: &Job) -> Self {
         let own = |(run, member): (usize, &JobMember)| {
             Some(Self {
-                name: self.name,
                 run: Some(job.run_index(run)?),
                 ..Self::of(self.source, member.spans.get(&id)?, None)
             })

@@ -12,7 +12,7 @@ use crate::query::{Query, ViewName};
 use crate::rows::{self, TimingRow};
 use crate::slowest::SlowScope;
 use crate::totals::{Growth, SiteTotals, ThreadTotals, Usage};
-use scopestats_model::{Catalog, Site, SiteId};
+use scopestats_model::{Catalog, Site};
 
 #[derive(Serialize)]
 pub struct TreeRow<'a> {
@@ -331,23 +331,20 @@ pub fn timings_by_name<'a>(
     prefix: &str,
     query: &Query,
 ) -> Vec<TimingRow<'a>> {
-    let mut named: IndexMap<&str, (&Site, SiteId, SiteTotals)> = IndexMap::new();
-    for (id, totals) in job.totals.scopes().chain(job.totals.spans()) {
-        let site = catalog.site(id);
+    let mut named: IndexMap<&str, (&Site, SiteTotals)> = IndexMap::new();
+    for (site, totals) in job.totals.scopes().chain(job.totals.spans()) {
+        let site = catalog.site(site);
         let bare = site.label().strip_prefix(prefix);
         if let Some(bare) = bare.filter(|_| totals.ended.count > 0 && query.admits(site)) {
-            let (first, _, merged) = named
-                .entry(bare)
-                .or_insert((site, id, SiteTotals::default()));
+            let (first, merged) = named.entry(bare).or_insert((site, SiteTotals::default()));
             *first = site.min(first);
             merged.merge(totals);
         }
     }
-    named.sort_by_cached_key(|_, (site, _, totals)| rows::order(query.sort, site, totals));
-    let row = |(bare, (site, id, totals))| {
-        let mut row = TimingRow::of(site, &totals, None);
-        row.name = Some(bare);
-        row.with_exports(id, job)
+    named.sort_by_cached_key(|_, (site, totals)| rows::order(query.sort, site, totals));
+    let row = |(bare, (site, totals))| TimingRow {
+        name: Some(bare),
+        ..TimingRow::of(site, &totals, None)
     };
     named.into_iter().map(row).collect()
 }
