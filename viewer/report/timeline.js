@@ -1,20 +1,15 @@
 // The tracks on screen: names that scroll, beside one canvas that stays put.
 
-import { drag, element, fieldList, fill, oncePerFrame, onPinch } from "#common/dom.js";
+import { drag, element, fieldList, oncePerFrame, onPinch } from "#common/dom.js";
 import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
 import { allArrows } from "#report/arrows.js";
 import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
 import { dragBox, marquee, selectBetween } from "#report/box.js";
 import { ARRANGING, entries } from "#report/layout.js";
+import { placeNames } from "#report/names.js";
 import { allowed, pan, scrollTo, stuckHeight, viewport, zoom } from "#report/navigate.js";
-import {
-  paintCrosshair,
-  paintSelection,
-  paintTracks,
-  stripNames,
-  stripsIn,
-} from "#report/painter.js";
-import { withPins } from "#report/pins.js";
+import { paintCrosshair, paintSelection, paintTracks, stripsIn } from "#report/painter.js";
+import { addPins } from "#report/pins.js";
 import { pinTree } from "#report/related.js";
 import { requestTracks } from "#report/requests/columns.js";
 import { drawChip, Scene } from "#report/scene.js";
@@ -78,7 +73,7 @@ function repaint() {
 
 function rename() {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)?.dataset.key;
-  fill(strips, withPins(stripNames()));
+  addPins(placeNames(strips));
   const again = strips.querySelector(`[data-key="${focused}"]`);
   if (again instanceof HTMLElement) again.focus({ preventScroll: true });
 }
@@ -167,11 +162,13 @@ watch(["drag"], () => canvas.classList.toggle("marks", state.drag !== "pans"));
 
 /** Call it once the timeline is in the page. */
 export function startTimeline() {
+  let gutter = names.offsetWidth;
   const resize = () => {
     const stuck = stuckHeight();
     viewport.width = Math.max(1, timeline.clientWidth - names.offsetWidth);
     viewport.height = Math.max(1, timeline.clientHeight - RULER_HEIGHT);
-    if (stuckHeight() !== stuck) rename();
+    if (stuckHeight() !== stuck || names.offsetWidth !== gutter) rename();
+    gutter = names.offsetWidth;
     timeline.scrollTop = state.scroll;
     scrollTo(state.scroll);
     isStale = true;

@@ -2,11 +2,11 @@
 
 import { element } from "#common/dom.js";
 import { counted } from "#common/format.js";
+import { fitted, textWidth } from "#common/text.js";
 import { colour, cssColour, mix } from "#common/theme.js";
 import { firstFrom, highest, lastUpTo } from "#report/columns.js";
 import { matchesIn } from "#report/matches.js";
 import { lengthOf } from "#report/report.js";
-import { fitted, textWidth } from "#report/scene.js";
 import { state, update } from "#report/state.js";
 import { painterFor } from "#report/tracks/colours.js";
 import {
@@ -259,9 +259,12 @@ export class LanesTrack {
     const room = Math.min(right, box.width) - x - 2;
     if (room < LABEL.width || row.height < LABEL.height) return;
     const [word] = ENDINGS[lanes.ending[index]];
-    const title = titleOf(lanes, row, index) + (word && ` (${word})`);
+    const name = titleOf(lanes, row, index);
+    const title = name + (word && ` (${word})`);
     const long = room > 80 && !this.group.untimed && `${title}  ${lengthOf(lanes.length[index])}`;
-    const text = long && long.length < room && textWidth(long) < room ? long : fitted(title, room);
+    const fits = (/** @type {string | false} */ it) =>
+      it && it.length < room && textWidth(it) < room;
+    const text = [long, title].find(fits) || fitted(name, room);
     const style = this.emphasis()?.[index] === 0 ? cssColour("faint") : textOn(paint);
     scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style);
   }
