@@ -11,6 +11,7 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import flight, redis, zstd
+from compact import formats
 from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
@@ -35,6 +36,8 @@ SUITES: dict[str, Suite] = {
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
     "flight": flight.SUITE,
+    "compact": formats.SUITE,
+    "redis-compact": formats.REDIS,
     "soak": soak.SUITE,
     "spdlog": spdlog.SUITE,
 }

@@ -39,12 +39,14 @@ def on_two_cores(*command: str | Path, parse: Callable[[bytes], Any] = json.load
 
 @contextmanager
 def recorded(
-    context: Context, records: int, mode: str = "trace", program: str = "workload"
+    context: Context, records: int, mode: str = "trace", program: str = "workload",
+    form: str = "jsonl",
 ) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
         env = subjects.environment(SCOPESTATS_TASK="1", SCOPESTATS_OUT=out, SCOPESTATS_MODE=mode)
+        env["SCOPESTATS_FORMAT"] = form
         subprocess.run([context.build / "benches" / program, str(records)], env=env, check=True)
-        trace = Path(out) / "scope_stats/scope_stats.jsonl"
+        trace = Path(out) / f"scope_stats/scope_stats.{form}"
         # Or the kernel would be writing it out during the measurement.
         with trace.open() as file:
             os.fsync(file)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from recorder import subjects
 from recorder.volume import plain_write_seconds
 from suite import Context, Row
 
@@ -54,8 +55,13 @@ def build(context: Context, name: str) -> None:
         context.make(f"benches/baseline/{name}-hooked", AGAINST=str(context.baseline))
 
 
+def trace_in(out: Path) -> Path:
+    [trace] = subjects.traces_in(out)
+    return trace
+
+
 def records_in(out: Path) -> int:
-    with Path(out, "scope_stats/scope_stats.jsonl").open() as lines:
+    with trace_in(out).open("rb") as lines:
         meta = json.loads(lines.readline())
     if meta["dropped"] or not meta["complete"]:
         raise RuntimeError("the trace is not whole")

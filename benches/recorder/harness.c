@@ -138,13 +138,21 @@ static unsigned long peak_resident_kib(void) {
     errx(1, "/proc/self/status has no VmHWM");
 }
 
+static double other_threads_seconds(void) {
+    struct timespec own, all;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &all);
+    return (double)(all.tv_sec - own.tv_sec) + (double)(all.tv_nsec - own.tv_nsec) / 1e9;
+}
+
 static void measure_flood(const struct bench_case *bench, size_t pairs) {
     subject_attach_thread();
     const double start = seconds_now();
     bench->run(pairs);
     subject_finish(2 * pairs);
     const double seconds = seconds_now() - start;
-    printf("{\"seconds\":%f,\"peak_kib\":%lu}\n", seconds, peak_resident_kib());
+    printf("{\"seconds\":%f,\"peak_kib\":%lu,\"other_threads_s\":%f}\n", seconds,
+           peak_resident_kib(), other_threads_seconds());
 }
 
 /* Callgrind counts only inside this function. */

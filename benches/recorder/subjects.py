@@ -35,14 +35,18 @@ def run(program: Path, arguments: list[str], env: dict[str, str], **options: Any
     return figures
 
 
+def traces_in(out: Path) -> list[Path]:
+    return [it for it in out.glob("scope_stats/*") if it.suffix in (".jsonl", ".compact")]
+
+
 def run_scopestats(
     context: Context, program: Path, arguments: list[str], settings: dict[str, str]
 ) -> Figures:
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
         figures = run(program, arguments, environment(SCOPESTATS_OUT=out, **settings))
-        for trace in Path(out).glob("scope_stats/*.jsonl"):
+        for trace in traces_in(Path(out)):
             figures["bytes"] = trace.stat().st_size
-            with trace.open() as lines:
+            with trace.open("rb") as lines:
                 figures["waited_ns"] = json.loads(lines.readline())["waited_ns"]
         return figures
 

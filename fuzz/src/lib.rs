@@ -1,5 +1,6 @@
 //! Fuzz targets. `tests/seeded.rs` gives each a short run, and `tools/fuzz.sh` a long one.
 
+mod blocks;
 mod lines;
 mod models;
 mod rings;
@@ -18,6 +19,7 @@ pub struct Target {
 impl Target {
     pub fn named(name: &str) -> Self {
         match name {
+            "blocks" => blocks::TARGET,
             "lines" => lines::TARGET,
             "models" => models::TARGET,
             "rings" => rings::TARGET,

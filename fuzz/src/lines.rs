@@ -67,7 +67,7 @@ pub fn read(path: &Path) -> Option<Reading> {
     Some(reading)
 }
 
-fn read_bytes(bytes: &[u8]) -> Option<Reading> {
+pub fn read_bytes(bytes: &[u8]) -> Option<Reading> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     read(file.path())

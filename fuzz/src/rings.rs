@@ -70,7 +70,7 @@ fn check(input: &[u8]) -> bool {
     fs::write(&path, &RUN.trace).unwrap();
     fs::write(path.with_extension("rings"), damaged(input)).unwrap();
 
-    let outcome = recover(&path);
+    let outcome = recover(&path, &|_, _, _| None);
     let trace = String::from_utf8(fs::read(&path).unwrap()).unwrap();
     if let Err(error) = outcome {
         assert!(
@@ -94,7 +94,7 @@ fn check(input: &[u8]) -> bool {
     assert_eq!(reading.skipped_lines, 0, "{trace}");
     assert_eq!(reading.records.len(), trace.lines().count() - 1, "{trace}");
     assert!(
-        recover(&path).unwrap().is_none(),
+        recover(&path, &|_, _, _| None).unwrap().is_none(),
         "there was more to recover"
     );
     true

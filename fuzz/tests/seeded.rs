@@ -52,6 +52,11 @@ fn run(name: &str, rounds: usize) {
 }
 
 #[test]
+fn damaged_blocks() {
+    run("blocks", 600);
+}
+
+#[test]
 fn damaged_lines() {
     run("lines", 300);
 }

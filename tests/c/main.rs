@@ -6,6 +6,7 @@ mod skip;
 mod trace;
 
 mod api;
+mod capped;
 mod compact;
 mod control;
 mod crashes;

@@ -101,6 +101,8 @@ pub struct RunStatus<'a> {
     /// By reason, the records that only the totals count.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub left_out: IndexMap<&'a str, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_from_ns: Option<u64>,
     #[serde(skip)]
     pub selection_note: Option<String>,
     /// Line 1's `_control`.
@@ -195,6 +197,7 @@ impl<'a> RunStatus<'a> {
             has_unknown_counts,
             missing,
             left_out: run.meta.iter().flat_map(Meta::left_out).collect(),
+            kept_from_ns: run.kept_from_ns(),
             selection_note: selection_note(run),
             control: run.meta.as_ref().and_then(|it| it.get("_control")),
             control_notes: control_notes(run, state),

@@ -27,12 +27,7 @@ pub fn write(
         lines.is_started = false;
         reader::read_lines(
             input,
-            |block, text| {
-                let (lines, outcome) = transcriber.block(block);
-                text.extend(lines);
-                // A reader counts the fault as a line.
-                text.extend(outcome.is_err().then_some(b'\n'));
-            },
+            |block, text| transcriber.expand(block, text),
             |text, line| lines.take(text, line),
         )?;
         let is_export = |run: &Run| run.source == input.name && run.requests.is_some();

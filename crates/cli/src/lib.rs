@@ -18,6 +18,7 @@ mod range;
 mod recover;
 mod report;
 mod results;
+mod saved_totals;
 mod summary;
 mod sweep;
 mod swim_lane;

@@ -179,6 +179,11 @@ impl<'a> Loader<'a> {
         }
     }
 
+    /// In place of [`Visitor::start_run`], for a caller that sees to it that nothing counts twice.
+    pub fn take_everything_of(&mut self, run: &Run) {
+        self.meta.clone_from(&run.meta);
+    }
+
     /// What has been read of the current run.
     pub fn take_run(&mut self) -> Accumulator {
         std::mem::replace(&mut self.accumulator, (self.fresh)())

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use crate::Failure;
 use crate::console::{self, warn};
+use crate::{Failure, saved_totals};
 use scopestats_analysis::text::escape;
 use scopestats_analysis::text::units::{count, counted};
 use scopestats_model::{STEM, Writer};
@@ -24,7 +24,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let traces = traces_of(&args.run)?;
     let mut failures = Vec::new();
     for trace in &traces {
-        match collect::recover(trace) {
+        match collect::recover(trace, &saved_totals::read) {
             Ok(Some(recovered)) => report(trace, recovered)?,
             Ok(None) => {}
             Err(error) => failures.push(error),

@@ -140,12 +140,12 @@ impl Tables {
                 _ => "",
             };
             let values = &mut self.last_values[sample..][..shape.values.into()];
-            if !values.is_empty() {
-                values_left = values_left.checked_sub(values.len())?;
-                columns.fields.sample(values);
-            }
-            let mut give = |record: &Record, columns: &Columns| {
-                columns.fields.is_sound().then(|| {
+            let mut give = |record: &Record, fields: &mut FieldReader| {
+                if !values.is_empty() {
+                    values_left = values_left.checked_sub(values.len())?;
+                    fields.sample(values);
+                }
+                fields.is_sound().then(|| {
                     consumer.record(Item {
                         record,
                         group: shape.group.into(),
@@ -155,12 +155,12 @@ impl Tables {
                     })
                 })
             };
-            give(&record, &columns)?;
+            give(&record, &mut columns.fields)?;
             if shape.kind == Kind::Leaf {
                 let ts = columns.time(&mut last.ts)?;
                 (record.phase, record.dur, record.ts) =
                     (Phase::End, ts.wrapping_sub(record.ts), ts);
-                give(&record, &columns)?;
+                give(&record, &mut columns.fields)?;
             }
         }
         (columns.fields.is_at_end() && columns.times.len() == 0).then_some(())

@@ -1,7 +1,7 @@
 //! The column of fields, which holds numbers of one to nine bytes, and texts.
 //!
 //! The zero bits at the low end of a number's first byte say how many bytes follow. So neither side
-//! has a branch for each byte.
+//! has a loop over the bytes.
 
 /// Each number is moved as a whole word, so a column is followed by this much room.
 pub const SLACK: usize = 8;
@@ -41,6 +41,10 @@ fn unzigzag(number: u64) -> u64 {
 /// Returns how many bytes of `room` the number takes.
 #[inline(always)]
 fn put_number(room: &mut [u8; LONGEST_NUMBER], number: u64) -> usize {
+    if number < 0x80 {
+        room[0] = (number << 1 | 1) as u8;
+        return 1;
+    }
     // The same as dividing by 7, up to 56 bits.
     let more = ((number | 1).ilog2() * 37) >> 8;
     if more < 8 {

@@ -44,7 +44,7 @@ pub enum Kind {
     ThreadName,
     /// A line as it is.
     Line,
-    /// The begin and the end of a scope, with times and no values.
+    /// The begin and the end of a scope, with times.
     Leaf,
     Begin,
     End,

@@ -140,12 +140,17 @@ proptest! {
         let (mut writer, mut expected) = (writer(), Vec::new());
         for (record, group, values, name) in records {
             add(&mut writer, record, group, &values, name.as_deref());
-            expected.push((record, keys(group).zip(values).collect(), name));
+            expected.push((record, keys(group).zip(values.clone()).collect(), name));
             if record.phase == Phase::Begin && record.ts < 1 << 63 {
                 let dur = record.tid % (1 << 20);
                 writer.leaves(&record, [[record.ts, record.ts + dur]; 3].into_iter());
                 let end = Record { phase: Phase::End, ts: record.ts + dur, dur, ..record };
                 expected.extend([record, end].repeat(3).into_iter().map(|it| (it, Vec::new(), None)));
+                let later = Vec::from_iter(values.iter().map(|value| value / 2));
+                writer.leaf(Item { group, values: &values, ..Item::bare(&record) }, end.ts, &later);
+                for (it, values) in [(record, values), (end, later)] {
+                    expected.push((it, keys(group).zip(values).collect(), None));
+                }
             }
         }
         prop_assert_eq!(read(&finish(&mut writer)).records, expected);

@@ -134,20 +134,34 @@ impl Writer {
         };
         let known = self.code(shape);
         if shape.is_timed {
-            let step = self.step(&mut { self.last.ts }, record.ts);
-            self.times.push(step);
-            self.last.ts = record.ts;
+            self.time(record.ts);
         }
         self.last.code(shape, &mut record, &mut self.fields);
         if kind == Kind::Tag {
             self.fields.text(item.tag.as_bytes());
         }
-        if !values.is_empty() {
-            let last = &mut self.last_values[known.sample as usize..];
-            self.fields.sample(values, last);
-            self.values += values.len();
-        }
+        self.sample(known, values);
         self.records += u16::from(kind != Kind::Dropped);
+    }
+
+    /// Adds a scope that has nothing inside it. Both its samples have as many values.
+    #[inline(always)]
+    pub fn leaf(&mut self, begin: Item, end_ts: u64, end_values: &[u64]) {
+        let (mut record, group) = (*begin.record, begin.group % MAX_GROUPS);
+        self.start_record(record.tid);
+        let width = begin.values.len().min(self.names.keys[group].len());
+        let shape = Shape {
+            group: group as u8,
+            values: width as u8,
+            ..self.shape_of(Kind::Leaf, &record)
+        };
+        let known = self.code(shape);
+        self.last.code(shape, &mut record, &mut self.fields);
+        self.time(record.ts);
+        self.sample(known, &begin.values[..width]);
+        self.time(end_ts);
+        self.sample(known, &end_values[..width]);
+        self.records += 2;
     }
 
     /// Adds scopes that are like `begin`, have no values, and begin and end at these times.
@@ -187,6 +201,12 @@ impl Writer {
         self.fields.len() > FULL_FIELD_BYTES - 4096 || !self.blocks.is_empty()
     }
 
+    /// What it holds, without compression.
+    #[inline(always)]
+    pub fn bytes(&self) -> usize {
+        self.blocks.len() + self.fields.len() + 2 * (self.codes.len() + self.times.len())
+    }
+
     /// Gives `take` the blocks of all that was added since the last time.
     pub fn finish(&mut self, take: impl FnOnce(&[u8])) {
         self.end_block();
@@ -210,7 +230,7 @@ impl Writer {
     fn start_record(&mut self, tid: u64) {
         if self.codes.len() > FULL_CODES
             || self.fields.len() > FULL_FIELD_BYTES
-            || self.values > MAX_VALUES - MAX_WIDTH
+            || self.values > MAX_VALUES - 2 * MAX_WIDTH
         {
             self.end_block();
         }
@@ -293,6 +313,22 @@ impl Writer {
             self.last_values.resize(start + keys.len(), 0);
             start as u32
         })
+    }
+
+    #[inline(always)]
+    fn sample(&mut self, known: Known, values: &[u64]) {
+        if !values.is_empty() {
+            let last = &mut self.last_values[known.sample as usize..];
+            self.fields.sample(values, last);
+            self.values += values.len();
+        }
+    }
+
+    #[inline(always)]
+    fn time(&mut self, ts: u64) {
+        let step = self.step(&mut { self.last.ts }, ts);
+        self.times.push(step);
+        self.last.ts = ts;
     }
 
     /// The entry in the column of times that leads from `last` to `ts`.

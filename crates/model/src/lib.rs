@@ -3,6 +3,7 @@
 mod catalog;
 pub mod error;
 mod names;
+mod parts;
 mod record;
 mod requests;
 mod rules;
@@ -10,7 +11,8 @@ mod run;
 pub mod values;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
-pub use names::{Format, STEM, is_trace_name, totals_beside};
+pub use names::{Format, STEM, is_trace_name, parts_beside, totals_beside};
+pub use parts::PartHeader;
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, RING_FULL, Record, Sample, Slot, UNSAVED, Wrap,
     absent_as_null, elapsed, present,

@@ -35,6 +35,11 @@ pub fn totals_beside(trace: &Path) -> PathBuf {
     trace.with_extension("totals")
 }
 
+/// The folder in which a run with a cap on its size has its records, until it is finished.
+pub fn parts_beside(trace: &Path) -> PathBuf {
+    trace.with_extension("parts")
+}
+
 /// Only the names that the recorder gives: a copy that the user keeps beside them is not its own.
 pub fn is_trace_name(name: &str) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());

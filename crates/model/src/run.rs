@@ -70,6 +70,11 @@ impl Meta {
             .is_some_and(|it| it["mode"] == "flight")
     }
 
+    pub fn is_capped(&self) -> bool {
+        self.get("settings")
+            .is_some_and(|it| it["max_size"].is_u64())
+    }
+
     pub fn is_simplers(&self) -> bool {
         self.get("scopestats").is_none()
     }
@@ -259,6 +264,11 @@ impl Run {
 
     pub fn has_changed_filter(&self) -> bool {
         self.control_count("filters") > 0
+    }
+
+    /// The time from which a cap on the size has removed nothing, if it has removed earlier records.
+    pub fn kept_from_ns(&self) -> Option<u64> {
+        self.number("_kept_from_ns")
     }
 
     /// Whether its figures come from saved totals, and not from its records.

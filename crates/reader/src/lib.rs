@@ -18,7 +18,7 @@ mod visitor;
 pub use error::{Error, Problem};
 pub use find::find;
 pub use input::{Input, decode};
-pub use jsonl::{Line, read_lines};
+pub use jsonl::{Line, read as read_without_totals, read_lines};
 pub use visitor::{Entry, RareKeys, Visitor};
 
 use scopestats_model::Catalog;

@@ -18,7 +18,14 @@ pub fn selection_note(run: &Run) -> Option<String> {
             "flight" => "flight mode".to_owned(),
             flag => format!("--scope-stats-{}", flag.replace('_', "-")),
         };
-        format!("{cause} left out {}", count(records))
+        let kept_from = run.kept_from_ns().filter(|_| reason == "max_size");
+        let span =
+            kept_from.map(|ns| format!(", all from before {} after the start", duration(ns)));
+        format!(
+            "{cause} left out {}{}",
+            count(records),
+            span.unwrap_or_default()
+        )
     }));
     let total = counted(run.number("total").unwrap_or(0), "record");
     Some(match causes.is_empty() {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encoding;
+mod parts;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
@@ -14,6 +15,7 @@ use tempfile::TempPath;
 
 pub use self::decode::decode;
 use self::encoding::Stream;
+use self::parts::Parts;
 use crate::error::{Error, Problem};
 use crate::first_line;
 use scopestats_model::{Meta, Run, Writer, totals_beside};
@@ -121,7 +123,12 @@ impl Input {
         if !file.metadata()?.is_file() {
             return Ok(Box::new(file));
         }
-        Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
+        let (parts, head) = (Parts::open(path), settled_head(&mut file)?);
+        let rest = match parts.follow(&head) {
+            true => parts.into_stream(),
+            false => Box::new(file),
+        };
+        Ok(Box::new(Cursor::new(head).chain(rest)))
     }
 
     pub(crate) fn meta(&self) -> Option<Meta> {

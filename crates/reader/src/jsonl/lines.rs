@@ -9,8 +9,9 @@ use crate::compact;
 use crate::error::{Error, Problem};
 use crate::first_line::{appended, without_marks};
 use crate::input::Input;
+use crate::totals;
 use scopestats_compact::{Block, Decoder};
-use scopestats_model::Record;
+use scopestats_model::{Phase, Record};
 
 /// What a line is.
 pub enum Line<'a> {
@@ -30,6 +31,25 @@ pub fn read_lines(
     input: &Input,
     mut expand: impl FnMut(&Block, &mut Vec<u8>),
     mut take: impl FnMut(&[u8], Line) -> io::Result<()>,
+) -> Result<(), Error> {
+    let Some(totals) = totals::beside(input) else {
+        return lines_of(input, &mut expand, &mut take);
+    };
+    // The trace may have the totals too by now, or a part of them.
+    lines_of(input, &mut expand, &mut |text, line| match line {
+        Line::Record(record) if record.phase == Phase::Aggregate => Ok(()),
+        _ => take(text, line),
+    })?;
+    lines_of(&totals, &mut expand, &mut |text, line| match line {
+        Line::First => Ok(()),
+        _ => take(text, line),
+    })
+}
+
+fn lines_of(
+    input: &Input,
+    expand: &mut dyn FnMut(&Block, &mut Vec<u8>),
+    mut take: &mut dyn FnMut(&[u8], Line) -> io::Result<()>,
 ) -> Result<(), Error> {
     let failed = |problem: Problem| problem.of(&input.name);
     let mut chunks = Chunks::new(input.open().map_err(failed)?.0);

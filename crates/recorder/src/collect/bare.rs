@@ -53,6 +53,14 @@ impl Step {
             && self.head.depth() == other.head.depth()
     }
 
+    /// Both records of a leaf, and else the step's one.
+    #[inline(always)]
+    pub fn records(&self, tid: u64) -> impl Iterator<Item = Record> + use<> {
+        let (part, ts) = (Part::End, self.last_ts());
+        let end = (self.part == Part::Leaf).then_some(Self { part, ts, ..*self });
+        (std::iter::once(*self).chain(end)).map(move |step| step.first_record(tid))
+    }
+
     /// The begin of a leaf, and else the step's one record.
     #[inline(always)]
     pub fn first_record(&self, tid: u64) -> Record {

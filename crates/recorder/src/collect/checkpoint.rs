@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::control::Changes;
+use super::journal::Journal;
 use super::shorten::cut;
+use super::sink::SavedCounts;
 use super::sink::flight::recovery::HistoryProgress;
-use crate::ring::Cursor;
+use super::sink::trace::capped::CapProgress;
+use crate::ring::{Cursor, Loss};
 
 /// Why a record was left out on purpose.
 #[derive(Clone, Copy)]
@@ -54,6 +57,8 @@ pub struct Checkpoint {
     /// How many there have been, with those that the rate limit held back.
     #[serde(default)]
     pub(super) triggers: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) cap: Option<CapProgress>,
     /// By [`crate::ring::Loss`].
     pub(super) losses_reported: [u64; 3],
     /// The buffer of the last batch, and its cursor after it.
@@ -79,6 +84,39 @@ impl Checkpoint {
             self.written.saturating_add(self.dropped),
             u64::saturating_add,
         )
+    }
+
+    /// How many records have been stored, with those that a cap on the size has removed since.
+    pub(super) fn position(&self) -> u64 {
+        (self.written).saturating_add(self.left_out[Omission::MaxSize as usize])
+    }
+
+    /// The bytes that the run's records take now, with line 1.
+    pub fn file_bytes(&self) -> u64 {
+        self.file_len + self.cap.map_or(0, |it| it.other_bytes)
+    }
+
+    /// For a trace that has fewer records than were stored, as after a power cut, which may keep the
+    /// rings' pages and lose the trace's.
+    pub(super) fn go_back_to(&mut self, position: u64) {
+        let written = position.saturating_sub(self.left_out[Omission::MaxSize as usize]);
+        self.dropped = (self.dropped.saturating_add(self.written)).saturating_sub(written);
+        (self.written, self.complete) = (written, false);
+        self.fail("the end of the trace was missing, and is counted as dropped");
+    }
+
+    /// It says that nothing has been stored.
+    pub(super) fn in_place_of_damaged(
+        journal: &Journal,
+        counts: SavedCounts,
+        damage: &mut Vec<String>,
+    ) -> Self {
+        damage.push("its checkpoint is damaged, so one batch of records may be repeated".into());
+        Self {
+            dropped: counts.dropped,
+            losses_reported: Loss::ALL.map(|why| journal.file.header().losses(why)),
+            ..Self::default()
+        }
     }
 
     /// The first error stands.

@@ -130,6 +130,41 @@ impl Record {
     }
 }
 
+/// A scope that has nothing inside it, and as many values at its end as at its begin.
+#[derive(Clone, Copy)]
+pub struct Leaf<'a> {
+    pub head: Head,
+    pub tid: u64,
+    pub ts: [Option<u64>; 2],
+    pub values: [&'a [u64]; 2],
+}
+
+impl Leaf<'_> {
+    /// Gives `take` its begin and then its end.
+    #[inline(always)]
+    pub fn as_records(&self, mut take: impl FnMut(&Record, &[u64])) {
+        let [began, ended] = self.ts;
+        let dur = ended.zip(began).map(|(ended, began)| ended - began);
+        let unwound = false;
+        take(&self.record(Phase::Begin, began), self.values[0]);
+        take(
+            &self.record(Phase::End { dur, unwound }, ended),
+            self.values[1],
+        );
+    }
+
+    #[inline(always)]
+    pub fn record(&self, phase: Phase, ts: Option<u64>) -> Record {
+        Record {
+            phase,
+            head: self.head,
+            tid: self.tid,
+            ts,
+            thread_name: None,
+        }
+    }
+}
+
 /// What the collector remembers of one buffer. Only the cursor has to survive a crash.
 pub struct Decoder {
     pub cursor: Cursor,

@@ -20,7 +20,7 @@ use super::job::JobIdentity;
 use crate::config::Settings;
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Format, STEM, Writer, is_trace_name, totals_beside};
+use scopestats_model::{Format, STEM, Writer, is_trace_name};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 use scopestats_os::mount::{self, Mount};
@@ -93,7 +93,7 @@ impl RunFiles {
     /// For a run that could not start after all.
     pub fn abandon(&self) {
         let _ = self.place.remove(&self.rings);
-        let _ = fs::remove_file(totals_beside(self.trace.path()));
+        paths::remove_side_files(self.trace.path());
         let _ = self.trace.remove();
     }
 }

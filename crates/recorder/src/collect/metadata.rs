@@ -49,6 +49,8 @@ pub struct ShownSettings {
     ring_size: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     keep: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_size: Option<u64>,
 }
 
 impl ShownSettings {
@@ -85,6 +87,7 @@ impl RunInfo {
                 mode: settings.mode,
                 overflow: settings.overflow,
                 ring_size: settings.ring_size,
+                max_size: settings.max_size,
                 keep: (settings.mode == Mode::Flight).then(|| settings.keep()),
             },
             origin: Some(job.origin()),
@@ -127,6 +130,9 @@ pub fn render(
     }
     if checkpoint.changes != Changes::default() {
         (status["scopestats"], status["_control"]) = (2.into(), json!(checkpoint.changes));
+    }
+    if let Some(from) = checkpoint.cap.and_then(|it| it.kept_from_ns) {
+        status["_kept_from_ns"] = from.into();
     }
     let capacities = resources.iter().map(|resource| {
         let capacity = match (resource.kind, &resource.capacities[..]) {
@@ -201,6 +207,7 @@ pub fn read<T: DeserializeOwned>(file: impl Read) -> Option<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::collect::sink::trace::capped::CapProgress;
     use crate::ring::RingFile;
 
     #[test]
@@ -213,6 +220,7 @@ mod tests {
             exclude: Filter::parse(&long).unwrap(),
             min_duration: u64::MAX,
             task_period: u64::MAX,
+            max_size: Some(u64::MAX),
             mode: Mode::Flight,
             ..Settings::default()
         };
@@ -233,6 +241,7 @@ mod tests {
         (checkpoint.totals, checkpoint.left_out) = (TotalsPlace::InTrace, [u64::MAX; _]);
         let (offs, ons, filters) = (u32::MAX, u32::MAX, u32::MAX);
         checkpoint.changes = Changes { offs, ons, filters };
+        checkpoint.cap = Some(CapProgress::LONGEST);
         checkpoint.fail(&long);
         header.latch_fatal(long.as_bytes());
         header.info.write(&info);

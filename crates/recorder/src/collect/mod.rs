@@ -28,6 +28,7 @@ pub use folder::paths::traces_in;
 pub use folder::{prepare_recovery, writer_of};
 pub use recover::{Recovered, recover};
 pub use sink::transcriber::Transcriber;
+pub use sink::with_totals::resumed::ReadTotals;
 pub(crate) use {
     checkpoint::Checkpoint,
     folder::{RunFiles, paths::RingPlace},

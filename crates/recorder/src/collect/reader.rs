@@ -3,7 +3,7 @@
 use super::bare::{self, MOST_STEPS, Step, Taken};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
-use super::decode::{Decoder, Phase, Record};
+use super::decode::{Decoder, Leaf, Phase, Record};
 use super::journal::{Backlog, Batch, Journal};
 use super::sink::{CounterValue, Reach, Sink};
 use super::site_names::SiteNames;
@@ -399,18 +399,14 @@ impl<S: Sink> Stream<S> {
             decoder,
             &mut self.clock,
             #[inline(always)]
-            |[begin, end], [began, ended]| {
-                let record = |phase, ts| Record {
-                    phase,
-                    head: begin.head,
+            |[begin, end], ts| {
+                let (head, values) = (begin.head, [begin.values(), end.values()]);
+                sink.append_leaf(&Leaf {
+                    head,
                     tid,
                     ts,
-                    thread_name: None,
-                };
-                let dur = ended.zip(began).map(|(ended, began)| ended - began);
-                let unwound = false;
-                sink.append(&record(Phase::Begin, began), begin.values());
-                sink.append(&record(Phase::End { dur, unwound }, ended), end.values());
+                    values,
+                });
                 !sink.is_full()
             },
         )

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::checkpoint::TotalsPlace;
 use super::clock::RunClock;
 use super::folder::paths::{RingPlace, rings_beside};
 use super::folder::{Liveness, Trace};
@@ -15,8 +16,11 @@ use super::metadata::{self, RunInfo};
 use super::reader::RingReader;
 use super::sink::summary::SummarySink;
 use super::sink::trace::TraceSink;
+use super::sink::trace::capped::Capped;
 use super::sink::whole::Whole;
-use super::sink::{SavedCounts, Sink, with_totals};
+use super::sink::with_totals::WithTotals;
+use super::sink::with_totals::resumed::ReadTotals;
+use super::sink::{Reach, RecordSink, SavedCounts, Sink, with_totals};
 use crate::config::{Declarations, Mode};
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
@@ -41,7 +45,7 @@ struct Metadata {
 }
 
 /// `None` if there is no ring file, and so nothing to do.
-pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
+pub fn recover(trace_path: &Path, read_totals: ReadTotals) -> Result<Option<Recovered>> {
     let rings_path = rings_beside(trace_path);
     if rings_path.symlink_metadata().is_err() {
         return Ok(None);
@@ -71,11 +75,7 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
     });
     let trace = HeldFile::hold(trace, trace_path).map_err(Error::file("open", trace_path))?;
     let (trace, rings) = (Arc::new(trace), Arc::new(rings));
-    let read_rest = match info.settings.mode {
-        Mode::Trace | Mode::Flight => read_rest::<TraceSink>,
-        Mode::Summary => read_rest::<SummarySink>,
-    };
-    let (added, total) = read_rest(&trace, &rings, info, saved, &mut damage)?;
+    let (added, total) = read_rest(&trace, &rings, info, saved, read_totals, &mut damage)?;
     // The rings are the only other copy, so the trace must be on the disk before they go.
     trace
         .with(File::sync_data)
@@ -98,34 +98,70 @@ pub fn recover(trace_path: &Path) -> Result<Option<Recovered>> {
 
 /// Resumes the sink, and gives it what the buffers still hold. Returns how many records that added,
 /// and the run's total.
-fn read_rest<S: Sink>(
+fn read_rest(
     trace: &Arc<HeldFile>,
     rings: &Arc<RingFile>,
     info: RunInfo,
     saved: SavedCounts,
+    read_totals: ReadTotals,
     damage: &mut Vec<String>,
 ) -> Result<(u64, u64)> {
     let clock = RunClock::restore(&info.clock, rings.header());
+    let (mode, max_size) = (info.settings.mode, info.settings.max_size);
     let mut journal = Journal::resume(rings.clone(), info);
-    let sink = S::resume(trace.clone(), &mut journal, saved, damage)?;
-    if clock.is_none() && rings.buffer_count() > 0 {
+    let (file, path) = (trace.clone(), trace.path());
+    if mode == Mode::Summary || max_size.is_none() {
+        let resume = match mode {
+            Mode::Summary => SummarySink::resume,
+            _ => TraceSink::resume,
+        };
+        let sink = resume(file, &mut journal, saved, damage)?;
+        return read_into(sink, journal, clock, damage, |it| recover_totals(it, path));
+    }
+    let sink = Capped::resume(file, &mut journal, saved, damage)?;
+    if journal.checkpoint.totals != TotalsPlace::Beside {
+        return read_into(sink, journal, clock, damage, |it| recover_totals(it, path));
+    }
+    let sink = WithTotals::resumed(sink, path)?;
+    read_into(sink, journal, clock, damage, |reader| {
+        let (sink, journal) = reader.informed_sink()?;
+        sink.catch_up(path, read_totals, journal)?;
+        // In turns, so that the last records of every thread are among those that stay.
+        while reader.pass(Reach::OneBatch)? {}
+        Ok(())
+    })
+}
+
+fn recover_totals(reader: &mut RingReader<impl RecordSink>, trace: &Path) -> Result<()> {
+    let (sink, journal) = reader.informed_sink()?;
+    with_totals::recover(sink, trace, journal)
+}
+
+/// `start` deals with what is older than the buffers' records.
+fn read_into<S: Sink>(
+    sink: S,
+    mut journal: Journal,
+    clock: Option<RunClock>,
+    damage: &mut Vec<String>,
+    start: impl FnOnce(&mut RingReader<S>) -> Result<()>,
+) -> Result<(u64, u64)> {
+    if clock.is_none() && journal.file.buffer_count() > 0 {
         damage.push("its clock is damaged, so the recovered records have no times".into());
     }
-    let declarations = &rings.header().declarations;
+    let declarations = &journal.file.header().declarations;
     if declarations.generation() != 0 && declarations.read::<Declarations>().is_none() {
         damage.push("its resource declarations are damaged".into());
     }
     if !damage.is_empty() {
         journal.checkpoint.fail_for_damage(&damage.join("; "));
     }
-    let before = journal.checkpoint.written;
+    let before = journal.checkpoint.position();
     let mut reader = RingReader::new(journal, clock.unwrap_or(RunClock::UNKNOWN), sink);
-    let (sink, journal) = reader.informed_sink()?;
-    with_totals::recover(sink, trace.path(), journal)?;
+    start(&mut reader)?;
     reader.finish(|checkpoint| checkpoint.recovered = !checkpoint.complete)?;
     damage.extend(reader.damage());
     let checkpoint = &reader.journal.checkpoint;
-    Ok((checkpoint.written - before, checkpoint.total()))
+    Ok((checkpoint.position() - before, checkpoint.total()))
 }
 
 /// The storage that the link leads to went with a reboot or a container.

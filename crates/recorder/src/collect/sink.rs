@@ -18,8 +18,9 @@ mod writer_thread;
 
 use std::sync::Arc;
 
+use self::trace::capped::Capped;
 use super::bare::{MOST_STEPS, Step};
-use super::decode::Record;
+use super::decode::{Leaf, Record};
 use super::journal::{Batch, Journal};
 use crate::config::Declarations;
 use crate::ring::catalog::Role;
@@ -93,6 +94,14 @@ pub trait Sink: Sized + Send + 'static {
 
     fn append(&mut self, record: &Record, values: &[u64]);
 
+    #[inline(always)]
+    fn append_leaf(&mut self, leaf: &Leaf) {
+        leaf.as_records(
+            #[inline(always)]
+            |record, values| self.append(record, values),
+        );
+    }
+
     /// Appends the records of one thread's steps, of which there are at most [`Self::most_steps`].
     fn append_bare(&mut self, tid: u64, steps: &[Step]);
 
@@ -145,4 +154,9 @@ pub trait RecordSink: Sink {
 
     /// Appends whole lines of JSON, none of which counts in `total`.
     fn append_lines(&mut self, lines: &[u8]);
+
+    /// The innermost sink, if the run has a cap on its size.
+    fn capped(&mut self) -> Option<&mut Capped> {
+        None
+    }
 }

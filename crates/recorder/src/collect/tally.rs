@@ -1,5 +1,6 @@
 //! The run's totals so far. The collector adds to them, and the host's threads take copies.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::bare::{Part, Step};
@@ -8,9 +9,9 @@ use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{Entries, Entry, RingFile, tag_text};
+use crate::ring::{Entries, Entry, Head, MAX_DEPTH, RingFile, tag_text};
 use scopestats_analysis::pools::Declared;
-use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
+use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals, UnfinishedScope};
 use scopestats_model::{
     self as trace, ABSENT, Catalog, Meta, Resource, Run, Sample, Site, SiteId, Slot, Writer,
 };
@@ -210,6 +211,35 @@ impl Tally {
     /// What [`scopestats_analysis::write_aggregates`] needs, so that no lock is held while it writes.
     pub(super) fn copy(&self) -> (Totals, Arc<Catalog>) {
         (self.totals(), self.catalog.clone())
+    }
+
+    /// Goes on from the figures that `read` gives, with this catalog's ids.
+    pub(super) fn take_over(
+        &mut self,
+        declarations: &Declarations,
+        read: impl FnOnce(&mut Catalog) -> Option<Accumulator>,
+    ) -> Option<()> {
+        self.accumulator = read(Arc::make_mut(&mut self.catalog))?;
+        self.declare(declarations);
+        Some(())
+    }
+
+    /// Their begins, without values.
+    pub(super) fn open_scopes(&self) -> Vec<Record> {
+        let totals = self.accumulator.snapshot();
+        let ids: HashMap<_, _> = self.sites.iter().zip(0..).collect();
+        let begin = |scope: &UnfinishedScope| {
+            let head = Head::new(*ids.get(&scope.site)?, 0);
+            let thread = totals.threads.get(scope.tid as usize);
+            Some(Record {
+                phase: Phase::Begin,
+                head: head.placed(scope.ring as u8, scope.depth as usize % MAX_DEPTH),
+                tid: scope.tid,
+                ts: trace::present(scope.ts),
+                thread_name: thread.and_then(|it| Some(it.name.clone()?.into())),
+            })
+        };
+        totals.open.iter().filter_map(begin).collect()
     }
 
     /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.

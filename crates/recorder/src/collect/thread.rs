@@ -14,6 +14,7 @@ use super::sink::flight::Flight;
 use super::sink::min_duration::MinDuration;
 use super::sink::summary::SummarySink;
 use super::sink::trace::TraceSink;
+use super::sink::trace::capped::Capped;
 use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
@@ -48,12 +49,12 @@ impl Collector {
         origin: Anchor,
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
-            Mode::Trace if settings.min_duration > 0 => {
-                Self::spawn::<WithTotals<MinDuration<TraceSink>>>
+            Mode::Trace if settings.min_duration > 0 || settings.max_size.is_some() => {
+                Self::spawn::<WithTotals<MinDuration<Capped>>>
             }
             Mode::Trace => Self::spawn::<TraceSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
-            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<TraceSink>>>>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<Capped>>>>,
         };
         if settings.mode != Mode::Flight
             && (settings.keep.is_some() || !settings.triggers.is_empty())

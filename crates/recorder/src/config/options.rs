@@ -13,6 +13,8 @@ use scopestats_model::values::{self, Parsed, Ranges, choice};
 const SWITCH: &str = "SCOPESTATS";
 const RING_SIZES: std::ops::RangeInclusive<u64> = 4 << 10..=1 << 30;
 const HISTORY_SIZES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
+/// Line 1 and two copies of the totals take a third of it.
+const LEAST_MAX_SIZE: u64 = 256 << 10;
 const MAX_JOB_LEN: usize = 128;
 
 type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
@@ -60,6 +62,11 @@ const OPTIONS: &[(&str, Apply)] = &[
     ("format", |settings, value| {
         let formats = Format::ALL.map(|it| (it.name(), it));
         choice(word(value), &formats).map(|format| settings.format = format)
+    }),
+    ("max-size", |settings, value| {
+        let size = Some(values::size(word(value))?).filter(|&size| size >= LEAST_MAX_SIZE);
+        settings.max_size = Some(size.ok_or("is below the least size, 256K")?);
+        Ok(())
     }),
     ("overflow", |settings, value| {
         let policies = [("wait", Overflow::Wait), ("drop", Overflow::Drop)];

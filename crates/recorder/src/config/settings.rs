@@ -29,6 +29,8 @@ pub struct Settings {
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
     pub format: Format,
+    /// The most bytes that the run's files may take, but for the ring file.
+    pub max_size: Option<u64>,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -79,6 +81,7 @@ impl Default for Settings {
             keep: None,
             triggers: Vec::new(),
             format: Format::Jsonl,
+            max_size: None,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

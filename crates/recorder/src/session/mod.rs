@@ -166,7 +166,7 @@ pub fn stats(inside: &InLibrary) -> Result<Stats> {
             total: checkpoint.total(),
             dropped: checkpoint.dropped,
             waited_ns: run.file.header().waited_ns(),
-            file_bytes: checkpoint.file_len,
+            file_bytes: checkpoint.file_bytes(),
             ring_bytes: run.ring_bytes(),
         }
     })

@@ -11,10 +11,9 @@ use std::path::{Path, PathBuf};
 use super::launches::{Launches, sample};
 use super::lock::FolderLock;
 use super::owner::{Liveness, Owner, Trace};
-use super::paths::{RingPlace, rings_beside, traces_in};
+use super::paths::{RingPlace, move_side_files, remove_side_files, rings_beside, traces_in};
 use crate::collect::job::{JobIdentity, Source, array_index};
 use crate::ring::RingFile;
-use scopestats_model::totals_beside;
 use scopestats_os as os;
 
 pub fn old_beside(folder: &Path) -> PathBuf {
@@ -137,7 +136,7 @@ fn make_room(
             lock.renew().then_some(())?;
             // A process that gave up its privileges could not remove them.
             RingPlace::beside(&trace.path).discard();
-            let _ = fs::remove_file(totals_beside(&trace.path));
+            remove_side_files(&trace.path);
             fs::remove_file(&trace.path).ok()?;
         }
         if !remaining.into_iter().any(is_in_the_way) {
@@ -178,7 +177,7 @@ fn move_into(old: &Path, trace: &Trace) {
         let _ = fs::rename(rings_target, rings);
         return;
     }
-    let _ = fs::rename(totals_beside(&trace.path), totals_beside(&target));
+    move_side_files(&trace.path, &target);
     if has_rings && !is_finished {
         let _ = fs::rename(rings, rings_target);
     }
@@ -201,7 +200,7 @@ pub fn rings_left_behind(trace: &Trace) -> Option<PathBuf> {
 
 pub fn finish_move(trace: &Trace, lock: &FolderLock) {
     if let Some(rings) = rings_left_behind(trace).filter(|_| lock.renew()) {
-        let _ = fs::rename(totals_beside(&rings), totals_beside(&trace.path));
+        move_side_files(&rings, &trace.path);
         let _ = fs::rename(rings, rings_beside(&trace.path));
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Format, STEM, is_trace_name};
+use scopestats_model::{Format, STEM, is_trace_name, parts_beside, totals_beside};
 
 /// The start of the name of a ring file that is not beside its trace.
 pub const RINGS_PREFIX: &str = "scopestats-";
@@ -23,6 +23,18 @@ pub fn format_of(trace: &Path) -> Format {
 
 pub fn rings_beside(trace: &Path) -> PathBuf {
     trace.with_extension("rings")
+}
+
+/// Moves what an unfinished run has beside its trace, but for the ring file.
+pub fn move_side_files(from: &Path, to: &Path) {
+    for beside in [totals_beside, parts_beside] {
+        let _ = fs::rename(beside(from), beside(to));
+    }
+}
+
+pub fn remove_side_files(trace: &Path) {
+    let _ = fs::remove_file(totals_beside(trace));
+    let _ = fs::remove_dir_all(parts_beside(trace));
 }
 
 /// The traces in a folder, the plainest name first.

@@ -62,7 +62,7 @@ impl BareEncoder {
                 )
             });
             if let Some(step) = steps.split_off_first() {
-                as_records(out, encoder, tid, step);
+                (step.records(tid)).for_each(|record| encoder.record(out, &record, &[]));
                 self.keep_place(encoder, tid, step);
             }
         }
@@ -159,14 +159,6 @@ fn longest_step(encoder: &Encoder) -> usize {
     2 * (encoder.longest_site + LONGEST_REST)
 }
 
-fn as_records(out: &mut Lines, encoder: &Encoder, tid: u64, step: &Step) {
-    let (part, ts) = (Part::End, step.last_ts());
-    let end = (step.part == Part::Leaf).then_some(Step { part, ts, ..*step });
-    for step in std::iter::once(*step).chain(end) {
-        encoder.record(out, &step.first_record(tid), &[]);
-    }
-}
-
 /// Both numbers are below a million. Each text overwrites the excess of the one before.
 #[inline(always)]
 fn put_line(room: &mut &mut [u8], site: &Piece<64>, middle: &Middle, ts: u64, dur: Option<u64>) {
@@ -261,7 +253,7 @@ mod tests {
             let (mut fast, mut plain) = (Lines::default(), Lines::default());
             for (tid, steps) in batches {
                 bare.steps(&mut fast, &encoder, tid, &steps);
-                steps.iter().for_each(|step| as_records(&mut plain, &encoder, tid, step));
+                steps.iter().for_each(|step| step.records(tid).for_each(|it| encoder.record(&mut plain, &it, &[])));
             }
             prop_assert_eq!(str::from_utf8(&fast.text)?, str::from_utf8(&plain.text)?);
         }

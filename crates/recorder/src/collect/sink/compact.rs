@@ -2,7 +2,7 @@
 
 use super::lines::Lines;
 use crate::collect::bare::{Part, Step};
-use crate::collect::decode::{Phase, Record};
+use crate::collect::decode::{Leaf, Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::tag_text;
 use scopestats_compact::{Item, Writer};
@@ -26,7 +26,8 @@ impl BlockEncoder {
         }
     }
 
-    #[inline(always)]
+    /// A call, so that the loops of every other sink and format stay small.
+    #[inline(never)]
     pub fn record(&mut self, record: &Record, values: &[u64]) {
         if let Phase::Tag { length } = record.phase {
             return self.writer.record(Item {
@@ -41,6 +42,20 @@ impl BlockEncoder {
             thread_name: record.thread_name.as_deref(),
             ..Item::bare(&record.general())
         });
+    }
+
+    #[inline(never)]
+    pub fn leaf(&mut self, leaf: &Leaf) {
+        let [began @ Some(_), Some(ended)] = leaf.ts else {
+            return leaf.as_records(|record, values| self.record(record, values));
+        };
+        let begin = leaf.record(Phase::Begin, began).general();
+        let begin = Item {
+            group: leaf.head.group(),
+            values: leaf.values[0],
+            ..Item::bare(&begin)
+        };
+        self.writer.leaf(begin, ended, leaf.values[1]);
     }
 
     #[inline(never)]

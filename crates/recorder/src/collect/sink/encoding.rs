@@ -7,7 +7,7 @@ use super::bare_lines::BareEncoder;
 use super::compact::BlockEncoder;
 use super::lines::{Encoder, Lines};
 use crate::collect::bare::{MOST_STEPS, Step};
-use crate::collect::decode::Record;
+use crate::collect::decode::{Leaf, Record};
 use crate::config::Declarations;
 use scopestats_model::{Format, Site};
 
@@ -56,6 +56,17 @@ impl Encoding {
         }
     }
 
+    #[inline(always)]
+    pub fn append_leaf(&mut self, out: &mut Lines, leaf: &Leaf) {
+        match self {
+            Self::Jsonl(lines, _) => leaf.as_records(
+                #[inline(always)]
+                |record, values| lines.record(out, record, values),
+            ),
+            Self::Compact(blocks) => blocks.leaf(leaf),
+        }
+    }
+
     pub fn append_bare(&mut self, out: &mut Lines, tid: u64, steps: &[Step]) {
         match self {
             Self::Jsonl(lines, bare) => bare.steps(out, lines, tid, steps),
@@ -90,6 +101,15 @@ impl Encoding {
         match self {
             Self::Jsonl(..) => out.text.len() >= BATCH_BYTES,
             Self::Compact(blocks) => blocks.writer.is_nearly_full(),
+        }
+    }
+
+    /// At least the bytes that the batch will take, but for a few.
+    #[inline(always)]
+    pub fn len(&self, out: &Lines) -> usize {
+        match self {
+            Self::Jsonl(..) => out.text.len(),
+            Self::Compact(blocks) => out.text.len() + blocks.writer.bytes(),
         }
     }
 

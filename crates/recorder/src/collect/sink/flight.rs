@@ -17,8 +17,9 @@ use std::time::{Duration, Instant};
 
 use self::history::History;
 use self::recovery::Written;
-use self::replay::Replay;
 use self::triggers::Watcher;
+pub(super) use self::{context::Context, encode::Fixed, replay::Replay};
+use super::trace::capped::Capped;
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Omission;
@@ -206,6 +207,10 @@ impl<R: RecordSink> RecordSink for Flight<R> {
 
     fn append_lines(&mut self, lines: &[u8]) {
         self.records.append_lines(lines);
+    }
+
+    fn capped(&mut self) -> Option<&mut Capped> {
+        self.records.capped()
     }
 }
 

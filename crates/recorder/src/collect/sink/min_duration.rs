@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::held::{Held, Pass};
+use super::trace::capped::Capped;
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::{Part, Step};
 use crate::collect::checkpoint::Omission;
@@ -87,11 +88,7 @@ impl<R: RecordSink> Sink for MinDuration<R> {
                 self.surplus += 2;
                 continue;
             }
-            self.select(&step.first_record(tid), &[]);
-            if step.part == Part::Leaf {
-                let (part, ts) = (Part::End, step.last_ts());
-                self.select(&Step { part, ts, ..*step }.first_record(tid), &[]);
-            }
+            (step.records(tid)).for_each(|record| self.select(&record, &[]));
         }
     }
 
@@ -163,6 +160,10 @@ impl<R: RecordSink> RecordSink for MinDuration<R> {
 
     fn append_lines(&mut self, lines: &[u8]) {
         self.records.append_lines(lines);
+    }
+
+    fn capped(&mut self) -> Option<&mut Capped> {
+        self.records.capped()
     }
 }
 

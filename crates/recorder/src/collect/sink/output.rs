@@ -35,6 +35,14 @@ impl Output {
         }
     }
 
+    /// For a file that must take no more of the disk than its length.
+    pub fn without_preallocation(file: Arc<HeldFile>) -> Self {
+        Self {
+            preallocated_to: AtomicU64::new(u64::MAX),
+            ..Self::new(file)
+        }
+    }
+
     /// `written` is line 1 as it was last written, without its padding.
     pub fn write_metadata(&self, line: Vec<u8>, written: &mut Vec<u8>) -> Result<()> {
         if line == *written {

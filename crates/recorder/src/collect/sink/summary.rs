@@ -41,6 +41,9 @@ const PAUSE_PER_SAVE: u32 = 20;
 /// A buffer is read once this part of it is used, which is before its thread wakes the collector.
 const IDLE_PART: u64 = 8;
 
+pub(super) const NO_ROOM: &str =
+    "the totals have grown, and --scope-stats-max-size has no room for them";
+
 pub struct SummarySink {
     /// The saver holds the lock while it is busy.
     file: Arc<Mutex<SummaryFile>>,
@@ -202,6 +205,11 @@ impl SummarySink {
         Ok(Self::new(file))
     }
 
+    /// For a save that is not even tried.
+    pub(super) fn skip_save(&mut self) {
+        self.due = Instant::now() + LONGEST_PAUSE;
+    }
+
     /// Saves on this thread.
     pub(super) fn write(&mut self, journal: &Journal) -> Result<()> {
         let outcome = self.save_here(self.version(journal), journal);
@@ -214,7 +222,7 @@ impl SummarySink {
             (journal.metadata(), self.plain_lines(&journal.checkpoint)),
             Instant::now(),
         );
-        let file = lock(&self.file);
+        let (file, max_size) = (lock(&self.file), journal.info.settings.max_size);
         (lines != file.saved || file.find().is_none()).then(|| {
             let (totals, catalog) = journal.tally.lock().copy();
             Version {
@@ -222,6 +230,7 @@ impl SummarySink {
                 totals,
                 catalog,
                 began,
+                room: max_size.map_or(u64::MAX, |it| it.saturating_sub(file.len)),
             }
         })
     }
@@ -328,6 +337,8 @@ struct Version {
     totals: Totals,
     catalog: Arc<Catalog>,
     began: Instant,
+    /// What a cap on the size leaves beside the current version.
+    room: u64,
 }
 
 /// With how long the save took.
@@ -375,6 +386,7 @@ impl SummaryFile {
             lines,
             totals,
             catalog,
+            room,
             ..
         } = version;
         let current = self
@@ -390,6 +402,7 @@ impl SummaryFile {
                     file: &draft,
                     rings,
                     len: 0,
+                    room,
                 },
             );
             let mut first = lines.0.clone();
@@ -416,10 +429,14 @@ struct Draft<'a> {
     file: &'a HeldFile,
     rings: &'a RingFile,
     len: u64,
+    room: u64,
 }
 
 impl Write for Draft<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.len + bytes.len() as u64 > self.room {
+            return Err(io::Error::other(NO_ROOM));
+        }
         self.rings.wakeups.note_progress();
         let written = self.file.with(|file| file.write_at(bytes, self.len))?;
         self.len += written as u64;

@@ -1,5 +1,9 @@
 //! The sink of trace mode, which writes every record, in either encoding.
 
+pub mod capped;
+mod parts;
+mod threads;
+
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
@@ -12,12 +16,11 @@ use super::writer_thread::{Formatted, WriterThread};
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::Checkpoint;
-use crate::collect::decode::Record;
+use crate::collect::decode::{Leaf, Record};
 use crate::collect::folder::paths::format_of;
 use crate::collect::journal::{Backlog, Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
 use crate::config::Declarations;
-use crate::ring::Loss;
 use scopestats_model::Site;
 use scopestats_model::error::{Error, Result};
 use scopestats_os as os;
@@ -38,6 +41,8 @@ enum State {
 
 pub struct TraceSink {
     state: State,
+    /// Where line 1 is, and where records go. Only a cap on the size sets the two apart.
+    trace: Arc<Output>,
     output: Arc<Output>,
     /// Without one, the sink writes for itself.
     thread: Option<WriterThread>,
@@ -89,6 +94,11 @@ impl Sink for TraceSink {
     #[inline(always)]
     fn append(&mut self, record: &Record, values: &[u64]) {
         self.encoding.append(&mut self.lines, record, values);
+    }
+
+    #[inline(always)]
+    fn append_leaf(&mut self, leaf: &Leaf) {
+        self.encoding.append_leaf(&mut self.lines, leaf);
     }
 
     fn append_bare(&mut self, tid: u64, steps: &[Step]) {
@@ -153,10 +163,13 @@ impl RecordSink for TraceSink {
 
 impl TraceSink {
     fn new(trace: Arc<HeldFile>, state: State) -> Self {
+        let encoding = Encoding::new(format_of(trace.path()));
+        let trace = Arc::new(Output::new(trace));
         Self {
             state,
-            encoding: Encoding::new(format_of(trace.path())),
-            output: Arc::new(Output::new(trace)),
+            encoding,
+            output: trace.clone(),
+            trace,
             thread: None,
             lines: Lines::default(),
             spare_lines: Vec::new(),
@@ -165,7 +178,7 @@ impl TraceSink {
     }
 
     fn write_metadata(&mut self, journal: &Journal) -> Result<()> {
-        (self.output).write_metadata(journal.share_metadata(), &mut self.written_metadata)
+        (self.trace).write_metadata(journal.share_metadata(), &mut self.written_metadata)
     }
 
     /// Commits the writer thread's finished batches, and waits until at most so many are left.
@@ -228,41 +241,19 @@ fn checkpoint_within(
     counts: SavedCounts,
     damage: &mut Vec<String>,
 ) -> io::Result<Checkpoint> {
-    let len = trace.metadata()?.len();
-    Ok(match journal.read_checkpoint() {
-        Some(saved) if saved.file_len <= len.max(LINE_BYTES as u64) => saved,
-        // As after a power cut, which may keep the rings' pages and lose the trace's.
-        Some(saved) => {
-            let Whole {
-                len: file_len,
-                records: written,
-            } = Whole::of_trace(trace)?;
-            let dropped = saved.total().saturating_sub(written);
-            let mut shorter = Checkpoint {
-                file_len,
-                written,
-                dropped,
-                complete: false,
-                ..saved
-            };
-            shorter.fail("the end of the trace was missing, and is counted as dropped");
-            shorter
+    let len = trace.metadata()?.len().max(LINE_BYTES as u64);
+    let saved = journal.read_checkpoint();
+    if let Some(saved) = saved.as_ref().filter(|it| it.file_len <= len) {
+        return Ok(saved.clone());
+    }
+    let whole = Whole::of_trace(trace)?;
+    let mut checkpoint = match saved {
+        Some(mut saved) => {
+            saved.go_back_to(whole.records);
+            saved
         }
-        None => {
-            damage
-                .push("its checkpoint is damaged, so one batch of records may be repeated".into());
-            let Whole {
-                len: file_len,
-                records: written,
-            } = Whole::of_trace(trace)?;
-            let losses_reported = Loss::ALL.map(|why| journal.file.header().losses(why));
-            Checkpoint {
-                file_len,
-                written,
-                dropped: counts.dropped,
-                losses_reported,
-                ..Checkpoint::default()
-            }
-        }
-    })
+        None => Checkpoint::in_place_of_damaged(journal, counts, damage),
+    };
+    (checkpoint.file_len, checkpoint.written) = (whole.len, whole.records);
+    Ok(checkpoint)
 }

@@ -7,7 +7,7 @@ use super::lines::{Encoder, Lines};
 use crate::collect::decode::{self, Record};
 use crate::ring::catalog::Role;
 use crate::ring::pack;
-use scopestats_compact::{Block, Consumer, Decoder, Fault, Item};
+use scopestats_compact::{Block, Consumer, Decoder, Item};
 use scopestats_model::{self as model, Phase, Site, SiteId, present};
 
 pub struct Transcriber {
@@ -35,11 +35,13 @@ impl Default for Transcriber {
 }
 
 impl Transcriber {
-    /// The lines that a block stands for, as far as it can be decoded.
-    pub fn block(&mut self, block: &Block) -> (&[u8], Result<(), Fault>) {
+    /// Appends the lines that a block stands for. Where it can't be decoded, an empty line follows,
+    /// since a reader counts one there.
+    pub fn expand(&mut self, block: &Block, text: &mut Vec<u8>) {
         self.writer.clear();
         let outcome = self.decoder.decode(block, &mut self.writer);
-        (&self.writer.lines.text, outcome)
+        text.extend_from_slice(&self.writer.lines.text);
+        text.extend(outcome.is_err().then_some(b'\n'));
     }
 
     /// The line of a span's begin or end, or of a counter that adds up.

@@ -9,6 +9,9 @@
 //! [`Batch::leave_out`] and [`Batch::take_back`] before it passes the batch on. That is all: line 1,
 //! the commands and recovery are the same for every selection.
 
+pub mod resumed;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Cursor;
 use std::path::Path;
@@ -17,7 +20,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::flight::recovery as history;
-use super::summary::{SummarySink, draft_beside};
+use super::summary::{NO_ROOM, SummarySink, draft_beside};
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::{Omission, TotalsPlace};
@@ -35,6 +38,8 @@ pub struct WithTotals<S> {
     /// It is given no records, so it has no lines for gaps: those are among the records.
     totals: SummarySink,
     has_warned: bool,
+    /// The [position](crate::collect::checkpoint::Checkpoint::position) of the last save.
+    saved_at: u64,
 }
 
 impl<S: RecordSink> Sink for WithTotals<S> {
@@ -51,6 +56,7 @@ impl<S: RecordSink> Sink for WithTotals<S> {
             totals: totals.map_err(Error::file("create", &path))?,
             records,
             has_warned: false,
+            saved_at: 0,
         })
     }
 
@@ -108,7 +114,14 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     }
 
     fn commit(&mut self, batch: Batch, journal: &mut Journal) -> Result<()> {
-        self.records.commit(batch, journal)
+        self.records.commit(batch, journal)?;
+        // Recovery adds the records since the last save to the totals, so those must not go.
+        let is_addable = (journal.checkpoint.cap).is_some_and(|it| it.addable_from.is_some());
+        if is_addable && (self.records.capped()).is_some_and(|it| it.is_near_removal(self.saved_at))
+        {
+            self.save_totals(journal)?;
+        }
+        Ok(())
     }
 
     fn flush(&mut self, journal: &mut Journal) -> Result<()> {
@@ -121,13 +134,8 @@ impl<S: RecordSink> Sink for WithTotals<S> {
 
     /// The totals come first, so that they count whatever the selection then writes.
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
-        if after == Reach::Everything && journal.checkpoint.totals == TotalsPlace::Beside {
-            // It does not fail the run, since the stop puts the totals into the trace.
-            if let Err(error) = self.totals.write(journal)
-                && !std::mem::replace(&mut self.has_warned, true)
-            {
-                os::stderr::warn(format_args!("{error}; a crash would lose the totals"));
-            }
+        if after == Reach::Everything {
+            self.save_totals(journal)?;
         }
         self.records.save(after, journal)?;
         if journal.checkpoint.totals == TotalsPlace::InTrace {
@@ -137,10 +145,45 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     }
 
     fn close(&mut self, journal: &mut Journal) -> Result<()> {
+        self.make_room(journal)?;
         self.records.end_records(journal)?;
         let lines = self.totals.lines(journal);
         append_totals(&mut self.records, &lines, Batch::default(), journal)?;
         self.records.close(journal)
+    }
+}
+
+impl<S: RecordSink> WithTotals<S> {
+    fn save_totals(&mut self, journal: &mut Journal) -> Result<()> {
+        if journal.checkpoint.totals != TotalsPlace::Beside {
+            return Ok(());
+        }
+        self.saved_at = journal.checkpoint.position();
+        let saved = match self.make_room(journal)? {
+            true => self.totals.write(journal),
+            false => Err(Error::refused(format!("{NO_ROOM} twice"))),
+        };
+        // It does not fail the run, since the stop puts the totals into the trace.
+        if let Err(error) = saved
+            && !std::mem::replace(&mut self.has_warned, true)
+        {
+            os::stderr::warn(format_args!("{error}; a crash would lose the totals"));
+        }
+        Ok(())
+    }
+
+    /// False if a cap on the size leaves no room for a save. The last one is then removed.
+    fn make_room(&mut self, journal: &mut Journal) -> Result<bool> {
+        let Some(capped) = self.records.capped() else {
+            return Ok(true);
+        };
+        let bytes = LINE_BYTES + self.totals.lines(journal).len();
+        let has_room = capped.make_room_for_totals(bytes as u64, journal)?;
+        if !has_room {
+            self.totals.remove_file();
+            self.totals.skip_save();
+        }
+        Ok(has_room)
     }
 }
 
@@ -166,6 +209,8 @@ struct Saved {
     start_unix_ns: u64,
     total: u64,
     dropped: u64,
+    #[serde(default, rename = "_left_out")]
+    left_out: BTreeMap<String, u64>,
     #[serde(skip)]
     lines: Vec<u8>,
 }
@@ -180,25 +225,36 @@ impl Saved {
     }
 }
 
+/// Writes the part of a dead run's history that its totals count. Returns a batch that counts what
+/// the kill has cost.
+fn write_saved_history(
+    saved: &Saved,
+    sink: &mut impl Sink,
+    journal: &mut Journal,
+) -> Result<Batch> {
+    let in_history = history::write_saved(saved.total, sink, journal)?;
+    let (checkpoint, mut left_out) = (&journal.checkpoint, journal.checkpoint.left_out);
+    let in_flight = &mut left_out[Omission::Flight as usize];
+    *in_flight = in_flight.saturating_sub(in_history);
+    let taken = (checkpoint.total() - checkpoint.dropped).saturating_sub(in_history);
+    let mut unsaved = taken.saturating_sub(saved.total.saturating_sub(saved.dropped));
+    // Those that are in neither the totals nor the trace are no longer left out, but lost.
+    let mut batch = Batch::default();
+    for why in [Omission::Flight, Omission::MinDuration] {
+        let lost = unsaved.min(left_out[why as usize]);
+        batch.left_out[why as usize] -= lost.cast_signed();
+        (batch.lost, unsaved) = (batch.lost + lost, unsaved - lost);
+    }
+    Ok(batch)
+}
+
 /// Moves a dead run's totals into its trace, if it has any. The records that are still in its
 /// buffers then follow. `sink` must know the sites. It may be killed at any point and run again.
 pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) -> Result<()> {
     let path = totals_beside(trace);
     if journal.checkpoint.totals == TotalsPlace::Beside {
         let saved = Saved::read(&path, journal).unwrap_or_default();
-        let in_history = history::write_saved(saved.total, sink, journal)?;
-        let (checkpoint, mut left_out) = (&journal.checkpoint, journal.checkpoint.left_out);
-        let in_flight = &mut left_out[Omission::Flight as usize];
-        *in_flight = in_flight.saturating_sub(in_history);
-        let taken = (checkpoint.total() - checkpoint.dropped).saturating_sub(in_history);
-        let mut unsaved = taken.saturating_sub(saved.total.saturating_sub(saved.dropped));
-        // Those that are in neither the totals nor the trace are no longer left out, but lost.
-        let mut batch = Batch::default();
-        for why in Omission::ALL {
-            let lost = unsaved.min(left_out[why as usize]);
-            batch.left_out[why as usize] -= lost.cast_signed();
-            (batch.lost, unsaved) = (batch.lost + lost, unsaved - lost);
-        }
+        let batch = write_saved_history(&saved, sink, journal)?;
         sink.append_lines(&saved.lines);
         if batch.lost > 0 {
             sink.append_loss(UNSAVED, batch.lost);

@@ -91,6 +91,16 @@ impl Builder {
         Self { targets, ..self }
     }
 
+    /// Before what a cap has kept, the scopes that were open would look idle. Flight mode has such
+    /// stretches anyway.
+    pub fn start_run(&mut self, run: &Run) {
+        let (start, end) = self.window.0.clone().into_inner();
+        let is_open_ended = start == 0 && !run.is_flight_mode();
+        if let Some(from) = run.kept_from_ns().filter(|&it| is_open_ended && it <= end) {
+            self.run = RunBuilder::new(Window(from..=end), self.fresh);
+        }
+    }
+
     /// It fails only if a temporary file does.
     #[inline]
     pub fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {

@@ -101,6 +101,10 @@ fn write(part: Part, sink: &mut impl Sink, journal: &mut Journal) -> Result<()> 
             return Ok(());
         };
         *done = lines;
+        // A capped run's totals must count these, since they may have to go.
+        if part == Part::Unsaved {
+            journal.tally.lock().add(record, values);
+        }
         sink.append(record, values);
         records += counted(record);
         match sink.is_full() {
