@@ -39,7 +39,10 @@ def on_two_cores(*command: str | Path, parse: Callable[[bytes], Any] = json.load
 
 @contextmanager
 def recorded(
-    context: Context, records: int, mode: str = "trace", program: str = "workload",
+    context: Context,
+    records: int,
+    mode: str = "trace",
+    program: str = "workload",
     form: str = "jsonl",
 ) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
