@@ -10,3 +10,8 @@ export const HEAT_COLOURS: number;
 export const SLICE_COLOURS: number;
 /** A smaller slowdown counts as none. */
 export const NOTICEABLE_SLOWDOWN: number;
+/** The first that a word has says how its singular ends. */
+export const PLURAL_ENDINGS: [many: string, one: string][];
+/** The locations that stand for none, and the title of a site that has no name either. */
+export const NO_PLACE: string[];
+export const TOP_LEVEL: string;

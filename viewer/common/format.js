@@ -1,6 +1,6 @@
 // Numbers as the command line prints them. `crates/views/src/page/tests.rs` compares the two.
 
-import { BYTE_UNITS, ROUND_FACTORS, TIME_UNITS } from "#common/constants.js";
+import { BYTE_UNITS, PLURAL_ENDINGS, ROUND_FACTORS, TIME_UNITS } from "#common/constants.js";
 
 const COUNTS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const SMALL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
@@ -58,11 +58,17 @@ export function amount(value, unit) {
   return count(value);
 }
 
+/** Hosts name a unit in the plural. @param {string} unit */
+function singular(unit) {
+  const ending = /^[a-z]{4,}$/i.test(unit) && PLURAL_ENDINGS.find(([many]) => unit.endsWith(many));
+  return ending ? unit.slice(0, -ending[0].length) + ending[1] : unit;
+}
+
 /** With the unit, whatever it is. @param {number} value @param {string | null} [unit] */
 export function quantity(value, unit) {
   const text = amount(value, unit);
   if (!unit || text.includes(" ")) return text;
-  return unit.startsWith("/") ? text + unit : `${text} ${unit}`;
+  return unit.startsWith("/") ? text + unit : `${text} ${text === "1" ? singular(unit) : unit}`;
 }
 
 /** It reads 0% or 100% only when it is exactly that. @param {number} fraction */
@@ -71,6 +77,12 @@ export function share(fraction) {
   if (percent > 0 && percent < 1) return "<1%";
   if (percent > 99 && percent < 100) return "99%";
   return `${fixed(percent > 100 ? Math.max(101, percent) : percent, 0)}%`;
+}
+
+/** The share of a capacity, or `full` if all but what is reserved is in use. @param {number} level @param {number} capacity @param {number} reserved */
+export function usage(level, capacity, reserved) {
+  const isFull = level < capacity && level > 0 && reserved >= capacity - level;
+  return isFull ? "full" : share(level / capacity);
 }
 
 /** The smallest round distance between ticks that is at least `least`. @param {number} least */

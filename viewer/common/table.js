@@ -25,6 +25,27 @@ function compare(...cells) {
   return COLLATOR.compare(String(left), String(right));
 }
 
+/** Tab stops at one row, the arrow keys go to the others, and Enter chooses. @param {HTMLTableSectionElement} body */
+function followKeys(body) {
+  const rows = [...body.rows];
+  let current = rows.find((row) => row.matches(".picked")) ?? rows[0];
+  if (current) current.tabIndex = 0;
+  body.addEventListener("focusin", ({ target }) => {
+    current.tabIndex = -1;
+    current = rows.find((row) => row === target) ?? current;
+    current.tabIndex = 0;
+  });
+  body.onkeydown = (press) => {
+    const at = current.sectionRowIndex;
+    const next = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: rows.length - 1 }[press.key];
+    if (next !== undefined) rows[next]?.focus();
+    else if (press.key === "Enter" || press.key === " ") current.click();
+    else return;
+    press.preventDefault();
+    press.stopPropagation();
+  };
+}
+
 /**
  * @template Row
  * @param {Row[]} rows
@@ -37,12 +58,14 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
   const made = element("table", pick ? "pickable" : "");
   let shown = keep.shown ?? FIRST_ROWS;
 
-  /** @param {Column<Row>} column */
-  function heading({ title, show }) {
+  /** @param {Column<Row>} column @param {number} index */
+  function heading({ title, show }, index) {
     const onclick = () => {
       keep.sign = keep.title === title ? -(keep.sign ?? 1) : show ? -1 : 1;
       keep.title = title;
       render();
+      // The old heading had the focus, and is gone.
+      made.rows[0].cells[index].querySelector("button")?.focus();
     };
     const ariaSort = keep.title !== title ? null : keep.sign === 1 ? "ascending" : "descending";
     const sorter = isFixed ? title : element("button", { onclick }, title);
@@ -57,7 +80,8 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
       return element("td", show ? "number" : "", icon?.(row), content);
     });
     const className = isPicked?.(row) ? "picked" : "";
-    return element("tr", { className, onclick: () => pick?.(row) }, ...cells);
+    const properties = pick && { tabIndex: -1, onclick: () => pick(row) };
+    return element("tr", { className, ...properties }, ...cells);
   }
 
   function sorted() {
@@ -71,12 +95,15 @@ export function table(rows, allColumns, { pick, isPicked, keep = {}, isFixed } =
       shown *= 5;
       keep.shown = shown;
       render();
+      made.tBodies[0].rows[shown / 5].focus();
     };
     const more = element("button", { onclick }, `${counted(rows.length - shown, "more row")}…`);
     const footer = element("tr", {}, element("td", { colSpan: columns.length }, more));
+    const body = element("tbody", {}, ...sorted().slice(0, shown).map(line));
+    if (pick) followKeys(body);
     fill(made, [
       element("thead", {}, element("tr", {}, ...columns.map(heading))),
-      element("tbody", {}, ...sorted().slice(0, shown).map(line)),
+      body,
       rows.length > shown && element("tfoot", {}, footer),
     ]);
   }

@@ -1,10 +1,11 @@
 // What the page opens on: a failure, health, where a dead run stopped, and the peaks nearest to capacity.
 
 import { element } from "#common/dom.js";
-import { amount, count, duration, quantity, share } from "#common/format.js";
-import { card, headline, meter } from "#report/cells.js";
+import { count, counted, duration } from "#common/format.js";
+import { card, headline, usageLines } from "#report/cells.js";
 import { filledPanels } from "#report/drawer.js";
-import { goToOpenScope, goToPeak } from "#report/navigate.js";
+import { fullness, withReserved } from "#report/fullness.js";
+import { goToPeak } from "#report/navigate.js";
 import { failureCard, leftCard, poolCard } from "#report/pools/cards.js";
 import { poolRows } from "#report/pools/rows.js";
 import {
@@ -12,17 +13,16 @@ import {
   gaugeName,
   hasTimeline,
   labelOf,
+  OF_PART,
   report,
   runPrefix,
   sourceOf,
-  threadOf,
-  timeOpen,
 } from "#report/report.js";
 import { seek } from "#report/search.js";
 import { update } from "#report/state.js";
-import { toneOfShare } from "#report/tracks/gauge.js";
+import { levelCards, stopCard, stoppedRun } from "#report/stop.js";
 
-/** @import { OpenScope, Peak, Timing } from "#report/types.js" */
+/** @import { Peak, Timing } from "#report/types.js" */
 
 const MOST_CARDS = 5;
 /** The pool that failed first, if any did. */
@@ -31,8 +31,8 @@ const { health, summary, unread } = report;
 
 function healthCard() {
   const [tone, verdict] = health.verdict;
-  const all = health.notes.flatMap((own, run) =>
-    own.map(([tone, text]) => [tone, runPrefix(run) + text]),
+  const all = health.worstFirst.flatMap((run) =>
+    health.notes[run].map(([tone, text]) => [tone, runPrefix(run) + text]),
   );
   const told = failed?.failureNote;
   const notes = all.filter(([, text]) => !(told && text.endsWith(told)));
@@ -48,36 +48,9 @@ function healthCard() {
   );
 }
 
-/** The scope that began last is the likeliest to matter. @param {OpenScope[]} open */
-function stopCard(open) {
-  const scope = open.reduce((latest, it) => ((it.ts ?? 0) >= (latest.ts ?? 0) ? it : latest));
-  const isRunning = summary.status.runs[scope.run ?? 0].state === "running";
-  const facts = [threadOf(scope), `ring ${scope.ring}`];
-  return card(
-    "stop",
-    () => {
-      goToOpenScope(scope);
-      update({ panel: hasTimeline ? "Selection" : "Health" });
-    },
-    headline(
-      isRunning ? "Now inside" : "Stopped inside",
-      open.length > 1 ? `${count(open.length)} open` : "",
-      "faint",
-    ),
-    element("div", "bad", runPrefix(scope.run) + describeSite(scope)),
-    element("div", "faint", facts.filter(Boolean).join(", ")),
-    scope.ts !== undefined &&
-      element("div", "faint", `began at ${duration(scope.ts)}, open for ${timeOpen(scope)}`),
-  );
-}
-
 /** @param {Peak} peak */
 function peakCard(peak) {
-  const { observed, capacity, unit } = peak;
-  const part = observed.share;
-  const figure = capacity
-    ? `${amount(observed.peak, unit)} of ${quantity(capacity, unit)}`
-    : `peak ${quantity(observed.peak, unit)}`;
+  const { observed } = peak;
   const task = observed.phase === "task" ? `, task ${observed.task_id}` : "";
   return card(
     "peak",
@@ -85,9 +58,8 @@ function peakCard(peak) {
       goToPeak(peak);
       update({ panel: hasTimeline ? "Selection" : "Resources" });
     },
-    headline(gaugeName(peak), part === undefined ? "" : share(part), toneOfShare(part)),
-    part !== undefined && meter(part),
-    element("div", {}, figure + task),
+    ...usageLines(gaugeName(peak), observed.peak, peak),
+    element("div", {}, `peak${OF_PART} ${withReserved(observed.peak, peak)}${task}`),
     element("div", "faint", runPrefix(observed.run) + describeSite(observed)),
   );
 }
@@ -101,47 +73,69 @@ function timeCard(row) {
     "time",
     () => seek(row),
     headline(labelOf(row), figure),
-    element("div", {}, row.count === 1 ? "once" : `${count(row.count)} times, p99 ${p99}`),
+    element(
+      "div",
+      {},
+      row.count === 1 ? "once" : `${counted(row.count, "time")}, p99 ${p99}`,
+      OF_PART,
+    ),
     element("div", "faint", sourceOf(row)),
   );
 }
 
+/** @param {Peak} peak */
+const pressure = (peak) => fullness(peak.observed.peak, peak);
+
 /** Nearest to capacity first. Without a capacity, a resource's highest ring stands for all. */
 function rankedPeaks() {
-  const pressure = (/** @type {Peak} */ it) => it.observed.share ?? -1;
-  const peaks = summary.peaks.toSorted(
-    (one, other) => pressure(other) - pressure(one) || other.observed.peak - one.observed.peak,
-  );
+  const peaks = summary.peaks
+    .filter((peak) => peak.observed.peak > 0)
+    .sort((a, b) => (pressure(b) ?? -1) - (pressure(a) ?? -1) || b.observed.peak - a.observed.peak);
   return peaks.filter(
     (peak) => peak.capacity || peak === peaks.find((it) => it.resource === peak.resource),
   );
 }
 
+/** Each makes its card. Of a run that stopped, its last moment matters, and not an earlier peak. */
+function resourceCards() {
+  // Whoever asks for a part wants that part's figures.
+  const run = report.part?.hasOwnFigures ? undefined : stoppedRun;
+  const levels = run === undefined ? [] : levelCards(run).map((made) => () => made);
+  const isAtStop = run !== undefined && health.stops.length === 1 && !failed;
+  const pools = poolRows
+    .filter((pool) => pool.kind === "pool")
+    .map((pool) => {
+      const atEnd = isAtStop ? pool.held.end?.total.size : 0;
+      const part = fullness(atEnd || (pool.peak ?? 0), pool);
+      return { part, make: () => poolCard(pool, atEnd ? "end" : "peak") };
+    });
+  const peaks = levels.length > 0 ? [] : rankedPeaks();
+  const ranked = [
+    ...pools,
+    ...peaks.map((peak) => ({ part: pressure(peak), make: () => peakCard(peak) })),
+  ].sort((one, other) => (other.part ?? -1) - (one.part ?? -1));
+  const makers = ranked.map(({ make }) => make);
+  // The fullest pool keeps its place beside the first level.
+  return [...levels.slice(0, 1), ...makers, ...levels.slice(1)];
+}
+
 export function answers() {
-  const open = summary.status.open_scopes;
-  const first = [
-    ...(failed ? [failed] : []).flatMap(failureCard),
-    healthCard(),
-    ...(open.length > 0 ? [stopCard(open)] : []),
-  ];
+  const first = [...(failed ? [failed] : []).flatMap(failureCard), healthCard(), stopCard()].flat();
   const last = filledPanels().flatMap(({ name, headline }) =>
     headline ? card("", () => update({ panel: name }), ...headline()) : [],
   );
   const room = Math.max(2, MOST_CARDS - first.length - last.length);
   const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;
+  const resources = resourceCards();
   const pools = poolRows.filter((pool) => pool.kind === "pool");
-  const peaks = [
-    ...pools.map((pool) => ({ part: pool.share, make: () => poolCard(pool) })),
-    ...rankedPeaks().map((peak) => ({ part: peak.observed.share, make: () => peakCard(peak) })),
-  ].sort((one, other) => (other.part ?? -1) - (one.part ?? -1));
   const left = pools.flatMap(leftCard).slice(0, 1);
   const timed = [...summary.scopes, ...summary.spans]
     .filter(time)
     .sort((one, other) => time(other) - time(one));
   const middle = [
-    ...peaks.slice(0, room - left.length).map(({ make }) => make()),
+    ...resources.slice(0, room - left.length).map((make) => make()),
     ...left,
-    ...timed.slice(0, Math.max(0, room - left.length - peaks.length)).map(timeCard),
+    ...timed.slice(0, Math.max(0, room - left.length - resources.length)).map(timeCard),
   ];
   return element("div", "answers", ...first, ...middle, ...last);
 }

@@ -2,14 +2,15 @@
 
 import { element } from "#common/dom.js";
 import { count, duration, exact, share } from "#common/format.js";
+import { fullness, shareOf, toneOfShare } from "#report/fullness.js";
 import { describeHolder, labelOf, sourceOf } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
-import { toneOfShare } from "#report/tracks/gauge.js";
 import { swatch } from "#report/tracks/track.js";
 
 /** @import { Child } from "#common/dom.js" */
 /** @import { Column } from "#common/table.js" */
+/** @import { Bounded } from "#report/fullness.js" */
 /** @import { Holder, Site, Time, Timing } from "#report/types.js" */
 
 /** @param {string} title @returns {Column<Site>[]} */
@@ -45,7 +46,7 @@ export function timeColumn(key) {
   return { title: key.slice(0, -3), value: (row) => row[key], show: duration };
 }
 
-/** The options of a table whose rows pick out a site's slices. */
+/** The options of a table whose rows highlight a site's slices. */
 export function linkedToLanes() {
   return { pick: seek, isPicked: isSought, keep: {} };
 }
@@ -60,6 +61,26 @@ export function meter(part, tone = toneOfShare(part)) {
 /** @param {number} part @param {string} [tone] */
 export function shareWithMeter(part, tone) {
   return element("span", {}, `${share(part)} `, meter(part, tone));
+}
+
+/**
+ * How full each row's resource is.
+ * @template {Bounded} Row
+ * @param {(row: Row) => number | null} levelOf @returns {Column<Row>}
+ */
+export function usageColumn(levelOf) {
+  return {
+    title: "share",
+    value: (row) => (levelOf(row) === null ? null : fullness(levelOf(row) ?? 0, row)),
+    show: (part, row) => element("span", {}, `${shareOf(levelOf(row) ?? 0, row)} `, meter(part)),
+  };
+}
+
+/** The top of a resource's card. @param {string} name @param {number} level @param {Bounded} resource */
+export function usageLines(name, level, resource, isLowerBound = false) {
+  const part = fullness(level, resource);
+  const figure = (isLowerBound && part !== undefined ? "≥ " : "") + shareOf(level, resource);
+  return [headline(name, figure, toneOfShare(part)), part !== undefined && meter(part)];
 }
 
 /** @param {string} kind @param {() => void} onclick @param {Child[]} lines */

@@ -61,7 +61,7 @@ function render() {
   body.classList.toggle("tall", shown?.isTall ?? false);
   const isSame = body.ariaLabel === shown?.name;
   const scrollTop = isSame ? body.scrollTop : 0;
-  const controls = () => [...body.querySelectorAll("button, select")];
+  const controls = () => [...body.querySelectorAll("button, select, tr[tabindex]")];
   const focused = isSame ? controls().findIndex((it) => it.matches(":focus")) : -1;
   fill(body, shown?.render(body.clientWidth - 2 * PADDING) ?? []);
   Object.assign(body, { ariaLabel: shown?.name, scrollTop });

@@ -2,7 +2,7 @@
 
 import { element, fieldList } from "#common/dom.js";
 import { fit, pan, scrollTo, zoom } from "#report/navigate.js";
-import { searchBox, step } from "#report/search.js";
+import { goToLongest, searchBox, step } from "#report/search.js";
 import { state, update, WHOLE } from "#report/state.js";
 import { focusPart } from "#report/timeline.js";
 
@@ -36,6 +36,8 @@ const help = element(
     ["Shift+drag, drag the ruler", "Statistics for a range"],
     ["/", "Search for a name, a site, or a task's or span's id"],
     ["Enter, Shift+Enter", "Next and previous match; also N and Shift+N"],
+    ["L", "The longest match"],
+    ["↑ ↓, Enter in a table", "Move between its rows, and choose one"],
     ["Click a track's name", "Fold it"],
     ["Esc", "Clear the selection and the search"],
   ]),
@@ -65,6 +67,7 @@ const COMMANDS = {
   0: () => update({ view: WHOLE }),
   n: () => step(1),
   N: () => step(-1),
+  l: () => goToLongest(),
   ArrowLeft: () => pan(-0.1),
   ArrowRight: () => pan(0.1),
   ArrowUp: () => scrollTo(state.scroll - SCROLL_STEP),

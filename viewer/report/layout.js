@@ -1,7 +1,7 @@
 // The tracks, and where each lies from the top.
 
 import { lazy } from "#report/columns.js";
-import { groups } from "#report/report.js";
+import { groups, report } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { chartTrack } from "#report/tracks/chart.js";
 import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
@@ -30,10 +30,11 @@ function trackOf(data, group) {
   return () => (state.perScope && data.exits.sample.length > 0 ? perScope() : inUse());
 }
 
-/** Every track of every run. An `Item` names one by its index here. */
-export const entries = groups.flatMap((group, run) =>
-  group.tracks.map((data) => ({ run, group, data, track: trackOf(data, group) })),
-);
+/** Every track of every run, from the runs that died. An `Item` names one by its index here. */
+export const entries = report.health.worstFirst.flatMap((run) => {
+  const group = groups[run];
+  return group.tracks.map((data) => ({ run, group, data, track: trackOf(data, group) }));
+});
 
 /** The tracks of lanes, each with its index among the entries. */
 export const laneTracks = entries.flatMap(({ track, data }, id) =>

@@ -4,26 +4,31 @@ import { describeSite, sites } from "#report/report.js";
 import { state } from "#report/state.js";
 
 /** @import { Ids } from "#common/data.js" */
-/** @import { Lanes } from "#report/types.js" */
+/** @import { Lanes, Site } from "#report/types.js" */
 
 /** @param {string} text */
 function plain(text) {
   return text.normalize("NFKC").toLowerCase();
 }
 
+/** What finds this site alone. A bare name is quoted, since typed it also finds longer ones. @param {Site} site */
+export function queryFor(site) {
+  return describeSite(site) === site.name ? `"${site.name}"` : describeSite(site);
+}
+
 /** @param {string} query */
 function prepare(query) {
   const wanted = plain(query.trim());
   const descriptions = wanted ? sites.map(describeSite) : [];
-  // A site's whole description, as the tables search for it, means that site alone.
-  const isExact = descriptions.includes(query);
+  const exact = wanted ? sites.map((site) => queryFor(site) === query) : [];
+  const isExact = exact.includes(true);
   const digits = /^(?:task )?(\d{1,20})$/.exec(wanted)?.[1];
   return {
     query,
     wanted,
     isExact,
     id: digits === undefined ? undefined : BigInt(digits),
-    bySite: descriptions.map((it) => Number(isExact ? it === query : plain(it).includes(wanted))),
+    bySite: (isExact ? exact : descriptions.map((it) => plain(it).includes(wanted))).map(Number),
     /** @type {Map<Lanes, Uint8Array>} */
     found: new Map(),
   };

@@ -2,17 +2,20 @@
 
 import { firstFrom, highest } from "#report/columns.js";
 import { boxOf, entries, layout, unfold } from "#report/layout.js";
-import { groups, report } from "#report/report.js";
+import { groups } from "#report/report.js";
 import { SHORTEST, state, update, WHOLE } from "#report/state.js";
 import { OPEN } from "#report/tracks/slices.js";
 
 /** @import { Item, Stretch } from "#report/state.js" */
-/** @import { OpenScope, Peak } from "#report/types.js" */
+/** @import { Series } from "#report/tracks/track.js" */
+/** @import { Amounts, OpenScope, Peak } from "#report/types.js" */
 
 /** The size of the part of the tracks that is in sight. The timeline keeps it true. */
 export const viewport = { width: 1, height: 1 };
 /** How many readings are shown on each side of a peak. */
 const NEIGHBOURS = 60;
+/** An open scope is shown as if it took at least this part of its run. */
+const LEAST_LEAD_UP = 0.01;
 
 /** The nearest stretch that the axis allows. @param {number} from @param {number} to @returns {Stretch} */
 export function allowed(from, to) {
@@ -62,13 +65,14 @@ export function fit() {
   show(from - margin, to + margin);
 }
 
-/** Selects an item, and moves no more than it takes to see it. @param {Item} item */
-export function reveal(item) {
+/** Selects an item, and moves no more than it takes to see what it has `within` a stretch. @param {Item} item */
+export function reveal(item, within = WHOLE, mayZoom = true) {
   unfold(item.track);
   update({ picked: item });
-  const { from, to } = stretchOf(item);
+  const whole = stretchOf(item);
+  const [from, to] = [Math.max(whole.from, within.from), Math.min(whole.to, within.to)];
   let length = state.view.to - state.view.from;
-  const isTooSmall = to > from && (to - from) / length < 6 / viewport.width;
+  const isTooSmall = mayZoom && to > from && (to - from) / length < 6 / viewport.width;
   if (isTooSmall) length = (to - from) * 20;
   if (isTooSmall || from > state.view.to || to < state.view.from) {
     const middle = Math.min((from + to) / 2, from + length * 0.4);
@@ -90,24 +94,23 @@ function goTo({ run = 0, time, around = (WHOLE.to - WHOLE.from) / 100 }) {
   show(middle - around, middle + around);
 }
 
-/** @param {Peak} peak */
-function gaugeOf({ resource, ring, observed }) {
-  return entries.findIndex(({ run, data }) => {
-    const isSame = data.kind === "gauge" && data.resource === resource && data.ring === ring;
-    return isSame && run === (observed.run ?? 0);
+/** @param {number} run @param {Amounts} amounts */
+function gaugeOf(run, { resource, ring }) {
+  return entries.findIndex(({ run: own, data }) => {
+    return own === run && data.kind === "gauge" && data.resource === resource && data.ring === ring;
   });
 }
 
-/** @param {Peak} peak */
-export function goToPeak(peak) {
-  const track = gaugeOf(peak);
+/**
+ * Shows one of a gauge's readings among its neighbours. Returns whether the timeline has it.
+ * @param {number} track @param {(series: Series) => number} choose Its index, or -1.
+ */
+function goToReading(track, choose) {
   update({ perScope: false });
   const series = entries[track]?.track().series?.()[0];
-  if (!series) return;
-  const { time, value } = series;
-  // Of equal peaks, the summary names the first in the file, which need not be the earliest.
-  const named = value.indexOf(peak.observed.peak, firstFrom(time, peak.observed.ts ?? 0));
-  const index = named >= 0 ? named : highest(value);
+  const index = series ? choose(series) : -1;
+  if (!series || index < 0) return false;
+  const { time } = series;
   const near = time.subarray(Math.max(0, index - NEIGHBOURS), index + NEIGHBOURS);
   // Readings come in bursts, so it is the median gap that tells them apart.
   const gaps = near
@@ -117,26 +120,44 @@ export function goToPeak(peak) {
   const around = gaps[gaps.length >> 1] * NEIGHBOURS || undefined;
   goTo({ run: entries[track].run, time: time[index], around });
   reveal({ track, index });
+  return true;
 }
 
-/** Shows where a run stopped. @param {OpenScope} scope */
-export function goToOpenScope(scope) {
-  const { run = 0, tid = 0 } = scope;
+/** @param {Peak} peak */
+export function goToPeak(peak) {
+  const { run = 0, ts = 0 } = peak.observed;
+  goToReading(gaugeOf(run, peak), ({ time, value }) => {
+    // Of equal peaks, the summary names the first in the file, which need not be the earliest.
+    const named = value.indexOf(peak.observed.peak, firstFrom(time, ts));
+    return named >= 0 ? named : highest(value);
+  });
+}
+
+/** Returns whether the timeline has it. @param {number} run @param {Amounts} amounts */
+export function goToLastSample(run, amounts) {
+  return goToReading(gaugeOf(run, amounts), ({ time, end }) =>
+    time.at(-1) === end ? time.length - 1 : -1,
+  );
+}
+
+/** Shows where a run stopped. Returns whether the timeline has that scope. @param {OpenScope} scope */
+export function goToOpenScope({ run = 0, tid = 0, outer }) {
   const track = entries.findIndex(
     (it) => it.run === run && it.data.kind === "lanes" && it.data.tid === tid,
   );
   const lanes = entries[track]?.data;
-  if (lanes?.kind !== "lanes") return;
-  // Both lists have the outermost first. A range that ends early leaves out the innermost.
-  const ofThread = report.summary.status.open_scopes.filter(
-    (it) => (it.run ?? 0) === run && (it.tid ?? 0) === tid,
-  );
+  if (lanes?.kind !== "lanes") return false;
+  // The rows have the outermost first. A part that ends early leaves out the innermost.
   let index = -1;
-  for (let outer = ofThread.indexOf(scope); outer >= 0; outer--) {
+  for (let passed = 0; passed <= outer; passed++) {
     index = lanes.ending.indexOf(OPEN, index + 1);
-    if (index < 0) return;
+    if (index < 0) return false;
   }
   const { from, to } = stretchOf({ track, index });
-  show(from - Math.max(to - from, SHORTEST) * 3, to + (to - from) * 0.1);
-  reveal({ track, index });
+  const { start, end } = groups[run];
+  // It may have begun with the last record, and still what led up to it must show.
+  const length = Math.max(to - from, (end - start) * LEAST_LEAD_UP, SHORTEST);
+  show(from - 3 * length, to + 0.1 * length);
+  reveal({ track, index }, undefined, false);
+  return true;
 }

@@ -37,6 +37,7 @@ function notesWith(code) {
     ),
   );
   const lines = [...new Set(own)].map((note) => element("p", {}, note));
+  if (report.part) lines.unshift(element("p", "warning", report.part.caveat));
   if (merged.length > 0) {
     const text = `Merged to fit: ${merged.join("; ")}. No peak is lost. For this view in full: `;
     lines.push(element("p", "merged", text, code));

@@ -2,6 +2,7 @@
 
 import { drag, element, oncePerFrame } from "#common/dom.js";
 import { colour, cssColour, mix } from "#common/theme.js";
+import { usable } from "#report/fullness.js";
 import { entries, laneTracks, poolTracks } from "#report/layout.js";
 import { show } from "#report/navigate.js";
 import { FAILED } from "#report/pools/history.js";
@@ -36,8 +37,9 @@ export function paintOverview(scene, width) {
   for (const { data, group } of entries) {
     if (data.kind !== "gauge" || !data.capacity) continue;
     const box = wholeBox(width, group.offset);
+    const full = usable(data);
     for (let index = 0; index < data.level.length; index++) {
-      if (data.level[index] < data.capacity) continue;
+      if (data.level[index] < full) continue;
       const x = box.x(group.samples.time[data.sample[index]]);
       scene.box(x - 1, x + 1, 0, 4, colour("bad"));
     }

@@ -1,5 +1,6 @@
 // The embedded report, and the words for its sites and times.
 
+import { NO_PLACE, TOP_LEVEL } from "#common/constants.js";
 import { data } from "#common/data.js";
 import { count, counted, duration, instant } from "#common/format.js";
 
@@ -17,6 +18,14 @@ export const hasTimeline = drawn.length > 0;
 /** The axis counts records, since no run has timestamps. */
 export const isUntimed = hasTimeline && drawn.every((group) => group.untimed);
 
+/** What marks a figure as that of the part that was asked for, and one as that of the whole run. */
+export const OF_PART = report.part?.hasOwnFigures
+  ? " in this part"
+  : report.part
+    ? " in the whole run"
+    : "";
+export const OF_WHOLE = report.part ? " of the whole run" : "";
+
 /** Runs that are named by their paths differ at the end, so the folders that they share are dropped. */
 function shortenTitles() {
   const paths = groups.map((group) => group.title.split("/"));
@@ -30,22 +39,24 @@ shortenTitles();
 
 /** @param {Site} site */
 export function labelOf(site) {
-  return site.name ?? site.site;
+  return site.name ?? (NO_PLACE.includes(site.site) ? TOP_LEVEL : site.site);
 }
 
 /** It tells two files with one basename apart. @param {Site} site */
 export function placeOf({ site, file }) {
+  if (NO_PLACE.includes(site)) return TOP_LEVEL;
   return file ? file + site.slice(site.lastIndexOf(":")) : site;
 }
 
 /** The place, where it adds to the label. @param {Site} site */
 export function sourceOf(site) {
-  return site.name === undefined || site.site === "<root>:0" ? undefined : placeOf(site);
+  return site.name === undefined || NO_PLACE.includes(site.site) ? undefined : placeOf(site);
 }
 
 /** @param {Site} site */
 export function describeSite(site) {
-  return site.name === undefined ? placeOf(site) : `${site.name} (${placeOf(site)})`;
+  const source = sourceOf(site);
+  return source ? `${site.name} (${source})` : (site.name ?? placeOf(site));
 }
 
 /** Outside any scope, a holder is a hook's line, and has the resource's name. @param {Site} site @param {string} resource */

@@ -3,12 +3,12 @@
 import { button, element, oncePerFrame } from "#common/dom.js";
 import { count } from "#common/format.js";
 import { laneTracks } from "#report/layout.js";
-import { matchesIn } from "#report/matches.js";
+import { matchesIn, queryFor } from "#report/matches.js";
 import { reveal } from "#report/navigate.js";
 import { describeSite, report, sites } from "#report/report.js";
-import { state, update, watch } from "#report/state.js";
+import { state, update, WHOLE, watch } from "#report/state.js";
 
-/** @import { Item } from "#report/state.js" */
+/** @import { Item, Stretch } from "#report/state.js" */
 /** @import { Site } from "#report/types.js" */
 
 /** Visits them by track and index. @param {(track: number, index: number, time: number, longest: number) => void} visit */
@@ -55,19 +55,25 @@ export function step(direction) {
 
 /** @param {Site} site */
 export function isSought(site) {
-  return state.query === describeSite(site);
+  return state.query === queryFor(site);
 }
 
-/** Picks out a site's slices and goes to the longest, or undoes that. @param {Site} site */
-export function seek(site) {
+/** Goes to the match that has the most time within a stretch. @param {Stretch} [within] */
+export function goToLongest(within = WHOLE) {
+  let best = { track: -1, index: 0, inside: -1 };
+  eachMatch((track, index, time, longest) => {
+    const inside = Math.min(within.to, time + longest) - Math.max(within.from, time);
+    if (inside >= 0 && inside > best.inside) best = { track, index, inside };
+  });
+  if (best.track >= 0) reveal({ track: best.track, index: best.index }, within);
+}
+
+/** Highlights a site's slices and goes to the longest, or undoes that. @param {Site} site @param {Stretch} [within] */
+export function seek(site, within) {
   // A part of a request, such as its decoding, has figures and no slices.
   if (!sites.some((it) => describeSite(it) === describeSite(site))) return;
-  update({ query: isSought(site) ? "" : describeSite(site) });
-  let best = { track: -1, index: 0, longest: -1 };
-  eachMatch((track, index, _, longest) => {
-    if (longest > best.longest) best = { track, index, longest };
-  });
-  if (best.track >= 0) reveal({ track: best.track, index: best.index });
+  update({ query: isSought(site) ? "" : queryFor(site) });
+  goToLongest(within);
 }
 
 export const searchBox = element("input", {
@@ -77,7 +83,9 @@ export const searchBox = element("input", {
   oninput: () => update({ query: searchBox.value }),
   onkeydown(key) {
     if (key.key === "Enter") step(key.shiftKey ? -1 : 1);
-    if (key.key === "Escape") searchBox.blur();
+    if (key.key !== "Escape") return;
+    update({ query: "" });
+    searchBox.blur();
   },
 });
 const tally = element("output", "faint");
@@ -89,6 +97,7 @@ export const searchControls = [
   searchBox,
   button("‹", "Previous match (Shift+Enter)", () => step(-1)),
   button("›", "Next match (Enter)", () => step(1)),
+  button("Longest", "Go to the longest match (L)", () => goToLongest()),
 ];
 
 function recount() {

@@ -2,8 +2,10 @@
 
 import { NOTICEABLE_SLOWDOWN } from "#common/constants.js";
 import { element, prepareCanvas } from "#common/dom.js";
+import { roundStep } from "#common/format.js";
 import { cssColour } from "#common/theme.js";
 import { hideTooltip, showTooltip } from "#common/tooltip.js";
+import { legend } from "#report/tracks/track.js";
 
 /**
  * @typedef {object} Ring
@@ -37,7 +39,8 @@ import { hideTooltip, showTooltip } from "#common/tooltip.js";
  */
 
 const [LEFT, RIGHT, CURVE_TOP, CURVE_HEIGHT, STRIP_HEIGHT, LABEL_HEIGHT] = [38, 6, 7, 44, 12, 14];
-const VERDICTS = { good: "fits", bad: "deadlocks", rule: "unknown" };
+/** The least distance between two ticks of the scale, in pixels. */
+const TICK_GAP = 64;
 
 /** As `--sizes` reads it. @param {Ring} ring @param {number} size */
 export function exactly(ring, size) {
@@ -45,12 +48,33 @@ export function exactly(ring, size) {
   return power ? `${size / 1024 ** power}${" KMG"[power]}` : String(size);
 }
 
-/** @param {Ring} ring @param {number} size @returns {[keyof typeof VERDICTS, string?]} */
+/** What happens at a size that does not fit. @param {Ring} ring */
+export function failureWord({ onlyWaits, queue, isPool }) {
+  return onlyWaits ? "would wait" : queue ? "is full" : isPool ? "fails" : "deadlocks";
+}
+
+/** By the strip's colours. @param {Ring} ring */
+function verdictsOf(ring) {
+  return { good: "fits", bad: failureWord(ring), rule: "unknown" };
+}
+
+/** @param {Ring} ring */
+export function sizesLegend(ring) {
+  const isDecided = !ring.doubt && ring.checkedTo === null;
+  const verdicts = Object.entries(verdictsOf(ring)).slice(0, isDecided ? 2 : 3);
+  /** @type {[string, string][]} */
+  const keys = verdicts.map(([tone, word]) => [word, tone]);
+  if (ring.curve.length > 0)
+    keys.push(["run time, as a multiple of that with ample room", "series-0"]);
+  return element("p", "faint", legend(keys));
+}
+
+/** @param {Ring} ring @param {number} size @returns {["good" | "bad" | "rule", string?]} */
 function verdictAt(ring, size) {
   if (size < (ring.lowerBound ?? 0)) return ["bad", `Fullest in ${ring.fullest}`];
   const range = ring.failing.find(([from, below]) => from <= size && size < below);
   if (range) return ["bad", `${ring.isPool ? "Fails" : "Blocks"} in ${range[2]}`];
-  if (size > (ring.checkedTo ?? Infinity)) return ["rule"];
+  if (size > (ring.checkedTo ?? Infinity)) return ["rule", "It was not searched"];
   if (!ring.doubt || size >= (ring.safeFrom ?? Infinity)) return ["good"];
   const isConditional = size >= (ring.conditionalFrom ?? Infinity);
   return isConditional ? ["rule", "It fits only under a rule that nobody gave"] : ["rule"];
@@ -111,6 +135,27 @@ function drawStrip(context, ring, { x, low, high }, top) {
   for (const [from, below] of ring.failing) paint("bad", from, below);
 }
 
+/** Round sizes that are about evenly spread along the axis. @param {Ring} ring @param {Axis} axis */
+function ticksOf(ring, { x, size: sizeAt, low, high }) {
+  const ticks = [];
+  for (let least = Math.ceil(low); ; least = Math.max(least + 1, sizeAt(x(least) + TICK_GAP) + 1)) {
+    const reach = Math.max(1, (sizeAt(x(least) + TICK_GAP) - least) / 3);
+    const step = ring.isInBytes ? 2 ** Math.ceil(Math.log2(reach)) : roundStep(reach);
+    least = Math.ceil(least / step) * step;
+    if (least > high || x(least) > x(high) - TICK_GAP / 4) return ticks;
+    ticks.push(least);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Ring} ring @param {Axis} axis @param {number} top */
+function drawScale(context, ring, axis, top) {
+  Object.assign(context, { textAlign: "center", fillStyle: cssColour("faint") });
+  for (const size of ticksOf(ring, axis)) {
+    context.fillText(exactly(ring, size), axis.x(size), top + LABEL_HEIGHT / 2 - 2);
+    context.fillRect(Math.round(axis.x(size)), top + LABEL_HEIGHT - 3, 1, 3);
+  }
+}
+
 /** Returns the labels, each in the first row where it is clear of the others. @param {CanvasRenderingContext2D} context @param {Ring} ring @param {Axis} axis */
 function placeLabels(context, ring, { x, high }) {
   const isBelowSafe = ring.lowerBound !== ring.safeFrom;
@@ -141,7 +186,7 @@ function placeLabels(context, ring, { x, high }) {
 export function sizesChart(ring, width) {
   const canvas = element("canvas", { role: "img", ariaLabel: `Sizes of ${ring.title}` });
   const axis = axisOf(ring, width);
-  const top = ring.curve.length > 0 ? CURVE_HEIGHT : 4;
+  const top = (ring.curve.length > 0 ? CURVE_HEIGHT : 4) + LABEL_HEIGHT;
   const labels = placeLabels(prepareCanvas(canvas, width, 1), ring, axis);
   const rowTop = (/** @type {number} */ row) => top + STRIP_HEIGHT + 4 + row * LABEL_HEIGHT;
   const context = prepareCanvas(
@@ -150,6 +195,7 @@ export function sizesChart(ring, width) {
     rowTop(1 + Math.max(0, ...labels.map((it) => it.row))),
   );
   if (ring.curve.length > 0) drawCurve(context, ring, axis);
+  drawScale(context, ring, axis, top - LABEL_HEIGHT);
   drawStrip(context, ring, axis, top);
   context.textAlign = "left";
   for (const { text, tone, at, left, row } of labels) {
@@ -164,10 +210,13 @@ export function sizesChart(ring, width) {
     const size = axis.size(move.offsetX);
     const [tone, why] = verdictAt(ring, size);
     const point = tone === "good" && ring.curve.findLast((it) => it[0] <= size);
-    const failure = ring.onlyWaits ? "would wait" : ring.queue ? "is full" : ring.isPool && "fails";
-    const verdict = (tone === "bad" && failure) || VERDICTS[tone];
+    const verdict = verdictsOf(ring)[tone];
     showTooltip(move, [
-      element("b", tone, `${size}${ring.isInBytes ? " bytes" : ""}: ${verdict}`),
+      element(
+        "b",
+        tone,
+        `${size}${ring.isInBytes ? (size === 1 ? " byte" : " bytes") : ""}: ${verdict}`,
+      ),
       why && element("div", {}, why),
       point && element("div", {}, `${point[1].toFixed(2)}× the time at ${exactly(ring, point[0])}`),
     ]);

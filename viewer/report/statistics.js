@@ -2,6 +2,7 @@
 
 import { lastUpTo } from "#report/columns.js";
 import { entries, laneTracks } from "#report/layout.js";
+import { nestingOf } from "#report/nesting.js";
 import { runPrefix, sites } from "#report/report.js";
 import { firstReaching } from "#report/tracks/slices.js";
 
@@ -12,15 +13,31 @@ import { firstReaching } from "#report/tracks/slices.js";
 /** A block's names are lost, and so is how much of it lies on each side of an end. */
 const MERGED = { site: "", name: "(merged; estimated at the ends)" };
 
-/** @param {Stretch} range */
+/** @typedef {Site & {count: number, total: number, self: number | null, longest: number}} Sums */
+
+/**
+ * A total counts a scope that recurs only at its outermost level. Spans don't nest, and have no self time.
+ * @param {Stretch} range
+ */
 export function sliceStatistics(range) {
-  /** @type {Map<Site, Site & {count: number, total: number, longest: number}>} */
+  /** By the site's index, and -1 for blocks. @type {Map<number, Sums>} */
   const bySite = new Map();
   let tasks = 0;
   for (const { lanes, rows, group } of laneTracks.map((it) => it.track)) {
     const [from, to] = [range.from - group.offset, range.to - group.offset];
     const { start, length, count, total, longest } = lanes;
+    /** @param {number} index */
+    const sumsOf = (index) => {
+      const key = count[index] > 1 ? -1 : lanes.site[index];
+      let sums = bySite.get(key);
+      if (!sums) {
+        sums = { ...(sites[key] ?? MERGED), count: 0, total: 0, self: null, longest: 0 };
+        bySite.set(key, sums);
+      }
+      return sums;
+    };
     for (const row of rows.filter((it) => it.role !== "gaps")) {
+      const nesting = row.role === "scopes" ? nestingOf(lanes, rows) : undefined;
       for (
         let index = firstReaching(lanes, row, from);
         index < row.stop && start[index] <= to;
@@ -28,22 +45,26 @@ export function sliceStatistics(range) {
       ) {
         const inside = Math.min(to, start[index] + length[index]) - Math.max(from, start[index]);
         if (inside < 0 || (inside === 0 && length[index] > 0)) continue;
+        const isBlock = count[index] > 1;
         const part = length[index] > 0 ? inside / length[index] : 1;
-        const many = count[index] > 1 ? Math.round(count[index] * part) : 1;
+        const many = isBlock ? Math.round(count[index] * part) : 1;
         if (row.role === "tasks") {
           tasks += many;
           continue;
         }
-        const site = count[index] > 1 ? MERGED : sites[lanes.site[index]];
-        const sums = bySite.get(site) ?? { ...site, count: 0, total: 0, longest: 0 };
-        if (sums.count === 0) bySite.set(site, sums);
+        const [sums, time] = [sumsOf(index), isBlock ? total[index] * part : inside];
         sums.count += many;
-        sums.total += total[index] * part;
         sums.longest = Math.max(sums.longest, Math.min(inside, longest[index]));
+        if (!nesting?.recurs[index]) sums.total += time;
+        if (!nesting) continue;
+        sums.self = (sums.self ?? 0) + time;
+        const outer = nesting.parent[index] >= 0 && sumsOf(nesting.parent[index]);
+        if (outer) outer.self = Math.max(0, (outer.self ?? 0) - time);
       }
     }
   }
-  return { tasks, rows: [...bySite.values()].sort((one, other) => other.total - one.total) };
+  const rows = [...bySite.values()].filter((it) => it.count > 0);
+  return { tasks, rows: rows.sort((one, other) => other.total - one.total) };
 }
 
 /** The mean is over time. @param {Series} series @param {number} from @param {number} to */
@@ -63,9 +84,11 @@ function figuresOf({ time, value }, from, to) {
 /** @param {Stretch} range */
 export function curveStatistics(range) {
   return entries.flatMap(({ track, group, run }) => {
-    const [from, to] = [range.from - group.offset, Math.min(group.end, range.to - group.offset)];
-    const rows = (track().series?.() ?? []).map((series) => {
+    const from = range.from - group.offset;
+    return (track().series?.() ?? []).flatMap((series) => {
+      const to = Math.min(series.end ?? group.end, range.to - group.offset);
       const { low, high, mean } = figuresOf(series, from, to);
+      if (from > to || low > high) return [];
       // Thinning keeps a curve's extremes, but not its area.
       const isWhole = group.merged.curves === 0;
       return {
@@ -76,6 +99,5 @@ export function curveStatistics(range) {
         mean: isWhole ? mean : null,
       };
     });
-    return rows.filter((row) => from <= to && row.low <= row.high);
   });
 }

@@ -10,7 +10,8 @@ import { searchControls } from "#report/search.js";
 import { state, update, WHOLE, watch } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
-export const TITLE = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+const RUNS = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+export const TITLE = report.part ? `${RUNS}, ${report.part.bounds}` : RUNS;
 
 /**
  * @param {string} name @param {string[]} choices

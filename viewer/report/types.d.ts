@@ -53,6 +53,9 @@ export interface Gauge extends ValueScale {
   unit: string | null;
   ring: number | null;
   capacity: number | null;
+  reserved: number;
+  /** Nothing was sampled after this time. */
+  end: number;
   sample: Column;
   level: Column;
   /** What was live at an exit is `unreadLevel`, plus the level of that sample if it has one. */
@@ -68,6 +71,7 @@ export interface Pool extends ValueScale {
   unit: string | null;
   ring: number;
   capacity: number | null;
+  reserved: number;
   /** A ring or a level has only marks. */
   hasBlocks: boolean;
   /** The sites that have a band of their own, from the foot of the stack. */
@@ -141,6 +145,7 @@ export interface Amounts {
   resource: string;
   ring: number | null;
   capacity: number | null;
+  reserved?: number;
 }
 
 export interface Peak extends Amounts {
@@ -161,9 +166,41 @@ export interface OpenScope extends Site {
   tid?: number;
   thread?: string;
   ts?: number;
-  /** How long it is known to have been open. The page alone has this key. */
+  /** How long it is known to have been open. */
   openNs: number | null;
+  /** How many open scopes are around it. */
+  outer: number;
   run?: number;
+}
+
+export interface LastLevel extends Amounts {
+  unit: string | null;
+  level: number;
+  /** The scope in which the run stopped passes its values. */
+  isOwn: boolean;
+  /** It is what that scope began with, so the trace may hide what the scope took. */
+  isAsAtBegin: boolean;
+}
+
+/** How a run ended, and where. The most telling thread and level come first. */
+export interface RunStop {
+  ending: string;
+  hasDied: boolean;
+  /** How many scopes are open. */
+  open: number;
+  /** Each has its innermost scope first. */
+  threads: { scopes: OpenScope[]; evidence: string | null }[];
+  levels: LastLevel[];
+}
+
+/** What `--from` and `--to` chose. */
+export interface Part {
+  bounds: string;
+  caveat: string;
+  /** Otherwise the summary is that of the whole run. */
+  hasOwnFigures: boolean;
+  outlasting: (Site & { count: number; max_ns: number })[];
+  outlastingTitle: string;
 }
 
 export interface RunStatus {
@@ -171,7 +208,6 @@ export interface RunStatus {
   program: string | null;
   healthy: boolean;
   state: string;
-  last_levels: (Amounts & { level: number })[];
 }
 
 export interface Usage extends Site {
@@ -184,7 +220,7 @@ export interface Usage extends Site {
 
 /** As `summary --json` prints it, but task ids are strings. */
 export interface Summary {
-  status: { runs: RunStatus[]; open_scopes: OpenScope[] };
+  status: { runs: RunStatus[] };
   peaks: Peak[];
   scopes: Timing[];
   spans: Timing[];
@@ -225,6 +261,7 @@ export interface PoolRow extends Doubts {
   kind: "pool" | "ring" | "level";
   unit: string | null;
   capacity: number | null;
+  reserved?: number;
   peak: number | null;
   share?: number;
   run?: number;
@@ -250,7 +287,15 @@ export interface PoolRow extends Doubts {
 }
 
 export interface Report {
-  health: { verdict: [Tone, string]; facts: string; notes: [Tone, string][][] };
+  health: {
+    verdict: [Tone, string];
+    facts: string;
+    notes: [Tone, string][][];
+    /** The runs' indices, from those that died to the healthy ones. */
+    worstFirst: number[];
+    stops: RunStop[];
+  };
+  part: Part | null;
   summary: Summary;
   pools: PoolRow[];
   rowsCut: number;

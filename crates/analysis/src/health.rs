@@ -1,5 +1,6 @@
 //! Whether a run went well and its trace is whole, and where it stopped if not.
 
+use std::cmp::Reverse;
 use std::time::UNIX_EPOCH;
 
 use indexmap::IndexMap;
@@ -7,8 +8,10 @@ use serde::Serialize;
 
 use crate::is_zero;
 use crate::job::{Job, JobMember};
+use crate::part::Part;
 use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
+use crate::stop::{self, Evidence, TELLING_FULLNESS};
 use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -53,9 +56,31 @@ pub struct LastLevel<'a> {
     pub unit: Option<&'a str>,
     pub level: u64,
     pub capacity: Option<u64>,
+    /// How much of the capacity can never be allocated.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reserved: u64,
     /// The records whose head was behind their tail.
     #[serde(skip_serializing_if = "is_zero")]
     pub reversed: u64,
+    /// The scope in which the run stopped passes its values.
+    #[serde(skip)]
+    pub is_own: bool,
+    /// It is what that scope began with, so the trace may hide what the scope took.
+    #[serde(skip)]
+    pub is_as_at_begin: bool,
+}
+
+impl LastLevel<'_> {
+    pub fn fullness(&self) -> Option<f64> {
+        stop::fullness(self.level, self.capacity, self.reserved)
+    }
+}
+
+/// One thread's open scopes.
+pub struct Stack<'s, 'a> {
+    /// Outermost first. There is at least one.
+    pub scopes: &'s [OpenScope<'a>],
+    pub evidence: Option<Evidence>,
 }
 
 #[derive(Serialize)]
@@ -108,9 +133,31 @@ pub struct RunStatus<'a> {
     /// Of the whole run, whatever window or reset the figures have.
     #[serde(skip)]
     pub pools: Vec<PoolStatus<'a>>,
+    /// Those with open scopes, the most telling first.
+    #[serde(skip)]
+    threads: Vec<(u64, Option<Evidence>)>,
 }
 
 impl<'a> RunStatus<'a> {
+    /// Whether it ended before its work was done.
+    pub fn has_died(&self) -> bool {
+        self.fatal == Some(true)
+            || matches!(self.state, State::Died | State::Recovered | State::CutShort)
+    }
+
+    /// The more there is to worry about, the larger.
+    fn concern(&self) -> impl Ord + use<> {
+        let levels = self.last_levels.iter().map(LastLevel::fullness);
+        let mut all = levels.chain(self.pools.iter().map(PoolStatus::fullness));
+        (
+            self.fatal == Some(true),
+            self.has_died(),
+            self.pools.iter().any(PoolStatus::has_fault),
+            !self.healthy,
+            !self.healthy && all.any(|it| it >= Some(TELLING_FULLNESS)),
+        )
+    }
+
     fn of(job: &Job, member: &'a JobMember, catalog: &'a Catalog) -> Self {
         let JobMember { run, counts, .. } = member;
         let requests = run.requests.as_deref();
@@ -151,7 +198,10 @@ impl<'a> RunStatus<'a> {
                 unit: resource.unit.as_deref(),
                 level: gauge.last,
                 capacity: run.capacity(&resource.name, ring),
+                reserved: run.reserved(&resource.name),
                 reversed: gauge.reversed,
+                is_own: false,
+                is_as_at_begin: false,
             }
         };
         // A trace's line 1 counts its records, but nothing counts the lines of summary mode.
@@ -193,9 +243,14 @@ impl<'a> RunStatus<'a> {
             unknown_phase_records: run.unknown_phase_records,
             last_levels: member.gauges.iter().map(level).collect(),
             pools: Vec::new(),
+            threads: Vec::new(),
         };
         status.pools = pools::statuses(job, member, catalog, &status);
         status.healthy &= !(status.pools.iter()).any(|it| it.has_fault() || it.left_held.is_some());
+        status.threads = stop::rank_threads(member, &status, catalog);
+        if let Some(&(tid, _)) = status.threads.first() {
+            stop::mark_own_levels(&mut status.last_levels, member, tid, catalog);
+        }
         status
     }
 }
@@ -218,9 +273,31 @@ pub struct Status<'a> {
     /// By run and thread, outermost first.
     pub open_scopes: Vec<OpenScope<'a>>,
     pub runs: Vec<RunStatus<'a>>,
+    /// Health is that of the whole of each run, even if the other figures are those of a part.
+    #[serde(skip)]
+    pub part: Option<Part>,
 }
 
 impl<'a> Status<'a> {
+    /// The indices of the runs: those that died first, and then the other unhealthy ones.
+    pub fn worst_first(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.runs.len());
+        order.sort_by_cached_key(|&run| Reverse(self.runs[run].concern()));
+        order
+    }
+
+    /// The open scopes of each of a run's threads, the most telling first.
+    pub fn stacks(&self, run: usize) -> Vec<Stack<'_, 'a>> {
+        let stack = |&(tid, evidence): &(u64, _)| {
+            let key = |it: &OpenScope| (it.run.unwrap_or(0), it.tid.unwrap_or(0));
+            let first = (self.open_scopes).partition_point(|it| key(it) < (run, tid));
+            let end = (self.open_scopes).partition_point(|it| key(it) <= (run, tid));
+            let scopes = &self.open_scopes[first..end];
+            Stack { scopes, evidence }
+        };
+        self.runs[run].threads.iter().map(stack).collect()
+    }
+
     pub fn of(job: &'a Job, catalog: &'a Catalog) -> Self {
         let mut runs: Vec<_> = job
             .members
@@ -266,6 +343,7 @@ impl<'a> Status<'a> {
             unknown_phase_records: sum(|run| run.unknown_phase_records),
             open_scopes,
             runs,
+            part: job.part,
         }
     }
 }

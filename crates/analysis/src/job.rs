@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::counters::Op;
+use crate::part::Part;
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
 use crate::totals::{Counts, ThreadTotals, Totals, UnfinishedScope};
@@ -83,6 +84,8 @@ impl JobMember {
 pub struct Job {
     pub totals: Totals,
     pub members: Vec<JobMember>,
+    /// What was asked for, if that is not the whole of each run.
+    pub part: Option<Part>,
     /// Empty while there is one run.
     spreads: HashMap<Figure, SpreadSums>,
 }

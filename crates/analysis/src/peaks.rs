@@ -1,5 +1,7 @@
 //! The peaks and the last level of each resource on each ring.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
 use crate::grown;
@@ -57,6 +59,8 @@ pub struct Gauge {
     /// The records of the whole run whose head was behind their tail.
     pub reversed: u64,
     peaks: [Option<Peak>; 4],
+    /// The highest head on any end or task, and the time and thread of the first to show it.
+    highest_head: (u64, Reverse<u64>, u64),
 }
 
 impl Gauge {
@@ -69,6 +73,21 @@ impl Gauge {
         });
         self.note_level(level, record.ts);
         level
+    }
+
+    /// Notes the head on an end or a task. A begin only sees what others have allocated.
+    #[inline]
+    pub fn note_head(&mut self, head: u64, record: &Record) {
+        let (highest, first, _) = self.highest_head;
+        if (head, Reverse(record.ts)) > (highest, first) {
+            self.highest_head = (head, Reverse(record.ts), record.tid);
+        }
+    }
+
+    /// The thread that moved the head last, or that took a level to its peak.
+    pub fn last_allocator(&self) -> Option<u64> {
+        let (head, _, tid) = self.highest_head;
+        (head > 0).then_some(tid)
     }
 
     #[inline]
@@ -158,6 +177,7 @@ impl Gauges {
             last: ABSENT,
             last_ts: 0,
             reversed: 0,
+            highest_head: (0, Reverse(0), 0),
             peaks: [None; 4],
         });
         (index, &mut self.gauges[index])

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::durations::Durations;
+use crate::is_zero;
 use crate::job::{Figure, Job, Spread};
 use crate::peaks::{Formula, Gauge};
 use crate::query::SortKey;
@@ -37,6 +38,9 @@ pub struct PeakRow<'a> {
     pub ring: Option<u32>,
     pub unit: Option<&'a str>,
     pub capacity: Option<u64>,
+    /// How much of the capacity can never be allocated.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub reserved: u64,
     /// The trace holds offsets, which hide a second wrap inside one scope.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_lower_bound: bool,
@@ -79,11 +83,13 @@ impl<'a> PeakRow<'a> {
             .members
             .iter()
             .filter_map(|member| member.run.meta.as_ref());
+        let highest = gauge.peak(Formula::Observed)?.run;
         Some(Self {
             resource: &resource.name,
             ring: is_ring.then_some(gauge.ring),
             unit: resource.unit.as_deref(),
-            capacity: capacity(gauge.peak(Formula::Observed)?.run),
+            capacity: capacity(highest),
+            reserved: job.members[highest as usize].run.reserved(&resource.name),
             is_lower_bound: metas.any(|meta| matches!(meta.wrap(&resource.name), Wrap::Offset(_))),
             scope_high_water: reached(Formula::ScopeHighWater).filter(|_| is_ring),
             real_occupancy: reached(Formula::RealOccupancy),

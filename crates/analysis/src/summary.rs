@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::health::Status;
 use crate::job::{Figure, Job, Spread};
+use crate::part::OutlastingRow;
 use crate::pools::{self, PoolRow};
 use crate::query::Query;
 use crate::rows::{self, PeakRow, TimingRow};
@@ -27,6 +28,8 @@ pub struct Summary<'a> {
     pub scopes_cut: usize,
     #[serde(skip)]
     pub spans_cut: usize,
+    #[serde(skip)]
+    pub outlasting: Vec<OutlastingRow<'a>>,
     pub counters: BTreeMap<Cow<'a, str>, u64>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counter_ranks: BTreeMap<Cow<'a, str>, Spread>,
@@ -63,6 +66,10 @@ impl<'a> Summary<'a> {
             }
         }
 
+        let mut outlasting = totals.outlasting.rows(catalog);
+        outlasting.retain(|it| query.admits(it.site));
+        query.cut(&mut outlasting);
+
         let peaks: Vec<_> = totals
             .gauges
             .iter()
@@ -93,6 +100,7 @@ impl<'a> Summary<'a> {
             spans,
             scopes_cut,
             spans_cut,
+            outlasting,
             counter_ranks,
             counters,
             views,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::counters::Counters;
 use crate::durations::Durations;
 use crate::pairing::{LAST_LISTED_TID, Scope};
+use crate::part::Outlasting;
 use crate::peaks::Gauges;
 use crate::pools::PoolTotals;
 use crate::tree::{Tree, TreePosition};
@@ -244,6 +245,7 @@ pub struct Totals {
     /// By site.
     pub scopes: Vec<SiteTotals>,
     pub spans: HashMap<SiteId, SiteTotals>,
+    pub outlasting: Outlasting,
     pub gauges: Gauges,
     pub tree: Tree,
     pub counters: Counters,
@@ -312,6 +314,7 @@ impl Totals {
         for (tid, totals) in (0..).zip(&other.threads) {
             self.thread(tid).merge(totals);
         }
+        self.outlasting.merge(&other.outlasting);
         self.gauges.merge(&other.gauges, run);
         self.counters.merge(&other.counters);
         self.tree.merge(&other.tree)

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use crate::{Failure, values};
-use scopestats_analysis::Job;
+use scopestats_analysis::{Job, Part};
+use scopestats_model::present;
 
 #[derive(Clone, Copy)]
 pub struct Bound {
@@ -45,6 +46,23 @@ impl Range {
 
     pub fn is_all(&self) -> bool {
         self.bounds == (0..=u64::MAX)
+    }
+
+    pub fn of_times(from: Option<u64>, to: Option<u64>) -> Self {
+        let time = |value| Bound {
+            value,
+            is_record: Some(false),
+        };
+        Self::new(from.map(time), to.map(time))
+    }
+
+    /// `None` for all of a run.
+    pub fn part(&self) -> Option<Part> {
+        (!self.is_all()).then(|| Part {
+            from: *self.bounds.start(),
+            to: present(*self.bounds.end()),
+            by_record: self.by_record,
+        })
     }
 
     /// Fails if a run's records can't be chosen in this way.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::range::Range;
 use crate::{DEFAULT_TABLE_ROWS, Failure, console, load};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use scopestats_analysis::text::write_summary;
@@ -45,13 +46,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let window = args.from.unwrap_or(0)..=args.to.unwrap_or(u64::MAX);
-    if window.is_empty() {
-        super::usage_error("--from is later than --to");
-    }
-    let (job, catalog) = load::job(&load::inputs(&args.runs)?, || {
-        Accumulator::within(window.clone())
+    let range = Range::of_times(args.from, args.to);
+    let (mut job, catalog) = load::job(&load::inputs(&args.runs)?, || {
+        Accumulator::within(range.bounds.clone())
     })?;
+    job.part = range.part();
 
     if (args.from.is_some() || args.to.is_some())
         && let Some(member) = job.members.iter().find(|member| member.lacks_times())
@@ -85,7 +84,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             Some(text) if summary.counters.is_empty() => {
                 console::warn(&format!("no scope, span or counter matches \"{text}\""));
             }
-            None if window != (0..=u64::MAX) && summary.pools.is_empty() => {
+            None if !range.is_all() && summary.pools.is_empty() => {
                 console::warn("no scope or span ends in that range")
             }
             _ => {}

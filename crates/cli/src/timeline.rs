@@ -68,10 +68,7 @@ impl Args {
         })?;
 
         chosen.check(&drawn.job)?;
-        if by_record {
-            let note = "The peaks and the summary are those of the whole run, not of this range.";
-            (drawn.timeline.groups.iter_mut()).for_each(|group| group.notes.push(note.to_owned()));
-        }
+        drawn.job.part = chosen.part();
         Ok(drawn)
     }
 }

@@ -20,10 +20,15 @@ pub struct Site {
 }
 
 impl Site {
+    /// What this library and simpler write for a location where there is none.
+    pub const NO_PLACE: [&str; 2] = ["<root>:0", "(unknown):0"];
+    /// The title of a site that has neither a name nor a place.
+    pub const TOP_LEVEL: &str = "(top level)";
+
     /// For a scope with no source location, and whatever belongs to no scope.
     pub fn root() -> Self {
         Self {
-            location: "<root>:0".into(),
+            location: Self::NO_PLACE[0].into(),
             name: None,
             file: None,
         }
@@ -40,6 +45,23 @@ impl Site {
     /// The name, or the location of a site that has none.
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.location)
+    }
+
+    /// The label, as people are shown it.
+    pub fn title(&self) -> &str {
+        match &self.name {
+            None if !self.has_place() => Self::TOP_LEVEL,
+            _ => self.label(),
+        }
+    }
+
+    /// The place, unless the location only stands in for one.
+    pub fn source(&self) -> Option<String> {
+        self.has_place().then(|| self.place())
+    }
+
+    fn has_place(&self) -> bool {
+        !Self::NO_PLACE.contains(&&*self.location)
     }
 
     /// The source file, as fully as it is known, and the line.

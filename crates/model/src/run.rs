@@ -127,6 +127,11 @@ impl Meta {
         }
     }
 
+    /// How many units of the capacity can never be allocated.
+    pub fn reserved(&self, resource: &str) -> u64 {
+        self.rules(resource).reserved.map_or(0, u64::from)
+    }
+
     /// Whether a capacity changed during the run, so that line 1 has only the last.
     pub fn was_resized(&self, resource: &str) -> bool {
         self.listed(resource)
@@ -203,6 +208,10 @@ impl Run {
 
     pub fn capacity(&self, resource: &str, ring: u32) -> Option<u64> {
         self.meta.as_ref()?.capacity(resource, ring)
+    }
+
+    pub fn reserved(&self, resource: &str) -> u64 {
+        self.meta.as_ref().map_or(0, |it| it.reserved(resource))
     }
 
     pub fn setting(&self, key: &str) -> Option<&Value> {

@@ -2,43 +2,51 @@
 
 import { data } from "#common/data.js";
 import { element, fieldList } from "#common/dom.js";
-import { count, counted, duration, share } from "#common/format.js";
+import { count, duration, share } from "#common/format.js";
 import { table } from "#common/table.js";
 import { addPanel, section } from "#report/drawer.js";
-import { exactly, sizesChart } from "#report/sizes.js";
+import { OF_WHOLE } from "#report/report.js";
+import { exactly, failureWord, sizesChart, sizesLegend } from "#report/sizes.js";
 
 /** @import { Column } from "#common/table.js" */
 /** @import { Queue, Ring } from "#report/sizes.js" */
 
-/** @typedef {{setting: string, reasons: string, slowdown: number | null, isForAll: boolean}} Advice */
+/** @typedef {{setting: string, reasons: string, caveats: string[], slowdown: number | null, isForAll: boolean}} Advice */
 
 /** @typedef {[size: string, condition: string]} Conditional */
 
 /** @type {{advice: Advice[], conditional: Conditional[], rings: Ring[], note: string | null} | undefined} */
 const capacity = data.capacity;
 const [LEAST_WIDTH, GAP] = [440, 40];
-/** So many of the largest ranges that fail are written down. */
-const MOST_RANGES = 6;
+/** So many lines of advice are on the card. */
+const MOST_ON_CARD = 3;
+/** So many ranges that fail are written down at first. */
+const FIRST_RANGES = 6;
 
 /** The strip may be too coarse to show them. @param {Ring} ring */
 function failingSizes(ring) {
-  /** @type {number[][]} */
+  /** @type {{from: number, to: number, at: Set<string>}[]} */
   const joined = [];
-  for (const [from, below] of ring.failing) {
+  for (const [from, below, at] of ring.failing) {
     const last = joined.at(-1);
-    if (last?.[1] === from) last[1] = below;
-    else joined.push([from, below]);
+    if (last?.to === from - 1) Object.assign(last, { to: below - 1, at: last.at.add(at) });
+    else joined.push({ from, to: below - 1, at: new Set([at]) });
   }
-  const above = joined.filter(([from]) => from > (ring.lowerBound ?? 0));
-  const texts = above
-    .slice(-MOST_RANGES)
-    .map(([from, below]) =>
-      [...new Set([from, below - 1])].map((size) => exactly(ring, size)).join(" to "),
-    );
-  const more =
-    above.length > texts.length && `${counted(above.length - texts.length, "range")} below these`;
-  const text = `Larger than the minimum, and failing: ${[...texts, more].filter(Boolean).join(", ")}`;
-  return texts.length > 0 && element("p", "bad", text);
+  // The largest are those that surprise.
+  const above = joined.filter(({ from }) => from > (ring.lowerBound ?? 0)).reverse();
+  const show = (/** @type {number} */ size) => exactly(ring, size);
+  /** @type {Column<typeof joined[0]>[]} */
+  const columns = [
+    { title: "from", value: (row) => row.from, show },
+    { title: "below", value: (row) => row.to + 1, show },
+    {
+      title: ring.isPool ? "fails in" : "blocks in",
+      value: ({ at }) => [...at][0] + (at.size > 1 ? `, and ${count(at.size - 1)} more` : ""),
+    },
+  ];
+  const title = `Larger than the minimum, and still it ${failureWord(ring)}:`;
+  const options = { keep: { shown: FIRST_RANGES } };
+  return above.length > 0 ? [element("p", "bad", title), table(above, columns, options)] : [];
 }
 
 /** What a queue loses or waits at the sizes at which it is full. @param {Ring} ring */
@@ -68,8 +76,8 @@ function whenFull(ring) {
 function describeRing(ring, width) {
   const made = section(
     ring.title,
-    ring.lowerBound !== null && sizesChart(ring, width),
-    failingSizes(ring),
+    ...(ring.lowerBound === null ? [] : [sizesChart(ring, width), sizesLegend(ring)]),
+    ...failingSizes(ring),
     element("p", "faint", ring.rules),
     ...ring.notes.map((note) => element("p", "faint", note)),
     ring.doubt && element("p", "warning", `Not exact: ${ring.doubt}`),
@@ -84,9 +92,13 @@ function describeRing(ring, width) {
 if (capacity) {
   const { advice, conditional, rings, note } = capacity;
   const forAll = advice.filter((line) => line.isForAll);
+  const shown = forAll.slice(0, MOST_ON_CARD);
+  const warnings = shown.flatMap(({ setting, caveats }) =>
+    caveats.map((it) => `${setting}: ${it}`),
+  );
   const headline = () => [
-    element("div", "headline", element("b", {}, "Advised sizes")),
-    ...forAll.slice(0, 3).map(({ setting, reasons, slowdown }) => {
+    element("div", "headline", element("b", {}, `Advised sizes${OF_WHOLE}`)),
+    ...shown.map(({ setting, reasons, slowdown }) => {
       const cost = slowdown ? `, ${slowdown.toFixed(2)}× the time` : "";
       return element(
         "div",
@@ -95,6 +107,9 @@ if (capacity) {
         element("span", "faint", ` ${reasons.split(";")[0]}${cost}`),
       );
     }),
+    ...warnings.map((text) => element("div", "warning", text)),
+    forAll.length > shown.length &&
+      element("div", "faint", `and ${count(forAll.length - shown.length)} more`),
   ];
   addPanel({
     name: "Capacity",
@@ -105,14 +120,17 @@ if (capacity) {
       const each = Math.floor((width + GAP) / across) - GAP - 1;
       return [
         note && element("p", "warning", note),
-        element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
         advice.length > 0 &&
-          section("Advice", fieldList(advice.map((line) => [line.setting, line.reasons]))),
+          section(
+            `Advice${OF_WHOLE && " for the whole run"}`,
+            fieldList(advice.map((line) => [line.setting, line.reasons])),
+          ),
         conditional.length > 0 &&
           section(
             "Conditional sizes, which the trace does not show to be safe",
             fieldList(conditional),
           ),
+        element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
       ];
     },
   });

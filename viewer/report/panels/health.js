@@ -3,17 +3,17 @@
 import { element } from "#common/dom.js";
 import { amount } from "#common/format.js";
 import { table } from "#common/table.js";
-import { shareWithMeter, siteColumns } from "#report/cells.js";
+import { siteColumns, usageColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
-import { goToOpenScope } from "#report/navigate.js";
+import { goToLastSample, goToOpenScope } from "#report/navigate.js";
 import { gaugeName, groups, moment, report, threadOf, timeOpen } from "#report/report.js";
 
 /** @import { Column } from "#common/table.js" */
-/** @import { OpenScope, RunStatus } from "#report/types.js" */
+/** @import { LastLevel, OpenScope } from "#report/types.js" */
 
-const { status, peaks } = report.summary;
+const { notes, stops, worstFirst } = report.health;
 
-/** @type {Column<OpenScope>[]} */
+/** @type {Column<OpenScope & {evidence: string | null}>[]} */
 const openColumns = [
   { title: "thread", value: (scope) => threadOf(scope) || null },
   ...siteColumns("still open"),
@@ -21,32 +21,37 @@ const openColumns = [
   { title: "ring", value: (scope) => scope.ring, show: (it) => String(it) },
   { title: "began at", value: (scope) => scope.ts, show: (ts) => moment(ts) },
   { title: "open for", value: (scope) => scope.openNs, show: (_, scope) => timeOpen(scope) },
+  { title: "why it matters", value: (scope) => scope.evidence },
 ];
 
-/** @param {number} value @param {{resource: string}} row */
-const inUnit = (value, { resource }) =>
-  amount(value, peaks.find((it) => it.resource === resource)?.unit);
-/** @type {Column<RunStatus["last_levels"][0]>[]} */
+/** @param {number} value @param {LastLevel} row */
+const inUnit = (value, row) => amount(value, row.unit);
+/** @type {Column<LastLevel>[]} */
 const levelColumns = [
   { title: "last level of", value: gaugeName },
   { title: "in use", value: (row) => row.level, show: inUnit },
   { title: "capacity", value: (row) => row.capacity, show: inUnit },
-  {
-    title: "share",
-    value: (row) => (row.capacity ? row.level / row.capacity : null),
-    show: (part) => shareWithMeter(part),
-  },
+  { title: "reserved", value: (row) => row.reserved, show: inUnit },
+  usageColumn((row) => row.level),
+  { title: "sampled", value: (row) => (row.isAsAtBegin ? "as when the scope began" : null) },
 ];
 
-/** @param {RunStatus} run @param {number} index */
-function describeRun(run, index) {
-  const open = status.open_scopes.filter((scope) => (scope.run ?? 0) === index);
+/** @param {number} run */
+function describeRun(run) {
+  const [{ source, healthy }, { ending, threads, levels }] = [
+    report.summary.status.runs[run],
+    stops[run],
+  ];
+  const open = threads.flatMap(({ scopes, evidence }) =>
+    scopes.map((scope, index) => ({ ...scope, evidence: index === 0 ? evidence : null })),
+  );
+  const pick = (/** @type {LastLevel} */ level) => goToLastSample(run, level);
   return section(
-    groups[index].title,
-    element("p", "faint", `${run.source}: ${run.state.replace("_", " ")}`),
-    ...report.health.notes[index].map(([tone, text]) => element("p", tone, text)),
+    groups[run].title,
+    element("p", "faint", `${source} ${ending}.`),
+    ...notes[run].map(([tone, text]) => element("p", tone, text)),
     open.length > 0 && table(open, openColumns, { pick: goToOpenScope }),
-    !run.healthy && run.last_levels.length > 0 && table(run.last_levels, levelColumns),
+    !healthy && levels.length > 0 && table(levels, levelColumns, { pick }),
   );
 }
 
@@ -55,6 +60,6 @@ addPanel({
   order: 6,
   render: () => [
     ...report.unread.map((reason) => element("p", "bad", `Left out: ${reason}`)),
-    ...status.runs.map(describeRun),
+    ...worstFirst.map(describeRun),
   ],
 });

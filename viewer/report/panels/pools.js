@@ -3,7 +3,7 @@
 import { button, element } from "#common/dom.js";
 import { count, counted, duration, exact } from "#common/format.js";
 import { table } from "#common/table.js";
-import { COUNT, holderColumns, shareWithMeter } from "#report/cells.js";
+import { COUNT, holderColumns, usageColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { doubtAt, poolRows } from "#report/pools/rows.js";
 import { describeHolder, moment, runPrefix } from "#report/report.js";
@@ -47,7 +47,7 @@ const poolColumns = [
     value: (row) => row.peak,
     show: (it, row) => (doubtAt(row, "peak") ? "at least " : "") + exact(it, row.unit),
   },
-  { title: "share", value: (row) => row.share, show: (part) => shareWithMeter(part) },
+  usageColumn((row) => row.peak),
   unlessZero("allocations", (row) => row.allocations),
   unlessZero("failures", (row) => row.failures.count),
   ...timeColumns(),

@@ -3,11 +3,11 @@
 import { element } from "#common/dom.js";
 import { amount } from "#common/format.js";
 import { table } from "#common/table.js";
-import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "#report/cells.js";
+import { COUNT, linkedToLanes, siteColumns, usageColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { entries } from "#report/layout.js";
 import { goToPeak } from "#report/navigate.js";
-import { describeSite, gaugeName, report, runPrefix, sites } from "#report/report.js";
+import { describeSite, gaugeName, OF_PART, report, runPrefix, sites } from "#report/report.js";
 import { FIGURES } from "#report/tracks/samples.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -28,8 +28,9 @@ function amounts(title, value) {
 const peakColumns = [
   { title: "resource", value: gaugeName },
   amounts("capacity", (it) => it.capacity),
+  amounts("reserved", (it) => it.reserved),
   amounts("peak in use", (it) => it.observed.peak),
-  { title: "share", value: (it) => it.observed.share, show: (part) => shareWithMeter(part) },
+  usageColumn((it) => it.observed.peak),
   { title: "reached in", value: (it) => runPrefix(it.observed.run) + describeSite(it.observed) },
   { title: "task", value: ({ observed }) => (observed.phase === "task" ? observed.task_id : null) },
   amounts(FIGURES[0], (it) => it.scope_high_water?.peak),
@@ -75,10 +76,10 @@ addPanel({
   follows: ["query"],
   isEmpty: () => peaks.length === 0,
   render: () => [
-    section("Peaks", table(peaks, peakColumns, peakOptions)),
+    section(`Peaks${OF_PART}`, table(peaks, peakColumns, peakOptions)),
     peaks.some((it) => it.is_lower_bound) && element("p", "faint", OFFSETS),
     perScope.length > 0 &&
       section("The most in one scope", table(perScope, scopeColumns, options[0])),
-    perTask.length > 0 && section("Tasks", table(perTask, taskColumns, options[1])),
+    perTask.length > 0 && section(`Tasks${OF_PART}`, table(perTask, taskColumns, options[1])),
   ],
 });

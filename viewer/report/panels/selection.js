@@ -6,7 +6,7 @@ import { lastUpTo } from "#report/columns.js";
 import { addPanel, section } from "#report/drawer.js";
 import { entries, laneTracks } from "#report/layout.js";
 import { fit, reveal } from "#report/navigate.js";
-import { describeSite, lengthOf, report, runPrefix, sites } from "#report/report.js";
+import { describeSite, lengthOf, OF_PART, report, runPrefix, sites } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
 import { state, update } from "#report/state.js";
 import { rowOf, titleOf } from "#report/tracks/slices.js";
@@ -31,7 +31,7 @@ function enclosing({ lanes, rows, group }, id, index) {
   return links.length > 0 && section("Within", ...links);
 }
 
-/** How the slice's site did over the whole trace. @param {LanesTrack} track @param {number} index */
+/** How the slice's site did in the summary. @param {LanesTrack} track @param {number} index */
 function itsKind({ lanes, rows }, index) {
   const site = sites[lanes.site[index]];
   const { role } = rowOf(rows, index);
@@ -40,7 +40,7 @@ function itsKind({ lanes, rows }, index) {
   const row = all.find((it) => describeSite(it) === describeSite(site));
   if (!row) return undefined;
   const time = (/** @type {number | undefined} */ ns) => ns !== undefined && duration(ns);
-  const find = link(isSought(site) ? "Stop picking them out" : "Pick them out", () => seek(site));
+  const find = link(isSought(site) ? "Stop highlighting them" : "Highlight them", () => seek(site));
   const fields = fieldList([
     ["count", count(row.count)],
     ["total", time(row.total_ns)],
@@ -48,7 +48,7 @@ function itsKind({ lanes, rows }, index) {
     ["p99", time(row.p99_ns)],
     ["max", time(row.max_ns)],
   ]);
-  return section("All of this site", fields, find);
+  return section(`All of this site${OF_PART}`, fields, find);
 }
 
 addPanel({

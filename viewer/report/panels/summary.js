@@ -5,7 +5,7 @@ import { count, counted } from "#common/format.js";
 import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
-import { report } from "#report/report.js";
+import { OF_PART, report } from "#report/report.js";
 
 /** @import { Column } from "#common/table.js" */
 /** @import { Time, Timing } from "#report/types.js" */
@@ -14,15 +14,21 @@ const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
-/** @param {string} title @param {Timing[]} rows */
-function timings(title, rows) {
+/** @param {string} title @param {Timing[]} rows @param {string} heading */
+function timings(title, rows, heading) {
   const options = linkedToLanes();
   /** @type {Column<Timing>[]} */
   const columns = [...siteColumns(title), COUNT, ...TIMES.map(timeColumn)];
-  return () => rows.length > 0 && section("", table(rows, columns, options));
+  return () => rows.length > 0 && section(heading, table(rows, columns, options));
 }
 
-const tables = [timings("scope", scopes), timings("span", spans)];
+const { part } = report;
+const tables = [
+  timings("scope", scopes, part ? `Scopes that ended${OF_PART}` : ""),
+  timings("span", spans, part ? `Spans that ended${OF_PART}` : ""),
+];
+// They are drawn, and may be far longer than any that is counted.
+if (part) tables.unshift(timings("scope or span", part.outlasting, part.outlastingTitle));
 const counterRows = Object.entries(counters);
 /** @type {Column<[string, number]>[]} */
 const counterColumns = [
@@ -31,7 +37,7 @@ const counterColumns = [
 ];
 const counterOptions = { keep: {} };
 const remarks = [
-  scopes.length + spans.length === 0 && "No scope or span ends in this trace.",
+  scopes.length + spans.length === 0 && `No scope or span ends${OF_PART || " in this trace"}.`,
   scopes.length > 0 && views.timing.reason && `Times are unavailable: ${views.timing.reason}.`,
   report.rowsCut > 0 && `Left out: the ${counted(report.rowsCut, "site")} with the least time.`,
 ];

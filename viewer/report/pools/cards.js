@@ -1,11 +1,11 @@
 // The cards of pools: who ran out, how full each got, and what was left held.
 
 import { element } from "#common/dom.js";
-import { amount, counted, duration, exact, quantity, share } from "#common/format.js";
-import { card, headline, meter } from "#report/cells.js";
+import { counted, duration, exact, share } from "#common/format.js";
+import { card, headline, usageLines } from "#report/cells.js";
+import { withReserved } from "#report/fullness.js";
 import { doubtAt, goToPool, roomAtFailure } from "#report/pools/rows.js";
-import { describeHolder, runPrefix } from "#report/report.js";
-import { toneOfShare } from "#report/tracks/gauge.js";
+import { describeHolder, OF_PART, runPrefix } from "#report/report.js";
 
 /** @import { PoolRow, Stop } from "#report/types.js" */
 
@@ -33,20 +33,18 @@ function largestHolder(pool, stop) {
   return element("div", "faint", `${share(sites[0].size / total.size)} held by ${who}`);
 }
 
-/** @param {PoolRow} pool */
-export function poolCard(pool) {
-  const { capacity, unit, share: part } = pool;
-  const [peak, least] = [pool.peak ?? 0, doubtAt(pool, "peak") ? "at least " : ""];
-  const figure = capacity
-    ? `${least}${amount(peak, unit)} of ${quantity(capacity, unit)}`
-    : `peak ${least}${quantity(peak, unit)}`;
+/** How full it was at its peak, or when the run stopped. @param {PoolRow} pool @param {"peak" | "end"} stop */
+export function poolCard(pool, stop) {
+  const level = (stop === "end" ? pool.held.end?.total.size : pool.peak) ?? 0;
+  const least = doubtAt(pool, stop) ? "at least " : "";
+  const figure = least + withReserved(level, pool);
+  const text = stop === "end" ? `${figure} after its last call` : `peak${OF_PART} ${figure}`;
   return card(
-    "peak",
-    () => goToPool(pool, "peak"),
-    headline(pool.name, part === undefined ? "" : (least && "≥ ") + share(part), toneOfShare(part)),
-    part !== undefined && meter(part),
-    element("div", {}, runPrefix(pool.run) + figure),
-    largestHolder(pool, "peak"),
+    stop === "end" ? "level" : "peak",
+    () => goToPool(pool, stop),
+    ...usageLines(pool.name, level, pool, least !== ""),
+    element("div", {}, runPrefix(pool.run) + text),
+    largestHolder(pool, stop),
   );
 }
 

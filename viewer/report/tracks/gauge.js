@@ -1,9 +1,12 @@
 // One resource on one ring, against its capacity: how much is in use, or each scope's figures.
 
 import { element } from "#common/dom.js";
-import { amount, quantity, share } from "#common/format.js";
+import { amount, quantity } from "#common/format.js";
+import { cssColour } from "#common/theme.js";
 import { lazy } from "#report/columns.js";
+import { fullness, NOTABLE, shareOf, toneOfShare, usable, withShare } from "#report/fullness.js";
 import { describeSite, moment } from "#report/report.js";
+import { textWidth } from "#report/scene.js";
 import { FIGURES, figuresAt, PHASES, recordOf } from "#report/tracks/samples.js";
 import {
   aroundPoint,
@@ -20,20 +23,8 @@ import { legend } from "#report/tracks/track.js";
 /** @import { Box, Series, Track } from "#report/tracks/track.js" */
 
 const PHASE_PAINTS = ["series-2", "series-3", "series-1"];
-/** Beside a gauge that reaches this part of its capacity, those that don't start folded. */
-const NOTABLE = 0.2;
+const UNSAMPLED = "no later sample";
 const FIGURE_PAINTS = ["series-0", "series-2", "series-1"];
-
-/** How worrying it is to use this part of a capacity. @param {number} [part] */
-export function toneOfShare(part = 0) {
-  return part >= 1 ? "bad" : part >= 0.8 ? "warning" : "";
-}
-
-/** @param {number} value @param {number | null} capacity @param {string | null} [unit] */
-export function ofCapacity(value, capacity, unit) {
-  if (!capacity) return quantity(value, unit);
-  return `${amount(value, unit)} of ${quantity(capacity, unit)} (${share(value / capacity)})`;
-}
 
 /** Returns the gauges that start folded, so that the ones that matter stay in sight. @param {Group} group */
 export function minorGauges({ tracks }) {
@@ -53,7 +44,8 @@ export function minorGauges({ tracks }) {
  * @param {() => Series[]} all The items are the first one's points.
  * @returns {Omit<Track, "paint"> & {ceilingIn: (box: Box) => number, paintScale: Track["paint"]}}
  */
-function common({ name, unit, capacity }, group, { sample: samples, peak, ceiling }, all) {
+function common(gauge, group, { sample: samples, peak, ceiling }, all) {
+  const { name, unit, capacity, end } = gauge;
   // A folded track has no labels to say that it is not drawn against its capacity.
   const ceilingIn = (/** @type {Box} */ box) =>
     box.isFolded ? Math.max(ceiling, capacity ?? 0) : ceiling;
@@ -64,17 +56,17 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
     group,
     ceilingIn,
     height: 66,
-    badge: capacity ? share(peak / capacity) : amount(peak, unit),
+    badge: capacity ? shareOf(peak, gauge) : amount(peak, unit),
     size: samples.length,
     caption: () => [
-      element(
-        "span",
-        toneOfShare(capacity ? peak / capacity : 0),
-        `peak ${ofCapacity(peak, capacity, unit)}`,
-      ),
+      element("span", toneOfShare(fullness(peak, gauge)), `peak ${withShare(peak, gauge)}`),
     ],
-    paintScale: (scene, box) =>
-      paintScale(scene, box, ceilingIn(box), amount(ceiling, unit), limit),
+    paintScale(scene, box) {
+      paintScale(scene, box, ceilingIn(box), amount(ceiling, unit), limit);
+      const [from, to] = [Math.max(0, box.x(end)) + 10, Math.min(box.width, box.x(group.end))];
+      if (!box.isFolded && to - from > textWidth(UNSAMPLED))
+        scene.text(UNSAMPLED, from, box.y(0) - 5, cssColour("faint"));
+    },
     itemAt: (box, x, y) => pointAt(box, all()[0], ceilingIn(box), x, y),
     outline: (box, index) =>
       aroundPoint(box, all()[0].time[index], all()[0].value[index] / ceilingIn(box)),
@@ -82,7 +74,7 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
       const { phase, task, site, tid } = recordOf(group, samples[index]);
       const time = all()[0].time[index];
       /** @type {Fields} */
-      const values = all().map((it) => [it.name, ofCapacity(it.value[index], capacity, unit)]);
+      const values = all().map((it) => [it.name, withShare(it.value[index], gauge)]);
       const fields = values.concat([
         ["record", task ? `task ${task}` : phase],
         ["scope", describeSite(site)],
@@ -103,12 +95,12 @@ function common({ name, unit, capacity }, group, { sample: samples, peak, ceilin
 
 /** @param {Gauge} gauge @param {Group} group @returns {Track} */
 export function occupancyTrack(gauge, group) {
-  const { sample, level, unit, capacity } = gauge;
+  const { sample, level, unit, end } = gauge;
   const { samples, origins } = group;
   const all = lazy(() => {
     const time = new Float64Array(sample.length);
     for (let index = 0; index < time.length; index++) time[index] = samples.time[sample[index]];
-    return [{ name: "in use", unit, time, value: level }];
+    return [{ name: "in use", unit, time, value: level, end }];
   });
   const base = common(gauge, group, gauge, all);
   return {
@@ -121,10 +113,10 @@ export function occupancyTrack(gauge, group) {
     paint(scene, box) {
       const ceiling = base.ceilingIn(box);
       const [series] = all();
-      const alarm = capacity || Infinity;
+      const alarm = usable(gauge);
       paintSteps(scene, box, series, {
         ceiling,
-        end: group.end,
+        end,
         paint: "series-0",
         isFilled: true,
         alarm,
@@ -138,12 +130,12 @@ export function occupancyTrack(gauge, group) {
 
 /** @param {Gauge} gauge @param {Group} group @returns {Track} */
 export function perScopeTrack(gauge, group) {
-  const { exits, unit } = gauge;
+  const { exits, unit, end } = gauge;
   const all = lazy(() => {
     const time = exits.sample.map((sample) => group.samples.time[sample]);
     const live = time.map((_, exit) => figuresAt(gauge, exit)[1]);
     const values = [exits.highWater, live, exits.allocated];
-    return values.map((value, index) => ({ name: FIGURES[index], unit, time, value }));
+    return values.map((value, index) => ({ name: FIGURES[index], unit, time, value, end }));
   });
   const base = common(gauge, group, exits, all);
   return {
@@ -158,7 +150,7 @@ export function perScopeTrack(gauge, group) {
       const ceiling = base.ceilingIn(box);
       for (const [figure, series] of all().entries()) {
         const paint = FIGURE_PAINTS[figure];
-        paintSteps(scene, box, series, { ceiling, end: group.end, paint, isFilled: figure === 0 });
+        paintSteps(scene, box, series, { ceiling, end, paint, isFilled: figure === 0 });
         paintPoints(scene, box, series, ceiling, () => paint);
       }
       base.paintScale(scene, box);

@@ -2,14 +2,14 @@
 
 import { SLICE_COLOURS } from "#common/constants.js";
 import { element } from "#common/dom.js";
-import { amount, count, counted, duration, exact, quantity, share } from "#common/format.js";
+import { amount, count, counted, duration, exact, quantity } from "#common/format.js";
 import { colour, mix } from "#common/theme.js";
 import { firstFrom, highest, lazy } from "#report/columns.js";
+import { fullness, shareOf, toneOfShare, withShare } from "#report/fullness.js";
 import { FAILED, History, LOST, MARKS, WAITED } from "#report/pools/history.js";
 import { describeHolder, holderName, labelOf, moment, sites } from "#report/report.js";
 import { textWidth } from "#report/scene.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
-import { ofCapacity, toneOfShare } from "#report/tracks/gauge.js";
 import { aroundPoint, eachStep, paintScale, pointAt, valueAt } from "#report/tracks/steps.js";
 import { swatch } from "#report/tracks/track.js";
 
@@ -54,7 +54,7 @@ export class PoolTrack {
     /** Each has its own place, since the pointer and the view move apart. */
     this.tallies = [0, 1].map(() => lazy(() => this.history.byBand()));
     this.panel = hasBlocks ? "Held" : undefined;
-    this.badge = !hasBlocks ? "" : capacity ? share(peak / capacity) : amount(peak, unit);
+    this.badge = !hasBlocks ? "" : capacity ? shareOf(peak, pool) : amount(peak, unit);
 
     // A name is given whole or not at all.
     const linesOf = (/** @type {string} */ text) => Math.ceil(textWidth(text) / KEY_WIDTH);
@@ -73,12 +73,12 @@ export class PoolTrack {
   }
 
   facts() {
-    const { peak, capacity, unit, hasBlocks } = this.pool;
+    const { peak, hasBlocks } = this.pool;
     const [failures, waits] = [FAILED, WAITED].map((kind) => this.history.countOf(kind));
     const least = this.history.firstLoss < Infinity ? "at least " : "";
-    const tone = toneOfShare(capacity ? peak / capacity : 0);
+    const tone = toneOfShare(fullness(peak, this.pool));
     return [
-      hasBlocks && { text: `peak ${least}${ofCapacity(peak, capacity, unit)}`, tone },
+      hasBlocks && { text: `peak ${least}${withShare(peak, this.pool)}`, tone },
       failures > 0 && { text: counted(failures, "failure"), tone: "bad" },
       waits > 0 && { text: counted(waits, "wait"), tone: "warning" },
     ].filter((it) => it !== false);
@@ -216,7 +216,7 @@ export class PoolTrack {
 
   /** @param {number} index */
   describe(index) {
-    const { bands, unit, capacity, resource, hasBlocks } = this.pool;
+    const { bands, unit, resource, hasBlocks } = this.pool;
     const [time, event] = [this.pool.time[index], this.eventAt(index)];
     const { size } = this.tallies[1]().at(index);
     const names = [...bands.map((site) => describeHolder(sites[site], resource)), "all others"];
@@ -230,7 +230,7 @@ export class PoolTrack {
       ["event", event?.text],
       ["thread", event && event.tid > 0 && String(event.tid)],
       ["at", moment(time, this.group)],
-      ["in use", hasBlocks && ofCapacity(this.history.level[index], capacity, unit)],
+      ["in use", hasBlocks && withShare(this.history.level[index], this.pool)],
       ...holders,
       ["unsure", index >= this.history.firstLoss && UNSURE],
     ];

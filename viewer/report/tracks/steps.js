@@ -58,9 +58,9 @@ export function paintSteps(scene, box, { time, value }, options) {
  * The point nearest to the pointer; in a crowd the highest; and far from all, the one in force.
  * @param {Box} box @param {Series} series @param {number} ceiling @param {number} x @param {number} y
  */
-export function pointAt(box, { time, value }, ceiling, x, y) {
+export function pointAt(box, { time, value, end = Infinity }, ceiling, x, y) {
   const [first, stop] = [-REACH, REACH].map((away) => firstFrom(time, box.time(x + away)));
-  if (first === stop) return first - 1;
+  if (first === stop) return box.time(x) > end ? -1 : first - 1;
   if (stop - first > 4 * REACH) return highest(value, first, stop);
   const nearness = Array.from(time.subarray(first, stop), (at, index) => {
     return -Math.hypot(4 * (box.x(at) - x), box.y(value[first + index] / ceiling) - y);
@@ -76,7 +76,7 @@ export function aroundPoint(box, time, part) {
 
 /** @param {Series} series @param {number} time @returns {number | undefined} */
 export function valueAt(series, time) {
-  return series.value[lastUpTo(series.time, time)];
+  return time > (series.end ?? Infinity) ? undefined : series.value[lastUpTo(series.time, time)];
 }
 
 /**

@@ -74,6 +74,7 @@ export class Box {
  * @property {string | null} unit
  * @property {Float64Array} time
  * @property {Float64Array} value
+ * @property {number} [end] It has no value after this time.
  */
 
 /** @param {string} name A colour's. */

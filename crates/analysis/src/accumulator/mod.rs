@@ -127,13 +127,13 @@ impl Accumulator {
     #[inline(always)]
     fn scope_or_task(&mut self, record: &Record, sample: Sample<'_>) {
         self.totals.counts.add_event(record.ts);
-        let thread = self.pairing.thread(record.tid);
+        let (thread, last) = (self.pairing.thread(record.tid), *self.window.end());
         let mut update = Update {
             totals: &mut self.totals,
             last_heads: &mut thread.state,
             record,
             sample,
-            is_in_window: *self.window.start() <= record.ts && record.ts <= *self.window.end(),
+            is_in_window: *self.window.start() <= record.ts && record.ts <= last,
         };
         let Ok(()) = thread.stack.pair(
             record,
@@ -143,6 +143,9 @@ impl Accumulator {
                     Event::Opened(scope) => update.begin(&mut scope.state, outer),
                     Event::Closed(_, Closing::EndLost) => update.totals.counts.unpaired += 1,
                     Event::Closed(scope, closing) => {
+                        if record.ts > last {
+                            (update.totals.outlasting).add(scope.site, scope.ts, record.ts, last);
+                        }
                         update.end((closing == Closing::Paired).then_some(scope), outer);
                     }
                     Event::Task => update.task(),
@@ -155,9 +158,13 @@ impl Accumulator {
 
     fn span(&mut self, record: &Record) {
         self.totals.counts.add_event(record.ts);
-        if let Some((begin, end)) = self.spans.pair(record)
-            && self.window.contains(&end.ts)
-        {
+        let Some((begin, end)) = self.spans.pair(record) else {
+            return;
+        };
+        let last = *self.window.end();
+        if end.ts > last {
+            (self.totals.outlasting).add(begin.site, begin.ts, end.ts, last);
+        } else if self.window.contains(&end.ts) {
             let site = self.totals.spans.entry(begin.site).or_default();
             site.ended.count += 1;
             elapsed(begin.ts, end.ts)

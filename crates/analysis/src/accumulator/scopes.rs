@@ -104,6 +104,7 @@ impl Update<'_> {
             self.last_heads.replace(index, head);
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let level = gauge.take(&slot.wrap, (tail, head), record);
+            gauge.note_head(head, record);
             if !self.is_in_window {
                 continue;
             }
@@ -149,6 +150,7 @@ impl Update<'_> {
             let earlier_head = self.last_heads.replace(index, head);
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let level = gauge.take(&slot.wrap, (tail, head), record);
+            gauge.note_head(head, record);
             if self.is_in_window {
                 gauge.offer(Formula::Observed, level, record);
                 let total = earlier_head.map_or(0, ahead_of);

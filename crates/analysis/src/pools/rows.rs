@@ -60,6 +60,9 @@ pub struct PoolRow<'a> {
     pub unit: Option<&'a str>,
     /// This and all down to `holders` are of the first run to reach the peak.
     pub capacity: Option<u64>,
+    /// How much of the capacity can never be allocated.
+    #[serde(skip_serializing_if = "crate::is_zero")]
+    pub reserved: u64,
     pub peak: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub share: Option<f64>,
@@ -243,6 +246,7 @@ fn row<'a>(
         kind: resource.kind,
         unit: resource.unit.as_deref(),
         capacity,
+        reserved: job.members[run].run.reserved(&resource.name),
         peak,
         share: (peak.zip(capacity.filter(|&it| it > 0))).map(|(peak, of)| peak as f64 / of as f64),
         ts: present(ts),

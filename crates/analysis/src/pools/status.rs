@@ -12,6 +12,7 @@ use super::room::Declared;
 use crate::health::{RunStatus, State};
 use crate::job::{Job, JobMember};
 use crate::ledger::Misuse;
+use crate::stop::fullness;
 use scopestats_model::{Catalog, Kind, Resource, Site, present};
 
 /// By figure, the reason.
@@ -77,6 +78,10 @@ pub struct PoolStatus<'a> {
     pub resource: &'a Resource,
     pub ring: u32,
     pub capacity: Option<u64>,
+    pub reserved: u64,
+    /// How much it held after its last call, and the site that had the most of that.
+    pub last_level: u64,
+    pub largest_holder: Option<&'a Site>,
     pub failures: Failures<'a>,
     pub misuse: Vec<MisuseRow<'a>>,
     pub left_held: Option<LeftHeld<'a>>,
@@ -85,6 +90,10 @@ pub struct PoolStatus<'a> {
 }
 
 impl PoolStatus<'_> {
+    pub fn fullness(&self) -> Option<f64> {
+        fullness(self.last_level, self.capacity, self.reserved)
+    }
+
     /// A block from before the run is freed through no fault of the host's.
     pub fn has_fault(&self) -> bool {
         self.failures.count > 0 || self.misuse.iter().any(|it| it.kind != Misuse::UnknownFree)
@@ -108,19 +117,22 @@ pub fn statuses<'a>(
         let (figures, certainty) = (&pool.whole, Certainty::of(pool, member, run));
         let (resource, ring) = (catalog.resource(pool.id.0), pool.id.1);
         let is_left = has_stopped && certainty.unseen_end.is_none();
-        let live = (figures.holdings.iter().filter(|_| is_left)).map(|it| (it.holder, it.now));
+        let live = figures.holdings.iter().map(|it| (it.holder, it.now));
         let live = names.holders(live).rows;
         PoolStatus {
             resource,
             ring,
             capacity: member.run.capacity(&resource.name, ring),
+            reserved: member.run.reserved(&resource.name),
+            last_level: figures.held.size,
+            largest_holder: live.first().map(|most| most.site),
             failures: Failures {
                 count: failure_count(figures),
                 first: first_failure(figures, (resource, ring), member, &certainty, &names),
             },
             misuse: misuse_rows(&figures.sites, &names),
             may_hide_leaks: certainty.hidden_blocks.is_some(),
-            left_held: live.first().map(|most| LeftHeld {
+            left_held: live.first().filter(|_| is_left).map(|most| LeftHeld {
                 held: figures.held,
                 is_lower_bound: certainty.hidden_blocks.is_some(),
                 site: most.site,

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use super::pool_notes;
 use super::table::{Style, Table, Tone};
-use super::units::{amount, count, counted, duration, share};
-use crate::health::{LastLevel, OpenScope, RunStatus, State, Status};
+use super::units::{amount, count, counted, duration, usage};
+use crate::health::{LastLevel, OpenScope, RunStatus, Stack, State, Status};
 use crate::span_pairs::MAX_WAITING as MAX_WAITING_SPANS;
+use crate::stop::Evidence;
 use scopestats_model::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
@@ -14,9 +15,11 @@ const MAX_STACK_ROWS: usize = 16;
 
 /// `name (file:line)`.
 pub fn describe(site: &Site) -> String {
-    site.name
-        .as_ref()
-        .map_or_else(|| site.place(), |name| format!("{name} ({})", site.place()))
+    match (&site.name, site.source()) {
+        (Some(name), Some(place)) => format!("{name} ({place})"),
+        (None, Some(place)) => place,
+        (_, None) => site.title().to_owned(),
+    }
 }
 
 /// Only line 1 tells of a fatal, or of all drops.
@@ -53,7 +56,20 @@ pub fn facts(status: &Status<'_>) -> String {
         [run] => facts.extend(run.program.map(str::to_owned)),
         runs => facts.push(format!("{} runs", runs.len())),
     }
-    facts.join(", ")
+    let whole = status.part.map_or("", |_| "the whole run: ");
+    format!("{whole}{}", facts.join(", "))
+}
+
+/// How a run ended, to follow its name.
+pub fn ending(run: &RunStatus<'_>) -> &'static str {
+    match run.state {
+        State::Running => "is still running",
+        State::Died | State::Recovered => "died",
+        _ if run.fatal == Some(true) => "ended with a fatal error",
+        State::Complete => "stopped cleanly",
+        State::Unmarked => "was read to its end",
+        State::CutShort => "was cut short",
+    }
 }
 
 pub fn notes(run: &RunStatus<'_>) -> Vec<(Tone, String)> {
@@ -89,17 +105,17 @@ pub fn write(out: &mut dyn Write, status: &Status<'_>, style: Style) -> io::Resu
             style.note(out, Tone::Bad, &(prefix(run) + &text))?;
         }
     }
-    let mut open = &status.open_scopes[..];
-    for (index, run) in status.runs.iter().enumerate() {
-        let own;
-        (own, open) =
-            open.split_at(open.partition_point(|scope| scope.run.is_none_or(|it| it == index)));
+    for index in status.worst_first() {
+        let run = &status.runs[index];
         let prefix = prefix(run);
         for (tone, text) in other_notes(run) {
             style.note(out, tone, &format!("{prefix}{text}"))?;
         }
-        for stack in own.chunk_by(|one, other| one.tid == other.tid) {
-            write_stack(out, &prefix, run.state, stack, style)?;
+        let stacks = status.stacks(index);
+        for stack in &stacks {
+            // With one thread there is no choice to explain.
+            let why = evidence(stack, run).filter(|_| stacks.len() > 1);
+            write_stack(out, &prefix, run.state, stack.scopes, why, style)?;
         }
         if !run.healthy && !run.last_levels.is_empty() {
             style.heading(out, &format!("{prefix}Last levels"))?;
@@ -241,6 +257,37 @@ pub fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
     format!("{thread}{verb}")
 }
 
+/// Why this thread comes before the others, to follow "it".
+pub fn evidence(stack: &Stack<'_, '_>, run: &RunStatus<'_>) -> Option<String> {
+    let holds = |name, level, capacity: Option<u64>, reserved| {
+        let usage = usage(level, capacity?, reserved);
+        let full = if usage == "full" { "" } else { " full" };
+        Some(format!("holds {name}, which is {usage}{full}"))
+    };
+    let pool_name = |index: usize| {
+        let pool = &run.pools[index];
+        pool_notes::instance(&pool.resource.name, pool.ring)
+    };
+    match stack.evidence? {
+        Evidence::CalledFatal => Some("reported the fatal error".to_owned()),
+        Evidence::WasRefused(index) => Some(format!("was refused by {}", pool_name(index))),
+        Evidence::HoldsPool(index) => {
+            let pool = &run.pools[index];
+            holds(
+                pool_name(index),
+                pool.last_level,
+                pool.capacity,
+                pool.reserved,
+            )
+        }
+        Evidence::Holds(index) => {
+            let it = &run.last_levels[index];
+            let name = pool_notes::instance(it.resource, it.ring.unwrap_or(0));
+            holds(name, it.level, it.capacity, it.reserved)
+        }
+    }
+}
+
 /// When a scope began, counted from the run's start, and how long it has been open.
 pub fn open_times(scope: &OpenScope<'_>, state: State) -> Option<String> {
     let open = match (scope.open_ns?, state) {
@@ -256,6 +303,7 @@ fn write_stack(
     prefix: &str,
     state: State,
     stack: &[OpenScope<'_>],
+    mut why: Option<String>,
     style: Style,
 ) -> io::Result<()> {
     for (index, scope) in stack.iter().rev().take(MAX_STACK_ROWS).enumerate() {
@@ -266,10 +314,11 @@ fn write_stack(
         };
         let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
         let (site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
+        let why = why.take().map_or(String::new(), |it| format!("; it {it}"));
         style.note(
             out,
             Tone::Plain,
-            &format!("{lead} {site}, depth {depth}, ring {ring}{times}"),
+            &format!("{lead} {site}, depth {depth}, ring {ring}{times}{why}"),
         )?;
     }
     if stack.len() > MAX_STACK_ROWS {
@@ -284,20 +333,25 @@ fn write_stack(
 
 fn write_levels(out: &mut dyn Write, levels: &[LastLevel<'_>], style: Style) -> io::Result<()> {
     let capacity = |row: &LastLevel| row.capacity.filter(|&capacity| capacity > 0);
-    let is_full = |row: &LastLevel| capacity(row).is_some_and(|capacity| row.level >= capacity);
+    let is_full = |row: &LastLevel| row.fullness() >= Some(1.0);
+    let note = |row: &LastLevel| match row.is_as_at_begin {
+        _ if capacity(row).is_some_and(|it| row.level >= it) => "full",
+        true if !is_full(row) => "as when the scope began",
+        _ => "",
+    };
     Table::of(levels)
         .text("resource", |row| Some(row.resource))
         .number("ring", |row| row.ring.map(|ring| ring.to_string()))
         .number("in use", |row| Some(amount(row.level, row.unit)))
         .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
+        .number("reserved", |row| {
+            (row.reserved > 0).then(|| amount(row.reserved, row.unit))
+        })
         .number("share", |row| {
-            Some(share(row.level as f64 / capacity(row)? as f64))
+            Some(usage(row.level, capacity(row)?, row.reserved))
         })
         .text("", |row| {
-            levels
-                .iter()
-                .any(is_full)
-                .then(|| if is_full(row) { "full" } else { "" })
+            (levels.iter().any(|it| !note(it).is_empty())).then(|| note(row))
         })
         .write_toned(out, style, |row| {
             if is_full(row) { Tone::Bad } else { Tone::Plain }

@@ -2,6 +2,7 @@
 
 mod diff;
 pub mod health;
+pub mod part;
 pub mod pool_notes;
 mod pools;
 mod summary;

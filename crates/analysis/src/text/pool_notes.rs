@@ -2,7 +2,7 @@
 
 use super::health::describe;
 use super::table::Tone;
-use super::units::{count, counted, duration};
+use super::units::{count, counted, duration, quantity};
 use crate::health::RunStatus;
 use crate::ledger::Misuse;
 use crate::pools::{FailureRow, Held, LeftHeld, MisuseRow, PoolStatus};
@@ -30,10 +30,11 @@ pub fn exact(number: u64, unit: Option<&str>) -> String {
 
 /// `3 blocks (96 B)`. The size is left out where each block is one unit.
 pub fn blocks(held: Held, unit: Option<&str>, is_lower_bound: bool) -> String {
-    let size = match unit.filter(|it| !it.is_empty() && held.size != 1) {
+    let size = match unit.filter(|it| !it.is_empty()) {
         _ if is_bytes(unit) => format!(" ({})", exact(held.size, unit)),
         _ if held.size == held.count => String::new(),
-        unit => format!(" ({} {})", count(held.size), unit.unwrap_or("in all")),
+        None => format!(" ({} in all)", count(held.size)),
+        unit => format!(" ({})", quantity(held.size, unit)),
     };
     let least = if is_lower_bound { "at least " } else { "" };
     format!("{least}{}{size}", counted(held.count, "block"))
@@ -46,7 +47,7 @@ pub fn outer_scopes(path: &[&Site]) -> Option<String> {
         .map(|it| it.1)
         .filter(|it| !it.is_empty())?;
     let cut = outer.len().saturating_sub(MAX_PATH_SCOPES);
-    let labels = outer[cut..].iter().map(|it| it.label());
+    let labels = outer[cut..].iter().map(|it| it.title());
     Some(Vec::from_iter((cut > 0).then_some("…").into_iter().chain(labels)).join(" > "))
 }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::health::describe;
 use super::pool_notes::{blocks, exact, failure, instance, misuse_name, outer_scopes};
 use super::table::{Style, Table, Tone};
-use super::units::{count, counted, duration, share};
+use super::units::{count, counted, duration, share, usage};
 use crate::health::{State, Status};
 use crate::pools::{Held, Holders, PoolRow};
 use crate::summary::Summary;
@@ -119,7 +119,8 @@ impl Printer<'_> {
         if let (Kind::Pool, Some(peak)) = (pool.kind, pool.peak) {
             let mut text = format!("peak {}{}", least("peak"), show(peak));
             text.extend(pool.capacity.map(|it| format!(" of {}", show(it))));
-            text.extend(pool.share.map(|it| format!(" ({})", share(it))));
+            let capacity = pool.capacity.filter(|&it| it > 0);
+            text.extend(capacity.map(|it| format!(" ({})", usage(peak, it, pool.reserved))));
             text.extend(pool.ts.map(|it| format!(" at {}", duration(it))));
             text += &self.in_run(pool.run);
             text.extend(pool.ranks.as_ref().map(|it| {

@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 
 use super::health::{self, describe};
+use super::part;
 use super::table::{Style, Table, Tone};
-use super::units::{amount, count, duration, share};
+use super::units::{amount, count, duration, usage};
 use crate::job::Spread;
 use crate::rows::{PeakRow, TimingRow};
+use crate::stop::fullness;
 use crate::summary::Summary;
 use crate::views::{Rows, UsageRow, View};
 use scopestats_model::Phase;
@@ -18,6 +20,9 @@ const MAX_INDENT: u32 = 20;
 
 pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -> io::Result<()> {
     health::write(out, &summary.status, style)?;
+    if let Some(chosen) = summary.status.part {
+        style.note(out, Tone::Warning, &part::caveat(chosen))?;
+    }
     let mut printer = Printer {
         out,
         summary,
@@ -27,6 +32,7 @@ pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -
     super::pools::write(printer.out, summary, style)?;
     printer.timings("Scopes", &summary.scopes, summary.scopes_cut)?;
     printer.timings("Spans", &summary.spans, summary.spans_cut)?;
+    printer.outlasting()?;
     if let Some(reason) = &summary.views["timing"].reason {
         printer.remark(&format!("timing is unavailable: {reason}"))?;
     }
@@ -99,7 +105,10 @@ impl<'a> Printer<'a> {
             .number("ring", |row| row.ring.map(|ring| ring.to_string()))
             .number("peak", |row| Some(amount(row.observed.peak, row.unit)))
             .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
-            .number("share", |row| row.observed.share.map(share))
+            .number("share", |row| {
+                let capacity = row.capacity.filter(|&it| it > 0)?;
+                Some(usage(row.observed.peak, capacity, row.reserved))
+            })
             .text("scope", |row| Some(describe(row.observed.site)))
             .number("task", |row| {
                 (row.observed.phase == Phase::Task).then(|| row.observed.task_id.to_string())
@@ -119,7 +128,8 @@ impl<'a> Printer<'a> {
             |row, it| amount(it, row.unit),
         );
         self.style.heading(self.out, "Peaks")?;
-        table.write_toned(self.out, self.style, |row| match row.observed.share {
+        let fullness = |row: &PeakRow| fullness(row.observed.peak, row.capacity, row.reserved);
+        table.write_toned(self.out, self.style, |row| match fullness(row) {
             Some(1.0..) => Tone::Bad,
             Some(TIGHT_SHARE..) => Tone::Warning,
             _ => Tone::Plain,
@@ -147,7 +157,10 @@ impl<'a> Printer<'a> {
     fn timing_table(&mut self, rows: &[TimingRow<'_>]) -> io::Result<()> {
         let table = Table::of(rows)
             .text("name", |row| row.name)
-            .text("site", |row| Some(row.source.place()))
+            .text("site", |row| {
+                let top = row.name.is_none().then(|| row.source.title().to_owned());
+                row.source.source().or(top)
+            })
             .number("count", |row| Some(count(row.count)))
             .number("total", |row| Some(duration(row.times?.total_ns)))
             .number("self", |row| row.times?.self_ns.map(duration))
@@ -159,6 +172,19 @@ impl<'a> Printer<'a> {
             .number("max", |row| Some(duration(row.times?.max_ns)));
         let table = self.with_spread(table, |row| row.ranks.as_deref(), |_, ns| duration(ns));
         table.write(self.out, self.style)
+    }
+
+    fn outlasting(&mut self) -> io::Result<()> {
+        let rows = &self.summary.outlasting;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.style.heading(self.out, part::OUTLASTING)?;
+        Table::of(rows)
+            .text("scope or span", |row| Some(describe(row.site)))
+            .number("count", |row| Some(count(row.count)))
+            .number("max", |row| Some(duration(row.max_ns)))
+            .write(self.out, self.style)
     }
 
     fn counters(&mut self) -> io::Result<()> {

@@ -4,6 +4,17 @@ use scopestats_model::is_bytes;
 
 pub const TIME_UNITS: [&str; 4] = ["ns", "µs", "ms", "s"];
 pub const BYTE_UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+/// The first that a word has says how its singular ends.
+pub const PLURAL_ENDINGS: [(&str, &str); 8] = [
+    ("ries", "ry"),
+    ("tches", "tch"),
+    ("shes", "sh"),
+    ("sses", "ss"),
+    ("xes", "x"),
+    ("ss", "ss"),
+    ("us", "us"),
+    ("s", ""),
+];
 
 /// `1,234,567`.
 pub fn count(number: u64) -> String {
@@ -58,6 +69,30 @@ pub fn amount(number: u64, unit: Option<&str>) -> String {
     }
 }
 
+/// A unit's name, which hosts give in the plural, as it follows `number`.
+pub fn unit_after(number: u64, unit: &str) -> String {
+    let is_word = unit.len() > 3 && unit.bytes().all(|it| it.is_ascii_alphabetic());
+    let mut endings = PLURAL_ENDINGS.iter().filter(|_| number == 1 && is_word);
+    let singular = endings.find_map(|(many, one)| Some(unit.strip_suffix(many)?.to_owned() + one));
+    singular.unwrap_or_else(|| unit.to_owned())
+}
+
+/// With the unit, whatever it is.
+pub fn quantity(number: u64, unit: Option<&str>) -> String {
+    match unit.filter(|it| !it.is_empty() && !is_bytes(unit)) {
+        Some(unit) => format!("{} {}", count(number), unit_after(number, unit)),
+        None => amount(number, unit),
+    }
+}
+
+/// The share of a capacity, or `full` if all but what is reserved is in use.
+pub fn usage(level: u64, capacity: u64, reserved: u64) -> String {
+    match level < capacity && level > 0 && reserved >= capacity - level {
+        true => "full".to_owned(),
+        false => share(level as f64 / capacity as f64),
+    }
+}
+
 /// It reads 0% or 100% only when it is exactly that.
 pub fn share(fraction: f64) -> String {
     match fraction * 100.0 {
@@ -93,6 +128,20 @@ mod tests {
         assert_eq!(texts, ["999 ns", "1.00 µs", "10.0 µs", "1.00 ms", "7200 s"]);
         assert_eq!(amount(5120, Some("bytes")), "5.00 KiB");
         assert_eq!(amount(1_234_567, Some("slots")), "1,234,567");
+    }
+
+    #[test]
+    fn one_of_a_unit_is_singular() {
+        let units = [
+            "slots", "entries", "batches", "caches", "status", "ms", "tokens/s",
+        ];
+        assert_eq!(
+            units.map(|unit| unit_after(1, unit)),
+            [
+                "slot", "entry", "batch", "cache", "status", "ms", "tokens/s"
+            ]
+        );
+        assert_eq!(quantity(2, Some("slots")), "2 slots");
     }
 
     #[test]

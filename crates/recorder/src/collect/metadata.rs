@@ -114,7 +114,7 @@ pub fn render(
         }
         keys
     });
-    let details = json!({
+    let mut details = json!({
         "resources": Value::from_iter(described),
         "fatal_reason": fatal_reason,
         "error": checkpoint.error,
@@ -127,6 +127,9 @@ pub fn render(
             "bad_arguments": header.misuse(Misuse::BadArgument),
         },
     });
+    if let Some(tid) = header.fatal_tid() {
+        details["_fatal_tid"] = tid.into();
+    }
     let parts = [status, Value::from_iter(capacities), json!(info), details];
     let keys = parts.into_iter().flat_map(|part| match part {
         Value::Object(keys) => keys,
@@ -184,7 +187,7 @@ mod tests {
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         checkpoint.fail(&long);
-        header.latch_fatal(long.as_bytes());
+        header.latch_fatal(long.as_bytes(), Some(u64::MAX));
         header.info.write(&info);
         header.declarations.write(&Declarations::largest());
         header.checkpoint.write(&checkpoint);

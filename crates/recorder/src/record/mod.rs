@@ -32,4 +32,6 @@ pub(crate) use mailbox::Mailbox;
 pub(crate) use run::{Clock, Run};
 pub(crate) use sampler::Samplers;
 pub(crate) use site::SiteRegistry;
-pub(crate) use thread::{forget_in_child, keep_thread_through_fork, leave_run, prepare_threads};
+pub(crate) use thread::{
+    forget_in_child, keep_thread_through_fork, leave_run, prepare_threads, tid_in,
+};

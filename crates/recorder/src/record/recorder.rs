@@ -27,7 +27,7 @@ pub struct ThreadRecorder {
     /// How many tasks to pass over before the next is recorded.
     pub tasks_to_skip: u64,
     pub task_period: u64,
-    tid: u64,
+    pub tid: u64,
     pub mail: mailbox::Reader,
     pub run: Arc<Run>,
 }

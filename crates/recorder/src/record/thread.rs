@@ -306,6 +306,13 @@ fn give_up_pages() {
     }
 }
 
+/// The calling thread's id, if it has joined `run` and is not inside a hook. Async-signal-safe.
+pub fn tid_in(run: &Run) -> Option<u64> {
+    let thread = Thread::current().filter(|it| epoch_of(it.gate.load(Relaxed)) == run.epoch)?;
+    // SAFETY: the gate holds an epoch, so the recorder is initialised and nobody is inside.
+    Some(unsafe { (*thread.recorder.get().cast::<ThreadRecorder>()).tid })
+}
+
 /// Lets go of the calling thread's run, so that it can be unmapped.
 pub fn leave_run(inside: &InLibrary) {
     if let Some(thread) = Thread::at(inside.saved()) {

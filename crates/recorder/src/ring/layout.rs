@@ -73,6 +73,8 @@ pub struct Header {
     pub times: Document<32>,
     /// The cells of hooks that have no ring to count in.
     pub counters: [AtomicU64; MAX_COUNTERS],
+    /// The thread that gave the fatal's reason, or 0. In version 1 this is padding.
+    fatal_tid: AtomicU64,
 }
 
 // SAFETY: all fields are atomic integers, or structures and arrays of them.
@@ -105,9 +107,10 @@ impl Header {
     }
 
     /// The first reason stands. True for the call that set it. Async-signal-safe.
-    pub fn latch_fatal(&self, reason: &[u8]) -> bool {
+    pub fn latch_fatal(&self, reason: &[u8], tid: Option<u64>) -> bool {
         let is_first = self.fatal_calls.fetch_add(1, Relaxed) == 0;
         if is_first {
+            self.fatal_tid.store(tid.unwrap_or(0), Relaxed);
             for (word, value) in self.fatal_reason.iter().zip(pack(reason)) {
                 word.store(value, Relaxed);
             }
@@ -121,6 +124,10 @@ impl Header {
         let len = self.fatal_len.load(Acquire).saturating_sub(1) as usize;
         let words = self.fatal_reason.iter().map(|word| word.load(Relaxed));
         (self.fatal_calls.load(Relaxed) != 0).then(|| unpack(words, len))
+    }
+
+    pub fn fatal_tid(&self) -> Option<u64> {
+        Some(self.fatal_tid.load(Relaxed)).filter(|&tid| tid != 0)
     }
 }
 

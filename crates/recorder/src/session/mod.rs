@@ -73,7 +73,7 @@ fn catch_up(inside: &InLibrary) -> Result<Option<Arc<RingFile>>> {
 /// Async-signal-safe. The host is likely to die next, so this waits a moment for the file.
 pub fn fatal(reason: &[u8]) {
     Run::with_current(|run| {
-        if run.file.header().latch_fatal(reason) {
+        if run.file.header().latch_fatal(reason, record::tid_in(run)) {
             run.file.wakeups.flush(StallTimeout::OF_FATAL);
         }
     });

@@ -6,7 +6,7 @@ mod tables;
 pub use panel::panel;
 pub use tables::write_capacity;
 
-use scopestats_analysis::text::units::amount;
+use scopestats_analysis::text::units::quantity;
 use scopestats_capacity::answer::{Advice, Answer, Conditional, RulesUsed, Sizing};
 use scopestats_capacity::{NOTICEABLE_SLOWDOWN, PoolRules, ResolvedRules};
 use scopestats_model::{AllocatorKind, Release, is_bytes};
@@ -226,6 +226,17 @@ fn times(slowdown: f64, range: Option<[f64; 2]>) -> Option<String> {
     }
 }
 
+/// When the advised size would not be enough after all.
+fn describe_caveats(advice: &Advice) -> impl Iterator<Item = String> {
+    let leak = "a longer run would need more, as blocks are left held all through this one";
+    let limits = advice.limited_by.iter().map(|it| {
+        format!(
+            "holds only while {it} stays as it is, since that ran out and held the program back"
+        )
+    });
+    (advice.keeps_growing.then(|| leak.to_owned()).into_iter()).chain(limits)
+}
+
 /// What follows the size on a line of advice.
 fn describe_advice(advice: &Advice, headroom: f64) -> String {
     let unit = advice.unit.as_deref();
@@ -234,19 +245,10 @@ fn describe_advice(advice: &Advice, headroom: f64) -> String {
     parts.extend(describe_need(advice, headroom));
     parts.extend(advice.saved.filter(|&it| it != 0).map(|saved| {
         let verb = if saved > 0 { "saves" } else { "adds" };
-        let size = amount(saved.unsigned_abs().min(u64::MAX.into()) as u64, unit);
-        match unit.filter(|_| !is_bytes(unit)) {
-            Some(unit) => format!("{verb} {size} {unit}"),
-            None => format!("{verb} {size}"),
-        }
+        let size = quantity(saved.unsigned_abs().min(u64::MAX.into()) as u64, unit);
+        format!("{verb} {size}")
     }));
-    let leak = "a longer run would need more, as blocks are left held all through this one";
-    parts.extend(advice.keeps_growing.then(|| leak.to_owned()));
-    parts.extend(advice.limited_by.iter().map(|it| {
-        format!(
-            "holds only while {it} stays as it is, since that ran out and held the program back"
-        )
-    }));
+    parts.extend(describe_caveats(advice));
     let spares = advice.spares.iter();
     parts.extend(spares.map(|it| format!("raised so that it never waits, which would fill {it}")));
     if let Some(slowdown) = advice.slowdown.and_then(|it| times(it, advice.range)) {

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    conditional_settings, describe_advice, describe_fullness, describe_reach, describe_rules,
-    exact_size, settings, why_no_advice,
+    conditional_settings, describe_advice, describe_caveats, describe_fullness, describe_reach,
+    describe_rules, exact_size, settings, why_no_advice,
 };
-use scopestats_analysis::text::units::count;
+use scopestats_analysis::text::health::describe;
+use scopestats_analysis::text::units::{count, counted};
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
@@ -20,11 +21,19 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
         Ok(answer) => answer,
         Err(reason) => return json!({"advice": [], "conditional": [], "rings": [], "note": reason}),
     };
-    let advice = settings(answer, |it| it.recommended).into_iter().map(|(setting, line)| {
-        let reasons = describe_advice(line, answer.headroom);
-        let slowdown = line.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN);
-        json!({"setting": setting, "reasons": reasons, "slowdown": slowdown, "isForAll": line.ring.is_none()})
-    });
+    let advice = settings(answer, |it| it.recommended)
+        .into_iter()
+        .map(|(setting, line)| {
+            let reasons = describe_advice(line, answer.headroom);
+            let slowdown = line.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN);
+            json!({
+                "setting": setting,
+                "reasons": reasons,
+                "caveats": Vec::from_iter(describe_caveats(line)),
+                "slowdown": slowdown,
+                "isForAll": line.ring.is_none(),
+            })
+        });
     let advice: Vec<_> = advice.collect();
     let mut rings: Vec<_> = answer.resources.iter().collect();
     rings.retain(|it| it.ring.is_some() && !it.is_idle);
@@ -98,16 +107,12 @@ fn sizes_when_full(sizing: &Sizing) -> Value {
 }
 
 fn place(place: &Location) -> String {
-    let name = place
-        .site
-        .name
-        .as_ref()
-        .map_or(String::new(), |it| format!("{it} at "));
+    let site = describe(&place.site);
     let task = place
         .task_id
         .map_or(String::new(), |id| format!(", task {id}"));
     let allocation = (place.allocation).map_or(String::new(), |it| format!(", allocation {it}"));
-    format!("{name}{}{task}{allocation}", place.site.place())
+    format!("{site}{task}{allocation}")
 }
 
 fn describe_losses(sizing: &Sizing) -> Option<String> {
@@ -117,8 +122,8 @@ fn describe_losses(sizing: &Sizing) -> Option<String> {
         Some(format!("{} at {size}", count(lost)))
     });
     let losses = losses.reduce(|all, it| format!("{all}; {it}"))?;
-    let messages = count(sizing.queue.as_ref()?.messages?);
-    Some(format!("of {messages} messages, it would lose {losses}"))
+    let messages = counted(sizing.queue.as_ref()?.messages?, "message");
+    Some(format!("of {messages}, it would lose {losses}"))
 }
 
 fn describe_waste(sizing: &Sizing) -> Option<String> {

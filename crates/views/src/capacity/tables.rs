@@ -12,6 +12,7 @@ use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, counted, duration, share};
 use scopestats_capacity::Cost;
 use scopestats_capacity::answer::{Answer, Location, SizeVerdict, Sizing};
+use scopestats_model::Site;
 
 /// The most failing ranges that are shown for one ring.
 const MOST_RANGES: usize = 8;
@@ -65,7 +66,10 @@ fn with_place<'a, R>(
     place: impl Fn(&'a R) -> Option<&'a Location>,
 ) -> Table<'a, R> {
     table
-        .text(title, |row| Some(place(row)?.site.place()))
+        .text(title, |row| {
+            let site = &place(row)?.site;
+            Some(site.source().unwrap_or_else(|| Site::TOP_LEVEL.to_owned()))
+        })
         .text("scope", |row| place(row)?.site.name.as_ref())
         .number("task", |row| Some(place(row)?.task_id?.to_string()))
         .number("allocation", |row| {

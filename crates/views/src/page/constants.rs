@@ -4,14 +4,18 @@ use serde_json::json;
 
 use crate::picture::ROUND_FACTORS;
 use crate::picture::palette::{HEAT, NAMED, SERIES, SLICES};
-use scopestats_analysis::text::units::{BYTE_UNITS, TIME_UNITS};
+use scopestats_analysis::text::units::{BYTE_UNITS, PLURAL_ENDINGS, TIME_UNITS};
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
+use scopestats_model::Site;
 
 /// `viewer/common/constants.d.ts` gives the types of what it exports.
 pub fn module() -> String {
     let constants = [
         ("TIME_UNITS", json!(TIME_UNITS)),
         ("BYTE_UNITS", json!(BYTE_UNITS)),
+        ("PLURAL_ENDINGS", json!(PLURAL_ENDINGS)),
+        ("NO_PLACE", json!(Site::NO_PLACE)),
+        ("TOP_LEVEL", json!(Site::TOP_LEVEL)),
         ("ROUND_FACTORS", json!(ROUND_FACTORS)),
         ("SERIES_COLOURS", json!(SERIES.len())),
         ("HEAT_COLOURS", json!(HEAT.len())),

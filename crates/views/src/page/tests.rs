@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{PageData, Sources};
 use crate::picture::palette::ramp;
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::{amount, counted, duration, share};
+use scopestats_analysis::text::units::{amount, counted, duration, quantity, share, usage};
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const MAIN: &str = r##"
@@ -102,6 +102,18 @@ fn scripts_write_numbers_and_choose_ticks_and_shades_as_rust_does() {
                 case("instant", json!([tick.at, step, end]), json!(tick.label));
             }
         }
+    }
+    for unit in [
+        "slots", "entries", "batches", "status", "ms", "tokens/s", "bytes", "",
+    ] {
+        for number in 0..3 {
+            let expected = quantity(number, Some(unit));
+            case("quantity", json!([number, unit]), expected.into());
+        }
+    }
+    for (level, reserved) in (0..10).flat_map(|level| [0, 1, 8].map(|it| (level, it))) {
+        let expected = usage(level, 8, reserved);
+        case("usage", json!([level, 8, reserved]), expected.into());
     }
     for fraction in (0..=420).map(|it| f64::from(it) / 400.0) {
         case("share", json!([fraction]), share(fraction).into());

@@ -1,6 +1,7 @@
 //! The page of `scopestats report`. Its script is `viewer/report/`, where `types.d.ts` describes
 //! the data.
 
+mod health;
 mod pool_tables;
 mod pools;
 mod tracks;
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use self::tracks::MAX_ROWS;
 use crate::page::PageData;
 use crate::timeline::Timeline;
-use scopestats_analysis::text::health::{facts, notes, verdict};
+use scopestats_analysis::text::part;
 use scopestats_analysis::{Job, Query, Summary, ViewName};
 use scopestats_model::Catalog;
 
@@ -43,15 +44,21 @@ impl Report<'_> {
             ..Query::default()
         };
         let mut summary = Summary::of(self.job, self.catalog, &query);
-        query.cut(&mut summary.status.open_scopes);
+        let health = health::encode(&summary.status);
+        summary.status.open_scopes.clear();
         let pools = pool_tables::encode(std::mem::take(&mut summary.pools));
-        let status = &summary.status;
+        let part = self.job.part.map(|it| {
+            json!({
+                "bounds": part::bounds(it),
+                "caveat": part::caveat(it),
+                "hasOwnFigures": !it.by_record,
+                "outlasting": summary.outlasting,
+                "outlastingTitle": part::OUTLASTING,
+            })
+        });
         let mut data = json!({
-            "health": {
-                "verdict": verdict(status),
-                "facts": facts(status),
-                "notes": status.runs.iter().map(notes).collect::<Vec<_>>(),
-            },
+            "health": health,
+            "part": part,
             "summary": summary,
             "pools": pools,
             "rowsCut": summary.scopes_cut + summary.spans_cut,
@@ -59,9 +66,6 @@ impl Report<'_> {
             "unread": self.unread,
         });
         quote_task_ids(&mut data["summary"]);
-        for (index, scope) in status.open_scopes.iter().enumerate() {
-            data["summary"]["status"]["open_scopes"][index]["openNs"] = scope.open_ns.into();
-        }
         if let Some(capacity) = self.capacity {
             data["capacity"] = capacity;
         }

@@ -72,7 +72,7 @@ fn path(row: &PathRow<'_>) -> Option<Value> {
     value["within"] = more
         .as_deref()
         .into_iter()
-        .chain(outer[cut..].iter().map(|it| it.label()))
+        .chain(outer[cut..].iter().map(|it| it.title()))
         .collect();
     (value["count"], value["size"]) = (row.held.count.into(), row.held.size.into());
     Some(value)

@@ -46,6 +46,7 @@ impl TimelineEncoder<'_> {
             "unit": resource.unit,
             "ring": pool.ring,
             "capacity": pool.capacity,
+            "reserved": pool.reserved,
             "hasBlocks": pool.has_blocks,
             "peak": pool.peak(),
             "ceiling": ceiling(pool.peak() as f64, pool.capacity.map(|it| it as f64)),

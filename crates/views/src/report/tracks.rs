@@ -167,6 +167,8 @@ impl TimelineEncoder<'_> {
             "unit": resource.unit,
             "ring": gauge.ring,
             "capacity": gauge.capacity,
+            "reserved": gauge.reserved,
+            "end": gauge.end,
             "peak": peak,
             "ceiling": ceiling(peak),
             "sample": self.columns.integers(readings.iter().map(|it| it.sample.into())),

@@ -10,7 +10,7 @@ use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, Tick, 
 use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
 use scopestats_analysis::text::health::describe;
-use scopestats_analysis::text::units::{amount, duration, share};
+use scopestats_analysis::text::units::{amount, duration, unit_after, usage};
 use scopestats_model::{Catalog, Phase, present};
 
 pub const HEIGHT: f32 = 72.0;
@@ -99,7 +99,7 @@ fn describe_gauge(
     let peak = highest.map_or(0, |it| it.level);
     *title += &format!(": peak {}", amount(peak, unit));
     if let Some(capacity @ 1..) = gauge.capacity {
-        let share = share(peak as f64 / capacity as f64);
+        let share = usage(peak, capacity, gauge.reserved);
         *title += &format!(" of {} ({share})", amount(capacity, unit));
     }
     if let Some(reading) = highest {
@@ -133,6 +133,11 @@ fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axi
     let peak = chart.curves.first().map_or(0.0, Curve::peak);
     *title += &format!(": peak {}", quantity.text(peak));
     if let (Some(unit), Quantity::Real | Quantity::Whole) = (&chart.unit, quantity) {
+        let unit = if peak == 1.0 {
+            &unit_after(1, unit)
+        } else {
+            unit
+        };
         *title += &format!("{}{unit}", if unit.starts_with('/') { "" } else { " " });
     }
     if chart.curves.len() > 1 {
@@ -181,7 +186,8 @@ impl CurvePainter<'_> {
             timeline::Plot::Gauge(index) => self.gauge(&self.group.resources.gauges[*index]),
             timeline::Plot::Chart(chart) => {
                 for (index, curve) in chart.curves.iter().enumerate() {
-                    self.steps(curve, CURVE_PENS[index % CURVE_PENS.len()], index == 0);
+                    let pen = CURVE_PENS[index % CURVE_PENS.len()];
+                    self.steps(curve, self.group.end, pen, index == 0);
                 }
                 self.limit(chart.limit.as_ref().map(|it| it.1));
             }
@@ -195,11 +201,11 @@ impl CurvePainter<'_> {
     }
 
     /// Draws the curve as rectangles, which stay crisp and quick however many there are.
-    fn steps(&mut self, curve: &Curve, pen: Pen, is_filled: bool) {
+    fn steps(&mut self, curve: &Curve, end: u64, pen: Pen, is_filled: bool) {
         let mut corners: Vec<_> = (curve.thinned(self.scale.pixel()))
             .map(|(time, value)| self.at(time, value))
             .collect();
-        let end = self.scale.x(self.plot.area, self.group.end);
+        let end = self.scale.x(self.plot.area, end);
         corners.extend(corners.last().map(|&[x, y]| [end.max(x), y]));
         let (fill, bottom) = (fill_colour(), self.plot.area.bottom);
         let pairs = || corners.iter().zip(corners.iter().skip(1));
@@ -223,7 +229,7 @@ impl CurvePainter<'_> {
 
     fn gauge(&mut self, gauge: &Gauge) {
         let resources = &self.group.resources;
-        self.steps(&resources.occupancy(gauge), CURVE_PENS[0], true);
+        self.steps(&resources.occupancy(gauge), gauge.end, CURVE_PENS[0], true);
         self.limit(gauge_scale(gauge).1);
         if gauge.readings.len() > MAX_DOTS {
             return;

@@ -34,7 +34,7 @@ const LINK: Pen = Pen::solid(FAINT, 1.0);
 pub struct SiteColours(Vec<SiteId>);
 
 impl SiteColours {
-    pub fn of(groups: &[Group]) -> Self {
+    pub fn of(groups: &[&Group]) -> Self {
         let mut shares = BTreeMap::<SiteId, f64>::new();
         for group in groups {
             let length = (group.end - group.start).max(1) as f64;
@@ -180,7 +180,7 @@ fn key(sets: &[&LaneSet], catalog: &Catalog, colours: &SiteColours) -> Legend {
         .zip(bar_colours())
         .filter(|it| sites.contains(it.0))
     {
-        key.add(Swatch::Block(colour), catalog.site(*site).label());
+        key.add(Swatch::Block(colour), catalog.site(*site).title());
     }
     if sites.iter().any(|&site| colours.of_site(site).is_none()) {
         key.add(Swatch::Block(FRAME), "others");
@@ -372,7 +372,7 @@ impl<'a> RowPainter<'a, '_> {
     }
 
     fn name(&mut self, slice: &Slice, strand: Option<&str>, bar: Area) {
-        let site = self.lanes.catalog.site(slice.site).label();
+        let site = self.lanes.catalog.site(slice.site).title();
         let font = Font::new((bar.height() - 0.5).min(10.0), TEXT);
         let room = bar.width() - 8.0;
         let text = match strand {

@@ -16,7 +16,10 @@ use crate::picture::palette::{Colour, FAINT, GOOD, PURPLE, RED, TEXT, WARNING};
 use crate::picture::{Align, Area, Canvas, Font, Pen, PlotArea, Swatch};
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
-use scopestats_analysis::text::health::{describe, facts, notes, open_times, verdict, whereabouts};
+use scopestats_analysis::text::health::{
+    describe, evidence, facts, notes, open_times, verdict, whereabouts,
+};
+use scopestats_analysis::text::part;
 use scopestats_analysis::text::table::Tone;
 use scopestats_analysis::text::units::{counted, duration};
 use scopestats_model::Catalog;
@@ -39,7 +42,9 @@ pub struct Picture {
 
 /// `status` has the timeline's runs. `unread` says why each missing one could not be read.
 pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[String]) -> Picture {
-    let (shown, hidden) = (timeline.groups).split_at(timeline.groups.len().min(MAX_RUNS));
+    let mut order = status.worst_first();
+    let hidden = order.split_off(order.len().min(MAX_RUNS));
+    let shown = &Vec::from_iter(order.iter().map(|&run| &timeline.groups[run]))[..];
     let mut left_out = Vec::new();
     let (tone, verdict) = verdict(status);
     let health = format!("Health: {verdict} ({})", facts(status));
@@ -54,10 +59,13 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
         (left_out.iter().cloned().chain(unread)).map(|text| (Tone::Bad, text)),
     ));
 
+    let caveat = status.part.map(|it| (Tone::Warning, part::caveat(it)));
+    head.extend(TextLine::notes(caveat.into_iter()));
+
     let room = MAX_HEIGHT / shown.len().max(1) as f32;
     let colours = SiteColours::of(shown);
     let mut sections = Vec::new();
-    for (index, group) in shown.iter().enumerate() {
+    for (&index, &group) in order.iter().zip(shown) {
         let health = notes(&status.runs[index]).into_iter();
         let open = stopped_inside(status, index).map(|text| (Tone::Bad, text));
         let own = group.notes.iter().map(|text| (Tone::Plain, text.clone()));
@@ -103,19 +111,17 @@ fn colour_of(tone: Tone) -> Colour {
     }
 }
 
-/// Each thread's innermost open scope.
-fn stopped_inside(status: &Status, run: usize) -> impl Iterator<Item = String> {
-    let stacks =
-        (status.open_scopes).chunk_by(|one, other| (one.run, one.tid) == (other.run, other.tid));
-    let innermost = stacks.filter_map(<[_]>::last);
-    let state = status.runs[run].state;
-    (innermost.filter(move |scope| scope.run.is_none_or(|it| it == run))).map(move |scope| {
-        let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
-        format!(
-            "{} {}{times}",
-            whereabouts(scope, state),
-            describe(scope.site)
-        )
+/// Each thread's innermost open scope, the most telling first.
+fn stopped_inside(status: &Status, index: usize) -> impl Iterator<Item = String> {
+    let (stacks, run) = (status.stacks(index), &status.runs[index]);
+    let has_choice = stacks.len() > 1;
+    stacks.into_iter().filter_map(move |stack| {
+        let scope = stack.scopes.last()?;
+        let mut text = format!("{} {}", whereabouts(scope, run.state), describe(scope.site));
+        text.extend(open_times(scope, run.state).map(|it| format!(", {it}")));
+        let why = evidence(&stack, run).filter(|_| has_choice);
+        text.extend(why.map(|it| format!("; it {it}")));
+        Some(text)
     })
 }
 

@@ -10,7 +10,7 @@ use crate::picture::{Area, Axis, Canvas, Pen, PlotArea, Quantity, Swatch, ceilin
 use crate::timeline::pools::{BANDS, MarkKind};
 use crate::timeline::{Group, Pool, curves};
 use scopestats_analysis::text::health::describe;
-use scopestats_analysis::text::units::{amount, counted, share};
+use scopestats_analysis::text::units::{amount, counted, usage};
 use scopestats_model::Catalog;
 
 const KEY_WIDTH: f32 = 980.0;
@@ -48,7 +48,7 @@ pub fn panel<'a>(
         title += &format!(": peak {least}{}", amount(pool.peak(), unit));
     }
     if let Some(capacity) = capacity {
-        let share = share(pool.peak() as f64 / capacity as f64);
+        let share = usage(pool.peak(), capacity, pool.reserved);
         title += &format!(" of {} ({share})", amount(capacity, unit));
     }
     let count = |kind| pool.marks_of(kind).map(|it| it.count).sum::<u64>();

@@ -11,7 +11,7 @@ pub const WIDTH: f32 = 1200.0;
 const LEAST_SHARE: u64 = 8;
 
 /// Runs share an axis, unless one has timestamps and another not, or one would be a sliver.
-fn range_of(group: &Group, all: &[Group]) -> RangeInclusive<u64> {
+fn range_of(group: &Group, all: &[&Group]) -> RangeInclusive<u64> {
     let ends = |it: &Group| [it.start, it.end].map(|time| time.saturating_add(it.offset));
     let alike = (all.iter()).filter(|it| it.untimed == group.untimed && !it.tracks.is_empty());
     let [start, end] = ends(group);
@@ -35,7 +35,7 @@ pub struct TimeAxis {
 
 impl TimeAxis {
     /// `all` holds each run of the picture.
-    pub fn new(group: &Group, all: &[Group]) -> Self {
+    pub fn new(group: &Group, all: &[&Group]) -> Self {
         let range = range_of(group, all);
         let (unit, quantity, title) = match group.untimed {
             true => (RECORD_STEP as f64, Quantity::Whole, "record"),

@@ -98,6 +98,8 @@ pub struct Pool {
     pub resource: ResourceId,
     pub ring: u32,
     pub capacity: Option<u64>,
+    /// How much of that can never be allocated.
+    pub reserved: u64,
     /// A ring or a level has only marks here.
     pub has_blocks: bool,
     /// In the order of the calls, and so of time.

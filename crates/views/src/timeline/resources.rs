@@ -49,6 +49,10 @@ pub struct Gauge {
     /// `None` for a level.
     pub ring: Option<u32>,
     pub capacity: Option<u64>,
+    /// How much of that can never be allocated.
+    pub reserved: u64,
+    /// The time of its last sample, or the group's end if that is sooner. Nothing is known after it.
+    pub end: u64,
     pub readings: Vec<Reading>,
     pub exits: Vec<Exit>,
     /// For each site, how many exits it had and the largest of each figure. Merging spares these.

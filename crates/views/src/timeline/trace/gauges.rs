@@ -70,6 +70,8 @@ impl Gauges {
             if let Event::Opened(scope) = &mut event {
                 scope.state.set(slot.resource, (tail, head));
             }
+            let end = &mut self.resources.gauges[index].end;
+            *end = record.ts.max(*end);
             if record.ts < *self.window.0.start() {
                 let latest = self.before.entry(index).or_insert((*record, level));
                 if record.ts >= latest.0.ts {
@@ -105,11 +107,12 @@ impl Gauges {
         }
         self.resources.sort();
         let gauges = &mut self.resources.gauges;
-        gauges.retain(|it| !it.readings.is_empty());
+        gauges.retain(|it| !it.readings.is_empty() && it.end >= group.start);
         gauges.sort_by_key(|it| (it.resource, it.ring));
         for (index, gauge) in gauges.iter_mut().enumerate() {
             let name = &catalog.resource(gauge.resource).name;
             gauge.capacity = run.capacity(name, gauge.ring.unwrap_or(0));
+            (gauge.reserved, gauge.end) = (run.reserved(name), gauge.end.min(group.end));
             let name = (gauge.ring).map_or(name.clone(), |ring| format!("{name} ring {ring}"));
             group.tracks.push(Track::new(name, Plot::Gauge(index)));
         }

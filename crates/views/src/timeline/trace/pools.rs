@@ -102,6 +102,7 @@ impl PoolTracks {
             let declared = catalog.resource(resource);
             (pool.resource, pool.ring) = (resource, ring);
             pool.capacity = run.capacity(&declared.name, ring);
+            pool.reserved = run.reserved(&declared.name);
             pool.has_blocks = declared.kind == Kind::Pool || !pool.changes.is_empty();
             pool.bands = pool.largest_holders(&self.pools.paths);
             // Nothing shows whether calls were lost after the last one.
