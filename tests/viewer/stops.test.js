@@ -188,7 +188,7 @@ test("the card of advice repeats that another resource held the program back", a
     { phase: "alloc", _block: 1, _size: 64 },
     { phase: "free", _block: 1 },
     { phase: "alloc", _block: 1, _size: 4000, ring: 1, _seq: 0 },
-    { phase: "waited", _size: 1, dur: 10, ring: 1, _seq: undefined },
+    { phase: "waited", _size: 1, _waited_ns: 10, ring: 1, _seq: undefined },
   ]);
   const [warning] = /holds only while [^;\n]*/.exec(printed("capacity", run)) ?? [];
   const page = await open(t, written("report", run));

@@ -52,6 +52,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     })?;
     job.part = range.part();
 
+    if window != (0..=u64::MAX) {
+        load::refuse_selections(&job)?;
+    }
     if (args.from.is_some() || args.to.is_some())
         && let Some(member) = job.members.iter().find(|member| member.lacks_times())
     {
