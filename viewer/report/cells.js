@@ -5,7 +5,7 @@ import { count, duration, exact, share } from "#common/format.js";
 import { fullness, shareOf, toneOfShare } from "#report/fullness.js";
 import { describeHolder, labelOf, sourceOf } from "#report/report.js";
 import { isSought, seek } from "#report/search.js";
-import { paintOfLabel } from "#report/tracks/colours.js";
+import { isColouredByName, paintOfLabel } from "#report/tracks/colours.js";
 import { swatch } from "#report/tracks/track.js";
 
 /** @import { Child } from "#common/dom.js" */
@@ -16,7 +16,11 @@ import { swatch } from "#report/tracks/track.js";
 /** @param {string} title @returns {Column<Site>[]} */
 export function siteColumns(title) {
   return [
-    { title, value: labelOf, icon: (site) => swatch(paintOfLabel(labelOf(site))) },
+    {
+      title,
+      value: labelOf,
+      icon: (site) => isColouredByName(labelOf(site)) && swatch(paintOfLabel(labelOf(site))),
+    },
     { title: "site", value: sourceOf },
   ];
 }

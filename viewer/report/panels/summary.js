@@ -6,6 +6,8 @@ import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { OF_PART, report } from "#report/report.js";
+import { runName } from "#report/requests/columns.js";
+import { spanRows } from "#report/requests/timings.js";
 
 /** @import { Column } from "#common/table.js" */
 /** @import { Time, Timing } from "#report/types.js" */
@@ -14,26 +16,35 @@ const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
+const RUN = { title: "run", value: runName };
+
 /** @param {string} title @param {Timing[]} rows @param {string} heading */
 function timings(title, rows, heading) {
   const options = linkedToLanes();
   /** @type {Column<Timing>[]} */
-  const columns = [...siteColumns(title), COUNT, ...TIMES.map(timeColumn)];
+  const columns = [...siteColumns(title), RUN, COUNT, ...TIMES.map(timeColumn)];
   return () => rows.length > 0 && section(heading, table(rows, columns, options));
 }
 
 const { part } = report;
 const tables = [
   timings("scope", scopes, part ? `Scopes that ended${OF_PART}` : ""),
-  timings("span", spans, part ? `Spans that ended${OF_PART}` : ""),
+  timings("span", spanRows, part ? `Spans that ended${OF_PART}` : ""),
 ];
 // They are drawn, and may be far longer than any that is counted.
 if (part) tables.unshift(timings("scope or span", part.outlasting, part.outlastingTitle));
-const counterRows = Object.entries(counters);
-/** @type {Column<[string, number]>[]} */
+/** @type {{name: string, value: number | null, run?: number}[]} */
+const counterRows = [];
+const byExport = new Map(Object.entries(report.summary.counter_exports ?? {}));
+for (const [name, whole] of Object.entries(counters)) {
+  const own = byExport.get(name)?.map((value, run) => ({ name, value, run }));
+  counterRows.push(...(own?.filter((row) => row.value !== null) ?? [{ name, value: whole }]));
+}
+/** @type {Column<(typeof counterRows)[0]>[]} */
 const counterColumns = [
-  { title: "counter", value: (row) => row[0] },
-  { title: "value", value: (row) => row[1], show: count },
+  { title: "counter", value: (row) => row.name },
+  RUN,
+  { title: "value", value: (row) => row.value, show: count },
 ];
 const counterOptions = { keep: {} };
 const remarks = [
