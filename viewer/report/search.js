@@ -6,12 +6,8 @@ import { laneTracks } from "#report/layout.js";
 import { matchesIn, queryFor } from "#report/matches.js";
 import { reveal } from "#report/navigate.js";
 import { describeSite, report, sites } from "#report/report.js";
-<<<<<<< HEAD
-import { state, update, WHOLE, watch } from "#report/state.js";
-=======
 import { goToSlowest } from "#report/requests/timings.js";
-import { state, update, watch } from "#report/state.js";
->>>>>>> main
+import { state, update, WHOLE, watch } from "#report/state.js";
 
 /** @import { Item, Stretch } from "#report/state.js" */
 /** @import { Site } from "#report/types.js" */
@@ -63,7 +59,6 @@ export function isSought(site) {
   return state.query === queryFor(site);
 }
 
-<<<<<<< HEAD
 /** Goes to the match that has the most time within a stretch. @param {Stretch} [within] */
 export function goToLongest(within = WHOLE) {
   let best = { track: -1, index: 0, inside: -1 };
@@ -76,12 +71,7 @@ export function goToLongest(within = WHOLE) {
 
 /** Highlights a site's slices and goes to the longest, or undoes that. @param {Site} site @param {Stretch} [within] */
 export function seek(site, within) {
-  // A part of a request, such as its decoding, has figures and no slices.
-=======
-/** Picks out a site's slices and goes to the longest, or undoes that. @param {Site} site */
-export function seek(site) {
-  if (goToSlowest(site)) return;
->>>>>>> main
+  if (!within && goToSlowest(site)) return;
   if (!sites.some((it) => describeSite(it) === describeSite(site))) return;
   update({ query: isSought(site) ? "" : queryFor(site) });
   goToLongest(within);
@@ -108,7 +98,7 @@ export const searchControls = [
   searchBox,
   button("‹", "Previous match (Shift+Enter)", () => step(-1)),
   button("›", "Next match (Enter)", () => step(1)),
-  button("Longest", "Go to the longest match (L)", () => goToLongest()),
+  button("Longest", "Go to the longest match (M)", () => goToLongest()),
 ];
 
 function recount() {
