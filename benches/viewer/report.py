@@ -68,7 +68,7 @@ def million(context: Context, is_rough: bool) -> Iterator[Row]:
     ours, theirs = (median(pair[side].seconds for pair in pairs) for side in (0, 1))
     texts = f"{ours:.2f} s", "summary", f"{theirs:.2f} s", f"{ours / theirs:.1f}x"
     yield Row(name, *texts, "at most 3x + 1 s", ours <= 3 * theirs + 1)
-    yield size_row(name, pairs[0][0].printed, 10)
+    yield size_row(name, pairs[0][0].printed, 3)
     yield from browser_rows(context, name, pairs[0][0].printed)
 
 
@@ -83,7 +83,7 @@ def twenty_million(context: Context) -> Iterator[Row]:
     yield Row(name, f"{ours.seconds:.1f} s", "summary", f"{theirs.seconds:.1f} s", ratio)
     yield size_row(name, ours.printed, 25)
     peak = ours.peak_mib
-    yield Row(f"{name}, memory", f"{peak:.0f} MiB", target="at most 1024 MiB", met=peak <= 1024)
+    yield Row(f"{name}, memory", f"{peak:.0f} MiB", target="at most 250 MiB", met=peak <= 250)
 
 
 def overlapping_spans(context: Context, count: int) -> float:

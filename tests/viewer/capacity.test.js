@@ -135,7 +135,10 @@ test("a pool's larger sizes that fail are written down", async (t) => {
   const { page, answer } = await panelAndAnswer(t, run);
   const [{ from }, { to }] = [answer.failing[0], answer.failing.at(-1)];
   assert(answer.minimum < from);
-  assert.match(await textOf(page, ".panel"), new RegExp(`and still it fails: from below fails in ${from} ${to + 1} `));
+  assert.match(
+    await textOf(page, ".panel"),
+    new RegExp(`and still it fails: from below fails in ${from} ${to + 1} `),
+  );
   assert.deepEqual(
     (await verdicts(page)).map(([, verdict]) => verdict),
     ["fails", "fits", "fails", "fits"],

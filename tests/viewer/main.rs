@@ -85,3 +85,8 @@ fn the_report_shows_who_holds_a_pool() {
 fn the_report_says_where_a_run_stopped_and_what_its_figures_are_of() {
     in_chromium("stops.test.js");
 }
+
+#[test]
+fn the_report_works_out_the_columns_that_it_leaves_out() {
+    in_chromium("moments.test.js");
+}

@@ -38,7 +38,10 @@ function blocked(sampled) {
 
 test("a dead run names the thread that holds the full resource, and then the others", async (t) => {
   const run = saved(trace(blocked(heap(1000)), DIED));
-  assert.match(printed("summary", run), /inside submit .*holds heap, which is 100% full\n.*wait_for/);
+  assert.match(
+    printed("summary", run),
+    /inside submit .*holds heap, which is 100% full\n.*wait_for/,
+  );
   const unsampled = saved(trace(blocked(), DIED));
   assert.match(printed("summary", unsampled), /inside submit .*\n.*inside wait_for_work/);
   const page = await open(t, written("report", run));
@@ -178,7 +181,12 @@ test("the keys reach the longest match and a table's rows, and Esc ends a search
 /** @param {object} rules @param {object[]} calls */
 function poolTrace(rules, calls) {
   const resources = [{ name: "pool", kind: "pool", unit: "bytes", rules }];
-  const records = calls.map((call, at) => ({ _resource: "pool", _seq: at, ts: 1000 * at, ...call }));
+  const records = calls.map((call, at) => ({
+    _resource: "pool",
+    _seq: at,
+    ts: 1000 * at,
+    ...call,
+  }));
   const meta = { scopestats: 2, total: calls.length, resources, pool_max: [4000, 4000] };
   return saved(trace(records, meta));
 }
@@ -209,7 +217,9 @@ test("the strip of sizes is grey above the sizes that were searched, and has a l
     const hex = (/** @type {number} */ x) =>
       `#${[0, 1, 2].map((at) => row[4 * x + at].toString(16).padStart(2, "0")).join("")}`;
     const named = (/** @type {string} */ colour) =>
-      ["bad", "good", "rule"].find((name) => getComputedStyle(it).getPropertyValue(`--${name}`) === colour);
+      ["bad", "good", "rule"].find(
+        (name) => getComputedStyle(it).getPropertyValue(`--${name}`) === colour,
+      );
     return Array.from({ length: it.width }, (_, x) => named(hex(x))).filter(Boolean);
   });
   assert.deepEqual([...new Set(tones)], ["bad", "good", "rule"]);

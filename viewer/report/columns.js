@@ -34,6 +34,11 @@ export function highest(values, low = 0, high = values.length) {
   return best;
 }
 
+/** @param {number} code Twice the size of a number, less one if it is negative. */
+export function signed(code) {
+  return code % 2 === 0 ? code / 2 : -(code + 1) / 2;
+}
+
 /** Makes the value at its first use. @template T @param {() => T} make */
 export function lazy(make) {
   /** @type {T | undefined} */

@@ -3,12 +3,14 @@
 import { NO_PLACE, TOP_LEVEL } from "#common/constants.js";
 import { data } from "#common/data.js";
 import { count, counted, duration, instant } from "#common/format.js";
+import { complete } from "#report/moments.js";
 
 /** @import { Amounts, OpenScope, Report, Site } from "#report/types.js" */
 
 /** @type {Report} */
 export const report = data;
 export const groups = report.timeline.groups;
+groups.forEach(complete);
 export const sites = report.timeline.sites;
 export const recordStep = report.timeline.recordStep;
 

@@ -47,7 +47,7 @@ function arrowsSwitch() {
 
 function viewControls() {
   const hasExits = entries.some(
-    ({ data }) => data.kind === "gauge" && data.exits.sample.length > 0,
+    ({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0,
   );
   return [
     ...searchControls,

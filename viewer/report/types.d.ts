@@ -1,4 +1,5 @@
 // What `crates/views/src/report/` puts in the page. Times are nanoseconds from a group's own start.
+// What is marked as derived is not in the page, and `moments.js` works it out.
 
 import type { Ids } from "#common/data.js";
 
@@ -26,10 +27,15 @@ export interface Lanes {
   name: string;
   roles: ("scopes" | "tasks" | "gaps" | "lane" | "tier" | "starts")[];
   sizes: Column;
+  /** If the moments give the starts: by row, whether they give the ends too. */
+  hasEnds: boolean[] | null;
+  /** Derived, as far as the moments give them. */
   start: Column;
   length: Column;
   ending: Column;
   count: Column;
+  blocks: Record<"total" | "longest", Column>;
+  /** Both are derived. */
   total: Column;
   longest: Column;
   site: Column;
@@ -50,6 +56,21 @@ export interface ValueScale {
   ceiling: number;
 }
 
+/** Some samples: all of these sites, or those with these indices. */
+export type Chosen = { sites?: Column; indices?: Column };
+
+/** The records that carry values, in order of time. */
+export interface Samples {
+  time: Column;
+  phase: Uint8Array;
+  site: Int32Array;
+  /** The index of its slice, or else its place among the lone samples. */
+  item: Int32Array;
+  lanesOf(sample: number): Lanes | undefined;
+  /** The sample at the begin of the slice that this one ends, or -1. */
+  beginOf(sample: number): number;
+}
+
 export interface Gauge extends ValueScale {
   kind: "gauge";
   name: string;
@@ -60,10 +81,15 @@ export interface Gauge extends ValueScale {
   reserved: number;
   /** Nothing was sampled after this time. */
   end: number;
+  chosen: Chosen;
+  /** Derived, here and in the exits. */
   sample: Column;
   level: Column;
-  /** What was live at an exit is `unreadLevel`, plus the level of that sample if it has one. */
-  exits: ValueScale & { sample: Column; highWater: Column; unreadLevel: Column; allocated: Column };
+  /** The unread columns are what to add to the figures that the levels at a scope's ends imply. */
+  exits: ValueScale & { chosen: Chosen } & Record<
+      "sample" | "unreadHighWater" | "unreadLevel" | "allocated",
+      Column
+    >;
   bySite: { site: number; count: number; figures: number[] }[];
 }
 
@@ -90,6 +116,8 @@ export interface Pool extends ValueScale {
 
 export interface Curve {
   name: string;
+  /** If there are these indices of moments, the times are derived. */
+  moment?: Column;
   time: Column;
   value: Column;
 }
@@ -129,8 +157,12 @@ export interface Group {
   notes: string[];
   merged: { slices: number; curves: number };
   markers: { time: number; name: string }[];
-  samples: { time: Column; origin: Column; task: Ids };
-  origins: { phase: Column; site: Column; tid: Column };
+  /** `moments.rs` says what the kinds are. `samples` counts those. */
+  moments: { time: Column; kind: Column; samples: number };
+  /** The samples that are no slice's edge. */
+  lone: { phase: Column; site: Column; tid: Column; task: Ids };
+  /** Derived. */
+  samples: Samples;
   /** Those that hold blocks. The path around one is `back` places before it, unless that is 0. */
   paths: { back: Column; site: Column };
   tracks: (Lanes | Gauge | Pool | Chart | Band | Heatmap)[];

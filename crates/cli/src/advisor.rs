@@ -14,6 +14,7 @@ use scopestats_views::capacity::panel;
 /// These limits keep the panel a small part of the report's time and memory.
 const MOST_RECORDS: u64 = 2_000_000;
 const EFFORT: u64 = 1 << 28;
+const TOO_LONG: &str = "This run is too long for a report to size; scopestats capacity does it.";
 
 pub struct Advisor {
     /// An error says why the panel was given up.
@@ -73,14 +74,17 @@ impl Visitor for Advisor {
         let resources = run.meta.iter().flat_map(|meta| meta.resources());
         self.is_following = resources.map(|it| it.kind).any(|it| it != Kind::Level);
         self.has_rings |= self.is_following;
+        // Giving up now spares the memory that the first records would take.
+        if self.is_following && run.stated_records() >= Some(MOST_RECORDS) {
+            self.allocations = Err(TOO_LONG);
+        }
         self.pass_on(|it| it.start_run(run))
     }
 
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
         self.records += u64::from(self.is_following);
         if self.records == MOST_RECORDS {
-            self.allocations =
-                Err("This run is too long for a report to size; scopestats capacity does it.");
+            self.allocations = Err(TOO_LONG);
         }
         self.pass_on(|it| it.record(entry))
     }

@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     })?;
     job.part = range.part();
 
-    if window != (0..=u64::MAX) {
+    if !range.is_all() {
         load::refuse_selections(&job)?;
     }
     if (args.from.is_some() || args.to.is_some())

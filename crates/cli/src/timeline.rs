@@ -163,6 +163,7 @@ struct DrawingPass<'a> {
 impl Visitor for DrawingPass<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.loader.start_run(run)?;
+        self.builder.start_run(run);
         self.advisor.as_mut().map_or(Ok(()), |it| it.start_run(run))
     }
 

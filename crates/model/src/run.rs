@@ -249,6 +249,12 @@ impl Run {
         self.is_summary_mode() || self.is_selection()
     }
 
+    /// How many records line 1 says that the file has, if it is a whole trace.
+    pub fn stated_records(&self) -> Option<u64> {
+        let total = self.number("total").filter(|_| !self.rests_on_totals())?;
+        Some(total.saturating_sub(self.number("dropped").unwrap_or(0)))
+    }
+
     /// Tells this run from the others that are read with it.
     pub fn label(&self) -> String {
         match (self.number("rank"), self.number("pid")) {

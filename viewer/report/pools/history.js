@@ -1,6 +1,6 @@
 // What a pool held at each of its moments, worked out from the changes between them.
 
-import { highest, indexOf, lazy } from "#report/columns.js";
+import { highest, indexOf, lazy, signed } from "#report/columns.js";
 
 /** @import { Group, Pool } from "#report/types.js" */
 
@@ -14,11 +14,6 @@ export const MARKS = /** @type {const} */ ([
   "lost",
 ]);
 export const [FAILED, WAITED, LOST] = [0, 1, 5];
-
-/** @param {number} code Twice the size of a number, less one if it is negative. */
-function signed(code) {
-  return code % 2 === 0 ? code / 2 : -(code + 1) / 2;
-}
 
 export class History {
   /** @param {Pool} pool @param {Group} group */

@@ -5,9 +5,10 @@ import { amount, quantity } from "#common/format.js";
 import { cssColour } from "#common/theme.js";
 import { lazy } from "#report/columns.js";
 import { fullness, NOTABLE, shareOf, toneOfShare, usable, withShare } from "#report/fullness.js";
+import { PHASES } from "#report/moments.js";
 import { describeSite, moment } from "#report/report.js";
 import { textWidth } from "#report/scene.js";
-import { FIGURES, figuresAt, PHASES, recordOf } from "#report/tracks/samples.js";
+import { FIGURES, figuresAt, recordOf } from "#report/tracks/samples.js";
 import {
   aroundPoint,
   paintPoints,
@@ -96,7 +97,7 @@ function common(gauge, group, { sample: samples, peak, ceiling }, all) {
 /** @param {Gauge} gauge @param {Group} group @returns {Track} */
 export function occupancyTrack(gauge, group) {
   const { sample, level, unit, end } = gauge;
-  const { samples, origins } = group;
+  const { samples } = group;
   const all = lazy(() => {
     const time = new Float64Array(sample.length);
     for (let index = 0; index < time.length; index++) time[index] = samples.time[sample[index]];
@@ -122,7 +123,7 @@ export function occupancyTrack(gauge, group) {
         alarm,
       });
       base.paintScale(scene, box);
-      const phaseOf = (/** @type {number} */ index) => origins.phase[samples.origin[sample[index]]];
+      const phaseOf = (/** @type {number} */ index) => samples.phase[sample[index]];
       paintPoints(scene, box, series, ceiling, (index) => PHASE_PAINTS[phaseOf(index)]);
     },
   };
@@ -133,8 +134,9 @@ export function perScopeTrack(gauge, group) {
   const { exits, unit, end } = gauge;
   const all = lazy(() => {
     const time = exits.sample.map((sample) => group.samples.time[sample]);
-    const live = time.map((_, exit) => figuresAt(gauge, exit)[1]);
-    const values = [exits.highWater, live, exits.allocated];
+    const values = [time.slice(), time.slice(), exits.allocated];
+    for (let exit = 0; exit < time.length; exit++)
+      [values[0][exit], values[1][exit]] = figuresAt(gauge, group, exit);
     return values.map((value, index) => ({ name: FIGURES[index], unit, time, value, end }));
   });
   const base = common(gauge, group, exits, all);

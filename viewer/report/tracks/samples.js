@@ -2,28 +2,30 @@
 
 import { idAt } from "#common/data.js";
 import { quantity } from "#common/format.js";
-import { firstFrom, indexOf } from "#report/columns.js";
+import { firstFrom, indexOf, signed } from "#report/columns.js";
+import { PHASES } from "#report/moments.js";
 import { sites } from "#report/report.js";
 
 /** @import { Fields } from "#common/dom.js" */
 /** @import { Gauge, Group } from "#report/types.js" */
 
-/** In the order of their numbers in the data. */
-export const PHASES = ["begin", "end", "task"];
 export const FIGURES = ["high water", "at scope end", "allocated"];
 
 /** @param {Group} group @param {number} sample */
-export function recordOf({ samples, origins }, sample) {
-  const origin = samples.origin[sample];
-  const phase = PHASES[origins.phase[origin]];
-  const task = phase === "task" ? idAt(samples.task, sample) : "";
-  return { phase, task, site: sites[origins.site[origin]], tid: origins.tid[origin] };
+export function recordOf({ samples, lone }, sample) {
+  const [lanes, item] = [samples.lanesOf(sample), samples.item[sample]];
+  const phase = PHASES[samples.phase[sample]];
+  const task = phase === "task" ? idAt(lanes?.id ?? lone.task, item) : "";
+  return { phase, task, site: sites[samples.site[sample]], tid: lanes?.tid ?? lone.tid[item] };
 }
 
-/** @param {Gauge} gauge @param {number} exit */
-export function figuresAt({ exits, sample, level }, exit) {
-  const live = exits.unreadLevel[exit] + (level[indexOf(sample, exits.sample[exit])] ?? 0);
-  return [exits.highWater[exit], live, exits.allocated[exit]];
+/** @param {Gauge} gauge @param {Group} group @param {number} exit */
+export function figuresAt({ exits, sample, level }, { samples }, exit) {
+  const [end, allocated] = [exits.sample[exit], exits.allocated[exit]];
+  const atBegin = level[indexOf(sample, samples.beginOf(end))] ?? 0;
+  const atEnd = level[indexOf(sample, end)] ?? 0;
+  const highWater = atBegin + allocated + signed(exits.unreadHighWater[exit]);
+  return [highWater, atEnd + exits.unreadLevel[exit], allocated];
 }
 
 /**
@@ -42,7 +44,9 @@ export function resourcesAt(group, time, isWanted) {
     const [reading, exit] = [gauge.sample, gauge.exits.sample].map((it) => indexOf(it, sample));
     const show = (/** @type {number} */ value) => quantity(value, gauge.unit);
     if (exit < 0) return [[gauge.name, reading >= 0 && `${show(gauge.level[reading])} in use`]];
-    const figures = figuresAt(gauge, exit).map((it, index) => `${FIGURES[index]} ${show(it)}`);
+    const figures = figuresAt(gauge, group, exit).map(
+      (it, index) => `${FIGURES[index]} ${show(it)}`,
+    );
     return [[gauge.name, figures.join(", ")]];
   });
 }

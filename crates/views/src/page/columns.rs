@@ -100,10 +100,13 @@ fn bits(number: u64) -> u64 {
     (u64::BITS - number.leading_zeros()).into()
 }
 
-/// Twice the difference, less one if it is negative.
+/// Twice the size of a number, less one if it is negative.
+pub fn signed(number: i64) -> u64 {
+    ((number << 1) ^ (number >> 63)) as u64
+}
+
 fn zigzag(value: u64, previous: u64) -> u64 {
-    let difference = value.wrapping_sub(previous) as i64;
-    ((difference << 1) ^ (difference >> 63)) as u64
+    signed(value.wrapping_sub(previous) as i64)
 }
 
 fn greatest_divisor(mut one: u64, mut other: u64) -> u64 {

@@ -14,7 +14,7 @@ use std::io;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-pub use self::columns::Columns;
+pub use self::columns::{Columns, signed};
 use self::columns::Plane;
 use self::sources::Sources;
 

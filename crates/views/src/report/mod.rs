@@ -2,7 +2,9 @@
 //! the data.
 
 mod call_tree;
+mod gauges;
 mod health;
+mod moments;
 mod pool_tables;
 mod pools;
 mod relations;
@@ -23,6 +25,9 @@ use scopestats_model::Catalog;
 const MAX_BYTES: usize = 10_000_000;
 /// With an estimate above this, a page is merged without being packed first.
 const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
+/// A sample that takes its time and site from a slice needs little room, but opening the page takes
+/// as long for it as for this many bytes. So it counts for them.
+const BYTES_FOR_A_SHARED_SAMPLE: usize = 4;
 /// Merging stops short of this share of a timeline, since then the tables are what is too large.
 const LEAST_SHARE: f64 = 0.01;
 
@@ -80,18 +85,21 @@ impl Report<'_> {
             kept >= LEAST_SHARE && timeline.coarsen(share)
         };
         loop {
+            let mut shared = 0;
             let data = PageData::new(|columns| {
                 let mut data = data.clone();
-                data["timeline"] = tracks::encode(timeline, self.catalog, columns);
+                (data["timeline"], shared) = tracks::encode(timeline, self.catalog, columns);
                 data["callTree"] = call_tree::encode(self.job, self.catalog, columns);
                 data
             })?;
-            let likely = data.likely_bytes()?;
+            let surcharge = shared * BYTES_FOR_A_SHARED_SAMPLE;
+            let likely = data.likely_bytes()? + surcharge;
             if likely > SURELY_TOO_LARGE && shrink(timeline, likely) {
                 continue;
             }
             let page = data.html("report")?;
-            if page.len() <= MAX_BYTES || !shrink(timeline, page.len()) {
+            let bytes = page.len() + surcharge;
+            if bytes <= MAX_BYTES || !shrink(timeline, bytes) {
                 return Ok(page);
             }
         }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::tracks::TimelineEncoder;
+use crate::page::signed;
 use crate::picture::ceiling;
 use crate::timeline::pools::{Change, Mark};
 use crate::timeline::{Pool, Pools};
@@ -27,8 +28,8 @@ impl TimelineEncoder<'_> {
         let mut column = |of: fn(&Change) -> u64| self.columns.integers(changes.iter().map(of));
         let changes = json!({
             "path": column(|it| it.path.into()),
-            "size": column(|it| zigzag(it.size)),
-            "blocks": column(|it| zigzag(it.blocks)),
+            "size": column(|it| signed(it.size)),
+            "blocks": column(|it| signed(it.blocks)),
         });
         let mut column = |of: fn(&Mark) -> u64| self.columns.integers(marks.iter().map(of));
         let marks = json!({
@@ -57,9 +58,4 @@ impl TimelineEncoder<'_> {
             "marks": marks,
         })
     }
-}
-
-/// Twice the size of the number, less one if it is negative.
-fn zigzag(number: i64) -> u64 {
-    ((number << 1) ^ (number >> 63)) as u64
 }

@@ -1,40 +1,47 @@
 //! A timeline, as the page's script reads it.
 
-use std::cmp::Reverse;
-
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
-use scopestats_model::Phase;
 use serde_json::{Value, json};
 
+use super::gauges::Samples;
+use super::moments::{self, Moments};
 use super::relations;
 use crate::page::Columns;
 use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
 use crate::timeline::{
-    Chart, Detail, Gauge, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
+    Chart, Detail, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
 };
 use scopestats_model::{Catalog, SiteId};
 
 /// The most rows in a table of the page.
 pub const MAX_ROWS: usize = 2000;
 
-pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> Value {
+/// A curve's times are looked for among the moments if it has a point for each so many of them.
+const SPARSEST_CURVE: usize = 32;
+
+/// Also returns how many samples take their time and site from a slice.
+pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> (Value, usize) {
     let mut encoder = TimelineEncoder {
         catalog,
         columns,
         sites: IndexSet::default(),
+        moments: Moments::default(),
+        samples: Samples::default(),
+        shared_samples: 0,
     };
     let groups: Vec<_> = timeline.groups.iter().map(|it| encoder.group(it)).collect();
     let sites: Vec<_> = encoder.sites.iter().map(|&id| catalog.site(id)).collect();
     let range = timeline.range();
-    json!({
+    let value = json!({
         "start": range.start(),
         "end": range.end(),
         "recordStep": RECORD_STEP,
         "sites": sites,
         "groups": groups,
-    })
+    });
+    (value, encoder.shared_samples)
 }
 
 pub(super) struct TimelineEncoder<'a> {
@@ -42,6 +49,10 @@ pub(super) struct TimelineEncoder<'a> {
     pub columns: &'a mut Columns,
     /// The sites that the page refers to, by their index here.
     sites: IndexSet<SiteId, FixedState>,
+    /// Of the group at hand.
+    pub moments: Moments,
+    pub samples: Samples,
+    shared_samples: usize,
 }
 
 impl TimelineEncoder<'_> {
@@ -55,7 +66,9 @@ impl TimelineEncoder<'_> {
     }
 
     fn group(&mut self, group: &Group) -> Value {
-        let (samples, origins) = (&group.resources.samples, &group.resources.origins);
+        (self.moments, self.samples) = (Moments::of(group), Samples::of(&group.resources));
+        let samples = group.resources.samples.len();
+        self.shared_samples += samples - self.moments.lone.len();
         let markers = group.markers.iter();
         json!({
             "title": group.title,
@@ -66,17 +79,12 @@ impl TimelineEncoder<'_> {
             "notes": group.notes,
             "merged": group.merged,
             "markers": markers.map(|it| json!({"time": it.time, "name": it.name})).collect::<Value>(),
-            "samples": {
-                "time": self.columns.integers(samples.iter().map(|it| it.time)),
-                "origin": self.columns.integers(samples.iter().map(|it| it.origin.into())),
-                "task": self.columns.ids(samples.iter().map(|it| it.task_id)),
+            "moments": {
+                "time": self.columns.integers(self.moments.times.iter().copied()),
+                "kind": self.columns.integers(self.moments.kinds.iter().map(|&it| it.into())),
+                "samples": samples,
             },
-            "origins": {
-                // Begin, end or task.
-                "phase": self.columns.integers(origins.iter().map(|it| phase_number(it.phase))),
-                "site": self.sites(origins.iter().map(|it| it.site)),
-                "tid": self.columns.integers(origins.iter().map(|it| it.tid)),
-            },
+            "lone": self.lone_samples(&group.resources),
             "paths": self.paths(&group.pools),
             "tracks": group.tracks.iter().map(|it| self.track(it, group)).collect::<Value>(),
         })
@@ -105,16 +113,27 @@ impl TimelineEncoder<'_> {
 
     fn lanes(&mut self, set: &LaneSet) -> Value {
         let slices = || set.rows.iter().flat_map(|row| &row.slices);
+        // The moments give each start, and in some rows each end.
+        let has_ends = || Vec::from_iter(set.rows.iter().map(moments::has_ends));
+        let has_ends = self.moments.cover(set).then(has_ends);
+        let start = (has_ends.is_none()).then(|| self.columns.integers(slices().map(|it| it.start)));
+        let length = self.columns.integers(set.rows.iter().enumerate().flat_map(|(at, row)| {
+            let is_given = has_ends.as_ref().is_some_and(|it| it[at]);
+            (row.slices.iter()).map(move |it| if is_given { 0 } else { it.end - it.start })
+        }));
         let mut column = |of: fn(&Slice) -> u64| self.columns.integers(slices().map(of));
         let indices = || slices().map(|it| it.detail as usize);
         json!({
             "kind": "lanes",
-            "start": column(|it| it.start),
-            "length": column(|it| it.end - it.start),
+            "hasEnds": has_ends,
+            "start": start,
+            "length": length,
             "ending": column(|it| it.ending as u64),
             "count": column(|it| it.count),
-            "total": column(|it| it.total),
-            "longest": column(|it| it.longest),
+            "blocks": {
+                "total": column(|it| if it.count > 1 { it.total } else { 0 }),
+                "longest": column(|it| if it.count > 1 { it.longest } else { 0 }),
+            },
             "site": self.sites(slices().map(|it| it.site)),
             "id": self.columns.ids(slices().map(|it| it.id)),
             "roles": set.rows.iter().map(|row| row.role).collect::<Vec<_>>(),
@@ -146,48 +165,6 @@ impl TimelineEncoder<'_> {
         }
     }
 
-    fn gauge(&mut self, gauge: &Gauge) -> Value {
-        let resource = self.catalog.resource(gauge.resource);
-        let (readings, exits) = (&gauge.readings, &gauge.exits);
-        let mut by_site: Vec<_> = gauge.by_site.iter().collect();
-        by_site.sort_by_key(|(_, (_, figures))| Reverse(*figures));
-        let by_site = by_site.into_iter().take(MAX_ROWS);
-        let row = |(&site, (count, figures)): (_, &(_, _))| json!({"site": self.site(site), "count": count, "figures": figures});
-        let by_site: Value = by_site.map(row).collect();
-        // Where nothing was merged, a reading has what was live at the exit, and the script looks there.
-        let mut later = readings.iter().peekable();
-        let mut level_at = |sample| {
-            while later.next_if(|it| it.sample < sample).is_some() {}
-            (later.next_if(|it| it.sample == sample)).map_or(0, |it| it.level)
-        };
-        let unread_levels = exits.iter().map(|it| it.figures[1] - level_at(it.sample));
-        let peak = gauge.peak().map_or(0, |it| it.level);
-        let exit_peak = exits.iter().flat_map(|it| it.figures).max().unwrap_or(0);
-        let ceiling = |peak: u64| ceiling(peak as f64, gauge.capacity.map(|it| it as f64));
-        json!({
-            "kind": "gauge",
-            "resource": resource.name,
-            "unit": resource.unit,
-            "ring": gauge.ring,
-            "capacity": gauge.capacity,
-            "reserved": gauge.reserved,
-            "end": gauge.end,
-            "peak": peak,
-            "ceiling": ceiling(peak),
-            "sample": self.columns.integers(readings.iter().map(|it| it.sample.into())),
-            "level": self.columns.integers(readings.iter().map(|it| it.level)),
-            "exits": {
-                "peak": exit_peak,
-                "ceiling": ceiling(exit_peak),
-                "sample": self.columns.integers(exits.iter().map(|it| it.sample.into())),
-                "highWater": self.columns.integers(exits.iter().map(|it| it.figures[0])),
-                "unreadLevel": self.columns.integers(unread_levels),
-                "allocated": self.columns.integers(exits.iter().map(|it| it.figures[2])),
-            },
-            "bySite": by_site,
-        })
-    }
-
     fn chart(&mut self, chart: &Chart) -> Value {
         let highest = chart.curves.iter().map(Curve::peak).fold(0.0, f64::max);
         json!({
@@ -201,9 +178,15 @@ impl TimelineEncoder<'_> {
     }
 
     fn curve(&mut self, curve: &Curve) -> Value {
+        let times = || curve.points.iter().map(|it| it.0);
+        let is_dense = curve.points.len() * SPARSEST_CURVE >= self.moments.times.len();
+        let (key, times) = match is_dense.then(|| self.moments.find(times())).flatten() {
+            Some(moments) => ("moment", self.columns.integers(moments)),
+            None => ("time", self.columns.integers(times())),
+        };
         json!({
             "name": curve.name,
-            "time": self.columns.integers(curve.points.iter().map(|it| it.0)),
+            key: times,
             "value": self.columns.numbers(curve.points.iter().map(|it| it.1)),
         })
     }
@@ -224,14 +207,5 @@ impl TimelineEncoder<'_> {
             "edges": self.columns.integers(edges),
             "counts": self.columns.integers(counts),
         })
-    }
-}
-
-/// Its place in the script's `PHASES`.
-fn phase_number(phase: Phase) -> u64 {
-    match phase {
-        Phase::Begin => 0,
-        Phase::End => 1,
-        _ => 2,
     }
 }

@@ -30,6 +30,10 @@ impl Budget {
     pub const SLICES: Self = Self::new(1_200_000);
     /// Samples, readings and the points of curves.
     pub const POINTS: Self = Self::new(8_000_000);
+    /// For a run with more records than [`Self::LONG_RUN`]. Its slices fill most of a page, so more
+    /// points would take memory only to be merged in the end.
+    pub const POINTS_OF_LONG_RUN: Self = Self::new(3_000_000);
+    pub const LONG_RUN: u64 = 4_000_000;
 
     pub const fn new(limit: usize) -> Self {
         Self { limit, width: 0 }

@@ -15,7 +15,7 @@ const MAX_FRAMES: usize = 240;
 /// With fewer than this in a frame, on average, rates and quantiles would be noise.
 const FEWEST_IN_FRAME: usize = 6;
 /// How many durations the histogram engine gets at a time.
-const BATCH: usize = 1 << 21;
+const BATCH: usize = 1 << 19;
 
 pub struct Activity {
     window: Window,

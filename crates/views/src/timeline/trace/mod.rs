@@ -91,6 +91,13 @@ impl Builder {
         Self { targets, ..self }
     }
 
+    pub fn start_run(&mut self, run: &Run) {
+        if self.window.0 == (0..=u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
+            let points = Budget::POINTS_OF_LONG_RUN;
+            self.run = RunBuilder::new(self.window.clone(), Budgets { points, ..self.fresh });
+        }
+    }
+
     /// It fails only if a temporary file does.
     #[inline]
     pub fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
