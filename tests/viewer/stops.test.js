@@ -77,7 +77,7 @@ test("a dead run comes first, with its resources as they were at the stop", asyn
   const meta = { resources, window_max: [8] };
   const well = saved(trace(early, { ...meta, rank: 0 }));
   const dead = saved(trace([...early, ...last], { ...meta, rank: 1, fatal: true }));
-  assert.match(printed("summary", well, dead), /window +0 +7 +8 +1 +full\n/);
+  assert.match(printed("summary", well, dead), /window +0 +7 +8 +full +1 reserved\n/);
 
   const page = await open(t, written("report", well, dead));
   assert.equal(await page.locator(".card.peak").count(), 0);
@@ -141,7 +141,7 @@ test("a range counts recursion once, has self times, and keeps its rows' scopes 
 
 test("a resource's track ends at its last sample", async (t) => {
   const run = saved(trace([...scope("a", 0, 3000, heap(900)), ...scope("b", 4000, 10000)], HEAP));
-  const page = await open(t, written("report", run), { hash: "#range=5000,9000&panel=Range" });
+  const page = await open(t, written("report", run), { hash: "#range=8000,9000&panel=Range" });
   const at = (/** @type {number} */ time) => spot(page, whole(0, 10000), "heap ring 0", time, 1.5);
   assert.notEqual(await pixelAt(page, await at(1700)), "255,255,255");
   assert.equal(await pixelAt(page, await at(7300)), "255,255,255");
@@ -178,16 +178,11 @@ test("the keys reach the longest match and a table's rows, and Esc ends a search
   assert.doesNotMatch(await textOf(page, "main"), /<root>/);
 });
 
-/** @param {object} rules @param {object[]} calls */
+/** Of the resources `pool` and `queue`. @param {object} rules @param {object[]} calls */
 function poolTrace(rules, calls) {
-  const resources = [{ name: "pool", kind: "pool", unit: "bytes", rules }];
-  const records = calls.map((call, at) => ({
-    _resource: "pool",
-    _seq: at,
-    ts: 1000 * at,
-    ...call,
-  }));
-  const meta = { scopestats: 2, total: calls.length, resources, pool_max: [4000, 4000] };
+  const resources = ["pool", "queue"].map((name) => ({ name, kind: "pool", unit: "bytes", rules }));
+  const records = calls.map((call, at) => ({ _resource: "pool", _seq: at, ts: 1000 * at, ...call }));
+  const meta = { scopestats: 2, total: calls.length, resources, pool_max: [4000], queue_max: [9] };
   return saved(trace(records, meta));
 }
 
@@ -195,12 +190,12 @@ test("the card of advice repeats that another resource held the program back", a
   const run = poolTrace({ allocator: "slots" }, [
     { phase: "alloc", _block: 1, _size: 64 },
     { phase: "free", _block: 1 },
-    { phase: "alloc", _block: 1, _size: 4000, ring: 1, _seq: 0 },
-    { phase: "waited", _size: 1, _waited_ns: 10, ring: 1, _seq: undefined },
+    { phase: "alloc", _resource: "queue", _seq: 0, _block: 1, _size: 9 },
+    { phase: "waited", _resource: "queue", _seq: 1, _size: 1, _waited_ns: 10 },
   ]);
   const [warning] = /holds only while [^;\n]*/.exec(printed("capacity", run)) ?? [];
   const page = await open(t, written("report", run));
-  assert(warning && (await textOf(page, ".card .warning")).includes(warning));
+  assert(warning && (await textOf(page, ".card div.warning")).includes(warning));
 });
 
 test("the strip of sizes is grey above the sizes that were searched, and has a legend", async (t) => {

@@ -355,19 +355,17 @@ fn write_stack(
 fn write_levels(out: &mut dyn Write, levels: &[LastLevel<'_>], style: Style) -> io::Result<()> {
     let capacity = |row: &LastLevel| row.capacity.filter(|&capacity| capacity > 0);
     let is_full = |row: &LastLevel| row.fullness() >= Some(1.0);
-    let note = |row: &LastLevel| match row.is_as_at_begin {
-        _ if capacity(row).is_some_and(|it| row.level >= it) => "full",
-        true if !is_full(row) => "as when the scope began",
-        _ => "",
+    let note = |row: &LastLevel| match is_full(row) {
+        true if row.capacity <= Some(row.level) => "full".to_owned(),
+        true => format!("{} reserved", amount(row.reserved, row.unit)),
+        false if row.is_as_at_begin => "as when the scope began".to_owned(),
+        false => String::new(),
     };
     Table::of(levels)
         .text("resource", |row| Some(row.resource))
         .number("ring", |row| row.ring.map(|ring| ring.to_string()))
         .number("in use", |row| Some(amount(row.level, row.unit)))
         .number("capacity", |row| Some(amount(row.capacity?, row.unit)))
-        .number("reserved", |row| {
-            (row.reserved > 0).then(|| amount(row.reserved, row.unit))
-        })
         .number("share", |row| {
             Some(usage(row.level, capacity(row)?, row.reserved))
         })
