@@ -25,7 +25,11 @@ function workload(sampled, ringOf) {
     /** @param {number} depth */
     const scope = (depth) => {
       const line = below(4);
-      const [site, ring, hasValues] = [`a.c:${line}`, ringOf(depth, line), below(100) < 100 * sampled];
+      const [site, ring, hasValues] = [
+        `a.c:${line}`,
+        ringOf(depth, line),
+        below(100) < 100 * sampled,
+      ];
       /** @param {string} phase @param {string} task */
       const write = (phase, task = "") => {
         [ts, head] = [ts + below(3), head + below(5)];
@@ -71,7 +75,9 @@ async function decoded() {
       found.readings.push([track.ring, time, level, phase, task, site.site, tid].join());
     }
     for (const [exit, sample] of track.exits.sample.entries())
-      found.exits.push([track.ring, group.samples.time[sample], ...figuresAt(track, group, exit)].join());
+      found.exits.push(
+        [track.ring, group.samples.time[sample], ...figuresAt(track, group, exit)].join(),
+      );
   }
   const isShared = group.lone.phase.length < group.samples.time.length;
   const isBySite = group.tracks.some((/** @type {any} */ it) => it.chosen?.sites);

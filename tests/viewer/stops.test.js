@@ -181,7 +181,12 @@ test("the keys reach the longest match and a table's rows, and Esc ends a search
 /** Of the resources `pool` and `queue`. @param {object} rules @param {object[]} calls */
 function poolTrace(rules, calls) {
   const resources = ["pool", "queue"].map((name) => ({ name, kind: "pool", unit: "bytes", rules }));
-  const records = calls.map((call, at) => ({ _resource: "pool", _seq: at, ts: 1000 * at, ...call }));
+  const records = calls.map((call, at) => ({
+    _resource: "pool",
+    _seq: at,
+    ts: 1000 * at,
+    ...call,
+  }));
   const meta = { scopestats: 2, total: calls.length, resources, pool_max: [4000], queue_max: [9] };
   return saved(trace(records, meta));
 }

@@ -14,8 +14,8 @@ use std::io;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-pub use self::columns::{Columns, signed};
 use self::columns::Plane;
+pub use self::columns::{Columns, signed};
 use self::sources::Sources;
 
 const HEAD: &str = r#"<!DOCTYPE html>

@@ -98,7 +98,9 @@ impl TimelineEncoder<'_> {
         // Where nothing was merged, the readings at a scope's two ends give two of its figures.
         let levels = &mut self.samples.levels;
         (readings.iter()).for_each(|it| levels[it.sample as usize] = it.level);
-        let unread_level = exits.iter().map(|it| it.figures[1] - levels[it.sample as usize]);
+        let unread_level = exits
+            .iter()
+            .map(|it| it.figures[1] - levels[it.sample as usize]);
         let unread_level = self.columns.integers(unread_level);
         let unread_high_water = self.columns.integers(exits.iter().map(|exit| {
             let begin = self.moments.begin_of(exit.sample);

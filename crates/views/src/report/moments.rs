@@ -79,7 +79,11 @@ impl Moments {
             _ => None,
         });
         let (samples, origins) = (&group.resources.samples, &group.resources.origins);
-        let slices: usize = (sets.clone().flat_map(|it| &it.rows).map(|it| it.slices.len())).sum();
+        let slices: usize = (sets
+            .clone()
+            .flat_map(|it| &it.rows)
+            .map(|it| it.slices.len()))
+        .sum();
         let mut moments = Self {
             has_rows: slices <= MOST_SLICES_FOR_A_SAMPLE * samples.len(),
             ..Self::default()

@@ -116,11 +116,14 @@ impl TimelineEncoder<'_> {
         // The moments give each start, and in some rows each end.
         let has_ends = || Vec::from_iter(set.rows.iter().map(moments::has_ends));
         let has_ends = self.moments.cover(set).then(has_ends);
-        let start = (has_ends.is_none()).then(|| self.columns.integers(slices().map(|it| it.start)));
-        let length = self.columns.integers(set.rows.iter().enumerate().flat_map(|(at, row)| {
-            let is_given = has_ends.as_ref().is_some_and(|it| it[at]);
-            (row.slices.iter()).map(move |it| if is_given { 0 } else { it.end - it.start })
-        }));
+        let start =
+            (has_ends.is_none()).then(|| self.columns.integers(slices().map(|it| it.start)));
+        let length = self
+            .columns
+            .integers(set.rows.iter().enumerate().flat_map(|(at, row)| {
+                let is_given = has_ends.as_ref().is_some_and(|it| it[at]);
+                (row.slices.iter()).map(move |it| if is_given { 0 } else { it.end - it.start })
+            }));
         let mut column = |of: fn(&Slice) -> u64| self.columns.integers(slices().map(of));
         let indices = || slices().map(|it| it.detail as usize);
         json!({

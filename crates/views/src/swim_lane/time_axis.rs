@@ -13,7 +13,8 @@ const LEAST_SHARE: u64 = 8;
 /// Runs share an axis, unless one has timestamps and another not, or one would be a sliver.
 fn range_of(group: &Group, all: &[&Group]) -> RangeInclusive<u64> {
     let ends = |it: &Group| [it.start, it.end].map(|time| time.saturating_add(it.offset));
-    let alike = (all.iter().copied()).filter(|it| it.untimed == group.untimed && !it.tracks.is_empty());
+    let alike =
+        (all.iter().copied()).filter(|it| it.untimed == group.untimed && !it.tracks.is_empty());
     let [start, end] = ends(group);
     let [first, last] = (alike.map(ends)).fold([start, end], |[first, last], [start, end]| {
         [first.min(start), last.max(end)]

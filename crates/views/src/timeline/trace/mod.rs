@@ -94,7 +94,13 @@ impl Builder {
     pub fn start_run(&mut self, run: &Run) {
         if self.window.0 == (0..=u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
             let points = Budget::POINTS_OF_LONG_RUN;
-            self.run = RunBuilder::new(self.window.clone(), Budgets { points, ..self.fresh });
+            self.run = RunBuilder::new(
+                self.window.clone(),
+                Budgets {
+                    points,
+                    ..self.fresh
+                },
+            );
         }
     }
 
