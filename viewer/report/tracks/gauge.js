@@ -2,12 +2,12 @@
 
 import { element } from "#common/dom.js";
 import { amount, quantity } from "#common/format.js";
+import { textWidth } from "#common/text.js";
 import { cssColour } from "#common/theme.js";
 import { lazy } from "#report/columns.js";
 import { fullness, NOTABLE, shareOf, toneOfShare, usable, withShare } from "#report/fullness.js";
 import { PHASES } from "#report/moments.js";
 import { describeSite, moment } from "#report/report.js";
-import { textWidth } from "#report/scene.js";
 import { FIGURES, figuresAt, recordOf } from "#report/tracks/samples.js";
 import {
   aroundPoint,

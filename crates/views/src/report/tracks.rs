@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::gauges::Samples;
 use super::moments::{self, Moments};
 use super::relations;
+use crate::abbreviations::Abbreviations;
 use crate::page::Columns;
 use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
@@ -38,6 +39,7 @@ pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> 
         "start": range.start(),
         "end": range.end(),
         "recordStep": RECORD_STEP,
+        "abbreviations": Vec::from_iter(Abbreviations::new(sites.iter().map(|it| it.label())).0),
         "sites": sites,
         "groups": groups,
     });
