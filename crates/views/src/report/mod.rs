@@ -25,9 +25,9 @@ use scopestats_model::Catalog;
 const MAX_BYTES: usize = 10_000_000;
 /// With an estimate above this, a page is merged without being packed first.
 const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
-/// A sample that takes its time and site from a slice needs little room, but opening the page takes
-/// as long for it as for this many bytes. So it counts for them.
-const BYTES_FOR_A_SHARED_SAMPLE: usize = 4;
+/// A sample that takes its time and site from a slice is cheap only while all its neighbours are
+/// there too. So in choosing how far to merge, it counts for this much more.
+const BYTES_FOR_A_SHARED_SAMPLE: usize = 7;
 /// Merging stops short of this share of a timeline, since then the tables are what is too large.
 const LEAST_SHARE: f64 = 0.01;
 
@@ -93,13 +93,13 @@ impl Report<'_> {
                 data
             })?;
             let surcharge = shared * BYTES_FOR_A_SHARED_SAMPLE;
-            let likely = data.likely_bytes()? + surcharge;
-            if likely > SURELY_TOO_LARGE && shrink(timeline, likely) {
+            let likely = data.likely_bytes()?;
+            let is_too_large = likely > MAX_BYTES && likely + surcharge > SURELY_TOO_LARGE;
+            if is_too_large && shrink(timeline, likely + surcharge) {
                 continue;
             }
             let page = data.html("report")?;
-            let bytes = page.len() + surcharge;
-            if bytes <= MAX_BYTES || !shrink(timeline, bytes) {
+            if page.len() <= MAX_BYTES || !shrink(timeline, page.len() + surcharge) {
                 return Ok(page);
             }
         }

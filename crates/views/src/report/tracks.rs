@@ -39,7 +39,7 @@ pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> 
         "start": range.start(),
         "end": range.end(),
         "recordStep": RECORD_STEP,
-        "abbreviations": Vec::from_iter(Abbreviations::new(sites.iter().map(|it| it.label())).0),
+        "abbreviations": Vec::from_iter(Abbreviations::new(sites.iter().map(|it| it.title())).0),
         "sites": sites,
         "groups": groups,
     });

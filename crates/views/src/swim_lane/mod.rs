@@ -58,7 +58,7 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
     ));
 
     let caveat = status.part.map(|it| (Tone::Warning, part::caveat(it)));
-    head.extend(TextLine::notes(caveat.into_iter()));
+    head.extend(note_lines(caveat.into_iter()));
 
     let room = MAX_HEIGHT / shown.len().max(1) as f32;
     let colours = SiteColours::of(shown);
