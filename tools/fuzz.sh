@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Runs a fuzz target under libFuzzer, guided by coverage, until it finds a fault or is stopped.
 #
-# Usage: tools/fuzz.sh lines|models|rings [OPTION_OF_LIBFUZZER...]    such as -max_total_time=600
-#        tools/fuzz.sh lines|models|rings FILE                        repeats one input
+# Usage: tools/fuzz.sh code|lines|models|rings [OPTION_OF_LIBFUZZER...]    such as -max_total_time=600
+#        tools/fuzz.sh code|lines|models|rings FILE                        repeats one input
 #
 # It needs stable Rust and a C++ compiler. The corpus and the faults stay under build/fuzz/.
 set -euo pipefail
 
-if [[ ! ${1:-} =~ ^(lines|models|rings)$ ]]; then
-    echo "usage: $0 lines|models|rings [OPTION_OF_LIBFUZZER...|FILE]" >&2
+if [[ ! ${1:-} =~ ^(code|lines|models|rings)$ ]]; then
+    echo "usage: $0 code|lines|models|rings [OPTION_OF_LIBFUZZER...|FILE]" >&2
     exit 2
 fi
 

@@ -18,6 +18,7 @@ pub struct Target {
 impl Target {
     pub fn named(name: &str) -> Self {
         match name {
+            "code" => models::CODE_TARGET,
             "lines" => lines::TARGET,
             "models" => models::TARGET,
             "rings" => rings::TARGET,

@@ -52,13 +52,18 @@ fn run(name: &str, rounds: usize) {
 }
 
 #[test]
+fn damaged_code() {
+    run("code", 500);
+}
+
+#[test]
 fn damaged_lines() {
     run("lines", 300);
 }
 
 #[test]
 fn damaged_models() {
-    run("models", 3000);
+    run("models", 2000);
 }
 
 #[test]

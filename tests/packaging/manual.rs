@@ -158,7 +158,7 @@ fn each_other_transcript_goes_as_it_says() {
            cc examples/runtime/*.c -o runtime -pthread $(pkg-config --cflags --libs scopestats)
            cc examples/lua/*.c -o profile_lua $(pkg-config --cflags --libs scopestats lua5.4)"#,
     );
-    shell.write("model.toml", &blocks("toml")[0]);
+    shell.write("model.toml", &blocks_of(&read("docs/sweeps.md"), "toml")[0]);
     for (name, text) in pages() {
         if !["README.md", "docs/tutorial.md"].contains(&&*name) && !steps(&text).is_empty() {
             follow(&shell, &name);

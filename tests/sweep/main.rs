@@ -18,8 +18,11 @@ mod errors;
 mod gpu;
 mod histogram;
 mod nets;
+mod petrinaut;
+mod petrinaut_errors;
 mod pictures;
 mod reference;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;
+mod typed_toml;

@@ -10,7 +10,7 @@ use crate::{Failure, console};
 use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_nets::{Model, simulate};
-use scopestats_reader::decode;
+use scopestats_reader::decode_text;
 
 /// Simulate a model many times, over ranges of its parameters
 #[derive(clap::Args)]
@@ -120,9 +120,9 @@ fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
 /// `-` is stdin. Compression and UTF-16 are undone, as for a trace.
 pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
     Ok(if path == Path::new("-") {
-        decode(Box::new(io::stdin()))?
+        decode_text(Box::new(io::stdin()))?
     } else {
-        decode(Box::new(File::open(path)?))?
+        decode_text(Box::new(File::open(path)?))?
     })
 }
 

@@ -15,7 +15,7 @@ mod visitor;
 
 pub use error::{Error, Problem};
 pub use find::find;
-pub use input::{Input, decode};
+pub use input::{Input, decode_text};
 pub use visitor::{Entry, RareKeys, Visitor};
 
 use scopestats_model::Catalog;

@@ -209,9 +209,4 @@ impl Expression {
     pub fn node(id: Id) -> Self {
         Self(vec![Term::Node(id)])
     }
-
-    /// Whether one of its own terms is a count.
-    pub fn has_counts(&self) -> bool {
-        self.0.iter().any(|term| matches!(term, Term::Place(_)))
-    }
 }

@@ -252,6 +252,14 @@ impl Graph {
         self.uses[id]
     }
 
+    pub fn uses_of(&self, expression: &Expression) -> Uses {
+        let uses = expression.0.iter().map(|&term| match term {
+            Term::Node(id) => self.uses[id],
+            _ => Uses::of(term),
+        });
+        uses.fold(Uses::NOTHING, Uses::bitor)
+    }
+
     pub fn is_steady(&self, id: Id) -> bool {
         self.uses[id] == Uses::NOTHING
     }

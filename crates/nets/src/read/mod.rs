@@ -7,7 +7,7 @@ mod code;
 mod petrinaut;
 mod toml;
 
-use crate::model::{MAX_COUNT, Model, unknown};
+use crate::model::{MAX_COUNT, MAX_PICKS, Model, TokenArc, unknown};
 use scopestats_compute::Options;
 use scopestats_model::error::Error;
 
@@ -19,6 +19,8 @@ const MAX_ITEMS: usize = 1024;
 const MAX_FRAMES: f64 = 4_000_000.0;
 const MAX_DRAWS: u64 = 2_000_000_000;
 const MAX_ATTRIBUTES: usize = 64;
+/// Loops over tokens, inside each other. Each multiplies a frame's work by the number of tokens.
+const MAX_LOOPS: usize = 3;
 
 impl Model {
     pub const MAX_BYTES: usize = 1 << 20;
@@ -103,6 +105,16 @@ fn whole_weight(weight: f64, place: &str) -> Result<u32, String> {
             "the weight of {place:?} must be a whole number from 1 to {MAX_COUNT}"
         )),
     }
+}
+
+fn check_typed_weights<'a>(
+    arcs: impl IntoIterator<Item = &'a TokenArc>,
+    transition: &str,
+) -> Result<(), String> {
+    let tokens: usize = arcs.into_iter().map(|arc| arc.weight as usize).sum();
+    (tokens <= MAX_PICKS).then_some(()).ok_or_else(|| {
+        format!("{transition} moves more than the limit of {MAX_PICKS} typed tokens")
+    })
 }
 
 fn unknown_scenario(name: &str, known: &[&str]) -> Error {

@@ -26,7 +26,21 @@ const OTHER_FORMATS: [(&[u8], &str); 8] = [
     (b"<html", "it is HTML"),
 ];
 
+/// The text, with a JSON value on each line.
 pub fn decode(stream: Stream) -> Result<Stream, Problem> {
+    let (head, stream) = peek(decode_text(stream)?)?;
+    Ok(match Reflow::is_needed(&head) {
+        true => Box::new(Reflowed {
+            stream,
+            reflow: Reflow::default(),
+            output: Cursor::default(),
+        }),
+        false => stream,
+    })
+}
+
+/// Undoes compression and UTF-16, and leaves the lines as they are.
+pub fn decode_text(stream: Stream) -> Result<Stream, Problem> {
     let (mut head, mut stream) = peek(stream)?;
     match head[..] {
         [0x1f, 0x8b, ..] => (head, stream) = peek(flate2::read::MultiGzDecoder::new(stream))?,
@@ -46,15 +60,7 @@ pub fn decode(stream: Stream) -> Result<Stream, Problem> {
             "it is a tar archive; unpack it first".to_owned(),
         ));
     }
-    (head, stream) = peek(encoding::to_utf8(&head, stream))?;
-    if Reflow::is_needed(&head) {
-        stream = Box::new(Reflowed {
-            stream,
-            reflow: Reflow::default(),
-            output: Cursor::default(),
-        });
-    }
-    Ok(stream)
+    Ok(encoding::to_utf8(&head, stream))
 }
 
 /// Returns the first bytes, and a stream that still has them.

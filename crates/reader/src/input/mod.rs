@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
-pub use self::decode::decode;
+use self::decode::decode;
+pub use self::decode::decode_text;
 use self::encoding::Stream;
 use crate::error::{Error, Problem};
 use crate::first_line;

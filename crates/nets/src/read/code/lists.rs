@@ -3,11 +3,10 @@
 use super::syntax::Function;
 use super::{Compiled, Compiler, Part, Role, Type, Value};
 use crate::model::{Id, Op, Term, Uses};
+use crate::read::MAX_LOOPS;
 
 /// A longer range is described by one formula, like a range whose length is swept.
 const MAX_WRITTEN_OUT: f64 = 1024.0;
-/// Each level multiplies a frame's work by the number of tokens.
-const MAX_LOOPS: usize = 3;
 
 fn only_mapped<T>(part: &Part, what: &str) -> Compiled<T> {
     let array = match part {

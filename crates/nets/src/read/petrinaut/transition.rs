@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Node, Reader, Source, allowed};
-use crate::model::{Arcs, Id, MAX_PICKS, Op, Term, TokenArc, TokenRule, Transition, Uses};
+use crate::model::{Arcs, Id, Op, Term, TokenArc, TokenRule, Transition, Uses};
 use crate::read::code::{self, Compiled, Compiler, Fields, Part, Role, Type, Value};
-use crate::read::whole_weight;
+use crate::read::{check_typed_weights, whole_weight};
 use scopestats_model::error::Result;
 
 /// An arc at a typed place, and the name by which code knows that place.
@@ -53,16 +53,8 @@ impl Reader<'_> {
                             is_taken,
                         },
                     ));
-                    if typed
-                        .iter()
-                        .map(|(_, it)| it.weight as usize)
-                        .sum::<usize>()
-                        > MAX_PICKS
-                    {
-                        return Err(arc.error(format!(
-                            "{owner} moves more than the limit of {MAX_PICKS} typed tokens"
-                        )));
-                    }
+                    check_typed_weights(typed.iter().map(|(_, it)| it), &owner)
+                        .map_err(|it| arc.error(it))?;
                 }
             }
         }
