@@ -92,6 +92,7 @@ fn code_that_has_no_meaning_is_refused() {
     ]);
     #[rustfmt::skip]
     assert_code_is_refused(DYNAMICS, r#"the equation "Grow""#, "", &[
+        ("return tokens.map(() => ({ tries: 1 }))", r#""tries" is not real"#),
         ("return [{ size: 1 }]", "must return tokens.map"),
         ("return tokens.map(() => ({ sise: 1 }))", r#"unknown attribute "sise""#),
         ("return tokens.map(() => ({ size: tokens[0].size }))", "an index is not supported"),
@@ -107,6 +108,7 @@ fn code_that_has_no_meaning_is_refused() {
     #[rustfmt::skip]
     assert_code_is_refused(SCENARIO, r#"the scenario "code""#, "--scenario code --range jobs=1..5", &[
         ("return { Nowhere: 1 }", r#"unknown place "Nowhere""#),
+        ("return { Queue: [{ sise: 1 }] }", r#"unknown attribute "sise""#),
         ("return { Queue: 3 }", r#""Queue": expected an array, not a number"#),
         ("return { Queue: [{ size: 1 / 0 }] }", "expected a finite number"),
         ("return { Slots: range(0, 1, 0) }", "must not be 0"),

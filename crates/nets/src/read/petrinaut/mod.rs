@@ -241,9 +241,11 @@ impl<'a> Reader<'a> {
                 let names = place.attributes.iter().map(|(name, _)| &**name);
                 let attribute = (names.clone().position(|it| it == &**name))
                     .ok_or_else(|| unknown("attribute", name, names))?;
+                let change = allowed(compiler, change.as_number()?, Uses::DERIVATIVE)?;
                 if place.attributes[attribute].1 == Type::Real {
-                    derivatives[attribute] =
-                        Some(allowed(compiler, change.as_number()?, Uses::DERIVATIVE)?);
+                    derivatives[attribute] = Some(change);
+                } else if compiler.graph.as_number(change) != Some(0.0) {
+                    return Err(format!("{name:?} is not real, so it can't have dynamics"));
                 }
             }
             Ok(derivatives)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Node, Reader, Source, allowed};
-use crate::model::{Arcs, Id, Op, Term, TokenArc, TokenRule, Transition, Uses};
+use crate::model::{Arcs, Id, Op, Term, TokenArc, TokenRule, Transition, Uses, unknown};
 use crate::read::code::{self, Compiled, Compiler, Fields, Part, Role, Type, Value};
 use crate::read::{check_typed_weights, whole_weight};
 use scopestats_model::error::Result;
@@ -198,6 +198,15 @@ pub fn attribute_values(
 ) -> Compiled<Vec<Id>> {
     let (attributes, fields) = (Rc::clone(&compiler.attributes[place]), token.as_fields()?);
     compiler.spend(attributes.len())?;
+    // An extra field is harmless, unless it may be a missing one that is misspelt.
+    let names = attributes.iter().map(|(name, _)| &**name);
+    if names.clone().any(|name| !fields.contains_key(name))
+        && let Some(extra) = fields
+            .keys()
+            .find(|key| names.clone().all(|name| name != &***key))
+    {
+        return Err(unknown("attribute", extra, names));
+    }
     let value = |(name, kind): &(code::Name, Type)| match fields.get(name) {
         Some(value) => {
             (compiler.stored(*kind, value)).map_err(|problem| format!("{name:?}: {problem}"))
