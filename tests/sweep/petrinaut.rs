@@ -28,7 +28,7 @@ pub fn edited(edits: &[(&str, Value)]) -> String {
 fn metrics<'a>(codes: impl IntoIterator<Item = &'a str>) -> (&'static str, Value) {
     let start = "const queue = state.places.Queue.tokens, done = state.places.Done.tokens;";
     let metric = |code: &str| {
-        let keyword = if code.contains("return") {
+        let keyword = if code.starts_with("const ") || code.starts_with("if ") {
             ""
         } else {
             "return"
@@ -44,7 +44,7 @@ fn assert_values(edits: &[(&str, Value)], flags: &str, frame: usize, cases: &[(&
     let model = edited(&[edits, &[metrics(cases.iter().map(|it| it.0))]].concat());
     let result = sweep(
         &model,
-        format!("--runs 1 --dt 1 --time 5 --sample all {flags}").trim_end(),
+        format!("--runs 1 --dt 1 --time {} {flags}", frame + 1).trim_end(),
     );
     for (code, expected) in cases {
         let found = means(&result, code)[frame];
@@ -128,7 +128,7 @@ fn code_means_what_it_does_in_javascript() {
 fn a_kernel_rounds_integers_and_makes_new_uuids() {
     #[rustfmt::skip]
     assert_values(&[], "", 3, &[
-        ("done[0].tries * 100 + done[1].tries * 10 + done[2].tries", 113.0),
+        ("done.reduce((digits, job) => digits * 10 + job.tries, 0)", 113.0),
         ("!done[0].urgent && done[1].urgent && done[0].kind === 'write'", 1.0),
         ("done[0].key !== done[1].key && done[2].key === done[2].key", 1.0),
     ]);

@@ -154,7 +154,7 @@ fn a_wrong_net_is_refused() {
 fn an_error_in_the_text_names_its_line() {
     #[rustfmt::skip]
     let cases = [
-        (JSON, r#""version": 1,"#, r#""version": 1 2,"#, "", "line 2: expected `,` or `}`, in JSON"),
+        (JSON, r#""version": 1,"#, r#""version": 1]"#, "", "line 2: expected `,` or `}`, in JSON"),
         (YAML, "title: Jobs", "title: Jobs: all", "", "line 4: "),
         (YAML, "title: Jobs", "version: 1", "", r#"line 4: the key "version" is given twice"#),
         (YAML, "title: Jobs", "---", "", "line 5: the file has a second YAML document"),
