@@ -172,6 +172,24 @@ fn a_distribution_is_drawn_once_for_all_that_map_it() {
 }
 
 #[test]
+fn dynamics_see_the_index_and_the_number_of_tokens() {
+    let code = json!("return tokens.map((_, i) => ({ size: i * tokens.length }))");
+    let model = edited(&[(DYNAMICS, code), (PREDICATE, json!("return false"))]);
+    assert_eq!(
+        means(&on_both(&model, BRIEFLY), "m"),
+        [7.0, 16.0, 25.0, 34.0]
+    );
+}
+
+#[test]
+fn a_predicate_without_typed_inputs_may_draw() {
+    let source = json!([{"name": "T", "outputArcs": [{"placeId": "slots", "weight": 1}], "lambdaCode": "return Math.random() < 0.25"}]);
+    let model = edited(&[("/transitions", source), ("/metrics", json!([]))]);
+    let result = on_both(&model, "--runs 2000 --dt 1 --time 4 --sample all");
+    assert!((means(&result, "Slots")[4] - 2.0).abs() < 0.1);
+}
+
+#[test]
 fn a_negative_rate_never_fires_and_blank_code_always_does() {
     let stochastic = ("/transitions/0/lambdaType", json!("stochastic"));
     for (code, fired) in [

@@ -79,6 +79,7 @@ fn code_that_has_no_meaning_is_refused() {
         ("return Math.clz32(1) > 0", "`Math.clz32` is not supported"),
         ("return Math.pow(1) > 0", "pow takes 2 arguments, not 1"),
         ("return Distribution.Uniform(0, 1) > 0", "only in a kernel"),
+        ("return Math.random() < 0.5", "`Math.random` is not supported here"),
         ("return range(2).length > 0", "only in a scenario"),
     ]);
     #[rustfmt::skip]

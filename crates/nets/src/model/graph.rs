@@ -52,7 +52,7 @@ impl Uses {
 
     pub const RATE: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::TOKENS.0);
     pub const KERNEL: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::DRAWS.0);
-    pub const DERIVATIVE: Self = Self(Self::COUNTS.0 | Self::PICKS.0);
+    pub const DERIVATIVE: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::ROW.0);
     pub const METRIC: Self = Self(Self::COUNTS.0 | Self::TOKENS.0 | Self::HISTORY.0);
     pub const INITIAL_TOKEN: Self = Self(Self::DRAWS.0 | Self::ROW.0);
 

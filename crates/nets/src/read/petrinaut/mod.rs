@@ -319,11 +319,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Refuses a result that uses what the program does not offer in its role.
+/// A draw is all that code can name in a role that does not allow it.
 fn allowed(compiler: &Compiler, id: Id, allowed: Uses) -> Compiled<Id> {
-    match compiler.graph.uses(id) {
-        uses if uses.is_within(allowed) => Ok(id),
-        uses if uses.has(Uses::DRAWS) => Err("`Math.random` is not supported here".to_owned()),
-        _ => Err("the index of a token is not supported here".to_owned()),
+    match compiler.graph.uses(id).is_within(allowed) {
+        true => Ok(id),
+        false => Err("`Math.random` is not supported here".to_owned()),
     }
 }

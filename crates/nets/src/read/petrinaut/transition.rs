@@ -128,7 +128,14 @@ impl Reader<'_> {
                 }
                 other => return other.is_not("a boolean"),
             };
-            Ok((allowed(compiler, id, Uses::RATE)?, is_predicate))
+            // Petrinaut draws anew for each candidate, but here they would share the draw.
+            let has_candidates = !arguments[0].as_fields()?.is_empty();
+            let uses = if has_candidates {
+                Uses::RATE
+            } else {
+                Uses::RATE | Uses::DRAWS
+            };
+            Ok((allowed(compiler, id, uses)?, is_predicate))
         })
     }
 

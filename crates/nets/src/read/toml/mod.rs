@@ -29,7 +29,10 @@ const MISUSES: [(Uses, &str); 5] = [
         Uses::HISTORY,
         "may not use firings or values over time; only a metric may",
     ),
-    (Uses::ROW, "may not use index; only an initial token may"),
+    (
+        Uses::ROW,
+        "may not use index; only dynamics or an initial token may",
+    ),
     (
         Uses::TOKENS,
         "may not go through a place's tokens; only a rate, a condition or a metric may",
