@@ -66,14 +66,16 @@ function isTrackFolded(id) {
   return state.flipped.includes(`t${id}`) !== minor.has(entries[id].data);
 }
 
-function arrange() {
+/** @param {number[]} least The least height of each strip. */
+function arrange(least = []) {
   /** @type {Strip[]} */
   const strips = [];
   let height = 0;
   /** @param {Omit<Strip, "top">} strip */
   const add = (strip) => {
-    strips.push({ ...strip, top: height });
-    height += strip.height;
+    const own = Math.max(strip.height, least[strips.length] ?? 0);
+    strips.push({ ...strip, top: height, height: own });
+    height += own;
   };
   /** @param {number[]} ids */
   const addTracks = (ids) => {
@@ -105,6 +107,11 @@ watch(ARRANGING, () => {
   for (const { track } of laneTracks) track.arrange();
   Object.assign(layout, arrange());
 });
+
+/** @param {number[]} heights The least for each strip. */
+export function makeRoom(heights) {
+  Object.assign(layout, arrange(heights));
+}
 
 /** @param {string} key */
 export function flip(key) {

@@ -7,7 +7,7 @@ import { stuckHeight } from "#report/navigate.js";
 import { state, toggle } from "#report/state.js";
 
 /** @param {HTMLElement[]} names One for each strip. */
-export function withPins(names) {
+export function addPins(names) {
   const stuck = stuckHeight();
   for (const [index, { key, top, track, group }] of layout.strips.entries()) {
     const pin = element("button", {
@@ -22,5 +22,4 @@ export function withPins(names) {
     names[index].classList.toggle("stuck", top < stuck);
     names[index].style.setProperty("--top", `${RULER_HEIGHT + Math.min(top, stuck)}px`);
   }
-  return names;
 }
