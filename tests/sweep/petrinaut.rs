@@ -109,6 +109,7 @@ fn code_means_what_it_does_in_javascript() {
         ("const a: readonly { x: number }[] = [{ x: 2 }] as const; /* a */ return (a[0]!.x satisfies number)", 2.0),
         ("if (queue.length > 3) { return 1 } else if (queue.length > 2) { const queue = 7; return queue; } else return 3", 7.0),
         ("if (done.length === 0) return -1; return done[0].size;", -1.0),
+        ("(done.length > 0 && done[0].urgent) + (done.length === 0 || done[0].urgent)", 1.0),
         ("const xs = [4]; return xs.length > 1 ? xs[1] : xs[0]", 4.0),
         ("[1, -2, 3].map(Math.abs).map((x: number, i): number => x * i).reduce(function (a, b) { return a + b }, 0)", 8.0),
         ("[10, 20, 30][queue[0].tries]", 30.0),

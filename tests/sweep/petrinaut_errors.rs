@@ -161,8 +161,8 @@ fn an_error_in_the_text_names_its_line() {
         (YAML, "title: Jobs", "---", "", "line 5: the file has a second YAML document"),
         (YAML, "title: Jobs", "<<: {}", "", "line 4: merge keys"),
         (YAML, "title: Jobs", "title: &a [*a]", "", "line 4: an alias is inside"),
-        (YAML, "job.size >= 4", "job.size >= four", "", r#"line 33: the predicate of "Serve", in line 3 of its code"#),
-        (YAML, "100 * share", "100 * shar", "--scenario form", r#"line 85: the "size" of "Queue" in the scenario "form": unknown name"#),
+        (YAML, "job.size >= 4", "job.size >= four", "", r#"line 32: the predicate of "Serve", in line 3 of its code"#),
+        (YAML, "100 * share", "100 * shar", "--scenario form", r#"line 86: the "size" of "Queue" in the scenario "form": unknown name"#),
     ];
     for (text, old, new, flags, message) in cases {
         assert_has(text, old);

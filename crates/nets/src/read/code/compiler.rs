@@ -227,8 +227,8 @@ impl Compiler {
 
     fn infix(&mut self, left: &Value, sign: &str, right: &Syntax) -> Compiled<Value> {
         let (op, kind) = match sign {
-            "&&" => return self.logical(Op::Min, left, right),
-            "||" => return self.logical(Op::Max, left, right),
+            "&&" => return self.logical(false, left, right),
+            "||" => return self.logical(true, left, right),
             "==" | "===" => return self.equality(Op::Equal, left, right),
             "!=" | "!==" => return self.equality(Op::Unequal, left, right),
             "<" => (Op::Less, Type::Boolean),
@@ -246,13 +246,21 @@ impl Compiler {
         Ok(Value::Scalar(kind, self.graph.apply(op, &operands)))
     }
 
-    fn logical(&mut self, op: Op, left: &Value, right: &Syntax) -> Compiled<Value> {
+    /// `decisive` is the value of `left` that settles it. `right` may then be NaN, from a bad index.
+    fn logical(&mut self, decisive: bool, left: &Value, right: &Syntax) -> Compiled<Value> {
         let first = left.as_boolean()?;
-        if self.constant(first) == Some((op == Op::Max).into()) {
+        if self.constant(first) == Some(decisive.into()) {
             return Ok(left.clone());
         }
         let second = self.value(right)?.as_boolean()?;
-        Ok(Value::boolean(self.graph.apply(op, &[first, second])))
+        let [then, otherwise] = if decisive {
+            [first, second]
+        } else {
+            [second, first]
+        };
+        Ok(Value::boolean(
+            self.graph.apply(Op::If, &[first, then, otherwise]),
+        ))
     }
 
     fn equality(&mut self, op: Op, left: &Value, right: &Syntax) -> Compiled<Value> {
