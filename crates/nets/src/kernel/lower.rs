@@ -329,6 +329,7 @@ impl Lowering<'_> {
                 Term::Place(place) => Step::Count(place),
                 Term::Apply(op) => Step::Apply(op, [0, 1, 2].map(operand)),
                 Term::Frame => Step::Frame,
+                Term::Row => Step::Row,
                 Term::Fired(_) | Term::OverTime(_) => {
                     Step::Variable(self.variables.get_index_of(&id).unwrap_or_default())
                 }
@@ -368,7 +369,7 @@ impl Lowering<'_> {
                         next: listing.operands[&node.padded[1]],
                     }
                 }
-                Term::Number(_) | Term::Parameter(_) | Term::Node(_) | Term::Row => {
+                Term::Number(_) | Term::Parameter(_) | Term::Node(_) => {
                     unreachable!("only the host works these out")
                 }
             };

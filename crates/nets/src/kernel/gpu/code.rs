@@ -40,6 +40,7 @@ pub fn steps<R>(plan: &Plan, code: &Code<R>) -> String {
             Step::Count(place) => format!("f32(count{place})"),
             Step::Apply(op, operands) => apply(op, operands.map(operand)),
             Step::Frame => "f32(frame)".to_owned(),
+            Step::Row => "f32(pick0)".to_owned(),
             Step::Variable(variable) => format!("variable{variable}"),
             Step::Picked {
                 store,
