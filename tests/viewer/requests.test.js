@@ -194,6 +194,14 @@ test("each of two exports has its own rows and its own slowest request", async (
   assert.match(await textOf(page, ".card:has-text('first token')"), /p50 300 ms.* p50 50.0 ms/);
   await page.locator(".panel tr", { hasText: "decode" }).last().click();
   assert.match(await textOf(page, ".panel"), /^solo /);
+
+  await page.evaluate(() => location.assign("#panel=Range&range=0,400000000"));
+  const ranged = page.locator(".panel table:has-text('of range') tbody tr");
+  await ranged.first().waitFor();
+  assert.deepEqual(
+    (await ranged.allInnerTexts()).map((it) => it.split("\t").slice(2, 4).join()),
+    ["1,400 ms", "1,400 ms"],
+  );
 });
 
 test("fingers fold and pin trees", { skip: isFirefox && "it has no touches" }, async (t) => {

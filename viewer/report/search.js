@@ -71,7 +71,7 @@ export function goToLongest(within = WHOLE) {
 
 /** Highlights a site's slices and goes to the longest, or undoes that. @param {Site} site @param {Stretch} [within] */
 export function seek(site, within) {
-  if (!within && goToSlowest(site)) return;
+  if (goToSlowest(site, within)) return;
   if (!sites.some((it) => describeSite(it) === describeSite(site))) return;
   update({ query: isSought(site) ? "" : queryFor(site) });
   goToLongest(within);

@@ -4,6 +4,7 @@ import { lastUpTo } from "#report/columns.js";
 import { entries, laneTracks } from "#report/layout.js";
 import { nestingOf } from "#report/nesting.js";
 import { runPrefix, sites } from "#report/report.js";
+import { exportOf } from "#report/requests/columns.js";
 import { firstReaching } from "#report/tracks/slices.js";
 
 /** @import { Stretch } from "#report/state.js" */
@@ -13,17 +14,21 @@ import { firstReaching } from "#report/tracks/slices.js";
 /** A block's names are lost, and so is how much of it lies on each side of an end. */
 const MERGED = { site: "", name: "(merged; estimated at the ends)" };
 
-/** @typedef {Site & {count: number, total: number, self: number | null, longest: number}} Sums */
+/** @typedef {Site & {count: number, total: number, self: number | null, longest: number, run?: number}} Sums */
 
 /**
  * A total counts a scope that recurs only at its outermost level. Spans don't nest, and have no self time.
  * @param {Stretch} range
  */
 export function sliceStatistics(range) {
-  /** By the site's index, and -1 for blocks. @type {Map<number, Sums>} */
-  const bySite = new Map();
+  /** By the export that has rows of its own, and then by the site's index or -1 for blocks. @type {Map<number | undefined, Map<number, Sums>>} */
+  const byExport = new Map();
   let tasks = 0;
-  for (const { lanes, rows, group } of laneTracks.map((it) => it.track)) {
+  for (const entry of laneTracks) {
+    const { lanes, rows, group } = entry.track;
+    const run = exportOf(entry);
+    const bySite = byExport.get(run) ?? new Map();
+    byExport.set(run, bySite);
     const [from, to] = [range.from - group.offset, range.to - group.offset];
     const { start, length, count, total, longest } = lanes;
     /** @param {number} index */
@@ -31,12 +36,12 @@ export function sliceStatistics(range) {
       const key = count[index] > 1 ? -1 : lanes.site[index];
       let sums = bySite.get(key);
       if (!sums) {
-        sums = { ...(sites[key] ?? MERGED), count: 0, total: 0, self: null, longest: 0 };
+        sums = { ...(sites[key] ?? MERGED), count: 0, total: 0, self: null, longest: 0, run };
         bySite.set(key, sums);
       }
       return sums;
     };
-    for (const row of rows.filter((it) => it.role !== "gaps")) {
+    for (const row of rows.filter((it) => it.role !== "gaps" && it.role !== "starts")) {
       const nesting = row.role === "scopes" ? nestingOf(lanes, rows) : undefined;
       for (
         let index = firstReaching(lanes, row, from);
@@ -63,7 +68,9 @@ export function sliceStatistics(range) {
       }
     }
   }
-  const rows = [...bySite.values()].filter((it) => it.count > 0);
+  const rows = [...byExport.values()]
+    .flatMap((it) => [...it.values()])
+    .filter((it) => it.count > 0);
   return { tasks, rows: rows.sort((one, other) => other.total - one.total) };
 }
 

@@ -5,6 +5,7 @@ import { flameGraph } from "#common/flame.js";
 import { counted, duration } from "#common/format.js";
 import { addPanel } from "#report/drawer.js";
 import { laneTracks } from "#report/layout.js";
+import { nestingOf } from "#report/nesting.js";
 import { link } from "#report/related.js";
 import { describeSite, labelOf, lengthOf, report, sites, sourceOf } from "#report/report.js";
 import { state, update } from "#report/state.js";
@@ -90,21 +91,18 @@ function treeWithin(range) {
   for (const { lanes, rows, group } of threads) {
     const { start, length, count, total, site } = lanes;
     const [from, to] = [range.from - group.offset, range.to - group.offset];
-    /** The slices of the row above that are in the range, with their paths. */
-    let above = { indices: /** @type {number[]} */ ([]), paths: /** @type {Path[]} */ ([]) };
+    const { parent } = nestingOf(lanes, rows);
+    /** By slice. @type {Path[]} */
+    const pathOf = new Array(parent.length);
     for (const row of rows.filter((it) => it.role === "scopes")) {
-      /** @type {typeof above} */
-      const here = { indices: [], paths: [] };
-      let [index, at] = [firstReaching(lanes, row, from), 0];
-      for (; index < row.stop && start[index] <= to; index++) {
-        const end = start[index] + length[index];
-        const inside = Math.min(to, end) - Math.max(from, start[index]);
+      for (
+        let index = firstReaching(lanes, row, from);
+        index < row.stop && start[index] <= to;
+        index++
+      ) {
+        const inside = Math.min(to, start[index] + length[index]) - Math.max(from, start[index]);
         if (inside <= 0) continue;
-        while (start[above.indices[at + 1]] <= start[index]) at++;
-        const around = above.indices[at];
-        const isNested =
-          start[around] <= start[index] && start[index] < start[around] + length[around];
-        const outer = isNested ? above.paths[at] : paths[0];
+        const outer = pathOf[parent[index]] ?? paths[0];
         const key = count[index] > 1 ? -1 : site[index];
         let path = known.get(outer)?.get(key);
         if (!path) {
@@ -113,10 +111,8 @@ function treeWithin(range) {
         }
         path.calls += count[index];
         path.own += (total[index] * inside) / length[index];
-        here.indices.push(index);
-        here.paths.push(path);
+        pathOf[index] = path;
       }
-      above = here;
     }
   }
   return summed(paths, lengthOf);

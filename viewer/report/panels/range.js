@@ -7,6 +7,7 @@ import { COUNT, linkedToLanes, shareWithMeter, siteColumns } from "#report/cells
 import { addPanel, section } from "#report/drawer.js";
 import { lengthOf, moment, report } from "#report/report.js";
 import { requestAverages } from "#report/requests/averages.js";
+import { RUN } from "#report/requests/columns.js";
 import { seek } from "#report/search.js";
 import { state } from "#report/state.js";
 import { curveStatistics, sliceStatistics } from "#report/statistics.js";
@@ -43,6 +44,7 @@ addPanel({
     /** @type {Column<typeof rows[0]>[]} */
     const columns = [
       ...siteColumns("name"),
+      RUN,
       COUNT,
       { title: "total", value: (row) => row.total, show: (it) => lengthOf(it) },
       {

@@ -6,7 +6,7 @@ import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { OF_PART, report } from "#report/report.js";
-import { runName } from "#report/requests/columns.js";
+import { RUN } from "#report/requests/columns.js";
 import { spanRows } from "#report/requests/timings.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -15,8 +15,6 @@ import { spanRows } from "#report/requests/timings.js";
 const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
-
-const RUN = { title: "run", value: runName };
 
 /** @param {string} title @param {Timing[]} rows @param {string} heading */
 function timings(title, rows, heading) {

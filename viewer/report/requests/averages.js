@@ -4,7 +4,7 @@ import { element } from "#common/dom.js";
 import { count, duration } from "#common/format.js";
 import { table } from "#common/table.js";
 import { section } from "#report/drawer.js";
-import { detailNamed, isInResults, requestTracks, runName } from "#report/requests/columns.js";
+import { detailNamed, isInResults, RUN, requestTracks } from "#report/requests/columns.js";
 import { firstReaching } from "#report/tracks/slices.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -49,7 +49,7 @@ function figuresOf(run, range) {
 
 /** @type {Column<ReturnType<typeof figuresOf>>[]} */
 const columns = [
-  { title: "run", value: runName },
+  RUN,
   { title: "requests", value: (row) => row.measured, show: count },
   ...FIGURES.map(([, title, show], figure) => ({
     title,

@@ -20,7 +20,15 @@ export function isInResults(lanes, index) {
   return inResults[lanes.site[index]];
 }
 
+/** A track's run, if that is an export among several runs. @param {(typeof laneTracks)[0]} entry */
+export function exportOf(entry) {
+  return groups.length > 1 && requestTracks.includes(entry) ? entry.run : undefined;
+}
+
 /** @param {{run?: number}} row */
 export function runName({ run }) {
   return groups.length > 1 && run !== undefined ? groups[run].title : undefined;
 }
+
+/** A table's column. */
+export const RUN = { title: "run", value: runName };
