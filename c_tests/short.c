@@ -7,9 +7,7 @@ static void *serve(void *name) {
         SCOPESTATS_SCOPE("request");
         SCOPESTATS_TAG(request == 2000 ? "slow" : "fast", 4);
         SCOPESTATS_TASK(request, NULL, 0);
-        {
-            SCOPESTATS_SCOPE("lookup");
-        }
+        { SCOPESTATS_SCOPE("lookup"); }
         if (request == 2000) {
             SCOPESTATS_SCOPE("disk");
             sleep_ms(120);
