@@ -27,7 +27,9 @@ enum class Level : uint32_t { basic = SCOPESTATS_BASIC, advanced = SCOPESTATS_AD
 
 // In flight mode, has the history written. With a literal reason it is async-signal-safe.
 SCOPESTATS_MEMBER_ inline void trigger(const char *reason) noexcept { scopestats_trigger(reason); }
-SCOPESTATS_MEMBER_ inline void trigger(const std::string &reason) noexcept { trigger(reason.c_str()); }
+SCOPESTATS_MEMBER_ inline void trigger(const std::string &reason) noexcept {
+    trigger(reason.c_str());
+}
 
 // A site made at run time. Making one takes a lock, so keep it and use it many times.
 class Site {

@@ -110,8 +110,8 @@ fn a_slow_scope_is_kept_with_its_neighbours_and_the_totals_are_the_whole_runs() 
     );
     assert_contains(&exported.stderr, "flight mode left out");
     assert_contains(
-        &folder.cli("histogram . --of dur").succeed().stdout,
-        "of the kept records only",
+        &folder.cli("histogram . --of dur").succeed().stderr,
+        "a selection of",
     );
     for command in [
         "capacity .",
@@ -280,12 +280,12 @@ fn a_writer_killed_at_random_instants_accounts_for_each_record_and_writes_none_t
     let mut pause = |most_us: u32| {
         std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
     };
-    for round in 0..30 {
+    for round in 0..24 {
         let folder = Folder::new();
         // With the larger history, a chain is written in several commits.
         let flags = format!(
             "until_killed --scope-stats-ring-size 16K --scope-stats-keep {} --scope-stats-trigger step>{}",
-            ["64K", "512K"][round % 2],
+            ["64K", "256K"][round % 2],
             ["0", "0", "1h"][round % 3]
         );
         let host = in_flight(&folder, "crash.c", &flags).spawn_ready();

@@ -42,6 +42,11 @@ fn all_of_it_holds_in_firefox_at_a_pixel_ratio_of_2() {
 }
 
 #[test]
+fn a_flight_opens_on_its_trigger() {
+    in_chromium("triggers.test.js");
+}
+
+#[test]
 fn the_pages_answer_to_fingers() {
     in_chromium("touch.test.js");
 }

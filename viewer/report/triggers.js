@@ -4,7 +4,7 @@ import { element } from "#common/dom.js";
 import { count, duration } from "#common/format.js";
 import { table } from "#common/table.js";
 import { card, headline } from "#report/cells.js";
-import { addPanel, section } from "#report/drawer.js";
+import { addPanel } from "#report/drawer.js";
 import { show } from "#report/navigate.js";
 import { groups, moment, report, runPrefix } from "#report/report.js";
 import { update } from "#report/state.js";
@@ -57,12 +57,11 @@ const columns = [
   { title: "took", value: (it) => it.dur, show: (ns) => duration(ns) },
 ];
 
+const counts = `${count(triggers_fired)} fired, and the rate limit held back ${count(triggers_suppressed)}.`;
+
 addPanel({
   name: "Triggers",
   order: 6.5,
-  render: () => {
-    const counts = `${count(triggers_fired)} fired, and the rate limit held back ${count(triggers_suppressed)}.`;
-    const list = () => table(triggers, columns, { pick: goToTrigger });
-    return latest ? [section("Triggers", element("p", "faint", counts), list())] : [];
-  },
+  isEmpty: () => !latest,
+  render: () => [element("p", "faint", counts), table(triggers, columns, { pick: goToTrigger })],
 });

@@ -237,7 +237,7 @@ fn checkpoint_within(
                 len: file_len,
                 records: written,
             } = Whole::of_trace(trace)?;
-            let dropped = saved.total().saturating_sub(written);
+            let dropped = (saved.written.saturating_add(saved.dropped)).saturating_sub(written);
             let mut shorter = Checkpoint {
                 file_len,
                 written,

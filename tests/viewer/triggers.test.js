@@ -1,0 +1,32 @@
+// The report of a run in flight mode.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open, saved, written } from "./browser.js";
+import { scope, textOf, trace, viewOf } from "./timeline.js";
+
+test("it opens on the latest trigger, and lists them all as text", async (t) => {
+  const latest = [
+    { reason: "<b>first</b>", ts: 3000, dur: 2000 },
+    { reason: "request>3us", ts: 904000, dur: 4000 },
+  ];
+  const counts = { events: 1000, unpaired: 0, unpaired_spans: 0, unwound: 0 };
+  const records = [
+    ...scope("request", 1000, 3000),
+    ...scope("request", 900000, 904000),
+    ...scope("request", 990000, 991000),
+    { phase: "aggregate", _triggers: { latest, fired: 2, suppressed: 7 } },
+    { phase: "aggregate", _counts: { ...counts, first_ts: 1000, last_ts: 991000 } },
+  ];
+  const meta = { total: 1000, _left_out: { flight: 994 }, settings: { mode: "flight" } };
+  const page = await open(t, written("report", saved(trace(records, meta))));
+  assert.deepEqual(await viewOf(page), [899000, 905000]);
+  assert.match(await textOf(page, ".card.health"), /^Health healthy/);
+  assert.match(await textOf(page, "main"), /The timeline is partial.*flight mode left out 994/);
+
+  assert.match(await textOf(page, ".card.trigger"), /latest of 2 request>3us/);
+  await page.locator(".card.trigger").click();
+  assert.match(await textOf(page, ".panel"), /^2 fired, and the rate limit held back 7/);
+  await page.locator(".panel tr", { hasText: "<b>first</b>" }).click();
+  assert.deepEqual(await viewOf(page), [500, 3500]);
+});
