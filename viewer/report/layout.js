@@ -1,7 +1,7 @@
 // The tracks, and where each lies from the top.
 
 import { lazy } from "#report/columns.js";
-import { groups } from "#report/report.js";
+import { groups, report } from "#report/report.js";
 import { state, toggle, watch } from "#report/state.js";
 import { chartTrack } from "#report/tracks/chart.js";
 import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
@@ -30,9 +30,9 @@ function trackOf(data, group, id) {
   return () => (state.perScope && data.exits.sample.length > 0 ? perScope() : inUse());
 }
 
-/** Every track of every run. An `Item` names one by its index here. */
-export const entries = groups
-  .flatMap((group, run) => group.tracks.map((data) => ({ run, group, data })))
+/** Every track of every run, from the runs that died. An `Item` names one by its index here. */
+export const entries = report.health.worstFirst
+  .flatMap((run) => groups[run].tracks.map((data) => ({ run, group: groups[run], data })))
   .map((entry, id) => ({ ...entry, track: trackOf(entry.data, entry.group, id) }));
 
 /** The tracks of lanes, each with its index among the entries. */
@@ -66,14 +66,16 @@ function isTrackFolded(id) {
   return state.flipped.includes(`t${id}`) !== minor.has(entries[id].data);
 }
 
-function arrange() {
+/** @param {number[]} least The least height of each strip. */
+function arrange(least = []) {
   /** @type {Strip[]} */
   const strips = [];
   let height = 0;
   /** @param {Omit<Strip, "top">} strip */
   const add = (strip) => {
-    strips.push({ ...strip, top: height });
-    height += strip.height;
+    const own = Math.max(strip.height, least[strips.length] ?? 0);
+    strips.push({ ...strip, top: height, height: own });
+    height += own;
   };
   /** @param {number[]} ids */
   const addTracks = (ids) => {
@@ -105,6 +107,11 @@ watch(ARRANGING, () => {
   for (const { track } of laneTracks) track.arrange();
   Object.assign(layout, arrange());
 });
+
+/** @param {number[]} heights The least for each strip. */
+export function makeRoom(heights) {
+  Object.assign(layout, arrange(heights));
+}
 
 /** @param {string} key */
 export function flip(key) {

@@ -1,4 +1,5 @@
 // What `crates/views/src/report/` puts in the page. Times are nanoseconds from a group's own start.
+// What is marked as derived is not in the page, and `moments.js` works it out.
 
 import type { Ids } from "#common/data.js";
 
@@ -26,10 +27,15 @@ export interface Lanes {
   name: string;
   roles: ("scopes" | "tasks" | "gaps" | "lane" | "tier" | "starts")[];
   sizes: Column;
+  /** If the moments give the starts: by row, whether they give the ends too. */
+  hasEnds: boolean[] | null;
+  /** Derived, as far as the moments give them. */
   start: Column;
   length: Column;
   ending: Column;
   count: Column;
+  blocks: Record<"total" | "longest", Column>;
+  /** Both are derived. */
   total: Column;
   longest: Column;
   site: Column;
@@ -50,6 +56,21 @@ export interface ValueScale {
   ceiling: number;
 }
 
+/** Some samples: all of these sites, or those with these indices. */
+export type Chosen = { sites?: Column; indices?: Column };
+
+/** The records that carry values, in order of time. */
+export interface Samples {
+  time: Column;
+  phase: Uint8Array;
+  site: Int32Array;
+  /** The index of its slice, or else its place among the lone samples. */
+  item: Int32Array;
+  lanesOf(sample: number): Lanes | undefined;
+  /** The sample at the begin of the slice that this one ends, or -1. */
+  beginOf(sample: number): number;
+}
+
 export interface Gauge extends ValueScale {
   kind: "gauge";
   name: string;
@@ -57,10 +78,18 @@ export interface Gauge extends ValueScale {
   unit: string | null;
   ring: number | null;
   capacity: number | null;
+  reserved: number;
+  /** Nothing was sampled after this time. */
+  end: number;
+  chosen: Chosen;
+  /** Derived, here and in the exits. */
   sample: Column;
   level: Column;
-  /** What was live at an exit is `unreadLevel`, plus the level of that sample if it has one. */
-  exits: ValueScale & { sample: Column; highWater: Column; unreadLevel: Column; allocated: Column };
+  /** The unread columns are what to add to the figures that the levels at a scope's ends imply. */
+  exits: ValueScale & { chosen: Chosen } & Record<
+      "sample" | "unreadHighWater" | "unreadLevel" | "allocated",
+      Column
+    >;
   bySite: { site: number; count: number; figures: number[] }[];
 }
 
@@ -72,6 +101,7 @@ export interface Pool extends ValueScale {
   unit: string | null;
   ring: number;
   capacity: number | null;
+  reserved: number;
   /** A ring or a level has only marks. */
   hasBlocks: boolean;
   /** The sites that have a band of their own, from the foot of the stack. */
@@ -86,6 +116,8 @@ export interface Pool extends ValueScale {
 
 export interface Curve {
   name: string;
+  /** If there are these indices of moments, the times are derived. */
+  moment?: Column;
   time: Column;
   value: Column;
 }
@@ -125,8 +157,12 @@ export interface Group {
   notes: string[];
   merged: { slices: number; curves: number };
   markers: { time: number; name: string }[];
-  samples: { time: Column; origin: Column; task: Ids };
-  origins: { phase: Column; site: Column; tid: Column };
+  /** `moments.rs` says what the kinds are. `samples` counts those. */
+  moments: { time: Column; kind: Column; samples: number };
+  /** The samples that are no slice's edge. */
+  lone: { phase: Column; site: Column; tid: Column; task: Ids };
+  /** Derived. */
+  samples: Samples;
   /** Those that hold blocks. The path around one is `back` places before it, unless that is 0. */
   paths: { back: Column; site: Column };
   tracks: (Lanes | Gauge | Pool | Chart | Band | Heatmap)[];
@@ -145,6 +181,7 @@ export interface Amounts {
   resource: string;
   ring: number | null;
   capacity: number | null;
+  reserved?: number;
 }
 
 export interface Peak extends Amounts {
@@ -166,9 +203,41 @@ export interface OpenScope extends Site {
   tid?: number;
   thread?: string;
   ts?: number;
-  /** How long it is known to have been open. The page alone has this key. */
+  /** How long it is known to have been open. */
   openNs: number | null;
+  /** How many open scopes are around it. */
+  outer: number;
   run?: number;
+}
+
+export interface LastLevel extends Amounts {
+  unit: string | null;
+  level: number;
+  /** The scope in which the run stopped passes its values. */
+  isOwn: boolean;
+  /** It is what that scope began with, so the trace may hide what the scope took. */
+  isAsAtBegin: boolean;
+}
+
+/** How a run ended, and where. The most telling thread and level come first. */
+export interface RunStop {
+  ending: string;
+  hasDied: boolean;
+  /** How many scopes are open. */
+  open: number;
+  /** Each has its innermost scope first. */
+  threads: { scopes: OpenScope[]; evidence: string | null }[];
+  levels: LastLevel[];
+}
+
+/** What `--from` and `--to` chose. */
+export interface Part {
+  bounds: string;
+  caveat: string;
+  /** Otherwise the summary is that of the whole run. */
+  hasOwnFigures: boolean;
+  outlasting: (Site & { count: number; max_ns: number })[];
+  outlastingTitle: string;
 }
 
 export interface RunStatus {
@@ -176,7 +245,6 @@ export interface RunStatus {
   program: string | null;
   healthy: boolean;
   state: string;
-  last_levels: (Amounts & { level: number })[];
 }
 
 export interface Usage extends Site {
@@ -187,7 +255,6 @@ export interface Usage extends Site {
   task_id?: string;
 }
 
-/** As `summary --json` prints it, but task ids are strings. */
 export interface Trigger {
   reason: string;
   ts: number | null;
@@ -195,12 +262,13 @@ export interface Trigger {
   run?: number;
 }
 
+/** As `summary --json` prints it, but task ids are strings. */
 export interface Summary {
   /** These three are flight mode's. */
   triggers?: Trigger[];
   triggers_fired?: number;
   triggers_suppressed?: number;
-  status: { runs: RunStatus[]; open_scopes: OpenScope[] };
+  status: { runs: RunStatus[] };
   peaks: Peak[];
   scopes: Timing[];
   spans: Timing[];
@@ -243,6 +311,7 @@ export interface PoolRow extends Doubts {
   kind: "pool" | "ring" | "level";
   unit: string | null;
   capacity: number | null;
+  reserved?: number;
   peak: number | null;
   share?: number;
   run?: number;
@@ -268,7 +337,15 @@ export interface PoolRow extends Doubts {
 }
 
 export interface Report {
-  health: { verdict: [Tone, string]; facts: string; notes: [Tone, string][][] };
+  health: {
+    verdict: [Tone, string];
+    facts: string;
+    notes: [Tone, string][][];
+    /** The runs' indices, from those that died to the healthy ones. */
+    worstFirst: number[];
+    stops: RunStop[];
+  };
+  part: Part | null;
   summary: Summary;
   pools: PoolRow[];
   rowsCut: number;
@@ -279,5 +356,12 @@ export interface Report {
   >;
   arguments: string[];
   unread: string[];
-  timeline: { start: number; end: number; recordStep: number; sites: Site[]; groups: Group[] };
+  timeline: {
+    start: number;
+    end: number;
+    recordStep: number;
+    sites: Site[];
+    abbreviations: [name: string, forms: string[]][];
+    groups: Group[];
+  };
 }

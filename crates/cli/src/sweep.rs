@@ -11,7 +11,7 @@ use scopestats_compute::check::Check;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_compute::{Options, Watcher};
 use scopestats_nets::{Model, simulate};
-use scopestats_reader::decode;
+use scopestats_reader::decode_text;
 
 /// Simulate a model many times, over ranges of its parameters
 #[derive(clap::Args)]
@@ -105,11 +105,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
-    args.results.show(
-        &title(&args.model, model.scenario.as_deref(), &options),
-        &outcome,
-        None,
-    )
+    let title = title(&args.model, model.scenario.as_deref(), &options);
+    args.results.show(&title, &outcome)
 }
 
 /// The model's name, its scenario, and the parameters that differ from its own.
@@ -130,9 +127,9 @@ fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
 /// `-` is stdin. Compression and UTF-16 are undone, as for a trace.
 pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
     Ok(if path == Path::new("-") {
-        decode(Box::new(io::stdin()))?
+        decode_text(Box::new(io::stdin()))?
     } else {
-        decode(Box::new(File::open(path)?))?
+        decode_text(Box::new(File::open(path)?))?
     })
 }
 

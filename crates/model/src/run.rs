@@ -144,6 +144,11 @@ impl Meta {
         }
     }
 
+    /// How many units of the capacity can never be allocated.
+    pub fn reserved(&self, resource: &str) -> u64 {
+        self.rules(resource).reserved.map_or(0, u64::from)
+    }
+
     /// Whether a capacity changed during the run, so that line 1 has only the last.
     pub fn was_resized(&self, resource: &str) -> bool {
         self.listed(resource)
@@ -222,6 +227,10 @@ impl Run {
         self.meta.as_ref()?.capacity(resource, ring)
     }
 
+    pub fn reserved(&self, resource: &str) -> u64 {
+        self.meta.as_ref().map_or(0, |it| it.reserved(resource))
+    }
+
     pub fn setting(&self, key: &str) -> Option<&Value> {
         self.meta.as_ref()?.get("settings")?.get(key)
     }
@@ -245,6 +254,12 @@ impl Run {
     /// Whether its figures come from saved totals, and not from its records.
     pub fn rests_on_totals(&self) -> bool {
         self.is_summary_mode() || self.is_selection()
+    }
+
+    /// How many records line 1 says that the file has, if it is a whole trace.
+    pub fn stated_records(&self) -> Option<u64> {
+        let total = self.number("total").filter(|_| !self.rests_on_totals())?;
+        Some(total.saturating_sub(self.number("dropped").unwrap_or(0)))
     }
 
     /// Tells this run from the others that are read with it.

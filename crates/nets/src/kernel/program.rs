@@ -64,6 +64,8 @@ pub enum Step {
         pick: usize,
         attribute: usize,
     },
+    /// In dynamics, the position of the token that is changing.
+    Row,
     /// `(draw + 0.5) / DRAWS` for this draw of the frame, which lies strictly between 0 and 1.
     Draw(u32),
     /// The float whose bits are [`FIRST_UNIQUE`] plus this draw's counter.

@@ -52,7 +52,7 @@ impl Uses {
 
     pub const RATE: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::TOKENS.0);
     pub const KERNEL: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::DRAWS.0);
-    pub const DERIVATIVE: Self = Self(Self::COUNTS.0 | Self::PICKS.0);
+    pub const DERIVATIVE: Self = Self(Self::COUNTS.0 | Self::PICKS.0 | Self::ROW.0);
     pub const METRIC: Self = Self(Self::COUNTS.0 | Self::TOKENS.0 | Self::HISTORY.0);
     pub const INITIAL_TOKEN: Self = Self(Self::DRAWS.0 | Self::ROW.0);
 
@@ -250,6 +250,14 @@ impl Graph {
 
     pub fn uses(&self, id: Id) -> Uses {
         self.uses[id]
+    }
+
+    pub fn uses_of(&self, expression: &Expression) -> Uses {
+        let uses = expression.0.iter().map(|&term| match term {
+            Term::Node(id) => self.uses[id],
+            _ => Uses::of(term),
+        });
+        uses.fold(Uses::NOTHING, Uses::bitor)
     }
 
     pub fn is_steady(&self, id: Id) -> bool {

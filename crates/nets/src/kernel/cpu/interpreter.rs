@@ -111,7 +111,7 @@ impl<'a> Interpreter<'a> {
                     if let Some(location) = self.locate(step, block, positions) {
                         self.locations[index] = location;
                     } else {
-                        self.compute(step, steps, block, &mut out);
+                        self.compute(step, steps, block, positions, &mut out);
                         let target = if let Step::End { fold, .. } = step {
                             fold
                         } else {
@@ -170,7 +170,14 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline(always)]
-    fn compute(&self, step: Step, steps: &[Step], block: &TrialBlock, out: &mut Column) {
+    fn compute(
+        &self,
+        step: Step,
+        steps: &[Step],
+        block: &TrialBlock,
+        positions: &[u32],
+        out: &mut Column,
+    ) {
         let (program, lanes) = (&self.plan.program, block.lanes.next_multiple_of(VECTOR));
         let counter = |draw| block.frame * program.draws + draw;
         match step {
@@ -183,6 +190,7 @@ impl<'a> Interpreter<'a> {
                 out.update(lanes, |lane, _| (counts[lane] as i32 as f32).to_bits());
             }
             Step::Frame => out.fill(lanes, (block.frame as f32).to_bits()),
+            Step::Row => out.fill(lanes, (positions[0] as f32).to_bits()),
             Step::Position(fold) => out.fill(lanes, (self.turns[fold].0 as f32).to_bits()),
             Step::Unique(draw) => out.fill(lanes, FIRST_UNIQUE + counter(draw)),
             Step::Draw(draw) => {
