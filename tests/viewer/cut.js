@@ -8,11 +8,20 @@ import { settled } from "./chromium.js";
 /** In the page: makes each canvas keep, in `drawn`, the text that it now shows. */
 function recordCanvasText() {
   const prototype = CanvasRenderingContext2D.prototype;
-  const { fillText, clearRect } = prototype;
+  const { fillText, fillRect, clearRect } = prototype;
   /** @this {CanvasRenderingContext2D} @param {Parameters<typeof clearRect>} area */
   prototype.clearRect = function (...area) {
     Reflect.set(this.canvas, "drawn", []);
     clearRect.apply(this, area);
+  };
+  /** @this {CanvasRenderingContext2D} @param {Parameters<typeof fillRect>} area */
+  prototype.fillRect = function (...area) {
+    const [x, y, width, height] = area.map((it) => it * this.getTransform().a);
+    const shows = (/** @type {Drawn} */ it) =>
+      it.left < x || it.right > x + width || it.top < y || it.bottom > y + height;
+    if (this.globalAlpha === 1)
+      Reflect.set(this.canvas, "drawn", Reflect.get(this.canvas, "drawn")?.filter(shows));
+    fillRect.apply(this, area);
   };
   /** @this {CanvasRenderingContext2D} @param {Parameters<typeof fillText>} call */
   prototype.fillText = function (...call) {

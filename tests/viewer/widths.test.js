@@ -79,29 +79,27 @@ function requests() {
   return saved([0, 1, 2, 3].map((it) => `${JSON.stringify(request(it))}\n`).join(""));
 }
 
-/** @param {Page} page @param {(where: string) => Promise<void>} [alsoIn] */
-async function assertWholeAtEachWidth(page, alsoIn) {
+/** What is cut, and where: at each width, with each tab, and in the saved picture. @param {Page} page @param {string} saver */
+async function cutAnywhere(page, saver) {
+  /** @type {string[]} */
+  const found = [];
+  /** @param {string} where @param {string[]} texts */
+  const note = (where, texts) => found.push(...texts.map((text) => `${where}: ${text}`));
   await watchText(page);
   for (const width of WIDTHS) {
     // Tall, so that the timeline draws most of its tracks.
     await page.setViewportSize({ width, height: 1600 });
-    assert.deepEqual(await cutText(page), [], `at ${width} px`);
-    await alsoIn?.(`at ${width} px`);
-  }
-}
-
-/** @param {Page} page */
-async function assertWholeReport(page) {
-  await assertWholeAtEachWidth(page, async (where) => {
+    note(`${width} px`, await cutText(page));
     for (const name of await page.getByRole("tab", { selected: false }).allInnerTexts()) {
       await page.getByRole("tab", { name, exact: true }).dispatchEvent("click");
-      assert.deepEqual(await cutText(page), [], `${name}, ${where}`);
+      note(`${width} px, ${name}`, await cutText(page));
     }
-  });
+  }
   await page.setViewportSize({ width: WIDTHS[0], height: 700 });
-  assert.deepEqual(await cutInPicture(page, "PNG"), []);
+  note("the picture", await cutInPicture(page, saver));
   await page.keyboard.press("?");
-  assert.deepEqual(await cutText(page), [], "in the help");
+  note("the help", await cutText(page));
+  return found;
 }
 
 const fixture = fileURLToPath(new URL("../fixtures/scope_stats.jsonl", import.meta.url));
@@ -114,7 +112,8 @@ const REPORTS = {
 for (const [name, words] of Object.entries(REPORTS)) {
   test(`no text is cut in the report of ${name}`, async (t) => {
     const hash = "#pick=0,0&range=0,2000000000";
-    await assertWholeReport(await open(t, written("report", ...words()), { hash }));
+    const page = await open(t, written("report", ...words()), { hash });
+    assert.deepEqual(await cutAnywhere(page, "PNG"), []);
   });
 }
 
@@ -139,9 +138,7 @@ test("no text is cut on the page of a sweep or a surface", async (t) => {
   const ranges = [x, y].flatMap((it) => ["--range", `${it}=0..1e6`]);
   for (const more of [[], ["--grid", "3", "--surface", NAMES[0]]]) {
     const file = written("sweep", saved(model, "toml"), "--runs", "20", ...ranges, ...more);
-    const page = await open(t, file);
-    await assertWholeAtEachWidth(page);
-    assert.deepEqual(await cutInPicture(page, "Export"), []);
+    assert.deepEqual(await cutAnywhere(await open(t, file), "Export"), []);
   }
 });
 

@@ -1,8 +1,10 @@
 // The ruler, whose ticks are also the grid of the tracks.
 
 import { count, instant, roundStep } from "#common/format.js";
+import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
 import { isUntimed, recordStep } from "#report/report.js";
+import { chipSpan, drawChip } from "#report/scene.js";
 
 /** @import { Scene } from "#report/scene.js" */
 /** @import { Box } from "#report/tracks/track.js" */
@@ -10,7 +12,7 @@ import { isUntimed, recordStep } from "#report/report.js";
 export const AXIS_NAME = isUntimed ? "Record order (no timestamps)" : "Time";
 export const RULER_HEIGHT = 20;
 /** In pixels. */
-const LEAST_SPACING = 100;
+const [LEAST_SPACING, INDENT] = [100, 4];
 
 /** @param {Box} box */
 export function ticksOf(box) {
@@ -30,7 +32,23 @@ export function paintRuler(scene, box) {
   scene.box(0, box.width, box.top, bottom, colour("panel"));
   for (const { x, text } of ticksOf(box)) {
     scene.box(x, x + 1, box.top + 5, bottom, colour("rule"));
-    if (x + 7 * text.length < box.width) scene.text(text, x + 4, box.top + 11, cssColour("faint"));
+    if (x + INDENT + textWidth(text) < box.width) scene.text(text, x + INDENT, box.top + 11, cssColour("faint"));
   }
   scene.box(0, box.width, bottom - 1, bottom, colour("rule"));
+}
+
+/**
+ * Text on the ruler. The ticks' labels that it touches are wiped, since part of a number misleads.
+ * @param {CanvasRenderingContext2D} context @param {Box} box @param {string} text
+ * @param {number} middle @param {string} back The name of its patch's colour.
+ */
+export function drawOnRuler(context, box, text, middle, back) {
+  const x = middle - textWidth(text) / 2 - INDENT;
+  const [left, right] = chipSpan(text, x, box.width);
+  context.fillStyle = cssColour("panel");
+  for (const tick of ticksOf(box)) {
+    const [start, width] = [tick.x + INDENT - 1, textWidth(tick.text) + 2];
+    if (start < right && start + width > left) context.fillRect(start, 2, width, RULER_HEIGHT - 3);
+  }
+  drawChip(context, text, x, RULER_HEIGHT / 2, box.width, "background", back);
 }

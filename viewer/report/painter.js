@@ -3,7 +3,7 @@
 import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
 import { paintArrows } from "#report/arrows.js";
-import { paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
+import { drawOnRuler, paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
 import { boxOf, layout } from "#report/layout.js";
 import { stuckHeight } from "#report/navigate.js";
 import { lengthOf, moment } from "#report/report.js";
@@ -132,9 +132,8 @@ export function paintSelection(context, scene, scroll, hovered) {
     context.globalAlpha = 0.12;
     context.fillRect(left, 0, right - left, height);
     context.globalAlpha = 1;
-    const text = lengthOf(to - from);
-    const x = (left + right - textWidth(text)) / 2 - 4;
-    if (right > 0 && left < width) drawChip(context, text, x, 10, width, "background", "accent");
+    if (right > 0 && left < width)
+      drawOnRuler(context, axisBox(width), lengthOf(to - from), (left + right) / 2, "accent");
   }
   below(RULER_HEIGHT, context, scene, () => {
     paintArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
@@ -170,7 +169,7 @@ export function paintCrosshair(context, scene, scroll, x) {
   context.fillStyle = cssColour("faint");
   context.fillRect(Math.floor(x), RULER_HEIGHT, 1, height);
   const time = moment(Math.max(0, axis.time(x)), undefined, axis.perPixel);
-  drawChip(context, time, x - textWidth(time) / 2 - 4, 10, width, "background", "text");
+  drawOnRuler(context, axis, time, x, "text");
   for (const { track, group, box, cover } of stripsIn(scene, scroll)) {
     const at = box.time(x);
     const text = at >= group.start && at <= group.end && track?.readout?.(at);

@@ -10,18 +10,24 @@ import { colour, cssColour } from "#common/theme.js";
 
 const HATCH_PERIOD = 7;
 
+/** The sides of a chip. @param {string} text @param {number} x @param {number} width */
+export function chipSpan(text, x, width) {
+  const size = textWidth(text) + 8;
+  const left = Math.max(2, Math.min(x, width - size - 2));
+  return [left, left + size];
+}
+
 /**
  * Text on a patch of background, kept within `width`.
  * @param {CanvasRenderingContext2D} context @param {string} text
  * @param {number} x @param {number} y Of its middle. @param {number} width
  */
 export function drawChip(context, text, x, y, width, tone = "faint", back = "background") {
-  const size = textWidth(text) + 8;
-  const left = Math.max(2, Math.min(x, width - size - 2));
+  const [left, right] = chipSpan(text, x, width);
   context.globalAlpha = back === "background" ? 0.85 : 1;
   context.fillStyle = cssColour(back);
   context.beginPath();
-  context.roundRect(left, y - 7.5, size, 14, 3);
+  context.roundRect(left, y - 7.5, right - left, 14, 3);
   context.fill();
   context.globalAlpha = 1;
   context.fillStyle = cssColour(tone);
