@@ -12,11 +12,20 @@ import { chipSpan, drawChip } from "#report/scene.js";
 export const AXIS_NAME = isUntimed ? "Record order (no timestamps)" : "Time";
 export const RULER_HEIGHT = 20;
 /** In pixels. */
-const [LEAST_SPACING, INDENT] = [100, 4];
+const [SPACING, INDENT] = [100, 4];
+/** A narrow ruler has room for this many steps, unless their labels are too long. */
+const FEWEST_STEPS = 5;
+
+/** The least distance between ticks, in pixels. @param {Box} box */
+function spacingOf({ width, to, perPixel }) {
+  const close = Math.min(SPACING, width / FEWEST_STEPS);
+  const label = isUntimed ? count(to / recordStep) : instant(to, close * perPixel);
+  return Math.max(close, textWidth(label) + 3 * INDENT);
+}
 
 /** @param {Box} box */
 export function ticksOf(box) {
-  const step = Math.max(isUntimed ? recordStep : 1, roundStep(LEAST_SPACING * box.perPixel));
+  const step = Math.max(isUntimed ? recordStep : 1, roundStep(spacingOf(box) * box.perPixel));
   const first = Math.max(0, Math.ceil(box.from / step));
   const length = Math.max(0, Math.min(box.width, Math.floor(box.to / step) + 1 - first));
   return Array.from({ length }, (_, index) => {
@@ -32,7 +41,8 @@ export function paintRuler(scene, box) {
   scene.box(0, box.width, box.top, bottom, colour("panel"));
   for (const { x, text } of ticksOf(box)) {
     scene.box(x, x + 1, box.top + 5, bottom, colour("rule"));
-    if (x + INDENT + textWidth(text) < box.width) scene.text(text, x + INDENT, box.top + 11, cssColour("faint"));
+    if (x + INDENT + textWidth(text) < box.width)
+      scene.text(text, x + INDENT, box.top + 11, cssColour("faint"));
   }
   scene.box(0, box.width, bottom - 1, bottom, colour("rule"));
 }

@@ -19,7 +19,7 @@ const MOST_PIXELS_HIGH = 16_000;
 
 /** The overview and the timeline. They are painted once they are laid out. */
 function tracks() {
-  const [whole, plot, names] = [element("canvas"), element("canvas"), element("div")];
+  const [whole, plot, names] = [element("canvas"), element("canvas", "tracks"), element("div")];
   const room = element("div", {}, plot);
   const gutter = element("div", "names", element("div", "corner", AXIS_NAME), names);
   const parts = [

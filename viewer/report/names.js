@@ -8,10 +8,16 @@ const LEAST_WITH_CAPTION = 50;
 /** A strip's border, and a margin above it. */
 const FOOT = 3;
 
+/** Lets a line end between the parts of an identifier or a path. @param {string} name */
+function breakable(name) {
+  const parts = name.split(/(?<=_|::|[</])/);
+  return parts.flatMap((part, index) => [index > 0 && element("wbr"), part]);
+}
+
 /** A click on it folds the strip. @param {import("#report/layout.js").Strip} strip */
 function nameOf({ key, group, track, isFolded }) {
   const [name, ariaExpanded] = [track?.name ?? group.title, String(!isFolded)];
-  const fold = element("button", { ariaExpanded, onclick: () => flip(key) }, name);
+  const fold = element("button", { ariaExpanded, onclick: () => flip(key) }, ...breakable(name));
   fold.dataset.key = key;
   if (isFolded && track?.badge)
     fold.prepend(element("span", { className: "badge", ariaHidden: "true" }, track.badge));

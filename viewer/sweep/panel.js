@@ -66,8 +66,8 @@ export function panel({ kind, title, legend, height, foot, draw, spot }, width) 
 
   const heading = element("header", {}, element("h2", {}, title), ...legend);
   const footer = element("footer", "faint", ...foot);
-  for (const part of [heading, footer]) part.style.paddingLeft = `${plot.area.left}px`;
   const made = element("section", kind, heading, element("div", "plot", canvas, marker), footer);
+  made.style.setProperty("--indent", `${plot.area.left}px`);
   made.style.width = `${width}px`;
   return made;
 }

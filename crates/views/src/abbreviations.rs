@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A name of up to this many bytes is only ever cut at its end.
-const SHORT: usize = 12;
+const SHORT: usize = 7;
 /// The most characters that a word has on each side of the place where names part.
 const REACH: usize = 10;
 /// Fewer bytes than this are not worth an ellipsis.
@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn forms_keep_the_function_and_what_tells_names_apart() {
-        let expected: [(_, &[_]); 7] = [
+        let expected: [(_, &[_]); 9] = [
             (
                 "void blas::Gemm<float, 128, RowMajor>::run(Args const&)",
                 &["void…128, RowMajor>::run…", "…RowMajor>::run(Args const&)"],
@@ -152,6 +152,8 @@ mod tests {
                 &["fused…fp32…", "…fp32_causal"],
             ),
             ("nothing_is_like_this_name", &[]),
+            ("node:conv", &["…conv"]),
+            ("node:relu", &["…relu"]),
             ("step", &[]),
         ];
         let found = Abbreviations::new(expected.map(|it| it.0));

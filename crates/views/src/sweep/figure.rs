@@ -8,7 +8,7 @@ use super::contours::Contours;
 use super::distribution::{Distribution, FIGURE_NAMES, percent_axes};
 use super::heatmap::MetricHeatmap;
 use super::notes::preamble;
-use super::statistics::{Measured, Statistics};
+use super::statistics::{Measured, Statistics, name_of};
 use crate::page::PageData;
 use crate::picture::{Axis, Quantity};
 use scopestats_analysis::text::units::number;
@@ -90,7 +90,7 @@ impl MetricChart {
             None => ending(&frames, outcome.trials, quantity),
         };
         Some(Self {
-            name: series.name.clone(),
+            name: name_of(series, measured).to_owned(),
             heatmap: MetricHeatmap::new(&frames, outcome, measured, quantity),
             distribution,
         })

@@ -39,6 +39,21 @@ fn log_edges(least: i128, most: i128, scale: Scale, rows: usize) -> Vec<i128> {
 impl RowBins {
     /// There is at least one frame.
     pub fn fitting(frames: &[Frame], most_rows: usize, quantity: Quantity) -> Self {
+        let fine = Self::at_most(frames, most_rows, quantity);
+        if quantity != Quantity::Real {
+            return fine;
+        }
+        // A share of a whole number leaves evenly spaced rows empty, which would draw stripes.
+        let coarse = Self::at_most(frames, fine.count() / 2 + 2, quantity);
+        let empty = |rows: &Self| rows.counts(frames).1.iter().filter(|it| **it == 0).count();
+        if 4 * empty(&coarse) < empty(&fine) && coarse.count() >= most_rows / 4 {
+            coarse
+        } else {
+            fine
+        }
+    }
+
+    fn at_most(frames: &[Frame], most_rows: usize, quantity: Quantity) -> Self {
         let histograms = || frames.iter().map(|frame| frame.histogram);
         let (least, most) = histograms().fold((i128::MAX, i128::MIN), |(least, most), it| {
             (least.min(it.edge(0)), most.max(it.edge(it.bins.len() - 1)))

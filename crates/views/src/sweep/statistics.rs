@@ -3,6 +3,7 @@
 use crate::picture::Quantity;
 use scopestats_analysis::text::units::{amount, duration, number};
 use scopestats_compute::Frame;
+use scopestats_compute::outcome::Series;
 use scopestats_model::Resource;
 use scopestats_samples::{QUANTILES, Quantiles};
 
@@ -25,6 +26,14 @@ impl Measured<'_> {
             None => duration(value),
             Some(resource) => amount(value, resource.unit.as_deref()),
         }
+    }
+}
+
+/// What a metric's table or plot is called.
+pub fn name_of<'a>(series: &'a Series, measured: Option<Measured>) -> &'a str {
+    match measured {
+        Some(Measured { resource: None, .. }) => "duration",
+        _ => &series.name,
     }
 }
 

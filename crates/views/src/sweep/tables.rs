@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::notes::preamble;
-use super::statistics::{Measured, Statistics, time_of};
+use super::statistics::{Measured, Statistics, name_of, time_of};
 use scopestats_analysis::text::table::{Style, Table, Tone};
 use scopestats_analysis::text::units::{count, number};
 use scopestats_compute::outcome::Surface;
@@ -24,7 +24,7 @@ pub fn write_sweep(
         writeln!(out, "{}", style.paint(tone, &line))?;
     }
     for (metric, series) in outcome.series.iter().enumerate() {
-        style.heading(out, &series.name)?;
+        style.heading(out, name_of(series, measured))?;
         let frames: Vec<_> = outcome.frames(metric).collect();
         write_frames(out, &frames, measured, style)?;
     }

@@ -103,7 +103,7 @@ pub fn panel<'a>(
     room: f32,
 ) -> Panel<'a> {
     let (mut tops, mut names, mut rows) = (Vec::new(), Vec::new(), 0);
-    let (threads, mut too_long) = (Abbreviations::new(sets.iter().map(|it| it.0)), Vec::new());
+    let mut too_long = Vec::new();
     for &(name, set) in sets {
         if let Some(tid) = set.tid {
             // Without threads, the panel's title says it all.
@@ -113,8 +113,12 @@ pub fn panel<'a>(
                 name
             };
             tops.push(rows);
-            names.push(Font::LABEL.fit(name, threads.of(name), LABEL_WIDTH));
-            too_long.extend((Font::LABEL.width(name) > LABEL_WIDTH).then_some(name));
+            if Font::LABEL.width(name) <= LABEL_WIDTH {
+                names.push(name.to_owned());
+            } else {
+                names.push(format!("Thread {tid}"));
+                too_long.push(format!("Thread {tid} is {name}"));
+            }
         }
         let first = rows;
         for row in stacked(set) {
@@ -140,7 +144,7 @@ pub fn panel<'a>(
     let head = |key: &Legend| Heading::new(title, &[key, &legend], HEADING_WIDTH).height();
     let mut key = key_of(&sets, colours, |site| catalog.site(site).label().to_owned());
     for name in too_long.into_iter().take(MAX_SPELLED) {
-        key.add(Swatch::None, format!("Thread {name}"));
+        key.add(Swatch::None, name);
     }
     if head(&key) > room / 2.0 {
         key = key_of(&sets, colours, |site| {
