@@ -5,7 +5,7 @@ import { boxTakes, openBox } from "#report/box.js";
 import { fit, pan, scrollTo, showEverything, zoom } from "#report/navigate.js";
 import { togglePin } from "#report/pins.js";
 import { foldTrees, followArrow, pinTree } from "#report/related.js";
-import { searchBox, step } from "#report/search.js";
+import { goToLongest, searchBox, step } from "#report/search.js";
 import { state, update } from "#report/state.js";
 import { focusPart } from "#report/timeline.js";
 import { isTreeKey } from "#report/tracks/lanes.js";
@@ -42,6 +42,8 @@ const help = element(
     ["Shift+drag, drag the ruler, R", "Statistics for a range"],
     ["/", "Search for a name, a site, or a task's or span's id"],
     ["Enter, Shift+Enter", "Next and previous match; also N and Shift+N"],
+    ["M", "The longest match"],
+    ["↑ ↓, Enter in a table", "Move between its rows, and choose one"],
     ["Click a track's name", "Fold it"],
     ["Click a track's pin", "Keep it at the top"],
     ["Shift+click, P", "Pin a conversation or a tree; P pins other selections' tracks"],
@@ -90,6 +92,7 @@ const COMMANDS = {
   "]": () => followArrow(1),
   n: () => step(1),
   N: () => step(-1),
+  m: () => goToLongest(),
   ArrowLeft: () => pan(-0.1),
   ArrowRight: () => pan(0.1),
   ArrowUp: () => scrollTo(state.scroll - SCROLL_STEP),

@@ -11,7 +11,7 @@ use scopestats_compute::check::Check;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_compute::{Options, Watcher};
 use scopestats_nets::{Model, simulate};
-use scopestats_reader::decode;
+use scopestats_reader::decode_text;
 
 /// Simulate a model many times, over ranges of its parameters
 #[derive(clap::Args)]
@@ -127,9 +127,9 @@ fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
 /// `-` is stdin. Compression and UTF-16 are undone, as for a trace.
 pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
     Ok(if path == Path::new("-") {
-        decode(Box::new(io::stdin()))?
+        decode_text(Box::new(io::stdin()))?
     } else {
-        decode(Box::new(File::open(path)?))?
+        decode_text(Box::new(File::open(path)?))?
     })
 }
 

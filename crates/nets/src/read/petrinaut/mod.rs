@@ -241,9 +241,11 @@ impl<'a> Reader<'a> {
                 let names = place.attributes.iter().map(|(name, _)| &**name);
                 let attribute = (names.clone().position(|it| it == &**name))
                     .ok_or_else(|| unknown("attribute", name, names))?;
+                let change = allowed(compiler, change.as_number()?, Uses::DERIVATIVE)?;
                 if place.attributes[attribute].1 == Type::Real {
-                    derivatives[attribute] =
-                        Some(allowed(compiler, change.as_number()?, Uses::DERIVATIVE)?);
+                    derivatives[attribute] = Some(change);
+                } else if compiler.graph.as_number(change) != Some(0.0) {
+                    return Err(format!("{name:?} is not real, so it can't have dynamics"));
                 }
             }
             Ok(derivatives)
@@ -317,11 +319,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Refuses a result that uses what the program does not offer in its role.
+/// A draw is all that code can name in a role that does not allow it.
 fn allowed(compiler: &Compiler, id: Id, allowed: Uses) -> Compiled<Id> {
-    match compiler.graph.uses(id) {
-        uses if uses.is_within(allowed) => Ok(id),
-        uses if uses.has(Uses::DRAWS) => Err("`Math.random` is not supported here".to_owned()),
-        _ => Err("the index of a token is not supported here".to_owned()),
+    match compiler.graph.uses(id).is_within(allowed) {
+        true => Ok(id),
+        false => Err("`Math.random` is not supported here".to_owned()),
     }
 }
