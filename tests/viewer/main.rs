@@ -42,6 +42,11 @@ fn all_of_it_holds_in_firefox_at_a_pixel_ratio_of_2() {
 }
 
 #[test]
+fn a_flight_opens_on_its_trigger() {
+    in_chromium("triggers.test.js");
+}
+
+#[test]
 fn no_text_is_cut_at_any_width() {
     in_chromium("widths.test.js");
 }
@@ -84,4 +89,14 @@ fn the_report_says_which_sizes_fit() {
 #[test]
 fn the_report_shows_who_holds_a_pool() {
     in_chromium("pools.test.js");
+}
+
+#[test]
+fn the_report_says_where_a_run_stopped_and_what_its_figures_are_of() {
+    in_chromium("stops.test.js");
+}
+
+#[test]
+fn the_report_works_out_the_columns_that_it_leaves_out() {
+    in_chromium("moments.test.js");
 }

@@ -12,7 +12,8 @@ import { searchControls } from "#report/search.js";
 import { DRAGS, state, update, watch } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
-export const TITLE = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+const RUNS = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+export const TITLE = report.part ? `${RUNS}, ${report.part.bounds}` : RUNS;
 
 /**
  * @param {string} name @param {string[]} choices
@@ -46,7 +47,7 @@ function arrowsSwitch() {
 
 function viewControls() {
   const hasExits = entries.some(
-    ({ data }) => data.kind === "gauge" && data.exits.sample.length > 0,
+    ({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0,
   );
   return [
     ...searchControls,

@@ -17,7 +17,7 @@ mod visitor;
 
 pub use error::{Error, Problem};
 pub use find::find;
-pub use input::{Input, decode};
+pub use input::{Input, decode_text};
 pub use jsonl::{Line, read_lines};
 pub use visitor::{Entry, RareKeys, Visitor};
 

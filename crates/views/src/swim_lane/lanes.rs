@@ -34,7 +34,7 @@ const LINK: Pen = Pen::solid(FAINT, 1.0);
 pub struct SiteColours(Vec<SiteId>);
 
 impl SiteColours {
-    pub fn of(groups: &[Group]) -> Self {
+    pub fn of(groups: &[&Group]) -> Self {
         let mut shares = BTreeMap::<SiteId, f64>::new();
         for group in groups {
             let length = (group.end - group.start).max(1) as f64;
@@ -103,7 +103,7 @@ pub fn panel<'a>(
     room: f32,
 ) -> Panel<'a> {
     let (mut tops, mut names, mut rows) = (Vec::new(), Vec::new(), 0);
-    let (threads, mut too_long) = (Abbreviations::new(sets.iter().map(|it| it.0)), Vec::new());
+    let mut too_long = Vec::new();
     for &(name, set) in sets {
         if let Some(tid) = set.tid {
             // Without threads, the panel's title says it all.
@@ -113,8 +113,12 @@ pub fn panel<'a>(
                 name
             };
             tops.push(rows);
-            names.push(Font::LABEL.fit(name, threads.of(name), LABEL_WIDTH));
-            too_long.extend((Font::LABEL.width(name) > LABEL_WIDTH).then_some(name));
+            if Font::LABEL.width(name) <= LABEL_WIDTH {
+                names.push(name.to_owned());
+            } else {
+                names.push(format!("Thread {tid}"));
+                too_long.push(format!("Thread {tid} is {name}"));
+            }
         }
         let first = rows;
         for row in stacked(set) {
@@ -135,16 +139,16 @@ pub fn panel<'a>(
     };
     let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
     let sites: BTreeSet<_> = (sets.iter().flat_map(|set| bars(set).map(|it| it.site))).collect();
-    let abbreviations = Abbreviations::new(sites.iter().map(|&it| catalog.site(it).label()));
+    let abbreviations = Abbreviations::new(sites.iter().map(|&it| catalog.site(it).title()));
     let legend = marks(&sets);
     let head = |key: &Legend| Heading::new(title, &[key, &legend], HEADING_WIDTH).height();
-    let mut key = key_of(&sets, colours, |site| catalog.site(site).label().to_owned());
+    let mut key = key_of(&sets, colours, |site| catalog.site(site).title().to_owned());
     for name in too_long.into_iter().take(MAX_SPELLED) {
-        key.add(Swatch::None, format!("Thread {name}"));
+        key.add(Swatch::None, name);
     }
     if head(&key) > room / 2.0 {
         key = key_of(&sets, colours, |site| {
-            let name = catalog.site(site).label();
+            let name = catalog.site(site).title();
             Font::LABEL.fit(name, abbreviations.of(name), SHORT_NAME)
         });
     }
@@ -391,7 +395,7 @@ impl<'a> RowPainter<'a, '_> {
     }
 
     fn name(&mut self, slice: &Slice, strand: Option<&str>, bar: Area) {
-        let site = self.lanes.catalog.site(slice.site).label();
+        let site = self.lanes.catalog.site(slice.site).title();
         let font = Font::new((bar.height() - 0.5).min(10.0), TEXT);
         let room = bar.width() - 8.0;
         let text = match strand {

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Node, Reader, Source, allowed};
-use crate::model::{Arcs, Id, MAX_PICKS, Op, Term, TokenArc, TokenRule, Transition, Uses};
+use crate::model::{Arcs, Id, Op, Term, TokenArc, TokenRule, Transition, Uses, unknown};
 use crate::read::code::{self, Compiled, Compiler, Fields, Part, Role, Type, Value};
-use crate::read::whole_weight;
+use crate::read::{check_typed_weights, whole_weight};
 use scopestats_model::error::Result;
 
 /// An arc at a typed place, and the name by which code knows that place.
@@ -53,16 +53,8 @@ impl Reader<'_> {
                             is_taken,
                         },
                     ));
-                    if typed
-                        .iter()
-                        .map(|(_, it)| it.weight as usize)
-                        .sum::<usize>()
-                        > MAX_PICKS
-                    {
-                        return Err(arc.error(format!(
-                            "{owner} moves more than the limit of {MAX_PICKS} typed tokens"
-                        )));
-                    }
+                    check_typed_weights(typed.iter().map(|(_, it)| it), &owner)
+                        .map_err(|it| arc.error(it))?;
                 }
             }
         }
@@ -136,7 +128,14 @@ impl Reader<'_> {
                 }
                 other => return other.is_not("a boolean"),
             };
-            Ok((allowed(compiler, id, Uses::RATE)?, is_predicate))
+            // Petrinaut draws anew for each candidate, but here they would share the draw.
+            let has_candidates = !arguments[0].as_fields()?.is_empty();
+            let uses = if has_candidates {
+                Uses::RATE
+            } else {
+                Uses::RATE | Uses::DRAWS
+            };
+            Ok((allowed(compiler, id, uses)?, is_predicate))
         })
     }
 
@@ -206,6 +205,15 @@ pub fn attribute_values(
 ) -> Compiled<Vec<Id>> {
     let (attributes, fields) = (Rc::clone(&compiler.attributes[place]), token.as_fields()?);
     compiler.spend(attributes.len())?;
+    // An extra field is harmless, unless it may be a missing one that is misspelt.
+    let names = attributes.iter().map(|(name, _)| &**name);
+    if names.clone().any(|name| !fields.contains_key(name))
+        && let Some(extra) = fields
+            .keys()
+            .find(|key| names.clone().all(|name| name != &***key))
+    {
+        return Err(unknown("attribute", extra, names));
+    }
     let value = |(name, kind): &(code::Name, Type)| match fields.get(name) {
         Some(value) => {
             (compiler.stored(*kind, value)).map_err(|problem| format!("{name:?}: {problem}"))
