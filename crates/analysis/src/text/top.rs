@@ -14,6 +14,7 @@ use crate::job::Job;
 use crate::peaks::Formula;
 use crate::pools::{self, Level};
 use crate::query::Query;
+use crate::stop::fullness;
 use crate::summary::Summary;
 use crate::totals::SiteTotals;
 use scopestats_model::{Catalog, SiteId};
@@ -38,12 +39,13 @@ struct Use<'a> {
     run: usize,
     unit: Option<&'a str>,
     capacity: Option<u64>,
+    reserved: u64,
     level: Level,
 }
 
 impl Use<'_> {
     fn share(&self) -> Option<f64> {
-        Some(self.level.now? as f64 / self.capacity.filter(|&it| it > 0)? as f64)
+        fullness(self.level.now?, self.capacity, self.reserved)
     }
 }
 
@@ -207,6 +209,7 @@ impl Top<'_> {
                     run,
                     unit: resource.unit.as_deref(),
                     capacity: member.run.capacity(&resource.name, ring),
+                    reserved: member.run.reserved(&resource.name),
                     level,
                 }
             }));
