@@ -13,7 +13,9 @@ use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
 use crate::stop::{self, Evidence, TELLING_FULLNESS};
 use crate::text::selection_note;
-use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
+use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Run, Site, Writer, present};
+
+pub const WAS_OFF: &str = "profiling was off for a part of the run";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -126,6 +128,11 @@ pub struct RunStatus<'a> {
     pub left_out: IndexMap<&'a str, u64>,
     #[serde(skip)]
     pub selection_note: Option<String>,
+    /// Line 1's `_control`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<&'a serde_json::Value>,
+    #[serde(skip)]
+    pub control_notes: Vec<&'static str>,
     pub waited_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub misuse: IndexMap<&'a str, u64>,
@@ -239,6 +246,8 @@ impl<'a> RunStatus<'a> {
             missing,
             left_out: run.meta.iter().flat_map(Meta::left_out).collect(),
             selection_note: selection_note(run),
+            control: run.meta.as_ref().and_then(|it| it.get("_control")),
+            control_notes: control_notes(run, state),
             waited_ns: run.number("waited_ns"),
             duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
             misuse: misuse
@@ -357,6 +366,19 @@ impl<'a> Status<'a> {
             part: job.part,
         }
     }
+}
+
+fn control_notes(run: &Run, state: State) -> Vec<&'static str> {
+    let off = match run.is_off() && state == State::Running {
+        true => Some("profiling is off until `scopestats control` turns it on"),
+        false => run.was_off().then_some(WAS_OFF),
+    };
+    let filter =
+        "the filter was changed during the run, so some scopes count for only a part of it";
+    Vec::from_iter(
+        off.into_iter()
+            .chain(run.has_changed_filter().then_some(filter)),
+    )
 }
 
 /// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.

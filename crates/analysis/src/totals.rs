@@ -11,6 +11,7 @@ use crate::peaks::Gauges;
 use crate::pools::PoolTotals;
 use crate::slowest::Slowest;
 use crate::tree::{Tree, TreePosition};
+use crate::triggers::Triggers;
 use crate::{grown, is_zero};
 use scopestats_model::{ABSENT, Phase, Record, ResourceId, SiteId, absent_as_null};
 
@@ -268,6 +269,7 @@ pub struct Totals {
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
     pub pools: Vec<PoolTotals>,
+    pub triggers: Triggers,
 }
 
 impl Totals {
@@ -318,6 +320,7 @@ impl Totals {
         Self {
             open: since.open,
             pools: since.pools,
+            triggers: since.triggers,
             ..self
         }
     }

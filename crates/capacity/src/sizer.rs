@@ -148,6 +148,11 @@ fn check_subject(question: &Question, recordings: &[Recording], catalog: &Catalo
              and for a ring also with --scope-stats-task"
                 .to_owned()
         }
+        _ if recordings.iter().any(|it| it.run.was_off()) => {
+            "profiling was off for a part of the run, and what happened then may decide a size; \
+             summary has its peaks, and for sizes record a whole trace"
+                .to_owned()
+        }
         _ if recordings.iter().any(|it| it.run.is_selection()) => {
             "the run kept only a selection of its records, and any that it left out may decide a \
              size; summary has its peaks, and for sizes record a whole trace"

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::checkpoint::{Checkpoint, Omission, TotalsPlace};
+use super::control::Changes;
 use super::job::{JobIdentity, Origin};
+use super::journal::Journal;
 use super::shorten::cut;
 use crate::config::{Declaration, Declarations, Filter, Level, Mode, Overflow, Settings};
 use crate::ring::{Header, Misuse};
@@ -38,11 +40,24 @@ pub struct ShownSettings {
     filter: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     exclude: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    min_duration_ns: Option<u64>,
     task: u64,
     level: Level,
     pub mode: Mode,
     overflow: Overflow,
     ring_size: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    keep: Option<u64>,
+}
+
+impl ShownSettings {
+    /// The two share their room.
+    pub fn show_filters(&mut self, filter: &Filter, exclude: &Filter) {
+        let texts = [filter, exclude].map(Filter::text);
+        let room = 768 / texts.iter().flatten().count().max(1);
+        [self.filter, self.exclude] = texts.map(|text| Some(cut(&text?, room)));
+    }
 }
 
 impl RunInfo {
@@ -53,10 +68,7 @@ impl RunInfo {
         clock: &str,
         start_unix_ns: u64,
     ) -> Self {
-        let filters = [&settings.filter, &settings.exclude].map(Filter::text);
-        let room = 768 / filters.iter().flatten().count().max(1);
-        let [filter, exclude] = filters.map(|text| Some(cut(&text?, room)));
-        Self {
+        let mut info = Self {
             job: job.id().into(),
             pid: std::process::id(),
             host: Self::this_host(),
@@ -65,16 +77,20 @@ impl RunInfo {
             start_unix_ns,
             clock: clock.into(),
             settings: ShownSettings {
-                filter,
-                exclude,
+                filter: None,
+                exclude: None,
+                min_duration_ns: Some(settings.min_duration).filter(|&ns| ns > 0),
                 task: settings.task_period,
                 level: settings.level,
                 mode: settings.mode,
                 overflow: settings.overflow,
                 ring_size: settings.ring_size,
+                keep: (settings.mode == Mode::Flight).then(|| settings.keep()),
             },
             origin: Some(job.origin()),
-        }
+        };
+        (info.settings).show_filters(&settings.filter, &settings.exclude);
+        info
     }
 
     pub fn this_host() -> String {
@@ -105,6 +121,12 @@ pub fn render(
         let counts = Omission::ALL.map(|why| (why.reason(), checkpoint.left_out[why as usize]));
         status["scopestats"] = 2.into();
         status["_left_out"] = counts.into_iter().filter(|it| it.1 > 0).collect();
+    }
+    if info.settings.mode == Mode::Flight {
+        status["_triggers"] = checkpoint.triggers.into();
+    }
+    if checkpoint.changes != Changes::default() {
+        (status["scopestats"], status["_control"]) = (2.into(), json!(checkpoint.changes));
     }
     let capacities = resources.iter().map(|resource| {
         let capacity = match (resource.kind, &resource.capacities[..]) {
@@ -148,6 +170,18 @@ pub fn render(
     Value::from_iter(keys).to_string().into_bytes()
 }
 
+/// Line 1 for the run's totals alone, whatever its mode.
+pub fn render_for_totals(journal: &Journal) -> Vec<u8> {
+    let (mut info, mut checkpoint) = (journal.info.clone(), journal.checkpoint.clone());
+    (info.settings.mode, checkpoint.totals) = (Mode::Summary, TotalsPlace::None);
+    render(
+        &info,
+        &journal.declarations,
+        &checkpoint,
+        journal.file.header(),
+    )
+}
+
 /// The oldest format that can hold the run, so that older readers keep all that they can read.
 fn format_version(info: &RunInfo, declarations: &Declarations, checkpoint: &Checkpoint) -> u32 {
     let is_new = |it: &Declaration| it.kind == Kind::Pool || !it.rules.are_in_format_1();
@@ -180,7 +214,9 @@ mod tests {
         let settings = Settings {
             filter: Filter::parse(&long).unwrap(),
             exclude: Filter::parse(&long).unwrap(),
+            min_duration: u64::MAX,
             task_period: u64::MAX,
+            mode: Mode::Flight,
             ..Settings::default()
         };
         let mut info = RunInfo::this_process(
@@ -198,6 +234,8 @@ mod tests {
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         (checkpoint.totals, checkpoint.left_out) = (TotalsPlace::InTrace, [u64::MAX; _]);
+        let (offs, ons, filters) = (u32::MAX, u32::MAX, u32::MAX);
+        checkpoint.changes = Changes { offs, ons, filters };
         checkpoint.fail(&long);
         header.latch_fatal(long.as_bytes(), Some(u64::MAX));
         header.info.write(&info);

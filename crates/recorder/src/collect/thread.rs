@@ -5,12 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clock::RunClock;
+use super::control;
 use super::folder::RunFiles;
 use super::journal::Journal;
 use super::metadata::RunInfo;
 use super::reader::RingReader;
+use super::sink::flight::Flight;
+use super::sink::min_duration::MinDuration;
 use super::sink::summary::SummarySink;
 use super::sink::trace::TraceSink;
+use super::sink::with_totals::WithTotals;
 use super::sink::{Reach, Sink};
 use super::tally::SharedTally;
 use super::ticks::Anchor;
@@ -44,11 +48,22 @@ impl Collector {
         origin: Anchor,
     ) -> Result<(Self, SharedTally)> {
         let spawn = match info.settings.mode {
+            Mode::Trace if settings.min_duration > 0 => {
+                Self::spawn::<WithTotals<MinDuration<TraceSink>>>
+            }
             Mode::Trace => Self::spawn::<TraceSink>,
             Mode::Summary => Self::spawn::<SummarySink>,
+            Mode::Flight => Self::spawn::<WithTotals<Flight<MinDuration<TraceSink>>>>,
         };
+        if settings.mode != Mode::Flight
+            && (settings.keep.is_some() || !settings.triggers.is_empty())
+        {
+            os::stderr::warn(
+                "the options keep and trigger do nothing without --scope-stats-mode flight",
+            );
+        }
         let clock = RunClock::start(&info.clock, origin);
-        let journal = Journal::start(files.rings.clone(), info, settings.clone());
+        let journal = Journal::start(files.rings.clone(), info, settings.clone(), origin.ns);
         let tally = journal.tally.clone();
         Ok((spawn(files, journal, clock)?, tally))
     }
@@ -88,20 +103,34 @@ fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64)
     let wakeups = &file.wakeups;
     let mut last_report = Instant::now();
     let (mut has_warned, mut is_exiting) = (false, false);
+    let mut flush_in_save = None;
     while !wakeups.is_closing() {
-        let flush = wakeups.pending_flush();
+        // A flush needs a save that begins after it was asked for.
+        let is_saving = reader.is_saving();
+        if let Some(ticket) = flush_in_save.take_if(|_| !is_saving) {
+            wakeups.flushes.serve(ticket);
+        }
+        let flush = wakeups.flushes.pending().filter(|_| !is_saving);
+        let update = wakeups.updates.pending();
+        let is_awaited = flush.or(update).is_some();
         file.buffers().for_each(|buffer| buffer.prefault_if_busy());
-        let has_more = flush.is_none() && reader.pass(Reach::OneBatch)?;
-        if flush.is_some() || last_report.elapsed() >= REPORT {
-            reader.report(flush.map_or(Reach::OneBatch, |_| Reach::Everything))?;
+        let has_more = !is_awaited && reader.pass(Reach::OneBatch)?;
+        if is_awaited || last_report.elapsed() >= REPORT {
+            reader.report(if is_awaited {
+                Reach::Everything
+            } else {
+                Reach::OneBatch
+            })?;
             last_report = Instant::now();
             has_warned = has_warned || warn_if_unbacked(file);
             is_exiting = is_exiting || exit_if_alone(own_threads);
         }
-        if let Some(ticket) = flush {
-            wakeups.finish_flush(ticket);
+        if let Some(ticket) = update {
+            wakeups.updates.serve(ticket);
         }
-        if !has_more {
+        flush_in_save = flush.or(flush_in_save);
+        control::answer::answer(&mut reader)?;
+        if !has_more && flush.is_none() {
             wakeups.collector_sleep(POLL);
         }
     }

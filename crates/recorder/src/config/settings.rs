@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
+use super::triggers::Condition;
 use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The hooks stay off until `scopestats control` turns them on.
+    pub is_standby: bool,
     pub filter: Filter,
     /// With no entries it leaves nothing out.
     pub exclude: Filter,
@@ -20,6 +23,11 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// In nanoseconds. Shorter scopes are counted, and not written.
+    pub min_duration: u64,
+    /// The bytes of history in flight mode.
+    pub keep: Option<u64>,
+    pub triggers: Vec<Condition>,
     pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
@@ -41,9 +49,9 @@ impl Settings {
         }
     }
 
-    pub fn admits(&self, location: Location) -> bool {
-        (self.filter.entries().is_empty() || self.filter.matches(location))
-            && !self.exclude.matches(location)
+    /// `filter` is its own, or one that has replaced that.
+    pub fn admits(&self, filter: &Filter, location: Location) -> bool {
+        (filter.entries().is_empty() || filter.matches(location)) && !self.exclude.matches(location)
     }
 
     /// By default, 64 threads get a ring of the full size however large that is.
@@ -51,17 +59,25 @@ impl Settings {
         self.ring_budget
             .unwrap_or((128 * self.ring_size).max(512 << 20))
     }
+
+    pub fn keep(&self) -> u64 {
+        self.keep.unwrap_or(4 << 20)
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            is_standby: false,
             filter: Filter::default(),
             exclude: Filter::default(),
             task_period: 0,
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            min_duration: 0,
+            keep: None,
+            triggers: Vec::new(),
             format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
@@ -86,6 +102,7 @@ pub enum Level {
 pub enum Mode {
     Trace,
     Summary,
+    Flight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

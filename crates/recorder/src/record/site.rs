@@ -5,11 +5,11 @@ use std::ffi::{CStr, CString, c_char};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::epoch::Epoch;
+use super::epoch::{Epoch, epoch_of};
 use super::groups::group_named;
 use super::run::Run;
 use crate::abi::{SCOPESTATS_ADVANCED, Site};
-use crate::config::{Level, Location, Settings};
+use crate::config::{Filter, Level, Location};
 use crate::ring::catalog::{self, Role};
 use crate::ring::{Head, MAX_COUNTERS, MAX_SITES, RingFile};
 use scopestats_model::Kind;
@@ -52,6 +52,11 @@ impl Resolved {
     const POOL: u64 = 1 << 27;
     /// Set once the catalog says that the resource was not declared.
     const REPORTED: u64 = 1 << 28;
+
+    /// A scope's number, whether or not it is recorded.
+    fn site(self) -> Option<u32> {
+        Some(self.filtered().or(self.head())?.site()).filter(|&id| id != 0)
+    }
 
     pub fn without_resource(self) -> Self {
         Self(self.0 & (u64::from(MAX_SITES - 1) | Self::REFUSED.0))
@@ -117,6 +122,15 @@ impl Site {
         Some(self.cached(using, Stamp::of(epoch))).filter(|resolved| resolved.0 >> 32 == 0)
     }
 
+    /// What was resolved in this run under an earlier filter.
+    fn resolved_earlier(&self, using: Use, run: &Run) -> Option<Resolved> {
+        let epoch = epoch_of(self.cache[using.cache_index()].load(Acquire));
+        self.resolved(
+            using,
+            Some(epoch).filter(|it| (run.epoch..run.site_epoch()).contains(it))?,
+        )
+    }
+
     fn remember(&self, using: Use, epoch: Epoch, resolved: Resolved) {
         let word = resolved.0 ^ Stamp::of(epoch).first_recorded;
         self.cache[using.cache_index()].store(word, Release);
@@ -148,6 +162,7 @@ impl Site {
 
 /// Resolves sites for one run.
 pub struct SiteResolver {
+    pub filter: Filter,
     catalog: catalog::Writer,
     last_site: u32,
     /// A hash of each counter's name and operation, by number. With so few, none collide.
@@ -155,34 +170,31 @@ pub struct SiteResolver {
 }
 
 impl SiteResolver {
-    pub fn new() -> Self {
+    pub fn new(filter: Filter) -> Self {
         Self {
+            filter,
             catalog: catalog::Writer::default(),
             last_site: Head::ROOT.site(),
             counters: Vec::with_capacity(MAX_COUNTERS),
         }
     }
 
-    pub fn resolve(
-        &mut self,
-        site: &Site,
-        using: Use,
-        epoch: Epoch,
-        file: &RingFile,
-        settings: &Settings,
-    ) -> Resolved {
-        site.resolved(using, epoch).unwrap_or_else(|| {
-            let resolved = self
-                .decide(site, using, file, settings)
-                .unwrap_or(Resolved::REFUSED);
-            site.remember(using, epoch, resolved);
+    pub fn resolve(&mut self, site: &Site, using: Use, run: &Run) -> Resolved {
+        site.resolved(using, run.site_epoch()).unwrap_or_else(|| {
+            let resolved = match (site.resolved_earlier(using, run), using) {
+                (None, _) => self.decide(site, using, None, run),
+                (Some(earlier), Use::Scope) => self.decide(site, using, earlier.site(), run),
+                (earlier, _) => earlier,
+            };
+            let resolved = resolved.unwrap_or(Resolved::REFUSED);
+            site.remember(using, run.site_epoch(), resolved);
             resolved
         })
     }
 
     /// Looks for the resource of a site that is resolved as a span. It may be declared late.
     pub fn resolve_resource(&mut self, site: &Site, needs_pool: bool, run: &Run) -> Option<Head> {
-        let mut resolved = site.resolved(Use::Span, run.epoch)?;
+        let mut resolved = self.resolve(site, Use::Span, run);
         let id = resolved.without_resource().head()?.site();
         if let Some((number, kind)) = run.instances.find(site.location().name) {
             let pool = if kind == Kind::Pool {
@@ -198,17 +210,13 @@ impl SiteResolver {
                 .append(&run.file, Role::Undeclared, id, site.location());
             resolved.0 |= Resolved::REPORTED;
         }
-        site.remember(Use::Span, run.epoch, resolved);
+        site.remember(Use::Span, run.site_epoch(), resolved);
         head
     }
 
-    fn decide(
-        &mut self,
-        site: &Site,
-        using: Use,
-        file: &RingFile,
-        settings: &Settings,
-    ) -> Option<Resolved> {
+    /// A scope that has a number already keeps it.
+    fn decide(&mut self, site: &Site, using: Use, id: Option<u32>, run: &Run) -> Option<Resolved> {
+        let (file, settings) = (&*run.file, &run.settings);
         let location = site.location();
         let group = || group_named(site.text(site.group)).ok();
         // A scope that is left out still holds the blocks that are allocated in it.
@@ -223,11 +231,13 @@ impl SiteResolver {
             Use::Span => Head::new(self.add_site(Role::Span, location, file)?, 0),
             Use::Scope if site.level == SCOPESTATS_ADVANCED && settings.level == Level::Basic => {
                 // As a span, since no filter could have matched it.
-                return Some(filtered(self.add_site(Role::Span, location, file)));
+                return Some(filtered(
+                    id.or_else(|| self.add_site(Role::Span, location, file)),
+                ));
             }
             Use::Scope => {
-                let id = self.add_site(Role::Scope, location, file);
-                if !settings.admits(location) {
+                let id = id.or_else(|| self.add_site(Role::Scope, location, file));
+                if !settings.admits(&self.filter, location) {
                     return Some(filtered(id));
                 }
                 Head::new(id?, group()?)
