@@ -231,15 +231,19 @@ export function allArrows(width) {
 }
 
 /**
- * Draws those of the selection, and faintly all the others if there is room.
+ * Draws all that there is room for, faintly.
  * @param {CanvasRenderingContext2D} context @param {number} width
  * @param {(strip: Strip) => Box} boxOf
  */
-export function paintArrows(context, width, boxOf) {
+export function paintAllArrows(context, width, boxOf) {
   const { arrows } = allArrows(width);
   const faint = mix(colour("faint"), colour("background"), arrows.length > FEW ? 0.5 : 0);
   [context.strokeStyle, context.fillStyle, context.lineWidth] = [css(faint), css(faint), 1];
   draw(context, arrows, boxOf);
+}
+
+/** @type {typeof paintAllArrows} */
+export function paintPickedArrows(context, width, boxOf) {
   const own = state.picked ? Object.values(arrowsAt(state.picked)) : [];
   const accent = cssColour("accent");
   [context.strokeStyle, context.fillStyle, context.lineWidth] = [accent, accent, 1.5];

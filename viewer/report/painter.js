@@ -2,7 +2,7 @@
 
 import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
-import { paintArrows } from "#report/arrows.js";
+import { paintAllArrows, paintPickedArrows } from "#report/arrows.js";
 import { drawOnRuler, paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
 import { boxOf, layout } from "#report/layout.js";
 import { stuckHeight } from "#report/navigate.js";
@@ -102,7 +102,11 @@ export function paintTracks(scene, scroll) {
     scene.box(0, scene.width, foot - 1, foot, colour("accent"));
   }
   paintRuler(scene, axisBox(scene.width));
-  scene.drawings.push(...labels);
+  const place = (/** @type {Strip} */ strip) => boxUnderRuler(strip, scene.width, scroll);
+  /** They go under the labels. @type {Drawing} */
+  const arrows = (context) =>
+    below(RULER_HEIGHT, context, scene, () => paintAllArrows(context, scene.width, place));
+  scene.drawings.push(arrows, ...labels);
 }
 
 /** @param {number} top @param {CanvasRenderingContext2D} context @param {Scene} scene @param {() => void} draw */
@@ -136,7 +140,7 @@ export function paintSelection(context, scene, scroll, hovered) {
       drawOnRuler(context, axisBox(width), lengthOf(to - from), (left + right) / 2, "accent");
   }
   below(RULER_HEIGHT, context, scene, () => {
-    paintArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
+    paintPickedArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
     context.strokeStyle = cssColour("text");
     for (const item of [hovered, state.picked]) {
       const strip = item && stripsIn(scene, scroll).find((it) => it.id === item.track);

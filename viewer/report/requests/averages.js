@@ -73,6 +73,6 @@ export function requestAverages(range) {
     rows.some((row) => row.merged > 0) &&
       "Merged requests have no means. To get them, draw this part with --from and --to.",
   ];
-  const remark = element("p", "faint", remarks.filter(Boolean).join(" "));
+  const remark = element("p", "faint remark", remarks.filter(Boolean).join(" "));
   return rows.length > 0 && section("", table(rows, columns, { keep: order }), remark);
 }
