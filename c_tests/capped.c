@@ -17,8 +17,8 @@ static void *numbered(void *name) {
         numbered_scopes(step, 10);
         SCOPESTATS_COUNT("tens", 1);
         SCOPESTATS_FREE("pool", (uintptr_t)name + step * 4096);
-        if (step % 1000 == 0)
-            scopestats_trigger(step % 2000 ? "odd" : "even");
+        if (step == 1000)
+            scopestats_trigger(name);
     }
     return NULL;
 }

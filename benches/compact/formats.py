@@ -98,8 +98,8 @@ def sustained(context: Context, records: int) -> Iterator[Row]:
 
 def reading(context: Context, records: int) -> Iterator[Row]:
     def seconds(command: str, trace: Path) -> float:
-        words = context.build / "bin/scopestats", *command.split(), trace
-        return on_two_cores(*words, parse=len).seconds
+        cli = context.build / "bin/scopestats"
+        return on_two_cores(cli, *command.split(), trace, parse=len).seconds
 
     with ExitStack() as stack:
         traces = [stack.enter_context(recorded(context, records, form=it)) for it in FORMATS]

@@ -20,6 +20,7 @@ impl Target {
     pub fn named(name: &str) -> Self {
         match name {
             "blocks" => blocks::TARGET,
+            "code" => models::CODE_TARGET,
             "lines" => lines::TARGET,
             "models" => models::TARGET,
             "rings" => rings::TARGET,

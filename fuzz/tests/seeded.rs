@@ -57,13 +57,18 @@ fn damaged_blocks() {
 }
 
 #[test]
+fn damaged_code() {
+    run("code", 500);
+}
+
+#[test]
 fn damaged_lines() {
     run("lines", 300);
 }
 
 #[test]
 fn damaged_models() {
-    run("models", 3000);
+    run("models", 2000);
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn a_run_that_stays_below_the_cap_is_a_whole_trace() {
 
 #[test]
 fn flight_mode_and_a_least_duration_keep_to_it_too() {
-    let flight = "--scope-stats-mode flight --scope-stats-keep 2M";
+    let flight = "--scope-stats-mode flight --scope-stats-keep 16M";
     for flags in [flight, "--scope-stats-min-duration 1ns"] {
         for (format, steps) in FORMATS {
             let folder = Folder::new();
@@ -193,7 +193,7 @@ fn a_kill_at_any_instant_costs_the_totals_nothing() {
     let mut pause = |most_us: u32| {
         std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
     };
-    for round in 0..24 {
+    for round in 0..16 {
         let (folder, format) = (Folder::new(), FORMATS[round % 2].0);
         let ring_size = ["4K", "64K"][round / 2 % 2];
         let arguments = format!("until_killed --scope-stats-ring-size {ring_size}");

@@ -7,7 +7,7 @@ import { addPanel, section } from "#report/drawer.js";
 import { entries, laneTracks } from "#report/layout.js";
 import { fit, reveal } from "#report/navigate.js";
 import { handOverSection, link, treeSection } from "#report/related.js";
-import { describeSite, lengthOf, report, runPrefix, sites } from "#report/report.js";
+import { describeSite, lengthOf, OF_PART, report, runPrefix, sites } from "#report/report.js";
 import { requestTracks } from "#report/requests/columns.js";
 import { spanRows } from "#report/requests/timings.js";
 import { isSought, seek } from "#report/search.js";
@@ -29,7 +29,7 @@ function enclosing({ lanes, rows, group }, id, index) {
   return links.length > 0 && section("Within", ...links);
 }
 
-/** How the slice's site did over the whole trace. @param {LanesTrack} track @param {number} index @param {number} run */
+/** How the slice's site did in the summary. @param {LanesTrack} track @param {number} index @param {number} run */
 function itsKind({ lanes, rows }, index, run) {
   const site = sites[lanes.site[index]];
   const { role } = rowOf(rows, index);
@@ -38,7 +38,7 @@ function itsKind({ lanes, rows }, index, run) {
   const row = all.find((it) => describeSite(it) === describeSite(site) && (it.run ?? run) === run);
   if (!row) return undefined;
   const time = (/** @type {number | undefined} */ ns) => ns !== undefined && duration(ns);
-  const find = link(isSought(site) ? "Stop picking them out" : "Pick them out", () => seek(site));
+  const find = link(isSought(site) ? "Stop highlighting them" : "Highlight them", () => seek(site));
   const fields = fieldList([
     ["count", count(row.count)],
     ["total", time(row.total_ns)],
@@ -46,7 +46,7 @@ function itsKind({ lanes, rows }, index, run) {
     ["p99", time(row.p99_ns)],
     ["max", time(row.max_ns)],
   ]);
-  return section("All of this site", fields, find);
+  return section(`All of this site${OF_PART}`, fields, find);
 }
 
 addPanel({

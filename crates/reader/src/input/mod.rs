@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use tempfile::TempPath;
 
-pub use self::decode::decode;
+use self::decode::decode;
+pub use self::decode::decode_text;
 use self::encoding::Stream;
 use self::parts::Parts;
 use crate::error::{Error, Problem};

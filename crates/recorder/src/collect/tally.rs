@@ -224,22 +224,20 @@ impl Tally {
         Some(())
     }
 
-    /// Their begins, without values.
-    pub(super) fn open_scopes(&self) -> Vec<Record> {
-        let totals = self.accumulator.snapshot();
+    /// They have no values.
+    pub(super) fn begins_of(&self, open: &[UnfinishedScope]) -> Vec<Record> {
         let ids: HashMap<_, _> = self.sites.iter().zip(0..).collect();
         let begin = |scope: &UnfinishedScope| {
             let head = Head::new(*ids.get(&scope.site)?, 0);
-            let thread = totals.threads.get(scope.tid as usize);
             Some(Record {
                 phase: Phase::Begin,
                 head: head.placed(scope.ring as u8, scope.depth as usize % MAX_DEPTH),
                 tid: scope.tid,
                 ts: trace::present(scope.ts),
-                thread_name: thread.and_then(|it| Some(it.name.clone()?.into())),
+                thread_name: None,
             })
         };
-        totals.open.iter().filter_map(begin).collect()
+        open.iter().filter_map(begin).collect()
     }
 
     /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.

@@ -2,6 +2,9 @@
 //! the data.
 
 mod call_tree;
+mod gauges;
+mod health;
+mod moments;
 mod pool_tables;
 mod pools;
 mod relations;
@@ -14,7 +17,7 @@ use serde_json::{Value, json};
 use self::tracks::MAX_ROWS;
 use crate::page::PageData;
 use crate::timeline::Timeline;
-use scopestats_analysis::text::health::{facts, notes, verdict};
+use scopestats_analysis::text::part;
 use scopestats_analysis::{Job, Query, Summary, ViewName};
 use scopestats_model::Catalog;
 
@@ -22,6 +25,9 @@ use scopestats_model::Catalog;
 const MAX_BYTES: usize = 10_000_000;
 /// With an estimate above this, a page is merged without being packed first.
 const SURELY_TOO_LARGE: usize = MAX_BYTES / 5 * 6;
+/// A sample that takes its time and site from a slice is cheap only while all its neighbours are
+/// there too. So in choosing how far to merge, it counts for this much more.
+const BYTES_FOR_A_SHARED_SAMPLE: usize = 7;
 /// Merging stops short of this share of a timeline, since then the tables are what is too large.
 const LEAST_SHARE: f64 = 0.01;
 
@@ -45,15 +51,21 @@ impl Report<'_> {
             ..Query::default()
         };
         let mut summary = Summary::of(self.job, self.catalog, &query);
-        query.cut(&mut summary.status.open_scopes);
+        let health = health::encode(&summary.status);
+        summary.status.open_scopes.clear();
         let pools = pool_tables::encode(std::mem::take(&mut summary.pools));
-        let status = &summary.status;
+        let part = self.job.part.map(|it| {
+            json!({
+                "bounds": part::bounds(it),
+                "caveat": part::caveat(it),
+                "hasOwnFigures": !it.by_record,
+                "outlasting": summary.outlasting,
+                "outlastingTitle": part::OUTLASTING,
+            })
+        });
         let mut data = json!({
-            "health": {
-                "verdict": verdict(status),
-                "facts": facts(status),
-                "notes": status.runs.iter().map(notes).collect::<Vec<_>>(),
-            },
+            "health": health,
+            "part": part,
             "summary": summary,
             "pools": pools,
             "rowsCut": summary.scopes_cut + summary.spans_cut,
@@ -61,9 +73,6 @@ impl Report<'_> {
             "unread": self.unread,
         });
         quote_task_ids(&mut data["summary"]);
-        for (index, scope) in status.open_scopes.iter().enumerate() {
-            data["summary"]["status"]["open_scopes"][index]["openNs"] = scope.open_ns.into();
-        }
         if let Some(capacity) = self.capacity {
             data["capacity"] = capacity;
         }
@@ -76,18 +85,21 @@ impl Report<'_> {
             kept >= LEAST_SHARE && timeline.coarsen(share)
         };
         loop {
+            let mut shared = 0;
             let data = PageData::new(|columns| {
                 let mut data = data.clone();
-                data["timeline"] = tracks::encode(timeline, self.catalog, columns);
+                (data["timeline"], shared) = tracks::encode(timeline, self.catalog, columns);
                 data["callTree"] = call_tree::encode(self.job, self.catalog, columns);
                 data
             })?;
+            let surcharge = shared * BYTES_FOR_A_SHARED_SAMPLE;
             let likely = data.likely_bytes()?;
-            if likely > SURELY_TOO_LARGE && shrink(timeline, likely) {
+            let is_too_large = likely > MAX_BYTES && likely + surcharge > SURELY_TOO_LARGE;
+            if is_too_large && shrink(timeline, likely + surcharge) {
                 continue;
             }
             let page = data.html("report")?;
-            if page.len() <= MAX_BYTES || !shrink(timeline, page.len()) {
+            if page.len() <= MAX_BYTES || !shrink(timeline, page.len() + surcharge) {
                 return Ok(page);
             }
         }

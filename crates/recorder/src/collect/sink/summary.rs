@@ -205,6 +205,11 @@ impl SummarySink {
         Ok(Self::new(file))
     }
 
+    /// Whether the last save has all that a new one would.
+    pub(super) fn is_current(&self, journal: &Journal) -> bool {
+        lock(&self.file).saved == (journal.metadata(), self.plain_lines(&journal.checkpoint))
+    }
+
     /// For a save that is not even tried.
     pub(super) fn skip_save(&mut self) {
         self.due = Instant::now() + LONGEST_PAUSE;

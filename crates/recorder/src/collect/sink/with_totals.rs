@@ -159,7 +159,7 @@ impl<S: RecordSink> WithTotals<S> {
             return Ok(());
         }
         self.saved_at = journal.checkpoint.position();
-        let saved = match self.make_room(journal)? {
+        let saved = match self.totals.is_current(journal) || self.make_room(journal)? {
             true => self.totals.write(journal),
             false => Err(Error::refused(format!("{NO_ROOM} twice"))),
         };

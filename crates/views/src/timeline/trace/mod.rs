@@ -91,14 +91,19 @@ impl Builder {
         Self { targets, ..self }
     }
 
-    /// Before what a cap has kept, the scopes that were open would look idle. Flight mode has such
-    /// stretches anyway.
     pub fn start_run(&mut self, run: &Run) {
-        let (start, end) = self.window.0.clone().into_inner();
-        let is_open_ended = start == 0 && !run.is_flight_mode();
-        if let Some(from) = run.kept_from_ns().filter(|&it| is_open_ended && it <= end) {
-            self.run = RunBuilder::new(Window(from..=end), self.fresh);
+        let (mut window, mut budgets) = (self.window.clone(), self.fresh);
+        let (start, end) = window.0.clone().into_inner();
+        if (start, end) == (0, u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
+            budgets.points = Budget::POINTS_OF_LONG_RUN;
         }
+        // Before what a cap has kept, the scopes that were open would look idle. Flight mode has
+        // such stretches anyway.
+        let kept_from = run.kept_from_ns().filter(|_| !run.is_flight_mode());
+        if let Some(from) = kept_from.filter(|&it| start == 0 && it <= end) {
+            window = Window(from..=end);
+        }
+        self.run = RunBuilder::new(window, budgets);
     }
 
     /// It fails only if a temporary file does.

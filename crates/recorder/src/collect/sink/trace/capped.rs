@@ -23,6 +23,7 @@ use crate::collect::sink::output::Output;
 use crate::collect::sink::summary::NO_ROOM;
 use crate::collect::sink::text::LONGEST_FILL;
 use crate::collect::sink::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
+use crate::collect::tally::Tally;
 use crate::config::{Declarations, Mode};
 use scopestats_model::error::{Error, Result};
 use scopestats_model::{PartHeader, Site};
@@ -252,11 +253,18 @@ impl Capped {
         (parts.take(MOST_REMOVED + 1)).any(|part| position < part.header.records_before)
     }
 
-    /// Tells of a record that the parts of a dead run have, and whose effect lasts.
-    pub fn recall(&mut self, record: &Record) {
-        if let Some(cap) = &mut self.cap {
-            cap.threads.enter(record);
-            cap.threads.add(record, &[]);
+    /// Takes what a dead run's threads are called, and which scopes they have open, from its totals.
+    pub fn recall(&mut self, tally: &Tally) {
+        let Some(Cap { threads, .. }) = &mut self.cap else {
+            return;
+        };
+        let totals = tally.totals();
+        for (tid, thread) in (0..).zip(&totals.threads) {
+            threads.enter(tid, thread.name.as_deref().map(str::as_bytes));
+        }
+        for begin in tally.begins_of(&totals.open) {
+            threads.enter(begin.tid, None);
+            threads.add(&begin, &[]);
         }
     }
 }
@@ -291,7 +299,9 @@ impl Cap {
     /// For a record that may be its thread's first in this part.
     #[cold]
     fn append_first(&mut self, trace: &mut TraceSink, record: &Record, values: &[u64]) {
-        let thread_name = self.threads.enter(record);
+        let thread_name = self
+            .threads
+            .enter(record.tid, record.thread_name.as_deref());
         self.note(record, values);
         trace.append(
             &Record {

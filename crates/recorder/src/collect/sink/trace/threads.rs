@@ -29,19 +29,19 @@ impl Threads {
         self.current.open.tid == tid && self.current.is_in_part
     }
 
-    /// Makes the record's thread the current one. Returns the name that the record is to state.
+    /// Makes this thread the current one. Returns the name that its next record is to state.
     #[cold]
-    pub fn enter(&mut self, record: &Record) -> Option<Vec<u8>> {
-        if self.current.open.tid != record.tid {
-            let next = self.others.remove(&record.tid).unwrap_or_default();
+    pub fn enter(&mut self, tid: u64, stated: Option<&[u8]>) -> Option<Vec<u8>> {
+        if self.current.open.tid != tid {
+            let next = self.others.remove(&tid).unwrap_or_default();
             let last = std::mem::replace(&mut self.current, next);
             self.others.insert(last.open.tid, last);
         }
-        let (thread, stated) = (&mut self.current, &record.thread_name);
-        thread.open.set_thread(record.tid, stated.as_deref());
-        thread.name = stated.clone().or(thread.name.take());
+        let thread = &mut self.current;
+        thread.open.set_thread(tid, stated);
+        thread.name = stated.map(Vec::from).or(thread.name.take());
         match std::mem::replace(&mut thread.is_in_part, true) {
-            true => stated.clone(),
+            true => stated.map(Vec::from),
             false => thread.name.clone(),
         }
     }

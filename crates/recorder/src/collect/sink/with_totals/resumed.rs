@@ -8,13 +8,11 @@ use std::path::Path;
 
 use super::{Saved, WithTotals, write_saved_history};
 use crate::collect::checkpoint::Omission;
-use crate::collect::decode::Record;
 use crate::collect::journal::Journal;
 use crate::collect::sink::Sink;
 use crate::collect::sink::flight::recovery as history;
 use crate::collect::sink::summary::{SummarySink, draft_beside};
 use crate::collect::sink::trace::capped::Capped;
-use crate::config::Mode;
 use scopestats_analysis::Accumulator;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::{Catalog, UNSAVED, totals_beside};
@@ -65,10 +63,8 @@ impl WithTotals<Capped> {
             read(trace, counted, catalog)
         }))
         .ok_or_else(|| Error::refused(format!("cannot read {trace:?} with its totals")))?;
-        // A history restates them by itself.
-        let open = (journal.info.settings.mode != Mode::Flight).then(|| tally.open_scopes());
+        self.records.recall(&tally);
         drop(tally);
-        (open.iter().flatten()).for_each(|begin: &Record| self.records.recall(begin));
         history::write_unsaved(self, journal)
     }
 
