@@ -222,8 +222,8 @@ test("the strip of sizes is grey above the sizes that were searched, and has a l
       );
     return Array.from({ length: it.width }, (_, x) => named(hex(x))).filter(Boolean);
   });
-  assert.deepEqual([...new Set(tones)], ["bad", "good", "rule"]);
-  assert.equal(tones.at(-1), "rule");
+  // The one size that is known to fit lies under the mark of the advice.
+  assert.deepEqual([...new Set(tones)], ["bad", "rule"]);
   await canvas.hover({ position: { x: ((await canvas.boundingBox())?.width ?? 0) - 10, y: 24 } });
   assert.match(await textOf(page, ".tooltip"), /bytes: unknown It was not searched/);
 });

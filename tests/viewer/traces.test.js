@@ -267,7 +267,7 @@ test("a long run is merged, keeps its peak, and gives the command for full detai
   );
   const [, ...words] = (await textOf(page, ".notes code")).split(" ");
   const detailed = await open(t, written(...words), { hash: `#view=${view}` });
-  assert.equal(await textOf(detailed, ".notes:not([hidden])"), "");
+  assert.equal(await textOf(detailed, ".notes .merged"), "");
   const at = await spot(detailed, await viewOf(detailed), "Thread 1", 100 * PEAK);
   assert.match(await tooltipAt(detailed, at), /^task 777777 /);
 });

@@ -27,12 +27,11 @@ export function outOf(level, { capacity, unit }) {
   return capacity ? `${amount(level, unit)} of ${quantity(capacity, unit)}` : quantity(level, unit);
 }
 
-/** The same, and then what is reserved. @param {number} level @param {Bounded} resource */
+/** The same, and what is reserved if that is why it is full. @param {number} level @param {Bounded} resource */
 export function withReserved(level, resource) {
-  const { capacity, reserved, unit } = resource;
-  return (
-    outOf(level, resource) + (capacity && reserved ? `, ${amount(reserved, unit)} reserved` : "")
-  );
+  const { reserved = 0, unit } = resource;
+  const isTheCause = shareOf(level, resource) === "full";
+  return outOf(level, resource) + (isTheCause ? `, ${amount(reserved, unit)} reserved` : "");
 }
 
 /** The same, and then the share. @param {number} level @param {Bounded} resource */

@@ -92,13 +92,15 @@ export const searchBox = element("input", {
 const tally = element("output", "faint");
 const isMerged = report.timeline.groups.some((group) => group.merged.slices > 0);
 if (isMerged) tally.title = "A merged block counts once, under the name of its longest";
+const longest = button("Longest", "Go to the longest match (M)", () => goToLongest());
+longest.hidden = true;
 
 export const searchControls = [
   tally,
   searchBox,
   button("‹", "Previous match (Shift+Enter)", () => step(-1)),
   button("›", "Next match (Enter)", () => step(1)),
-  button("Longest", "Go to the longest match (M)", () => goToLongest()),
+  longest,
 ];
 
 function recount() {
@@ -115,4 +117,5 @@ function recount() {
 watch(["query", "picked"], oncePerFrame(recount));
 watch(["query"], () => {
   if (searchBox.value !== state.query) searchBox.value = state.query;
+  longest.hidden = !state.query.trim();
 });

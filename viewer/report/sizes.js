@@ -140,7 +140,11 @@ function ticksOf(ring, { x, size: sizeAt, low, high }) {
   const ticks = [];
   for (let least = Math.ceil(low); ; least = Math.max(least + 1, sizeAt(x(least) + TICK_GAP) + 1)) {
     const reach = Math.max(1, (sizeAt(x(least) + TICK_GAP) - least) / 3);
-    const step = ring.isInBytes ? 2 ** Math.ceil(Math.log2(reach)) : roundStep(reach);
+    // So that it can be written with a K, an M or a G.
+    const unit = 1024 ** Math.floor(Math.log2(Math.max(1, least / 2)) / 10);
+    const step = ring.isInBytes
+      ? Math.max(unit, 2 ** Math.ceil(Math.log2(reach)))
+      : roundStep(reach);
     least = Math.ceil(least / step) * step;
     if (least > high || x(least) > x(high) - TICK_GAP / 4) return ticks;
     ticks.push(least);

@@ -153,6 +153,17 @@ impl<'a> RunStatus<'a> {
             || matches!(self.state, State::Died | State::Recovered | State::CutShort)
     }
 
+    /// The fullest first. Another ring's last sample may be old, so it yields to the scope's own.
+    pub fn levels_by_concern(&self) -> Vec<&LastLevel<'a>> {
+        let mut levels = Vec::from_iter(&self.last_levels);
+        levels.sort_by_key(|it| {
+            let is_telling = it.is_own && it.fullness() >= Some(TELLING_FULLNESS);
+            // The bits of floats that are not negative sort as they do.
+            Reverse((is_telling, it.fullness().map(f64::to_bits), it.level))
+        });
+        levels
+    }
+
     /// The more there is to worry about, the larger.
     fn concern(&self) -> impl Ord + use<> {
         let levels = self.last_levels.iter().map(LastLevel::fullness);

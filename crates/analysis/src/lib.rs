@@ -45,7 +45,6 @@ pub use query::{Query, SortKey, ViewName};
 pub use rows::Times;
 pub use slowest::SlowScope;
 pub use span_pairs::{SpanPairs, SpanRecord};
-pub use stop::TELLING_FULLNESS;
 pub use summary::Summary;
 pub use totals::{Counts, Totals, UnfinishedScope};
 pub use views::timings_by_name;

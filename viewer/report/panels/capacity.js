@@ -114,6 +114,7 @@ if (capacity) {
   addPanel({
     name: "Capacity",
     order: 4,
+    isTall: true,
     headline: forAll.length > 0 ? headline : undefined,
     render(width) {
       const across = Math.max(1, Math.floor((width + GAP) / (LEAST_WIDTH + GAP)));

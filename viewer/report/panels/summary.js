@@ -58,7 +58,7 @@ addPanel({
   order: 1,
   follows: ["query"],
   render: () => [
-    ...tables.map((make) => make()),
+    element("div", part ? "side-by-side" : "", ...tables.map((make) => make())),
     counterRows.length > 0 && section("", table(counterRows, counterColumns, counterOptions)),
     ...remarks.map((text) => text && element("p", "faint", text)),
   ],

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::pool_notes;
 use super::table::{Style, Table, Tone};
-use super::units::{amount, count, counted, duration, usage};
+use super::units::{amount, count, counted, duration, quantity, usage};
 use crate::health::{LastLevel, OpenScope, RunStatus, Stack, State, Status};
 use crate::span_pairs::MAX_WAITING as MAX_WAITING_SPANS;
-use crate::stop::Evidence;
+use crate::stop::{Evidence, TELLING_FULLNESS};
 use scopestats_model::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
@@ -304,6 +304,19 @@ pub fn evidence(stack: &Stack<'_, '_>, run: &RunStatus<'_>) -> Option<String> {
             holds(name, it.level, it.capacity, it.reserved)
         }
     }
+}
+
+/// How full the resource was that may have ended a run, if one may have.
+pub fn fullest_at_stop(run: &RunStatus<'_>) -> Option<String> {
+    let it = *run.levels_by_concern().first().filter(|_| run.has_died())?;
+    let capacity = (it.capacity).filter(|_| it.fullness() >= Some(TELLING_FULLNESS))?;
+    Some(format!(
+        "{} was last at {} of {} ({})",
+        pool_notes::instance(it.resource, it.ring.unwrap_or(0)),
+        amount(it.level, it.unit),
+        quantity(capacity, it.unit),
+        usage(it.level, capacity, it.reserved)
+    ))
 }
 
 /// When a scope began, counted from the run's start, and how long it has been open.

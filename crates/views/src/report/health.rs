@@ -1,12 +1,10 @@
 //! How each run ended and where, as the page's script reads it.
 
-use std::cmp::Reverse;
-
 use serde_json::{Value, json};
 
 use super::tracks::MAX_ROWS;
 use scopestats_analysis::text::health::{ending, evidence, facts, notes, verdict};
-use scopestats_analysis::{LastLevel, RunStatus, Stack, Status, TELLING_FULLNESS};
+use scopestats_analysis::{LastLevel, RunStatus, Stack, Status};
 
 pub fn encode(status: &Status<'_>) -> Value {
     let stop = |(index, run)| stop(run, &status.stacks(index));
@@ -36,23 +34,13 @@ fn stop(run: &RunStatus<'_>, stacks: &[Stack<'_, '_>]) -> Value {
         "hasDied": run.has_died(),
         "open": stacks.iter().map(|it| it.scopes.len()).sum::<usize>(),
         "threads": threads.collect::<Value>(),
-        "levels": levels(&run.last_levels),
+        "levels": run.levels_by_concern().into_iter().map(level).collect::<Value>(),
     })
 }
 
-/// The fullest first. Another ring's last sample may be old, so it yields to the scope's own.
-fn levels(levels: &[LastLevel<'_>]) -> Value {
-    let mut levels = Vec::from_iter(levels);
-    levels.sort_by_key(|it| {
-        let is_telling = it.is_own && it.fullness() >= Some(TELLING_FULLNESS);
-        // The bits of floats that are not negative sort as they do.
-        Reverse((is_telling, it.fullness().map(f64::to_bits), it.level))
-    });
-    let describe = |level: &LastLevel<'_>| {
-        let mut value = json!(level);
-        value["unit"] = level.unit.into();
-        (value["isOwn"], value["isAsAtBegin"]) = (level.is_own.into(), level.is_as_at_begin.into());
-        value
-    };
-    levels.into_iter().map(describe).collect()
+fn level(level: &LastLevel<'_>) -> Value {
+    let mut value = json!(level);
+    value["unit"] = level.unit.into();
+    (value["isOwn"], value["isAsAtBegin"]) = (level.is_own.into(), level.is_as_at_begin.into());
+    value
 }

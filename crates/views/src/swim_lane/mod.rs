@@ -15,7 +15,7 @@ use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, Pen, PlotArea, 
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_analysis::text::health::{
-    describe, evidence, facts, notes, open_times, verdict, whereabouts,
+    describe, evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
 };
 use scopestats_analysis::text::part;
 use scopestats_analysis::text::table::Tone;
@@ -65,7 +65,8 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
     let mut sections = Vec::new();
     for (&index, &group) in order.iter().zip(shown) {
         let health = notes(&status.runs[index]).into_iter();
-        let open = stopped_inside(status, index).map(|text| (Tone::Bad, text));
+        let fullest = fullest_at_stop(&status.runs[index]).into_iter();
+        let open = (fullest.chain(stopped_inside(status, index))).map(|text| (Tone::Bad, text));
         let own = group.notes.iter().map(|text| (Tone::Plain, text.clone()));
         let unused = layout::unused_note(group).map(|text| (Tone::Plain, text));
         let mut lines = vec![paragraph(Font::new(15.0, TEXT), &group.title)];
