@@ -85,7 +85,7 @@ test("a run that was cut short has no size that is called safe", async (t) => {
   assert.match(await page.innerText(".panel"), /No advice.*did not finish/s);
   assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
   await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
-  assert((await page.innerText(".tooltip")).includes(`Fullest in ${NAME} at a.c:1, task 5`));
+  assert((await page.innerText(".tooltip")).includes(`Fullest in ${NAME} (a.c:1), task 5`));
 });
 
 test("a size that rests on an assumed release is offered, and not advised", async (t) => {

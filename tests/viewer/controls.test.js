@@ -31,7 +31,7 @@ test("it opens on health and the peak nearest to capacity, and a click goes ther
   assert.match(await textOf(page, ".card.health"), /^Health healthy 21 records/);
   assert.equal(
     await textOf(page, ".card.peak >> nth=0"),
-    "heap ring 1 75% 3.00 KiB of 4.00 KiB, task 9007199254740993 node:conv (app.c:20)",
+    "heap ring 1 75% peak 3.00 KiB of 4.00 KiB, task 9007199254740993 node:conv (app.c:20)",
   );
   await page.click(".card.peak");
   assert.match(
@@ -178,8 +178,8 @@ test("a range's statistics are clipped to it", async (t) => {
   await page.evaluate(() => location.assign("#range=3000,5500&panel=Range"));
   await page.getByText("3.00 µs to 5.50 µs").waitFor();
   const text = await textOf(page, ".panel");
-  assert.match(text, /node:conv app.c:20 2 1.50 µs 60% 1.00 µs/);
-  assert.match(text, /step app.c:10 1 2.50 µs 100% 2.50 µs/);
+  assert.match(text, /node:conv app.c:20 2 1.50 µs 60% 1.50 µs 1.00 µs/);
+  assert.match(text, /step app.c:10 1 2.50 µs 100% 1.00 µs 2.50 µs/);
   assert.match(text, /heap ring 1 2.00 KiB 2.40 KiB 3.00 KiB/);
   assert.doesNotMatch(text, /node:relu/);
 

@@ -32,7 +32,7 @@ impl Budget {
     pub const POINTS: Self = Self::new(8_000_000);
     /// For a run with more records than [`Self::LONG_RUN`]. Its slices fill most of a page, so more
     /// points would take memory only to be merged in the end.
-    pub const POINTS_OF_LONG_RUN: Self = Self::new(3_000_000);
+    pub const POINTS_OF_LONG_RUN: Self = Self::new(2_500_000);
     pub const LONG_RUN: u64 = 4_000_000;
 
     pub const fn new(limit: usize) -> Self {
@@ -165,6 +165,7 @@ impl Group {
     pub(super) fn merge_points(&mut self, width: u64) -> usize {
         let before = self.point_count();
         self.resources.thin(width);
+        self.resources.shrink();
         self.pools.thin(width);
         self.curves().for_each(|curve| thin_curve(curve, width));
         let left = self.point_count();

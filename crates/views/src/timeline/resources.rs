@@ -111,9 +111,9 @@ impl Resources {
     pub(super) fn thin(&mut self, width: u64) {
         let time = |sample: u32| self.samples[sample as usize].time;
         cores::map(&mut self.gauges, |gauge| {
-            let readings = mem::take(&mut gauge.readings).into_iter();
-            let readings = thin(readings, width, |it| (time(it.sample), it.level));
-            gauge.readings.extend(readings);
+            let readings = gauge.readings.iter().copied();
+            let readings = thin(readings, width, |it| (time(it.sample), it.level)).collect();
+            refill(&mut gauge.readings, readings);
 
             let together = |one: &Exit, other: &Exit| time(one.sample) ^ time(other.sample) < width;
             let mut exits = Vec::new();
@@ -126,7 +126,7 @@ impl Resources {
                 });
                 exits.extend(group.iter().filter(|it| largest.contains(&Some(it.sample))));
             }
-            gauge.exits = exits;
+            refill(&mut gauge.exits, exits);
         });
         let mut is_used = vec![false; self.samples.len()];
         for gauge in &self.gauges {
@@ -146,19 +146,34 @@ impl Resources {
         }
     }
 
+    /// Gives back the room that thinning has kept for more.
+    pub(super) fn shrink(&mut self) {
+        self.samples.shrink_to_fit();
+        for gauge in &mut self.gauges {
+            gauge.readings.shrink_to_fit();
+            gauge.exits.shrink_to_fit();
+        }
+    }
+
     /// Leaves these samples, in this order. They must include all that a gauge refers to.
     fn keep(&mut self, order: impl Iterator<Item = u32>) {
-        let old = mem::take(&mut self.samples);
-        self.samples.reserve(order.size_hint().0);
-        let mut moved_to = vec![0; old.len()];
+        let mut kept = Vec::with_capacity(order.size_hint().0);
+        let mut moved_to = vec![0; self.samples.len()];
         for (new, index) in (0..).zip(order) {
             moved_to[index as usize] = new;
-            self.samples.push(old[index as usize]);
+            kept.push(self.samples[index as usize]);
         }
+        refill(&mut self.samples, kept);
         cores::map(&mut self.gauges, |gauge| {
             let readings = gauge.readings.iter_mut().map(|it| &mut it.sample);
             let samples = readings.chain(gauge.exits.iter_mut().map(|it| &mut it.sample));
             samples.for_each(|sample| *sample = moved_to[*sample as usize]);
         });
     }
+}
+
+/// Keeps the vector's room. Growing it anew after each merge would leave the heap full of holes.
+fn refill<T>(vector: &mut Vec<T>, mut items: Vec<T>) {
+    vector.clear();
+    vector.append(&mut items);
 }

@@ -106,6 +106,7 @@ impl Gauges {
             readings.push(Reading { sample, level });
         }
         self.resources.sort();
+        self.resources.shrink();
         let gauges = &mut self.resources.gauges;
         gauges.retain(|it| !it.readings.is_empty() && it.end >= group.start);
         gauges.sort_by_key(|it| (it.resource, it.ring));

@@ -12,7 +12,7 @@ pub type Pair = (u64, u64);
 
 const PAIR_BYTES: usize = size_of::<u128>();
 /// How many are sorted in memory, and how many of each such chunk are read back at a time.
-const CHUNK: usize = if cfg!(test) { 40 } else { 1 << 20 };
+const CHUNK: usize = if cfg!(test) { 40 } else { 1 << 19 };
 const REFILL: usize = if cfg!(test) { 7 } else { 1 << 12 };
 
 #[derive(Default)]
