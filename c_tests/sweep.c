@@ -110,6 +110,25 @@ static void own_values(void) {
     CHECK_FAILS(scopestats_sweep_set_values(sweep, names, 2, values, 1), "given twice");
 }
 
+static void petrinaut_options(void) {
+    const char *net = "places: [{id: p, name: P}]\n"
+                      "transitions: []\n"
+                      "scenarios:\n"
+                      "- {name: empty}\n"
+                      "- name: full\n"
+                      "  scenarioParameters: [{identifier: n, type: integer, default: 1}]\n"
+                      "  initialState: {type: per_place, content: {p: scenario.n}}\n";
+    const char *options[] = {"scenario", "full", "dt", "2", "time", "6", "sample", "all"};
+    begin("2");
+    for (int i = 0; i < 8; i += 2)
+        CHECK(scopestats_sweep_set(sweep, options[i], options[i + 1]) == 0);
+    CHECK(scopestats_sweep_set(sweep, "set", "n=7") == 0);
+    CHECK(scopestats_sweep_model(sweep, net, NULL, NULL) == 0);
+    CHECK(strstr(result(), "\"frame\":3,\"time\":6.0,\"count\":2,\"mean\":7.0,"));
+    CHECK(scopestats_sweep_set(sweep, "scenario", "") == 0);
+    CHECK_FAILS(scopestats_sweep_model(sweep, net, NULL, NULL), "unknown parameter");
+}
+
 enum { SAMPLES = 70000 };
 static uint32_t frames[SAMPLES];
 static uint64_t values[SAMPLES];
@@ -236,4 +255,4 @@ static void lost_gpu(void) {
 
 MAIN(SCENARIO(ladder), SCENARIO(cancel_in_callback), SCENARIO(cancel_by_signal),
      SCENARIO(own_values), SCENARIO(samples_on_edges), SCENARIO(misuse), SCENARIO(driver_and_fork),
-     SCENARIO(auto_takes_only_hardware), SCENARIO(lost_gpu))
+     SCENARIO(auto_takes_only_hardware), SCENARIO(lost_gpu), SCENARIO(petrinaut_options))

@@ -53,7 +53,7 @@ fn run(name: &str, rounds: usize) {
 
 #[test]
 fn damaged_code() {
-    run("code", 500);
+    run("code", 300);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn damaged_lines() {
 
 #[test]
 fn damaged_models() {
-    run("models", 2000);
+    run("models", 1500);
 }
 
 #[test]

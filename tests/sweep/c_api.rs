@@ -54,6 +54,11 @@ fn the_callers_values_reach_rates_and_initial_counts() {
 }
 
 #[test]
+fn the_options_choose_a_scenario_and_the_frames() {
+    scenario("petrinaut_options");
+}
+
+#[test]
 fn samples_on_edges_bin_exactly_and_alike() {
     assert_eq!(scenario("samples_on_edges").lines().count(), 8);
 }

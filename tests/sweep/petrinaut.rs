@@ -92,7 +92,7 @@ fn a_file_gets_the_defaults_of_an_experiment() {
     );
 }
 
-/// The values are those that Node gives. `queue[0].size` is 1, but only a trial knows that.
+/// `queue[0].size` is 1, but only a trial knows that.
 #[test]
 fn code_means_what_it_does_in_javascript() {
     #[rustfmt::skip]

@@ -205,6 +205,7 @@ fn code_has_limits_of_size_nesting_and_expansion() {
     #[rustfmt::skip]
     assert_code_is_refused(METRIC, r#"metric "m""#, "", &[
         (&format!("return 1{}", " ".repeat(300_000)), "the limit of 256 KiB"),
+        (&format!("return {}", "a".repeat(1025)), "the limit of 1024 bytes"),
         (&nested("("), "nests deeper than the limit of 64"),
         (&nested("- "), "nests deeper than the limit of 64"),
         (&nested("2 ** "), "nests deeper than the limit of 64"),

@@ -190,6 +190,7 @@ fn an_error_names_its_line_and_its_cause() {
         ("inputs = { queue = 1 }", "inputs = { queue = 2 }", r#"line 17: "move on": several inputs have "size""#),
         ("queue.size >=", "size >=", r#"did you mean "queue.size"?"#),
         ("queue.size >=", "queue.sise >=", r#"line 16: the condition of "move on": unknown attribute "sise""#),
+        ("queue.size >=", "queue. >=", "expected an attribute"),
         ("queue.size >=", "queue[1].size >=", "past its arc's weight of 1"),
         ("queue.size >=", "done.size >=", r#"no token is taken or read from "done""#),
         ("queue.size >=", "slots.size >=", r#""slots" has no type"#),

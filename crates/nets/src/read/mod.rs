@@ -19,6 +19,8 @@ const MAX_ITEMS: usize = 1024;
 const MAX_FRAMES: f64 = 4_000_000.0;
 const MAX_DRAWS: u64 = 2_000_000_000;
 const MAX_ATTRIBUTES: usize = 64;
+/// In Petrinaut's files, whose subnets and callbacks repeat their names.
+const MAX_NAME_BYTES: usize = 1024;
 /// Loops over tokens, inside each other. Each multiplies a frame's work by the number of tokens.
 const MAX_LOOPS: usize = 3;
 

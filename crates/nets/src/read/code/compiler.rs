@@ -122,8 +122,12 @@ impl Compiler {
         result
     }
 
+    pub fn unbind_all(&mut self) {
+        self.keep_bindings(0);
+    }
+
     /// Undoes all but the first `count` calls of `bind`.
-    pub fn keep_bindings(&mut self, count: usize) {
+    fn keep_bindings(&mut self, count: usize) {
         for name in self.bound.drain(count..) {
             self.scope.get_mut(&name).and_then(Vec::pop);
         }
@@ -177,10 +181,7 @@ impl Compiler {
         match &syntax.form {
             Form::Number(number) => Ok(Value::real(self.graph.number(*number))),
             Form::Boolean(truth) => Ok(Value::boolean(self.graph.number((*truth).into()))),
-            Form::Text(text) => {
-                self.spend(text.len() / 64)?;
-                Ok(self.text(text.clone()))
-            }
+            Form::Text(text) => Ok(self.text(text.clone())),
             Form::Name(name) => self.named(name),
             Form::Array(items) => {
                 let items = items.iter().map(|it| self.value(it).map(Part::One));

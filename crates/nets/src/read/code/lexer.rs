@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Problem;
+use crate::read::MAX_NAME_BYTES;
 
 /// A sign comes before any that it starts with. Some are here only to be refused by name.
 const SIGNS: [&str; 45] = [
@@ -37,6 +38,12 @@ pub fn split(code: &str) -> Result<Vec<Lexeme<'_>>, Problem> {
         let written;
         (written, rest) = rest.split_at(length);
         if let Some(kind) = kind {
+            // Each use of one is hashed, and counts as one step of the compiler.
+            if length > MAX_NAME_BYTES {
+                let message =
+                    format!("a name or a string is past the limit of {MAX_NAME_BYTES} bytes");
+                return Err(Problem { line, message });
+            }
             match written {
                 "(" | "[" | "{" => brackets.push(lexemes.len()),
                 ")" | "]" | "}" => {

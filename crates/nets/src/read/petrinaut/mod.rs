@@ -3,6 +3,7 @@
 //! `document` parses the text, and `net` flattens its subnets. Then `parameters`, `scenario` and
 //! `transition` compile their parts, and this file the places and metrics.
 
+mod ad_hoc;
 mod document;
 mod net;
 mod parameters;

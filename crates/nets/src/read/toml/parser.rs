@@ -207,6 +207,9 @@ impl<'a> Parser<'a> {
         }
         self.expect(".")?;
         let member = self.word();
+        if member.is_empty() {
+            return Err(self.expected("an attribute"));
+        }
         if ordinal.is_some() || !self.accept("(") {
             return self.push(self.scope.attribute(place, ordinal.unwrap_or(0), member)?);
         }
