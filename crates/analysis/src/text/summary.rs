@@ -23,6 +23,7 @@ pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -
     if let Some(chosen) = summary.status.part {
         style.note(out, Tone::Warning, &part::caveat(chosen))?;
     }
+    super::selection::write_triggers(out, summary, style)?;
     let mut printer = Printer {
         out,
         summary,

@@ -3,6 +3,7 @@
 mod bare_lines;
 mod compact;
 mod encoding;
+pub mod flight;
 mod lines;
 mod output;
 pub mod summary;

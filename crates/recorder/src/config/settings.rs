@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
+use super::triggers::Condition;
 use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
@@ -20,6 +21,9 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// The bytes of history in flight mode.
+    pub keep: Option<u64>,
+    pub triggers: Vec<Condition>,
     pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
@@ -51,6 +55,10 @@ impl Settings {
         self.ring_budget
             .unwrap_or((128 * self.ring_size).max(512 << 20))
     }
+
+    pub fn keep(&self) -> u64 {
+        self.keep.unwrap_or(4 << 20)
+    }
 }
 
 impl Default for Settings {
@@ -62,6 +70,8 @@ impl Default for Settings {
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            keep: None,
+            triggers: Vec::new(),
             format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
@@ -86,6 +96,7 @@ pub enum Level {
 pub enum Mode {
     Trace,
     Summary,
+    Flight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -17,8 +17,8 @@ use std::{io, mem};
 use self::run::RunBuilder;
 pub use self::targets::Targets;
 use super::merge::Budget;
-use super::{Group, RECORD_STEP, Timeline};
-use scopestats_analysis::Job;
+use super::{Group, Marker, RECORD_STEP, Timeline};
+use scopestats_analysis::{Job, Triggers};
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::Entry;
 
@@ -146,8 +146,25 @@ impl Builder {
         for (group, member) in self.timeline.groups.iter_mut().zip(&job.members) {
             if !group.untimed {
                 group.offset = job.offset_ns(&member.run);
+                mark_triggers(group, &member.triggers, &self.window);
             }
         }
         self.timeline
+    }
+}
+
+/// The latest comes first, since a picture has room for few.
+fn mark_triggers(group: &mut Group, triggers: &Triggers, window: &Window) {
+    for trigger in triggers.latest.iter().rev() {
+        let is_drawn = |&time: &u64| window.holds(time) && time >= group.start;
+        if let Some(time) = trigger
+            .ts
+            .filter(is_drawn)
+            .filter(|_| !group.tracks.is_empty())
+        {
+            group.end = group.end.max(time.min(run::LATEST_TIME));
+            let name = trigger.reason.clone();
+            group.markers.push(Marker { time, name });
+        }
     }
 }
