@@ -17,6 +17,7 @@ mod check;
 mod engine;
 mod errors;
 mod gpu;
+mod gpu_tokens;
 mod histogram;
 mod nets;
 mod pictures;
