@@ -76,11 +76,12 @@ export function dragBox(down, positionOf, clicked) {
 /** @param {NonNullable<typeof open>} box */
 function placeOpen({ corners, isRange }) {
   const action = isRange ? "selects the range" : "zooms";
-  place(corners, `Arrows move it, Shift+arrows size it, Enter ${action}, Esc cancels`);
+  place(corners, `Arrow keys move it, and with Shift size it. Enter ${action}.`);
 }
 
 /** Puts a box in the middle, for the keys to move. @param {boolean} isRange */
 export function openBox(isRange) {
+  if (!marquee.isConnected) return;
   const { width, height } = viewport;
   open = { corners: { left: width / 3, right: (2 * width) / 3, top: 0, bottom: height }, isRange };
   placeOpen(open);

@@ -1,22 +1,18 @@
 // The tracks on screen: names that scroll, beside one canvas that stays put.
 
-import { drag, element, fieldList, fill, oncePerFrame, onPinch } from "#common/dom.js";
+import { drag, element, fieldList, oncePerFrame, onPinch } from "#common/dom.js";
 import { hideTooltip, onPoint, showTooltip } from "#common/tooltip.js";
+import { allArrows } from "#report/arrows.js";
 import { AXIS_NAME, RULER_HEIGHT } from "#report/axis.js";
 import { dragBox, marquee, selectBetween } from "#report/box.js";
 import { ARRANGING, entries } from "#report/layout.js";
+import { placeNames } from "#report/names.js";
 import { allowed, pan, scrollTo, stuckHeight, viewport, zoom } from "#report/navigate.js";
-import {
-  paintCrosshair,
-  paintSelection,
-  paintTracks,
-  stripNames,
-  stripsIn,
-} from "#report/painter.js";
-import { withPins } from "#report/pins.js";
+import { paintCrosshair, paintSelection, paintTracks, stripsIn } from "#report/painter.js";
+import { addPins } from "#report/pins.js";
 import { pinTree } from "#report/related.js";
 import { requestTracks } from "#report/requests/columns.js";
-import { Scene } from "#report/scene.js";
+import { drawChip, Scene } from "#report/scene.js";
 import { state, update, watch } from "#report/state.js";
 
 /** @import { Item } from "#report/state.js" */
@@ -59,6 +55,8 @@ function draw() {
   const context = scene.show(canvas);
   const hovered = pointer?.buttons === 0 ? itemUnder(pointer) : null;
   paintSelection(context, scene, state.scroll, hovered);
+  if (allArrows(scene.width).isCrowded)
+    drawChip(context, "Zoom in for arrows", scene.width, scene.height - 9, scene.width);
   if (pointer) paintCrosshair(context, scene, state.scroll, positionOf(pointer).x);
   if (pointer && hovered) {
     const { title, fields } = entries[hovered.track].track().describe(hovered.index);
@@ -75,7 +73,7 @@ function repaint() {
 
 function rename() {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement)?.dataset.key;
-  fill(strips, withPins(stripNames()));
+  addPins(placeNames(strips));
   const again = strips.querySelector(`[data-key="${focused}"]`);
   if (again instanceof HTMLElement) again.focus({ preventScroll: true });
 }
@@ -164,11 +162,13 @@ watch(["drag"], () => canvas.classList.toggle("marks", state.drag !== "pans"));
 
 /** Call it once the timeline is in the page. */
 export function startTimeline() {
+  let gutter = names.offsetWidth;
   const resize = () => {
     const stuck = stuckHeight();
     viewport.width = Math.max(1, timeline.clientWidth - names.offsetWidth);
     viewport.height = Math.max(1, timeline.clientHeight - RULER_HEIGHT);
-    if (stuckHeight() !== stuck) rename();
+    if (stuckHeight() !== stuck || names.offsetWidth !== gutter) rename();
+    gutter = names.offsetWidth;
     timeline.scrollTop = state.scroll;
     scrollTo(state.scroll);
     isStale = true;

@@ -268,5 +268,12 @@ export interface Report {
   >;
   arguments: string[];
   unread: string[];
-  timeline: { start: number; end: number; recordStep: number; sites: Site[]; groups: Group[] };
+  timeline: {
+    start: number;
+    end: number;
+    recordStep: number;
+    sites: Site[];
+    abbreviations: [name: string, forms: string[]][];
+    groups: Group[];
+  };
 }

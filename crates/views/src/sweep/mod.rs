@@ -2,15 +2,18 @@
 
 mod check;
 mod contours;
+mod distribution;
 mod figure;
 mod heatmap;
 mod notes;
 mod picture;
 mod rows;
+mod statistics;
 mod tables;
 
 pub use check::write_check;
 pub use figure::Figure;
-pub use notes::{Units, bias_warnings, is_squeezed};
+pub use notes::{bias_warnings, is_squeezed};
 pub use picture::draw;
+pub use statistics::Measured;
 pub use tables::write_sweep;
