@@ -214,7 +214,7 @@ fn the_table_says_what_ran_and_gives_quantiles() {
 #[test]
 fn a_metric_of_one_place_is_the_same_in_large_tiles_and_small() {
     let model = "dt = 1\ntime = 14\nparameters.k = 3
-        places = { slow = 2, fast = 0, high = 1005 }
+        places = { slow = 2, fast = 0, high = 1022 }
         transitions = [
             { inputs.slow = 1, rate = 0.2 },
             { reads.slow = 1, outputs.fast = 1, rate = 2 },

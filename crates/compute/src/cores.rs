@@ -64,16 +64,18 @@ pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
     {
         use std::is_x86_feature_detected as has;
 
-        #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi2,lzcnt")]
+        #[target_feature(
+            enable = "avx512f,avx512vl,avx512dq,avx512bw,avx512cd,bmi1,bmi2,lzcnt,popcnt"
+        )]
         fn avx512<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
-        #[target_feature(enable = "avx2,bmi2,lzcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
         fn avx2<T>(body: impl FnOnce() -> T) -> T {
             body()
         }
 
-        if has!("avx2") && has!("bmi2") && has!("lzcnt") {
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt") {
             let is_wide = has!("avx512f") && has!("avx512vl") && has!("avx512dq");
             if is_wide && has!("avx512bw") && has!("avx512cd") {
                 // SAFETY: the processor has these features.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cpu::probe_sizes;
 use super::draws::SequenceAxis;
+use super::gpu::least_compile_seconds;
 use super::lower::lower;
 use super::program::{FIRST_UNIQUE, Program};
 use super::sizes::Sizes;
@@ -115,10 +116,12 @@ impl<'a> Plan<'a> {
         u64::from(self.sampled.end) * self.cost()
     }
 
+    /// Less the time that a large shader would take to compile.
     pub fn cpu_seconds(&self, trials: u64, options: &Options) -> f64 {
         // The start of a probe tells enough about the number of tokens.
         probe_sizes(self, &mut || false);
-        trials as f64 * self.work_of_a_trial() as f64 / CORE_SPEED / options.threads as f64
+        let work = trials as f64 * self.work_of_a_trial() as f64;
+        work / CORE_SPEED / options.threads as f64 - least_compile_seconds(&self.program)
     }
 
     /// Trials that can do nothing in this frame have deadlocked. In the next they would complete.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::lanes::LaneSet;
+use super::lanes::Lanes;
 use super::list::List;
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
@@ -77,8 +77,8 @@ impl Column {
     #[inline(always)]
     pub fn list_lanes(&self, lanes: usize, found: &mut Vec<usize>) {
         found.clear();
-        LaneSet::of(|lane| (self.0[lane] != 0) & ((lane as u32) < lanes as u32))
-            .for_each(|lane| found.push(lane));
+        let holds = |lane: usize| (self.0[lane] != 0) & ((lane as u32) < lanes as u32);
+        found.extend(Lanes::new().find(holds).iter().map(|&it| usize::from(it)));
     }
 }
 

@@ -4,16 +4,13 @@
 //! metric is worked out once for each count, not once for each trial.
 
 use super::block::{Column, LANES};
-use super::lanes::LaneSet;
+use super::lanes::Lanes;
 use scopestats_compute::Histogram;
 
-/// The slots in a frame's row, one for each count. It is no power of two, so that rows do not share
-/// the cache's sets.
-pub const SLOTS: usize = 1008;
-/// It takes the trials that are not sampled, or have too high a count, and is never read.
-const LAST_SLOT: u32 = SLOTS as u32 - 1;
+/// Higher counts are not followed.
+pub const COUNTS: usize = 2 * LANES;
 /// With more changes than this in a frame, counting a block afresh is quicker.
-const MOST_CHANGES: u32 = LANES as u32 / 3;
+const MOST_CHANGES: usize = LANES / 3;
 
 pub struct Census {
     pub place: usize,
@@ -24,7 +21,10 @@ pub struct Census {
     /// The highest count so far, or -1.
     highest: i32,
     /// By frame, then by slot: the trials that came, less those that left.
-    changes: Vec<[i32; SLOTS]>,
+    changes: Vec<i32>,
+    /// There is one for each count that is followed. The last takes all other trials, and is not read.
+    slots: usize,
+    changed: Lanes,
     /// The counts of the block at hand in its last frame. All bits are set where it was not sampled.
     seen: Column,
     state: Block,
@@ -39,14 +39,23 @@ enum Block {
 }
 
 impl Census {
-    pub fn new(place: usize, metrics: Vec<(usize, Vec<i128>)>, frames: usize) -> Self {
-        let valid = metrics.iter().map(|(_, units)| units.len() as i32);
+    /// It leaves room for counts well above `typical`.
+    pub fn new(
+        place: usize,
+        metrics: Vec<(usize, Vec<i128>)>,
+        frames: usize,
+        typical: u32,
+    ) -> Self {
+        let valid = metrics.iter().map(|(_, units)| units.len());
+        let limit = valid.fold(2 * typical as usize + frames, usize::min);
         Self {
             place,
-            limit: valid.fold(LAST_SLOT as i32, i32::min),
+            limit: limit as i32,
             metrics,
             highest: -1,
-            changes: bytemuck::cast_vec(vec![0i32; frames * SLOTS]),
+            changes: vec![0; frames * (limit + 1)],
+            slots: limit + 1,
+            changed: Lanes::new(),
             seen: Column::ZERO,
             state: Block::New,
         }
@@ -68,17 +77,25 @@ impl Census {
         if self.state == Block::Dropped {
             return;
         }
-        let (seen, row) = (&mut self.seen.0, &mut self.changes[row]);
+        let (seen, row) = (
+            &mut self.seen.0,
+            &mut self.changes[row * self.slots..][..self.slots],
+        );
+        let last = row.len() - 1;
         let now = |lane: usize| counts.0[lane] | !sampled.0[lane];
-        let slot = |count: u32| count.min(LAST_SLOT) as usize;
-        let (mut changes, mut highest) = (0, self.highest);
-        LaneSet::of(|lane| now(lane) != seen[lane]).for_each(|lane| {
-            row[slot(seen[lane])] -= 1;
-            seen[lane] = now(lane);
-            row[slot(seen[lane])] += 1;
-            (changes, highest) = (changes + 1, highest.max(seen[lane] as i32));
-        });
-        if highest >= self.limit || (changes > MOST_CHANGES && self.state == Block::Followed) {
+        let slot = |count: u32| last.min(count as usize);
+        let changed = self.changed.find(|lane| now(lane) != seen[lane]);
+        let mut highest = self.highest;
+        for &lane in changed {
+            let lane = usize::from(lane) % LANES;
+            let (old, new) = (seen[lane], now(lane));
+            seen[lane] = new;
+            row[slot(old)] -= 1;
+            row[slot(new)] += 1;
+            highest = highest.max(new as i32);
+        }
+        if highest >= self.limit || (changed.len() > MOST_CHANGES && self.state == Block::Followed)
+        {
             seen.iter().for_each(|&count| row[slot(count)] -= 1);
             self.state = Block::Dropped;
         } else {
@@ -89,8 +106,9 @@ impl Census {
     /// Adds all that it has followed to `histograms`, which are by frame and then by metric.
     pub fn finish(&self, histograms: &mut [Histogram]) {
         let mut trials = vec![0; (self.highest + 1) as usize];
-        let frames = histograms.chunks_mut(histograms.len() / self.changes.len());
-        for (changes, histograms) in self.changes.iter().zip(frames) {
+        let rows = self.changes.chunks(self.slots);
+        let frames = histograms.chunks_mut(histograms.len() / rows.len());
+        for (changes, histograms) in rows.zip(frames) {
             (trials.iter_mut().zip(changes)).for_each(|(trials, change)| *trials += change);
             for (metric, units) in &self.metrics {
                 let samples = units.iter().zip(&trials).filter(|(_, trials)| **trials > 0);

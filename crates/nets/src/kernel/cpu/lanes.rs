@@ -6,40 +6,45 @@ use super::block::LANES;
 
 const WORDS: usize = LANES / u32::BITS as usize;
 
-/// A bit for each lane, in the order in which vectors gather them.
-pub struct LaneSet([u32; WORDS]);
+/// Lanes are listed this many at a time, so that the loop's end is easy to predict.
+const BATCH: usize = 8;
 
-impl LaneSet {
-    #[inline(always)]
-    pub fn of(has: impl Fn(usize) -> bool) -> Self {
-        // In one step, the compiler would gather along the wrong axis.
-        let bytes: [_; 4 * WORDS] = stack(8, 1, |lane| has(lane).into());
-        // Without the box, it would keep the words as the pairs in which they are read.
-        Self(black_box(stack(4, 8, |index| bytes[index])))
-    }
+/// Room for a list of lanes.
+pub struct Lanes([u16; LANES + BATCH]);
 
+impl Lanes {
     #[inline(always)]
-    pub fn count(&self) -> u32 {
-        self.0.iter().map(|word| word.count_ones()).sum()
+    pub fn new() -> Self {
+        Self([0; LANES + BATCH])
     }
 
     /// In no particular order.
     #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
-        for (pair, &[low, high]) in self.0.as_chunks().0.iter().enumerate() {
+    pub fn find(&mut self, has: impl Fn(usize) -> bool) -> &[u16] {
+        // In one step, the compiler would gather along the wrong axis.
+        let bytes: [_; 4 * WORDS] = stack(8, 1, |lane| has(lane).into());
+        // Without the box, it would keep the words as the pairs in which they are read.
+        let words: [_; WORDS] = black_box(stack(4, 8, |index| bytes[index]));
+        let mut found = 0;
+        for (pair, &[low, high]) in (0..).zip(words.as_chunks().0) {
             let mut bits = u64::from(high) << 32 | u64::from(low);
+            let mut next = found;
+            found += bits.count_ones() as usize;
             while bits != 0 {
-                let bit = bits.trailing_zeros() as usize;
-                visit((2 * pair + OFFSETS[bit] as usize) % LANES);
-                bits &= bits - 1;
+                for lane in &mut self.0[next..next + BATCH] {
+                    *lane = 2 * pair + OFFSETS[bits.trailing_zeros() as usize];
+                    bits &= bits.wrapping_sub(1);
+                }
+                next += BATCH;
             }
         }
+        &self.0[..found]
     }
 }
 
-/// By bit of the first pair of words: its lane.
-const OFFSETS: [u16; 64] = {
-    let (mut lanes, mut bit) = ([0; 64], 0);
+/// By bit of the first pair of words: its lane. The last is for a pair with no bit left.
+const OFFSETS: [u16; 65] = {
+    let (mut lanes, mut bit) = ([0; 65], 0);
     while bit < 64 {
         lanes[bit] = ((bit % 8 * 4 + bit % 32 / 8) * WORDS + bit / 32) as u16;
         bit += 1;

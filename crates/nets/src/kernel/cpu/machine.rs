@@ -5,7 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::block::{Column, LANES, TrialBlock, find, mask};
-use super::census::{Census, SLOTS};
+use super::census::{COUNTS, Census};
 use super::interpreter::Interpreter;
 use super::search::Search;
 use super::transfer::Transfer;
@@ -83,7 +83,14 @@ impl<'a> Machine<'a> {
             });
             self.census_of.push(census.flatten());
         }
-        let census = |(place, metrics)| Census::new(place, metrics, frames);
+        let census = |(place, metrics): (usize, _)| {
+            Census::new(
+                place,
+                metrics,
+                frames,
+                block.state[place].largest(block.lanes),
+            )
+        };
         self.censuses = by_place.into_iter().map(census).collect();
     }
 
@@ -92,7 +99,7 @@ impl<'a> Machine<'a> {
         let program = &self.plan.program;
         let metric = &program.metrics[metric];
         let code = match &metric.reading {
-            Reading::Count(place) => return Some((*place, (0..SLOTS as i128).collect())),
+            Reading::Count(place) => return Some((*place, (0..COUNTS as i128).collect())),
             Reading::Computed(code) => code,
         };
         let place = code.only_place()?;
@@ -100,7 +107,7 @@ impl<'a> Machine<'a> {
             return None;
         }
         let mut values = Vec::new();
-        for first in (0..SLOTS).step_by(LANES) {
+        for first in (0..COUNTS).step_by(LANES) {
             table.state[place].update(LANES, |lane, _| (first + lane) as u32);
             let column = self.interpreter.value(code, table, &[]);
             values.extend(column.0.map(f32::from_bits));

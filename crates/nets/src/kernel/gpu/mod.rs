@@ -16,7 +16,7 @@ use loops::Loops;
 pub use trials::Trials;
 
 use super::plan::Plan;
-use super::program::Program;
+use super::program::{Program, Rule};
 use super::tile::TileLimits;
 use scopestats_compute::Fault;
 use scopestats_compute::device::{Device, WORKGROUP};
@@ -30,10 +30,31 @@ const TURNS_IN_ONE_FRAME: f64 = (1 << 22) as f64;
 /// About the operations in one turn of a loop over tokens.
 const TURN_COST: f64 = 8.0;
 
+/// The seconds that a sweep waits for its shader however short it is. Only a plain program can be
+/// interpreted instead.
+pub fn least_compile_seconds(program: &Program) -> f64 {
+    if program.is_plain {
+        return 0.0;
+    }
+    let attributes = |store: usize| program.stores[store].attributes.len();
+    let rule = |rule: &Rule| {
+        let picked = rule.picks.iter().map(|it| it.store);
+        let words: usize = picked
+            .chain(rule.kernel.result.iter().map(|it| it.store))
+            .map(attributes)
+            .sum();
+        8 + rule.kernel.steps.len() + 4 * words
+    };
+    let steps = (program.codes().map(|it| it.steps.len()))
+        .chain(program.stores.iter().map(|it| it.dynamics.steps.len()))
+        .chain(program.rules.iter().map(rule));
+    compile_seconds(program, steps.sum()).unwrap_or(0.0)
+}
+
 /// Roughly, the seconds that a driver takes to compile a program, or `None` for a small one. This and
 /// the figures in [`Shader::new`] were measured on Mesa's software adapter.
-fn compile_seconds(program: &Program, code: &Bytecode) -> Option<f64> {
-    let size = code.instructions.len() + 6 * program.places + 3 * program.metrics.len();
+fn compile_seconds(program: &Program, instructions: usize) -> Option<f64> {
+    let size = instructions + 6 * program.places + 3 * program.metrics.len();
     let thousands = size as f64 / 1e3;
     (size > SMALL_PROGRAM).then_some(2.0 * thousands + 1.3 * thousands * thousands)
 }
@@ -64,7 +85,8 @@ impl<'a> Shader<'a> {
             .then(|| Bytecode::of(program))
             .filter(|code| {
                 let interpreting = instruction * code.instructions.len() as f64;
-                compile_seconds(program, code).is_some_and(|compiling| interpreting < compiling)
+                compile_seconds(program, code.instructions.len())
+                    .is_some_and(|compiling| interpreting < compiling)
             });
         // A metric takes a fifth of a second to compile, and in the loop a fifth of an instruction.
         let most_unrolled = if instruction > 1.0 { 16 } else { 3 };
