@@ -20,8 +20,11 @@ mod gpu;
 mod gpu_tokens;
 mod histogram;
 mod nets;
+mod petrinaut;
+mod petrinaut_errors;
 mod pictures;
 mod reference;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;
+mod typed_toml;

@@ -1,7 +1,7 @@
 // The tracks, and where each lies from the top.
 
 import { lazy } from "#report/columns.js";
-import { groups } from "#report/report.js";
+import { groups, report } from "#report/report.js";
 import { state, toggle, watch } from "#report/state.js";
 import { chartTrack } from "#report/tracks/chart.js";
 import { bandTrack, heatmapTrack } from "#report/tracks/durations.js";
@@ -30,9 +30,9 @@ function trackOf(data, group, id) {
   return () => (state.perScope && data.exits.sample.length > 0 ? perScope() : inUse());
 }
 
-/** Every track of every run. An `Item` names one by its index here. */
-export const entries = groups
-  .flatMap((group, run) => group.tracks.map((data) => ({ run, group, data })))
+/** Every track of every run, from the runs that died. An `Item` names one by its index here. */
+export const entries = report.health.worstFirst
+  .flatMap((run) => groups[run].tracks.map((data) => ({ run, group: groups[run], data })))
   .map((entry, id) => ({ ...entry, track: trackOf(entry.data, entry.group, id) }));
 
 /** The tracks of lanes, each with its index among the entries. */

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::counters::{Counters, Op};
+use crate::part::Part;
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
 use crate::totals::{Counts, SiteTotals, ThreadTotals, Totals, UnfinishedScope};
@@ -87,6 +88,8 @@ impl JobMember {
 pub struct Job {
     pub totals: Totals,
     pub members: Vec<JobMember>,
+    /// What was asked for, if that is not the whole of each run.
+    pub part: Option<Part>,
     /// Empty while there is one run.
     spreads: HashMap<Figure, SpreadSums>,
 }
