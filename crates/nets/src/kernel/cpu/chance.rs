@@ -4,6 +4,12 @@ use super::block::{Column, find, mask};
 use crate::kernel::draws;
 use crate::model::MAX_COUNT;
 
+#[inline(always)]
+pub fn are_small(hazards: &Column, lanes: usize) -> bool {
+    // As bits, a hazard that is negative or NaN is larger than any other.
+    hazards.largest(lanes) < draws::SMALL_HAZARD.to_bits()
+}
+
 /// An error is a lane whose hazard is negative or NaN, although it lacks the sign bit in `absent`.
 #[inline(always)]
 pub fn thresholds(
@@ -12,8 +18,7 @@ pub fn thresholds(
     lanes: usize,
     thresholds: &mut Column,
 ) -> Result<(), usize> {
-    // As bits, a hazard that is negative or NaN is larger than any other.
-    if hazards.largest(lanes) < draws::SMALL_HAZARD.to_bits() {
+    if are_small(hazards, lanes) {
         thresholds.update(
             lanes,
             #[inline(always)]

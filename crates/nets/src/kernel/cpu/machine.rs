@@ -181,8 +181,10 @@ impl<'a> Machine<'a> {
                     failed,
                     firing,
                 )?;
-                block.live.update(lanes, |lane, it| it & failed.0[lane]);
             }
+            block
+                .live
+                .update(lanes, |lane, it| it & self.failed.0[lane]);
             observe(self, block, index);
             if let Some(transfer) = self.transfer.as_mut().filter(|_| rule.moves_tokens()) {
                 let chosen = (&self.firing, &*self.search);
@@ -318,29 +320,41 @@ impl<'a> Machine<'a> {
     /// Finds the enabled lanes that fire, for a rule that has a rate and picks no token. An error is a
     /// lane whose rate is invalid.
     #[inline(always)]
-    fn decide(&mut self, block: &mut TrialBlock, rule: usize) -> std::result::Result<(), usize> {
+    fn decide(&mut self, block: &TrialBlock, rule: usize) -> std::result::Result<(), usize> {
         let (program, lanes, failed) = (&self.plan.program, block.lanes, &self.failed);
-        let thresholds = match &program.rules[rule].chance {
-            Chance::Steady(input) => &block.state[program.first_input() + input],
-            Chance::Hazard(code) | Chance::Predicate(code) => {
-                let hazards = self.interpreter.value(code, block, &[]);
-                chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
-                &self.thresholds
-            }
-        };
         let counter = block.frame * program.draws + rule as u32;
         let (low, high) = (
             &block.state[program.places],
             &block.state[program.places + 1],
         );
-        self.firing
-            .update(lanes, |lane, _| draws::begin_draw(low.0[lane], counter));
-        for lane in 0..lanes.min(LANES) {
-            let draw = draws::finish_draw(self.firing.0[lane], high.0[lane]);
-            self.firing.0[lane] =
-                mask(failed.0[lane] <= MAX_COUNT) & mask(draw < thresholds.float(lane));
-            block.live.0[lane] &= failed.0[lane];
-        }
+        let firing = &mut self.firing;
+        firing.update(lanes, |lane, _| draws::begin_draw(low.0[lane], counter));
+        let fires = |lane: usize, begun, threshold: f32| {
+            let draw = draws::finish_draw(begun, high.0[lane]);
+            mask(failed.0[lane] <= MAX_COUNT) & mask(draw < threshold)
+        };
+        let thresholds = match &program.rules[rule].chance {
+            Chance::Steady(input) => &block.state[program.first_input() + input],
+            Chance::Hazard(code) | Chance::Predicate(code) => {
+                let hazards = self.interpreter.value(code, block, &[]);
+                if chance::are_small(hazards, lanes) {
+                    // In one loop, the threshold is worked out while the draw waits for its multiplies.
+                    firing.update(
+                        lanes,
+                        #[inline(always)]
+                        |lane, it| fires(lane, it, draws::small_threshold(hazards.float(lane))),
+                    );
+                    return Ok(());
+                }
+                chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
+                &self.thresholds
+            }
+        };
+        firing.update(
+            lanes,
+            #[inline(always)]
+            |lane, it| fires(lane, it, thresholds.float(lane)),
+        );
         Ok(())
     }
 
