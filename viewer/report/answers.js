@@ -23,6 +23,7 @@ import { isOfRequests } from "#report/requests/timings.js";
 import { seek } from "#report/search.js";
 import { update } from "#report/state.js";
 import { levelCards, stopCard, stoppedRun } from "#report/stop.js";
+import { triggerCard } from "#report/triggers.js";
 
 /** @import { Peak, Timing } from "#report/types.js" */
 
@@ -122,7 +123,12 @@ function resourceCards() {
 }
 
 export function answers() {
-  const first = [...(failed ? [failed] : []).flatMap(failureCard), healthCard(), stopCard()].flat();
+  const first = [
+    ...(failed ? [failed] : []).flatMap(failureCard),
+    healthCard(),
+    triggerCard(),
+    stopCard(),
+  ].flat();
   const last = filledPanels().flatMap(({ name, headline }) =>
     headline ? card("", () => update({ panel: name }), ...headline()) : [],
   );

@@ -23,6 +23,7 @@ import { hasTimeline, report } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
 import { TITLE, toolbar } from "#report/toolbar.js";
+import { goToTrigger } from "#report/triggers.js";
 
 for (const [name, forms] of report.timeline.abbreviations) abbreviations.set(name, forms);
 watch(["theme"], () => setTheme(state.theme));
@@ -41,6 +42,7 @@ const page = element(
   drawer,
 );
 followHash();
+if (!location.hash) goToTrigger();
 followKeys();
 document.body.append(page);
 startDrawer();

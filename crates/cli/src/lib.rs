@@ -3,12 +3,14 @@
 mod advisor;
 mod capacity;
 mod console;
+mod control;
 mod diff;
 mod engine;
 mod export;
 mod export_lines;
 mod held;
 mod histogram;
+mod live;
 mod load;
 mod merge;
 mod output;
@@ -20,6 +22,7 @@ mod summary;
 mod sweep;
 mod swim_lane;
 mod timeline;
+mod top;
 mod values;
 
 use std::process::ExitCode;
@@ -54,6 +57,8 @@ struct Cli {
 enum Command {
     Summary(summary::Args),
     Recover(recover::Args),
+    Top(top::Args),
+    Control(control::Args),
     Diff(diff::Args),
     Export(export::Args),
     Report(report::Args),
@@ -77,6 +82,8 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Summary(args) => summary::run(args),
         Command::Recover(args) => recover::run(args),
+        Command::Top(args) => top::run(args),
+        Command::Control(args) => control::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Export(args) => export::run(args),
         Command::Report(args) => report::run(args),

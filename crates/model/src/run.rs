@@ -62,9 +62,12 @@ impl Meta {
 
     /// Whether the trace has only some of the run's records, and the totals of all.
     pub fn is_selection(&self) -> bool {
+        self.is_flight_mode() || self.left_out().any(|(_, count)| count > 0)
+    }
+
+    fn is_flight_mode(&self) -> bool {
         self.get("settings")
             .is_some_and(|it| it["mode"] == "flight")
-            || self.left_out().any(|(_, count)| count > 0)
     }
 
     pub fn is_simplers(&self) -> bool {
@@ -242,6 +245,29 @@ impl Run {
 
     pub fn is_selection(&self) -> bool {
         self.meta.as_ref().is_some_and(Meta::is_selection)
+    }
+
+    pub fn is_flight_mode(&self) -> bool {
+        self.meta.as_ref().is_some_and(Meta::is_flight_mode)
+    }
+
+    fn control_count(&self, key: &str) -> u64 {
+        let count = || Meta::whole_number(self.meta.as_ref()?.get("_control")?.get(key)?);
+        count().unwrap_or(0)
+    }
+
+    /// Whether its hooks were off for a part of it, by standby or `scopestats control`.
+    pub fn was_off(&self) -> bool {
+        self.control_count("offs") > 0
+    }
+
+    /// Whether they were off when line 1 was written.
+    pub fn is_off(&self) -> bool {
+        self.control_count("offs") > self.control_count("ons")
+    }
+
+    pub fn has_changed_filter(&self) -> bool {
+        self.control_count("filters") > 0
     }
 
     /// Whether its figures come from saved totals, and not from its records.

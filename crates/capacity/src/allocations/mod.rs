@@ -271,7 +271,7 @@ impl Reading {
     fn caveat(&self, run: &Run, status: &RunStatus) -> Option<Caveat> {
         let is_set = |key, value: &str| run.setting(key).is_some_and(|it| it == value);
         let is_text = |key| run.setting(key).is_some_and(|it| it.is_string());
-        let has_filter = is_text("filter") || is_text("exclude");
+        let has_filter = is_text("filter") || is_text("exclude") || run.has_changed_filter();
         if run.meta.is_none() {
             Some(Caveat::Excerpt)
         } else if has_filter || is_set("level", "basic") {

@@ -200,6 +200,17 @@ impl<S: Sink> RingReader<S> {
         sink.save(reach, journal)
     }
 
+    /// See [`Sink::is_saving`].
+    pub fn is_saving(&mut self) -> bool {
+        self.stream.sink.is_saving(&mut self.journal)
+    }
+
+    /// Brings the tally up to date with all that has been recorded, and saves nothing.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.pass(Reach::Everything)?;
+        self.give_up_lost_calls(Reach::Everything)
+    }
+
     /// Else a pool's figures would stand still behind a lost call. One that is only late was made
     /// before a call that has been read, so another whole pass finds it. Unless the host is
     /// asking, that is the next save's, which leaves a preempted hook time to finish.

@@ -5,12 +5,14 @@ use std::ffi::{OsStr, OsString};
 
 use super::filter::Filter;
 use super::settings::{ClockChoice, Level, Mode, Overflow, Settings};
+use super::triggers::Condition;
 use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
 const SWITCH: &str = "SCOPESTATS";
 const RING_SIZES: std::ops::RangeInclusive<u64> = 4 << 10..=1 << 30;
+const HISTORY_SIZES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
 const MAX_JOB_LEN: usize = 128;
 
 type Apply = fn(&mut Settings, &OsStr) -> Parsed<()>;
@@ -36,8 +38,24 @@ const OPTIONS: &[(&str, Apply)] = &[
         choice(word(value), &levels).map(|level| settings.level = level)
     }),
     ("mode", |settings, value| {
-        let modes = [("trace", Mode::Trace), ("summary", Mode::Summary)];
+        let modes = [
+            ("trace", Mode::Trace),
+            ("summary", Mode::Summary),
+            ("flight", Mode::Flight),
+        ];
         choice(word(value), &modes).map(|mode| settings.mode = mode)
+    }),
+    ("min-duration", |settings, value| {
+        let time = values::time(word(value)).map_err(|advice| format!("is wrong: {advice}"));
+        time.map(|ns| settings.min_duration = ns)
+    }),
+    ("keep", |settings, value| {
+        let size = Some(values::size(word(value))?).filter(|size| HISTORY_SIZES.contains(size));
+        settings.keep = Some(size.ok_or("is not between 64K and 1G")?);
+        Ok(())
+    }),
+    ("trigger", |settings, value| {
+        Condition::parse_list(&value.to_string_lossy()).map(|list| settings.triggers = list)
     }),
     ("format", |settings, value| {
         let formats = Format::ALL.map(|it| (it.name(), it));
@@ -86,6 +104,7 @@ pub struct Options {
 #[derive(Clone)]
 enum Switch {
     On,
+    Standby,
     Off,
     Unreadable(OsString),
 }
@@ -121,6 +140,7 @@ impl Options {
         self.switch = Some(match word(&value).to_ascii_lowercase().as_str() {
             "1" | "on" | "true" | "yes" | "2" | "full" | "advanced" => Switch::On,
             "0" | "off" | "false" | "no" | "none" => Switch::Off,
+            "standby" => Switch::Standby,
             "basic" => {
                 self.set("level", &value, SWITCH).expect("the key exists");
                 Switch::On
@@ -165,15 +185,24 @@ impl Options {
         match &self.switch {
             Some(Switch::Off) => return Ok(None),
             Some(Switch::Unreadable(value)) => {
-                let message =
-                    format!("{SWITCH}: {value:?} is not one of 1, 0, on, off, basic, advanced");
+                let message = format!(
+                    "{SWITCH}: {value:?} is not one of 1, 0, on, off, standby, basic, advanced"
+                );
                 return Err(Error::refused(message));
             }
-            Some(Switch::On) | None => {}
+            Some(Switch::On | Switch::Standby) | None => {}
         }
-        let mut settings = Settings::default();
+        let mut settings = Settings {
+            is_standby: matches!(self.switch, Some(Switch::Standby)),
+            ..Settings::default()
+        };
         for (&index, given) in &self.given {
             given.apply(index, &mut settings)?;
+        }
+        if settings.min_duration > 0 && settings.clock == ClockChoice::None {
+            return Err(Error::refused(
+                "the option min-duration needs a clock, and clock is none",
+            ));
         }
         Ok(self.switch.is_some().then_some(settings))
     }

@@ -93,7 +93,7 @@ pub struct Stack {
 const FRAME: usize = size_of::<Frame>();
 
 impl Stack {
-    pub fn reset(&mut self, epoch: Epoch, root: Outcome) {
+    pub fn reset(&mut self, epoch: Epoch) {
         while self.depth() > 0 {
             self.pop();
         }
@@ -102,7 +102,10 @@ impl Stack {
         }
         (self.epoch, self.drawn) = (epoch, 1);
         self.frames[0].key = token::root_key(epoch);
-        self.frames[0].set(root, Head::ROOT);
+    }
+
+    pub fn set_root(&mut self, outcome: Outcome) {
+        self.frames[0].set(outcome, Head::ROOT);
     }
 
     /// How many scopes are open.

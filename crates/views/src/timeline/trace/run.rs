@@ -18,7 +18,7 @@ use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 
 /// Later times count as this one, which leaves room to add to them.
-const LATEST_TIME: u64 = 1 << 62;
+pub const LATEST_TIME: u64 = 1 << 62;
 /// The budgets are checked after so many records.
 const CHECK_EVERY: u64 = 1 << 12;
 
