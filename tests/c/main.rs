@@ -7,6 +7,7 @@ mod trace;
 
 mod api;
 mod compact;
+mod control;
 mod crashes;
 mod damage;
 mod disk;
@@ -20,6 +21,7 @@ mod hosts;
 mod jobs;
 mod launchers;
 mod migration;
+mod min_duration;
 mod misuse;
 mod nodes;
 mod overflow;

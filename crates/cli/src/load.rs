@@ -254,6 +254,9 @@ impl<'a> Loader<'a> {
 impl Visitor for Loader<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.meta.clone_from(&run.meta);
+        if run.was_off() {
+            self.accumulator.expect_losses();
+        }
         self.passing = match run.meta.as_ref().and_then(|it| it.get("_left_out")) {
             _ if run.is_selection() => Passing::Records,
             Some(_) => Passing::Totals,

@@ -251,6 +251,25 @@ impl Run {
         self.meta.as_ref().is_some_and(Meta::is_flight_mode)
     }
 
+    fn control_count(&self, key: &str) -> u64 {
+        let count = || Meta::whole_number(self.meta.as_ref()?.get("_control")?.get(key)?);
+        count().unwrap_or(0)
+    }
+
+    /// Whether its hooks were off for a part of it, by standby or `scopestats control`.
+    pub fn was_off(&self) -> bool {
+        self.control_count("offs") > 0
+    }
+
+    /// Whether they were off when line 1 was written.
+    pub fn is_off(&self) -> bool {
+        self.control_count("offs") > self.control_count("ons")
+    }
+
+    pub fn has_changed_filter(&self) -> bool {
+        self.control_count("filters") > 0
+    }
+
     /// Whether its figures come from saved totals, and not from its records.
     pub fn rests_on_totals(&self) -> bool {
         self.is_summary_mode() || self.is_selection()

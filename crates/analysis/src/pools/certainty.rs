@@ -4,7 +4,7 @@ use super::figures::Figures;
 use super::instance::MOST_HOLDERS;
 use super::saved::MOST_SAVED_BLOCKS;
 use super::{MOST_BLOCKS_IN_HOST, PoolTotals};
-use crate::health::{RunStatus, State};
+use crate::health::{RunStatus, State, WAS_OFF};
 use crate::job::JobMember;
 use crate::ledger::Misuse;
 use crate::text::units::{count, counted};
@@ -27,6 +27,7 @@ impl Certainty {
     pub fn of(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Self {
         let gaps = &pool.gaps;
         let lost = (gaps.restarts > 0).then(|| match gaps.lost {
+            _ if member.run.was_off() => WAS_OFF.to_owned(),
             0 => "some of its calls were read out of their order".to_owned(),
             lost => format!("the trace lacks {} of its calls", count(lost)),
         });
@@ -56,11 +57,12 @@ impl Certainty {
             let calls = counted(gaps.pending, "call");
             format!("{calls} came after one that has not been read yet")
         });
+        let was_off = member.run.was_off().then(|| WAS_OFF.to_owned());
         Self {
             unseen_end: pending.or_else(|| unseen_end(pool, member, run)),
-            missing_calls: damaged.clone().or(lost.clone()),
+            missing_calls: damaged.clone().or(lost.clone()).or(was_off.clone()),
             hidden_blocks: damaged.clone().or(lost).or(unsaved).or(untracked),
-            partial_holders: damaged.or(early),
+            partial_holders: damaged.or(was_off).or(early),
             paths: (gaps.merged > 0).then(|| {
                 format!(
                     "{} came from holders past the limit of {}, whose paths are not kept",
@@ -103,6 +105,7 @@ fn unseen_end(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Opt
         _ if member.run.meta.is_none() => {
             return Some("the input has no metadata line, so it may lack calls".into());
         }
+        _ if member.run.is_off() => return Some(WAS_OFF.into()),
         State::Died => return Some("the process died, and has not been recovered".into()),
         State::CutShort if member.run.flag("complete") != Some(true) || member.run.truncated => {
             return Some("the trace is cut short".into());

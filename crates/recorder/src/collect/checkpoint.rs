@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::control::Changes;
 use super::shorten::cut;
 use super::sink::flight::recovery::HistoryProgress;
 use crate::ring::Cursor;
@@ -65,6 +66,8 @@ pub struct Checkpoint {
     /// Whether there has been a record of a kind that format 1 lacks.
     #[serde(default, alias = "has_pools")]
     pub(super) has_new_records: bool,
+    #[serde(default)]
+    pub changes: Changes,
     pub error: Option<String>,
     pub complete: bool,
     pub recovered: bool,

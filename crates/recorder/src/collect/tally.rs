@@ -26,7 +26,7 @@ impl SharedTally {
         Self(Arc::new(Mutex::new(Tally {
             accumulator: Accumulator::default().with_bounded_pools(),
             before_reset: None,
-            catalog,
+            catalog: catalog.into(),
             sites: vec![root],
             slots: std::array::from_fn(|_| Vec::new()),
 
@@ -44,7 +44,8 @@ pub struct Tally {
     pub(super) accumulator: Accumulator,
     /// A reset is the host's own affair, so the file still needs these.
     before_reset: Option<Totals>,
-    pub(super) catalog: Catalog,
+    /// Shared with whoever is writing a copy of the totals.
+    pub(super) catalog: Arc<Catalog>,
     /// By the ids in the entries.
     sites: Vec<SiteId>,
     /// By group.
@@ -59,7 +60,7 @@ impl Tally {
     pub(super) fn add_site(&mut self, id: u32, site: Site) {
         self.sites
             .resize(self.sites.len().max(id as usize + 1), self.sites[0]);
-        self.sites[id as usize] = self.catalog.intern_site(site);
+        self.sites[id as usize] = Arc::make_mut(&mut self.catalog).intern_site(site);
     }
 
     pub(super) fn declare(&mut self, declarations: &Declarations) {
@@ -67,7 +68,9 @@ impl Tally {
         for declared in declarations.resources() {
             let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
             let kind = declared.kind;
-            if let Some(resource) = self.catalog.intern_resource(&Resource { name, kind, unit }) {
+            if let Some(resource) =
+                Arc::make_mut(&mut self.catalog).intern_resource(&Resource { name, kind, unit })
+            {
                 let declared = Declared {
                     capacities: declared.capacities.clone(),
                     rules: declared.rules,
@@ -204,6 +207,11 @@ impl Tally {
         }
     }
 
+    /// What [`scopestats_analysis::write_aggregates`] needs, so that no lock is held while it writes.
+    pub(super) fn copy(&self) -> (Totals, Arc<Catalog>) {
+        (self.totals(), self.catalog.clone())
+    }
+
     /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.
     pub(super) fn is_waiting(&self) -> bool {
         self.accumulator.waiting_calls() > 0
@@ -249,6 +257,6 @@ impl Tally {
             },
             self.accumulator.snapshot(),
         );
-        (job, self.catalog.clone())
+        (job, Catalog::clone(&self.catalog))
     }
 }

@@ -12,6 +12,8 @@ use scopestats_model::values::Ranges;
 /// What a run does.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The hooks stay off until `scopestats control` turns them on.
+    pub is_standby: bool,
     pub filter: Filter,
     /// With no entries it leaves nothing out.
     pub exclude: Filter,
@@ -21,6 +23,8 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// In nanoseconds. Shorter scopes are counted, and not written.
+    pub min_duration: u64,
     /// The bytes of history in flight mode.
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
@@ -45,9 +49,9 @@ impl Settings {
         }
     }
 
-    pub fn admits(&self, location: Location) -> bool {
-        (self.filter.entries().is_empty() || self.filter.matches(location))
-            && !self.exclude.matches(location)
+    /// `filter` is its own, or one that has replaced that.
+    pub fn admits(&self, filter: &Filter, location: Location) -> bool {
+        (filter.entries().is_empty() || filter.matches(location)) && !self.exclude.matches(location)
     }
 
     /// By default, 64 threads get a ring of the full size however large that is.
@@ -64,12 +68,14 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            is_standby: false,
             filter: Filter::default(),
             exclude: Filter::default(),
             task_period: 0,
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            min_duration: 0,
             keep: None,
             triggers: Vec::new(),
             format: Format::Jsonl,

@@ -54,8 +54,8 @@ pub enum Misuse {
 
 #[repr(C)]
 pub struct Header {
-    pub(super) magic: AtomicU64,
-    pub(super) version: AtomicU64,
+    pub magic: AtomicU64,
+    pub version: AtomicU64,
     /// Where the last whole segment ends.
     pub(super) extent: AtomicU64,
     /// How many segments the file could not take, which live in the process's memory alone.
@@ -73,9 +73,13 @@ pub struct Header {
     pub times: Document<32>,
     /// The cells of hooks that have no ring to count in.
     pub counters: [AtomicU64; MAX_COUNTERS],
+    /// The ticket of the request that another process is waiting for an answer to, or 0.
+    pub request: AtomicU64,
     /// The thread that gave the fatal's reason, or 0. In version 1 this is padding.
     fatal_tid: AtomicU64,
 }
+
+const _: () = assert!(HEADER_BYTES == 20 * BLOCK, "as in version 1");
 
 // SAFETY: all fields are atomic integers, or structures and arrays of them.
 unsafe impl Shared for Header {}

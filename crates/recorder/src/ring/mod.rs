@@ -27,8 +27,8 @@ pub(crate) use {
     consumer::Consumer,
     entry::{Entries, Entry, EntryKind, Head, MAX_DEPTH, MAX_SITES, MAX_THREAD_NAME},
     file::{HistoryWords, MAX_BUFFERS, RingFile},
-    layout::{Cursor, Gap, Header, Loss, MAX_COUNTERS, Misuse},
+    layout::{Cursor, FILE_MAGIC, Gap, HEADER_BYTES, Header, Loss, MAX_COUNTERS, Misuse, VERSION},
     producer::Producer,
-    wakeups::StallTimeout,
+    wakeups::{StallTimeout, Wakeups},
     words::{pack, tag_text, unpack},
 };

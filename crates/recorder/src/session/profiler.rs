@@ -98,9 +98,10 @@ impl Profiler {
     ) -> Result<()> {
         if let Some(session) = &self.session {
             let path = session.trace.path();
-            return Err(Error::refused(format!(
-                "profiling is already on, and goes on into {path:?}"
-            )));
+            return Err(Error::refused(match Run::is_paused() {
+                true => format!("the run in {path:?} is waiting for `scopestats control`"),
+                false => format!("profiling is already on, and goes on into {path:?}"),
+            }));
         }
         let (mailbox, instances) = (Mailbox::new().ok().zip(Instances::new().ok()))
             .filter(|_| os::heap::prepare_for_runs())
