@@ -30,7 +30,7 @@ fn the_gpu_gives_the_bits_of_the_reference() {
 /// A net with a metric for each operation, whose arguments change from frame to frame.
 fn operations(ops: &[Op]) -> Model {
     let text = "dt = 1\ntime = 400\nplaces.a = 0\nmetrics.a = 'a'\ntransitions = [{ rate = 1 }]";
-    let mut model = Model::parse(text).unwrap();
+    let mut model = Model::parse(text, &Default::default()).unwrap();
     let (_, mut formula) = model.metrics.pop().unwrap();
     let graph = &mut model.graph;
     let [middle, pace, period, far, invalid] =
