@@ -2,8 +2,8 @@
 
 import { textWidth } from "#common/text.js";
 import { colour, cssColour } from "#common/theme.js";
-import { paintArrows } from "#report/arrows.js";
-import { paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
+import { paintAllArrows, paintPickedArrows } from "#report/arrows.js";
+import { drawOnRuler, paintRuler, RULER_HEIGHT, ticksOf } from "#report/axis.js";
 import { boxOf, layout } from "#report/layout.js";
 import { stuckHeight } from "#report/navigate.js";
 import { lengthOf, moment } from "#report/report.js";
@@ -102,7 +102,11 @@ export function paintTracks(scene, scroll) {
     scene.box(0, scene.width, foot - 1, foot, colour("accent"));
   }
   paintRuler(scene, axisBox(scene.width));
-  scene.drawings.push(...labels);
+  const place = (/** @type {Strip} */ strip) => boxUnderRuler(strip, scene.width, scroll);
+  /** They go under the labels. @type {Drawing} */
+  const arrows = (context) =>
+    below(RULER_HEIGHT, context, scene, () => paintAllArrows(context, scene.width, place));
+  scene.drawings.push(arrows, ...labels);
 }
 
 /** @param {number} top @param {CanvasRenderingContext2D} context @param {Scene} scene @param {() => void} draw */
@@ -132,12 +136,11 @@ export function paintSelection(context, scene, scroll, hovered) {
     context.globalAlpha = 0.12;
     context.fillRect(left, 0, right - left, height);
     context.globalAlpha = 1;
-    const text = lengthOf(to - from);
-    const x = (left + right - textWidth(text)) / 2 - 4;
-    if (right > 0 && left < width) drawChip(context, text, x, 10, width, "background", "accent");
+    if (right > 0 && left < width)
+      drawOnRuler(context, axisBox(width), lengthOf(to - from), (left + right) / 2, "accent");
   }
   below(RULER_HEIGHT, context, scene, () => {
-    paintArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
+    paintPickedArrows(context, width, (strip) => boxUnderRuler(strip, width, scroll));
     context.strokeStyle = cssColour("text");
     for (const item of [hovered, state.picked]) {
       const strip = item && stripsIn(scene, scroll).find((it) => it.id === item.track);
@@ -170,7 +173,7 @@ export function paintCrosshair(context, scene, scroll, x) {
   context.fillStyle = cssColour("faint");
   context.fillRect(Math.floor(x), RULER_HEIGHT, 1, height);
   const time = moment(Math.max(0, axis.time(x)), undefined, axis.perPixel);
-  drawChip(context, time, x - textWidth(time) / 2 - 4, 10, width, "background", "text");
+  drawOnRuler(context, axis, time, x, "text");
   for (const { track, group, box, cover } of stripsIn(scene, scroll)) {
     const at = box.time(x);
     const text = at >= group.start && at <= group.end && track?.readout?.(at);

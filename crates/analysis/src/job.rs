@@ -8,6 +8,7 @@ use crate::part::Part;
 use crate::peaks::{Formula, Gauge};
 use crate::pools::PoolTotals;
 use crate::totals::{Counts, SiteTotals, ThreadTotals, Totals, UnfinishedScope};
+use crate::triggers::Triggers;
 use scopestats_model::{ResourceId, Run, SiteId};
 
 /// One figure, across the runs that have it.
@@ -71,6 +72,7 @@ pub struct JobMember {
     pub gauges: Vec<Gauge>,
     /// Their paths are those of the job's call tree.
     pub pools: Vec<PoolTotals>,
+    pub triggers: Triggers,
     /// An aiperf export's own timings and counters. Each is a benchmark of its own, so what several
     /// add up to describes none of them. Other runs have none here.
     pub spans: HashMap<SiteId, SiteTotals>,
@@ -108,6 +110,7 @@ impl Job {
             open: std::mem::take(&mut totals.open),
             gauges: totals.gauges.sampled().cloned().collect(),
             pools: std::mem::take(&mut totals.pools),
+            triggers: std::mem::take(&mut totals.triggers),
         });
         if index == 0 {
             self.totals = totals;

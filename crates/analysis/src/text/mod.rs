@@ -8,6 +8,7 @@ mod pools;
 mod selection;
 mod summary;
 pub mod table;
+mod top;
 pub mod units;
 
 pub use diff::{percent, shares, write_diff};
@@ -16,3 +17,4 @@ pub use pool_notes::instance;
 pub use selection::selection_note;
 pub use summary::{write_summary, write_view};
 pub use table::{Style, escape};
+pub use top::Top;

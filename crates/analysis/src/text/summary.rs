@@ -23,6 +23,7 @@ pub fn write_summary(out: &mut dyn Write, summary: &Summary<'_>, style: Style) -
     if let Some(chosen) = summary.status.part {
         style.note(out, Tone::Warning, &part::caveat(chosen))?;
     }
+    super::selection::write_triggers(out, summary, style)?;
     let mut printer = Printer {
         out,
         summary,
@@ -129,11 +130,7 @@ impl<'a> Printer<'a> {
         );
         self.style.heading(self.out, "Peaks")?;
         let fullness = |row: &PeakRow| fullness(row.observed.peak, row.capacity, row.reserved);
-        table.write_toned(self.out, self.style, |row| match fullness(row) {
-            Some(1.0..) => Tone::Bad,
-            Some(TIGHT_SHARE..) => Tone::Warning,
-            _ => Tone::Plain,
-        })?;
+        table.write_toned(self.out, self.style, |row| tone_of_share(fullness(row)))?;
         if peaks.iter().any(|row| row.is_lower_bound) {
             self.remark(
                 "≥ marks lower bounds: this trace's offsets hide a second wrap in one scope",
@@ -275,6 +272,14 @@ impl<'a> Printer<'a> {
                 Some(row.allocated.as_ref()?.task_id?.to_string())
             })
             .write(self.out, self.style)
+    }
+}
+
+pub(super) fn tone_of_share(share: Option<f64>) -> Tone {
+    match share {
+        Some(1.0..) => Tone::Bad,
+        Some(TIGHT_SHARE..) => Tone::Warning,
+        _ => Tone::Plain,
     }
 }
 

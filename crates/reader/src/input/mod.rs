@@ -54,6 +54,16 @@ impl Input {
         }
     }
 
+    /// A copy of what a living process has said of its run.
+    pub fn of_live_run(name: String, text: &mut dyn Read) -> io::Result<Self> {
+        let (writer, origin) = (Writer::Alive, Origin::Spooled(spool(text)?));
+        Ok(Self {
+            name,
+            writer,
+            origin,
+        })
+    }
+
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Stdin => None,
@@ -91,9 +101,7 @@ impl Input {
     }
 
     fn spool(&self) -> io::Result<TempPath> {
-        let mut copy = tempfile::NamedTempFile::new()?;
-        io::copy(&mut self.open_bytes()?, &mut copy)?;
-        Ok(copy.into_temp_path())
+        spool(&mut self.open_bytes()?)
     }
 
     /// Returns the text, and a running count of the input's bytes that have been read.
@@ -121,6 +129,12 @@ impl Input {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
         lines.find_map(|line| first_line::meta(&line.ok()?))
     }
+}
+
+fn spool(bytes: &mut dyn Read) -> io::Result<TempPath> {
+    let mut copy = tempfile::NamedTempFile::new()?;
+    io::copy(bytes, &mut copy)?;
+    Ok(copy.into_temp_path())
 }
 
 /// The inputs that one RUN argument means.

@@ -183,11 +183,7 @@ mod tests {
     fn admits(filter: &str, name: &str, file: &str, line: u32) -> bool {
         let (name, file) = (name.as_bytes(), file.as_bytes());
         let filter = Filter::parse(filter).unwrap();
-        let settings = Settings {
-            filter,
-            ..Settings::default()
-        };
-        settings.admits(Location { name, file, line })
+        Settings::default().admits(&filter, Location { name, file, line })
     }
 
     #[test]
