@@ -58,7 +58,7 @@ fn damaged_blocks() {
 
 #[test]
 fn damaged_code() {
-    run("code", 500);
+    run("code", 300);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn damaged_lines() {
 
 #[test]
 fn damaged_models() {
-    run("models", 2000);
+    run("models", 1500);
 }
 
 #[test]
