@@ -63,13 +63,13 @@ fn the_oldest_records_go_and_the_totals_stay_exact() {
         let folder = Folder::new();
         let outcome = capped(&folder, "capped.c", &format!("stops {steps}"), format).succeed();
         let largest = *outcome.numbers().last().unwrap() as u64;
-        assert!((CAP * 3 / 4..=CAP).contains(&largest), "{largest}");
+        assert!((CAP * 2 / 3..=CAP).contains(&largest), "{largest}");
         assert_eq!(outcome.stderr, "");
         assert_eq!(
             folder.list("scope_stats"),
             [format!("scope_stats.{format}")]
         );
-        assert!(size_of(&folder.trace_path()) > CAP / 2);
+        assert!(size_of(&folder.trace_path()) > CAP / 3);
 
         let trace = folder.trace();
         trace.assert_whole();

@@ -17,7 +17,10 @@ const PILE: &str = "dt = 1\ntime = 40\nsample = 'all'\nparameters = { first = 1,
 #[test]
 fn trials_that_outgrow_the_probe_keep_every_token() {
     let rare_start = PILE.replace("count = 'first'", "count = '1 + 90 * (first > 0.997)'");
-    let result = on_both(&rare_start, "--runs 600 --range first=0..1 --set pace=0 --time 4");
+    let result = on_both(
+        &rare_start,
+        "--runs 600 --range first=0..1 --set pace=0 --time 4",
+    );
     assert!(means(&result, "count")[0] > 1.0);
     let result = on_both(PILE, "--runs 600 --range pace=-99700..300");
     assert!(means(&result, "count")[40] > 0.03);
@@ -53,7 +56,10 @@ fn a_rate_is_invalid_only_for_a_token_that_is_tried() {
     let model = "dt = 1\ntime = 9\ntypes.item.speed = 'real'\nmetrics.count = 'pile'
         places.pile = { type = 'item', initial = [{ count = 3, speed = 99 }, { speed = -1 }] }
         transitions = [{ inputs.pile = 1, rate = 'pile.speed' }]";
-    assert_eq!(means(&on_both(model, "--runs 3 --time 4"), "count"), [4.0, 3.0, 2.0, 1.0]);
+    assert_eq!(
+        means(&on_both(model, "--runs 3 --time 4"), "count"),
+        [4.0, 3.0, 2.0, 1.0]
+    );
     for backend in backends() {
         let outcome = try_sweep(model, &format!("--runs 3 --backend {backend}"));
         outcome.fails(1, "is negative or NaN in frame 4");
