@@ -32,6 +32,7 @@ int main(int argc, char **argv) {
     }
     SCOPESTATS_COUNT_MAX("most", id);
     SCOPESTATS_TAG("key", 3);
+    scopestats_trigger("reason");
     SCOPESTATS_SPAN_BEGIN("span", id, 0);
     SCOPESTATS_SPAN_BEGIN_AT("timed", id + 1, id, 1);
     SCOPESTATS_SPAN_END_AT(id + 1, 2);

@@ -28,6 +28,7 @@ static void tags() {
     start();
     SCOPESTATS_SCOPE("request");
     scopestats::tag("literal");
+    scopestats::trigger(std::string("outside flight mode, this does nothing"));
     scopestats::tag(std::string("with\0nul", 8));
 }
 

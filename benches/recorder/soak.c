@@ -9,9 +9,12 @@
 enum { THREADS = 8, REQUESTS = 200 };
 
 static uint64_t last_request;
+/* So that the first round already needs as many ring buffers as any. */
+static pthread_barrier_t all_attached;
 
 static void *serve(void *unused) {
     scopestats_thread_attach("worker");
+    pthread_barrier_wait(&all_attached);
     for (int i = 0; i < REQUESTS; i++) {
         const uint64_t id = __atomic_add_fetch(&last_request, 1, __ATOMIC_RELAXED);
         char key[32];
@@ -33,6 +36,7 @@ int main(int argc, char **argv) {
     if (scopestats_declare("heap", SCOPESTATS_POOL, "bytes") != 0 ||
         scopestats_init(&argc, argv) != 0)
         return 1;
+    pthread_barrier_init(&all_attached, NULL, THREADS);
     unsigned long threads = 0;
     for (struct pollfd input = {0, POLLIN, 0}; poll(&input, 1, 2) == 0; threads += THREADS) {
         pthread_t round[THREADS];

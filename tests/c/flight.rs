@@ -102,6 +102,7 @@ fn a_slow_scope_is_kept_with_its_neighbours_and_the_totals_are_the_whole_runs() 
     );
     assert_contains(&folder.cli("summary .").succeed().stdout, "request>20ms");
 
+    assert_contains(&folder.cli("diff . . --json").succeed().stdout, "60000");
     let exported = folder.cli("export . --format csv -o -").succeed();
     assert_eq!(
         exported.stdout.lines().count(),

@@ -13,8 +13,10 @@ pub struct Part {
     pub from: u64,
     /// `None` for the end of the run.
     pub to: Option<u64>,
-    /// The ends are records' numbers, and not times. The totals are then those of the whole run.
+    /// The ends are records' numbers, and not times.
     pub by_record: bool,
+    /// Otherwise the totals are those of the whole run.
+    pub has_own_figures: bool,
 }
 
 /// The scopes and spans that began by the end of a part and ended after it, so that its timings

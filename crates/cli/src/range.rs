@@ -57,11 +57,12 @@ impl Range {
     }
 
     /// `None` for all of a run.
-    pub fn part(&self) -> Option<Part> {
+    pub fn part(&self, job: &Job) -> Option<Part> {
         (!self.is_all()).then(|| Part {
             from: *self.bounds.start(),
             to: present(*self.bounds.end()),
             by_record: self.by_record,
+            has_own_figures: !self.by_record && !job.members.iter().any(|it| it.run.is_selection()),
         })
     }
 

@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (mut job, catalog) = load::job(&load::inputs(&args.runs)?, || {
         Accumulator::within(range.bounds.clone())
     })?;
-    job.part = range.part();
+    job.part = range.part(&job);
 
     if !range.is_all() {
         load::refuse_selections(&job)?;

@@ -68,7 +68,7 @@ impl Args {
         })?;
 
         chosen.check(&drawn.job)?;
-        drawn.job.part = chosen.part();
+        drawn.job.part = chosen.part(&drawn.job);
         Ok(drawn)
     }
 }

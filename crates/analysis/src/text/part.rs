@@ -18,9 +18,9 @@ pub fn bounds(part: Part) -> String {
 
 /// Which figures are those of the part, in two sentences.
 pub fn caveat(part: Part) -> String {
-    let figures = match part.by_record {
-        true => "Health, peaks and counts are those of the whole run.",
-        false => "Peaks, timings and counters are this part's, and health is the whole run's.",
+    let figures = match part.has_own_figures {
+        false => "Health, peaks and counts are those of the whole run.",
+        true => "Peaks, timings and counters are this part's, and health is the whole run's.",
     };
     format!("This is the part {}. {figures}", bounds(part))
 }

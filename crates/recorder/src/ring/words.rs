@@ -29,7 +29,8 @@ pub fn tag_text(length: u64, words: &[u64]) -> Cow<'_, str> {
     // SAFETY: any initialised memory can be read as bytes.
     let bytes = unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) };
     if let Some(whole) = bytes.get(..length as usize) {
-        return String::from_utf8_lossy(whole);
+        // The lossy conversion alone goes byte by byte, even through valid text.
+        return str::from_utf8(whole).map_or_else(|_| String::from_utf8_lossy(whole), Cow::from);
     }
     // The cut may have split a character.
     let text = String::from_utf8_lossy(bytes);

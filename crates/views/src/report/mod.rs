@@ -58,7 +58,7 @@ impl Report<'_> {
             json!({
                 "bounds": part::bounds(it),
                 "caveat": part::caveat(it),
-                "hasOwnFigures": !it.by_record,
+                "hasOwnFigures": it.has_own_figures,
                 "outlasting": summary.outlasting,
                 "outlastingTitle": part::OUTLASTING,
             })

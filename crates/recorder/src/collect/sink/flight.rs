@@ -197,7 +197,8 @@ impl<R: RecordSink> RecordSink for Flight<R> {
         for buffer in 0..self.history.chain_count() {
             let ends = self.history.context(buffer).owed_ends();
             if !ends.is_empty() {
-                let records = Replay::new(journal).append_context(ends, &mut self.records);
+                let records =
+                    Replay::new(journal).append_context(ends.iter().copied(), &mut self.records);
                 self.finish_chain(buffer, records, journal)?;
             }
         }
@@ -241,7 +242,7 @@ impl<R: RecordSink> Flight<R> {
             previous = Some(block.ordinal);
         }
         if previous.is_none() {
-            records = replay.append_context(&self.history.context(buffer).words(), sink);
+            records = replay.append_context(self.history.context(buffer).words(), sink);
         }
         self.finish_chain(buffer, records, journal)
     }

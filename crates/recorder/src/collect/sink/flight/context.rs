@@ -42,30 +42,25 @@ impl Context {
     #[inline(always)]
     pub fn add(&mut self, head: Head, entry: &Fixed, values: &[u64]) {
         let depth = head.depth();
-        let extend = |words: &mut Vec<u64>| {
-            words.extend_from_slice(entry.words());
-            if !values.is_empty() {
-                words.extend_from_slice(values);
-            }
-        };
         match entry.kind {
             EntryKind::Begin => {
                 self.close(depth);
                 let begin = self.begins.len();
-                extend(&mut self.begins);
+                extend(&mut self.begins, entry, values);
                 let tag = self.begins.len();
                 self.unwritten.push(Open { depth, begin, tag });
             }
             EntryKind::End | EntryKind::Unwound => {
-                if self.close(depth) {
+                let is_owed = self.close(depth);
+                if is_owed {
                     self.ends.extend(encode::thread(self.tid, &[]));
-                    extend(&mut self.ends);
+                    extend(&mut self.ends, entry, values);
                 }
             }
             EntryKind::Tag => {
                 if let Some(open) = self.unwritten.last().filter(|it| it.depth == depth) {
                     self.begins.truncate(open.tag);
-                    extend(&mut self.begins);
+                    extend(&mut self.begins, entry, values);
                 }
             }
             _ => {}
@@ -101,11 +96,16 @@ impl Context {
     }
 
     /// As entries.
-    pub fn words(&self) -> Vec<u64> {
-        let thread = encode::thread(self.tid, &self.name);
-        let ends = self.ends.iter().copied();
-        ends.chain(thread)
-            .chain(self.begins.iter().copied())
-            .collect()
+    pub fn words(&self) -> impl Iterator<Item = u64> {
+        let [ends, begins] = [&self.ends, &self.begins].map(|it| it.iter().copied());
+        (ends.chain(encode::thread(self.tid, &self.name))).chain(begins)
+    }
+}
+
+#[inline(always)]
+fn extend(words: &mut Vec<u64>, entry: &Fixed, values: &[u64]) {
+    words.extend_from_slice(entry.words());
+    if !values.is_empty() {
+        words.extend_from_slice(values);
     }
 }

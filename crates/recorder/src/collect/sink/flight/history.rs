@@ -103,6 +103,8 @@ pub struct History {
     next: usize,
     end: usize,
     blocks_left_in_batch: usize,
+    /// Kept so that a new block allocates nothing.
+    context_words: Vec<u64>,
 }
 
 impl History {
@@ -118,6 +120,7 @@ impl History {
             next: 0,
             end: 0,
             blocks_left_in_batch: 0,
+            context_words: Vec::new(),
         }
     }
 
@@ -164,10 +167,15 @@ impl History {
         if is_new && entry.kind != EntryKind::Gap {
             self.set_thread(record.tid, record.thread_name.as_deref());
         }
+        self.add_entry(record.head, &entry, values);
+    }
+
+    #[inline(always)]
+    fn add_entry(&mut self, head: Head, entry: &Fixed, values: &[u64]) {
         self.make_room(entry.words().len() + values.len());
         self.push(entry.words());
         self.push(values);
-        (self.chains[self.buffer].context).add(record.head, &entry, values);
+        (self.chains[self.buffer].context).add(head, entry, values);
     }
 
     pub fn add_steps(&mut self, tid: u64, mut steps: &[Step]) {
@@ -175,15 +183,24 @@ impl History {
             self.set_thread(tid, None);
         }
         while let Some(first) = steps.first() {
-            let taken = if first.part == Part::Leaf {
-                self.make_room(LEAF_WORDS);
-                self.add_leaves(steps)
-            } else {
-                self.add(&first.first_record(tid), &[]);
-                1
+            // An arm for each, so that the length of its entry is a constant.
+            let taken = match first.part {
+                Part::Leaf => {
+                    self.make_room(LEAF_WORDS);
+                    self.add_leaves(steps)
+                }
+                Part::Begin => self.add_step(tid, Part::Begin, first),
+                Part::End => self.add_step(tid, Part::End, first),
             };
             steps = &steps[taken..];
         }
+    }
+
+    #[inline(always)]
+    fn add_step(&mut self, tid: u64, part: Part, step: &Step) -> usize {
+        let record = Step { part, ..*step }.first_record(tid);
+        self.add_entry(record.head, &Fixed::of(&record, 0), &[]);
+        1
     }
 
     /// Takes the first steps, while they are leaves and the block has room. Returns how many.
@@ -246,7 +263,9 @@ impl History {
     fn add_context(&mut self) {
         let chain = &mut self.chains[self.buffer];
         chain.blocks_until_context = 2 * chain.context.word_count() / BLOCK_WORDS;
-        let words = chain.context.words();
+        let mut words = std::mem::take(&mut self.context_words);
+        words.clear();
+        words.extend(chain.context.words());
         self.push(&[Mark::Context.word(self.total)]);
         let mut rest = &words[..];
         while let Some(entry) = (rest.first()).and_then(|&head| Entry::length_from(Head(head))) {
@@ -256,6 +275,7 @@ impl History {
             self.push(&rest[..entry]);
             rest = &rest[entry..];
         }
+        self.context_words = words;
     }
 
     fn add_block(&mut self) {

@@ -79,11 +79,12 @@ impl Replay {
     }
 
     /// The same for a context that is in no block.
-    pub fn append_context(&mut self, words: &[u64], sink: &mut impl Sink) -> u64 {
-        self.append(
-            &Vec::from_iter(words.iter().copied().map(AtomicU64::new)),
-            sink,
-        )
+    pub fn append_context(
+        &mut self,
+        words: impl Iterator<Item = u64>,
+        sink: &mut impl Sink,
+    ) -> u64 {
+        self.append(&Vec::from_iter(words.map(AtomicU64::new)), sink)
     }
 }
 
