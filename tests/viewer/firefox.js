@@ -57,6 +57,8 @@ const idle = [];
 export async function borrowPage(browser, { viewport }) {
   const page = idle.pop() ?? (await browser.newPage({ viewport: VIEWPORT, deviceScaleFactor: 2 }));
   await page.setViewportSize(viewport ?? VIEWPORT);
+  // Keys go to the window that has the focus.
+  await page.bringToFront();
   return page;
 }
 

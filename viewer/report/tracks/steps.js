@@ -93,7 +93,11 @@ export function paintScale(scene, box, ceiling, top, limit) {
   if (!limit) return;
   const x = own ? textWidth(own) + 16 : 4;
   if (isOnScale) scene.text(limit.text, x, box.labelY, cssColour("bad"));
-  else scene.text(`(${limit.text} is far above)`, x, box.labelY, cssColour("faint"));
+  else {
+    const long = `(${limit.text} is far above)`;
+    const text = x + textWidth(long) < box.width ? long : `↑ ${limit.text}`;
+    scene.text(text, x, box.labelY, cssColour("faint"));
+  }
 }
 
 /** Marks each point in view, if there is room. @param {Scene} scene @param {Box} box @param {Series} series @param {number} ceiling @param {(index: number) => string} paintOf */
