@@ -90,6 +90,8 @@ export function usageLines(name, level, resource, isLowerBound = false) {
 /** @param {string} kind @param {() => void} onclick @param {Child[]} lines */
 export function card(kind, onclick, ...lines) {
   const made = element("button", { className: `card ${kind}`, onclick }, ...lines);
+  // A card with much to say is wider, so that it does not make all of them high.
+  made.style.setProperty("--share", String(Math.max(1, made.textContent.length / 100)));
   made.title = [...made.childNodes]
     .map((line) => line.textContent)
     .filter(Boolean)

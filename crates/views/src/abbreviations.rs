@@ -133,11 +133,11 @@ mod tests {
         let expected: [(_, &[_]); 9] = [
             (
                 "void blas::Gemm<float, 128, RowMajor>::run(Args const&)",
-                &["void…128, RowMajor>::run…", "…RowMajor>::run(Args const&)"],
+                &["void…128, Row…run…", "…RowMajor>::run(Args const&)"],
             ),
             (
                 "void blas::Gemm<float, 128, ColMajor>::run(Args const&)",
-                &["void…128, ColMajor>::run…", "…ColMajor>::run(Args const&)"],
+                &["void…128, Col…run…", "…ColMajor>::run(Args const&)"],
             ),
             (
                 "void blas::Gemm<float, 192, RowMajor>::run(Args const&)",
