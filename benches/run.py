@@ -14,7 +14,7 @@ from case_study import redis, zstd
 from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, volume
 from suite import Context, Row, Suite, progress
-from sweep import engine
+from sweep import engine, typed
 from viewer import report
 
 SUITES: dict[str, Suite] = {
@@ -29,6 +29,7 @@ SUITES: dict[str, Suite] = {
     "report": report.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
+    "typed": typed.SUITE,
     "capacity": sizes.SUITE,
     "lwip": reruns.LWIP,
     "sqlite": reruns.SQLITE,

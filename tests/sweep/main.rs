@@ -16,6 +16,7 @@ mod capacity_unsure;
 mod check;
 mod engine;
 mod errors;
+mod expected;
 mod gpu;
 mod histogram;
 mod nets;
