@@ -121,6 +121,9 @@ fn shards_merge_into_the_result_of_one_process() {
             == whole
     );
 
+    let title = "m.toml, start from 0 to 1000000, merged from 3 shards\n";
+    assert_has(&folder.scopestats("merge 0 1 2").text(), title);
+
     folder
         .scopestats("merge 0 2")
         .fails(1, "shard 1/3 is missing");
@@ -204,5 +207,27 @@ fn the_table_says_what_ran_and_gives_quantiles() {
             &words,
             "waiting frame time samples mean min p5 p25 p50 p75 p95 p99 max 0 0 8 0 0",
         );
+    }
+}
+
+/// Large tiles follow the changes in a count, and small ones count each frame afresh.
+#[test]
+fn a_metric_of_one_place_is_the_same_in_large_tiles_and_small() {
+    let model = "dt = 1\ntime = 14\nparameters.k = 3
+        places = { slow = 2, fast = 0, high = 1005 }
+        transitions = [
+            { inputs.slow = 1, rate = 0.2 },
+            { reads.slow = 1, outputs.fast = 1, rate = 2 },
+            { reads.slow = 1, outputs.high = 1, rate = 0.02 },
+        ]
+        [metrics]
+        slow = 'slow'\nfast = 'fast'\nhigh = 'high'\nshare = '1 - slow / 7'
+        swept = 'slow * k'\npole = '1 / (fast - 20)'";
+    for sample in ["active", "all"] {
+        let model = format!("sample = '{sample}'\n{model}");
+        let flags = "--runs 2100 --range k=1..4 --backend cpu --threads 1";
+        let [large, small] =
+            ["--tile 5000", "--tile 500"].map(|tile| sweep(&model, &format!("{flags} {tile}")));
+        assert!(large == small);
     }
 }

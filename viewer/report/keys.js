@@ -3,9 +3,10 @@
 import { element, fieldList } from "#common/dom.js";
 import { boxTakes, openBox } from "#report/box.js";
 import { fit, pan, scrollTo, showEverything, zoom } from "#report/navigate.js";
+import { togglePin } from "#report/pins.js";
 import { foldTrees, followArrow, pinTree } from "#report/related.js";
 import { searchBox, step } from "#report/search.js";
-import { state, toggle, update } from "#report/state.js";
+import { state, update } from "#report/state.js";
 import { focusPart } from "#report/timeline.js";
 import { isTreeKey } from "#report/tracks/lanes.js";
 
@@ -46,7 +47,7 @@ const help = element(
     ["Shift+click, P", "Pin a conversation or a tree; P pins other selections' tracks"],
     ["C", "Fold the selected tree, or all trees"],
     ["[ and ]", "Follow an arrow back and forth"],
-    ["L", "Log scale for throughput"],
+    ["Y", "Log scale for throughput"],
     ["Esc", "Clear the selection, the search and pinned trees"],
   ]),
   element("h2", {}, "Marks"),
@@ -82,9 +83,9 @@ const COMMANDS = {
   0: showEverything,
   b: () => openBox(false),
   r: () => openBox(true),
-  l: () => update({ isLog: !state.isLog }),
+  y: () => update({ isLog: !state.isLog }),
   c: () => foldTrees(state.picked),
-  p: () => state.picked && (pinTree(state.picked) || toggle("pinned", `t${state.picked.track}`)),
+  p: () => state.picked && (pinTree(state.picked) || togglePin(`t${state.picked.track}`)),
   "[": () => followArrow(-1),
   "]": () => followArrow(1),
   n: () => step(1),

@@ -105,11 +105,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
-    args.results.show(
-        &title(&args.model, model.scenario.as_deref(), &options),
-        &outcome,
-        None,
-    )
+    let title = title(&args.model, model.scenario.as_deref(), &options);
+    args.results.show(&title, &outcome)
 }
 
 /// The model's name, its scenario, and the parameters that differ from its own.

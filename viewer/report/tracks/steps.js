@@ -1,8 +1,8 @@
 // Draws and searches step functions.
 
+import { textWidth } from "#common/text.js";
 import { colour, cssColour, mix } from "#common/theme.js";
 import { firstFrom, highest, lastUpTo } from "#report/columns.js";
-import { textWidth } from "#report/scene.js";
 
 /** @import { Scene } from "#report/scene.js" */
 /** @import { Box, Outline, Series } from "#report/tracks/track.js" */

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Location};
+use scopestats_model::Format;
 use scopestats_model::values::Ranges;
 
 /// What a run does.
@@ -19,6 +20,7 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    pub format: Format,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -31,6 +33,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Summary mode writes no records, so there is nothing to make compact.
+    pub fn format(&self) -> Format {
+        match self.mode {
+            Mode::Summary => Format::Jsonl,
+            _ => self.format,
+        }
+    }
+
     pub fn admits(&self, location: Location) -> bool {
         (self.filter.entries().is_empty() || self.filter.matches(location))
             && !self.exclude.matches(location)
@@ -52,6 +62,7 @@ impl Default for Settings {
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            format: Format::Jsonl,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

@@ -4,7 +4,7 @@
 //! stop, or recovery, appends them to the trace and removes that file. The totals count all records
 //! that come before them in the trace, and none that come after.
 //!
-//! A selection is a [`RecordSink`] around another, as in `WithTotals<Flight<JsonlSink>>`. It passes
+//! A selection is a [`RecordSink`] around another, as in `WithTotals<Flight<TraceSink>>`. It passes
 //! on the records that it keeps, now or later, and accounts for the others with
 //! [`Batch::leave_out`] and [`Batch::take_back`] before it passes the batch on. That is all: line 1,
 //! the commands and recovery are the same for every selection.
