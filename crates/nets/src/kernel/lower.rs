@@ -249,14 +249,8 @@ impl Lowering<'_> {
             let derivative = self.model.attribute(place, attribute).derivative;
             if let Some(derivative) = derivative.filter(|&it| self.graph.as_number(it) != Some(0.0))
             {
-                let old = self.graph.leaf(Term::Picked {
-                    place,
-                    pick: 0,
-                    attribute,
-                });
-                let change = self.times_dt(derivative);
                 moving.push(index);
-                values.push(self.graph.apply(Op::Add, &[old, change]));
+                values.push(self.times_dt(derivative));
             }
         }
         self.picks = vec![0];

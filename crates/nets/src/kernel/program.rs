@@ -199,7 +199,8 @@ pub struct Store {
     pub most: u32,
     /// The model's numbers for the attributes that are kept.
     pub attributes: Vec<usize>,
-    /// Gives new values for some attributes, all from the old ones. It has no `Fold` or `Lookup`.
+    /// Gives what to add to some attributes, all from the old values. Each is an input or an `Apply`.
+    /// It has no `Fold` or `Lookup`.
     pub dynamics: Code<Vec<(usize, Operand)>>,
 }
 

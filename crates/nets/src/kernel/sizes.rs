@@ -50,7 +50,7 @@ impl Sizes {
         let size = |store| f64::from(self.of(store));
         let mut cost = 16.0 * program.metrics.len() as f64;
         for (index, store) in program.stores.iter().enumerate() {
-            cost += size(index) * (store.dynamics.steps.len() + store.attributes.len()) as f64;
+            cost += size(index) * (store.dynamics.steps.len() + 2 * store.attributes.len()) as f64;
         }
         for rule in &program.rules {
             let searched = rule.picks.iter().filter(|it| it.is_searched);

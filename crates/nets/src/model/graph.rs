@@ -169,6 +169,11 @@ impl Graph {
             (Op::If, [Some(condition), ..]) => arguments[if condition != 0.0 { 1 } else { 2 }],
             (Op::Multiply, [Some(1.0), ..]) => arguments[1],
             (Op::Multiply | Op::Divide | Op::Pow, [_, Some(1.0), _]) => first,
+            // Dividing is slow, and by a power of two the product is the same.
+            (Op::Divide, [_, Some(by @ 1e-9..1e9), _]) if by.to_bits() << 12 == 0 => {
+                let inverse = self.number(1.0 / by);
+                self.apply(Op::Multiply, &[first, inverse])
+            }
             (Op::Pow, [_, Some(2.0), _]) => self.apply(Op::Multiply, &[first, first]),
             (Op::Pow, [_, Some(3.0), _]) => {
                 let square = self.apply(Op::Multiply, &[first, first]);

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::block::{Column, TrialBlock, mask};
-use super::math;
+use super::operations;
 use crate::kernel::draws;
 use crate::kernel::plan::Plan;
 use crate::kernel::program::{Code, FIRST_UNIQUE, Operand, Step};
@@ -25,6 +25,8 @@ pub struct Interpreter<'a> {
     plan: &'a Plan<'a>,
     /// A net of plain counts keeps the results that it has always had.
     uses_c_library: bool,
+    /// By input: all trials have the same value. A loop then needs no column of it in the cache.
+    is_shared: Vec<bool>,
     /// They are boxed so that `spare`, which a step writes, can take the place of one.
     #[expect(clippy::vec_box)]
     registers: Vec<Box<Column>>,
@@ -37,9 +39,11 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
+        let inputs = plan.program.first_input()..plan.program.words();
         Self {
             plan,
             uses_c_library: plan.model.places.iter().all(|it| it.tokens.is_none()),
+            is_shared: inputs.map(|word| !plan.varies(word)).collect(),
             registers: Vec::new(),
             spare: None,
             locations: Vec::new(),
@@ -65,10 +69,48 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// The result of a step that is an `Apply`.
+    /// Its value in every lane, if it is an input that all trials share.
     #[inline(always)]
-    pub fn computed<R>(&self, code: &Code<R>, step: usize) -> &Column {
-        &self.registers[code.registers[step]]
+    fn shared(&self, operand: Operand, block: &TrialBlock) -> Option<f32> {
+        match operand {
+            Operand::Input(input) if self.is_shared[input] => Some(self.input(input, block).float(0)),
+            _ => None,
+        }
+    }
+
+    /// Changes each of a store's tokens.
+    #[inline(always)]
+    pub fn apply_dynamics(&mut self, store: usize, block: &mut TrialBlock) {
+        let program = &self.plan.program;
+        let (code, lanes) = (&program.stores[store].dynamics, block.lanes);
+        if code.result.is_empty() {
+            return;
+        }
+        // Nothing reads a trial that has ended, unless the model samples all.
+        let spares_ended = self.plan.model.samples_all && block.live.0[..lanes].iter().fold(u32::MAX, |all, it| all & it) == 0;
+        for position in 0..block.state[program.stores[store].place].largest(lanes) {
+            if !code.steps.is_empty() {
+                self.run(code, block, &[position]);
+            }
+            for &(attribute, operand) in &code.result {
+                let shared = self.shared(operand, block);
+                let change = match operand {
+                    Operand::Input(input) => &block.state[program.first_input() + input],
+                    Operand::Step(step) => &self.registers[code.registers[step]],
+                };
+                let (list, live) = (&mut block.lists[store], &block.live.0);
+                let index = list.index(position, attribute);
+                let column = &mut list.columns[index];
+                let sum = |old, change: f32| (f32::from_bits(old) + change).to_bits();
+                match shared {
+                    _ if spares_ended => column.update(lanes, |lane, old| {
+                        sum(old, f32::from_bits(change.0[lane] & live[lane]))
+                    }),
+                    Some(change) => column.update(lanes, |_, old| sum(old, change)),
+                    None => column.update(lanes, |lane, old| sum(old, change.float(lane))),
+                }
+            }
+        }
     }
 
     /// Runs a code that has one result.
@@ -110,8 +152,8 @@ impl<'a> Interpreter<'a> {
                 while let Some(&step) = steps.get(index) {
                     if let Some(location) = self.locate(step, block, positions) {
                         self.locations[index] = location;
-                    } else {
-                        self.compute(step, steps, block, &mut out);
+                    } else if joined(steps, index + 1).is_none() {
+                        self.compute(steps, index, block, &mut out);
                         let target = if let Step::End { fold, .. } = step {
                             fold
                         } else {
@@ -170,13 +212,16 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline(always)]
-    fn compute(&self, step: Step, steps: &[Step], block: &TrialBlock, out: &mut Column) {
+    fn compute(&self, steps: &[Step], index: usize, block: &TrialBlock, out: &mut Column) {
         let (program, lanes) = (&self.plan.program, block.lanes.next_multiple_of(VECTOR));
         let counter = |draw| block.frame * program.draws + draw;
-        match step {
+        match steps[index] {
             Step::Apply(op, [a, b, c]) => {
+                let shared = [self.shared(a, block), self.shared(b, block)];
                 let operands = [self.get(a, block), self.get(b, block), self.get(c, block)];
-                apply(op, operands, lanes, self.uses_c_library, out);
+                if !operations::apply_shared(op, operands, shared, lanes, out) {
+                    operations::apply(op, operands, lanes, self.uses_c_library, out);
+                }
             }
             Step::Count(place) => {
                 let counts = &block.state[place].0;
@@ -200,12 +245,10 @@ impl<'a> Interpreter<'a> {
                     unreachable!("an end has a fold")
                 };
                 let (counts, position) = (&block.state[place].0, self.turns[fold].0);
-                let old = &self.get(Operand::Step(fold), block).0;
-                let new = &self.get(next, block).0;
-                out.update(lanes, |lane, _| {
-                    let is_there = mask((position as i32) < counts[lane] as i32);
-                    new[lane] & is_there | old[lane] & !is_there
-                });
+                let is_there = |lane: usize| mask((position as i32) < counts[lane] as i32);
+                let (op, [a, b]) = joined(steps, index).map_or((None, [next; 2]), |(op, both)| (Some(op), both));
+                let operands = [Operand::Step(fold), a, b].map(|it| self.get(it, block));
+                operations::accumulate(op, operands, is_there, lanes, out);
             }
             Step::Lookup {
                 store,
@@ -227,42 +270,14 @@ impl<'a> Interpreter<'a> {
     }
 }
 
+/// The operation before the `End` at `index`, if it is a usual one that the `End` can do in its own loop.
 #[inline(always)]
-fn apply(op: Op, [a, b, c]: [&Column; 3], lanes: usize, uses_c_library: bool, out: &mut Column) {
-    macro_rules! each {
-        (|$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            out.update(
-                lanes,
-                #[inline(always)]
-                |lane, _| {
-                    let ($a, $b, $c) = (a.float(lane), b.float(lane), c.float(lane));
-                    $value.to_bits()
-                },
-            )
-        };
+fn joined(steps: &[Step], index: usize) -> Option<(Op, [Operand; 2])> {
+    match *steps.get(index - 1..=index)? {
+        [
+            Step::Apply(op @ (Op::Add | Op::Min | Op::Max), [a, b, _]),
+            Step::End { next: Operand::Step(next), .. },
+        ] if next == index - 1 => Some((op, [a, b])),
+        _ => None,
     }
-    // A loop for each operation that vectorises, so that none has a choice inside it.
-    macro_rules! loops {
-        ($($name:ident)*) => {
-            match op {
-                $(Op::$name => each!(|a, b, c| Op::$name.single(a, b, c)),)*
-                Op::Exp if !uses_c_library => each!(|a, _, _| math::exp(a)),
-                Op::Log if !uses_c_library => each!(|a, _, _| math::log(a)),
-                Op::Pow if !uses_c_library => each!(|a, b, _| math::pow(a, b)),
-                Op::Sin => each!(|a, _, _| math::sin(a)),
-                Op::Cos => each!(|a, _, _| math::cos(a)),
-                _ => apply_one_by_one(op, [a, b, c], lanes, out),
-            }
-        };
-    }
-    loops!(Add Subtract Multiply Divide Less AtMost Greater AtLeast Equal Unequal
-           Min Max Negate Sqrt If Abs Floor Ceil Trunc Round);
-}
-
-#[inline(never)]
-fn apply_one_by_one(op: Op, [a, b, c]: [&Column; 3], lanes: usize, out: &mut Column) {
-    out.update(lanes, |lane, _| {
-        op.single(a.float(lane), b.float(lane), c.float(lane))
-            .to_bits()
-    });
 }

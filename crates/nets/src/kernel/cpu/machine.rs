@@ -12,7 +12,7 @@ use super::transfer::Transfer;
 use super::{chance, tally};
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
-use crate::kernel::program::{Chance, Guard, MAX_METRIC, Operand, Reading, Rule};
+use crate::kernel::program::{Chance, Guard, MAX_METRIC, Reading, Rule};
 use crate::kernel::tile::Chunk;
 use crate::model::MAX_COUNT;
 use scopestats_compute::Histogram;
@@ -158,7 +158,9 @@ impl<'a> Machine<'a> {
         mut observe: impl FnMut(&Self, &TrialBlock, usize),
     ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
-        self.flow(block);
+        for store in 0..program.stores.len() {
+            self.interpreter.apply_dynamics(store, block);
+        }
         // Until the end of the step, it has the sign bit where every rule has failed.
         block.live.fill(lanes, u32::MAX);
         for (index, rule) in program.rules.iter().enumerate() {
@@ -208,31 +210,6 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Applies each store's dynamics.
-    #[inline(always)]
-    fn flow(&mut self, block: &mut TrialBlock) {
-        for (index, store) in self.plan.program.stores.iter().enumerate() {
-            let (code, lanes) = (&store.dynamics, block.lanes);
-            if code.result.is_empty() {
-                continue;
-            }
-            for position in 0..block.state[store.place].largest(lanes) {
-                self.interpreter.run(code, block, &[position]);
-                let list = &mut block.lists[index];
-                for &(attribute, operand) in &code.result {
-                    let Operand::Step(step) = operand else {
-                        unreachable!("a new value is a sum with the old one")
-                    };
-                    let (new, old) = (
-                        self.interpreter.computed(code, step),
-                        list.index(position, attribute),
-                    );
-                    list.columns[old].blend(lanes, new, |lane| block.live.0[lane]);
-                }
-            }
-        }
     }
 
     /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not

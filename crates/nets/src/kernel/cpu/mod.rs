@@ -1,7 +1,8 @@
 //! A program on the processor. Each instruction is one short loop over a block of trials, so the
 //! compiler vectorises it, and the cost of interpreting is shared by hundreds of trials.
 //!
-//! - `machine` steps a `block` of trials, and `interpreter` works out its codes, with `math`.
+//! - `machine` steps a `block` of trials, and `interpreter` works out its codes, with
+//!   `operations` and `math`.
 //! - A typed place's tokens are in a `list`. `search` picks among them, and `transfer` moves them.
 //! - `tally` and `census` make histograms. A `probe` steps a few trials for their own sake.
 
@@ -13,6 +14,7 @@ mod lanes;
 mod list;
 mod machine;
 mod math;
+mod operations;
 mod probe;
 mod search;
 mod tally;

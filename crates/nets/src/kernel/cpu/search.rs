@@ -7,12 +7,15 @@ use super::interpreter::Interpreter;
 use super::machine::Stepped;
 use crate::kernel::plan::TrialError;
 use crate::kernel::program::{Chance, Pick, Program};
-use crate::model::{MAX_CANDIDATES, MAX_COUNT};
+use crate::model::MAX_CANDIDATES;
+
+const SIGN: u32 = 1 << 31;
 
 pub struct Search {
     /// The candidates that some lane chose, one after another: by pick, its position.
     accepted: Vec<u32>,
-    /// By lane: 1 more than the index in `accepted` at which its candidate starts, or 0.
+    /// By lane: 1 more than the index in `accepted` at which its candidate starts, or 0. The sign
+    /// bit is set as well if the lane has one, or if the rule is not enabled there.
     chosen: Column,
     /// The sign bit is set in the lanes that do not try the candidate at hand.
     absent: Column,
@@ -42,7 +45,7 @@ impl Search {
     /// By pick: the positions of the candidate of a lane that fires.
     #[inline(always)]
     pub fn choice(&self, lane: usize) -> &[u32] {
-        &self.accepted[self.chosen.0[lane] as usize - 1..]
+        &self.accepted[(self.chosen.0[lane] & !SIGN) as usize - 1..]
     }
 
     /// Sets `firing` to a mask. `failed` has the sign bit where the rule is not enabled.
@@ -58,7 +61,7 @@ impl Search {
         let (rule, lanes) = (&program.rules[index], block.lanes);
         let counts = |pick: &Pick| &block.state[program.stores[pick.store].place];
         self.accepted.clear();
-        self.chosen.fill(lanes, 0);
+        self.chosen.update(lanes, |lane, _| failed.0[lane] & SIGN);
         (self.largest_hazards.iter_mut()).for_each(|it| it.fill(lanes, 0));
         self.positions.clear();
         self.counts.clear();
@@ -71,28 +74,13 @@ impl Search {
             block.draw(program, counter, lanes, &mut self.draws);
         }
         for tried in 1.. {
-            let arcs = rule.picks.iter().zip(&self.positions);
-            let ends = arcs.filter(|(pick, _)| pick.is_searched && pick.ordinal + 1 == pick.weight);
-            let (chosen, mut all) = (&self.chosen.0, u32::MAX);
-            (self.absent).update(lanes, |lane, _| failed.0[lane] | mask(chosen[lane] != 0));
-            for (pick, &position) in ends {
-                let counts = &counts(pick).0;
-                (self.absent).update(lanes, |lane, it| {
-                    it | counts[lane].wrapping_sub(position + 1)
-                });
-            }
-            for lane in 0..lanes.min(LANES) {
-                all &= self.absent.0[lane];
-            }
-            let is_tried = all <= MAX_COUNT;
+            let is_tried = self.mark_absent(program, &rule.picks, block);
             if is_tried {
                 (self.try_candidate(&rule.chance, interpreter, block))
                     .map_err(|lane| (TrialError::Rate(index), lane))?;
             } else if rule.picks.iter().filter(|it| it.is_searched).count() > 1 {
                 // The outer picks need go no further than the lanes that are still searching.
-                let is_open = |lane: usize| {
-                    mask(failed.0[lane] <= MAX_COUNT) & mask(self.chosen.0[lane] == 0)
-                };
+                let is_open = |lane: usize| mask(self.chosen.0[lane] == 0);
                 for (pick, most) in rule.picks.iter().zip(&mut self.counts) {
                     let counts = &counts(pick).0;
                     *most = (0..lanes.min(LANES))
@@ -107,13 +95,38 @@ impl Search {
                     .absent
                     .0
                     .iter()
-                    .take_while(|&&it| it > MAX_COUNT)
+                    .take_while(|&&it| it >= SIGN)
                     .count();
                 return Err((TrialError::Candidates(index), lane));
             }
         }
-        firing.update(lanes, |lane, _| mask(self.chosen.0[lane] != 0));
+        firing.update(lanes, |lane, _| mask(self.chosen.0[lane] > SIGN));
         Ok(())
+    }
+
+    /// Sets `absent`. True if that leaves some lane to try the candidate.
+    #[inline(always)]
+    fn mark_absent(&mut self, program: &Program, picks: &[Pick], block: &TrialBlock) -> bool {
+        let arcs = picks.iter().zip(&self.positions);
+        let mut ends = arcs.filter(|(pick, _)| pick.is_searched && pick.ordinal + 1 == pick.weight);
+        let end = |(pick, position): (&Pick, &u32)| {
+            (&block.state[program.stores[pick.store].place].0, position + 1)
+        };
+        // Any count is at least 0, so without an arc any place serves.
+        let (counts, needed) = ends.next().map_or((&block.state[0].0, 0), end);
+        let mut all = SIGN;
+        for lane in 0..block.lanes.min(LANES) {
+            self.absent.0[lane] = self.chosen.0[lane] | counts[lane].wrapping_sub(needed);
+            all &= self.absent.0[lane];
+        }
+        for (counts, needed) in ends.map(end) {
+            all = SIGN;
+            for (absent, count) in self.absent.0[..block.lanes].iter_mut().zip(counts) {
+                *absent |= count.wrapping_sub(needed);
+                all &= *absent;
+            }
+        }
+        all == 0
     }
 
     /// An error is a lane whose rate is invalid.
@@ -137,7 +150,7 @@ impl Search {
                 chance::thresholds(hazards, &self.absent, lanes, &mut self.thresholds)?;
                 if let Some(largest) = &mut self.largest_hazards {
                     let met = |lane| {
-                        hazards.float(lane).abs().to_bits() & mask(self.absent.0[lane] <= MAX_COUNT)
+                        hazards.float(lane).abs().to_bits() & mask(self.absent.0[lane] < SIGN)
                     };
                     largest.update(lanes, |lane, it| it.max(met(lane)));
                 }
@@ -155,13 +168,14 @@ impl Search {
 
     #[inline(always)]
     fn accept(&mut self, lanes: usize, accepts: impl Fn(&Self, usize) -> bool) {
-        let (mark, mut any) = (self.accepted.len() as u32 + 1, 0);
+        // A sum vectorises here, where an "or" of the masks does not.
+        let (mark, mut found) = (SIGN | (self.accepted.len() as u32 + 1), 0);
         for lane in 0..lanes.min(LANES) {
-            let is_chosen = mask(self.absent.0[lane] <= MAX_COUNT) & mask(accepts(self, lane));
-            self.chosen.0[lane] |= is_chosen & mark;
-            any |= is_chosen;
+            let is_chosen = (self.absent.0[lane] < SIGN) & accepts(self, lane);
+            self.chosen.0[lane] |= mask(is_chosen) & mark;
+            found += u32::from(is_chosen);
         }
-        if any != 0 {
+        if found > 0 {
             self.accepted.extend(&self.positions);
         }
     }

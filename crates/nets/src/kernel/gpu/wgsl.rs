@@ -154,7 +154,7 @@ fn dynamics(plan: &Plan, store: usize) -> Option<String> {
     let mut body = steps(plan, code);
     for &(attribute, value) in &code.result {
         let (to, value) = (word(plan, store, "pick0", attribute), operand(plan, value));
-        body += &format!("after[{to}] = bitcast<u32>({value}); ");
+        body += &format!("after[{to}] = bitcast<u32>(bitcast<f32>(after[{to}]) + {value}); ");
     }
     (!code.result.is_empty()).then(|| for_each_token(plan, store, &body))
 }
