@@ -176,8 +176,8 @@ fn fatal_in_a_handler_returns_though_the_collector_is_stuck() {
     );
     folder.cli("recover .").succeed();
     assert_eq!(
-        show(&folder.trace().meta, "fatal fatal_reason total"),
-        "true caught a signal 20"
+        show(&folder.trace().meta, "fatal fatal_reason _fatal_tid total"),
+        "true caught a signal 1 20"
     );
 }
 

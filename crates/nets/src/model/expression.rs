@@ -182,7 +182,7 @@ pub enum Term {
     /// Joins its argument's values in the frames from 0 to this one, by `Add`, `Min` or `Max`. The
     /// argument has no term of a fold that lies around it. Over `Fired`, `Add` counts the firings so far.
     OverTime(Op),
-    /// Numbers the initial tokens of one `Rows`, from 0.
+    /// Numbers the initial tokens of one `Rows` from 0, and in dynamics the tokens of the place.
     Row,
 }
 
@@ -208,10 +208,5 @@ impl Expression {
 
     pub fn node(id: Id) -> Self {
         Self(vec![Term::Node(id)])
-    }
-
-    /// Whether one of its own terms is a count.
-    pub fn has_counts(&self) -> bool {
-        self.0.iter().any(|term| matches!(term, Term::Place(_)))
     }
 }

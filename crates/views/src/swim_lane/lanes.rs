@@ -34,7 +34,7 @@ const LINK: Pen = Pen::solid(FAINT, 1.0);
 pub struct SiteColours(Vec<SiteId>);
 
 impl SiteColours {
-    pub fn of(groups: &[Group]) -> Self {
+    pub fn of(groups: &[&Group]) -> Self {
         let mut shares = BTreeMap::<SiteId, f64>::new();
         for group in groups {
             let length = (group.end - group.start).max(1) as f64;
@@ -135,16 +135,16 @@ pub fn panel<'a>(
     };
     let sets: Vec<_> = sets.iter().map(|it| it.1).collect();
     let sites: BTreeSet<_> = (sets.iter().flat_map(|set| bars(set).map(|it| it.site))).collect();
-    let abbreviations = Abbreviations::new(sites.iter().map(|&it| catalog.site(it).label()));
+    let abbreviations = Abbreviations::new(sites.iter().map(|&it| catalog.site(it).title()));
     let legend = marks(&sets);
     let head = |key: &Legend| Heading::new(title, &[key, &legend], HEADING_WIDTH).height();
-    let mut key = key_of(&sets, colours, |site| catalog.site(site).label().to_owned());
+    let mut key = key_of(&sets, colours, |site| catalog.site(site).title().to_owned());
     for name in too_long.into_iter().take(MAX_SPELLED) {
         key.add(Swatch::None, format!("Thread {name}"));
     }
     if head(&key) > room / 2.0 {
         key = key_of(&sets, colours, |site| {
-            let name = catalog.site(site).label();
+            let name = catalog.site(site).title();
             Font::LABEL.fit(name, abbreviations.of(name), SHORT_NAME)
         });
     }
@@ -391,7 +391,7 @@ impl<'a> RowPainter<'a, '_> {
     }
 
     fn name(&mut self, slice: &Slice, strand: Option<&str>, bar: Area) {
-        let site = self.lanes.catalog.site(slice.site).label();
+        let site = self.lanes.catalog.site(slice.site).title();
         let font = Font::new((bar.height() - 0.5).min(10.0), TEXT);
         let room = bar.width() - 8.0;
         let text = match strand {

@@ -73,7 +73,9 @@ impl<'a> Interpreter<'a> {
     #[inline(always)]
     fn shared(&self, operand: Operand, block: &TrialBlock) -> Option<f32> {
         match operand {
-            Operand::Input(input) if self.is_shared[input] => Some(self.input(input, block).float(0)),
+            Operand::Input(input) if self.is_shared[input] => {
+                Some(self.input(input, block).float(0))
+            }
             _ => None,
         }
     }
@@ -87,7 +89,11 @@ impl<'a> Interpreter<'a> {
             return;
         }
         // Nothing reads a trial that has ended, unless the model samples all.
-        let spares_ended = self.plan.model.samples_all && block.live.0[..lanes].iter().fold(u32::MAX, |all, it| all & it) == 0;
+        let spares_ended = self.plan.model.samples_all
+            && block.live.0[..lanes]
+                .iter()
+                .fold(u32::MAX, |all, it| all & it)
+                == 0;
         for position in 0..block.state[program.stores[store].place].largest(lanes) {
             if !code.steps.is_empty() {
                 self.run(code, block, &[position]);
@@ -153,7 +159,7 @@ impl<'a> Interpreter<'a> {
                     if let Some(location) = self.locate(step, block, positions) {
                         self.locations[index] = location;
                     } else if joined(steps, index + 1).is_none() {
-                        self.compute(steps, index, block, &mut out);
+                        self.compute(steps, index, block, positions, &mut out);
                         let target = if let Step::End { fold, .. } = step {
                             fold
                         } else {
@@ -212,7 +218,14 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline(always)]
-    fn compute(&self, steps: &[Step], index: usize, block: &TrialBlock, out: &mut Column) {
+    fn compute(
+        &self,
+        steps: &[Step],
+        index: usize,
+        block: &TrialBlock,
+        positions: &[u32],
+        out: &mut Column,
+    ) {
         let (program, lanes) = (&self.plan.program, block.lanes.next_multiple_of(VECTOR));
         let counter = |draw| block.frame * program.draws + draw;
         match steps[index] {
@@ -228,6 +241,7 @@ impl<'a> Interpreter<'a> {
                 out.update(lanes, |lane, _| (counts[lane] as i32 as f32).to_bits());
             }
             Step::Frame => out.fill(lanes, (block.frame as f32).to_bits()),
+            Step::Row => out.fill(lanes, (positions[0] as f32).to_bits()),
             Step::Position(fold) => out.fill(lanes, (self.turns[fold].0 as f32).to_bits()),
             Step::Unique(draw) => out.fill(lanes, FIRST_UNIQUE + counter(draw)),
             Step::Draw(draw) => {
@@ -246,8 +260,10 @@ impl<'a> Interpreter<'a> {
                 };
                 let (counts, position) = (&block.state[place].0, self.turns[fold].0);
                 let is_there = |lane: usize| mask((position as i32) < counts[lane] as i32);
-                let (op, [a, b]) = joined(steps, index).map_or((None, [next; 2]), |(op, both)| (Some(op), both));
-                let operands = [Operand::Step(fold), a, b].map(|it| self.get(it, block));
+                let (op, [a, b]) =
+                    joined(steps, index).map_or((None, [next; 2]), |(op, both)| (Some(op), both));
+                let old = self.get(Operand::Step(fold), block);
+                let operands = [old, self.get(a, block), self.get(b, block)];
                 operations::accumulate(op, operands, is_there, lanes, out);
             }
             Step::Lookup {
@@ -276,7 +292,10 @@ fn joined(steps: &[Step], index: usize) -> Option<(Op, [Operand; 2])> {
     match *steps.get(index - 1..=index)? {
         [
             Step::Apply(op @ (Op::Add | Op::Min | Op::Max), [a, b, _]),
-            Step::End { next: Operand::Step(next), .. },
+            Step::End {
+                next: Operand::Step(next),
+                ..
+            },
         ] if next == index - 1 => Some((op, [a, b])),
         _ => None,
     }

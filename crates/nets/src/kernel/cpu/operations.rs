@@ -17,7 +17,13 @@ macro_rules! each {
 }
 
 #[inline(always)]
-pub fn apply(op: Op, [a, b, c]: [&Column; 3], lanes: usize, uses_c_library: bool, out: &mut Column) {
+pub fn apply(
+    op: Op,
+    [a, b, c]: [&Column; 3],
+    lanes: usize,
+    uses_c_library: bool,
+    out: &mut Column,
+) {
     macro_rules! loops {
         ($($name:ident)*) => {
             match op {
@@ -41,7 +47,11 @@ pub fn apply(op: Op, [a, b, c]: [&Column; 3], lanes: usize, uses_c_library: bool
 
 #[inline(never)]
 fn apply_one_by_one(op: Op, [a, b, c]: [&Column; 3], lanes: usize, out: &mut Column) {
-    each!(out, lanes, |it| op.single(a.float(it), b.float(it), c.float(it)));
+    each!(out, lanes, |it| op.single(
+        a.float(it),
+        b.float(it),
+        c.float(it)
+    ));
 }
 
 /// For a common operation that has one argument with the same value in all lanes. False for any other.
@@ -86,8 +96,14 @@ pub fn accumulate(
     };
     match op {
         Some(Op::Add) => each!(out, lanes, |it| keep(it, a.float(it) + b.float(it))),
-        Some(Op::Min) => each!(out, lanes, |it| keep(it, Op::Min.single(a.float(it), b.float(it), 0.0))),
-        Some(_) => each!(out, lanes, |it| keep(it, Op::Max.single(a.float(it), b.float(it), 0.0))),
+        Some(Op::Min) => each!(out, lanes, |it| keep(
+            it,
+            Op::Min.single(a.float(it), b.float(it), 0.0)
+        )),
+        Some(_) => each!(out, lanes, |it| keep(
+            it,
+            Op::Max.single(a.float(it), b.float(it), 0.0)
+        )),
         None => each!(out, lanes, |it| keep(it, a.float(it))),
     }
 }

@@ -42,10 +42,10 @@ impl Search {
         }
     }
 
-    /// By pick: the positions of the candidate of a lane that fires.
+    /// The position of a pick's token, in a lane that fires.
     #[inline(always)]
-    pub fn choice(&self, lane: usize) -> &[u32] {
-        &self.accepted[(self.chosen.0[lane] & !SIGN) as usize - 1..]
+    pub fn position(&self, lane: usize, pick: usize) -> u32 {
+        self.accepted[(self.chosen.0[lane] & !SIGN) as usize - 1 + pick]
     }
 
     /// Sets `firing` to a mask. `failed` has the sign bit where the rule is not enabled.
@@ -80,23 +80,16 @@ impl Search {
                     .map_err(|lane| (TrialError::Rate(index), lane))?;
             } else if rule.picks.iter().filter(|it| it.is_searched).count() > 1 {
                 // The outer picks need go no further than the lanes that are still searching.
-                let is_open = |lane: usize| mask(self.chosen.0[lane] == 0);
                 for (pick, most) in rule.picks.iter().zip(&mut self.counts) {
-                    let counts = &counts(pick).0;
-                    *most = (0..lanes.min(LANES))
-                        .fold(0, |most, lane| most.max(counts[lane] & is_open(lane)));
+                    let lanes = counts(pick).0[..lanes].iter().zip(&self.chosen.0);
+                    *most = lanes.fold(0, |most, (count, it)| most.max((count | it) as i32)) as u32;
                 }
             }
             if !self.next_candidate(&rule.picks, !is_tried) {
                 break;
             }
             if tried >= MAX_CANDIDATES && is_tried {
-                let lane = self
-                    .absent
-                    .0
-                    .iter()
-                    .take_while(|&&it| it >= SIGN)
-                    .count();
+                let lane = self.absent.0.iter().take_while(|&&it| it >= SIGN).count();
                 return Err((TrialError::Candidates(index), lane));
             }
         }
@@ -110,7 +103,10 @@ impl Search {
         let arcs = picks.iter().zip(&self.positions);
         let mut ends = arcs.filter(|(pick, _)| pick.is_searched && pick.ordinal + 1 == pick.weight);
         let end = |(pick, position): (&Pick, &u32)| {
-            (&block.state[program.stores[pick.store].place].0, position + 1)
+            (
+                &block.state[program.stores[pick.store].place].0,
+                position + 1,
+            )
         };
         // Any count is at least 0, so without an arc any place serves.
         let (counts, needed) = ends.next().map_or((&block.state[0].0, 0), end);
