@@ -27,4 +27,5 @@ mod reference;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;
+mod typed_sweeps;
 mod typed_toml;

@@ -9,7 +9,7 @@ use super::program::{
     Reading, Rule, Step, Store,
 };
 use super::registers;
-use crate::model::{Graph, Id, MAX_TOKENS, Model, Op, Term, Transition};
+use crate::model::{Graph, Id, MAX_TOKENS, Model, Op, Term, Transition, Uses};
 use scopestats_compute::histogram::WINDOW_BINS;
 
 /// `graph` is the model's, with `rates` and `metrics` added.
@@ -287,20 +287,26 @@ impl Lowering<'_> {
 
     fn code<R>(&mut self, roots: &[Id], result: impl FnOnce(Vec<Operand>) -> R) -> Code<R> {
         let is_given = |id| self.graph.is_steady(id) || self.variables.contains(&id);
-        let mut listing = Listing::default();
+        let (mut listing, mut repeated) = (Listing::default(), Vec::new());
         for id in self.graph.needed(roots.iter().copied(), is_given) {
             if self.graph.is_steady(id) {
                 let input = self.input(Input::Value(id));
                 listing.operands.insert(id, Operand::Input(input));
-            } else {
-                let fold = self.graph.fold_around(id);
-                listing.waiting.entry(fold).or_default().push(id);
+                continue;
+            }
+            match self.graph.fold_around(id) {
+                None if self.graph.uses(id).has(Uses::PICKS | Uses::ROW) => repeated.push(id),
+                fold => listing.waiting.entry(fold).or_default().push(id),
             }
         }
         self.list(&mut listing, None, 0);
+        let repeated_from = listing.steps.len();
+        listing.waiting.insert(None, repeated);
+        self.list(&mut listing, None, 0);
         let results: Vec<_> = roots.iter().map(|id| listing.operands[id]).collect();
         Code {
-            registers: registers::assign(&listing.steps, &results),
+            registers: registers::assign(&listing.steps, repeated_from, &results),
+            repeated_from,
             steps: listing.steps,
             result: result(results),
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::cpu::probe_sizes;
 use super::draws::SequenceAxis;
 use super::lower::lower;
-use super::program::{FIRST_UNIQUE, Program};
+use super::program::Program;
 use super::sizes::Sizes;
 use super::start::Start;
 use crate::model::{MAX_CANDIDATES, MAX_COUNT, MAX_TOKEN_WORDS, MAX_TOKENS, Model, unknown};
@@ -15,6 +15,8 @@ use scopestats_model::error::{Error, Result};
 
 /// About the operations that one core does in a second, as `Plan::cost` counts them.
 const CORE_SPEED: f64 = 3e10;
+/// So many counters, from `FIRST_UNIQUE` on, are all the bits of finite floats.
+const MAX_DRAWS: u64 = 2_000_000_000;
 
 pub struct Plan<'a> {
     pub model: &'a Model,
@@ -97,12 +99,11 @@ impl<'a> Plan<'a> {
     /// Refuses a model whose draws would run out of counters.
     pub fn check_draws(&self) -> Result<()> {
         let draws = u64::from(self.model.last_frame + 1) * u64::from(self.program.draws);
-        let most = f32::NEG_INFINITY.to_bits() - FIRST_UNIQUE;
-        if self.program.graph.draws() == 0 || draws <= most.into() {
+        if self.program.graph.draws() == 0 || draws <= MAX_DRAWS {
             return Ok(());
         }
         Err(Error::refused(format!(
-            "a run has {draws} random draws, past the limit of {most}; use fewer frames"
+            "a run has {draws} random draws, past the limit of {MAX_DRAWS}; use fewer frames"
         )))
     }
 

@@ -102,6 +102,8 @@ pub enum Step {
 pub struct Code<R = Operand> {
     pub steps: Vec<Step>,
     pub result: R,
+    /// The steps before this one use no pick, so once will do for all candidates or tokens.
+    pub repeated_from: usize,
     /// By step: where an interpreter can keep its result. That may be where an operand of its was.
     pub registers: Vec<usize>,
 }

@@ -2,11 +2,12 @@
 
 use super::program::{Operand, Step};
 
-/// By step: the register for its result.
-pub fn assign(steps: &[Step], results: &[Operand]) -> Vec<usize> {
+/// By step: the register for its result. The steps from `repeated_from` on may run many times.
+pub fn assign(steps: &[Step], repeated_from: usize, results: &[Operand]) -> Vec<usize> {
     let mut expiring = vec![Vec::new(); steps.len() + 1];
     for (step, last) in last_uses(steps, results).into_iter().enumerate() {
-        expiring[last].push(step);
+        let is_reused = step < repeated_from && last >= repeated_from;
+        expiring[if is_reused { steps.len() } else { last }].push(step);
     }
     let (mut registers, mut free, mut count) = (Vec::new(), Vec::new(), 0);
     for (index, expired) in expiring[..steps.len()].iter().enumerate() {

@@ -57,8 +57,11 @@ impl Sizes {
             let candidates: f64 = searched
                 .map(|it| size(it.store) / f64::from(it.ordinal + 1))
                 .product();
-            let chance = rule.code().map_or(0.0, |it| self.steps(program, &it.steps));
-            cost += candidates.max(1.0) * (8.0 + chance);
+            let (once, repeated) = rule
+                .code()
+                .map_or((&[][..], &[][..]), |it| it.steps.split_at(it.repeated_from));
+            cost += self.steps(program, once)
+                + candidates.max(1.0) * (8.0 + self.steps(program, repeated));
             cost += (rule.guards.len() + rule.takes.len() + rule.gives.len()) as f64;
         }
         let readings = program.metrics.iter().filter_map(|it| match &it.reading {

@@ -89,14 +89,11 @@ impl<'a> Interpreter<'a> {
             return;
         }
         // Nothing reads a trial that has ended, unless the model samples all.
-        let spares_ended = self.plan.model.samples_all
-            && block.live.0[..lanes]
-                .iter()
-                .fold(u32::MAX, |all, it| all & it)
-                == 0;
+        let are_all_live = block.live.0[..lanes].iter().fold(!0, |all, it| all & it) != 0;
+        let spares_ended = self.plan.model.samples_all && !are_all_live;
         for position in 0..block.state[program.stores[store].place].largest(lanes) {
             if !code.steps.is_empty() {
-                self.run(code, block, &[position]);
+                self.run(code, block, &[position], position > 0);
             }
             for &(attribute, operand) in &code.result {
                 let shared = self.shared(operand, block);
@@ -119,22 +116,25 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Runs a code that has one result.
+    /// Runs a code that has one result, and uses no pick.
     #[inline(always)]
-    pub fn value<'b>(
-        &'b mut self,
-        code: &Code,
-        block: &'b TrialBlock,
-        positions: &[u32],
-    ) -> &'b Column {
-        self.run(code, block, positions);
+    pub fn value<'b>(&'b mut self, code: &Code, block: &'b TrialBlock) -> &'b Column {
+        self.run(code, block, &[], false);
         self.get(code.result, block)
     }
 
-    /// `positions` says, by pick, where its token is in every lane.
+    /// `positions` says, by pick, where its token is in every lane. `is_repeat` says that nothing else
+    /// differs from the last call.
     #[inline(always)]
-    pub fn run<R>(&mut self, code: &Code<R>, block: &TrialBlock, positions: &[u32]) {
-        self.run_steps(&code.steps, &code.registers, block, positions);
+    pub fn run<R>(
+        &mut self,
+        code: &Code<R>,
+        block: &TrialBlock,
+        positions: &[u32],
+        is_repeat: bool,
+    ) {
+        let first = if is_repeat { code.repeated_from } else { 0 };
+        self.run_steps(&code.steps, &code.registers, first, block, positions);
     }
 
     /// It is large, so it is compiled once for each width of vector, and not for each caller.
@@ -143,6 +143,7 @@ impl<'a> Interpreter<'a> {
         &mut self,
         steps: &[Step],
         registers: &[usize],
+        first: usize,
         block: &TrialBlock,
         positions: &[u32],
     ) {
@@ -154,7 +155,7 @@ impl<'a> Interpreter<'a> {
         cores::vectorised(
             #[inline(always)]
             || {
-                let mut index = 0;
+                let mut index = first;
                 while let Some(&step) = steps.get(index) {
                     if let Some(location) = self.locate(step, block, positions) {
                         self.locations[index] = location;

@@ -102,7 +102,7 @@ impl<'a> Machine<'a> {
         let mut values = Vec::new();
         for first in (0..SLOTS).step_by(LANES) {
             table.state[place].update(LANES, |lane, _| (first + lane) as u32);
-            let column = self.interpreter.value(code, table, &[]);
+            let column = self.interpreter.value(code, table);
             values.extend(column.0.map(f32::from_bits));
         }
         let valid = values.into_iter().take_while(|it| it.abs() < MAX_METRIC);
@@ -134,7 +134,7 @@ impl<'a> Machine<'a> {
                 self.step(block, |_, _, _| ()).map_err(explain)?;
             }
             for aggregate in &plan.program.aggregates {
-                let value = *self.interpreter.value(&aggregate.code, block, &[]);
+                let value = *self.interpreter.value(&aggregate.code, block);
                 block.variables[aggregate.variable] = value;
             }
             let live = (block.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
@@ -293,7 +293,7 @@ impl<'a> Machine<'a> {
         let thresholds = match &program.rules[rule].chance {
             Chance::Steady(input) => &block.state[program.first_input() + input],
             Chance::Hazard(code) | Chance::Predicate(code) => {
-                let hazards = self.interpreter.value(code, block, &[]);
+                let hazards = self.interpreter.value(code, block);
                 chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
                 &self.thresholds
             }
@@ -346,7 +346,7 @@ impl<'a> Machine<'a> {
                     tally::counts(histogram, &block.state[*place].0, sampled, lanes);
                 }
                 Reading::Computed(code) => {
-                    let values = self.interpreter.value(code, block, &[]);
+                    let values = self.interpreter.value(code, block);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
                         return Err((TrialError::Metric(index), lane));

@@ -43,7 +43,7 @@ const TILE_WORDS: usize = 1 << 27;
 pub fn limits(plan: &Plan, threads: usize, is_first: bool) -> TileLimits {
     let program = &plan.program;
     let words = program.words() + program.variables.len() + plan.sizes.words(program);
-    let trials_per_thread = ((1 << 20) / words).clamp(LANES, 1 << 16);
+    let trials_per_thread = ((1 << 21) / words).clamp(LANES, 1 << 16);
     let fitting = match is_first && !program.stores.is_empty() {
         // It shows how much room the tokens take.
         true => LANES,

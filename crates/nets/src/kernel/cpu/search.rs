@@ -76,6 +76,9 @@ impl Search {
         for tried in 1.. {
             let is_tried = self.mark_absent(program, &rule.picks, block);
             if is_tried {
+                if let Some(code) = rule.code() {
+                    interpreter.run(code, block, &self.positions, tried > 1);
+                }
                 (self.try_candidate(&rule.chance, interpreter, block))
                     .map_err(|lane| (TrialError::Rate(index), lane))?;
             } else if rule.picks.iter().filter(|it| it.is_searched).count() > 1 {
@@ -125,24 +128,24 @@ impl Search {
         all == 0
     }
 
-    /// An error is a lane whose rate is invalid.
+    /// The chance's code has just run. An error is a lane whose rate is invalid.
     #[inline(always)]
     fn try_candidate(
         &mut self,
         chance: &Chance,
-        interpreter: &mut Interpreter,
+        interpreter: &Interpreter,
         block: &TrialBlock,
     ) -> Result<(), usize> {
         let lanes = block.lanes;
         let thresholds = match chance {
             Chance::Predicate(code) => {
-                let holds = interpreter.value(code, block, &self.positions);
+                let holds = interpreter.get(code.result, block);
                 self.accept(lanes, |_, lane| holds.float(lane) != 0.0);
                 return Ok(());
             }
             Chance::Steady(input) => interpreter.input(*input, block),
             Chance::Hazard(code) => {
-                let hazards = interpreter.value(code, block, &self.positions);
+                let hazards = interpreter.get(code.result, block);
                 chance::thresholds(hazards, &self.absent, lanes, &mut self.thresholds)?;
                 if let Some(largest) = &mut self.largest_hazards {
                     let met = |lane| {

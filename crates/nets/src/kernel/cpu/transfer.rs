@@ -69,7 +69,7 @@ impl<'a> Transfer<'a> {
             positions.extend(self.lanes.iter().map(|&lane| search.position(lane, pick)));
         }
         self.pack(index, block);
-        interpreter.run(&rule.kernel, &self.packed, &self.own_numbers);
+        interpreter.run(&rule.kernel, &self.packed, &self.own_numbers, false);
 
         let taken = rule.picks.iter().enumerate().filter(|(_, it)| it.is_taken);
         let made = rule.kernel.result.iter().map(|it| it.store);
