@@ -33,7 +33,7 @@ fn threads_tiles_and_shards_change_no_bit() {
 
     let shards = [0, 1].map(|it| sweep(QUEUE, &format!("{flags} --shard {it}/2")).to_string());
     let folder = Folder::with(&[("0.json", &shards[0]), ("1.json", &shards[1])]);
-    assert!(folder.run("merge 0.json 1.json --json").json()["metrics"] == whole["metrics"]);
+    assert!(folder.scopestats("merge 0.json 1.json --json").json()["metrics"] == whole["metrics"]);
 }
 
 #[test]
