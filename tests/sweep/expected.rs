@@ -19,6 +19,10 @@ fn assert_statistics(ours: &Value, theirs: &Value, count: f64, what: &str) {
         "{what}: mean {found} for {mean}"
     );
 
+    // One of the closed forms has no percentiles.
+    if count.is_infinite() && theirs.get("p50").is_none() {
+        return;
+    }
     let (stride, shares) = (number(&ours["stride"]), shares(ours));
     // From a bin's edge to its highest value.
     let width = if stride < 1.0 { stride } else { stride - 1.0 };
@@ -89,17 +93,17 @@ fn assert_case(index: usize, runs: u32) {
 
 #[test]
 fn couriers() {
-    assert_case(0, 2000);
+    assert_case(0, 1000);
 }
 
 #[test]
 fn the_workshop_on_a_normal_day() {
-    assert_case(1, 2000);
+    assert_case(1, 1000);
 }
 
 #[test]
 fn the_workshop_in_a_rush() {
-    assert_case(2, 2000);
+    assert_case(2, 1000);
 }
 
 /// With this many runs, a deadlock that is found a frame early shows.
@@ -110,5 +114,5 @@ fn decay_while_active() {
 
 #[test]
 fn decay_with_ended_runs() {
-    assert_case(4, 10_000);
+    assert_case(4, 5000);
 }

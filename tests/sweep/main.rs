@@ -18,6 +18,7 @@ mod engine;
 mod errors;
 mod expected;
 mod gpu;
+mod gpu_tokens;
 mod histogram;
 mod nets;
 mod petrinaut;

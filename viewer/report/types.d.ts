@@ -255,8 +255,19 @@ export interface Usage extends Site {
   task_id?: string;
 }
 
+export interface Trigger {
+  reason: string;
+  ts: number | null;
+  dur?: number;
+  run?: number;
+}
+
 /** As `summary --json` prints it, but task ids are strings. */
 export interface Summary {
+  /** These three are flight mode's. */
+  triggers?: Trigger[];
+  triggers_fired?: number;
+  triggers_suppressed?: number;
   status: { runs: RunStatus[] };
   peaks: Peak[];
   scopes: Timing[];

@@ -13,7 +13,9 @@ use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
 use crate::stop::{self, Evidence, TELLING_FULLNESS};
 use crate::text::selection_note;
-use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Site, Writer, present};
+use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Run, Site, Writer, present};
+
+pub const WAS_OFF: &str = "profiling was off for a part of the run";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -124,8 +126,15 @@ pub struct RunStatus<'a> {
     /// By reason, the records that only the totals count.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub left_out: IndexMap<&'a str, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_from_ns: Option<u64>,
     #[serde(skip)]
     pub selection_note: Option<String>,
+    /// Line 1's `_control`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<&'a serde_json::Value>,
+    #[serde(skip)]
+    pub control_notes: Vec<&'static str>,
     pub waited_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub misuse: IndexMap<&'a str, u64>,
@@ -151,6 +160,17 @@ impl<'a> RunStatus<'a> {
     pub fn has_died(&self) -> bool {
         self.fatal == Some(true)
             || matches!(self.state, State::Died | State::Recovered | State::CutShort)
+    }
+
+    /// The fullest first. Another ring's last sample may be old, so it yields to the scope's own.
+    pub fn levels_by_concern(&self) -> Vec<&LastLevel<'a>> {
+        let mut levels = Vec::from_iter(&self.last_levels);
+        levels.sort_by_key(|it| {
+            let is_telling = it.is_own && it.fullness() >= Some(TELLING_FULLNESS);
+            // The bits of floats that are not negative sort as they do.
+            Reverse((is_telling, it.fullness().map(f64::to_bits), it.level))
+        });
+        levels
     }
 
     /// The more there is to worry about, the larger.
@@ -238,7 +258,10 @@ impl<'a> RunStatus<'a> {
             has_unknown_counts,
             missing,
             left_out: run.meta.iter().flat_map(Meta::left_out).collect(),
+            kept_from_ns: run.kept_from_ns(),
             selection_note: selection_note(run),
+            control: run.meta.as_ref().and_then(|it| it.get("_control")),
+            control_notes: control_notes(run, state),
             waited_ns: run.number("waited_ns"),
             duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
             misuse: misuse
@@ -357,6 +380,19 @@ impl<'a> Status<'a> {
             part: job.part,
         }
     }
+}
+
+fn control_notes(run: &Run, state: State) -> Vec<&'static str> {
+    let off = match run.is_off() && state == State::Running {
+        true => Some("profiling is off until `scopestats control` turns it on"),
+        false => run.was_off().then_some(WAS_OFF),
+    };
+    let filter =
+        "the filter was changed during the run, so some scopes count for only a part of it";
+    Vec::from_iter(
+        off.into_iter()
+            .chain(run.has_changed_filter().then_some(filter)),
+    )
 }
 
 /// The present if the run is alive, since a process that hangs writes nothing. Else its last record's.

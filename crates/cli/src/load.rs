@@ -1,6 +1,7 @@
 //! From RUN arguments to a job, with warnings about all that could not be read.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,8 +9,8 @@ use crate::Failure;
 use crate::console::{Progress, warn};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
-use scopestats_analysis::{Accumulator, Job, Op};
-use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
+use scopestats_analysis::{Accumulator, Job, Op, Pairing};
+use scopestats_model::{Catalog, Kind, Meta, Phase, Record, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
@@ -150,6 +151,9 @@ pub struct Loader<'a> {
     /// The run's line 1, until its first pool record.
     meta: Option<Meta>,
     passing: Passing,
+    /// A recovered history shows which scopes were open, even where the totals have lost track.
+    kept: Pairing,
+    has_last_history: bool,
 }
 
 /// What is passed over in a run that has both records and totals, so that nothing counts twice.
@@ -170,7 +174,14 @@ impl<'a> Loader<'a> {
             fresh,
             meta: None,
             passing: Passing::Nothing,
+            kept: Pairing::default(),
+            has_last_history: false,
         }
+    }
+
+    /// In place of [`Visitor::start_run`], for a caller that sees to it that nothing counts twice.
+    pub fn take_everything_of(&mut self, run: &Run) {
+        self.meta.clone_from(&run.meta);
     }
 
     /// What has been read of the current run.
@@ -189,8 +200,12 @@ impl<'a> Loader<'a> {
         self.job
     }
 
-    fn passes_over(&mut self, phase: Phase) -> bool {
-        match (self.passing, phase) {
+    fn passes_over(&mut self, record: &Record) -> bool {
+        if self.passing == Passing::Records && self.has_last_history {
+            let stack = &mut self.kept.thread(record.tid).stack;
+            let Ok(()) = stack.pair(record, |_, _| Ok::<_, Infallible>(()));
+        }
+        match (self.passing, record.phase) {
             (Passing::Records, Phase::Aggregate) => self.passing = Passing::Nothing,
             (Passing::Records, Phase::Counter | Phase::Dropped) => {}
             (Passing::Records, _) | (Passing::Totals, Phase::Aggregate) => return true,
@@ -225,7 +240,7 @@ impl<'a> Loader<'a> {
                 .map_err(damaged)?;
         }
         if entry.reason() == Some(UNSAVED) {
-            self.accumulator.forget_open_scopes();
+            self.accumulator.forget_open_scopes(&self.kept);
         }
         if let Some(text) = entry.tag() {
             self.accumulator.set_tag(record, text);
@@ -244,11 +259,16 @@ impl<'a> Loader<'a> {
 impl Visitor for Loader<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.meta.clone_from(&run.meta);
+        if run.was_off() {
+            self.accumulator.expect_losses();
+        }
         self.passing = match run.meta.as_ref().and_then(|it| it.get("_left_out")) {
             _ if run.is_selection() => Passing::Records,
             Some(_) => Passing::Totals,
             None => Passing::Nothing,
         };
+        self.kept = Pairing::default();
+        self.has_last_history = run.is_flight_mode() && run.flag("recovered") == Some(true);
         // Totals can't be divided by time.
         if run.is_selection() && self.accumulator.has_window() {
             self.accumulator = Accumulator::default();
@@ -258,7 +278,7 @@ impl Visitor for Loader<'_> {
 
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        if self.passing != Passing::Nothing && self.passes_over(entry.record.phase) {
+        if self.passing != Passing::Nothing && self.passes_over(entry.record) {
             return Ok(());
         }
         if let Phase::Pool(_) = entry.record.phase {

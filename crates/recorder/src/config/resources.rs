@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Kind, Rules};
+use scopestats_model::{Kind, Rules, Slot, Wrap};
 
 pub const MAX_GROUPS: usize = 32;
 pub const MAX_RESOURCE_RINGS: u32 = 256;
@@ -60,6 +60,22 @@ impl Declarations {
     pub fn group(&self, group: usize) -> impl Iterator<Item = &Declaration> {
         let places = self.groups.get(group).into_iter().flatten();
         places.filter_map(|&place| self.resources.get(place))
+    }
+
+    /// Where a group's rings and levels lie in its samples. Resources are numbered as listed.
+    pub fn slots(&self, group: usize) -> impl Iterator<Item = Slot> {
+        let (places, mut end) = (self.groups.get(group).into_iter().flatten(), 0);
+        places.filter_map(move |&place| {
+            let kind = Some(self.resources.get(place)?.kind).filter(|&it| it != Kind::Pool)?;
+            let slot = Slot {
+                resource: place as u32,
+                kind,
+                offset: end,
+                wrap: Wrap::Bits64,
+            };
+            end = slot.end();
+            Some(slot)
+        })
     }
 
     /// The keys of a whole sample of a group.

@@ -46,6 +46,21 @@ impl Instances {
         declared.find_map(|(number, it)| (it.0.as_bytes() == name).then_some((number, it.1)))
     }
 
+    /// Leaves a hole in the order of each instance that has had a call, where calls went unrecorded.
+    pub(super) fn skip_a_number(&self) {
+        let declared = self.resources.iter().map_while(OnceLock::get).count();
+        for count in self
+            .counts
+            .iter()
+            .step_by(LINE_WORDS)
+            .take(declared * RINGS)
+        {
+            if count.load(Relaxed) > 0 {
+                count.fetch_add(1, Relaxed);
+            }
+        }
+    }
+
     /// Takes the instance's next number. The host's own lock orders these as it orders its calls.
     #[inline(always)]
     pub(super) fn next(&self, resource: usize, ring: u8) -> u64 {

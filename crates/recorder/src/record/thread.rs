@@ -12,9 +12,9 @@ use super::epoch::epoch_of;
 use super::pool::OwnerThread;
 use super::recorder::ThreadRecorder;
 use super::run::Run;
+use super::site::Stamp;
 use super::stack::{Outcome, Stack};
 use crate::abi::Token;
-use crate::config::Location;
 use crate::ring::{Head, Loss};
 use scopestats_os::signals::SignalGuard;
 use scopestats_os::thread::ExitHook;
@@ -91,6 +91,8 @@ impl Entered<'_> {
     /// Comes first in each general hook, and does what an alert may have asked for.
     pub fn catch_up(&mut self) {
         self.recorder.window.note_samplers();
+        self.recorder.stamp = Stamp::of(self.recorder.run.site_epoch());
+        self.stack.set_root(self.recorder.run.root_outcome());
         self.recorder.close_migrated_scopes(self.stack);
         self.stay_general_if_unusual();
     }
@@ -102,7 +104,7 @@ impl Entered<'_> {
     }
 
     fn stay_general_if_unusual(&mut self) {
-        if !self.stack.is_usual() {
+        if !self.stack.is_usual() || Run::is_paused() {
             self.generation |= NOT_FAST;
         }
     }
@@ -238,16 +240,12 @@ fn join(run: &Arc<Run>) -> Result<(), NotEntered> {
     // A signal handler may have joined for us before signals were blocked.
     if epoch_of(thread.gate.load(Relaxed)) != run.epoch {
         thread.leave(&inside);
-        let root = match run.settings.admits(Location::ROOT) {
-            true => Outcome::Recorded,
-            false => Outcome::Filtered,
-        };
         let mut recorder = ThreadRecorder::new(run.clone());
         recorder.take_buffer(owner(&inside), &inside);
         // SAFETY: the gate is `BLANK` and hooks are off, so nothing else borrows the state.
         unsafe {
             (*thread.recorder.get()).write(recorder);
-            (*thread.stack.get()).reset(run.epoch, root);
+            (*thread.stack.get()).reset(run.epoch);
         }
         thread.gate.store(run.epoch, Relaxed);
     }

@@ -17,8 +17,8 @@ use std::{io, mem};
 use self::run::RunBuilder;
 pub use self::targets::Targets;
 use super::merge::Budget;
-use super::{Group, RECORD_STEP, Timeline};
-use scopestats_analysis::Job;
+use super::{Group, Marker, RECORD_STEP, Timeline};
+use scopestats_analysis::{Job, Triggers};
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::Entry;
 
@@ -92,16 +92,18 @@ impl Builder {
     }
 
     pub fn start_run(&mut self, run: &Run) {
-        if self.window.0 == (0..=u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
-            let points = Budget::POINTS_OF_LONG_RUN;
-            self.run = RunBuilder::new(
-                self.window.clone(),
-                Budgets {
-                    points,
-                    ..self.fresh
-                },
-            );
+        let (mut window, mut budgets) = (self.window.clone(), self.fresh);
+        let (start, end) = window.0.clone().into_inner();
+        if (start, end) == (0, u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
+            budgets.points = Budget::POINTS_OF_LONG_RUN;
         }
+        // Before what a cap has kept, the scopes that were open would look idle. Flight mode has
+        // such stretches anyway.
+        let kept_from = run.kept_from_ns().filter(|_| !run.is_flight_mode());
+        if let Some(from) = kept_from.filter(|&it| start == 0 && it <= end) {
+            window = Window(from..=end);
+        }
+        self.run = RunBuilder::new(window, budgets);
     }
 
     /// It fails only if a temporary file does.
@@ -146,8 +148,25 @@ impl Builder {
         for (group, member) in self.timeline.groups.iter_mut().zip(&job.members) {
             if !group.untimed {
                 group.offset = job.offset_ns(&member.run);
+                mark_triggers(group, &member.triggers, &self.window);
             }
         }
         self.timeline
+    }
+}
+
+/// The latest comes first, since a picture has room for few.
+fn mark_triggers(group: &mut Group, triggers: &Triggers, window: &Window) {
+    for trigger in triggers.latest.iter().rev() {
+        let is_drawn = |&time: &u64| window.holds(time) && time >= group.start;
+        if let Some(time) = trigger
+            .ts
+            .filter(is_drawn)
+            .filter(|_| !group.tracks.is_empty())
+        {
+            group.end = group.end.max(time.min(run::LATEST_TIME));
+            let name = trigger.reason.clone();
+            group.markers.push(Marker { time, name });
+        }
     }
 }
