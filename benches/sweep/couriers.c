@@ -1,5 +1,5 @@
-// a_couriers.json in its scenario "day", written by hand: 300 frames of 0.1, with a histogram and a sum
-// of each metric in each frame. Its bins are fixed in advance, which a sweep's are not.
+// a_couriers.json in its scenario "day", written by hand: 300 frames of 0.1, with a histogram and a
+// sum of each metric in each frame. Its bins are fixed in advance, which a sweep's are not.
 //
 // Usage: couriers RUNS. It prints its seconds, and each metric's mean in the last frame.
 
@@ -36,7 +36,8 @@ static float gaussian(float mean, float deviation) {
 
 static struct courier take(struct courier *list, int *count, int position) {
     struct courier taken = list[position];
-    for (--*count; position < *count; position++) list[position] = list[position + 1];
+    for (--*count; position < *count; position++)
+        list[position] = list[position + 1];
     return taken;
 }
 
@@ -46,7 +47,8 @@ static void tally(int frame, int metric, float value, float bins_per_unit) {
 }
 
 static void simulate(float order_chance) {
-    struct courier pad[FLEET] = {{55, 0, 0, 0}, {100, 0, 0, 0}, {33, 0, 0, 0}, {90, 0, 0, 0}, {71, 0, 0, 0}};
+    struct courier pad[FLEET] = {
+        {55, 0, 0, 0}, {100, 0, 0, 0}, {33, 0, 0, 0}, {90, 0, 0, 0}, {71, 0, 0, 0}};
     struct courier air[MOST_FLYING];
     int parked = FLEET, flying = 0, orders = 2, delivered = 0, aborted = 0;
     for (int frame = 0; frame < FRAMES; frame++) {
@@ -69,7 +71,8 @@ static void simulate(float order_chance) {
         tally(frame, 5, payload, 64);
         tally(frame, 6, (float)trips, 1);
 
-        for (int i = 0; i < parked; i++) pad[i].charge += DT * CHARGE_RATE * (100 - pad[i].charge);
+        for (int i = 0; i < parked; i++)
+            pad[i].charge += DT * CHARGE_RATE * (100 - pad[i].charge);
         for (int i = 0; i < flying; i++) {
             air[i].charge -= DT * DRAIN * (1 + air[i].payload / 2);
             air[i].distance -= DT * SPEED;
@@ -77,7 +80,8 @@ static void simulate(float order_chance) {
         int ordered = orders < MOST_ORDERS && uniform() < order_chance, launches = 0;
         struct courier launched;
         for (int i = 0; i < parked && orders > 0 && flying < MOST_FLYING; i++) {
-            if (pad[i].charge < READY) continue;
+            if (pad[i].charge < READY)
+                continue;
             launched = take(pad, &parked, i);
             launched.payload = fmaxf(0.2f, gaussian(2, 0.6f));
             launched.distance = fabsf(gaussian(6, 2));
@@ -87,19 +91,22 @@ static void simulate(float order_chance) {
             break;
         }
         for (int i = 0; i < flying; i++) {
-            if (air[i].distance > 0) continue;
+            if (air[i].distance > 0)
+                continue;
             struct courier back = take(air, &flying, i);
             pad[parked++] = (struct courier){back.charge, 0, 0, back.trips};
             delivered++;
             break;
         }
         for (int i = 0; i < flying; i++) {
-            if (air[i].charge >= RESERVE) continue;
+            if (air[i].charge >= RESERVE)
+                continue;
             pad[parked++] = take(air, &flying, i);
             aborted++;
             break;
         }
-        if (launches) air[flying++] = launched;
+        if (launches)
+            air[flying++] = launched;
         orders += ordered;
     }
 }
@@ -107,12 +114,14 @@ static void simulate(float order_chance) {
 int main(int argc, char **argv) {
     long runs = argc > 1 ? atol(argv[1]) : 1;
     clock_t start = clock();
-    for (long run = 0; run < runs; run++) simulate(-expm1f(-ORDER_RATE * DT));
+    for (long run = 0; run < runs; run++)
+        simulate(-expm1f(-ORDER_RATE * DT));
     printf("%f", (double)(clock() - start) / CLOCKS_PER_SEC);
     for (int metric = 0; metric < METRICS; metric++) {
         // The count comes from the bins, so that the compiler must fill them.
         double count = 0;
-        for (int bin = 0; bin < BINS; bin++) count += bins[FRAMES - 1][metric][bin];
+        for (int bin = 0; bin < BINS; bin++)
+            count += bins[FRAMES - 1][metric][bin];
         printf(" %f", sums[FRAMES - 1][metric] / count);
     }
     puts("");

@@ -10,7 +10,8 @@ const sums = new Float64Array(FRAMES * METRICS);
 
 /** @type {(mean: number, deviation: number) => number} */
 const gaussian = (mean, deviation) =>
-  mean + deviation * Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
+  mean +
+  deviation * Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
 
 /** @type {(list: Courier[], accepts: (courier: Courier) => boolean) => Courier | undefined} */
 const take = (list, accepts) => {
@@ -27,7 +28,12 @@ const tally = (frame, metric, value, binsPerUnit) => {
 
 function simulate() {
   /** @type {Courier[]} */
-  const pad = [55, 100, 33, 90, 71].map((charge) => ({ charge, payload: 0, distance: 0, trips: 0 }));
+  const pad = [55, 100, 33, 90, 71].map((charge) => ({
+    charge,
+    payload: 0,
+    distance: 0,
+    trips: 0,
+  }));
   /** @type {Courier[]} */
   const air = [];
   let [orders, delivered, aborted] = [2, 0, 0];
