@@ -16,7 +16,9 @@ mod capacity_unsure;
 mod check;
 mod engine;
 mod errors;
+mod expected;
 mod gpu;
+mod gpu_tokens;
 mod histogram;
 mod nets;
 mod petrinaut;
@@ -26,4 +28,5 @@ mod reference;
 mod rules;
 #[path = "../common/skip.rs"]
 mod skip;
+mod typed_sweeps;
 mod typed_toml;

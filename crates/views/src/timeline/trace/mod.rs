@@ -92,16 +92,18 @@ impl Builder {
     }
 
     pub fn start_run(&mut self, run: &Run) {
-        if self.window.0 == (0..=u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
-            let points = Budget::POINTS_OF_LONG_RUN;
-            self.run = RunBuilder::new(
-                self.window.clone(),
-                Budgets {
-                    points,
-                    ..self.fresh
-                },
-            );
+        let (mut window, mut budgets) = (self.window.clone(), self.fresh);
+        let (start, end) = window.0.clone().into_inner();
+        if (start, end) == (0, u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
+            budgets.points = Budget::POINTS_OF_LONG_RUN;
         }
+        // Before what a cap has kept, the scopes that were open would look idle. Flight mode has
+        // such stretches anyway.
+        let kept_from = run.kept_from_ns().filter(|_| !run.is_flight_mode());
+        if let Some(from) = kept_from.filter(|&it| start == 0 && it <= end) {
+            window = Window(from..=end);
+        }
+        self.run = RunBuilder::new(window, budgets);
     }
 
     /// It fails only if a temporary file does.
