@@ -6,7 +6,9 @@ mod skip;
 mod trace;
 
 mod api;
+mod capped;
 mod compact;
+mod control;
 mod crashes;
 mod damage;
 mod disk;
@@ -20,6 +22,7 @@ mod hosts;
 mod jobs;
 mod launchers;
 mod migration;
+mod min_duration;
 mod misuse;
 mod nodes;
 mod overflow;

@@ -179,6 +179,11 @@ impl<'a> Loader<'a> {
         }
     }
 
+    /// In place of [`Visitor::start_run`], for a caller that sees to it that nothing counts twice.
+    pub fn take_everything_of(&mut self, run: &Run) {
+        self.meta.clone_from(&run.meta);
+    }
+
     /// What has been read of the current run.
     pub fn take_run(&mut self) -> Accumulator {
         std::mem::replace(&mut self.accumulator, (self.fresh)())
@@ -254,6 +259,9 @@ impl<'a> Loader<'a> {
 impl Visitor for Loader<'_> {
     fn start_run(&mut self, run: &Run) -> io::Result<()> {
         self.meta.clone_from(&run.meta);
+        if run.was_off() {
+            self.accumulator.expect_losses();
+        }
         self.passing = match run.meta.as_ref().and_then(|it| it.get("_left_out")) {
             _ if run.is_selection() => Passing::Records,
             Some(_) => Passing::Totals,

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encoding;
+mod parts;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
@@ -15,6 +16,7 @@ use tempfile::TempPath;
 use self::decode::decode;
 pub use self::decode::decode_text;
 use self::encoding::Stream;
+use self::parts::Parts;
 use crate::error::{Error, Problem};
 use crate::first_line;
 use scopestats_model::{Meta, Run, Writer, totals_beside};
@@ -54,6 +56,16 @@ impl Input {
         }
     }
 
+    /// A copy of what a living process has said of its run.
+    pub fn of_live_run(name: String, text: &mut dyn Read) -> io::Result<Self> {
+        let (writer, origin) = (Writer::Alive, Origin::Spooled(spool(text)?));
+        Ok(Self {
+            name,
+            writer,
+            origin,
+        })
+    }
+
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
             Origin::Stdin => None,
@@ -91,9 +103,7 @@ impl Input {
     }
 
     fn spool(&self) -> io::Result<TempPath> {
-        let mut copy = tempfile::NamedTempFile::new()?;
-        io::copy(&mut self.open_bytes()?, &mut copy)?;
-        Ok(copy.into_temp_path())
+        spool(&mut self.open_bytes()?)
     }
 
     /// Returns the text, and a running count of the input's bytes that have been read.
@@ -114,13 +124,24 @@ impl Input {
         if !file.metadata()?.is_file() {
             return Ok(Box::new(file));
         }
-        Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
+        let (parts, head) = (Parts::open(path), settled_head(&mut file)?);
+        let rest = match parts.follow(&head) {
+            true => parts.into_stream(),
+            false => Box::new(file),
+        };
+        Ok(Box::new(Cursor::new(head).chain(rest)))
     }
 
     pub(crate) fn meta(&self) -> Option<Meta> {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
         lines.find_map(|line| first_line::meta(&line.ok()?))
     }
+}
+
+fn spool(bytes: &mut dyn Read) -> io::Result<TempPath> {
+    let mut copy = tempfile::NamedTempFile::new()?;
+    io::copy(bytes, &mut copy)?;
+    Ok(copy.into_temp_path())
 }
 
 /// The inputs that one RUN argument means.

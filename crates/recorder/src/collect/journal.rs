@@ -79,11 +79,12 @@ impl Journal {
         // Twice, so that either copy can stand in for the other.
         file.header().info.write(&info);
         file.header().info.write(&info);
-        let journal = Self {
+        let mut journal = Self {
             settings,
             origin_ns,
             ..Self::new(file, info)
         };
+        journal.checkpoint.changes.offs = journal.settings.is_standby.into();
         journal.write_checkpoint();
         journal
     }

@@ -3,7 +3,7 @@
 use super::bare::{self, MOST_STEPS, Step, Taken};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
-use super::decode::{Decoder, Phase, Record};
+use super::decode::{Decoder, Leaf, Phase, Record};
 use super::journal::{Backlog, Batch, Journal};
 use super::sink::{CounterValue, Reach, Sink};
 use super::site_names::SiteNames;
@@ -200,6 +200,17 @@ impl<S: Sink> RingReader<S> {
         sink.save(reach, journal)
     }
 
+    /// See [`Sink::is_saving`].
+    pub fn is_saving(&mut self) -> bool {
+        self.stream.sink.is_saving(&mut self.journal)
+    }
+
+    /// Brings the tally up to date with all that has been recorded, and saves nothing.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.pass(Reach::Everything)?;
+        self.give_up_lost_calls(Reach::Everything)
+    }
+
     /// Else a pool's figures would stand still behind a lost call. One that is only late was made
     /// before a call that has been read, so another whole pass finds it. Unless the host is
     /// asking, that is the next save's, which leaves a preempted hook time to finish.
@@ -388,18 +399,14 @@ impl<S: Sink> Stream<S> {
             decoder,
             &mut self.clock,
             #[inline(always)]
-            |[begin, end], [began, ended]| {
-                let record = |phase, ts| Record {
-                    phase,
-                    head: begin.head,
+            |[begin, end], ts| {
+                let (head, values) = (begin.head, [begin.values(), end.values()]);
+                sink.append_leaf(&Leaf {
+                    head,
                     tid,
                     ts,
-                    thread_name: None,
-                };
-                let dur = ended.zip(began).map(|(ended, began)| ended - began);
-                let unwound = false;
-                sink.append(&record(Phase::Begin, began), begin.values());
-                sink.append(&record(Phase::End { dur, unwound }, ended), end.values());
+                    values,
+                });
                 !sink.is_full()
             },
         )

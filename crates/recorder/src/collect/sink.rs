@@ -5,6 +5,7 @@ mod compact;
 mod encoding;
 pub mod flight;
 mod lines;
+pub mod min_duration;
 mod output;
 pub mod summary;
 mod text;
@@ -12,12 +13,14 @@ pub mod trace;
 pub mod transcriber;
 pub mod whole;
 pub mod with_totals;
+mod worker;
 mod writer_thread;
 
 use std::sync::Arc;
 
+use self::trace::capped::Capped;
 use super::bare::{MOST_STEPS, Step};
-use super::decode::Record;
+use super::decode::{Leaf, Record};
 use super::journal::{Batch, Journal};
 use crate::config::Declarations;
 use crate::ring::catalog::Role;
@@ -91,6 +94,14 @@ pub trait Sink: Sized + Send + 'static {
 
     fn append(&mut self, record: &Record, values: &[u64]);
 
+    #[inline(always)]
+    fn append_leaf(&mut self, leaf: &Leaf) {
+        leaf.as_records(
+            #[inline(always)]
+            |record, values| self.append(record, values),
+        );
+    }
+
     /// Appends the records of one thread's steps, of which there are at most [`Self::most_steps`].
     fn append_bare(&mut self, tid: u64, steps: &[Step]);
 
@@ -124,6 +135,12 @@ pub trait Sink: Sized + Send + 'static {
     /// Brings line 1 up to date, and whatever else is not stored batch by batch.
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()>;
 
+    /// Whether a save is still going on in another thread, which wakes the collector when it is over.
+    /// A save that is asked for meanwhile is put off.
+    fn is_saving(&mut self, _: &mut Journal) -> bool {
+        false
+    }
+
     /// Comes after the last commit and before the last save. It settles whether the run has failed.
     fn close(&mut self, journal: &mut Journal) -> Result<()>;
 }
@@ -137,4 +154,9 @@ pub trait RecordSink: Sink {
 
     /// Appends whole lines of JSON, none of which counts in `total`.
     fn append_lines(&mut self, lines: &[u8]);
+
+    /// The innermost sink, if the run has a cap on its size.
+    fn capped(&mut self) -> Option<&mut Capped> {
+        None
+    }
 }

@@ -1,5 +1,6 @@
 //! The run's totals so far. The collector adds to them, and the host's threads take copies.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::bare::{Part, Step};
@@ -8,9 +9,9 @@ use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
-use crate::ring::{Entries, Entry, RingFile, tag_text};
+use crate::ring::{Entries, Entry, Head, MAX_DEPTH, RingFile, tag_text};
 use scopestats_analysis::pools::Declared;
-use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals};
+use scopestats_analysis::{Accumulator, Job, Leaf, Op, Totals, UnfinishedScope};
 use scopestats_model::{
     self as trace, ABSENT, Catalog, Meta, Resource, Run, Sample, Site, SiteId, Slot, Writer,
 };
@@ -26,7 +27,7 @@ impl SharedTally {
         Self(Arc::new(Mutex::new(Tally {
             accumulator: Accumulator::default().with_bounded_pools(),
             before_reset: None,
-            catalog,
+            catalog: catalog.into(),
             sites: vec![root],
             slots: std::array::from_fn(|_| Vec::new()),
 
@@ -44,7 +45,8 @@ pub struct Tally {
     pub(super) accumulator: Accumulator,
     /// A reset is the host's own affair, so the file still needs these.
     before_reset: Option<Totals>,
-    pub(super) catalog: Catalog,
+    /// Shared with whoever is writing a copy of the totals.
+    pub(super) catalog: Arc<Catalog>,
     /// By the ids in the entries.
     sites: Vec<SiteId>,
     /// By group.
@@ -59,7 +61,7 @@ impl Tally {
     pub(super) fn add_site(&mut self, id: u32, site: Site) {
         self.sites
             .resize(self.sites.len().max(id as usize + 1), self.sites[0]);
-        self.sites[id as usize] = self.catalog.intern_site(site);
+        self.sites[id as usize] = Arc::make_mut(&mut self.catalog).intern_site(site);
     }
 
     pub(super) fn declare(&mut self, declarations: &Declarations) {
@@ -67,7 +69,9 @@ impl Tally {
         for declared in declarations.resources() {
             let (name, unit) = (declared.name.clone(), Some(declared.unit.clone()));
             let kind = declared.kind;
-            if let Some(resource) = self.catalog.intern_resource(&Resource { name, kind, unit }) {
+            if let Some(resource) =
+                Arc::make_mut(&mut self.catalog).intern_resource(&Resource { name, kind, unit })
+            {
                 let declared = Declared {
                     capacities: declared.capacities.clone(),
                     rules: declared.rules,
@@ -204,6 +208,38 @@ impl Tally {
         }
     }
 
+    /// What [`scopestats_analysis::write_aggregates`] needs, so that no lock is held while it writes.
+    pub(super) fn copy(&self) -> (Totals, Arc<Catalog>) {
+        (self.totals(), self.catalog.clone())
+    }
+
+    /// Goes on from the figures that `read` gives, with this catalog's ids.
+    pub(super) fn take_over(
+        &mut self,
+        declarations: &Declarations,
+        read: impl FnOnce(&mut Catalog) -> Option<Accumulator>,
+    ) -> Option<()> {
+        self.accumulator = read(Arc::make_mut(&mut self.catalog))?;
+        self.declare(declarations);
+        Some(())
+    }
+
+    /// They have no values.
+    pub(super) fn begins_of(&self, open: &[UnfinishedScope]) -> Vec<Record> {
+        let ids: HashMap<_, _> = self.sites.iter().zip(0..).collect();
+        let begin = |scope: &UnfinishedScope| {
+            let head = Head::new(*ids.get(&scope.site)?, 0);
+            Some(Record {
+                phase: Phase::Begin,
+                head: head.placed(scope.ring as u8, scope.depth as usize % MAX_DEPTH),
+                tid: scope.tid,
+                ts: trace::present(scope.ts),
+                thread_name: None,
+            })
+        };
+        open.iter().filter_map(begin).collect()
+    }
+
     /// Whether pool calls wait for an earlier one, which a quiet buffer may hold.
     pub(super) fn is_waiting(&self) -> bool {
         self.accumulator.waiting_calls() > 0
@@ -249,6 +285,6 @@ impl Tally {
             },
             self.accumulator.snapshot(),
         );
-        (job, self.catalog.clone())
+        (job, Catalog::clone(&self.catalog))
     }
 }

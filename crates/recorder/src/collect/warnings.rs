@@ -48,8 +48,9 @@ pub fn closing_warnings(
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);
     let counts = counts.map(|(count, what)| format!("{what}: {count}"));
     let filters = [("filter", &settings.filter), ("exclude", &settings.exclude)];
-    let unmatched =
-        (filters.into_iter()).flat_map(|it| unmatched_entries(file, it, settings.level));
+    // One that was replaced had less time to match.
+    let filters = &filters[usize::from(checkpoint.changes.filters > 0)..];
+    let unmatched = (filters.iter()).flat_map(|&it| unmatched_entries(file, it, settings.level));
     let advice = undeclared_resources(file).chain(unmatched);
     counts.chain(advice).collect()
 }

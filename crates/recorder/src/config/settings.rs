@@ -12,6 +12,8 @@ use scopestats_model::values::Ranges;
 /// What a run does.
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// The hooks stay off until `scopestats control` turns them on.
+    pub is_standby: bool,
     pub filter: Filter,
     /// With no entries it leaves nothing out.
     pub exclude: Filter,
@@ -21,10 +23,14 @@ pub struct Settings {
     pub out: PathBuf,
     pub level: Level,
     pub mode: Mode,
+    /// In nanoseconds. Shorter scopes are counted, and not written.
+    pub min_duration: u64,
     /// The bytes of history in flight mode.
     pub keep: Option<u64>,
     pub triggers: Vec<Condition>,
     pub format: Format,
+    /// The most bytes that the run's files may take, but for the ring file.
+    pub max_size: Option<u64>,
     pub overflow: Overflow,
     /// Bytes, a power of two.
     pub ring_size: u64,
@@ -45,9 +51,9 @@ impl Settings {
         }
     }
 
-    pub fn admits(&self, location: Location) -> bool {
-        (self.filter.entries().is_empty() || self.filter.matches(location))
-            && !self.exclude.matches(location)
+    /// `filter` is its own, or one that has replaced that.
+    pub fn admits(&self, filter: &Filter, location: Location) -> bool {
+        (filter.entries().is_empty() || filter.matches(location)) && !self.exclude.matches(location)
     }
 
     /// By default, 64 threads get a ring of the full size however large that is.
@@ -64,15 +70,18 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            is_standby: false,
             filter: Filter::default(),
             exclude: Filter::default(),
             task_period: 0,
             out: ".".into(),
             level: Level::Advanced,
             mode: Mode::Trace,
+            min_duration: 0,
             keep: None,
             triggers: Vec::new(),
             format: Format::Jsonl,
+            max_size: None,
             overflow: Overflow::Wait,
             ring_size: 4 << 20,
             ring_budget: None,

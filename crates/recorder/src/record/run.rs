@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam::utils::CachePadded;
@@ -12,9 +12,10 @@ use super::instances::Instances;
 use super::mailbox::Mailbox;
 use super::pool::Pool;
 use super::site::{Resolved, SiteResolver, Use};
+use super::stack::Outcome;
 use super::token::EarlierSeries;
 use crate::abi::{SCOPESTATS_STATE_TASKS_, Site, Token, scopestats_state};
-use crate::config::{Declarations, MAX_GROUPS, Settings};
+use crate::config::{Declarations, Filter, Location, MAX_GROUPS, Settings};
 use crate::ring::{Head, Loss, Misuse, RingFile};
 use scopestats_os as os;
 use scopestats_os::signals::SignalGuard;
@@ -34,7 +35,7 @@ const GENERATION: u64 = (1 << 31) - 1;
 /// The epoch of the run that is on, and its generation. A thread takes the fast path only while
 /// this is what it last saw. Every hook reads it, so it shares no line with anything.
 pub static EPOCH: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(NO_EPOCH));
-static RUNS_STARTED: AtomicU32 = AtomicU32::new(0);
+static EPOCHS_DRAWN: AtomicU32 = AtomicU32::new(0);
 static CURRENT: AtomicPtr<Run> = AtomicPtr::new(ptr::null_mut());
 /// The process that turned the current run on.
 static CURRENT_PID: AtomicU32 = AtomicU32::new(0);
@@ -61,6 +62,9 @@ impl Clock {
 
 pub struct Run {
     pub(super) epoch: Epoch,
+    /// What stamps the sites' caches. It is the run's own epoch until the filter is replaced.
+    site_epoch: AtomicU64,
+    admits_root: AtomicBool,
     pub(super) clock: Clock,
     pub(super) pool: Pool,
     pub(super) earlier_series: EarlierSeries,
@@ -77,6 +81,10 @@ pub struct Run {
     widths: [AtomicU8; MAX_GROUPS],
 }
 
+fn new_epoch() -> Epoch {
+    u64::from(EPOCHS_DRAWN.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32
+}
+
 impl Run {
     pub fn new(
         settings: Settings,
@@ -85,8 +93,12 @@ impl Run {
         mailbox: Mailbox,
         instances: Instances,
     ) -> Arc<Self> {
+        let epoch = new_epoch();
         Arc::new(Self {
-            epoch: u64::from(RUNS_STARTED.fetch_add(1, Relaxed) % (NO_RUN - 2) + 1) << 32,
+            epoch,
+            site_epoch: epoch.into(),
+            admits_root: settings.admits(&settings.filter, Location::ROOT).into(),
+            resolver: Mutex::new(SiteResolver::new(settings.filter.clone())),
             clock,
             pool: Pool::new(),
             earlier_series: EarlierSeries::so_far(),
@@ -96,7 +108,6 @@ impl Run {
             settings,
             file,
             pid: std::process::id(),
-            resolver: Mutex::new(SiteResolver::new()),
             threads: AtomicU32::new(0),
             widths: Default::default(),
         })
@@ -105,21 +116,71 @@ impl Run {
     /// # Safety
     /// The caller keeps the run alive until [`Self::turn_off`], and then until [`Self::is_unused`].
     pub unsafe fn turn_on(self: &Arc<Self>) {
-        let tasks = if self.settings.task_period > 0 {
-            SCOPESTATS_STATE_TASKS_
-        } else {
+        let state = if self.settings.is_standby {
             0
+        } else {
+            self.state_when_on()
         };
         CURRENT_PID.store(self.pid, SeqCst);
         CURRENT.store(Arc::as_ptr(self).cast_mut(), SeqCst);
+        scopestats_state.store(state, SeqCst);
         EPOCH.store(self.epoch | 1, Release);
-        scopestats_state.store(STATE_ON | tasks, Release);
+    }
+
+    fn state_when_on(&self) -> u32 {
+        match self.settings.task_period {
+            0 => STATE_ON,
+            _ => STATE_ON | SCOPESTATS_STATE_TASKS_,
+        }
     }
 
     pub fn turn_off() {
-        scopestats_state.store(0, Release);
-        EPOCH.store(NO_EPOCH, Release);
         CURRENT.store(ptr::null_mut(), SeqCst);
+        scopestats_state.store(0, SeqCst);
+        EPOCH.store(NO_EPOCH, Release);
+    }
+
+    /// Whether hooks are to do nothing, but for the ends of scopes that are open.
+    pub fn is_paused() -> bool {
+        scopestats_state.load(Acquire) == 0
+    }
+
+    /// Call this and the next two inside [`Self::with_current`].
+    pub fn pause(&self) {
+        scopestats_state.store(0, SeqCst);
+        Self::alert_threads();
+    }
+
+    pub fn resume(&self) {
+        self.instances.skip_a_number();
+        scopestats_state.store(self.state_when_on(), SeqCst);
+        // The host may have stopped the run meanwhile.
+        if CURRENT.load(SeqCst).is_null() {
+            scopestats_state.store(0, SeqCst);
+        }
+    }
+
+    /// A new epoch makes every site ask again. Scopes that are open end as they began.
+    pub fn replace_filter(&self, mut filter: Filter) {
+        self.with_resolver(|resolver| {
+            (self.admits_root).store(self.settings.admits(&filter, Location::ROOT), Relaxed);
+            std::mem::swap(&mut resolver.filter, &mut filter);
+            self.site_epoch.store(new_epoch(), Release);
+            Some(())
+        });
+        Self::alert_threads();
+    }
+
+    pub(super) fn site_epoch(&self) -> Epoch {
+        self.site_epoch.load(Acquire)
+    }
+
+    /// What becomes of the tasks outside any scope.
+    pub(super) fn root_outcome(&self) -> Outcome {
+        match self.admits_root.load(Relaxed) {
+            true => Outcome::Recorded,
+            false => Outcome::Filtered,
+        }
     }
 
     /// Whether no hook can reach this run, which is off, any more.
@@ -204,11 +265,8 @@ impl Run {
     }
 
     pub(super) fn resolve(&self, site: &Site, using: Use) -> Resolved {
-        let first_use = |it: &mut SiteResolver| {
-            Some(it.resolve(site, using, self.epoch, &self.file, &self.settings))
-        };
-        (site.resolved(using, self.epoch))
-            .or_else(|| self.with_resolver(first_use))
+        (site.resolved(using, self.site_epoch()))
+            .or_else(|| self.with_resolver(|it| Some(it.resolve(site, using, self))))
             .unwrap_or(Resolved::REFUSED)
     }
 
