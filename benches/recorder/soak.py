@@ -14,7 +14,7 @@ from recorder import subjects
 from suite import Context, Row, Suite
 
 PROGRAM = "benches/soak"
-CASES = {"no triggers": []}
+CASES = {"no triggers": [], "triggers and a cap": ["round", "--scope-stats-max-size=32M"]}
 SAMPLES, PARTS = 100, 5
 MOST_GROWTH = 1.05
 
@@ -30,7 +30,7 @@ class Soak:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         self.memory.append(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024)
         self.disk.append(0)
-        for path in self.folder.iterdir():
+        for path in self.folder.rglob("*"):
             with suppress(FileNotFoundError):
                 self.disk[-1] += path.stat().st_size
 
