@@ -30,3 +30,21 @@ test("it opens on the latest trigger, and lists them all as text", async (t) => 
   await page.locator(".panel tr", { hasText: "<b>first</b>" }).click();
   assert.deepEqual(await viewOf(page), [500, 3500]);
 });
+
+test("a tag finds its scope, and stays text", async (t) => {
+  const tagged = (tag, from, to) => {
+    const [begin, end] = scope("request", from, to);
+    return [begin, { ...begin, phase: "tag", _tag: tag }, end];
+  };
+  const records = [
+    ...tagged("user:7", 1000, 3000),
+    ...scope("request", 4000, 5000),
+    ...tagged("<b>user:42</b>", 6000, 90000),
+  ];
+  const page = await open(t, written("report", saved(trace(records))));
+  assert.match(await textOf(page, ".panel"), /tag of max.*<b>user:42<\/b>/);
+  await page.locator("input[type=search]").fill("user:7");
+  await page.keyboard.press("Enter");
+  await page.getByRole("tab", { name: "Selection" }).click();
+  assert.match(await textOf(page, ".panel"), /duration 2.00 µs.*tag user:7/);
+});

@@ -79,7 +79,7 @@ export function seek(site, within) {
 
 export const searchBox = element("input", {
   type: "search",
-  placeholder: "Search names, sites, ids",
+  placeholder: "Search names, tags, ids",
   ariaLabel: "Search",
   oninput: () => update({ query: searchBox.value }),
   onkeydown(key) {

@@ -195,7 +195,8 @@ export interface Peak extends Amounts {
 
 export type Time = `${"total" | "self" | "mean" | "min" | "max" | "p50" | "p90" | "p99"}_ns`;
 /** With several runs, `exports` has each aiperf export's own row, and that names its `run`. */
-export type Timing = Site & Timed & { exports?: Timing[]; run?: number };
+export type Timing = Site &
+  Timed & { slowest?: { tag?: string }[]; exports?: Timing[]; run?: number };
 
 export interface OpenScope extends Site {
   depth: number;

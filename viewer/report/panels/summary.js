@@ -17,12 +17,14 @@ const { scopes, spans, counters, views } = report.summary;
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
 const RUN = { title: "run", value: runName };
+/** @type {Column<Timing>} */
+const TAG = { title: "tag of max", value: (row) => row.slowest?.[0].tag };
 
 /** @param {string} title @param {Timing[]} rows @param {string} heading */
 function timings(title, rows, heading) {
   const options = linkedToLanes();
   /** @type {Column<Timing>[]} */
-  const columns = [...siteColumns(title), RUN, COUNT, ...TIMES.map(timeColumn)];
+  const columns = [...siteColumns(title), RUN, COUNT, ...TIMES.map(timeColumn), TAG];
   return () => rows.length > 0 && section(heading, table(rows, columns, options));
 }
 

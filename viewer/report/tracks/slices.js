@@ -162,6 +162,10 @@ export function describeSlice(lanes, rows, group, index) {
       ...times,
       ["busy for", isTimed && lengthOf(lanes.total[index], group)],
       ["longest", isTimed && `${lengthOf(lanes.longest[index], group)}, ${describeSite(site)}`],
+      [
+        "its tag",
+        lanes.tid !== null && lanes.details.length > 0 && detailAt(lanes.details[0], index),
+      ],
       ["one or more", state],
     ]);
   }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use super::Window;
+use super::threads::ScopeState;
 use crate::timeline::resources::{self, Exit, Origin, Reading};
 use crate::timeline::{Gauge, Group, Plot, Resources, Track};
-use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, grown};
+use scopestats_analysis::{Closing, Event, LAST_LISTED_TID, grown};
 use scopestats_model::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
 
 pub struct Gauges {
@@ -58,7 +59,7 @@ impl Gauges {
         resources.samples.len() as u32 - 1
     }
 
-    pub fn read(&mut self, record: &Record, values: Sample<'_>, mut event: Event<'_, BeginValues>) {
+    pub fn read(&mut self, record: &Record, values: Sample<'_>, mut event: Event<'_, ScopeState>) {
         // The values are another scope's, whose own event follows.
         if matches!(event, Event::Closed(_, Closing::EndLost)) {
             return;
@@ -68,7 +69,7 @@ impl Gauges {
             let ahead_of = |from| slot.wrap.distance(from, head, record.ring);
             let (index, level) = (self.index(slot, record.ring), ahead_of(tail));
             if let Event::Opened(scope) = &mut event {
-                scope.state.set(slot.resource, (tail, head));
+                scope.state.values.set(slot.resource, (tail, head));
             }
             let end = &mut self.resources.gauges[index].end;
             *end = record.ts.max(*end);
@@ -87,7 +88,7 @@ impl Gauges {
             gauge.readings.push(Reading { sample, level });
             if let Event::Closed(scope, _) = event
                 && slot.kind == Kind::Ring
-                && let Some((first_tail, first_head)) = scope.state.get(slot.resource)
+                && let Some((first_tail, first_head)) = scope.state.values.get(slot.resource)
             {
                 let figures = [ahead_of(first_tail), level, ahead_of(first_head)];
                 gauge.exits.push(Exit { sample, figures });

@@ -8,6 +8,7 @@ mod requests;
 mod run;
 mod sorter;
 mod spans;
+mod tags;
 mod targets;
 mod threads;
 

@@ -121,7 +121,8 @@ impl RunBuilder {
                 };
                 self.count(&name, record);
             }
-            Phase::Tag | Phase::Aggregate => {}
+            Phase::Tag => self.threads.tag(record, entry.tag().unwrap_or_default()),
+            Phase::Aggregate => {}
         }
         if self.records.is_multiple_of(CHECK_EVERY) {
             self.keep_to_budgets();

@@ -29,6 +29,10 @@ impl Unpacked {
         self.0.len()
     }
 
+    pub fn slices(&mut self) -> impl Iterator<Item = &mut Slice> {
+        self.0.iter_mut().map(|(slice, _)| slice)
+    }
+
     /// Joins those that start in one stretch, if they are all shorter than it or end in one too.
     /// Returns how many are left.
     pub fn merge(&mut self, width: u64) -> usize {

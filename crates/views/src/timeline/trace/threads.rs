@@ -6,10 +6,31 @@ use std::io;
 use super::Window;
 use super::activity::Activity;
 use super::spans::Unpacked;
+use super::tags::Tags;
 use crate::timeline::merge::merge_row;
 use crate::timeline::{Ending, LaneSet, Plot, Role, Row, Slice, Track};
-use scopestats_analysis::{BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Scope, grown};
+use scopestats_analysis::{
+    BeginValues, Closing, Event, LAST_LISTED_TID, Pairing, Reusable, Scope, grown,
+};
 use scopestats_model::{Record, SiteId};
+
+#[derive(Default)]
+pub struct ScopeState {
+    pub values: BeginValues,
+    tag: String,
+}
+
+impl Reusable for ScopeState {
+    fn clear(&mut self) {
+        self.values.clear();
+        self.tag.clear();
+    }
+
+    fn shrink(&mut self) {
+        self.values.shrink();
+        self.tag.shrink_to_fit();
+    }
+}
 
 #[derive(Default)]
 struct ThreadRows {
@@ -56,6 +77,7 @@ struct FinishedSlices {
     others: Unpacked,
     /// The tasks and gaps of all later threads.
     shared: ThreadRows,
+    tags: Tags,
     size: usize,
     activity: Activity,
 }
@@ -83,12 +105,15 @@ impl FinishedSlices {
     fn add_scope(
         &mut self,
         tid: u64,
-        scope: &Scope<BeginValues>,
+        scope: &Scope<ScopeState>,
         (end, ending): (u64, Ending),
         is_outermost: bool,
     ) -> io::Result<()> {
         let mut slice = Slice::new(scope.ts, end, scope.site);
         slice.ending = ending;
+        if !scope.state.tag.is_empty() && self.window.meets(slice.start, slice.end) {
+            self.tags.put(&mut slice, scope.state.tag.clone());
+        }
         if tid <= LAST_LISTED_TID {
             self.put(tid, slice, |it| it.by_depth.entry(scope.depth).or_default());
         } else if self.window.meets(slice.start, slice.end) {
@@ -108,7 +133,7 @@ impl FinishedSlices {
 }
 
 pub struct ThreadTracks {
-    pairing: Pairing<BeginValues>,
+    pairing: Pairing<ScopeState>,
     finished: FinishedSlices,
 }
 
@@ -122,6 +147,7 @@ impl ThreadTracks {
                 listed: Vec::new(),
                 others: Unpacked::default(),
                 shared: ThreadRows::default(),
+                tags: Tags::default(),
                 size: 0,
             },
         }
@@ -161,7 +187,7 @@ impl ThreadTracks {
     pub fn record(
         &mut self,
         record: &Record,
-        mut listener: impl FnMut(Event<'_, BeginValues>),
+        mut listener: impl FnMut(Event<'_, ScopeState>),
     ) -> io::Result<()> {
         let &Record { tid, ts, site, .. } = record;
         let finished = &mut self.finished;
@@ -191,6 +217,12 @@ impl ThreadTracks {
         })
     }
 
+    pub fn tag(&mut self, record: &Record, text: &str) {
+        if let Some(scope) = self.pairing.thread(record.tid).stack.tagged(record) {
+            text.clone_into(&mut scope.state.tag);
+        }
+    }
+
     /// A pool record's path of sites, outermost first.
     pub fn holder_path(&mut self, record: &Record) -> impl Iterator<Item = SiteId> {
         (self.pairing.thread(record.tid).stack).holder_path(record.site)
@@ -214,6 +246,11 @@ impl ThreadTracks {
             merge_row(row, width);
             finished.size += row.len();
         }
+        let rows = finished.listed.iter_mut().flat_map(ThreadRows::rows);
+        let slices = rows
+            .flat_map(|(_, row)| row)
+            .chain(finished.others.slices());
+        finished.tags = finished.tags.take(slices);
         finished.size
     }
 
@@ -237,6 +274,7 @@ impl ThreadTracks {
         let name = format!("Threads after {LAST_LISTED_TID}");
         tracks.extend(finished.others.pack(&name, width));
         tracks.extend(finished.shared.track(name + ": tasks and gaps", None));
+        tracks.iter_mut().for_each(|it| finished.tags.attach(it));
         Ok((tracks, finished.activity))
     }
 }
