@@ -126,6 +126,8 @@ pub struct RunStatus<'a> {
     /// By reason, the records that only the totals count.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub left_out: IndexMap<&'a str, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_from_ns: Option<u64>,
     #[serde(skip)]
     pub selection_note: Option<String>,
     /// Line 1's `_control`.
@@ -158,6 +160,17 @@ impl<'a> RunStatus<'a> {
     pub fn has_died(&self) -> bool {
         self.fatal == Some(true)
             || matches!(self.state, State::Died | State::Recovered | State::CutShort)
+    }
+
+    /// The fullest first. Another ring's last sample may be old, so it yields to the scope's own.
+    pub fn levels_by_concern(&self) -> Vec<&LastLevel<'a>> {
+        let mut levels = Vec::from_iter(&self.last_levels);
+        levels.sort_by_key(|it| {
+            let is_telling = it.is_own && it.fullness() >= Some(TELLING_FULLNESS);
+            // The bits of floats that are not negative sort as they do.
+            Reverse((is_telling, it.fullness().map(f64::to_bits), it.level))
+        });
+        levels
     }
 
     /// The more there is to worry about, the larger.
@@ -245,6 +258,7 @@ impl<'a> RunStatus<'a> {
             has_unknown_counts,
             missing,
             left_out: run.meta.iter().flat_map(Meta::left_out).collect(),
+            kept_from_ns: run.kept_from_ns(),
             selection_note: selection_note(run),
             control: run.meta.as_ref().and_then(|it| it.get("_control")),
             control_notes: control_notes(run, state),

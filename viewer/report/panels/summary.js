@@ -6,7 +6,7 @@ import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, timeColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { OF_PART, report } from "#report/report.js";
-import { runName } from "#report/requests/columns.js";
+import { RUN } from "#report/requests/columns.js";
 import { spanRows } from "#report/requests/timings.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -16,7 +16,6 @@ const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
-const RUN = { title: "run", value: runName };
 /** @type {Column<Timing>} */
 const TAG = { title: "tag of max", value: (row) => row.slowest?.[0].tag };
 
@@ -60,7 +59,7 @@ addPanel({
   order: 1,
   follows: ["query"],
   render: () => [
-    ...tables.map((make) => make()),
+    element("div", part ? "side-by-side" : "", ...tables.map((make) => make())),
     counterRows.length > 0 && section("", table(counterRows, counterColumns, counterOptions)),
     ...remarks.map((text) => text && element("p", "faint", text)),
   ],

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encoding;
+mod parts;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
@@ -15,6 +16,7 @@ use tempfile::TempPath;
 use self::decode::decode;
 pub use self::decode::decode_text;
 use self::encoding::Stream;
+use self::parts::Parts;
 use crate::error::{Error, Problem};
 use crate::first_line;
 use scopestats_model::{Meta, Run, Writer, totals_beside};
@@ -122,7 +124,12 @@ impl Input {
         if !file.metadata()?.is_file() {
             return Ok(Box::new(file));
         }
-        Ok(Box::new(Cursor::new(settled_head(&mut file)?).chain(file)))
+        let (parts, head) = (Parts::open(path), settled_head(&mut file)?);
+        let rest = match parts.follow(&head) {
+            true => parts.into_stream(),
+            false => Box::new(file),
+        };
+        Ok(Box::new(Cursor::new(head).chain(rest)))
     }
 
     pub(crate) fn meta(&self) -> Option<Meta> {

@@ -5,14 +5,14 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::block::{Column, LANES, TrialBlock, find, mask};
-use super::census::{Census, SLOTS};
+use super::census::{COUNTS, Census};
 use super::interpreter::Interpreter;
 use super::search::Search;
 use super::transfer::Transfer;
 use super::{chance, tally};
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
-use crate::kernel::program::{Chance, Guard, MAX_METRIC, Operand, Reading, Rule};
+use crate::kernel::program::{Chance, Guard, MAX_METRIC, Reading, Rule};
 use crate::kernel::tile::Chunk;
 use crate::model::MAX_COUNT;
 use scopestats_compute::Histogram;
@@ -83,7 +83,14 @@ impl<'a> Machine<'a> {
             });
             self.census_of.push(census.flatten());
         }
-        let census = |(place, metrics)| Census::new(place, metrics, frames);
+        let census = |(place, metrics): (usize, _)| {
+            Census::new(
+                place,
+                metrics,
+                frames,
+                block.state[place].largest(block.lanes),
+            )
+        };
         self.censuses = by_place.into_iter().map(census).collect();
     }
 
@@ -92,7 +99,7 @@ impl<'a> Machine<'a> {
         let program = &self.plan.program;
         let metric = &program.metrics[metric];
         let code = match &metric.reading {
-            Reading::Count(place) => return Some((*place, (0..SLOTS as i128).collect())),
+            Reading::Count(place) => return Some((*place, (0..COUNTS as i128).collect())),
             Reading::Computed(code) => code,
         };
         let place = code.only_place()?;
@@ -100,9 +107,9 @@ impl<'a> Machine<'a> {
             return None;
         }
         let mut values = Vec::new();
-        for first in (0..SLOTS).step_by(LANES) {
+        for first in (0..COUNTS).step_by(LANES) {
             table.state[place].update(LANES, |lane, _| (first + lane) as u32);
-            let column = self.interpreter.value(code, table, &[]);
+            let column = self.interpreter.value(code, table);
             values.extend(column.0.map(f32::from_bits));
         }
         let valid = values.into_iter().take_while(|it| it.abs() < MAX_METRIC);
@@ -134,7 +141,7 @@ impl<'a> Machine<'a> {
                 self.step(block, |_, _, _| ()).map_err(explain)?;
             }
             for aggregate in &plan.program.aggregates {
-                let value = *self.interpreter.value(&aggregate.code, block, &[]);
+                let value = *self.interpreter.value(&aggregate.code, block);
                 block.variables[aggregate.variable] = value;
             }
             let live = (block.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
@@ -158,7 +165,9 @@ impl<'a> Machine<'a> {
         mut observe: impl FnMut(&Self, &TrialBlock, usize),
     ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
-        self.flow(block);
+        for store in 0..program.stores.len() {
+            self.interpreter.apply_dynamics(store, block);
+        }
         // Until the end of the step, it has the sign bit where every rule has failed.
         block.live.fill(lanes, u32::MAX);
         for (index, rule) in program.rules.iter().enumerate() {
@@ -174,8 +183,10 @@ impl<'a> Machine<'a> {
                     failed,
                     firing,
                 )?;
-                block.live.update(lanes, |lane, it| it & failed.0[lane]);
             }
+            block
+                .live
+                .update(lanes, |lane, it| it & self.failed.0[lane]);
             observe(self, block, index);
             if let Some(transfer) = self.transfer.as_mut().filter(|_| rule.moves_tokens()) {
                 let chosen = (&self.firing, &*self.search);
@@ -208,31 +219,6 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Applies each store's dynamics.
-    #[inline(always)]
-    fn flow(&mut self, block: &mut TrialBlock) {
-        for (index, store) in self.plan.program.stores.iter().enumerate() {
-            let (code, lanes) = (&store.dynamics, block.lanes);
-            if code.result.is_empty() {
-                continue;
-            }
-            for position in 0..block.state[store.place].largest(lanes) {
-                self.interpreter.run(code, block, &[position]);
-                let list = &mut block.lists[index];
-                for &(attribute, operand) in &code.result {
-                    let Operand::Step(step) = operand else {
-                        unreachable!("a new value is a sum with the old one")
-                    };
-                    let (new, old) = (
-                        self.interpreter.computed(code, step),
-                        list.index(position, attribute),
-                    );
-                    list.columns[old].blend(lanes, new, |lane| block.live.0[lane]);
-                }
-            }
-        }
     }
 
     /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not
@@ -311,29 +297,41 @@ impl<'a> Machine<'a> {
     /// Finds the enabled lanes that fire, for a rule that has a rate and picks no token. An error is a
     /// lane whose rate is invalid.
     #[inline(always)]
-    fn decide(&mut self, block: &mut TrialBlock, rule: usize) -> std::result::Result<(), usize> {
+    fn decide(&mut self, block: &TrialBlock, rule: usize) -> std::result::Result<(), usize> {
         let (program, lanes, failed) = (&self.plan.program, block.lanes, &self.failed);
-        let thresholds = match &program.rules[rule].chance {
-            Chance::Steady(input) => &block.state[program.first_input() + input],
-            Chance::Hazard(code) | Chance::Predicate(code) => {
-                let hazards = self.interpreter.value(code, block, &[]);
-                chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
-                &self.thresholds
-            }
-        };
         let counter = block.frame * program.draws + rule as u32;
         let (low, high) = (
             &block.state[program.places],
             &block.state[program.places + 1],
         );
-        self.firing
-            .update(lanes, |lane, _| draws::begin_draw(low.0[lane], counter));
-        for lane in 0..lanes.min(LANES) {
-            let draw = draws::finish_draw(self.firing.0[lane], high.0[lane]);
-            self.firing.0[lane] =
-                mask(failed.0[lane] <= MAX_COUNT) & mask(draw < thresholds.float(lane));
-            block.live.0[lane] &= failed.0[lane];
-        }
+        let firing = &mut self.firing;
+        firing.update(lanes, |lane, _| draws::begin_draw(low.0[lane], counter));
+        let fires = |lane: usize, begun, threshold: f32| {
+            let draw = draws::finish_draw(begun, high.0[lane]);
+            mask(failed.0[lane] <= MAX_COUNT) & mask(draw < threshold)
+        };
+        let thresholds = match &program.rules[rule].chance {
+            Chance::Steady(input) => &block.state[program.first_input() + input],
+            Chance::Hazard(code) | Chance::Predicate(code) => {
+                let hazards = self.interpreter.value(code, block);
+                if chance::are_small(hazards, lanes) {
+                    // In one loop, the threshold is worked out while the draw waits for its multiplies.
+                    firing.update(
+                        lanes,
+                        #[inline(always)]
+                        |lane, it| fires(lane, it, draws::small_threshold(hazards.float(lane))),
+                    );
+                    return Ok(());
+                }
+                chance::thresholds(hazards, failed, lanes, &mut self.thresholds)?;
+                &self.thresholds
+            }
+        };
+        firing.update(
+            lanes,
+            #[inline(always)]
+            |lane, it| fires(lane, it, thresholds.float(lane)),
+        );
         Ok(())
     }
 
@@ -369,7 +367,7 @@ impl<'a> Machine<'a> {
                     tally::counts(histogram, &block.state[*place].0, sampled, lanes);
                 }
                 Reading::Computed(code) => {
-                    let values = self.interpreter.value(code, block, &[]);
+                    let values = self.interpreter.value(code, block);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
                         return Err((TrialError::Metric(index), lane));

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::block::{Column, TrialBlock};
 use super::interpreter::Interpreter;
-use super::list::Removal;
+use super::list::Removals;
 use super::machine::Stepped;
 use super::search::Search;
 use crate::kernel::plan::Plan;
@@ -18,12 +18,13 @@ pub struct Transfer<'a> {
     words: Vec<IndexSet<usize>>,
     /// The lanes that fire.
     lanes: Vec<usize>,
+    /// By pick, and then as in `lanes`: its token's position.
+    positions: Vec<Vec<u32>>,
     /// It has a lane for each of those. A pick's token is at the position of the pick's own number.
     packed: TrialBlock,
     own_numbers: Vec<u32>,
     /// By store, and then as in `lanes`: the tokens in the list, with the pending ones.
     lengths: Vec<Vec<u32>>,
-    removals: Vec<Removal>,
     gaps: Column,
 }
 
@@ -39,10 +40,10 @@ impl<'a> Transfer<'a> {
             plan,
             words: program.rules.iter().map(|it| words(program, it)).collect(),
             lanes: Vec::new(),
+            positions: vec![Vec::new(); picks.unwrap_or(0) as usize],
             packed,
             own_numbers: (0..picks.unwrap_or(0)).collect(),
             lengths: vec![Vec::new(); program.stores.len()],
-            removals: Vec::new(),
             gaps: Column::ZERO,
         }
     }
@@ -63,8 +64,12 @@ impl<'a> Transfer<'a> {
         if self.lanes.is_empty() {
             return Ok(());
         }
-        self.pack(index, search, block);
-        interpreter.run(&rule.kernel, &self.packed, &self.own_numbers);
+        for (pick, positions) in self.positions[..rule.picks.len()].iter_mut().enumerate() {
+            positions.clear();
+            positions.extend(self.lanes.iter().map(|&lane| search.position(lane, pick)));
+        }
+        self.pack(index, block);
+        interpreter.run(&rule.kernel, &self.packed, &self.own_numbers, false);
 
         let taken = rule.picks.iter().enumerate().filter(|(_, it)| it.is_taken);
         let made = rule.kernel.result.iter().map(|it| it.store);
@@ -76,16 +81,14 @@ impl<'a> Transfer<'a> {
         }
         // The last goes first, so that the others keep their positions.
         for (number, pick) in taken.rev() {
-            self.removals.clear();
-            for (&lane, length) in self.lanes.iter().zip(&mut self.lengths[pick.store]) {
-                self.removals.push(Removal {
-                    lane,
-                    position: search.choice(lane)[number],
-                    length: *length,
-                });
-                *length -= 1;
-            }
-            block.lists[pick.store].remove(&self.removals, block.lanes, &mut self.gaps);
+            let (positions, lengths) = (&self.positions[number], &mut self.lengths[pick.store]);
+            let removals = Removals {
+                lanes: &self.lanes,
+                positions,
+                lengths,
+            };
+            block.lists[pick.store].remove(&removals, block.lanes, &mut self.gaps);
+            lengths.iter_mut().for_each(|length| *length -= 1);
         }
         for made in &rule.kernel.result {
             let lengths = &mut self.lengths[made.store];
@@ -97,10 +100,7 @@ impl<'a> Transfer<'a> {
             let list = &mut block.lists[made.store];
             for (attribute, &operand) in made.attributes.iter().enumerate() {
                 let values = &interpreter.get(operand, &self.packed).0;
-                for ((&lane, &length), &value) in self.lanes.iter().zip(&*lengths).zip(values) {
-                    let column = list.index(length, attribute);
-                    list.columns[column].0[lane] = value;
-                }
+                list.scatter(attribute, &self.lanes, lengths, values);
             }
             lengths.iter_mut().for_each(|length| *length += 1);
         }
@@ -108,7 +108,7 @@ impl<'a> Transfer<'a> {
     }
 
     #[inline(always)]
-    fn pack(&mut self, rule: usize, search: &Search, block: &TrialBlock) {
+    fn pack(&mut self, rule: usize, block: &TrialBlock) {
         let packed = &mut self.packed;
         (packed.lanes, packed.frame) = (self.lanes.len(), block.frame);
         for &word in &self.words[rule] {
@@ -126,9 +126,7 @@ impl<'a> Transfer<'a> {
             {
                 let list = &block.lists[store];
                 let column = &mut packed.lists[store].columns[list.index(pick as u32, attribute)];
-                for (to, &lane) in column.0.iter_mut().zip(&self.lanes) {
-                    *to = list.columns[list.index(search.choice(lane)[pick], attribute)].0[lane];
-                }
+                list.gather(attribute, &self.lanes, &self.positions[pick], &mut column.0);
             }
         }
     }
