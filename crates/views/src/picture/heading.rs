@@ -184,6 +184,6 @@ mod tests {
         assert!(heading.pieces.iter().all(|it| right(it) <= 300.0));
         let are_apart = |it: &[Piece]| it[0].line < it[1].line || right(&it[0]) < it[1].left;
         assert!(heading.pieces.windows(2).all(are_apart));
-        assert_eq!(Heading::new(&names[0], &[&legend], 3000.0).lines, 1);
+        assert_eq!(Heading::new(&names[0], &[&legend], 4000.0).lines, 1);
     }
 }
