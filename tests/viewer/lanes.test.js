@@ -103,6 +103,8 @@ test("a pinned track stays at the top while the others scroll", async (t) => {
   const hash = await hashOf(page);
   assert.equal(hash.get("y"), "180");
   for (const shown of [page, await open(t, report, { hash: `#${hash}` })]) {
+    // A page scrolls to the link's place only once it knows its size.
+    await shown.waitForFunction(() => document.querySelector(".timeline")?.scrollTop === 180);
     assert.equal((await boxOf(shown, WORKER)).y, top);
     assert.match(await tooltipAt(shown, at), /^kernel /);
     // No span that has scrolled under it shows through.
