@@ -93,23 +93,22 @@ function samplesOf({ site, phase }, sites, onlyEnds, size) {
   return found;
 }
 
-/** A slice that is no block has 0 for its total and its longest, which are its length. @param {Lanes} lanes */
-function fillInBlocks(lanes) {
-  const hasBlocks = lazy(() => lanes.count.some((it) => it > 1));
+/** A slice that is no block has 0 for its total and its longest, which are its length. @param {Lanes} lanes @param {boolean} hasBlocks */
+function fillInBlocks(lanes, hasBlocks) {
   /** @param {Column} own */
   const filled = (own) => {
     const { count, length } = lanes;
     return own.map((it, index) => (count[index] > 1 ? it : length[index]));
   };
-  derive(lanes, "total", () => (hasBlocks() ? filled(lanes.blocks.total) : lanes.length));
-  derive(lanes, "longest", () => (hasBlocks() ? filled(lanes.blocks.longest) : lanes.length));
+  derive(lanes, "total", () => (hasBlocks ? filled(lanes.blocks.total) : lanes.length));
+  derive(lanes, "longest", () => (hasBlocks ? filled(lanes.blocks.longest) : lanes.length));
 }
 
 /** Gives a group the columns that `types.d.ts` marks as derived. @param {Group} group */
 export function complete(group) {
   const all = group.tracks.filter((it) => it.kind === "lanes");
   group.samples = deal(group, all);
-  all.forEach(fillInBlocks);
+  for (const lanes of all) fillInBlocks(lanes, group.merged.slices > 0);
   /** The gauges of one ring mostly have the same samples. @type {Map<Column, Column>[]} */
   const known = [new Map(), new Map()];
   /** @param {Chosen} chosen @param {boolean} onlyEnds @param {Column} values */
