@@ -11,10 +11,11 @@ from pathlib import Path
 from analysis import summary
 from capacity import sizes
 from case_study import flight, redis, zstd
+from compact import formats
 from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
-from sweep import engine
+from sweep import engine, typed
 from viewer import report
 
 SUITES: dict[str, Suite] = {
@@ -29,12 +30,15 @@ SUITES: dict[str, Suite] = {
     "report": report.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
+    "typed": typed.SUITE,
     "capacity": sizes.SUITE,
     "lwip": reruns.LWIP,
     "sqlite": reruns.SQLITE,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
     "flight": flight.SUITE,
+    "compact": formats.SUITE,
+    "redis-compact": formats.REDIS,
     "soak": soak.SUITE,
     "spdlog": spdlog.SUITE,
 }

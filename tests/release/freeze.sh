@@ -17,6 +17,8 @@ record() { unshare --map-root-user --uts sh -c 'hostname example; exec ./writer 
 record finishes --scope-stats-out trace
 record finishes --scope-stats-out totals --scope-stats-mode summary
 record dies --scope-stats-out killed --scope-stats-ring-size 4K --scope-stats-overflow drop
+record finishes --scope-stats-out compact --scope-stats-format compact
+record dies --scope-stats-out capped --scope-stats-format compact --scope-stats-max-size 1M
 rm writer
 
 cat >model.toml <<'END'
@@ -59,6 +61,8 @@ expected/capacity.json scopestats capacity trace --json --sizes 14K..19K:1K
 expected/histogram.json scopestats histogram trace --of heap --frames 2 --bins 8 --json
 expected/recovered.jsonl scopestats recover killed >&2 && cat killed/scope_stats/scope_stats.jsonl
 expected/killed.json scopestats summary killed --json
+expected/compact.jsonl scopestats export compact --format jsonl -o -
+expected/capped.json scopestats recover capped >&2 && scopestats summary capped --json
 expected/sweep.json scopestats sweep model.toml --runs 10 --set start=4 --json
 expected/merged.json scopestats merge shard0.json shard1.json --json
 END
@@ -66,4 +70,4 @@ cp -r . "$stored"
 mkdir "$stored/expected"
 while read -r expected command; do bash -ec "$command" >"$stored/$expected"; done <commands
 # Line 1 and the rings are mostly padding.
-find "$stored" \( -name '*.jsonl' -o -name '*.rings' \) -exec gzip -9n {} +
+find "$stored" \( -name '*.jsonl' -o -name '*.compact' -o -name '*.totals' -o -name '*.rings' \) -exec gzip -9n {} +

@@ -102,6 +102,8 @@ pub enum Step {
 pub struct Code<R = Operand> {
     pub steps: Vec<Step>,
     pub result: R,
+    /// The steps before this one use no pick, so once will do for all candidates or tokens.
+    pub repeated_from: usize,
     /// By step: where an interpreter can keep its result. That may be where an operand of its was.
     pub registers: Vec<usize>,
 }
@@ -201,7 +203,8 @@ pub struct Store {
     pub most: u32,
     /// The model's numbers for the attributes that are kept.
     pub attributes: Vec<usize>,
-    /// Gives new values for some attributes, all from the old ones. It has no `Fold` or `Lookup`.
+    /// Gives what to add to some attributes, all from the old values. Each is an input or an `Apply`.
+    /// It has no `Fold` or `Lookup`.
     pub dynamics: Code<Vec<(usize, Operand)>>,
 }
 

@@ -12,7 +12,7 @@ use super::transfer::Transfer;
 use super::{chance, tally};
 use crate::kernel::draws;
 use crate::kernel::plan::{Plan, TrialError};
-use crate::kernel::program::{Chance, Guard, MAX_METRIC, Operand, Reading, Rule};
+use crate::kernel::program::{Chance, Guard, MAX_METRIC, Reading, Rule};
 use crate::kernel::tile::Chunk;
 use crate::model::MAX_COUNT;
 use scopestats_compute::Histogram;
@@ -109,7 +109,7 @@ impl<'a> Machine<'a> {
         let mut values = Vec::new();
         for first in (0..COUNTS).step_by(LANES) {
             table.state[place].update(LANES, |lane, _| (first + lane) as u32);
-            let column = self.interpreter.value(code, table, &[]);
+            let column = self.interpreter.value(code, table);
             values.extend(column.0.map(f32::from_bits));
         }
         let valid = values.into_iter().take_while(|it| it.abs() < MAX_METRIC);
@@ -141,7 +141,7 @@ impl<'a> Machine<'a> {
                 self.step(block, |_, _, _| ()).map_err(explain)?;
             }
             for aggregate in &plan.program.aggregates {
-                let value = *self.interpreter.value(&aggregate.code, block, &[]);
+                let value = *self.interpreter.value(&aggregate.code, block);
                 block.variables[aggregate.variable] = value;
             }
             let live = (block.live.0[..block.lanes].iter()).fold(0, |sum, mask| sum + (mask & 1));
@@ -165,7 +165,9 @@ impl<'a> Machine<'a> {
         mut observe: impl FnMut(&Self, &TrialBlock, usize),
     ) -> Stepped {
         let (program, lanes) = (&self.plan.program, block.lanes);
-        self.flow(block);
+        for store in 0..program.stores.len() {
+            self.interpreter.apply_dynamics(store, block);
+        }
         // Until the end of the step, it has the sign bit where every rule has failed.
         block.live.fill(lanes, u32::MAX);
         for (index, rule) in program.rules.iter().enumerate() {
@@ -217,31 +219,6 @@ impl<'a> Machine<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Applies each store's dynamics.
-    #[inline(always)]
-    fn flow(&mut self, block: &mut TrialBlock) {
-        for (index, store) in self.plan.program.stores.iter().enumerate() {
-            let (code, lanes) = (&store.dynamics, block.lanes);
-            if code.result.is_empty() {
-                continue;
-            }
-            for position in 0..block.state[store.place].largest(lanes) {
-                self.interpreter.run(code, block, &[position]);
-                let list = &mut block.lists[index];
-                for &(attribute, operand) in &code.result {
-                    let Operand::Step(step) = operand else {
-                        unreachable!("a new value is a sum with the old one")
-                    };
-                    let (new, old) = (
-                        self.interpreter.computed(code, step),
-                        list.index(position, attribute),
-                    );
-                    list.columns[old].blend(lanes, new, |lane| block.live.0[lane]);
-                }
-            }
-        }
     }
 
     /// By lane, for the rule at hand: its chance of firing, and its hazard, which is 0 where it is not
@@ -336,7 +313,7 @@ impl<'a> Machine<'a> {
         let thresholds = match &program.rules[rule].chance {
             Chance::Steady(input) => &block.state[program.first_input() + input],
             Chance::Hazard(code) | Chance::Predicate(code) => {
-                let hazards = self.interpreter.value(code, block, &[]);
+                let hazards = self.interpreter.value(code, block);
                 if chance::are_small(hazards, lanes) {
                     // In one loop, the threshold is worked out while the draw waits for its multiplies.
                     firing.update(
@@ -390,7 +367,7 @@ impl<'a> Machine<'a> {
                     tally::counts(histogram, &block.state[*place].0, sampled, lanes);
                 }
                 Reading::Computed(code) => {
-                    let values = self.interpreter.value(code, block, &[]);
+                    let values = self.interpreter.value(code, block);
                     let is_valid = |lane| mask(values.float(lane).abs() < MAX_METRIC);
                     if let Some(lane) = find(lanes, |lane| sampled[lane] & !is_valid(lane)) {
                         return Err((TrialError::Metric(index), lane));
