@@ -418,7 +418,7 @@ impl Cap {
         let mut open_records = 0;
         for words in self.threads.start_part() {
             if trace.encoding.len(&trace.lines) < self.batch_bytes {
-                open_records += Replay::new(journal).append_context(&words, trace);
+                open_records += Replay::new(journal).append_context(words.into_iter(), trace);
             }
         }
         trace.encoding.flush(&mut trace.lines);

@@ -66,7 +66,7 @@ impl Threads {
         let all = self.others.values_mut().chain([&mut self.current]);
         all.map(|thread| {
             thread.is_in_part = false;
-            thread.open.words()
+            thread.open.words().collect()
         })
     }
 }
