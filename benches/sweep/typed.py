@@ -41,8 +41,8 @@ def memory(context: Context) -> Row:
     def peak_mib(runs: int) -> float:
         settings = SETTINGS | {"runs": runs // 1000 if context.smoke else runs}
         flags = (f"--{key}={value}" for key, value in settings.items())
-        command = context.build / "bin/scopestats", "sweep", MODEL, "--json", *flags
-        return on_two_cores(*command).peak_mib
+        program = context.build / "bin/scopestats"
+        return on_two_cores(program, "sweep", MODEL, "--json", *flags).peak_mib
 
     many, few = peak_mib(2_000_000), peak_mib(200_000)
     texts = f"{many:.1f} MiB", "200k runs", f"{few:.1f} MiB", f"{many - few:+.1f} MiB"

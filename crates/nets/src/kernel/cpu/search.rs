@@ -114,9 +114,10 @@ impl Search {
         // Any count is at least 0, so without an arc any place serves.
         let (counts, needed) = ends.next().map_or((&block.state[0].0, 0), end);
         let mut all = SIGN;
-        for lane in 0..block.lanes.min(LANES) {
-            self.absent.0[lane] = self.chosen.0[lane] | counts[lane].wrapping_sub(needed);
-            all &= self.absent.0[lane];
+        let lanes = self.absent.0[..block.lanes].iter_mut();
+        for ((absent, chosen), count) in lanes.zip(&self.chosen.0).zip(counts) {
+            *absent = chosen | count.wrapping_sub(needed);
+            all &= *absent;
         }
         for (counts, needed) in ends.map(end) {
             all = SIGN;
