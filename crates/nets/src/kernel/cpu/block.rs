@@ -157,7 +157,10 @@ impl TrialBlock {
     /// Fills `draws` with floats: each trial's draw that has this counter.
     #[inline(always)]
     pub fn draw(&self, program: &Program, counter: u32, lanes: usize, draws: &mut Column) {
-        let [low, high] = [0, 1].map(|half| &self.state[program.places + half].0);
+        let (low, high) = (
+            &self.state[program.places].0,
+            &self.state[program.places + 1].0,
+        );
         draws.update(lanes, |lane, _| draws::begin_draw(low[lane], counter));
         draws.update(lanes, |lane, it| {
             draws::finish_draw(it, high[lane]).to_bits()

@@ -1,6 +1,6 @@
 //! The tokens of one typed place, for a block of trials.
 
-use super::block::{Column, mask};
+use super::block::{Column, LANES, mask};
 
 /// A lane's own count says how many of the positions hold a token. The others hold stale numbers.
 pub struct List {
@@ -9,12 +9,11 @@ pub struct List {
     pub columns: Vec<Column>,
 }
 
-/// A token that leaves a lane's list, which has `length` tokens.
-#[derive(Clone, Copy)]
-pub struct Removal {
-    pub lane: usize,
-    pub position: u32,
-    pub length: u32,
+/// One token for each of some lanes: its position, and the length of that lane's list.
+pub struct Removals<'a> {
+    pub lanes: &'a [usize],
+    pub positions: &'a [u32],
+    pub lengths: &'a [u32],
 }
 
 impl List {
@@ -41,27 +40,54 @@ impl List {
         }
     }
 
+    /// Reads an attribute of one token in each of `lanes`.
+    #[inline(always)]
+    pub fn gather(&self, attribute: usize, lanes: &[usize], positions: &[u32], values: &mut [u32]) {
+        let (columns, stride) = (&self.columns[attribute..], self.attributes);
+        for ((&lane, &position), value) in lanes.iter().zip(positions).zip(values) {
+            *value = columns[position as usize * stride].0[lane % LANES];
+        }
+    }
+
+    /// Writes an attribute of one token in each of `lanes`.
+    #[inline(always)]
+    pub fn scatter(
+        &mut self,
+        attribute: usize,
+        lanes: &[usize],
+        positions: &[u32],
+        values: &[u32],
+    ) {
+        let (columns, stride) = (&mut self.columns[attribute..], self.attributes);
+        for ((&lane, &position), &value) in lanes.iter().zip(positions).zip(values) {
+            columns[position as usize * stride].0[lane % LANES] = value;
+        }
+    }
+
     /// Moves the later tokens up. No lane is named twice. `gaps` is scratch space.
     #[inline(always)]
-    pub fn remove(&mut self, removals: &[Removal], lanes: usize, gaps: &mut Column) {
+    pub fn remove(&mut self, removals: &Removals, lanes: usize, gaps: &mut Column) {
         /// Moving one word takes about as long as moving this many lanes of a column.
-        const LANES_FOR_A_WORD: usize = 24;
+        const LANES_FOR_A_WORD: usize = 48;
         let (mut first, mut longest, mut moves) = (u32::MAX, 0, 0);
-        for it in removals {
-            (first, longest) = (first.min(it.position), longest.max(it.length));
-            moves += (it.length - it.position - 1) as usize;
+        let spans = removals.positions.iter().zip(removals.lengths);
+        for (&position, &length) in spans.clone() {
+            (first, longest) = (first.min(position), longest.max(length));
+            moves += length - position - 1;
         }
         let stride = self.attributes;
-        if moves * LANES_FOR_A_WORD <= (longest - first) as usize * lanes {
-            for it in removals {
-                for column in self.index(it.position + 1, 0)..self.index(it.length, 0) {
-                    self.columns[column - stride].0[it.lane] = self.columns[column].0[it.lane];
+        if moves as usize * LANES_FOR_A_WORD <= (longest - first - 1) as usize * lanes {
+            for (&lane, (&position, &length)) in removals.lanes.iter().zip(spans) {
+                let columns =
+                    &mut self.columns[position as usize * stride..length as usize * stride];
+                for column in stride..columns.len() {
+                    columns[column - stride].0[lane % LANES] = columns[column].0[lane % LANES];
                 }
             }
             return;
         }
         gaps.fill(lanes, longest);
-        removals.iter().for_each(|it| gaps.0[it.lane] = it.position);
+        (removals.lanes.iter().zip(removals.positions)).for_each(|(&lane, &it)| gaps.0[lane] = it);
         for position in first..longest - 1 {
             let start = self.index(position, 0);
             let (token, next) = self.columns[start..].split_at_mut(stride);
