@@ -32,6 +32,7 @@ test("it opens on the latest trigger, and lists them all as text", async (t) => 
 });
 
 test("a tag finds its scope, and stays text", async (t) => {
+  /** @param {string} tag @param {number} from @param {number} to */
   const tagged = (tag, from, to) => {
     const [begin, end] = scope("request", from, to);
     return [begin, { ...begin, phase: "tag", _tag: tag }, end];
