@@ -121,7 +121,7 @@ impl Checkpoint {
 
     /// The first error stands.
     pub fn fail(&mut self, error: &str) {
-        self.error.get_or_insert_with(|| cut(error, 768));
+        self.error.get_or_insert_with(|| cut(error, 512));
     }
 
     pub fn fail_for_damage(&mut self, damage: &str) {
