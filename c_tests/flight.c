@@ -133,6 +133,21 @@ static void hangs(void) {
     hang();
 }
 
+/* Once it has read a byte, it records more than the history holds and is killed. */
+static void dies_later(void) {
+    start();
+    start_quiet_thread();
+    SCOPESTATS_SCOPE("serve");
+    SCOPESTATS_TAG("user:42", 7);
+    bare_scopes(100);
+    CHECK(scopestats_flush() == 0);
+    say_ready();
+    CHECK(getchar() != EOF);
+    bare_scopes(20000);
+    CHECK(scopestats_flush() == 0);
+    raise(SIGKILL);
+}
+
 static void *work_briefly(void *unused) {
     SCOPESTATS_SCOPE("worker");
     bare_scopes(20);
@@ -148,4 +163,4 @@ static void churn(void) {
 }
 
 MAIN(SCENARIO(slow_request), SCENARIO(two_stretches), SCENARIO(causes), SCENARIO(flood),
-     SCENARIO(hangs), SCENARIO(churn))
+     SCENARIO(hangs), SCENARIO(dies_later), SCENARIO(churn))

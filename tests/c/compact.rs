@@ -150,6 +150,28 @@ fn damage_costs_only_the_blocks_that_it_touches_and_is_reported() {
 }
 
 #[test]
+fn damage_to_the_last_block_spares_the_totals_after_it() {
+    let folder = Folder::new();
+    let flags = "--scope-stats-format compact --scope-stats-mode flight --scope-stats-keep 64K";
+    (folder.profiled("flight.c", &format!("slow_request {flags}")))
+        .env("SCOPESTATS_TRIGGER", "request>20ms")
+        .succeed();
+    let bytes = fs::read(folder.join(TRACE)).unwrap();
+    let whole = summary_of(&folder, &bytes).0;
+    assert_eq!(whole["counters"]["served"], 7);
+    let last = blocks(&bytes).pop().unwrap();
+    // Its length, and then its checksum.
+    for at in [last + 10, last + 4] {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1;
+        let (summary, warnings) = summary_of(&folder, &damaged);
+        assert_eq!(warnings.lines().count(), 1, "{warnings}");
+        assert_eq!(summary["scopes"], whole["scopes"]);
+        assert_eq!(summary["counters"], whole["counters"]);
+    }
+}
+
+#[test]
 fn a_block_of_a_later_version_asks_for_an_upgrade() {
     let (folder, mut bytes) = recorded();
     let starts = blocks(&bytes);

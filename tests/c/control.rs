@@ -98,6 +98,17 @@ fn a_new_filter_applies_to_sites_that_have_run() {
     assert_eq!(trace.phase("alloc").count(), 5);
     let text = folder.cli("summary .").succeed().stdout;
     assert_contains(&text, "the filter was changed");
+    assert_contains(&text, "left out the scopes that match \"main\"");
+
+    // Totals that count only a part of the run could hide any growth.
+    let gate = "diff . . --fail-above 10 --gate";
+    assert_contains(
+        &refusal(&folder, &format!("{gate} timings")),
+        "only mean and p99 can be judged: in NEW, the filter was changed",
+    );
+    let warnings = folder.cli(&format!("{gate} mean,p99")).succeed().stderr;
+    assert_contains(&warnings, "in OLD, the filter was changed");
+    assert_contains(&warnings, "in NEW, --scope-stats-exclude left out");
 }
 
 #[test]

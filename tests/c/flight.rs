@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 use std::time::Duration;
 
 use proptest::prelude::Rng;
@@ -271,6 +272,51 @@ fn a_kill_leaves_the_last_history_and_the_open_scopes() {
                 show(&summary["status"]["runs"][0], "dropped missing unpaired"),
                 "0 0 0"
             );
+        }
+    }
+}
+
+#[test]
+fn a_kill_before_the_first_save_costs_the_totals_nothing_that_the_history_has() {
+    for flags in ["", "--scope-stats-max-size 256K"] {
+        let folder = Folder::new();
+        drop(in_flight(&folder, "flight.c", &format!("hangs 500 {flags}")).spawn_ready());
+        fs::remove_file(folder.join("scope_stats/scope_stats.totals")).unwrap();
+        folder.cli("recover .").succeed();
+        let summary = summary(&folder, ".");
+        let counts = each(&summary["scopes"], "name count");
+        assert_eq!(counts, ["once 1", "step 500"], "{flags}");
+        let status = &summary["status"]["runs"][0];
+        assert_eq!(show(status, "dropped missing"), "0 0", "{flags}");
+    }
+}
+
+#[test]
+fn scopes_that_hang_are_named_with_their_tags_though_the_last_save_is_old() {
+    for selection in ["mode flight --scope-stats-keep 64K", "min-duration 100ms"] {
+        for cap in [
+            "",
+            "--scope-stats-max-size 256K",
+            "--scope-stats-max-size 9M",
+        ] {
+            let (folder, flags) = (Folder::new(), format!("--scope-stats-{selection} {cap}"));
+            let launch = folder.profiled("flight.c", &format!("dies_later {flags}"));
+            let mut host = launch.spawn_ready();
+            wait_until(|| {
+                let kept = folder.cli("export . --format csv -o -").succeed().stdout;
+                flags.contains("flight") || kept.contains("serve") && kept.contains("waiting")
+            });
+            let totals = folder.join("scope_stats/scope_stats.totals");
+            let last_save = fs::read(&totals).unwrap();
+            host.child.stdin.as_ref().unwrap().write_all(b".").unwrap();
+            host.finish();
+            fs::write(&totals, last_save).unwrap();
+
+            folder.cli("recover .").succeed();
+            let status = &summary(&folder, ".")["status"];
+            assert!(number(status, "dropped") > 0, "{flags}");
+            let open = each(&status["open_scopes"], "name tag");
+            assert_eq!(open, ["serve user:42", "waiting"], "{flags}");
         }
     }
 }

@@ -135,6 +135,8 @@ pub struct RunStatus<'a> {
     pub control: Option<&'a serde_json::Value>,
     #[serde(skip)]
     pub control_notes: Vec<&'static str>,
+    #[serde(skip)]
+    pub exclude_note: Option<String>,
     pub waited_ns: Option<u64>,
     pub duration_ns: Option<u64>,
     pub misuse: IndexMap<&'a str, u64>,
@@ -262,6 +264,8 @@ impl<'a> RunStatus<'a> {
             selection_note: selection_note(run),
             control: run.meta.as_ref().and_then(|it| it.get("_control")),
             control_notes: control_notes(run, state),
+            exclude_note: (run.setting("exclude").and_then(|it| it.as_str()))
+                .map(|it| format!("--scope-stats-exclude left out the scopes that match {it:?}")),
             waited_ns: run.number("waited_ns"),
             duration_ns: (requests.and_then(Requests::duration_ns)).or(counts.duration_ns()),
             misuse: misuse

@@ -101,13 +101,22 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let statuses = [&old.status, &new.status];
         console::print(|out, style| write_diff(out, &diff, statuses, limit, style))?;
     }
+    let mut steered = Vec::new();
     for (side, summary) in [("OLD", &old), ("NEW", &new)] {
+        let runs = &summary.status.runs;
+        if let Some(note) = runs.iter().find_map(|run| run.exclude_note.as_ref()) {
+            console::warn(&format!("in {side}, {note}"));
+        }
+        if let Some(note) = runs.iter().find_map(|run| run.control_notes.first()) {
+            steered.push(format!("in {side}, {note}"));
+        }
         if let Some(reason) = &summary.views["timing"].reason {
             console::warn(&format!("times are not compared; {side}: {reason}"));
         }
     }
+    steered.iter().for_each(|note| console::warn(note));
     args.fail_above
-        .map_or(Ok(()), |limit| gate(&args, &diff, limit))
+        .map_or(Ok(()), |limit| gate(&args, &diff, &steered, limit))
 }
 
 /// A figure that the gate judges.
@@ -186,7 +195,8 @@ fn figures(diff: &Diff<'_>, parts: &[Part], noise_ns: u64) -> Vec<Figure> {
     figures
 }
 
-fn gate(args: &Args, diff: &Diff<'_>, limit: f64) -> Result<(), Failure> {
+/// `steered` says of a run that `scopestats control` has kept a part of it from being recorded.
+fn gate(args: &Args, diff: &Diff<'_>, steered: &[String], limit: f64) -> Result<(), Failure> {
     let parts = match &args.gate[..] {
         [] => &DEFAULT_GATE,
         named => named,
@@ -198,6 +208,10 @@ fn gate(args: &Args, diff: &Diff<'_>, limit: f64) -> Result<(), Failure> {
         failures.push("NEW is unhealthy, and OLD is not".to_owned());
     }
     // A figure that may be too low could hide any growth.
+    if (parts.iter()).any(|part| !matches!(part, Part::Mean | Part::P99)) {
+        let refusal = |note| format!("only mean and p99 can be judged: {note}");
+        failures.extend(steered.iter().map(refusal));
+    }
     let pool_parts = [Part::Peaks, Part::Leaks, Part::Failures, Part::Misuse];
     if pool_parts.iter().any(|part| parts.contains(part)) {
         failures.extend(diff.pools.iter().filter_map(|pool| {

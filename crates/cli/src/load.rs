@@ -10,7 +10,7 @@ use crate::console::{Progress, warn};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op, Pairing};
-use scopestats_model::{Catalog, Kind, Meta, Phase, Record, Run, UNSAVED, Writer};
+use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
 
@@ -151,9 +151,10 @@ pub struct Loader<'a> {
     /// The run's line 1, until its first pool record.
     meta: Option<Meta>,
     passing: Passing,
-    /// A recovered history shows which scopes were open, even where the totals have lost track.
-    kept: Pairing,
-    has_last_history: bool,
+    /// The open scopes and their tags, by a recovered run's kept records. Those go on to the kill,
+    /// even where the totals have lost track.
+    kept: Pairing<String>,
+    is_recovered: bool,
 }
 
 /// What is passed over in a run that has both records and totals, so that nothing counts twice.
@@ -175,7 +176,7 @@ impl<'a> Loader<'a> {
             meta: None,
             passing: Passing::Nothing,
             kept: Pairing::default(),
-            has_last_history: false,
+            is_recovered: false,
         }
     }
 
@@ -200,12 +201,22 @@ impl<'a> Loader<'a> {
         self.job
     }
 
-    fn passes_over(&mut self, record: &Record) -> bool {
-        if self.passing == Passing::Records && self.has_last_history {
-            let stack = &mut self.kept.thread(record.tid).stack;
-            let Ok(()) = stack.pair(record, |_, _| Ok::<_, Infallible>(()));
+    /// Notes what a recovered run's kept record says of its open scopes.
+    pub fn note_kept(&mut self, entry: &Entry<'_>) {
+        let stack = &mut self.kept.thread(entry.record.tid).stack;
+        let Ok(()) = stack.pair(entry.record, |_, _| Ok::<_, Infallible>(()));
+        if let Some(text) = entry.tag()
+            && let Some(scope) = stack.tagged(entry.record)
+        {
+            text.clone_into(&mut scope.state);
         }
-        match (self.passing, record.phase) {
+    }
+
+    fn passes_over(&mut self, entry: &Entry<'_>) -> bool {
+        if self.is_recovered {
+            self.note_kept(entry);
+        }
+        match (self.passing, entry.record.phase) {
             (Passing::Records, Phase::Aggregate) => self.passing = Passing::Nothing,
             (Passing::Records, Phase::Counter | Phase::Dropped) => {}
             (Passing::Records, _) | (Passing::Totals, Phase::Aggregate) => return true,
@@ -239,7 +250,8 @@ impl<'a> Loader<'a> {
                 .restore(record, aggregate, named)
                 .map_err(damaged)?;
         }
-        if entry.reason() == Some(UNSAVED) {
+        // Totals that are still to come have allowed for it.
+        if entry.reason() == Some(UNSAVED) && self.passing != Passing::Records {
             self.accumulator.forget_open_scopes(&self.kept);
         }
         if let Some(text) = entry.tag() {
@@ -268,7 +280,7 @@ impl Visitor for Loader<'_> {
             None => Passing::Nothing,
         };
         self.kept = Pairing::default();
-        self.has_last_history = run.is_flight_mode() && run.flag("recovered") == Some(true);
+        self.is_recovered = run.flag("recovered") == Some(true);
         // Totals can't be divided by time.
         if run.is_selection() && self.accumulator.has_window() {
             self.accumulator = Accumulator::default();
@@ -278,7 +290,7 @@ impl Visitor for Loader<'_> {
 
     #[inline]
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
-        if self.passing != Passing::Nothing && self.passes_over(entry.record) {
+        if self.passing != Passing::Nothing && self.passes_over(entry) {
             return Ok(());
         }
         if let Phase::Pool(_) = entry.record.phase {

@@ -46,7 +46,10 @@ impl Visitor for Later<'_> {
         match entry.record.phase {
             _ if self.to_skip == 0 => return self.loader.record(entry),
             Phase::Counter | Phase::Dropped | Phase::Aggregate => {}
-            _ => self.to_skip -= 1,
+            _ => {
+                self.loader.note_kept(entry);
+                self.to_skip -= 1;
+            }
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::Accumulator;
 use super::scopes::position_of;
 use crate::aggregates::{Aggregate, Named, Timed};
 use crate::grown;
-use crate::pairing::{Pairing, Scope};
+use crate::pairing::Pairing;
 use crate::peaks::Peak;
 use crate::totals::{Growth, SiteTotals, Usage};
 use crate::tree::{ROOT, TreePosition};
@@ -141,29 +141,20 @@ impl Accumulator {
     }
 
     /// After a gap that may hold any thread's begins and ends, only the scopes of `known` are open.
-    pub fn forget_open_scopes(&mut self, known: &Pairing) {
+    /// Their states are their tags.
+    pub fn forget_open_scopes(&mut self, known: &Pairing<String>) {
         self.pairing = Pairing::default();
-        for (
-            tid,
-            &Scope {
-                site,
-                depth,
-                ring,
-                ts,
-                ..
-            },
-            _,
-        ) in known.open_scopes()
-        {
+        for (tid, open, _) in known.open_scopes() {
             let begin = Record {
-                site,
-                depth,
-                ring,
-                ts,
+                site: open.site,
+                depth: open.depth,
+                ring: open.ring,
+                ts: open.ts,
                 ..Record::new(Phase::Begin)
             };
             let (scope, outer) = self.pairing.thread(tid).stack.push(&begin);
-            scope.state.position = self.totals.tree.enter(position_of(outer), site);
+            scope.state.position = self.totals.tree.enter(position_of(outer), open.site);
+            scope.state.tag.clone_from(&open.state);
         }
     }
 }

@@ -200,6 +200,7 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
         remarks.push("no metadata line, so a fatal, drops and capacities are unknown".to_owned());
     }
     remarks.extend(run.control_notes.iter().map(|&note| note.to_owned()));
+    remarks.extend(run.exclude_note.clone());
     if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
         remarks.push(format!(
             "threads waited {} on full rings; see --scope-stats-ring-size",

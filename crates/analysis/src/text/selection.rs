@@ -31,7 +31,7 @@ pub fn selection_note(run: &Run) -> Option<String> {
     Some(match causes.is_empty() {
         true => "flight mode keeps only a selection of records".to_owned(),
         false => format!(
-            "the trace has a selection of {total}, as {}",
+            "the trace has only a selection of the {total}, as {}",
             causes.join(" and ")
         ),
     })

@@ -17,6 +17,8 @@ const CHUNK_CODES: usize = 2 << 10;
 /// A damaged block's length may be wrong, so the next block is looked for inside it. Past this many
 /// bytes of such blocks their lengths are believed, which keeps the time linear.
 const MOST_SEARCHED: usize = 256 << 20;
+/// What is looked for may start this long before the end of what has been read.
+const SEARCHED_AGAIN: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Chunk {
@@ -126,7 +128,7 @@ impl Chunks {
         Ok(Chunk::Blocks)
     }
 
-    /// Goes on to the next block, or to the line 1 of a run that was appended.
+    /// Goes on to the next block, to the run's totals, or to the line 1 of a run that was appended.
     fn skip(&mut self, fault: Fault) {
         let claimed = match fault {
             Fault::Checksum(len) => len,
@@ -140,14 +142,23 @@ impl Chunks {
         loop {
             let rest = self.rest();
             let block = memmem::find(rest, MAGIC);
-            let run = memmem::find(&rest[..block.unwrap_or(rest.len())], META_START);
-            if let Some(next) = run.or(block) {
+            let before = &rest[..block.unwrap_or(rest.len())];
+            let run = memmem::find(before, META_START);
+            let lines = first_plain_line(&before[..run.unwrap_or(before.len())]);
+            if let Some(next) = lines.or(run).or(block) {
                 return self.start += next;
             }
-            self.start += rest.len().saturating_sub(META_START.len());
+            self.start += rest.len().saturating_sub(SEARCHED_AGAIN);
             if !self.read_more() {
                 return self.start = self.buffer.len();
             }
         }
     }
+}
+
+/// A block may hold a line's text too, but not two lines that follow one another.
+fn first_plain_line(bytes: &[u8]) -> Option<usize> {
+    const JOINT: &[u8] = b"}\n{\"site\":";
+    let end = memmem::find(bytes, JOINT)?;
+    memmem::rfind(&bytes[..end], &JOINT[2..]).or(Some(end + 2))
 }

@@ -28,8 +28,9 @@ use crate::collect::decode::Record;
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::{self, LINE_BYTES};
 use crate::config::Declarations;
+use scopestats_analysis::{Totals, write_aggregates};
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Site, UNSAVED, totals_beside};
+use scopestats_model::{Catalog, Site, UNSAVED, totals_beside};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
@@ -216,6 +217,18 @@ struct Saved {
 }
 
 impl Saved {
+    /// Without a save, they count nothing. They have lines even so, since readers count only the
+    /// records that come after those.
+    fn beside(trace: &Path, journal: &Journal) -> Self {
+        let saved = Self::read(&totals_beside(trace), journal);
+        (saved.filter(|it| !it.lines.is_empty())).unwrap_or_else(|| {
+            let mut empty = Self::default();
+            write_aggregates(&mut empty.lines, &Totals::default(), &Catalog::default())
+                .expect("memory takes all");
+            empty
+        })
+    }
+
     fn read(path: &Path, journal: &Journal) -> Option<Self> {
         let text = std::io::read_to_string(os::file::open_regular(path, false).ok()?).ok()?;
         let saved: Self = metadata::read(Cursor::new(&text))?;
@@ -251,9 +264,8 @@ fn write_saved_history(
 /// Moves a dead run's totals into its trace, if it has any. The records that are still in its
 /// buffers then follow. `sink` must know the sites. It may be killed at any point and run again.
 pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) -> Result<()> {
-    let path = totals_beside(trace);
     if journal.checkpoint.totals == TotalsPlace::Beside {
-        let saved = Saved::read(&path, journal).unwrap_or_default();
+        let saved = Saved::beside(trace, journal);
         let batch = write_saved_history(&saved, sink, journal)?;
         sink.append_lines(&saved.lines);
         if batch.lost > 0 {
@@ -264,7 +276,7 @@ pub fn recover(sink: &mut impl RecordSink, trace: &Path, journal: &mut Journal) 
     if journal.checkpoint.totals == TotalsPlace::InTrace {
         history::write_unsaved(sink, journal)?;
         let _ = fs::remove_file(draft_beside(trace));
-        let _ = fs::remove_file(path);
+        let _ = fs::remove_file(totals_beside(trace));
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ impl WithTotals<Capped> {
         read: ReadTotals,
         journal: &mut Journal,
     ) -> Result<()> {
-        let saved = Saved::read(&totals_beside(trace), journal).unwrap_or_default();
+        let saved = Saved::beside(trace, journal);
         (self.records).note_totals(fs::metadata(totals_beside(trace)).map_or(0, |it| it.len()));
         let addable_from = match journal.checkpoint.cap.and_then(|it| it.addable_from) {
             Some(position) => position,
