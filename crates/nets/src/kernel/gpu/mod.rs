@@ -108,7 +108,8 @@ impl<'a> Shader<'a> {
         let fitting = device.max_words().min(1 << 25) / words as u64;
         let mut full = self.sizes.clone();
         full.resize(self.loops.places.len(), 1);
-        let in_time = self.work() as f64 / (TURN_COST * self.loops.turns(&full, &self.sizes, 1));
+        let turns = self.loops.turns(&full, &self.sizes, 1).max(1.0);
+        let in_time = self.work() as f64 / (TURN_COST * turns);
         let most = if device.is_software { 1 << 16 } else { 1 << 20 };
         TileLimits {
             trials: (fitting.min(device.max_invocations()).min(most))
