@@ -13,6 +13,14 @@ static const char coin[] = "dt = 1\ntime = 40\nsample = 'all'\n"
                            "transitions = [{ outputs = { heads = 1 }, rate = 'step * log(2)' }]\n"
                            "metrics = { heads = 'heads' }\n";
 
+/* The same with tokens, which the GPU must find room for. */
+static const char typed_coin[] =
+    "dt = 1\ntime = 40\nsample = 'all'\n"
+    "types.coin = { value = 'real' }\n"
+    "places.purse = { type = 'coin' }\n"
+    "transitions = [{ outputs.purse = { value = 'uniform(1, 2)' }, rate = 'log(2)' }]\n"
+    "metrics = { heads = 'purse.count(value > 0)' }\n";
+
 static scopestats_sweep *sweep;
 
 static void begin(const char *runs) {
@@ -56,29 +64,39 @@ static int watch(void *context, const scopestats_sweep_frame *frame) {
     return frame->runs == seen->cancel_at_runs;
 }
 
-static void ladder(void) {
+static void ladder_of(const char *model) {
     struct seen seen = {0};
     begin("1200");
-    CHECK(scopestats_sweep_model(sweep, coin, watch, &seen) == 0);
+    CHECK(scopestats_sweep_model(sweep, model, watch, &seen) == 0);
     CHECK(seen.progress == 1 && seen.runs[40] == 1200 && fabs(seen.means[40] - 20) < 0.5);
 }
 
-static void cancel_in_callback(void) {
+static void ladder(void) { ladder_of(coin); }
+
+static void typed_ladder(void) { ladder_of(typed_coin); }
+
+static void cancel_in_callback_of(const char *model) {
     struct seen early = {.cancel_at_runs = 8};
     struct seen seen = {.cancel_at_runs = 25};
     begin("1e9");
     /* The first runs are still in their first frames, so none of them counts. */
-    CHECK(scopestats_sweep_model(sweep, coin, watch, &early) == 0 && early.deliveries == 1);
+    CHECK(scopestats_sweep_model(sweep, model, watch, &early) == 0 && early.deliveries == 1);
     CHECK(strstr(result(), "\"runs\":0,") && strstr(result(), "\"frames\":[]"));
-    CHECK(scopestats_sweep_model(sweep, coin, watch, &seen) == 0);
+    CHECK(scopestats_sweep_model(sweep, model, watch, &seen) == 0);
     char *partial = strdup(result());
     CHECK(strstr(partial, "\"runs\":25,\"complete\":false"));
     /* The cancel is spent, and the partial result is that of fewer runs. */
     CHECK(scopestats_sweep_set(sweep, "runs", "25") == 0);
-    CHECK(scopestats_sweep_model(sweep, coin, NULL, NULL) == 0);
+    CHECK(scopestats_sweep_model(sweep, model, NULL, NULL) == 0);
     CHECK(strstr(result(), "\"complete\":true"));
     CHECK(strcmp(strstr(result(), "metrics"), strstr(partial, "metrics")) == 0);
     free(partial);
+}
+
+static void cancel_in_callback(void) {
+    cancel_in_callback_of(coin);
+    scopestats_sweep_free(sweep);
+    cancel_in_callback_of(typed_coin);
 }
 
 static void on_alarm(int number) {
@@ -127,6 +145,33 @@ static void petrinaut_options(void) {
     CHECK(strstr(result(), "\"frame\":3,\"time\":6.0,\"count\":2,\"mean\":7.0,"));
     CHECK(scopestats_sweep_set(sweep, "scenario", "") == 0);
     CHECK_FAILS(scopestats_sweep_model(sweep, net, NULL, NULL), "unknown parameter");
+}
+
+static void *sweep_nested_models(void *unused) {
+    const char *starts[] = {"{places: [{id: p, name: P}], transitions: [], metrics: [{name: m, "
+                            "code: 'return ",
+                            "dt = 1\ntime = 1\nplaces.a = 0\nmetrics.m = '"};
+    const char *openings[] = {"[1].map(() => ", "abs("}, *ends[] = {"'}]}", "'"};
+    for (size_t i = 0; i < LENGTH(starts); i++) {
+        static char model[4096];
+        char *end = stpcpy(model, starts[i]);
+        for (int depth = 0; depth < 200; depth++) {
+            end = stpcpy(end, openings[i]);
+        }
+        stpcpy(end, ends[i]);
+        CHECK_FAILS(scopestats_sweep_model(sweep, model, NULL, NULL), "limit of 64");
+    }
+    return unused;
+}
+
+static void small_stack(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    begin("1");
+    CHECK(pthread_attr_init(&attributes) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, 128 << 10) == 0);
+    CHECK(pthread_create(&thread, &attributes, sweep_nested_models, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
 }
 
 enum { SAMPLES = 70000 };
@@ -255,4 +300,5 @@ static void lost_gpu(void) {
 
 MAIN(SCENARIO(ladder), SCENARIO(cancel_in_callback), SCENARIO(cancel_by_signal),
      SCENARIO(own_values), SCENARIO(samples_on_edges), SCENARIO(misuse), SCENARIO(driver_and_fork),
-     SCENARIO(auto_takes_only_hardware), SCENARIO(lost_gpu), SCENARIO(petrinaut_options))
+     SCENARIO(auto_takes_only_hardware), SCENARIO(lost_gpu), SCENARIO(petrinaut_options),
+     SCENARIO(typed_ladder), SCENARIO(small_stack))

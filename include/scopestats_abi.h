@@ -372,7 +372,8 @@ int scopestats_sweep_set_values(struct scopestats_sweep *sweep,
                                 const double *values,
                                 size_t runs);
 
-// Simulates the model whose TOML is `model`, and returns when that is done or cancelled.
+// Simulates the model whose text is `model`, and returns when that is done or cancelled. The text
+// is TOML, or Petrinaut's JSON or YAML.
 // `callback`, which may be NULL, is called on this thread.
 SCOPESTATS_API
 int scopestats_sweep_model(struct scopestats_sweep *sweep,

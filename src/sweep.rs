@@ -11,6 +11,7 @@ use scopestats_compute::options::{Options, Source};
 use scopestats_compute::{Frame, Outcome, Watcher, check_memory};
 use scopestats_model::error::{Error, Result};
 use scopestats_nets::{Model, simulate};
+use scopestats_os::thread::on_own_stack;
 use scopestats_samples::{self as samples, Samples};
 
 /// Is given a frame, the number of trials behind it, and the progress. It returns false to cancel.
@@ -81,7 +82,10 @@ impl Handle {
 
     pub fn simulate(&self, model: &str, callback: Option<FrameCallback>) -> Result<()> {
         self.run(callback, |state, it| {
-            simulate(&Model::parse(model, &state.options)?, &state.options, it).map(SweepResult::of)
+            let options = &state.options;
+            // The parsers recurse as deep as the text nests, and the host's stack may be small.
+            let model = on_own_stack(|| Model::parse(model, options))?;
+            simulate(&model, options, it).map(SweepResult::of)
         })
     }
 

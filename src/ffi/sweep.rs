@@ -98,7 +98,8 @@ pub unsafe extern "C" fn scopestats_sweep_set_values(
     })
 }
 
-/// Simulates the model whose TOML is `model`, and returns when that is done or cancelled.
+/// Simulates the model whose text is `model`, and returns when that is done or cancelled. The text
+/// is TOML, or Petrinaut's JSON or YAML.
 /// `callback`, which may be NULL, is called on this thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_sweep_model(

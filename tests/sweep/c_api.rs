@@ -36,10 +36,12 @@ fn scenario(name: &str) -> String {
 
 #[test]
 fn frames_stream_up_a_ladder_of_run_counts() {
-    assert_eq!(
-        scenario("ladder"),
-        "0:8 41:25 82:100 123:500 164:1000 205:1200 "
-    );
+    for name in ["ladder", "typed_ladder"] {
+        assert_eq!(
+            scenario(name),
+            "0:8 41:25 82:100 123:500 164:1000 205:1200 "
+        );
+    }
 }
 
 #[test]
@@ -61,6 +63,11 @@ fn the_options_choose_a_scenario_and_the_frames() {
 #[test]
 fn samples_on_edges_bin_exactly_and_alike() {
     assert_eq!(scenario("samples_on_edges").lines().count(), 8);
+}
+
+#[test]
+fn deep_nesting_is_refused_on_a_thread_with_a_small_stack() {
+    scenario("small_stack");
 }
 
 #[test]

@@ -183,6 +183,24 @@ fn dynamics_see_the_index_and_the_number_of_tokens() {
 }
 
 #[test]
+fn a_list_of_equations_for_one_token_adds_up() {
+    let equations = json!([
+        {"id": "a", "name": "A", "arity": 1, "code": "export default Dynamics((tokens) => ({ size: tokens.size }))"},
+        {"id": "b", "name": "B", "arity": 1, "code": "const [job] = tokens; return { size: 1 }"},
+    ]);
+    let model = edited(&[
+        ("/differentialEquations", equations),
+        ("/places/0/differentialEquationId", Value::Null),
+        (
+            "/places/0/dynamics",
+            json!([{"differentialEquationId": "a"}, {"differentialEquationId": "b"}]),
+        ),
+        (PREDICATE, json!("return false")),
+    ]);
+    assert_eq!(means(&sweep(&model, BRIEFLY), "m"), [7.0, 17.0, 37.0, 77.0]);
+}
+
+#[test]
 fn a_predicate_without_typed_inputs_may_draw() {
     let source = json!([{"name": "T", "outputArcs": [{"placeId": "slots", "weight": 1}], "lambdaCode": "return Math.random() < 0.25"}]);
     let model = edited(&[("/transitions", source), ("/metrics", json!([]))]);

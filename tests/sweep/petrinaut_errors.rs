@@ -134,7 +134,7 @@ fn a_wrong_net_is_refused() {
         ("/places/2/capacity", json!(0), r#"the initial count of "Slots" is 1, above its capacity of 0"#),
         ("/places/2/capacity", json!(1.5), "must be a whole number"),
         ("/types/0/elements/0/type", json!("date"), r#""size" in the type "Job" has the unknown type "date""#),
-        ("/differentialEquations/0/arity", json!(2), r#"the equation "Grow": `arity` is not supported"#),
+        ("/differentialEquations/0/arity", json!(2), r#"the equation "Grow": an `arity` other than 1 is not supported"#),
         ("/transitions/0/inputArcs/0/placeId", json!("gone"), r#"an arc of "Serve" has the unknown place "gone""#),
         ("/transitions/0/inputArcs/0/type", json!("reset"), r#"the unknown type "reset""#),
         ("/transitions/0/inputArcs/0/weight", json!(0), r#"the weight of "Queue""#),

@@ -86,3 +86,35 @@ fn a_place_holds_tokens_up_to_the_limit_and_then_names_itself() {
     // Tokens whose attributes are never read take no room.
     assert_eq!(means(&sweep(&model("heap"), &too_long), "m")[3], 65537.0);
 }
+
+#[test]
+fn all_attributes_together_have_a_limit() {
+    let names = || (0..64).map(|it| format!("a{it}"));
+    let model = format!(
+        "dt = 1\ntime = 1\ntypes.wide = {{ {} }}
+        places.heap = {{ type = 'wide', initial = 16385 }}
+        metrics.m = 'heap.sum({})'",
+        Vec::from_iter(names().map(|it| it + " = 'real'")).join(", "),
+        Vec::from_iter(names()).join(" + "),
+    );
+    let refusal = r#""heap" would overflow the limit of 1048576 attributes"#;
+    try_sweep(&model, "--runs 1").fails(1, refusal);
+}
+
+#[test]
+fn sums_over_tokens_have_a_limit_in_a_rate_and_in_a_metric() {
+    for (when, metric, frame) in [("SUM > 0", "1", 1), ("true", "1 / SUM", 0)] {
+        let model = format!(
+            "dt = 1\ntime = 3\ntypes = {{ item = {{ size = 'real' }}, mark = {{ age = 'real' }} }}
+            places.few = {{ type = 'item', initial = 9 }}
+            places.many = {{ type = 'mark', initial = 16777210 }}
+            transitions = [{{ when = '{when}' }}]
+            metrics.m = '{metric}'"
+        );
+        let refusal = format!(
+            r#""many" would take sums and the like past the limit of 16777216 tokens in frame {frame}"#
+        );
+        let model = model.replace("SUM", "few.sum(many.sum(size))");
+        try_sweep(&model, "--runs 1").fails(1, &refusal);
+    }
+}

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -46,6 +47,24 @@ pub fn spawn<F: FnOnce() + Send + 'static>(body: F) -> io::Result<Handle> {
         scheduling::separate_from_caller(thread);
         Ok(Handle(thread))
     }
+}
+
+/// Waits while a thread of [`spawn`]'s does `work`, or does it here if none can start. A thread of the
+/// standard library's would need the loader's lock, which a caller in a constructor holds.
+pub fn on_own_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    let mut outcome = None;
+    let body: Box<dyn FnOnce() + Send + '_> =
+        Box::new(|| outcome = Some(panic::catch_unwind(AssertUnwindSafe(&work))));
+    // SAFETY: before this function goes on, the thread has ended, or `spawn` has dropped the body.
+    let body: Box<dyn FnOnce() + Send> = unsafe { std::mem::transmute(body) };
+    let started = {
+        let _signals = super::signals::SignalGuard::block();
+        spawn(body)
+    };
+    started.into_iter().for_each(Handle::join);
+    outcome.map_or_else(&work, |it| {
+        it.unwrap_or_else(|why| panic::resume_unwind(why))
+    })
 }
 
 /// Has `start` spawn a thread of the standard library's, which takes none of the host's signals.

@@ -147,7 +147,8 @@ impl Device {
     }
 
     pub fn pipeline(&self, source: &str) -> Result<ComputePipeline, Fault> {
-        self.guarded(|| self.compile(source))
+        // The compilers need more stack than a host's thread may have.
+        scopestats_os::thread::on_own_stack(|| self.guarded(|| self.compile(source)))
     }
 
     fn compile(&self, source: &str) -> Result<ComputePipeline, Fault> {

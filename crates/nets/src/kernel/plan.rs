@@ -9,15 +9,15 @@ use super::lower::lower;
 use super::program::Program;
 use super::sizes::Sizes;
 use super::start::Start;
-use crate::model::{MAX_CANDIDATES, MAX_COUNT, MAX_TOKEN_WORDS, MAX_TOKENS, Model, unknown};
+use crate::model::{
+    MAX_CANDIDATES, MAX_COUNT, MAX_TOKEN_WORDS, MAX_TOKENS, MAX_TURNS, Model, unknown,
+};
 use scopestats_compute::options::{Options, Source};
 use scopestats_compute::random;
 use scopestats_model::error::{Error, Result};
 
 /// About the operations that one core does in a second, as `Plan::cost` counts them.
 const CORE_SPEED: f64 = 3e10;
-/// So many counters, from `FIRST_UNIQUE` on, are all the bits of finite floats.
-const MAX_DRAWS: u64 = 2_000_000_000;
 
 pub struct Plan<'a> {
     pub model: &'a Model,
@@ -45,6 +45,8 @@ pub enum TrialError {
     Attributes(usize),
     /// This transition would pass [`MAX_CANDIDATES`].
     Candidates(usize),
+    /// A fold over this place would pass [`MAX_TURNS`].
+    Turns(usize),
 }
 
 /// Where each of the model's parameters takes its values from.
@@ -95,17 +97,6 @@ impl<'a> Plan<'a> {
             axes: SequenceAxis::all(seed, ranges.count()).collect(),
             sources,
         }
-    }
-
-    /// Refuses a model whose draws would run out of counters.
-    pub fn check_draws(&self) -> Result<()> {
-        let draws = u64::from(self.model.last_frame + 1) * u64::from(self.program.draws);
-        if self.program.graph.draws() == 0 || draws <= MAX_DRAWS {
-            return Ok(());
-        }
-        Err(Error::refused(format!(
-            "a run has {draws} random draws, past the limit of {MAX_DRAWS}; use fewer frames"
-        )))
     }
 
     /// Roughly, the simple operations in one frame of one trial, with the tokens that are known so far.
@@ -191,13 +182,12 @@ impl<'a> Plan<'a> {
 
     pub fn explain(&self, failure: TrialError, trial: u64, frame: u32) -> Error {
         let when = format!("in frame {frame} of run {trial}");
-        let overflow = |place: usize, limit: String| {
+        let blame = |place: usize, problem: String| {
             let place = &self.model.places[place];
             let (line, name) = (place.initial.line, &place.name);
-            Error::refused(format!(
-                "line {line}: {name:?} would overflow the limit of {limit} {when}"
-            ))
+            Error::refused(format!("line {line}: {name:?} {problem} {when}"))
         };
+        let overflow = |place, limit| blame(place, format!("would overflow the limit of {limit}"));
         let error = match failure {
             TrialError::Rate(index) => {
                 (self.model.transitions[index].rate).blame(format!("is negative or NaN {when}"))
@@ -208,6 +198,10 @@ impl<'a> Plan<'a> {
             TrialError::Candidates(index) => (self.model.transitions[index].rate).blame(format!(
                 "would be tried on more than the limit of {MAX_CANDIDATES} choices of tokens {when}"
             )),
+            TrialError::Turns(place) => blame(
+                place,
+                format!("would take sums and the like past the limit of {MAX_TURNS} tokens"),
+            ),
             TrialError::Overflow(place) => overflow(place, format!("{MAX_COUNT} tokens")),
             TrialError::Tokens(place) => overflow(place, format!("{MAX_TOKENS} typed tokens")),
             TrialError::Attributes(place) => overflow(

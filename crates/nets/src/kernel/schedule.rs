@@ -31,7 +31,6 @@ pub fn run(
     backend: &mut Backend,
     watcher: &mut dyn Watcher,
 ) -> Result<Outcome> {
-    plan.check_draws()?;
     let mut outcome = empty_outcome(plan, backend)?;
     let mut scheduler = Scheduler {
         plan,

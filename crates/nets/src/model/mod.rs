@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 pub use expression::{Expression, Op, Term};
 pub use graph::{Graph, Id, Uses};
 pub use tokens::{
-    Attribute, MAX_CANDIDATES, MAX_PICKS, MAX_TOKEN_WORDS, MAX_TOKENS, Rows, TokenArc, TokenRule,
-    Tokens,
+    Attribute, MAX_CANDIDATES, MAX_PICKS, MAX_TOKEN_WORDS, MAX_TOKENS, MAX_TURNS, Rows, TokenArc,
+    TokenRule, Tokens,
 };
 
 use scopestats_model::error::Error;

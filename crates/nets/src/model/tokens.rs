@@ -15,6 +15,9 @@ pub const MAX_TOKENS: u32 = 1 << 16;
 pub const MAX_TOKEN_WORDS: usize = 1 << 20;
 /// The most candidates that a transition may try in one frame.
 pub const MAX_CANDIDATES: u32 = 1 << 24;
+/// The most tokens that all folds together may go through to step a frame, and likewise to sample it.
+/// Nothing can cancel a frame.
+pub const MAX_TURNS: u32 = 1 << 24;
 /// The most tokens that a transition may pick from typed places, and likewise make for them.
 pub const MAX_PICKS: usize = 256;
 

@@ -17,6 +17,7 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 const MAX_ITEMS: usize = 1024;
 /// With [`MAX_ITEMS`], this keeps the number of a trial's random draws within 32 bits.
 const MAX_FRAMES: f64 = 4_000_000.0;
+/// So many counters, from the first of a new uuid on, are all the bits of finite floats.
 const MAX_DRAWS: u64 = 2_000_000_000;
 const MAX_ATTRIBUTES: usize = 64;
 /// In Petrinaut's files, whose subnets and callbacks repeat their names.

@@ -3,11 +3,12 @@
 use std::mem;
 
 use super::block::{Column, TrialBlock, mask};
+use super::machine::Stepped;
 use super::operations;
 use crate::kernel::draws;
-use crate::kernel::plan::Plan;
+use crate::kernel::plan::{Plan, TrialError};
 use crate::kernel::program::{Code, FIRST_UNIQUE, Operand, Step};
-use crate::model::Op;
+use crate::model::{MAX_TURNS, Op};
 use scopestats_compute::cores;
 
 /// Loops cover a multiple of this many lanes, which spares them a slow end.
@@ -35,6 +36,9 @@ pub struct Interpreter<'a> {
     locations: Vec<Location>,
     /// By the step of a fold: the position that it has reached, and the highest count in the block.
     turns: Vec<(u32, u32)>,
+    turns_in_pass: u32,
+    /// An error once a fold has been left out for [`MAX_TURNS`].
+    folds: Stepped,
 }
 
 impl<'a> Interpreter<'a> {
@@ -48,7 +52,30 @@ impl<'a> Interpreter<'a> {
             spare: None,
             locations: Vec::new(),
             turns: Vec::new(),
+            turns_in_pass: 0,
+            folds: Ok(()),
         }
+    }
+
+    /// A pass steps a frame, or samples it. An error makes its results void, other errors included.
+    #[inline(always)]
+    pub fn end_pass(&mut self) -> Stepped {
+        self.turns_in_pass = 0;
+        mem::replace(&mut self.folds, Ok(()))
+    }
+
+    /// The turns of a fold over a place, or none if they are too many.
+    #[inline(always)]
+    fn take_turns(&mut self, place: usize, block: &TrialBlock) -> u32 {
+        let counts = &block.state[place];
+        let turns = counts.largest(block.lanes);
+        if self.turns_in_pass + turns <= MAX_TURNS {
+            self.turns_in_pass += turns;
+            return turns;
+        }
+        let lane = counts.0.iter().take_while(|&&it| it < turns).count();
+        self.folds = self.folds.and(Err((TrialError::Turns(place), lane)));
+        0
     }
 
     #[inline(always)]
@@ -205,14 +232,18 @@ impl<'a> Interpreter<'a> {
     fn before_next(&mut self, step: Step, index: usize, block: &TrialBlock) -> usize {
         match step {
             Step::Fold { place, end, .. } => {
-                let turns = block.state[place].largest(block.lanes);
+                let turns = self.take_turns(place, block);
                 self.turns[index] = (0, turns);
                 if turns == 0 { end } else { index }
             }
             Step::End { fold, .. } => {
                 let (position, turns) = &mut self.turns[fold];
                 *position += 1;
-                if position < turns { fold } else { index }
+                if position < turns && self.folds.is_ok() {
+                    fold
+                } else {
+                    index
+                }
             }
             _ => index,
         }

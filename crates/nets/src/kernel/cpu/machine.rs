@@ -149,10 +149,11 @@ impl<'a> Machine<'a> {
             if frame == plan.deadlock_frame() {
                 chunk.deadlocked += block.lanes as u64 - u64::from(live);
             }
-            if plan.sampled.contains(&frame) {
-                self.sample(block, row, is_moving, histograms)
-                    .map_err(explain)?;
-            }
+            let sampled = match plan.sampled.contains(&frame) {
+                true => self.sample(block, row, is_moving, histograms),
+                false => Ok(()),
+            };
+            self.interpreter.end_pass().and(sampled).map_err(explain)?;
         }
         Ok(())
     }
@@ -160,6 +161,16 @@ impl<'a> Machine<'a> {
     /// `observe` is given each rule's index, at the moment when [`Self::chances`] has that rule's.
     #[inline(always)]
     pub fn step(
+        &mut self,
+        block: &mut TrialBlock,
+        observe: impl FnMut(&Self, &TrialBlock, usize),
+    ) -> Stepped {
+        let stepped = self.move_and_fire(block, observe);
+        self.interpreter.end_pass().and(stepped)
+    }
+
+    #[inline(always)]
+    fn move_and_fire(
         &mut self,
         block: &mut TrialBlock,
         mut observe: impl FnMut(&Self, &TrialBlock, usize),

@@ -38,6 +38,7 @@ pub fn function(code: &str, wrapper: &str, parameters: [&str; 2]) -> Parsed<Func
     }
     if !parser.accept("export") {
         return Ok(Function {
+            is_bare: true,
             parameters: parameters.map(|it| Pattern::Name(it.into())).into(),
             body: parser.whole(|parser| parser.block(""))?,
         });
@@ -342,7 +343,11 @@ impl<'a> Parser<'a> {
             true => self.branch()?,
             false => self.expression()?,
         };
-        Ok(Function { parameters, body })
+        Ok(Function {
+            is_bare: false,
+            parameters,
+            body,
+        })
     }
 
     fn argument(&mut self) -> Parsed<Syntax> {

@@ -54,6 +54,8 @@ pub enum Pattern {
 }
 
 pub struct Function {
+    /// Only its body is written.
+    pub is_bare: bool,
     pub parameters: Vec<Pattern>,
     pub body: Syntax,
 }

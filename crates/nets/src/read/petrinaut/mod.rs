@@ -1,10 +1,11 @@
 //! Reads the files of Petrinaut, an editor for typed nets.
 //!
-//! `document` parses the text, and `net` flattens its subnets. Then `parameters`, `scenario` and
-//! `transition` compile their parts, and this file the places and metrics.
+//! `document` parses the text, and `net` flattens its subnets. Then `parameters`, `scenario`,
+//! `dynamics` and `transition` compile their parts, and this file the places and metrics.
 
 mod ad_hoc;
 mod document;
+mod dynamics;
 mod net;
 mod parameters;
 mod scenario;
@@ -17,7 +18,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::code::{self, Compiled, Compiler, Fields, Part, Problem, Role, Type, Value};
 use super::{MAX_ITEMS, last_frame, within_limit};
 use crate::model::{
-    Attribute, Expression, Formula, Id, MAX_COUNT, Model, Place, Term, Tokens, Uses, unknown,
+    Attribute, Expression, Formula, Id, MAX_COUNT, Model, Place, Term, Tokens, Uses,
 };
 use crate::read::Result;
 use document::Node;
@@ -188,13 +189,10 @@ impl<'a> Reader<'a> {
                 ))),
             });
         let derivatives = self.derivatives(index, place)?;
-        let attributes = place
-            .attributes
-            .iter()
-            .enumerate()
-            .map(|(index, (_, kind))| Attribute {
+        let attributes =
+            (place.attributes.iter().zip(derivatives)).map(|((_, kind), derivative)| Attribute {
                 is_whole: !matches!(kind, Type::Real | Type::Uuid),
-                derivative: derivatives.get(index).copied().flatten(),
+                derivative,
             });
         Ok(Place {
             name: name.clone(),
@@ -204,52 +202,6 @@ impl<'a> Reader<'a> {
                 attributes: attributes.collect(),
                 initial: Vec::new(),
             }),
-        })
-    }
-
-    /// By attribute. It is empty for a place without dynamics.
-    fn derivatives(&mut self, index: usize, place: &FlatPlace) -> Result<Vec<Option<Id>>> {
-        let Some(equation) = place.equation else {
-            return Ok(Vec::new());
-        };
-        let role = format!("the equation {:?}", equation.text("name", "an equation")?);
-        if let Some(arity) = equation.get("arity") {
-            return Err(arity.error(format!(
-                "{role}: `arity` is not supported; use tokens.map(...)"
-            )));
-        }
-        let node = equation.need("code", &role)?;
-        let source = Source { node, role };
-        let function =
-            source.parse(|it| code::function(it, "Dynamics", ["tokens", "parameters"]))?;
-        let parameters = self.arguments[place.instance].clone();
-        self.compile(&source, |compiler| {
-            compiler.role = Role::Dynamics;
-            let token = compiler.token(index, |graph, attribute| {
-                graph.leaf(Term::Picked {
-                    place: index,
-                    pick: 0,
-                    attribute,
-                })
-            })?;
-            let tokens = Value::list(vec![Part::Moving(index, token)])?;
-            let result = compiler.call(&function, &[tokens, parameters])?;
-            let Ok([Part::Moving(_, changes)]) = result.as_parts() else {
-                return Err("dynamics must return tokens.map(...)".to_owned());
-            };
-            let mut derivatives = vec![None; place.attributes.len()];
-            for (name, change) in changes.as_fields()? {
-                let names = place.attributes.iter().map(|(name, _)| &**name);
-                let attribute = (names.clone().position(|it| it == &**name))
-                    .ok_or_else(|| unknown("attribute", name, names))?;
-                let change = allowed(compiler, change.as_number()?, Uses::DERIVATIVE)?;
-                if place.attributes[attribute].1 == Type::Real {
-                    derivatives[attribute] = Some(change);
-                } else if compiler.graph.as_number(change) != Some(0.0) {
-                    return Err(format!("{name:?} is not real, so it can't have dynamics"));
-                }
-            }
-            Ok(derivatives)
         })
     }
 

@@ -36,8 +36,8 @@ pub struct FlatPlace<'a> {
     pub full_name: String,
     /// It is empty for a plain count.
     pub attributes: Rc<[(Name, Type)]>,
-    /// `None` unless it moves something.
-    pub equation: Option<&'a Node>,
+    /// Those that move its tokens. Their derivatives add up.
+    pub equations: Vec<&'a Node>,
 }
 
 /// The items of one of a net's lists, by their id.
@@ -64,6 +64,21 @@ fn referred<'a>(
         }
         found => Ok(found.copied()),
     }
+}
+
+/// A place names one equation itself, or in some revisions has a list of entries that each do.
+fn equations_of<'a>(
+    place: &Node,
+    owner: &str,
+    all: &HashMap<Rc<str>, &'a Node>,
+) -> Result<Vec<&'a Node>> {
+    let entries = match place.list("dynamics", owner)? {
+        [] => std::slice::from_ref(place),
+        entries => entries,
+    };
+    within_limit(entries.len(), MAX_ITEMS, "dynamics").map_err(|it| place.error(it))?;
+    let equation = |entry| referred(entry, "differentialEquationId", owner, &[all]).transpose();
+    entries.iter().filter_map(equation).collect()
 }
 
 fn attributes(color: &Node) -> Result<Rc<[(Name, Type)]>> {
@@ -136,9 +151,9 @@ impl<'a> Net<'a> {
             let color = referred(node, "colorId", &owner, &[&types, root_types])?;
             let attributes = color.map_or(Ok([].into()), attributes)?;
             let can_move = attributes.iter().any(|(_, kind)| *kind == Type::Real);
-            let equation = match can_move && node.flag("dynamicsEnabled", &owner)? {
-                true => referred(node, "differentialEquationId", &owner, &[&equations])?,
-                false => None,
+            let equations = match can_move && node.flag("dynamicsEnabled", &owner)? {
+                true => equations_of(node, &owner, &equations)?,
+                false => Vec::new(),
             };
             let id = format!("{id_prefix}{}", node.text("id", &owner)?);
             let place = FlatPlace {
@@ -146,7 +161,7 @@ impl<'a> Net<'a> {
                 instance: index,
                 full_name,
                 attributes,
-                equation,
+                equations,
             };
             if self.places.insert(id, place).is_some() {
                 return Err(node.error(format!("{owner} has the id of an earlier place")));
