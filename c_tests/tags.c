@@ -58,6 +58,19 @@ static void one_slow(void) {
     join(spawn(serve, NULL));
 }
 
+/* Scopes with only a tag inside, in series of many lengths between others. */
+static void leaves(void) {
+    start();
+    for (int i = 0; i < 3000; i++) {
+        char key[32];
+        tagged(key, (size_t)snprintf(key, sizeof key, "user:%d", i));
+        if (i % 97 < 3) {
+            SCOPESTATS_SCOPE("between");
+        }
+    }
+    scopestats_trigger("done");
+}
+
 static void stuck(void) {
     start();
     SCOPESTATS_SCOPE("request");
@@ -67,4 +80,5 @@ static void stuck(void) {
     hang();
 }
 
-MAIN(SCENARIO(lengths), SCENARIO(odd), SCENARIO(null_text), SCENARIO(one_slow), SCENARIO(stuck))
+MAIN(SCENARIO(lengths), SCENARIO(odd), SCENARIO(null_text), SCENARIO(one_slow), SCENARIO(leaves),
+     SCENARIO(stuck))

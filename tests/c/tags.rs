@@ -82,6 +82,29 @@ fn the_slowest_are_those_of_the_trace() {
     assert_eq!(*slowest, json!(all[..5]));
 }
 
+/// The collector takes these by a short way, and the command by the general one.
+#[test]
+fn a_series_of_tagged_scopes_gives_the_totals_of_its_records() {
+    let folder = Folder::new();
+    (folder.profiled("tags.c", "leaves --scope-stats-mode flight")).succeed();
+    let saved = summary(&folder);
+    let text = folder.cli("export . --format jsonl -o -").succeed().stdout;
+    let records = Vec::from_iter(
+        text.lines()
+            .skip(1)
+            .filter(|it| !it.contains("\"aggregate\"")),
+    );
+    let tags = records
+        .iter()
+        .filter_map(|it| it.split_once("\"_tag\":\"")?.1.strip_suffix("\"}"));
+    assert!(tags.eq((0..3000).map(|it| format!("user:{it}"))));
+    std::fs::write(folder.trace_path(), records.join("\n") + "\n").unwrap();
+    let read = summary(&folder);
+    assert_eq!(saved["scopes"], read["scopes"]);
+    assert_eq!(saved["views"]["tree"], read["views"]["tree"]);
+    assert_eq!(saved["status"]["records"], read["status"]["records"]);
+}
+
 #[test]
 fn summary_mode_names_the_slow_request() {
     let folder = Folder::new();

@@ -1,5 +1,7 @@
 //! A faster way in for bare records: the begins and ends of scopes, with a time and no values.
 
+use std::borrow::Cow;
+
 use super::Accumulator;
 use super::scopes::{add_to_children, position_of};
 use crate::grown;
@@ -12,15 +14,27 @@ impl Accumulator {
         self.scope_or_task(record, Sample::default());
     }
 
+    /// Counts the tag records of scopes that went to [`Self::add_bare_leaves`].
+    #[inline]
+    pub fn count_tags(&mut self, tags: u64) {
+        self.totals.counts.events += tags;
+        self.totals.counts.tags += tags;
+    }
+
     /// Adds bare scopes that have nothing inside them, and share the thread and the depth of `first`,
-    /// which is the first one's begin. `by_site` gives when each began and how long it took, and the
+    /// which is the first one's begin. `by_site` gives when each began, how long it took and its tag, and the
     /// last one `ended` then.
     /// The accumulator must have no window. The totals come out as [`Self::add`] would leave them.
     #[inline(always)]
-    pub fn add_bare_leaves(
+    pub fn add_bare_leaves<'a, Tag: Fn() -> Cow<'a, str>>(
         &mut self,
         first: &Record,
-        by_site: impl Iterator<Item = (SiteId, impl ExactSizeIterator<Item = (u64, u64)> + Clone)>,
+        by_site: impl Iterator<
+            Item = (
+                SiteId,
+                impl ExactSizeIterator<Item = (u64, u64, Tag)> + Clone,
+            ),
+        >,
         ended: u64,
     ) {
         let totals = &mut self.totals;
@@ -31,9 +45,13 @@ impl Accumulator {
         let (parent, mut count, mut ns) = (position_of(stack.path()), 0, 0u64);
         for (id, times) in by_site {
             let (site, scopes) = (grown(&mut totals.scopes, id as usize), times.len() as u64);
-            let (sum, max) = site.durations.add_all(times.clone().map(|(_, ns)| ns));
+            let (sum, max) = site.durations.add_all(times.clone().map(|(_, ns, _)| ns));
             if site.slowest.admits(max) {
-                times.for_each(|(began, ns)| site.slowest.offer(ns, began, first.tid, ""));
+                for (began, ns, tag) in times {
+                    if site.slowest.admits(ns) {
+                        site.slowest.offer(ns, began, first.tid, &tag());
+                    }
+                }
             }
             site.ended.count += scopes;
             site.add_self(sum);
@@ -89,7 +107,7 @@ mod tests {
                         ts += dur;
                     }
                     if is_fast {
-                        let by_site = times.chunks(50).enumerate().map(|(chunk, it)| (site_of(chunk), it.iter().copied()));
+                        let by_site = times.chunks(50).enumerate().map(|(chunk, it)| (site_of(chunk), it.iter().map(|&(ts, ns)| (ts, ns, || Cow::from("")))));
                         accumulator.add_bare_leaves(&first, by_site, ts);
                     }
                     if opens {

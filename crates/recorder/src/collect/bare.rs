@@ -5,6 +5,7 @@
 
 use super::clock::RunClock;
 use super::decode::{Decoder, Phase, Record};
+use super::tagged::Tagged;
 use crate::ring::{Entry, EntryKind, Head};
 
 /// So many fit in the first-level cache beside their entries and the start of their text.
@@ -56,9 +57,15 @@ impl Step {
     /// Both records of a leaf, and else the step's one.
     #[inline(always)]
     pub fn records(&self, tid: u64) -> impl Iterator<Item = Record> + use<> {
+        let end = (self.part == Part::Leaf).then(|| self.last_record(tid));
+        std::iter::once(self.first_record(tid)).chain(end)
+    }
+
+    /// The end of a leaf.
+    #[inline(always)]
+    pub fn last_record(&self, tid: u64) -> Record {
         let (part, ts) = (Part::End, self.last_ts());
-        let end = (self.part == Part::Leaf).then_some(Self { part, ts, ..*self });
-        (std::iter::once(*self).chain(end)).map(move |step| step.first_record(tid))
+        Self { part, ts, ..*self }.first_record(tid)
     }
 
     /// The begin of a leaf, and else the step's one record.
@@ -118,6 +125,8 @@ pub fn decode(
             {
                 (left, last_ns, leaves) = (rest, ns.max(ts), leaves + 1);
                 (part, dur) = (Part::Leaf, last_ns - ts);
+            } else if len > 0 && Tagged::at(left).is_some() {
+                break;
             } else {
                 decoder.note_begin(head.depth(), time, ts);
                 (left, last_ns, part, dur) = (rest, ts, Part::Begin, 0);

@@ -19,6 +19,7 @@ mod recover;
 mod shorten;
 mod sink;
 mod site_names;
+mod tagged;
 mod tally;
 mod thread;
 mod ticks;

@@ -7,6 +7,7 @@ use super::decode::{Decoder, Leaf, Phase, Record};
 use super::journal::{Backlog, Batch, Journal};
 use super::sink::{CounterValue, Reach, Sink};
 use super::site_names::SiteNames;
+use super::tagged::{self, MOST_TAGGED, Tagged};
 use super::tally::Tally;
 use crate::config::{Location, MAX_GROUPS};
 use crate::ring::catalog::{self, Role};
@@ -300,6 +301,10 @@ impl<S: Sink> Stream<S> {
                     self.take_unusual(record, entry.values(), tally, &mut batch);
                     continue;
                 }
+                if let words @ 1.. = self.take_tagged(entry, entries, decoder, tally, &mut batch) {
+                    entries.skip(words);
+                    continue;
+                }
                 if let taken @ Taken { words: 1.., .. } =
                     self.take_bare(entry, entries, decoder, tally)
                 {
@@ -371,6 +376,37 @@ impl<S: Sink> Stream<S> {
         tally.add_bare(decoder.cursor.tid, &steps[..taken.steps]);
         (self.sink).append_bare(decoder.cursor.tid, &steps[..taken.steps]);
         taken
+    }
+
+    /// Returns how many words it took. `first` starts `entries`.
+    #[inline(always)]
+    fn take_tagged(
+        &mut self,
+        first: Entry,
+        entries: Entries,
+        decoder: &mut Decoder,
+        tally: &mut Tally,
+        batch: &mut Batch,
+    ) -> u64 {
+        if !bare::is_bare(&first)
+            || !self.clock.has_times()
+            || Tagged::at(entries.unbroken_words()).is_none()
+        {
+            return 0;
+        }
+        let mut leaves = [Tagged::BLANK; MOST_TAGGED];
+        let (count, words) = tagged::decode(
+            entries.unbroken_words(),
+            decoder,
+            &mut self.clock,
+            &mut leaves,
+        );
+        tally.add_tagged(decoder.cursor.tid, &leaves[..count]);
+        self.sink
+            .append_tagged(decoder.cursor.tid, &leaves[..count]);
+        batch.records += 3 * count as u64;
+        batch.has_new_records = true;
+        words
     }
 
     /// The faster way for a series of scopes with nothing inside them, which is what a flood

@@ -22,6 +22,7 @@ use self::trace::capped::Capped;
 use super::bare::{MOST_STEPS, Step};
 use super::decode::{Leaf, Record};
 use super::journal::{Batch, Journal};
+use super::tagged::Tagged;
 use crate::config::Declarations;
 use crate::ring::catalog::Role;
 use scopestats_model::Site;
@@ -104,6 +105,12 @@ pub trait Sink: Sized + Send + 'static {
 
     /// Appends the records of one thread's steps, of which there are at most [`Self::most_steps`].
     fn append_bare(&mut self, tid: u64, steps: &[Step]);
+
+    #[inline(never)]
+    fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        (leaves.iter())
+            .for_each(|it| it.as_records(tid, |record, values| self.append(record, values)));
+    }
 
     fn most_steps(&self) -> usize {
         MOST_STEPS

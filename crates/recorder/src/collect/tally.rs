@@ -1,5 +1,6 @@
 //! The run's totals so far. The collector adds to them, and the host's threads take copies.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -7,6 +8,7 @@ use super::bare::{Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
+use super::tagged::Tagged;
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::catalog::Role;
 use crate::ring::{Entries, Entry, Head, MAX_DEPTH, RingFile, tag_text};
@@ -135,8 +137,13 @@ impl Tally {
                     ..begin
                 }),
                 Part::Leaf => {
-                    let by_site = (series.chunk_by(|one, next| one.head == next.head))
-                        .map(|same| (site_of(&same[0]), same.iter().map(|it| (it.ts, it.dur))));
+                    let by_site =
+                        (series.chunk_by(|one, next| one.head == next.head)).map(|same| {
+                            (
+                                site_of(&same[0]),
+                                same.iter().map(|it| (it.ts, it.dur, || Cow::from(""))),
+                            )
+                        });
                     accumulator.add_bare_leaves(
                         &begin,
                         by_site,
@@ -145,6 +152,28 @@ impl Tally {
                 }
             }
         }
+    }
+
+    /// They are of one depth.
+    #[inline(never)]
+    pub(super) fn add_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        let (Some(first), Some(last)) = (leaves.first(), leaves.last()) else {
+            return;
+        };
+        let (sites, root) = (&self.sites[..], self.sites[0]);
+        let by_site = (leaves.chunk_by(|one, next| one.leaf.head == next.leaf.head)).map(|same| {
+            let site = *sites
+                .get(same[0].leaf.head.site() as usize)
+                .unwrap_or(&root);
+            (
+                site,
+                same.iter()
+                    .map(|it| (it.leaf.ts, it.leaf.dur, || tag_text(it.length, it.text))),
+            )
+        });
+        let begin = first.leaf.first_record(tid).general();
+        (self.accumulator).add_bare_leaves(&begin, by_site, last.leaf.last_ts());
+        self.accumulator.count_tags(leaves.len() as u64);
     }
 
     /// Takes the first scopes of `entries`, while they are like `begin` and have nothing inside them.

@@ -25,6 +25,7 @@ use crate::collect::bare::Step;
 use crate::collect::checkpoint::Omission;
 use crate::collect::decode::Record;
 use crate::collect::journal::{Batch, Journal};
+use crate::collect::tagged::Tagged;
 use crate::config::Declarations;
 use crate::ring::HistoryWords;
 use scopestats_analysis::grown;
@@ -115,6 +116,14 @@ impl<R: RecordSink> Sink for Flight<R> {
         self.history.add_steps(tid, steps);
         self.watcher.check_steps(steps);
         self.last_ts = steps.last().map(Step::last_ts).or(self.last_ts);
+    }
+
+    fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        for tagged in leaves {
+            self.history.add_tagged(tid, tagged);
+            self.watcher.check_steps(&[tagged.leaf]);
+            self.last_ts = Some(tagged.leaf.last_ts());
+        }
     }
 
     /// The totals have the counters.

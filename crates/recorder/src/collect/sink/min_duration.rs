@@ -16,6 +16,7 @@ use crate::collect::bare::{Part, Step};
 use crate::collect::checkpoint::Omission;
 use crate::collect::decode::{Phase, Record};
 use crate::collect::journal::{Batch, Journal};
+use crate::collect::tagged::Tagged;
 use crate::config::{Declarations, Mode};
 use scopestats_analysis::LAST_LISTED_TID;
 use scopestats_model::Site;
@@ -89,6 +90,15 @@ impl<R: RecordSink> Sink for MinDuration<R> {
                 continue;
             }
             (step.records(tid)).for_each(|record| self.select(&record, &[]));
+        }
+    }
+
+    fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        for tagged in leaves {
+            match tagged.leaf.dur < self.least {
+                true => self.surplus += 3,
+                false => tagged.as_records(tid, |record, values| self.select(record, values)),
+            }
         }
     }
 

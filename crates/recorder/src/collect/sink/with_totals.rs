@@ -27,6 +27,7 @@ use crate::collect::checkpoint::{Omission, TotalsPlace};
 use crate::collect::decode::Record;
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::{self, LINE_BYTES};
+use crate::collect::tagged::Tagged;
 use crate::config::Declarations;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::{Site, UNSAVED, totals_beside};
@@ -94,6 +95,10 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     #[inline(always)]
     fn append_bare(&mut self, tid: u64, steps: &[Step]) {
         self.records.append_bare(tid, steps);
+    }
+
+    fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        self.records.append_tagged(tid, leaves);
     }
 
     fn most_steps(&self) -> usize {

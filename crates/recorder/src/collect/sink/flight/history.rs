@@ -19,6 +19,7 @@ use super::context::Context;
 use super::encode::{self, Fixed, LEAF_WORDS};
 use crate::collect::bare::{Part, Step};
 use crate::collect::decode::Record;
+use crate::collect::tagged::Tagged;
 use crate::ring::{Entry, EntryKind, Head, HistoryWords};
 use scopestats_analysis::grown;
 
@@ -194,6 +195,23 @@ impl History {
             };
             steps = &steps[taken..];
         }
+    }
+
+    #[inline(always)]
+    pub fn add_tagged(&mut self, tid: u64, &Tagged { leaf, length, text }: &Tagged) {
+        if tid != self.context(self.buffer).tid {
+            self.set_thread(tid, None);
+        }
+        let [begin, began, end @ ..] = encode::leaf(&leaf);
+        self.make_room(LEAF_WORDS + EntryKind::Tag.fixed_words() + text.len());
+        self.push(&[
+            begin,
+            began,
+            leaf.head.sealed(EntryKind::Tag, text.len()),
+            length,
+        ]);
+        self.push(text);
+        self.push(&end);
     }
 
     #[inline(always)]
