@@ -54,12 +54,17 @@ impl Picture {
 
     /// The first upright line.
     fn marker(&self, colour: u32) -> Option<u32> {
-        let height = |x| {
+        self.markers(colour).next()
+    }
+
+    /// Each column of pixels that has an upright line.
+    fn markers(&self, colour: u32) -> impl Iterator<Item = u32> {
+        let height = move |x| {
             (0..self.0.height())
                 .filter(|&y| self.is(x, y, colour))
                 .count()
         };
-        (0..self.0.width()).find(|&x| height(x) > 100)
+        (0..self.0.width()).filter(move |&x| height(x) > 100)
     }
 }
 
@@ -135,6 +140,42 @@ fn the_ramp_comes_from_the_flag_or_else_from_the_file_beside_the_export() {
         width(r#"{"benchmark_duration":{"avg":0.025}}"#),
         width("{}") * 4 / 5,
     );
+}
+
+#[test]
+fn every_trigger_is_marked() {
+    let latest = [2000, 5000, 8000].map(|ts| json!({"reason": "slow", "ts": ts}));
+    let scope =
+        |phase, ts| json!({"site": "a.c:1", "phase": phase, "depth": 0, "tid": 1, "ts": ts});
+    let lines = [
+        json!({"version": 6, "scopestats": 1, "complete": true, "_left_out": {"flight": 9}, "settings": {"mode": "flight"}}),
+        scope("begin", 0),
+        scope("end", 10_000),
+        json!({"site": "a.c:1", "phase": "aggregate", "_triggers": {"latest": latest, "fired": 3, "suppressed": 0}}),
+    ];
+    let picture = Picture::of(&lines.map(|it| format!("{it}\n")).concat(), "");
+    let mut columns = Vec::from_iter(picture.markers(RAMP));
+    columns.dedup_by(|next, kept| *next - *kept < 9);
+    assert_eq!(columns.len(), 3);
+}
+
+#[test]
+fn a_band_of_durations_is_not_flattened_by_a_slow_one() {
+    const P99: u32 = 0xe07b12;
+    // The slow one's frame is apart, so only the others can make a long line.
+    let scopes = |dur: u64| {
+        let ends = (1..=1000).map(|at| (at * 100_000, if at % 2 == 0 { dur } else { 10 }));
+        let lines = ends.chain([(200_000_000, 50_000_000)]).map(|(end, dur)| {
+            [("begin", end - dur), ("end", end)]
+                .map(|(phase, ts)| {
+                    format!("{}\n", json!({"site": "a.c:1", "phase": phase, "ts": ts}))
+                })
+                .concat()
+        });
+        Picture::of(&lines.collect::<String>(), "")
+    };
+    let [lower, higher] = [1000, 50_000].map(|dur| scopes(dur).bar(P99).unwrap().0);
+    assert!(higher + 20 < lower, "{higher}, {lower}");
 }
 
 #[test]

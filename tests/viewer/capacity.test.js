@@ -78,6 +78,23 @@ test("the advice is on the first screen, and leads to the strip of sizes", async
   assert.match(await page.innerText(".tooltip"), /\d\.\d\d× the time/);
 });
 
+test("the card of advice gives the cost in time as the command does", async (t) => {
+  // Each block is released 8 scopes later, so a smaller heap stalls.
+  const records = Array.from({ length: 120 }, (_, at) => {
+    const [block, step] = [Math.floor(at / 3), at % 3];
+    const [heap_start, heap_end] = [Math.max(0, block - 8), block + Math.min(1, step)].map(
+      (it) => 1024 * it,
+    );
+    const phase = ["begin", "task", "end"][step];
+    return { phase, depth: 0, task_id: block, ts: 1000 * at, heap_start, heap_end };
+  });
+  const resources = [{ name: "heap", kind: "ring", unit: "bytes", rules: { release: "scope" } }];
+  const run = saved(traceOf(records, { resources, heap_max: [1 << 20] }));
+  const [, cost] = / heap=.*(takes .* the time)/.exec(printed("capacity", run)) ?? [];
+  const cards = await textOf(await open(t, written("report", run)), ".answers");
+  assert(cost && cards.includes(cost), `${cost} is not in ${cards}`);
+});
+
 test("a run that was cut short has no size that is called safe", async (t) => {
   const page = await open(t, written("report", trace({ complete: false })));
   await page.getByRole("tab", { name: "Capacity" }).click();

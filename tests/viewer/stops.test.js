@@ -92,6 +92,15 @@ test("a dead run comes first, with its resources as they were at the stop", asyn
   assert.match(await textOf(page, ".panel"), /^rank 1 .* rank 0 /);
 });
 
+test("a level that came back to what its scope began with is still that of the stop", async (t) => {
+  const task = { phase: "task", name: "submit", task_id: 1, depth: 0, ts: MS, ...heap(900, 300) };
+  const run = saved(trace([begin("submit", 1, 0, heap(600)), task], DIED));
+  assert.doesNotMatch(printed("summary", run), /as when the scope began/);
+  const cards = await textOf(await open(t, written("report", run)), ".answers");
+  assert.match(cards, /600 B of 1,?000 B at the stop/);
+  assert.doesNotMatch(cards, /not measured/);
+});
+
 test("a scope that deadlocked before any sample gets no cards at 0%", async (t) => {
   if (!existsSync(SIMPLER)) return t.skip(`${SIMPLER} is absent`);
   const page = await open(t, written("report", `${SIMPLER}pa_win4_fatal.jsonl`));
@@ -119,6 +128,8 @@ test("a part says so, and lists what it draws and does not count", async (t) => 
     await textOf(page, ".panel"),
     /^Not counted.* request a.c:1 1 47.0 ms Scopes that ended in this part .* request a.c:1 1 1.00 ms/i,
   );
+  await page.getByRole("tab", { name: "Flame graph" }).click();
+  await page.getByLabel("all scopes: 3.50 ms, 100%").waitFor();
 });
 
 test("a range counts recursion once, has self times, and keeps its rows' scopes within it", async (t) => {
@@ -201,6 +212,17 @@ test("the card of advice repeats that another resource held the program back", a
   const [warning] = /holds only while [^;\n]*/.exec(printed("capacity", run)) ?? [];
   const page = await open(t, written("report", run));
   assert(warning && (await textOf(page, ".card div.warning")).includes(warning));
+});
+
+test("the overview of a run without scopes shows its pools", async (t) => {
+  const calls = [1, 2, 3].map((_block) => ({ phase: "alloc", _block, _size: 64 }));
+  const page = await open(t, written("report", poolTrace({}, calls)));
+  /** @param {HTMLCanvasElement} canvas */
+  const countColours = (canvas) => {
+    const column = canvas.getContext("2d")?.getImageData(canvas.width / 4, 0, 1, canvas.height);
+    return new Set(new Uint32Array(column?.data.buffer ?? new ArrayBuffer(0))).size;
+  };
+  assert.equal(await page.locator(".overview canvas").evaluate(countColours), 2);
 });
 
 test("the strip of sizes is grey above the sizes that were searched, and has a legend", async (t) => {

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, saved, written } from "./browser.js";
+import { labelsOfTracks, watchText } from "./cut.js";
 import { scope, textOf, trace, viewOf } from "./timeline.js";
 
 test("it opens on the latest trigger, and lists them all as text", async (t) => {
@@ -44,6 +45,8 @@ test("a tag finds its scope, and stays text", async (t) => {
   ];
   const page = await open(t, written("report", saved(trace(records))));
   assert.match(await textOf(page, ".panel"), /tag of max.*<b>user:42<\/b>/);
+  await watchText(page);
+  assert((await labelsOfTracks(page)).includes("request  84.0 µs  <b>user:42</b>"));
   await page.locator("input[type=search]").fill("user:7");
   await page.keyboard.press("Enter");
   await page.getByRole("tab", { name: "Selection" }).click();

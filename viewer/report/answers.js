@@ -130,7 +130,7 @@ export function answers() {
     stopCard(),
   ].flat();
   const last = filledPanels().flatMap(({ name, headline }) =>
-    headline ? card("", () => update({ panel: name }), ...headline()) : [],
+    headline ? card("wide", () => update({ panel: name }), ...headline()) : [],
   );
   const room = Math.max(2, MOST_CARDS - first.length - last.length);
   const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;

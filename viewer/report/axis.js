@@ -9,7 +9,7 @@ import { chipSpan, drawChip } from "#report/scene.js";
 /** @import { Scene } from "#report/scene.js" */
 /** @import { Box } from "#report/tracks/track.js" */
 
-export const AXIS_NAME = isUntimed ? "Record order (no timestamps)" : "Time";
+export const AXIS_NAME = isUntimed ? "Record order" : "Time";
 export const RULER_HEIGHT = 20;
 /** In pixels. */
 const [SPACING, INDENT] = [100, 4];

@@ -23,7 +23,7 @@ export function shareOf(level, { capacity, reserved = 0 }) {
 }
 
 /** Such as `7 of 8 slots`. @param {number} level @param {Bounded} resource */
-export function outOf(level, { capacity, unit }) {
+function outOf(level, { capacity, unit }) {
   return capacity ? `${amount(level, unit)} of ${quantity(capacity, unit)}` : quantity(level, unit);
 }
 

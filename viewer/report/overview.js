@@ -1,7 +1,8 @@
-// The whole axis in one strip: how busy the lanes are, where a resource ran out, and what is in view.
+// The whole axis in one strip: how busy the lanes or else the pools are, where a resource ran out, and what is in view.
 
 import { drag, element, oncePerFrame } from "#common/dom.js";
 import { colour, cssColour, mix } from "#common/theme.js";
+import { highest } from "#report/columns.js";
 import { usable } from "#report/fullness.js";
 import { entries, laneTracks, poolTracks } from "#report/layout.js";
 import { show } from "#report/navigate.js";
@@ -10,6 +11,7 @@ import { Scene } from "#report/scene.js";
 import { state, WHOLE, watch } from "#report/state.js";
 import { paintCoverage } from "#report/tracks/lanes.js";
 import { coverage } from "#report/tracks/slices.js";
+import { eachStep } from "#report/tracks/steps.js";
 import { Box } from "#report/tracks/track.js";
 
 const HEIGHT = 32;
@@ -19,6 +21,17 @@ const GRIP = 4;
 /** @param {number} width */
 function wholeBox(width, offset = 0) {
   return new Box(WHOLE.from - offset, WHOLE.to - offset, width, 0, HEIGHT, true);
+}
+
+/** Adds each pool's use, as a part of its peak. @param {Float64Array} columns @param {number} width */
+function addUseOfPools(columns, width) {
+  for (const { pool, group, history } of poolTracks.map((it) => it.track)) {
+    if (!pool.hasBlocks || !pool.peak) continue;
+    eachStep(wholeBox(width, group.offset), pool.time, group.end, (left, right, next, stop) => {
+      const level = history.level[highest(history.level, Math.max(0, next - 1), stop)];
+      for (let x = left; x < right; x++) columns[x] += level / pool.peak;
+    });
+  }
 }
 
 /** @param {Scene} scene @param {number} width */
@@ -33,6 +46,7 @@ export function paintOverview(scene, width) {
     );
     for (let x = 0; x < width; x++) busy[x] += own[x];
   }
+  if (laneTracks.length === 0) addUseOfPools(busy, width);
   paintCoverage(scene, wholeBox(width), busy, mix(colour("series-0"), colour("background"), 0.5));
   for (const { data, group } of entries) {
     if (data.kind !== "gauge" || !data.capacity) continue;

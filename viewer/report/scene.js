@@ -3,7 +3,7 @@
 
 import { prepareCanvas } from "#common/dom.js";
 import { textWidth } from "#common/text.js";
-import { colour, cssColour } from "#common/theme.js";
+import { colour, css, cssColour } from "#common/theme.js";
 
 /** @import { Colour } from "#common/theme.js" */
 /** @typedef {(context: CanvasRenderingContext2D) => void} Drawing */
@@ -87,10 +87,17 @@ export class Scene {
     this.box(x - 1.5, x + 1.5, y - radius, y + radius, paint);
   }
 
-  /** @param {string} text @param {number} x @param {number} y Of its middle. @param {string} style */
-  text(text, x, y, style) {
+  /**
+   * @param {string} text @param {number} x @param {number} y Of its middle. @param {string} style
+   * @param {Colour} [back] It hides the lines that would strike the text through.
+   */
+  text(text, x, y, style, back) {
     if (!text) return;
     this.drawings.push((context) => {
+      if (back !== undefined) {
+        context.fillStyle = css(back);
+        context.fillRect(x - 1, y - 5, textWidth(text) + 2, 9);
+      }
       context.fillStyle = style;
       context.fillText(text, x, y);
     });

@@ -38,7 +38,7 @@ export function stopCard() {
   const unnamed =
     others.length > MOST_OTHERS && counted(others.length - MOST_OTHERS, "more thread");
   return card(
-    "stop",
+    "stop wide",
     () => showDetails(goToOpenScope(scope)),
     headline(
       isRunning(run) ? "Now inside" : "Stopped inside",

@@ -24,6 +24,15 @@ function timeOf({ ts, run = 0 }) {
 
 const latest = triggers.toSorted((a, b) => (timeOf(a) ?? -1) - (timeOf(b) ?? -1)).at(-1);
 
+const slowest = report.summary.scopes.flatMap((row) => row.slowest ?? []);
+
+/** That of the scope that was too slow, if it is among its site's slowest. @param {Trigger} trigger */
+function tagOf({ ts, dur, run = 0 }) {
+  return slowest.find(
+    (it) => it.dur === dur && it.ts !== null && it.ts + dur === ts && (it.run ?? 0) === run,
+  )?.tag;
+}
+
 export function goToTrigger(trigger = latest) {
   const time = trigger && timeOf(trigger);
   if (time === undefined) return;
@@ -35,6 +44,7 @@ export function triggerCard() {
   if (!latest) return [];
   const { reason, ts, dur, run } = latest;
   const facts = [ts !== null && `at ${duration(ts)}`, dur !== undefined && `took ${duration(dur)}`];
+  const tag = tagOf(latest);
   const pick = () => {
     goToTrigger();
     update({ panel: "Triggers" });
@@ -45,6 +55,7 @@ export function triggerCard() {
       pick,
       headline("Trigger", triggers_fired > 1 ? `latest of ${count(triggers_fired)}` : "", "faint"),
       element("div", "warning", runPrefix(run) + reason),
+      tag && element("div", {}, tag),
       element("div", "faint", facts.filter(Boolean).join(", ")),
     ),
   ];
@@ -55,6 +66,7 @@ const columns = [
   { title: "reason", value: (it) => runPrefix(it.run) + it.reason },
   { title: "at", value: (it) => it.ts, show: (ts) => moment(ts) },
   { title: "took", value: (it) => it.dur, show: (ns) => duration(ns) },
+  { title: "tag", value: tagOf },
 ];
 
 const counts = `${count(triggers_fired)} fired, and the rate limit held back ${count(triggers_suppressed)}.`;

@@ -132,6 +132,9 @@ export interface Chart extends ValueScale {
 
 export interface Band {
   kind: "band";
+  /** The lowest p50 and the highest p99. */
+  ends: [number, number];
+  isLog: boolean;
   name: string;
   /** Where each frame starts, and the last one ends. */
   frames: Column;
@@ -196,7 +199,11 @@ export interface Peak extends Amounts {
 export type Time = `${"total" | "self" | "mean" | "min" | "max" | "p50" | "p90" | "p99"}_ns`;
 /** With several runs, `exports` has each aiperf export's own row, and that names its `run`. */
 export type Timing = Site &
-  Timed & { slowest?: { tag?: string }[]; exports?: Timing[]; run?: number };
+  Timed & {
+    slowest?: { tag?: string; ts: number | null; dur: number; run?: number }[];
+    exports?: Timing[];
+    run?: number;
+  };
 
 export interface OpenScope extends Site {
   depth: number;

@@ -90,6 +90,12 @@ impl Gauge {
         (head > 0).then_some(tid)
     }
 
+    /// Whether a record later than `ts` has shown a head beyond `head`.
+    pub fn has_passed(&self, head: u64, ts: u64) -> bool {
+        let (highest, Reverse(first), _) = self.highest_head;
+        highest > head && first > ts
+    }
+
     #[inline]
     pub fn offer(&mut self, formula: Formula, value: u64, record: &Record) {
         if value >= self.thresholds[formula as usize] {

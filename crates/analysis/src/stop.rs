@@ -115,7 +115,8 @@ pub fn mark_own_levels(
         let kind = catalog.resource(gauge.resource).kind;
         if let Some((tail, head)) = values_at_begin(scope, gauge, kind) {
             level.is_own = true;
-            level.is_as_at_begin = head.wrapping_sub(tail) == gauge.last;
+            level.is_as_at_begin =
+                head.wrapping_sub(tail) == gauge.last && !gauge.has_passed(head, scope.ts);
         }
     }
 }

@@ -11,7 +11,7 @@ import { exactly, failureWord, sizesChart, sizesLegend } from "#report/sizes.js"
 /** @import { Column } from "#common/table.js" */
 /** @import { Queue, Ring } from "#report/sizes.js" */
 
-/** @typedef {{setting: string, reasons: string, caveats: string[], slowdown: number | null, isForAll: boolean}} Advice */
+/** @typedef {{setting: string, reasons: string, caveats: string[], slowdown: string | null, isForAll: boolean}} Advice */
 
 /** @typedef {[size: string, condition: string]} Conditional */
 
@@ -93,18 +93,19 @@ if (capacity) {
   const { advice, conditional, rings, note } = capacity;
   const forAll = advice.filter((line) => line.isForAll);
   const shown = forAll.slice(0, MOST_ON_CARD);
-  const warnings = shown.flatMap(({ setting, caveats }) =>
-    caveats.map((it) => `${setting}: ${it}`),
-  );
+  const warnings = [...new Set(shown.flatMap((line) => line.caveats))].map((caveat) => {
+    const settings = shown.filter((line) => line.caveats.includes(caveat));
+    return `${settings.map((line) => line.setting).join(", ")}: ${caveat}`;
+  });
   const headline = () => [
     element("div", "headline", element("b", {}, `Advised sizes${OF_WHOLE}`)),
     ...shown.map(({ setting, reasons, slowdown }) => {
-      const cost = slowdown ? `, ${slowdown.toFixed(2)}× the time` : "";
+      const cost = slowdown ? `; takes ${slowdown} the time` : "";
       return element(
         "div",
         {},
         setting,
-        element("span", "faint", ` ${reasons.split(";")[0]}${cost}`),
+        element("span", "faint", ` (${reasons.split(";")[0]}${cost})`),
       );
     }),
     ...warnings.map((text) => element("div", "warning", text)),

@@ -7,8 +7,16 @@ import { addPanel } from "#report/drawer.js";
 import { laneTracks } from "#report/layout.js";
 import { nestingOf } from "#report/nesting.js";
 import { link } from "#report/related.js";
-import { describeSite, labelOf, lengthOf, report, sites, sourceOf } from "#report/report.js";
-import { state, update } from "#report/state.js";
+import {
+  describeSite,
+  labelOf,
+  lengthOf,
+  OF_PART,
+  report,
+  sites,
+  sourceOf,
+} from "#report/report.js";
+import { state, update, WHOLE } from "#report/state.js";
 import { paintOfLabel } from "#report/tracks/colours.js";
 import { firstReaching } from "#report/tracks/slices.js";
 
@@ -19,6 +27,8 @@ import { firstReaching } from "#report/tracks/slices.js";
 
 const { callTree } = report;
 const threads = laneTracks.map((it) => it.track).filter((it) => it.lanes.roles.includes("scopes"));
+/** A part's totals count in full the scopes that end in it, which may be more time than it has. */
+const part = threads.length > 0 && report.part?.hasOwnFigures ? WHOLE : null;
 
 /** A list that starts with the root, and has each path after the one around it. @returns {Path[]} */
 function rootAlone() {
@@ -90,7 +100,8 @@ function treeWithin(range) {
   const known = new Map();
   for (const { lanes, rows, group } of threads) {
     const { start, length, count, total, site } = lanes;
-    const [from, to] = [range.from - group.offset, range.to - group.offset];
+    const from = Math.max(group.start, range.from - group.offset);
+    const to = Math.min(group.end, range.to - group.offset);
     const { parent } = nestingOf(lanes, rows);
     /** By slice. @type {Path[]} */
     const pathOf = new Array(parent.length);
@@ -133,20 +144,21 @@ addPanel({
   order: 2.5,
   isTall: true,
   follows: ["range"],
-  isEmpty: () => callTree.size === 0,
+  isEmpty: () => callTree.size === 0 && !part,
   render(width) {
     const range = threads.length > 0 ? state.range : null;
-    const root = range ? treeWithin(range) : wholeTree();
-    const show = range
+    const within = range ?? part;
+    const root = within ? treeWithin(within) : wholeTree();
+    const show = within
       ? lengthOf
       : callTree.isTimed
         ? duration
         : (/** @type {number} */ scopes) => counted(scopes, "scope");
-    const measure = range || callTree.isTimed ? "the time in it" : "how many scopes ended in it";
+    const measure = within || callTree.isTimed ? "the time in it" : "how many scopes ended in it";
     const what = `A frame's width is ${measure}, summed over all threads`;
     const words = range
       ? [`${what}, in the selected range. `, link("Show all", () => update({ range: null }))]
-      : [`${what}.`];
+      : [`${what}${OF_PART && `,${OF_PART}`}.`];
     return [
       element("p", "faint lead-in", ...words),
       root.value > 0

@@ -11,9 +11,6 @@ import { legend } from "#report/tracks/track.js";
 /** @import { Band, Column, Group, Heatmap } from "#report/types.js" */
 /** @import { Box, Outline, Track } from "#report/tracks/track.js" */
 
-/** A band whose ends differ by more than this factor gets a log scale. */
-const WIDEST_LINEAR = 30;
-
 /** Or -1. @param {Column} frames @param {number} time */
 function frameAt(frames, time) {
   const frame = lastUpTo(frames, time);
@@ -34,10 +31,8 @@ function paintEnds(scene, box, low, high) {
 }
 
 /** @param {Band} band @param {Group} group @returns {Track} */
-export function bandTrack({ name, frames, p50, p99 }, group) {
-  const least = Math.max(1, Math.min(...p50.filter(Number.isFinite)));
-  const high = Math.max(1, ...p99.filter(Number.isFinite));
-  const isLog = high > WIDEST_LINEAR * least;
+export function bandTrack({ name, frames, p50, p99, ends, isLog }, group) {
+  const [least, high] = ends.map((ns) => Math.max(1, ns));
   const part = (/** @type {number} */ ns) =>
     isLog ? Math.log(Math.max(ns, least) / least) / Math.log(high / least) : ns / high;
   /** @param {Box} box @param {number} frame @returns {Outline} */

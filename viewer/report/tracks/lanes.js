@@ -17,6 +17,7 @@ import {
   layRows,
   OPEN,
   rowOf,
+  tagAt,
   titleOf,
 } from "#report/tracks/slices.js";
 import { FOLDED_HEIGHT, textOn, trackSwitch } from "#report/tracks/track.js";
@@ -262,11 +263,13 @@ export class LanesTrack {
     const name = titleOf(lanes, row, index);
     const title = name + (word && ` (${word})`);
     const long = room > 80 && !this.group.untimed && `${title}  ${lengthOf(lanes.length[index])}`;
+    const tag = long && lanes.count[index] === 1 && tagAt(lanes, index);
     const fits = (/** @type {string | false} */ it) =>
       it && it.length < room && textWidth(it) < room;
-    const text = [long, title].find(fits) || fitted(name, room);
+    const text = [tag && `${long}  ${tag}`, long, title].find(fits) || fitted(name, room);
     const style = this.emphasis()?.[index] === 0 ? cssColour("faint") : textOn(paint);
-    scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style);
+    const back = lanes.count[index] === 1 && !(lead > 0) ? paint : undefined;
+    scene.text(text, x, (top + bottom) / 2 + (word ? -0.5 : 0.5), style, back);
   }
 
   /** @param {Scene} scene @param {Box} box @param {Row} row */

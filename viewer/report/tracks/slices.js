@@ -121,6 +121,11 @@ export function detailAt({ numbers, unit, texts, ids }, index) {
   return texts?.[number] ?? (Number.isNaN(number) ? "" : quantity(number, unit));
 }
 
+/** Empty where the scope has none. @param {Lanes} lanes @param {number} index */
+export function tagAt({ tid, details }, index) {
+  return tid !== null && details.length > 0 ? detailAt(details[0], index) : "";
+}
+
 /** @param {Lanes} lanes @param {Row} row @param {number} index */
 export function titleOf(lanes, { role }, index) {
   const many = lanes.count[index];
@@ -162,10 +167,7 @@ export function describeSlice(lanes, rows, group, index) {
       ...times,
       ["busy for", isTimed && lengthOf(lanes.total[index], group)],
       ["longest", isTimed && `${lengthOf(lanes.longest[index], group)}, ${describeSite(site)}`],
-      [
-        "its tag",
-        lanes.tid !== null && lanes.details.length > 0 && detailAt(lanes.details[0], index),
-      ],
+      ["its tag", tagAt(lanes, index)],
       ["one or more", state],
     ]);
   }

@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 
 use super::{
     conditional_settings, describe_advice, describe_caveats, describe_fullness, describe_reach,
-    describe_rules, exact_size, settings, why_no_advice,
+    describe_rules, exact_size, settings, times, why_no_advice,
 };
 use scopestats_analysis::text::health::describe;
 use scopestats_analysis::text::units::{count, counted};
-use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::is_bytes;
 
@@ -25,7 +24,7 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
         .into_iter()
         .map(|(setting, line)| {
             let reasons = describe_advice(line, answer.headroom);
-            let slowdown = line.slowdown.filter(|&it| it >= NOTICEABLE_SLOWDOWN);
+            let slowdown = line.slowdown.and_then(|it| times(it, line.range));
             json!({
                 "setting": setting,
                 "reasons": reasons,

@@ -102,6 +102,8 @@ impl TimelineEncoder<'_> {
                 let quantiles = || band.quantiles.iter().map(|it| it.unwrap_or([f64::NAN; 2]));
                 json!({
                     "kind": "band",
+                    "ends": band.ends(),
+                    "isLog": band.needs_log_scale(),
                     "frames": self.frames(band.frames),
                     "p50": self.columns.numbers(quantiles().map(|it| it[0])),
                     "p99": self.columns.numbers(quantiles().map(|it| it[1])),

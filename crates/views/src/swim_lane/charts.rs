@@ -41,10 +41,12 @@ pub fn panel<'a>(track: &'a Track, group: &'a Group, catalog: &Catalog) -> Optio
         timeline::Plot::Band(band) => {
             legend.add(Swatch::Line(CURVE_PENS[0]), "p50");
             legend.add(Swatch::Line(CURVE_PENS[1]), "p99");
-            let p99s = band.quantiles.iter().flatten().map(|it| it[1]);
-            let highest = p99s.fold(0.0, f64::max);
+            let [least, highest] = band.ends();
             title += &format!(": highest p99 {}", duration(highest as u64));
-            up_to(highest, Quantity::Nanoseconds)
+            match band.needs_log_scale() {
+                true => duration_axis(on_bins(least) as usize..on_bins(highest) as usize + 2),
+                false => up_to(highest, Quantity::Nanoseconds),
+            }
         }
         timeline::Plot::Heatmap(heatmap) => {
             legend.add(Swatch::Ramp, "few to many");
@@ -157,6 +159,11 @@ fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axi
     up_to(top, quantity)
 }
 
+/// Where a duration lies on a [`duration_axis`].
+fn on_bins(ns: f64) -> f64 {
+    Heatmap::SCALE.key(ns as u64) as f64 + 0.5
+}
+
 /// The axis counts bins. It has ticks at powers of ten, or at its ends if it holds fewer than two.
 fn duration_axis(keys: Range<usize>) -> Axis {
     let (from, to) = (keys.start as f64, keys.end as f64);
@@ -164,7 +171,7 @@ fn duration_axis(keys: Range<usize>) -> Axis {
         at,
         label: Quantity::Nanoseconds.text(ns),
     };
-    let decade = |ns: u64| tick(Heatmap::SCALE.key(ns) as f64 + 0.5, ns as f64);
+    let decade = |ns: u64| tick(on_bins(ns as f64), ns as f64);
     let decades = (0..20).map(|power| decade(10u64.pow(power)));
     let decades: Vec<_> = decades.filter(|it| (from..to).contains(&it.at)).collect();
     let edge = |key: f64| tick(key, Heatmap::SCALE.edge(key as i128) as f64);
@@ -246,26 +253,28 @@ impl CurvePainter<'_> {
         }
     }
 
-    /// Empty frames are bridged, and the dots show which frames have a figure.
+    /// A faint line bridges empty frames, and the dots show which frames have a figure.
     fn band(&mut self, band: &Band) {
-        let middle = |it| {
-            band.frames
-                .start_of(it)
-                .midpoint(band.frames.start_of(it + 1))
+        let is_log = band.needs_log_scale();
+        let place = |(frame, quantiles): (usize, &Option<[f64; 2]>)| {
+            let [start, end] = [frame, frame + 1].map(|it| band.frames.start_of(it));
+            let height = |ns| if is_log { on_bins(ns) } else { ns };
+            Some((*quantiles)?.map(|ns| self.at(start.midpoint(end), height(ns))))
         };
-        let curves = [0, 1].map(|which| {
-            let frames = band.quantiles.iter().enumerate();
-            let points = frames.filter_map(|(at, it)| Some(self.at(middle(at), (*it)?[which])));
-            points.collect::<Vec<_>>()
-        });
-        let outline = curves[0].iter().chain(curves[1].iter().rev()).copied();
-        self.canvas.polygons(&[outline.collect()], fill_colour());
-        for (points, pen) in curves.iter().zip(CURVE_PENS).rev() {
-            self.canvas.line(points, pen);
-            if points.len() < band.frames.count || points.len() == 1 {
-                points
-                    .iter()
-                    .for_each(|&it| self.canvas.dot(it, pen.colour));
+        let frames = Vec::from_iter(band.quantiles.iter().enumerate().map(place));
+        let medians = Vec::from_iter(frames.iter().flatten().map(|it| it[0]));
+        self.canvas.line(&medians, Pen::solid(fill_colour(), 1.0));
+        let has_dots = medians.len() < frames.len() || medians.len() == 1;
+        for filled in frames.split(Option::is_none).filter(|it| !it.is_empty()) {
+            let curves =
+                [0, 1].map(|which| Vec::from_iter(filled.iter().flatten().map(|it| it[which])));
+            let outline = curves[0].iter().chain(curves[1].iter().rev()).copied();
+            self.canvas.polygons(&[outline.collect()], fill_colour());
+            for (points, pen) in curves.iter().zip(CURVE_PENS).rev() {
+                self.canvas.line(points, pen);
+                for &point in points.iter().filter(|_| has_dots) {
+                    self.canvas.dot(point, pen.colour);
+                }
             }
         }
     }

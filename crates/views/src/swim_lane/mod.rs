@@ -3,6 +3,7 @@
 mod charts;
 mod lanes;
 mod layout;
+mod markers;
 mod panel;
 mod pools;
 mod time_axis;
@@ -10,8 +11,8 @@ mod time_axis;
 use self::lanes::SiteColours;
 use self::panel::Panel;
 use self::time_axis::{TimeAxis, WIDTH};
-use crate::picture::palette::{Colour, FAINT, GOOD, PURPLE, RED, TEXT, WARNING};
-use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, Pen, PlotArea, Swatch};
+use crate::picture::palette::{Colour, FAINT, GOOD, RED, TEXT, WARNING};
+use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, PlotArea};
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_analysis::text::health::{
@@ -19,7 +20,7 @@ use scopestats_analysis::text::health::{
 };
 use scopestats_analysis::text::part;
 use scopestats_analysis::text::table::Tone;
-use scopestats_analysis::text::units::{counted, duration};
+use scopestats_analysis::text::units::counted;
 use scopestats_model::Catalog;
 
 const MARGIN: f32 = 24.0;
@@ -30,7 +31,6 @@ const MAX_HEIGHT: f32 = 7800.0;
 const MAX_RUNS: usize = 16;
 /// The most lines of notes above one run, and above the whole picture.
 const MAX_NOTES: usize = 6;
-const MARKER_PENS: [Pen; 2] = [Pen::dashed(PURPLE, 1.25), Pen::dashed(TEXT, 1.25)];
 
 pub struct Picture {
     pub canvas: Canvas,
@@ -64,13 +64,19 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
     let colours = SiteColours::of(shown);
     let mut sections = Vec::new();
     for (&index, &group) in order.iter().zip(shown) {
-        let health = notes(&status.runs[index]).into_iter();
+        let mut health = notes(&status.runs[index]);
+        // The group's own notes say that the timeline is a selection.
+        if let Some(selection) = &status.runs[index].selection_note {
+            health.retain(|(_, text)| !text.ends_with(selection));
+        }
         let fullest = fullest_at_stop(&status.runs[index]).into_iter();
         let open = (fullest.chain(stopped_inside(status, index))).map(|text| (Tone::Bad, text));
         let own = group.notes.iter().map(|text| (Tone::Plain, text.clone()));
         let unused = layout::unused_note(group).map(|text| (Tone::Plain, text));
         let mut lines = vec![paragraph(Font::new(15.0, TEXT), &group.title)];
-        lines.extend(note_lines(health.chain(open).chain(own).chain(unused)));
+        lines.extend(note_lines(
+            health.into_iter().chain(open).chain(own).chain(unused),
+        ));
 
         let room = room - height_of(&lines) - 2.0 * LINE - FOOT;
         let (mut panels, spare) = layout::panels(group, catalog, &colours, room);
@@ -81,10 +87,7 @@ pub fn draw(timeline: &Timeline, status: &Status, catalog: &Catalog, unread: &[S
             lines.extend(note_lines([(Tone::Warning, note)].into_iter()));
         }
         if let Some(first) = panels.first_mut() {
-            for (marker, pen) in group.markers.iter().zip(MARKER_PENS) {
-                let name = format!("{} at {}", marker.name, duration(marker.time));
-                first.legend.add(Swatch::Line(pen), name);
-            }
+            markers::explain(&group.markers, &mut first.legend);
         }
         let scale = TimeAxis::new(group, shown);
         sections.push(RunSection {
@@ -182,10 +185,7 @@ impl RunSection<'_> {
             (panel.draw)(canvas, &plot, &self.scale);
             plot.frame(canvas);
 
-            for (marker, pen) in self.group.markers.iter().zip(MARKER_PENS) {
-                let x = self.scale.x(plot.area, marker.time);
-                canvas.line(&[[x, plot.area.top], [x, plot.area.bottom]], pen);
-            }
+            markers::draw(&self.group.markers, canvas, plot.area, &self.scale);
             heading.draw(canvas, plot.area);
             if index + 1 == self.panels.len() {
                 plot.label_x(canvas, self.scale.title);

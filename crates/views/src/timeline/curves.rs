@@ -165,6 +165,22 @@ pub struct Band {
     pub quantiles: Vec<Option<[f64; 2]>>,
 }
 
+impl Band {
+    /// The lowest p50 and the highest p99.
+    pub fn ends(&self) -> [f64; 2] {
+        let filled = || self.quantiles.iter().flatten();
+        let high = filled().map(|it| it[1]).fold(0.0, f64::max);
+        [filled().map(|it| it[0]).fold(high, f64::min), high]
+    }
+
+    /// Whether an even scale would flatten its low end.
+    pub fn needs_log_scale(&self) -> bool {
+        const WIDEST_LINEAR: f64 = 30.0;
+        let [least, high] = self.ends();
+        high > WIDEST_LINEAR * least.max(1.0)
+    }
+}
+
 /// How many durations fall in each frame and bin.
 pub struct Heatmap {
     pub frames: Frames,

@@ -156,7 +156,7 @@ impl Builder {
     }
 }
 
-/// The latest comes first, since a picture has room for few.
+/// The latest comes first, since a picture names its reason.
 fn mark_triggers(group: &mut Group, triggers: &Triggers, window: &Window) {
     for trigger in triggers.latest.iter().rev() {
         let is_drawn = |&time: &u64| window.holds(time) && time >= group.start;

@@ -188,7 +188,10 @@ impl RunBuilder {
             return Ok(group);
         }
         group.notes.extend(selection_note(run).map(|note| {
-            format!("The timeline is partial: {note}. The summary is that of the whole run.")
+            format!(
+                "The timeline is partial: {note}. Its curves count only what was kept, \
+                 and the summary is that of the whole run."
+            )
         }));
         let Some((first, last)) = self.extent.filter(|it| self.window.meets(it.0, it.1)) else {
             let within = self.extent.map_or("", |_| " in this range");
