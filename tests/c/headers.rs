@@ -37,7 +37,7 @@ fn the_headers_compile_clean_and_every_macro_records() {
         trace.assert_whole();
         assert_eq!(
             (trace.records().count(), trace.counter("most", "max")),
-            (29, 7),
+            (30, 7),
             "{build:?}"
         );
     }

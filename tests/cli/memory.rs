@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::support::*;
 
-const SCOPES: u64 = 50_000;
+const SCOPES: u64 = 100_000;
 
 /// The same scopes, on the thread that `tid` gives each. Each allocates one slot of a ring.
 fn trace(tid: fn(u64) -> u64) -> String {

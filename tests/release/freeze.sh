@@ -18,7 +18,8 @@ record finishes --scope-stats-out trace
 record finishes --scope-stats-out totals --scope-stats-mode summary
 record dies --scope-stats-out killed --scope-stats-ring-size 4K --scope-stats-overflow drop
 record finishes --scope-stats-out compact --scope-stats-format compact
-record dies --scope-stats-out capped --scope-stats-format compact --scope-stats-max-size 1M
+record dies --scope-stats-out capped --scope-stats-format compact --scope-stats-max-size 1M --scope-stats-ring-size 64K
+record dies --scope-stats-out flight --scope-stats-mode flight --scope-stats-keep 64K --scope-stats-ring-size 64K
 rm writer
 
 cat >model.toml <<'END'
@@ -63,6 +64,7 @@ expected/recovered.jsonl scopestats recover killed >&2 && cat killed/scope_stats
 expected/killed.json scopestats summary killed --json
 expected/compact.jsonl scopestats export compact --format jsonl -o -
 expected/capped.json scopestats recover capped >&2 && scopestats summary capped --json
+expected/flight.json scopestats recover flight >&2 && scopestats summary flight --json
 expected/sweep.json scopestats sweep model.toml --runs 10 --set start=4 --json
 expected/merged.json scopestats merge shard0.json shard1.json --json
 END

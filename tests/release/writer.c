@@ -28,6 +28,7 @@ static void steps(void) {
     SCOPESTATS_SPAN_BEGIN("query", 2, 1);
     for (size_t i = 0; i < LENGTH(scopes); i++) {
         SCOPESTATS_BEGIN_SAMPLE(step, "step", 1, usage, 3);
+        SCOPESTATS_TAG("user:42", 4 + i);
         for (size_t j = 0; j < 2 && scopes[i][j] > 0; j++) {
             usage[1] += 1024 * scopes[i][j];
             usage[2] = i + j;

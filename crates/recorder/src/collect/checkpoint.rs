@@ -69,7 +69,7 @@ pub struct Checkpoint {
     /// The records that recovery found unsaved, until a `dropped` line tells of them.
     pub(super) unsaved: u64,
     /// Whether there has been a record of a kind that format 1 lacks.
-    #[serde(default, alias = "has_pools")]
+    #[serde(default)]
     pub(super) has_new_records: bool,
     #[serde(default)]
     pub changes: Changes,
