@@ -170,7 +170,7 @@ fn the_libraries_stay_small() {
          cc main.c work.c -Iprefix/include prefix/lib/libscopestats.a -lpthread -ldl -lm \
             -s -Wl,--gc-sections -o static",
     );
-    for (file, limit) in [("shared", 10_600_000), ("static", 2_600_000)] {
+    for (file, limit) in [("shared", 10_600_000), ("static", 2_450_000)] {
         let bytes = shell.path(file).metadata().unwrap().len();
         assert!(bytes <= limit, "{file} has {bytes} bytes");
     }

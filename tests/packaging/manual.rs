@@ -203,7 +203,7 @@ fn each_way_to_link_and_each_model_works() {
     }
 }
 
-/// A command may lack a file or a scope that only stands for the reader's own, and nothing else.
+/// A command may lack a file, a scope or a process that only stands for the reader's own, and nothing else.
 #[test]
 fn each_command_in_the_manual_and_the_help_is_understood() {
     let shell = Shell::with_example("runtime");
@@ -241,7 +241,7 @@ fn each_command_in_the_manual_and_the_help_is_understood() {
         let line = format!(r#"timeout --signal INT 3 "$BUILD/bin/scopestats" {command} >stdout"#);
         let output = shell.try_run(&line);
         let error = String::from_utf8_lossy(&output.stderr);
-        let lacks_input = ["No such file", "no record"]
+        let lacks_input = ["No such file", "no record", "its run has ended"]
             .iter()
             .any(|it| error.contains(it));
         let is_understood = matches!(
