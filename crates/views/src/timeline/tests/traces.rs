@@ -141,6 +141,11 @@ proptest! {
             let open = trace.spans.iter().filter(|it| (it.0..it.1).contains(&time));
             prop_assert_eq!(value_at(points(&group, "Open spans"), time), open.count() as f64);
             let sampled = trace.records.iter().filter(|it| matches!(it.0.phase, Phase::Begin | Phase::End));
+            // After its last sample a resource is not measured, and not drawn.
+            if sampled.clone().all(|it| it.0.ts < time) {
+                prop_assert!(group.resources.gauges.iter().all(|it| it.end < time));
+                continue;
+            }
             let level = sampled.filter(|it| it.0.ts <= time).max_by_key(|it| it.0.ts).map(|it| it.1[1] - it.1[0]);
             let drawn = occupancy.as_ref().map_or(0.0, |it| value_at(&it.points, time));
             prop_assert_eq!(drawn, level.unwrap_or(0) as f64);
