@@ -113,7 +113,9 @@ fn a_run_that_stays_below_the_cap_is_a_whole_trace() {
 #[test]
 fn flight_mode_and_a_least_duration_keep_to_it_too() {
     let flight = "--scope-stats-mode flight --scope-stats-keep 16M";
-    for flags in [flight, "--scope-stats-min-duration 1ns"] {
+    // A coarse cycle counter would give most scopes no time at all.
+    let least = "--scope-stats-min-duration 1ns --scope-stats-clock monotonic";
+    for flags in [flight, least] {
         for (format, steps) in FORMATS {
             let folder = Folder::new();
             let arguments = format!("stops {steps} {flags}");
