@@ -393,6 +393,8 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
+        // `wait` would close the input, and a wrapper's child could then finish before it is killed.
+        let _input = self.child.stdin.take();
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
