@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { after } from "node:test";
 import { launch, load, visit } from "./chromium.js";
 import * as firefox from "./firefox.js";
+import { startServer } from "./server.js";
 
 const program = process.env.SCOPESTATS_PROGRAM ?? "scopestats";
 const folder = mkdtempSync(join(tmpdir(), "scopestats-viewer-"));
@@ -47,6 +48,16 @@ export function written(...words) {
   const path = freshPath("html");
   execFileSync(program, [...words, "-o", path], { stdio: "pipe" });
   return path;
+}
+
+/**
+ * Runs `scopestats serve` until the test ends. `open` takes its `url` in place of a file.
+ * @param {import("node:test").TestContext} test @param {string[]} words
+ */
+export async function served(test, ...words) {
+  const server = await startServer(program, words);
+  test.after(server.stop);
+  return server;
 }
 
 /** @param {string} file @param {Parameters<typeof visit>[2]} [options] */

@@ -18,23 +18,31 @@ export function settled(page) {
   );
 }
 
+/** Whether it is a server's address, and not a path. @param {string} file */
+const isServed = (file) => file.startsWith("http://");
+
 export const VIEWPORT = { width: 1440, height: 900 };
 
 /** @param {Browser} browser @param {string} file @param {BrowserContextOptions & {hash?: string}} options */
 export async function visit(browser, file, { hash = "", ...options } = {}) {
-  const page = await browser.newPage({ viewport: VIEWPORT, offline: true, ...options });
+  const page = await browser.newPage({ viewport: VIEWPORT, offline: !isServed(file), ...options });
   return { page, faults: await load(page, file, hash) };
 }
 
 /**
- * Returns a list that collects each console message, uncaught error, dialog and request.
+ * Returns a list that collects each console message, uncaught error, dialog and request
+ * to anyone but the page's own server.
  * @param {Page} page @param {string} file @param {string} hash
  */
 export async function load(page, file, hash) {
-  const url = pathToFileURL(file).href;
+  const url = isServed(file) ? file : pathToFileURL(file).href;
   /** @type {string[]} */
   const faults = [];
-  page.on("console", (message) => faults.push(`console: ${message.text()}`));
+  page.on("console", (message) => {
+    // A live page shows these itself, and tests cause them.
+    const isShown = isServed(file) && message.text().startsWith("Failed to load resource");
+    if (!isShown) faults.push(`console: ${message.text()}`);
+  });
   page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
   page.on("dialog", (dialog) => {
     faults.push(`dialog: ${dialog.message()}`);
@@ -42,7 +50,8 @@ export async function load(page, file, hash) {
   });
   page.on("request", (request) => {
     const isOwn = request.url().split("#")[0] === url || /^(data|blob):/.test(request.url());
-    if (!isOwn) faults.push(`request: ${request.url()}`);
+    const isServers = isServed(file) && request.url().startsWith(new URL("/", url).href);
+    if (!isOwn && !isServers) faults.push(`request: ${request.url()}`);
   });
   const crashed = new Promise((_, reject) => page.once("pageerror", reject));
   await Promise.race([crashed, page.goto(url + hash).then(() => page.waitForSelector(".toolbar"))]);

@@ -1,4 +1,4 @@
-// The data that is embedded in the page. `crates/views/src/page/` writes it.
+// The data that is embedded in the page, or sent to it. `crates/views/src/page/` writes it.
 
 /**
  * @typedef {object} Packed One byte of each number lies in each plane.
@@ -23,9 +23,8 @@ function decode(base64) {
   return bytes;
 }
 
-/** @param {string} base64 */
-async function inflate(base64) {
-  const bytes = decode(base64);
+/** @param {Uint8Array<ArrayBuffer>} bytes */
+async function inflate(bytes) {
   // A gzip file ends with its inflated length. Filling one array spares the copies that a Blob makes.
   const inflated = new Uint8Array(new DataView(bytes.buffer).getUint32(bytes.length - 4, true));
   let filled = 0;
@@ -84,10 +83,9 @@ function unpack({ $planes: planes, length, base, step = 1, delta, doubles }, byt
   return values;
 }
 
-async function load() {
-  const element = /** @type {HTMLElement} */ (document.getElementById("data"));
-  const bytes = await inflate(element.textContent ?? "");
-  element.remove();
+/** @param {Uint8Array<ArrayBuffer>} packed In the page, or from its server. @returns {Promise<any>} */
+export async function unpackData(packed) {
+  const bytes = await inflate(packed);
   // The planes, the JSON, and the JSON's length.
   const end = bytes.length - 4;
   const json = bytes.subarray(end - new DataView(bytes.buffer).getUint32(end, true), end);
@@ -109,6 +107,12 @@ async function load() {
     }
     return parent;
   });
+}
+
+async function load() {
+  const element = /** @type {HTMLElement} */ (document.getElementById("data"));
+  element.remove();
+  return unpackData(decode(element.textContent ?? ""));
 }
 
 /** @type {any} */

@@ -19,6 +19,7 @@ mod recover;
 mod report;
 mod results;
 mod saved_totals;
+mod serve;
 mod summary;
 mod sweep;
 mod swim_lane;
@@ -28,7 +29,7 @@ mod values;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 const NO_RECORDS_TO_CHOOSE: &str = "summary mode keeps no records for --from and --to to choose";
 const DEFAULT_TABLE_ROWS: usize = 30;
@@ -68,6 +69,7 @@ enum Command {
     Histogram(histogram::Args),
     Sweep(sweep::Args),
     Merge(merge::Args),
+    Serve(serve::Args),
     /// Print a shell's completion script
     #[command(after_help = "Examples:\n  source <(scopestats completions bash)")]
     Completions {
@@ -80,7 +82,10 @@ pub fn main() -> ExitCode {
     unsafe {
         engine::skip_display_probe();
     }
-    let outcome = match Cli::parse().command {
+    let mut parser = Cli::command();
+    let matches = parser.get_matches_mut();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match cli.command {
         Command::Summary(args) => summary::run(args),
         Command::Recover(args) => recover::run(args),
         Command::Top(args) => top::run(args),
@@ -93,6 +98,11 @@ pub fn main() -> ExitCode {
         Command::Histogram(args) => histogram::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Merge(args) => merge::run(args),
+        Command::Serve(args) => {
+            let (name, matches) = matches.subcommand().expect("it was parsed");
+            let command = parser.find_subcommand(name).expect("it was parsed");
+            serve::run(args, command, matches)
+        }
         Command::Completions { shell } => completions(shell),
     };
     match outcome {

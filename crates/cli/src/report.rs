@@ -32,6 +32,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
+    let page = html(args, drawn)?;
+    output::write(path, |out| Ok(out.write_all(&page)?))?;
+    output::announce(path)
+}
+
+pub fn html(args: &timeline::Args, drawn: &mut Drawn) -> Result<Vec<u8>, Failure> {
     let report = Report {
         job: &drawn.job,
         catalog: &drawn.catalog,
@@ -39,7 +45,5 @@ pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<()
         unread: &drawn.unread,
         capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
     };
-    let page = report.html(&mut drawn.timeline)?;
-    output::write(path, |out| Ok(out.write_all(&page)?))?;
-    output::announce(path)
+    Ok(report.html(&mut drawn.timeline)?)
 }

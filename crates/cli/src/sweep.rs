@@ -24,9 +24,26 @@ Examples:
 pub struct Args {
     /// A stochastic Petri net in TOML or in Petrinaut's JSON or YAML, or - for stdin
     model: PathBuf,
+    #[command(flatten)]
+    settings: Settings,
+    /// Simulate only part I of N, counted from 0, for `scopestats merge`
+    #[arg(long, value_name = "I/N", value_parser = options::shard, conflicts_with = "surface")]
+    shard: Option<Shard>,
+    /// Run both back ends, and compare their results and their speeds
+    #[arg(long, conflicts_with_all = ["backend", "surface", "shard", "output"])]
+    check: bool,
+    #[command(flatten)]
+    engine: TiledEngineArgs,
+    #[command(flatten)]
+    results: Results,
+}
+
+// What `serve` takes too.
+#[derive(clap::Args)]
+pub struct Settings {
     /// How many runs to simulate
-    #[arg(long, value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_TRIALS)]
-    runs: u64,
+    #[arg(long = "runs", value_name = "N", value_parser = options::runs, default_value_t = DEFAULT_TRIALS)]
+    trials: u64,
     /// Chooses the random draws
     #[arg(long, value_name = "S", value_parser = options::seed, default_value_t = 0)]
     seed: u64,
@@ -49,45 +66,43 @@ pub struct Args {
     #[arg(long, value_name = "P=LO..HI", value_parser = options::range)]
     range: Vec<(String, Source)>,
     /// Map this metric's final mean over two ranges, the first across, with --runs in each cell
-    #[arg(long, value_name = "METRIC", conflicts_with = "shard")]
+    #[arg(long, value_name = "METRIC")]
     surface: Option<String>,
     /// The points on each side of that grid
     #[arg(long, value_name = "N", value_parser = options::grid, default_value_t = DEFAULT_GRID, requires = "surface")]
     grid: u64,
-    /// Simulate only part I of N, counted from 0, for `scopestats merge`
-    #[arg(long, value_name = "I/N", value_parser = options::shard)]
-    shard: Option<Shard>,
-    /// Run both back ends, and compare their results and their speeds
-    #[arg(long, conflicts_with_all = ["backend", "surface", "shard", "output"])]
-    check: bool,
-    #[command(flatten)]
-    engine: TiledEngineArgs,
-    #[command(flatten)]
-    results: Results,
+}
+
+impl Settings {
+    pub fn options(self, engine: &TiledEngineArgs) -> Options {
+        let parameters = [self.set, self.range].concat();
+        for (index, (name, _)) in parameters.iter().enumerate() {
+            if parameters[..index]
+                .iter()
+                .any(|(earlier, _)| earlier == name)
+            {
+                super::usage_error(&format!("the parameter {name:?} is given twice"));
+            }
+        }
+        Options {
+            trials: self.trials,
+            seed: self.seed,
+            parameters,
+            scenario: self.scenario,
+            dt: self.dt,
+            time: self.time,
+            samples_all: self.sample,
+            surface: self.surface,
+            grid: self.grid,
+            ..engine.options()
+        }
+    }
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let parameters = [args.set, args.range].concat();
-    for (index, (name, _)) in parameters.iter().enumerate() {
-        if parameters[..index]
-            .iter()
-            .any(|(earlier, _)| earlier == name)
-        {
-            super::usage_error(&format!("the parameter {name:?} is given twice"));
-        }
-    }
     let options = Options {
-        trials: args.runs,
-        seed: args.seed,
-        parameters,
-        scenario: args.scenario,
-        dt: args.dt,
-        time: args.time,
-        samples_all: args.sample,
         shard: args.shard,
-        surface: args.surface,
-        grid: args.grid,
-        ..args.engine.options()
+        ..args.settings.options(&args.engine)
     };
     let in_model = |error: Failure| format!("{}: {error}", args.model.display());
     let model = read(&args.model, &options).map_err(in_model)?;
@@ -110,7 +125,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 /// The model's name, its scenario, and the parameters that differ from its own.
-fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
+pub fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
     let name = model.file_name().filter(|name| *name != "-");
     let mut title = name.map_or("Sweep".into(), |name| name.display().to_string());
     title.extend(scenario.map(|name| format!(", {name}")));
@@ -133,8 +148,13 @@ pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
     })
 }
 
-fn read(path: &Path, options: &Options) -> Result<Model, Failure> {
+/// Enough of a model's file to tell whether it is past the limit.
+pub fn text_of(path: &Path) -> Result<String, Failure> {
     let mut bytes = Vec::new();
     (open(path)?.take(Model::MAX_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
-    Ok(Model::parse(&String::from_utf8_lossy(&bytes), options)?)
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn read(path: &Path, options: &Options) -> Result<Model, Failure> {
+    Ok(Model::parse(&text_of(path)?, options)?)
 }

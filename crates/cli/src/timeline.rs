@@ -35,6 +35,10 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn runs(&self) -> &[PathBuf] {
+        &self.runs
+    }
+
     /// The arguments that draw the same again, but for the range.
     pub fn words(&self) -> Vec<String> {
         let mut words: Vec<_> = self

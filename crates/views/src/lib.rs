@@ -3,7 +3,7 @@
 mod abbreviations;
 pub mod capacity;
 pub mod export;
-mod page;
+pub mod page;
 mod picture;
 pub mod report;
 pub mod sweep;

@@ -23,10 +23,10 @@ const HEAD: &str = r#"<!DOCTYPE html>
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:">
 <link rel="icon" href="data:,">
 <title>scopestats</title>
 "#;
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:";
 
 /// A page's data: the planes, the JSON, and the JSON's length.
 pub struct PageData(Vec<Plane>);
@@ -48,16 +48,29 @@ impl PageData {
 
     /// The page whose sources are in `viewer/<name>/`.
     pub fn html(&self, name: &str) -> io::Result<Vec<u8>> {
-        self.html_with(name, &Sources::of_page(name))
+        self.html_with(name, &Sources::of_page(name), POLICY)
+    }
+
+    /// The same page for a server. It has the `live/` folders too, and starts in its own.
+    pub fn live_html(&self, name: &str) -> io::Result<Vec<u8>> {
+        let policy = format!("{POLICY}; connect-src 'self'");
+        let sources = Sources::of_live_page(name);
+        self.html_with(&format!("{name}/live"), &sources, &policy)
+    }
+
+    /// What a server sends to a live page, for `unpackData`.
+    pub fn packed(&self) -> io::Result<Vec<u8>> {
+        gzip::pack(&self.0)
     }
 
     /// The data's module is imported first and alone, because Safari fails when several modules
     /// wait at once for one that has a top-level `await` (WebKit bug 242740).
-    fn html_with(&self, name: &str, sources: &Sources) -> io::Result<Vec<u8>> {
-        let data = BASE64_STANDARD.encode(gzip::pack(&self.0)?);
+    fn html_with(&self, name: &str, sources: &Sources, policy: &str) -> io::Result<Vec<u8>> {
+        let data = BASE64_STANDARD.encode(self.packed()?);
         let (styles, modules) = (sources.styles(), sources.import_map());
         let page = format!(
-            r##"{HEAD}<style>
+            r##"{HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">
+<style>
 {styles}</style>
 <script type="importmap">{modules}</script>
 </head>

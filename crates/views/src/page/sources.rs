@@ -16,8 +16,15 @@ const FILES: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/viewer_files
 pub struct Sources(pub Vec<(&'static str, String)>);
 
 impl Sources {
-    /// The generated files, then those in `viewer/common/`, and then those in `viewer/<page>/`.
+    /// An offline page leaves out the `live/` folders.
     pub fn of_page(page: &str) -> Self {
+        let mut sources = Self::of_live_page(page);
+        sources.0.retain(|(path, _)| !path.contains("/live/"));
+        sources
+    }
+
+    /// The generated files, then those in `viewer/common/`, and then those in `viewer/<page>/`.
+    pub fn of_live_page(page: &str) -> Self {
         let mut files = vec![
             ("common/constants.js", constants::module()),
             ("common/themes.css", constants::themes()),

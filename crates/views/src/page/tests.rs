@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{PageData, Sources};
+use super::{POLICY, PageData, Sources};
 use crate::picture::palette::ramp;
 use crate::picture::{Axis, Quantity};
 use scopestats_analysis::text::units::{amount, counted, duration, quantity, share, usage};
@@ -32,7 +32,9 @@ fn in_chromium(files: &[(&'static str, &str)], data: Value) -> Option<Value> {
     let mut sources = Sources::of_page("test");
     let files = files.iter().chain(&[("test/main.js", MAIN)]);
     (sources.0).extend(files.map(|&(path, text)| (path, text.to_owned())));
-    let page = PageData::new(|_| data).unwrap().html_with("test", &sources);
+    let page = PageData::new(|_| data)
+        .unwrap()
+        .html_with("test", &sources, POLICY);
     let file = tempfile::NamedTempFile::with_suffix(".html").unwrap();
     fs::write(&file, page.unwrap()).unwrap();
 
