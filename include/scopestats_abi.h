@@ -2,7 +2,8 @@
  * SPDX-License-Identifier: MIT OR Apache-2.0
  *
  * A function that returns int gives 0 for success, and else -1 with the reason in
- * scopestats_last_error(). The library copies what it keeps of its arguments.
+ * scopestats_last_error() and its kind in scopestats_last_error_code(). One that fails
+ * with NULL or a length of 0 sets both too. The library copies what it keeps of its arguments.
  */
 
 #ifndef SCOPESTATS_ABI_H
@@ -36,6 +37,22 @@
 
 // The bit of `scopestats_state` that says tasks are being sampled. It is the header's own.
 #define SCOPESTATS_STATE_TASKS_ 2
+
+// The kind of a failure. A later release may add kinds.
+typedef enum scopestats_error {
+    // No call has failed.
+    SCOPESTATS_ERROR_NONE = 0,
+    // An argument, a setting, a model or a trace is wrong, or is past a limit.
+    SCOPESTATS_ERROR_INPUT = 1,
+    // The call can't be made now, as when it needs a run and there is none.
+    SCOPESTATS_ERROR_STATE = 2,
+    // What was asked for was not measured, or the machine does not have it.
+    SCOPESTATS_ERROR_UNAVAILABLE = 3,
+    // The system refused a file, memory or a thread.
+    SCOPESTATS_ERROR_SYSTEM = 4,
+    // A bug in scopestats.
+    SCOPESTATS_ERROR_INTERNAL = 5,
+} scopestats_error;
 
 // Options for a host that has no `argv`.
 typedef struct scopestats_config scopestats_config;
@@ -154,6 +171,10 @@ SCOPESTATS_API int scopestats_init(int *argc, char **argv);
 // Reads the environment, then `config`, and starts profiling.
 SCOPESTATS_API int scopestats_init_config(const struct scopestats_config *config);
 
+// What the environment asks for: 0 for no run, `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
+// -1 if a variable is wrong.
+SCOPESTATS_API int scopestats_env_level(void);
+
 // A configuration with nothing set. Free it with `scopestats_config_free`.
 SCOPESTATS_API struct scopestats_config *scopestats_config_new(void);
 
@@ -181,6 +202,9 @@ SCOPESTATS_API void scopestats_trigger(const char *reason);
 
 // Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 SCOPESTATS_API const char *scopestats_last_error(void);
+
+// The kind of the failure that `scopestats_last_error` describes.
+SCOPESTATS_API enum scopestats_error scopestats_last_error_code(void);
 
 // The library's version, such as "1.2.3".
 SCOPESTATS_API const char *scopestats_version(void);

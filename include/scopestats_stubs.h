@@ -30,6 +30,8 @@ static inline int scopestats_stop(void) { return 0; }
 static inline void scopestats_fatal(const char *reason) { (void)reason; }
 static inline void scopestats_trigger(const char *reason) { (void)reason; }
 static inline const char *scopestats_last_error(void) { return "built with SCOPESTATS_DISABLE"; }
+static inline scopestats_error scopestats_last_error_code(void) { return SCOPESTATS_ERROR_STATE; }
+static inline int scopestats_env_level(void) { return 0; }
 static inline const char *scopestats_version(void) { return "disabled"; }
 static inline int scopestats_get_stats(scopestats_stats *stats) { return (void)stats, -1; }
 static inline size_t scopestats_get_path(char *buffer, size_t size) {

@@ -46,7 +46,7 @@ impl SweepResult {
 impl Handle {
     /// It never waits, since the holder may be this thread, inside a callback.
     fn state(&self) -> Result<MutexGuard<'_, State>> {
-        (self.state.try_lock()).ok_or_else(|| Error::refused("the sweep is in use"))
+        (self.state.try_lock()).ok_or_else(|| Error::state("the sweep is in use"))
     }
 
     pub fn set(&self, key: &str, value: &str) -> Result<()> {
@@ -129,7 +129,7 @@ impl Handle {
     pub fn json(&self) -> Result<Vec<u8>> {
         let state = self.state()?;
         let outcome =
-            (state.outcome.as_ref()).ok_or_else(|| Error::refused("the sweep has no result"))?;
+            (state.outcome.as_ref()).ok_or_else(|| Error::state("the sweep has no result"))?;
         serde_json::to_vec(outcome).map_err(|error| Error::refused(error.to_string()))
     }
 }

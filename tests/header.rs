@@ -7,6 +7,7 @@ fn the_generated_header_is_current() {
     let mut generated = Vec::new();
     cbindgen::Builder::new()
         .with_config(cbindgen::Config::from_file("cbindgen.toml").unwrap())
+        .with_src("crates/model/src/error.rs")
         .with_src("crates/recorder/src/abi.rs")
         .with_src("src/ffi/mod.rs")
         .generate()

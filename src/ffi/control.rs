@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 
 use super::{guard, last_error, pointers};
-use scopestats_model::error::{Error, Result};
+use scopestats_model::error::{Error, ErrorCode, Result};
 use scopestats_recorder::abi::Stats;
 use scopestats_recorder::config::{self, Options};
 use scopestats_recorder::session;
@@ -63,6 +63,13 @@ pub unsafe extern "C" fn scopestats_init_config(config: *const Config) -> c_int 
             inside,
         )
     })
+}
+
+/// What the environment asks for: 0 for no run, `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
+/// -1 if a variable is wrong.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_env_level() -> c_int {
+    guard::call(|_| session::environment_level()).map_or(-1, |level| level as c_int)
 }
 
 /// A configuration with nothing set. Free it with `scopestats_config_free`.
@@ -133,6 +140,12 @@ pub unsafe extern "C" fn scopestats_trigger(reason: *const c_char) {
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_last_error() -> *const c_char {
     last_error::get()
+}
+
+/// The kind of the failure that `scopestats_last_error` describes.
+#[unsafe(no_mangle)]
+pub extern "C" fn scopestats_last_error_code() -> ErrorCode {
+    last_error::code()
 }
 
 /// The library's version, such as "1.2.3".

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_int};
 use std::panic::{self, AssertUnwindSafe};
 
 use super::last_error;
-use scopestats_model::error::{Error, Result};
+use scopestats_model::error::{Error, ErrorCode, Result};
 use scopestats_os as os;
 use scopestats_os::signals::KeptErrno;
 use scopestats_os::slot::InLibrary;
@@ -19,7 +19,7 @@ pub fn call<T>(body: impl FnOnce(&InLibrary) -> Result<T>) -> Option<T> {
     }
     session::enter(&inside);
     if !os::heap::has_room() {
-        last_error::set(c"out of memory".into());
+        last_error::set(ErrorCode::System, c"out of memory".into());
         return None;
     }
     open(|| body(&inside))
@@ -28,13 +28,14 @@ pub fn call<T>(body: impl FnOnce(&InLibrary) -> Result<T>) -> Option<T> {
 /// [`call`] for long work that touches no recording: signals arrive, and hooks and nested calls work.
 pub fn open<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
     let outcome = contained(body).unwrap_or_else(|| {
-        Err(Error::refused(
-            "an internal error, which is a bug in scopestats",
+        Err(Error::Refused(
+            ErrorCode::Internal,
+            "an internal error, which is a bug in scopestats".into(),
         ))
     });
     let store = |error: Error| {
         let text = CString::new(error.to_string().replace('\0', "\\0"));
-        last_error::set(text.unwrap_or_default().into());
+        last_error::set(error.code(), text.unwrap_or_default().into());
     };
     outcome.map_err(store).ok()
 }

@@ -128,7 +128,7 @@ pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int 
     let name = unsafe { pointers::optional_text(name) }.map(|name| name.to_bytes());
     match guard::hook(|| general::attach(name).err()) {
         None => 0,
-        Some(why) => guard::status(|_| Err(Error::refused(why))),
+        Some((code, why)) => guard::status(|_| Err(Error::Refused(code, why.into()))),
     }
 }
 

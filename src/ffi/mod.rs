@@ -3,7 +3,7 @@
 //! The comments on its functions go into the header. These hold for all of them:
 //!
 //! - A function that returns `int` gives 0 for success, and else -1 with the reason in
-//!   `scopestats_last_error`.
+//!   `scopestats_last_error` and its kind in `scopestats_last_error_code`.
 //! - A pointer is NULL or valid for what its type and the count beside it say, and a string ends in
 //!   NUL. That is each function's whole safety contract unless it says more.
 //! - A NULL that is not allowed is an error, or in a hook is counted; it is never followed.

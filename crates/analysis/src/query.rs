@@ -36,6 +36,7 @@ pub enum ViewName {
     Task,
     Memory,
     Slowest,
+    Name,
     /// Ends with a colon.
     Prefix(String),
 }
@@ -58,6 +59,7 @@ impl ViewName {
             Self::Task => "task",
             Self::Memory => "memory",
             Self::Slowest => "slowest",
+            Self::Name => "name",
             Self::Prefix(prefix) => prefix,
         }
     }
@@ -68,8 +70,8 @@ impl FromStr for ViewName {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let prefix = name.ends_with(':').then(|| Self::Prefix(name.to_owned()));
-        prefix.or_else(|| Self::FIXED.into_iter().chain([Self::Slowest]).find(|view| view.as_str() == name)).ok_or_else(|| {
-            format!("no view is called {name:?}: use tree, thread, rank, task, memory, slowest, or a name prefix such as node:")
+        prefix.or_else(|| Self::FIXED.into_iter().chain([Self::Slowest, Self::Name]).find(|view| view.as_str() == name)).ok_or_else(|| {
+            format!("no view is called {name:?}: use tree, thread, rank, task, memory, slowest, name, or a name prefix such as node:")
         })
     }
 }

@@ -131,6 +131,7 @@ impl<'a> Views<'a, '_> {
             ViewName::Task => self.task(),
             ViewName::Memory => self.memory(),
             ViewName::Slowest => self.slowest(),
+            ViewName::Name => self.prefix(""),
             ViewName::Prefix(prefix) => self.prefix(prefix),
         }
     }
@@ -317,7 +318,10 @@ impl<'a> Views<'a, '_> {
     fn prefix(&self, prefix: &str) -> View<'a> {
         let rows = timings_by_name(self.job, self.catalog, prefix, self.query);
         if rows.is_empty() {
-            return View::unavailable(format!("no finished scope's name starts with {prefix:?}"));
+            return View::unavailable(match prefix {
+                "" => "no scope or span has ended".to_owned(),
+                _ => format!("no finished scope's name starts with {prefix:?}"),
+            });
         }
         self.of(rows, Rows::Prefix)
     }

@@ -26,7 +26,13 @@ pub fn answer_for(
     options: &Options,
     watcher: &mut dyn Watcher,
 ) -> Result<Answer> {
-    let refused = |error: reader::Error| Error::refused(error.to_string());
+    let refused = |error: reader::Error| match &error {
+        reader::Error::Input {
+            problem: reader::Problem::Io(cause),
+            ..
+        } if cause.raw_os_error().is_some() => Error::system(error.to_string()),
+        _ => Error::refused(error.to_string()),
+    };
     let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
     for input in reader::find(run).map_err(refused)?.inputs {
         reader::read(&input, &mut catalog, &mut allocations, |_| {}).map_err(refused)?;

@@ -22,10 +22,10 @@ pub struct Args {
     /// A trace, a folder that holds a run, or - for stdin. Several are merged
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
-    /// Print JSON, which has every view but slowest and the prefixes
+    /// Print JSON, which has every view but slowest, name and the prefixes
     #[arg(long)]
     json: bool,
-    /// Add a view: tree, thread, rank, task, memory, slowest, or a name prefix such as node:
+    /// Add a view: tree, thread, rank, task, memory, slowest, name, or a name prefix such as node:
     #[arg(long = "view", value_name = "VIEW")]
     views: Vec<ViewName>,
     /// Order the timings by this

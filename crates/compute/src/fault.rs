@@ -16,7 +16,7 @@ pub enum Fault {
 impl Fault {
     pub(crate) fn into_error(self) -> Error {
         match self {
-            Self::Device(why) => Error::refused(format!("the GPU back end can't run: {why}")),
+            Self::Device(why) => Error::unavailable(format!("the GPU back end can't run: {why}")),
             Self::Unconfirmed(error) | Self::Refused(error) => error,
         }
     }

@@ -80,7 +80,9 @@ impl Snapshot {
 
     pub fn timing(&self, name: &str) -> Result<Timing> {
         let found = self.named().get(name).map(Named::timing);
-        found.ok_or_else(|| Error::refused(format!("no scope or span called {name:?} has ended")))
+        found.ok_or_else(|| {
+            Error::unavailable(format!("no scope or span called {name:?} has ended"))
+        })
     }
 
     pub fn timing_at(&self, index: usize) -> Result<Timing> {
@@ -88,20 +90,20 @@ impl Snapshot {
             .named()
             .get_index(index)
             .map(|(_, named)| named.timing());
-        found.ok_or_else(|| Error::refused(format!("index {index} is past the last name")))
+        found.ok_or_else(|| Error::unavailable(format!("index {index} is past the last name")))
     }
 
     pub fn counter(&self, name: &str) -> Result<u64> {
         let counters = &self.job.totals.counters;
         let found = (counters.iter())
             .find_map(|(bare, op, value)| (counters.label(bare, op) == name).then_some(value));
-        found.ok_or_else(|| Error::refused(format!("no counter is called {name:?}")))
+        found.ok_or_else(|| Error::unavailable(format!("no counter is called {name:?}")))
     }
 
     pub fn peak(&self, resource: &str, ring: u32) -> Result<u64> {
         if let Some(peak) = pools::peak(&self.job, &self.catalog, resource, ring) {
             return peak.map_err(|bound| {
-                Error::refused(format!(
+                Error::unavailable(format!(
                     "the peak of {resource:?} is at least {bound}, but not all its blocks are known"
                 ))
             });
@@ -111,7 +113,7 @@ impl Snapshot {
             .find(|it| it.ring == ring && self.catalog.resource(it.resource).name == resource);
         let found = gauge.and_then(|gauge| Some(gauge.peak(Formula::Observed)?.value));
         found.ok_or_else(|| {
-            Error::refused(format!(
+            Error::unavailable(format!(
                 "no record has a value of {resource:?} on ring {ring}"
             ))
         })
@@ -120,7 +122,7 @@ impl Snapshot {
     /// With the view that is named, or else with `usual`.
     fn summary(&self, view: Option<&str>, usual: &[ViewName]) -> Result<Summary<'_>> {
         let views = match view {
-            Some(name) => vec![name.parse().map_err(Error::Refused)?],
+            Some(name) => vec![name.parse().map_err(Error::refused)?],
             None => usual.to_vec(),
         };
         Ok(Summary::of(
@@ -138,7 +140,7 @@ impl Snapshot {
         match view.map(|name| &summary.views[name]) {
             None => write_summary(&mut text, &summary, Style::default()),
             Some(view) => match &view.reason {
-                Some(reason) => return Err(Error::refused(reason)),
+                Some(reason) => return Err(Error::unavailable(reason)),
                 None => write_view(&mut text, &summary, view, Style::default()),
             },
         }

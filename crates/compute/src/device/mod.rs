@@ -81,7 +81,7 @@ impl Device {
             };
             let all: Vec<_> = adapters.iter().enumerate().map(named).collect();
             let problem = format!("there is no GPU {number}; {}", all.join("; "));
-            return Err(Error::refused(problem).into());
+            return Err(Error::unavailable(problem).into());
         };
         let info = adapter.get_info();
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {

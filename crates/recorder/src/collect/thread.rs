@@ -84,7 +84,7 @@ impl Collector {
             drop(rings);
         });
         let thread = thread.map_err(|cause| {
-            Error::refused(format!("cannot start the collector thread: {cause}"))
+            Error::system(format!("cannot start the collector thread: {cause}"))
         })?;
         Ok(Self { thread, file })
     }

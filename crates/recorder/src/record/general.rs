@@ -12,6 +12,7 @@ use super::token::{self, NO_TOKEN};
 use crate::abi::{SCOPESTATS_NOW, Site, Token};
 use crate::ring::catalog::Role;
 use crate::ring::{EntryKind, Head, Loss, MAX_DEPTH, MAX_THREAD_NAME, Misuse};
+use scopestats_model::error::ErrorCode;
 
 pub(super) fn enter<'a>() -> Result<Entered<'a>, NotEntered> {
     match Run::is_paused() {
@@ -196,20 +197,26 @@ pub fn count(site: Option<&Site>, role: Role, n: u64) {
 }
 
 /// Names the calling thread and, if a run is on, pays for its first use now.
-pub fn attach(name: Option<&[u8]>) -> Result<(), &'static str> {
+pub fn attach(name: Option<&[u8]>) -> Result<(), (ErrorCode, &'static str)> {
     if name.is_some_and(|name| name.len() > MAX_THREAD_NAME) {
-        return Err("a thread's name is at most 64 bytes");
+        return Err((ErrorCode::Input, "a thread's name is at most 64 bytes"));
     }
     let name = name.map(Name::give);
     let thread = match enter_even_if_paused() {
         Ok(thread) => thread,
         Err(NotEntered::Ignored) => return Ok(()),
         Err(NotEntered::Lost(_)) => {
-            return Err("this thread is inside a hook, exiting or out of memory");
+            return Err((
+                ErrorCode::State,
+                "this thread is inside a hook, exiting or out of memory",
+            ));
         }
     };
     let writer = thread.recorder.writer.as_mut();
-    let writer = writer.ok_or("the ring budget is spent; raise --scope-stats-ring-budget")?;
+    let writer = writer.ok_or((
+        ErrorCode::State,
+        "the ring budget is spent; raise --scope-stats-ring-budget",
+    ))?;
     writer.producer().buffer().prefault();
     if let Some(name) = name {
         writer.rename(&mut thread.recorder.window, name);

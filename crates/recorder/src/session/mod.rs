@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 pub use self::process::enter;
 use self::profiler::{LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of};
-use crate::abi::{Sampler, Site, Stats};
+use crate::abi::{SCOPESTATS_ADVANCED, SCOPESTATS_BASIC, Sampler, Site, Stats};
 use crate::collect;
-use crate::config::{Declarations, Mode, Options};
+use crate::config::{Declarations, Level, Mode, Options};
 use crate::record::{self, Run};
 use crate::ring::{MAX_SITES, RingFile, StallTimeout, Wakeups};
 use crate::snapshot::Snapshot;
@@ -25,13 +25,24 @@ fn with_profiler<T>(_: &InLibrary, action: impl FnOnce(&mut Profiler) -> T) -> T
     action(&mut PROFILER.lock())
 }
 
+fn environment() -> Options {
+    Options::from_environment(|name| {
+        std::env::var_os(name).filter(|_| !os::process::is_privileged())
+    })
+}
+
+/// The level of the run that the environment asks for, as the C interface numbers it, or 0.
+pub fn environment_level() -> Result<u32> {
+    Ok(match environment().to_settings()?.map(|it| it.level) {
+        None => 0,
+        Some(Level::Basic) => SCOPESTATS_BASIC,
+        Some(Level::Advanced) => SCOPESTATS_ADVANCED,
+    })
+}
+
 /// Starts a run if the environment, overridden by `options`, asks for one.
 pub fn start(options: &Options, inside: &InLibrary) -> Result<()> {
-    let variable = |name: &str| std::env::var_os(name).filter(|_| !os::process::is_privileged());
-    let Some(settings) = Options::from_environment(variable)
-        .overridden_by(options)
-        .to_settings()?
-    else {
+    let Some(settings) = environment().overridden_by(options).to_settings()? else {
         return Ok(());
     };
     let rank = collect::rank();
@@ -56,7 +67,7 @@ pub fn stop(inside: &InLibrary) -> Result<()> {
 
 pub fn flush(inside: &InLibrary) -> Result<()> {
     let error = wait_for(Wakeups::flush, inside)?.and_then(|file| checkpoint_of(&file).error);
-    error.map_or(Ok(()), |error| Err(Error::refused(error)))
+    error.map_or(Ok(()), |error| Err(Error::system(error)))
 }
 
 /// Waits for the collector to take all that has been recorded. `None` while profiling is off.
@@ -68,7 +79,7 @@ fn wait_for(
         Some(profiler.session.as_ref()?.run.file.clone())
     });
     match file {
-        Some(file) if !work(&file.wakeups, StallTimeout::OF_CALL) => Err(Error::refused(STUCK)),
+        Some(file) if !work(&file.wakeups, StallTimeout::OF_CALL) => Err(Error::system(STUCK)),
         file => Ok(file),
     }
 }
@@ -176,7 +187,7 @@ pub fn snapshot(inside: &InLibrary) -> Result<Snapshot> {
     wait_for(Wakeups::update, inside)?;
     let (latest, is_on) = with_profiler(inside, |it| (it.latest.clone(), it.session.is_some()));
     let LatestRun { tally, trace, .. } =
-        latest.ok_or_else(|| Error::refused("this process has no run to summarise"))?;
+        latest.ok_or_else(|| Error::state("this process has no run to summarise"))?;
     let writer = if is_on { Writer::Alive } else { Writer::Gone };
     Ok(Snapshot::new(
         tally.lock().snapshot(trace.display().to_string(), writer),
@@ -200,7 +211,7 @@ pub fn trace_path(inside: &InLibrary) -> Result<PathBuf> {
 
 fn with_session<T>(inside: &InLibrary, read: impl FnOnce(&Session) -> T) -> Result<T> {
     let found = with_profiler(inside, |profiler| profiler.session.as_ref().map(read));
-    found.ok_or_else(|| Error::refused("profiling is off"))
+    found.ok_or_else(|| Error::state("profiling is off"))
 }
 
 fn group_number(name: &CStr) -> Result<usize> {

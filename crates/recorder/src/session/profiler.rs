@@ -98,16 +98,16 @@ impl Profiler {
     ) -> Result<()> {
         if let Some(session) = &self.session {
             let path = session.trace.path();
-            return Err(Error::refused(match Run::is_paused() {
+            return Err(Error::state(match Run::is_paused() {
                 true => format!("the run in {path:?} is waiting for `scopestats control`"),
                 false => format!("profiling is already on, and goes on into {path:?}"),
             }));
         }
         let (mailbox, instances) = (Mailbox::new().ok().zip(Instances::new().ok()))
             .filter(|_| os::heap::prepare_for_runs())
-            .ok_or_else(|| Error::refused("out of memory"))?;
+            .ok_or_else(|| Error::system("out of memory"))?;
         record::prepare_threads()
-            .map_err(|cause| Error::refused(format!("cannot create a thread key: {cause}")))?;
+            .map_err(|cause| Error::system(format!("cannot create a thread key: {cause}")))?;
         let (clock, clock_name) = match settings.clock {
             ClockChoice::None => (Clock::None, "none"),
             ClockChoice::Monotonic => (Clock::Monotonic, "monotonic"),
@@ -195,7 +195,7 @@ impl Session {
                 trace.path()
             );
             os::stderr::warn(&message);
-            Err(Error::refused(message))
+            Err(Error::system(message))
         };
         if !collector.stop() {
             return unfinished(STUCK);
@@ -212,7 +212,7 @@ impl Session {
         }
         checkpoint
             .error
-            .map_or(Ok(()), |error| Err(Error::refused(error)))
+            .map_or(Ok(()), |error| Err(Error::system(error)))
     }
 }
 

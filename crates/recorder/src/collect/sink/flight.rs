@@ -64,7 +64,7 @@ impl<R: RecordSink> Sink for Flight<R> {
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let records = R::create(trace, journal)?;
         let words = HistoryWords::add(&journal.file, journal.settings.keep()).ok_or_else(|| {
-            Error::refused("out of memory for the history; see --scope-stats-keep")
+            Error::system("out of memory for the history; see --scope-stats-keep")
         })?;
         Ok(Self {
             records,
