@@ -29,15 +29,15 @@ import { triggerCard } from "#report/triggers.js";
 
 const MOST_CARDS = 5;
 /** The pool that failed first, if any did. */
-const failed = poolRows.find((pool) => pool.failureNote);
-const { health, summary, unread } = report;
+const failed = () => poolRows().find((pool) => pool.failureNote);
 
 function healthCard() {
+  const { health, unread } = report;
   const [tone, verdict] = health.verdict;
   const all = health.worstFirst.flatMap((run) =>
     health.notes[run].map(([tone, text]) => [tone, runPrefix(run) + text]),
   );
-  const told = failed?.failureNote;
+  const told = failed()?.failureNote;
   const notes = all.filter(([, text]) => !(told && text.endsWith(told)));
   notes.unshift(...unread.map((reason) => ["bad", `Left out: ${reason}`]));
   const [worst] = [...notes.filter((it) => it[0] === "bad"), ...notes];
@@ -91,7 +91,7 @@ const pressure = (peak) => fullness(peak.observed.peak, peak);
 
 /** Nearest to capacity first. Without a capacity, a resource's highest ring stands for all. */
 function rankedPeaks() {
-  const peaks = summary.peaks
+  const peaks = report.summary.peaks
     .filter((peak) => peak.observed.peak > 0)
     .sort((a, b) => (pressure(b) ?? -1) - (pressure(a) ?? -1) || b.observed.peak - a.observed.peak);
   return peaks.filter(
@@ -102,10 +102,10 @@ function rankedPeaks() {
 /** Each makes its card. Of a run that stopped, its last moment matters, and not an earlier peak. */
 function resourceCards() {
   // Whoever asks for a part wants that part's figures.
-  const run = report.part?.hasOwnFigures ? undefined : stoppedRun;
+  const run = report.part?.hasOwnFigures ? undefined : stoppedRun();
   const levels = run === undefined ? [] : levelCards(run).map((made) => () => made);
-  const isAtStop = run !== undefined && health.stops.length === 1 && !failed;
-  const pools = poolRows
+  const isAtStop = run !== undefined && report.health.stops.length === 1 && !failed();
+  const pools = poolRows()
     .filter((pool) => pool.kind === "pool")
     .map((pool) => {
       const atEnd = isAtStop ? pool.held.end?.total.size : 0;
@@ -123,19 +123,21 @@ function resourceCards() {
 }
 
 export function answers() {
+  const { summary } = report;
   const first = [
-    ...(failed ? [failed] : []).flatMap(failureCard),
+    ...[failed() ?? []].flat().flatMap(failureCard),
     healthCard(),
     triggerCard(),
     stopCard(),
   ].flat();
-  const last = filledPanels().flatMap(({ name, headline }) =>
-    headline ? card("wide", () => update({ panel: name }), ...headline()) : [],
-  );
+  const last = filledPanels().flatMap(({ name, headline }) => {
+    const lines = headline?.() ?? [];
+    return lines.length > 0 ? card("wide", () => update({ panel: name }), ...lines) : [];
+  });
   const room = Math.max(2, MOST_CARDS - first.length - last.length);
   const time = (/** @type {Timing} */ it) => it.self_ns ?? it.total_ns ?? 0;
   const resources = resourceCards();
-  const pools = poolRows.filter((pool) => pool.kind === "pool");
+  const pools = poolRows().filter((pool) => pool.kind === "pool");
   const left = pools.flatMap(leftCard).slice(0, 1);
   const timed = [...summary.scopes, ...summary.spans]
     .filter((row) => time(row) && !isOfRequests(row))

@@ -4,7 +4,7 @@
 
 import { colour, css, cssColour, mix } from "#common/theme.js";
 import { lastUpTo } from "#report/columns.js";
-import { laneTracks, layout } from "#report/layout.js";
+import { laneTracks, layout, perTracks } from "#report/layout.js";
 import { state } from "#report/state.js";
 import { firstReaching, rowOf } from "#report/tracks/slices.js";
 
@@ -27,10 +27,14 @@ const MOST_VISITED = 4000;
 const NEAR_TASKS = 8;
 const HEAD = 5;
 
-const sources = laneTracks.filter(({ track }) => track.lanes.threads || track.trees?.hasChildren);
-export const hasArrows = sources.length > 0;
-const byId = new Map(laneTracks.map((it) => [it.id, it]));
-const byThread = new Map(laneTracks.map((it) => [`${it.run} ${it.track.lanes.tid}`, it]));
+const sources = perTracks(() =>
+  laneTracks.filter(({ track }) => track.lanes.threads || track.trees?.hasChildren),
+);
+export const hasArrows = () => sources().length > 0;
+const byId = perTracks(() => new Map(laneTracks.map((it) => [it.id, it])));
+const byThread = perTracks(
+  () => new Map(laneTracks.map((it) => [`${it.run} ${it.track.lanes.tid}`, it])),
+);
 
 /** The innermost scope that is open at a time, or -1. @param {LanesTrack} thread @param {number} time */
 function scopeAt({ lanes: { start, length }, rows }, time) {
@@ -71,7 +75,7 @@ function handOver({ id, track }, index) {
   if (!isHandedOver(track, index)) return [];
   const { start, length, threads } = track.lanes;
   const [giver, taker] = [threads?.began, threads?.ended].map((tids) =>
-    byThread.get(`${byId.get(id)?.run} ${tids?.[index]}`),
+    byThread().get(`${byId().get(id)?.run} ${tids?.[index]}`),
   );
   if (!giver || !taker) return [];
   const [began, ended] = [start[index], start[index] + length[index]];
@@ -110,7 +114,7 @@ function handOversAt({ track: thread }, item) {
   const isTask = rowOf(thread.rows, item.index).role === "tasks";
   const isInside = (/** @type {number} */ time) =>
     time >= start[item.index] && time <= start[item.index] + length[item.index];
-  return sources.flatMap((entry) => {
+  return sources().flatMap((entry) => {
     const { lanes, group, size } = entry.track;
     if (!lanes.threads || group !== thread.group) return [];
     const { began, ended } = lanes.threads;
@@ -134,8 +138,8 @@ const known = new WeakMap();
 
 /** @param {Item} item */
 export function arrowsAt(item) {
-  const entry = byId.get(item.track);
-  if (!entry || !hasArrows) return { handOvers: [], parent: [], children: [] };
+  const entry = byId().get(item.track);
+  if (!entry || !hasArrows()) return { handOvers: [], parent: [], children: [] };
   const { lanes, trees } = entry.track;
   const arrows = known.get(item) ?? {
     handOvers: lanes.tid === null ? handOver(entry, item.index) : handOversAt(entry, item),
@@ -223,7 +227,7 @@ export function allArrows(width) {
   if (!state.showsArrows) return { arrows: [], isCrowded: false };
   const [{ view }, { strips }] = [state, layout];
   if (last.view !== view || last.strips !== strips || last.width !== width) {
-    const found = sources.map((it) => arrowsInView(it, width / LEAST_SPACING));
+    const found = sources().map((it) => arrowsInView(it, width / LEAST_SPACING));
     const arrows = found.flatMap((it) => it ?? []);
     last = { view, strips, width, arrows, isCrowded: found.includes(undefined) };
   }

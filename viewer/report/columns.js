@@ -48,3 +48,13 @@ export function lazy(make) {
     return made;
   };
 }
+
+/** Makes the value again whenever `source` gives another. @template T @param {() => unknown} source @param {() => T} make */
+export function cached(source, make) {
+  /** @type {{from: unknown, value: T} | undefined} */
+  let made;
+  return () => {
+    if (!made || made.from !== source()) made = { from: source(), value: make() };
+    return made.value;
+  };
+}

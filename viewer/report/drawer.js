@@ -14,7 +14,7 @@ import { state, update, watch } from "#report/state.js";
  * @property {boolean} [isTall] It needs more of the window than a table does.
  * @property {(keyof State)[]} [follows] What it is rendered again for, besides the colours.
  * @property {() => boolean} [isEmpty] While it is, it has no tab.
- * @property {() => Child[]} [headline] For a card among the answers at the top of the page.
+ * @property {() => Child[]} [headline] For a card among the answers at the top of the page, unless it is empty.
  */
 
 export const PADDING = 12;
@@ -96,7 +96,7 @@ export function startDrawer() {
       body.style.height = `${Math.max(LEAST_HEIGHT, height + down.clientY - move.clientY)}px`;
     });
   };
-  watch(["panel", "theme", "colour"], rerender);
+  watch(["panel", "theme", "colour", "reports"], rerender);
   addEventListener("resize", () => rerender());
   render();
 }

@@ -1,11 +1,14 @@
 // Keeps the state in the URL's hash. A hash may be old or mistyped, so what makes no sense is ignored.
 
 import { readHash, writeHash } from "#common/hash.js";
-import { entries } from "#report/layout.js";
+import { FIELDS, itemAt } from "#report/anchor.js";
+import { entries, pickedAnchor } from "#report/layout.js";
 import { allowed, MOST_ROW_ZOOM } from "#report/navigate.js";
+import { report } from "#report/report.js";
 import { DEFAULTS, DRAGS, state, update, WHOLE, watchAll } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
+/** @import { Anchor } from "#report/anchor.js" */
 /** @import { Stretch } from "#report/state.js" */
 
 /** @param {Stretch | null} stretch */
@@ -15,12 +18,32 @@ function spell(stretch) {
     : "";
 }
 
+/** On a served page, an item's index depends on the stretch that was fetched. */
+function spellPick() {
+  const { picked } = state;
+  if (!report.served) return picked ? `${picked.track},${picked.index}` : "";
+  const anchor = pickedAnchor();
+  return anchor ? FIELDS.map((it) => anchor[it]).join(",") : "";
+}
+
+/** @param {number[]} numbers */
+function pickOf(numbers) {
+  if (numbers.length === FIELDS.length && numbers.every(Number.isFinite)) {
+    const fields = FIELDS.map((name, index) => [name, numbers[index]]);
+    const anchor = /** @type {Anchor} */ (Object.fromEntries(fields));
+    return { picked: itemAt(entries, anchor), anchor };
+  }
+  const [track, index] = numbers;
+  const exists = Number.isInteger(index) && index >= 0 && index < entries[track]?.track().size;
+  return { picked: exists ? { track, index } : null };
+}
+
 function values() {
-  const { view, range, picked, query, colour, perScope, flipped, panel, scroll, theme } = state;
+  const { view, range, query, colour, perScope, flipped, panel, scroll, theme } = state;
   return {
     view: spell(view),
     range: spell(range),
-    pick: picked ? `${picked.track},${picked.index}` : "",
+    pick: spellPick(),
     q: query,
     colour: colour === COLOUR_MODES[0] ? "" : colour,
     resources: perScope ? "scope" : "",
@@ -48,12 +71,10 @@ function restore() {
     return from < to && Number.isFinite(to - from) ? { from, to } : null;
   });
   update({ picked: null, perScope: text("resources") === "scope" });
-  const [track, index] = numbers("pick");
-  const exists = Number.isInteger(index) && index >= 0 && index < entries[track]?.track().size;
   update({
     view: view ? allowed(view.from, view.to) : WHOLE,
     range,
-    picked: exists ? { track, index } : null,
+    ...pickOf(numbers("pick")),
     query: text("q"),
     colour: COLOUR_MODES.find((it) => it === text("colour")) ?? COLOUR_MODES[0],
     flipped: text("fold").split(",").filter(Boolean),

@@ -11,7 +11,6 @@ import "#report/panels/resources.js";
 import "#report/panels/selection.js";
 import "#report/panels/summary.js";
 import { element } from "#common/dom.js";
-import { abbreviations } from "#common/text.js";
 import { onSystemTheme, setTheme } from "#common/theme.js";
 import { answers } from "#report/answers.js";
 import { drawer, startDrawer } from "#report/drawer.js";
@@ -19,16 +18,26 @@ import { followKeys } from "#report/keys.js";
 import { followHash } from "#report/link.js";
 import { liveNotes } from "#report/notes.js";
 import { overview } from "#report/overview.js";
-import { hasTimeline, report } from "#report/report.js";
+import { hasTimeline } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
 import { TITLE, toolbar } from "#report/toolbar.js";
 import { goToTrigger } from "#report/triggers.js";
 
-for (const [name, forms] of report.timeline.abbreviations) abbreviations.set(name, forms);
 watch(["theme"], () => setTheme(state.theme));
 // Any new value makes the canvases repaint, and any but "light" and "dark" follows the system.
 onSystemTheme(() => state.theme.startsWith("system") && update({ theme: `system ${Date.now()}` }));
+
+/** Makes an element again for each later report. @param {() => HTMLElement} make */
+function renewed(make) {
+  let made = make();
+  watch(["reports"], () => {
+    const old = made;
+    made = make();
+    old.replaceWith(made);
+  });
+  return made;
+}
 
 document.title = `${TITLE} – scopestats`;
 const views = hasTimeline ? [overview, timeline] : [];
@@ -36,8 +45,8 @@ const page = element(
   "main",
   hasTimeline ? "" : "tables-only",
   toolbar(),
-  answers(),
-  liveNotes(),
+  renewed(answers),
+  renewed(liveNotes),
   ...views,
   drawer,
 );

@@ -29,8 +29,9 @@ function prepare(query) {
     isExact,
     id: digits === undefined ? undefined : BigInt(digits),
     bySite: (isExact ? exact : descriptions.map((it) => plain(it).includes(wanted))).map(Number),
-    /** @type {Map<Lanes, Uint8Array>} */
-    found: new Map(),
+    knownSites: sites.length,
+    /** @type {WeakMap<Lanes, Uint8Array>} */
+    found: new WeakMap(),
   };
 }
 
@@ -68,7 +69,8 @@ function find(lanes) {
 
 /** 1 for each slice that matches, or nothing while there is no search. @param {Lanes} lanes */
 export function matchesIn(lanes) {
-  if (search.query !== state.query) search = prepare(state.query);
+  if (search.query !== state.query || search.knownSites !== sites.length)
+    search = prepare(state.query);
   if (!search.wanted) return undefined;
   if (!search.found.has(lanes)) search.found.set(lanes, find(lanes));
   return search.found.get(lanes);

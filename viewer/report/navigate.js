@@ -1,7 +1,7 @@
 // Moves the view.
 
 import { firstFrom, highest } from "#report/columns.js";
-import { boxOf, entries, laneTracks, layout, unfold } from "#report/layout.js";
+import { boxOf, entries, laneTracks, layout, showWholeTracks, unfold } from "#report/layout.js";
 import { groups } from "#report/report.js";
 import { SHORTEST, state, update, WHOLE } from "#report/state.js";
 import { OPEN } from "#report/tracks/slices.js";
@@ -156,6 +156,7 @@ function gaugeOf(run, { resource, ring }) {
  * @param {number} track @param {(series: Series) => number} choose Its index, or -1.
  */
 function goToReading(track, choose) {
+  showWholeTracks();
   update({ perScope: false });
   const series = entries[track]?.track().series?.()[0];
   const index = series ? choose(series) : -1;
@@ -192,6 +193,7 @@ export function goToLastSample(run, amounts) {
 
 /** Shows where a run stopped. Returns whether the timeline has that scope. @param {OpenScope} scope */
 export function goToOpenScope({ run = 0, tid = 0, outer }) {
+  showWholeTracks();
   const track = entries.findIndex(
     (it) => it.run === run && it.data.kind === "lanes" && it.data.tid === tid,
   );

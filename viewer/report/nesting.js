@@ -9,8 +9,8 @@
  * @property {Uint8Array} recurs 1 if it is within a scope of its own site, or is a block within a block.
  */
 
-/** @type {Map<Lanes, Nesting>} */
-const known = new Map();
+/** @type {WeakMap<Lanes, Nesting>} */
+const known = new WeakMap();
 
 /** @param {Lanes} lanes @param {Row[]} rows @returns {Nesting} */
 function find({ start, length, site, count }, rows) {

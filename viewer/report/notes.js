@@ -4,13 +4,22 @@ import { element, oncePerFrame } from "#common/dom.js";
 import { groups, isUntimed, lengthOf, recordStep, report, runPrefix } from "#report/report.js";
 import { state, WHOLE, watch } from "#report/state.js";
 
-const [slices, curves] = [
-  groups.reduce((most, it) => Math.max(most, it.merged.slices), 0),
-  groups.reduce((most, it) => Math.max(most, it.merged.curves), 0),
-];
+/** What is merged in some runs, in words, or "" if nothing is. @param {import("#report/types.js").Group[]} runs */
+export function whatIsMerged(runs) {
+  const slices = runs.reduce((most, it) => Math.max(most, it.merged.slices), 0);
+  const curves = runs.reduce((most, it) => Math.max(most, it.merged.curves), 0);
+  const parts = [
+    slices > 0 && `whatever is shorter than ${lengthOf(slices)} is in blocks`,
+    curves > 0 && `curves keep the highest, lowest and last value of each ${lengthOf(curves)}`,
+  ];
+  return parts.filter(Boolean).join("; ");
+}
+
+/** A served page fetches the detail itself, and says so in its own bar. */
+const merged = report.served ? "" : whatIsMerged(groups);
 
 /** @param {string} word */
-function quoted(word) {
+export function quoted(word) {
   return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
@@ -27,10 +36,6 @@ function command() {
 
 /** @param {HTMLElement} code */
 function notesWith(code) {
-  const merged = [
-    slices > 0 && `whatever is shorter than ${lengthOf(slices)} is in blocks`,
-    curves > 0 && `curves keep the highest, lowest and last value of each ${lengthOf(curves)}`,
-  ].filter(Boolean);
   const own = groups.flatMap((group, run) =>
     group.notes.map(
       (note) => (groups.every((it) => it.notes.includes(note)) ? "" : runPrefix(run)) + note,
@@ -38,8 +43,8 @@ function notesWith(code) {
   );
   const lines = [...new Set(own)].map((note) => element("p", {}, note));
   if (report.part) lines.unshift(element("p", "warning", report.part.caveat));
-  if (merged.length > 0) {
-    const text = `Merged to fit: ${merged.join("; ")}. No peak is lost. For this view in full: `;
+  if (merged) {
+    const text = `Merged to fit: ${merged}. No peak is lost. For this view in full: `;
     lines.push(element("p", "merged", text, code));
   }
   return element("div", { className: "notes", hidden: lines.length === 0 }, ...lines);
@@ -53,7 +58,7 @@ export function fixedNotes() {
 /** They follow the view. */
 export function liveNotes() {
   const code = element("code", {}, command());
-  if (slices + curves > 0)
+  if (merged)
     watch(
       ["view"],
       oncePerFrame(() => code.replaceChildren(command())),

@@ -4,7 +4,7 @@ import { drag, element, oncePerFrame } from "#common/dom.js";
 import { colour, cssColour, mix } from "#common/theme.js";
 import { highest } from "#report/columns.js";
 import { usable } from "#report/fullness.js";
-import { entries, laneTracks, poolTracks } from "#report/layout.js";
+import { wholeTracks } from "#report/layout.js";
 import { show } from "#report/navigate.js";
 import { FAILED } from "#report/pools/history.js";
 import { Scene } from "#report/scene.js";
@@ -25,7 +25,7 @@ function wholeBox(width, offset = 0) {
 
 /** Adds each pool's use, as a part of its peak. @param {Float64Array} columns @param {number} width */
 function addUseOfPools(columns, width) {
-  for (const { pool, group, history } of poolTracks.map((it) => it.track)) {
+  for (const { pool, group, history } of wholeTracks().poolTracks.map((it) => it.track)) {
     if (!pool.hasBlocks || !pool.peak) continue;
     eachStep(wholeBox(width, group.offset), pool.time, group.end, (left, right, next, stop) => {
       const level = history.level[highest(history.level, Math.max(0, next - 1), stop)];
@@ -36,6 +36,7 @@ function addUseOfPools(columns, width) {
 
 /** @param {Scene} scene @param {number} width */
 export function paintOverview(scene, width) {
+  const { entries, laneTracks, poolTracks } = wholeTracks();
   scene.clear(width, HEIGHT);
   const busy = new Float64Array(Math.ceil(width) + 1);
   for (const { lanes, rows, group, gaps } of laneTracks.map((it) => it.track)) {
@@ -110,7 +111,7 @@ canvas.onpointerdown = (down) => {
 
 const repaint = () => showOverview(paintOverview(scene, holder.clientWidth), canvas);
 new ResizeObserver(repaint).observe(holder);
-watch(["theme"], oncePerFrame(repaint));
+watch(["theme", "reports"], oncePerFrame(repaint));
 watch(
   ["view"],
   oncePerFrame(() => showOverview(scene, canvas)),

@@ -1,24 +1,31 @@
-// The embedded report, and the words for its sites and times.
+// The report, and the words for its sites and times. A served page may get a later report.
 
 import { NO_PLACE, TOP_LEVEL } from "#common/constants.js";
 import { data } from "#common/data.js";
 import { count, counted, duration, instant } from "#common/format.js";
+import { abbreviations } from "#common/text.js";
+import { cached } from "#report/columns.js";
 import { complete } from "#report/moments.js";
 
 /** @import { Amounts, OpenScope, Report, Site } from "#report/types.js" */
 
 /** @type {Report} */
-export const report = data;
-export const groups = report.timeline.groups;
-groups.forEach(complete);
-export const sites = report.timeline.sites;
+export let report = data;
+export let groups = report.timeline.groups;
+/** On a served page each keeps its index, and the list only grows. @type {Site[]} */
+export const sites = [];
 export const recordStep = report.timeline.recordStep;
 
-const drawn = groups.filter((group) => group.tracks.length > 0);
-/** Summary mode and empty runs give none. */
-export const hasTimeline = drawn.length > 0;
-/** The axis counts records, since no run has timestamps. */
-export const isUntimed = hasTimeline && drawn.every((group) => group.untimed);
+/**
+ * Summary mode and empty runs give no timeline. Where no run has timestamps, the axis counts records.
+ * @param {Report} report
+ */
+export function axisOf({ timeline }) {
+  const drawn = timeline.groups.filter((group) => group.tracks.length > 0);
+  const hasTimeline = drawn.length > 0;
+  return { hasTimeline, isUntimed: hasTimeline && drawn.every((group) => group.untimed) };
+}
+export const { hasTimeline, isUntimed } = axisOf(report);
 
 /** What marks a figure as that of the part that was asked for, and one as that of the whole run. */
 export const OF_PART = report.part?.hasOwnFigures
@@ -37,7 +44,26 @@ function shortenTitles() {
   while (groups.length > 1 && isShared(shared)) shared++;
   for (const [run, group] of groups.entries()) group.title = paths[run].slice(shared).join("/");
 }
-shortenTitles();
+
+/** Its sites follow the `first` that are known. @param {Report["timeline"]} timeline */
+export function learnSites(timeline, first = 0) {
+  for (const [index, site] of timeline.sites.entries()) sites[first + index] = site;
+  for (const [name, forms] of timeline.abbreviations) abbreviations.set(name, forms);
+}
+
+/** It must have the same kind of axis as the first. @param {Report} next */
+export function setReport(next) {
+  [report, groups] = [next, next.timeline.groups];
+  groups.forEach(complete);
+  learnSites(report.timeline);
+  shortenTitles();
+}
+setReport(report);
+
+/** Makes the value once for each report. @template T @param {() => T} make */
+export function perReport(make) {
+  return cached(() => report, make);
+}
 
 /** @param {Site} site */
 export function labelOf(site) {

@@ -2,10 +2,10 @@
 
 import { button, element, oncePerFrame } from "#common/dom.js";
 import { count } from "#common/format.js";
-import { laneTracks } from "#report/layout.js";
+import { detail, laneTracks, showWholeTracks, tracksFor } from "#report/layout.js";
 import { matchesIn, queryFor } from "#report/matches.js";
 import { reveal } from "#report/navigate.js";
-import { describeSite, report, sites } from "#report/report.js";
+import { describeSite, sites } from "#report/report.js";
 import { goToSlowest } from "#report/requests/timings.js";
 import { state, update, WHOLE, watch } from "#report/state.js";
 
@@ -38,11 +38,9 @@ function compare(track, index, time, other) {
   return time - other.time || track - other.track || index - other.index;
 }
 
-/** Goes to the next match or, for -1, the previous one. It wraps around. @param {1 | -1} direction */
-export function step(direction) {
-  const edge = direction === 1 ? state.view.from : state.view.to;
-  const from = current() ?? { time: edge, track: -direction * Infinity, index: 0 };
-  /** The nearest match ahead, and the farthest behind. @type {(Match | undefined)[]} */
+/** The nearest match ahead, and the farthest behind. @param {1 | -1} direction @param {Match} from */
+function around(direction, from) {
+  /** @type {(Match | undefined)[]} */
   const best = [undefined, undefined];
   eachMatch((track, index, time) => {
     const side = direction * compare(track, index, time, from) > 0 ? 0 : 1;
@@ -50,6 +48,21 @@ export function step(direction) {
     if (!known || direction * compare(track, index, time, known) < 0)
       best[side] = { track, index, time };
   });
+  return best;
+}
+
+/** Goes to the next match or, for -1, the previous one. It wraps around. @param {1 | -1} direction */
+export function step(direction) {
+  const at = (/** @type {number} */ time) => ({ time, track: -direction * Infinity, index: 0 });
+  const [near, far] = /** @type {("from" | "to")[]} */ (
+    direction === 1 ? ["from", "to"] : ["to", "from"]
+  );
+  let best = around(direction, current() ?? at(state.view[near]));
+  if (detail && !best[0]) {
+    const edge = at(detail[far]);
+    showWholeTracks();
+    best = around(direction, edge);
+  }
   const found = best[0] ?? best[1];
   if (found) reveal({ track: found.track, index: found.index });
 }
@@ -61,6 +74,7 @@ export function isSought(site) {
 
 /** Goes to the match that has the most time within a stretch. @param {Stretch} [within] */
 export function goToLongest(within = WHOLE) {
+  if (tracksFor(within) !== detail) showWholeTracks();
   let best = { track: -1, index: 0, inside: -1 };
   eachMatch((track, index, time, longest) => {
     const inside = Math.min(within.to, time + longest) - Math.max(within.from, time);
@@ -90,8 +104,6 @@ export const searchBox = element("input", {
   },
 });
 const tally = element("output", "faint");
-const isMerged = report.timeline.groups.some((group) => group.merged.slices > 0);
-if (isMerged) tally.title = "A merged block counts once, under the name of its longest";
 const longest = button("Longest", "Go to the longest match (M)", () => goToLongest());
 longest.hidden = true;
 
@@ -111,10 +123,13 @@ function recount() {
     if (shown && compare(track, index, time, shown) <= 0) place++;
   });
   const found = shown ? `${count(place)} of ${count(all)}` : `${count(all)} found`;
-  tally.value = state.query.trim() && found + (isMerged ? ", after merging" : "");
+  const isMerged = !detail && laneTracks.some(({ track }) => track.group.merged.slices > 0);
+  const scope = detail ? " near the view" : isMerged ? ", after merging" : "";
+  tally.value = state.query.trim() && found + scope;
+  tally.title = isMerged ? "A merged block counts once, under the name of its longest" : "";
 }
 
-watch(["query", "picked"], oncePerFrame(recount));
+watch(["query", "picked", "tracks"], oncePerFrame(recount));
 watch(["query"], () => {
   if (searchBox.value !== state.query) searchBox.value = state.query;
   longest.hidden = !state.query.trim();

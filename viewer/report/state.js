@@ -2,12 +2,22 @@
 
 import { groups, isUntimed, recordStep, report } from "#report/report.js";
 
-const { start, end } = report.timeline;
 /** The shortest stretch of time that can fill the view. */
-export const SHORTEST = isUntimed ? 4 * recordStep : Math.max(20, end * 1e-13);
-const margin = Math.max((end - start) * 0.008, (SHORTEST - (end - start)) / 2);
-/** The whole axis. The margin keeps what is at either end off the edge. */
-export const WHOLE = { from: start - margin, to: end + margin };
+export const SHORTEST = isUntimed ? 4 * recordStep : Math.max(20, report.timeline.end * 1e-13);
+
+/** The margin keeps what is at either end off the edge. @param {{start: number, end: number}} timeline */
+export function wholeOf({ start, end }) {
+  const margin = Math.max((end - start) * 0.008, (SHORTEST - (end - start)) / 2);
+  return { from: start - margin, to: end + margin };
+}
+
+/** The whole axis. */
+export let WHOLE = wholeOf(report.timeline);
+
+/** For a later report. */
+export function fitAxis() {
+  WHOLE = wholeOf(report.timeline);
+}
 
 /** @typedef {{from: number, to: number}} Stretch */
 /** An item of a track, which is named by its place among all. @typedef {{track: number, index: number}} Item */
@@ -25,6 +35,11 @@ export const DEFAULTS = {
   scroll: 0,
   range: /** @type {Stretch | null} */ (null),
   picked: /** @type {Item | null} */ (null),
+  /** What was picked, once other tracks have taken the place of those that it was picked in. */
+  anchor: /** @type {import("#report/anchor.js").Anchor | null} */ (null),
+  /** These count how often a served page has got a later report, and other tracks. */
+  reports: 0,
+  tracks: 0,
   query: "",
   colour: "",
   /** Whether gauges show each scope's figures, and not what is in use. */
@@ -60,7 +75,7 @@ const watchers = [];
 /** @param {Partial<State>} changes */
 export function update(changes) {
   const before = { ...state };
-  Object.assign(state, changes);
+  Object.assign(state, "picked" in changes && { anchor: null }, changes);
   const due = watchers.filter(({ keys }) => keys.some((key) => before[key] !== state[key]));
   for (const { listener } of due) listener();
 }

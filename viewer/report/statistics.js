@@ -1,7 +1,7 @@
 // Figures for a stretch of time. Whatever reaches past its ends is clipped to them.
 
 import { lastUpTo } from "#report/columns.js";
-import { entries, laneTracks } from "#report/layout.js";
+import { tracksFor } from "#report/layout.js";
 import { nestingOf } from "#report/nesting.js";
 import { runPrefix, sites } from "#report/report.js";
 import { exportOf } from "#report/requests/columns.js";
@@ -24,7 +24,7 @@ export function sliceStatistics(range) {
   /** By the export that has rows of its own, and then by the site's index or -1 for blocks. @type {Map<number | undefined, Map<number, Sums>>} */
   const byExport = new Map();
   let tasks = 0;
-  for (const entry of laneTracks) {
+  for (const entry of tracksFor(range).laneTracks) {
     const { lanes, rows, group } = entry.track;
     const run = exportOf(entry);
     const bySite = byExport.get(run) ?? new Map();
@@ -90,7 +90,7 @@ function figuresOf({ time, value }, from, to) {
 
 /** @param {Stretch} range */
 export function curveStatistics(range) {
-  return entries.flatMap(({ track, group, run }) => {
+  return tracksFor(range).entries.flatMap(({ track, group, run }) => {
     const from = range.from - group.offset;
     return (track().series?.() ?? []).flatMap((series) => {
       const to = Math.min(series.end ?? group.end, range.to - group.offset);

@@ -12,13 +12,15 @@ import { update } from "#report/state.js";
 
 /** So many other threads are named on the card. The Health panel has all. */
 const MOST_OTHERS = 2;
-const { stops, worstFirst } = report.health;
 
 /** @param {number} run */
 const isRunning = (run) => report.summary.status.runs[run].state === "running";
 
 /** The run whose last moment matters more than its peaks, if there is one. */
-export const stoppedRun = worstFirst.find((run) => stops[run].hasDied || isRunning(run));
+export function stoppedRun() {
+  const { stops, worstFirst } = report.health;
+  return worstFirst.find((run) => stops[run].hasDied || isRunning(run));
+}
 
 /** The timeline may lack what a card speaks of. @param {boolean} isFound */
 function showDetails(isFound) {
@@ -26,7 +28,8 @@ function showDetails(isFound) {
 }
 
 export function stopCard() {
-  const run = stoppedRun ?? worstFirst.find((it) => stops[it].open > 0);
+  const { stops, worstFirst } = report.health;
+  const run = stoppedRun() ?? worstFirst.find((it) => stops[it].open > 0);
   if (run === undefined || stops[run].open === 0) return [];
   const { open, threads } = stops[run];
   const [{ scopes, evidence }, ...others] = threads;
@@ -76,7 +79,7 @@ function unseenCard(run, own) {
   const rings = own
     .filter((it) => it.capacity && it.ring !== null)
     .sort((a, b) => usable(a) - usable(b));
-  if (rings.length === 0 || !stops[run].hasDied) return [];
+  if (rings.length === 0 || !report.health.stops[run].hasDied) return [];
   const room = rings.map((it) => `${it.resource} ${quantity(usable(it) - it.level, it.unit)}`);
   return card(
     "unseen",
@@ -89,7 +92,7 @@ function unseenCard(run, own) {
 
 /** The most telling first. @param {number} run */
 export function levelCards(run) {
-  const { levels } = stops[run];
+  const { levels } = report.health.stops[run];
   const own = levels.filter((it) => it.isOwn);
   const isUnseen = own.every((it) => it.isAsAtBegin && it.level < usable(it));
   const notable = levels.filter((it) => it.level >= NOTABLE * usable(it));

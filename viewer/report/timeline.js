@@ -90,7 +90,7 @@ function pick(click) {
     if (!pinTree(picked)) update({ range: null });
   } else if (picked) {
     const { panel = "Selection" } = entries[picked.track].track();
-    const isRequest = requestTracks.some((it) => it.id === picked.track);
+    const isRequest = requestTracks().some((it) => it.id === picked.track);
     update({ picked, panel: isRequest && state.panel === "Conversation" ? state.panel : panel });
   } else update({ picked, range: null });
 }

@@ -45,10 +45,17 @@ function arrowsSwitch() {
   return made;
 }
 
+/** A served page may get the tracks that a control is for only later. @param {() => boolean} isOfUse @param {() => Node} make */
+function onceOfUse(isOfUse, make) {
+  if (isOfUse()) return make();
+  const place = document.createTextNode("");
+  watch(["tracks"], () => place.isConnected && isOfUse() && place.replaceWith(make()));
+  return place;
+}
+
 function viewControls() {
-  const hasExits = entries.some(
-    ({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0,
-  );
+  const hasExits = () =>
+    entries.some(({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0);
   return [
     ...searchControls,
     menu(
@@ -57,20 +64,21 @@ function viewControls() {
       () => COLOUR_MODES.indexOf(state.colour),
       (index) => update({ colour: COLOUR_MODES[index] }),
     ),
-    hasExits &&
+    onceOfUse(hasExits, () =>
       menu(
         "Resources",
         ["in use", "per scope"],
         () => Number(state.perScope),
         (index) => update({ perScope: index === 1, picked: null }),
       ),
+    ),
     menu(
       "Drag",
       DRAGS,
       () => DRAGS.indexOf(state.drag),
       (index) => update({ drag: DRAGS[index] }),
     ),
-    hasArrows && arrowsSwitch(),
+    onceOfUse(hasArrows, arrowsSwitch),
     button("Fit", "Show everything (0)", showEverything),
   ];
 }

@@ -6,7 +6,7 @@ import { table } from "#common/table.js";
 import { card, headline } from "#report/cells.js";
 import { addPanel } from "#report/drawer.js";
 import { show } from "#report/navigate.js";
-import { groups, moment, report, runPrefix } from "#report/report.js";
+import { groups, moment, perReport, report, runPrefix } from "#report/report.js";
 import { update } from "#report/state.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -14,7 +14,7 @@ import { update } from "#report/state.js";
 
 /** How much is shown before a trigger that has no duration of its own. */
 const LEAD_UP = 1e8;
-const { triggers = [], triggers_fired = 0, triggers_suppressed = 0 } = report.summary;
+const triggers = () => report.summary.triggers ?? [];
 
 /** Its place on the axis, unless the timeline lacks it. @param {Trigger} trigger */
 function timeOf({ ts, run = 0 }) {
@@ -22,18 +22,22 @@ function timeOf({ ts, run = 0 }) {
   return ts !== null && markers.some((it) => it.time === ts) ? offset + ts : undefined;
 }
 
-const latest = triggers.toSorted((a, b) => (timeOf(a) ?? -1) - (timeOf(b) ?? -1)).at(-1);
+const latestTrigger = perReport(() =>
+  triggers()
+    .toSorted((a, b) => (timeOf(a) ?? -1) - (timeOf(b) ?? -1))
+    .at(-1),
+);
 
-const slowest = report.summary.scopes.flatMap((row) => row.slowest ?? []);
+const slowest = perReport(() => report.summary.scopes.flatMap((row) => row.slowest ?? []));
 
 /** That of the scope that was too slow, if it is among its site's slowest. @param {Trigger} trigger */
 function tagOf({ ts, dur, run = 0 }) {
-  return slowest.find(
+  return slowest().find(
     (it) => it.dur === dur && it.ts !== null && it.ts + dur === ts && (it.run ?? 0) === run,
   )?.tag;
 }
 
-export function goToTrigger(trigger = latest) {
+export function goToTrigger(trigger = latestTrigger()) {
   const time = trigger && timeOf(trigger);
   if (time === undefined) return;
   const length = trigger?.dur ?? LEAD_UP;
@@ -41,6 +45,7 @@ export function goToTrigger(trigger = latest) {
 }
 
 export function triggerCard() {
+  const [latest, { triggers_fired = 0 }] = [latestTrigger(), report.summary];
   if (!latest) return [];
   const { reason, ts, dur, run } = latest;
   const facts = [ts !== null && `at ${duration(ts)}`, dur !== undefined && `took ${duration(dur)}`];
@@ -69,11 +74,17 @@ const columns = [
   { title: "tag", value: tagOf },
 ];
 
-const counts = `${count(triggers_fired)} fired, and the rate limit held back ${count(triggers_suppressed)}.`;
+function counts() {
+  const { triggers_fired = 0, triggers_suppressed = 0 } = report.summary;
+  return `${count(triggers_fired)} fired, and the rate limit held back ${count(triggers_suppressed)}.`;
+}
 
 addPanel({
   name: "Triggers",
   order: 6.5,
-  isEmpty: () => !latest,
-  render: () => [element("p", "faint", counts), table(triggers, columns, { pick: goToTrigger })],
+  isEmpty: () => !latestTrigger(),
+  render: () => [
+    element("p", "faint", counts()),
+    table(triggers(), columns, { pick: goToTrigger }),
+  ],
 });

@@ -35,6 +35,8 @@ export interface Lanes {
   ending: Column;
   count: Column;
   blocks: Record<"total" | "longest", Column>;
+  /** In a stretch that was fetched: the same track of the whole run. */
+  whole?: Lanes;
   /** Both are derived. */
   total: Column;
   longest: Column;
@@ -344,7 +346,17 @@ export interface PoolRow extends Doubts {
   misuseCut: number;
 }
 
+/** `crates/views/src/report/served.rs` describes it. */
+export interface Served {
+  run: string;
+  version: number;
+  isGrowing: boolean;
+}
+
 export interface Report {
+  /** Only a server's report has it. */
+  served?: Served;
+  capacity?: import("#report/panels/capacity.js").Capacity;
   health: {
     verdict: [Tone, string];
     facts: string;

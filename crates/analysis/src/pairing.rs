@@ -38,7 +38,7 @@ impl Reusable for String {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope<S = ()> {
     pub site: SiteId,
     /// As recorded, or else the number of scopes around it.
@@ -68,7 +68,7 @@ pub enum Closing {
 }
 
 /// One thread's open scopes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stack<S> {
     /// The open scopes, outermost first, and then closed ones that wait to be reused.
     scopes: Vec<Scope<S>>,
@@ -193,7 +193,7 @@ impl<S> Scope<S> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Thread<S, T> {
     pub stack: Stack<S>,
     /// An unlisted thread loses it when another thread's record comes while it is in no scope.
@@ -211,7 +211,7 @@ impl<S: Reusable, T: Reusable> Thread<S, T> {
 }
 
 /// The open scopes of all of a run's threads.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pairing<S = (), T = ()> {
     /// Records come in batches of one thread, so that thread is kept at hand.
     tid: u64,
@@ -259,7 +259,7 @@ impl<S: Reusable, T: Reusable> Pairing<S, T> {
 }
 
 /// The tail and head of each resource on a scope's begin record.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BeginValues {
     /// By resource, each with the generation that set it. That makes clearing one addition.
     values: Vec<(u64, (u64, u64))>,

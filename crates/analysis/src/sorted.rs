@@ -10,6 +10,7 @@ pub trait Keyed {
 }
 
 /// Items with equal keys stay in the order in which they came.
+#[derive(Clone)]
 pub struct SortedList<T> {
     /// None is empty.
     chunks: Vec<Vec<T>>,

@@ -62,7 +62,7 @@ impl Keyed for SpanRecord {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SpanPairs {
     /// The usual case: a recent half, and the only one that waits under its id.
     recent: HashMap<u64, SpanRecord>,

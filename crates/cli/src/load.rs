@@ -9,7 +9,7 @@ use crate::Failure;
 use crate::console::{Progress, warn};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
-use scopestats_analysis::{Accumulator, Job, Op, Pairing};
+use scopestats_analysis::{Accumulator, Job, Op, Pairing, Totals};
 use scopestats_model::{Catalog, Kind, Meta, Phase, Run, UNSAVED, Writer};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_recorder::collect::writer_of;
@@ -66,7 +66,10 @@ pub fn read_one(
 }
 
 /// `fresh` makes each run's accumulator.
-pub fn job(inputs: &[Input], fresh: impl Fn() -> Accumulator) -> Result<(Job, Catalog), Failure> {
+pub fn job(
+    inputs: &[Input],
+    fresh: impl Fn() -> Accumulator + Sync,
+) -> Result<(Job, Catalog), Failure> {
     let (mut loader, mut catalog) = (Loader::new(&fresh), Catalog::default());
     stream(inputs, &mut catalog, &mut loader)?;
     Ok((loader.finish(), catalog))
@@ -147,7 +150,7 @@ pub fn warn_of_losses(run: &Run) {
 pub struct Loader<'a> {
     job: Job,
     accumulator: Accumulator,
-    fresh: &'a dyn Fn() -> Accumulator,
+    fresh: &'a (dyn Fn() -> Accumulator + Sync),
     /// The run's line 1, until its first pool record.
     meta: Option<Meta>,
     passing: Passing,
@@ -168,7 +171,7 @@ enum Passing {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(fresh: &'a dyn Fn() -> Accumulator) -> Self {
+    pub fn new(fresh: &'a (dyn Fn() -> Accumulator + Sync)) -> Self {
         Self {
             job: Job::default(),
             accumulator: fresh(),
@@ -188,6 +191,11 @@ impl<'a> Loader<'a> {
     /// What has been read of the current run.
     pub fn take_run(&mut self) -> Accumulator {
         std::mem::replace(&mut self.accumulator, (self.fresh)())
+    }
+
+    /// The same as totals, while the reading goes on.
+    pub fn snapshot(&self) -> Totals {
+        self.accumulator.snapshot()
     }
 
     /// Forgets the current run's figures so far. Its open scopes stay open.

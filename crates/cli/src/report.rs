@@ -32,18 +32,19 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
-    let page = html(args, drawn)?;
+    let mut timeline = std::mem::take(&mut drawn.timeline);
+    let page = of(args, drawn).html(&mut timeline)?;
+    drawn.timeline = timeline;
     output::write(path, |out| Ok(out.write_all(&page)?))?;
     output::announce(path)
 }
 
-pub fn html(args: &timeline::Args, drawn: &mut Drawn) -> Result<Vec<u8>, Failure> {
-    let report = Report {
+pub fn of<'a>(args: &timeline::Args, drawn: &'a Drawn) -> Report<'a> {
+    Report {
         job: &drawn.job,
         catalog: &drawn.catalog,
         arguments: args.words(),
         unread: &drawn.unread,
         capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
-    };
-    Ok(report.html(&mut drawn.timeline)?)
+    }
 }

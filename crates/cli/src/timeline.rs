@@ -11,8 +11,8 @@ use crate::{Failure, values};
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::{Catalog, Run};
-use scopestats_reader::{self as reader, Entry, Input, Visitor};
-use scopestats_views::timeline::{Builder, Targets, Timeline, Window};
+use scopestats_reader::{self as reader, Entry, Extent, Input, Visitor};
+use scopestats_views::timeline::{Builder, Index, Targets, Timeline, Window};
 
 #[derive(clap::Args)]
 #[group(id = "timeline")]
@@ -54,19 +54,62 @@ impl Args {
         words
     }
 
+    pub fn has_range(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
+    pub fn targets(&self) -> Targets {
+        Targets {
+            concurrency: self.concurrency,
+            ramp: self.ramp,
+        }
+    }
+
     /// A run that can't be read is left out, unless all are. None may be among `outputs`. Only a page needs an `advisor`.
     pub fn load(&self, outputs: &[&PathBuf], advisor: Option<Advisor>) -> Result<Drawn, Failure> {
+        let inputs = self.inputs(|_| Ok(()));
+        for output in outputs {
+            load::refuse_to_overwrite(&inputs.0, output)?;
+        }
+        self.draw(inputs, advisor, Catalog::default())
+    }
+
+    /// The same, with an index of each run. It adds to `catalog`.
+    pub fn load_indexed(&self, advisor: Advisor, catalog: Catalog) -> Result<Drawn, Failure> {
+        self.draw(self.inputs(Input::keep_text), Some(advisor), catalog)
+    }
+
+    fn inputs(&self, prepare: fn(&mut Input) -> Result<(), reader::Error>) -> Inputs {
+        let (mut inputs, mut unread) = (Vec::new(), Vec::new());
+        for run in &self.runs {
+            let found = load::inputs(std::slice::from_ref(run));
+            for mut input in found
+                .map_err(|it| unread.push(it.to_string()))
+                .unwrap_or_default()
+            {
+                match prepare(&mut input) {
+                    Ok(()) => inputs.push(input),
+                    Err(error) => unread.push(error.to_string()),
+                }
+            }
+        }
+        (inputs, unread)
+    }
+
+    fn draw(
+        &self,
+        inputs: Inputs,
+        advisor: Option<Advisor>,
+        catalog: Catalog,
+    ) -> Result<Drawn, Failure> {
         let chosen = Range::new(self.from, self.to);
         let (range, by_record) = (&chosen.bounds, chosen.by_record);
         let window = match by_record {
             true => Window::of_records(range.clone()),
             false => Window::of_times(range.clone()),
         };
-        let builder = Builder::new(window).aiming_at(Targets {
-            concurrency: self.concurrency,
-            ramp: self.ramp,
-        });
-        let mut drawn = load(&self.runs, outputs, builder, advisor, || match by_record {
+        let builder = Builder::new(window).aiming_at(self.targets());
+        let mut drawn = load(inputs, catalog, builder, advisor, || match by_record {
             true => Accumulator::default(),
             false => Accumulator::within(range.clone()),
         })?;
@@ -77,8 +120,13 @@ impl Args {
     }
 }
 
+/// With why each run that is missing could not be found or opened.
+type Inputs = (Vec<Input>, Vec<String>);
+
 pub struct Drawn {
     pub timeline: Timeline,
+    /// One for each run, if they were asked for.
+    pub indexes: Vec<Index>,
     pub job: Job,
     pub catalog: Catalog,
     pub advisor: Option<Advisor>,
@@ -102,29 +150,17 @@ impl Drawn {
 
 /// `fresh` makes each run's accumulator.
 fn load(
-    runs: &[PathBuf],
-    outputs: &[&PathBuf],
+    (inputs, mut unread): Inputs,
+    mut catalog: Catalog,
     builder: Builder,
     advisor: Option<Advisor>,
-    fresh: impl Fn() -> Accumulator,
+    fresh: impl Fn() -> Accumulator + Sync,
 ) -> Result<Drawn, Failure> {
-    let (mut inputs, mut unread) = (Vec::new(), Vec::new());
-    for run in runs {
-        match load::inputs(std::slice::from_ref(run)) {
-            Ok(found) => inputs.extend(found),
-            Err(failure) => unread.push(failure.to_string()),
-        }
-    }
-    for output in outputs {
-        load::refuse_to_overwrite(&inputs, output)?;
-    }
-
     let mut visitor = DrawingPass {
         loader: Loader::new(&fresh),
         builder,
         advisor,
     };
-    let mut catalog = Catalog::default();
     let progress = Progress::new(inputs.iter().map(Input::size).sum());
     for input in &inputs {
         match load::read_one(input, &mut catalog, &mut visitor, &progress) {
@@ -149,6 +185,7 @@ fn load(
         return Err(reason.into());
     }
     Ok(Drawn {
+        indexes: visitor.builder.take_indexes(),
         timeline: visitor.builder.finish(&job),
         job,
         catalog,
@@ -171,12 +208,14 @@ impl Visitor for DrawingPass<'_> {
         self.advisor.as_mut().map_or(Ok(()), |it| it.start_run(run))
     }
 
+    fn start_extent(&mut self, extent: &Extent) {
+        self.builder.start_extent(extent);
+    }
+
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        self.builder.record(entry)?;
         self.loader.record(entry)?;
-        if let Some(advisor) = &mut self.advisor {
-            advisor.record(entry)?;
-        }
-        self.builder.record(entry)
+        self.advisor.as_mut().map_or(Ok(()), |it| it.record(entry))
     }
 
     fn finish_run(&mut self, run: Run, catalog: &Catalog) -> io::Result<()> {

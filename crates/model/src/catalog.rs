@@ -153,6 +153,10 @@ impl Catalog {
         self.sites.insert_full(site).0 as SiteId
     }
 
+    pub fn site_count(&self) -> usize {
+        self.sites.len()
+    }
+
     #[inline]
     pub fn site(&self, id: SiteId) -> &Site {
         &self.sites[id as usize]

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::{AllocatorKind, Kind, Release, Requests, Resource, Rules, Wrap};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Meta(Map<String, Value>);
 
 impl Meta {

@@ -27,6 +27,8 @@ pub enum Problem {
     NoTraceInFolder { export: &'static str, depth: usize },
     #[error("it is empty")]
     Empty,
+    #[error("it does not start with the line of metadata that the recorder writes")]
+    NoFirstLine,
     #[error("not a scopestats trace: {0}")]
     NotATrace(String),
     #[error("it is in {format} version {version}, newer than this scopestats reads; upgrade it")]

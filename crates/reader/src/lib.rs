@@ -4,10 +4,13 @@
 //! [`Visitor`]. Each format has a module: `jsonl` for this project's traces and simpler's, `compact`
 //! for the blocks that may stand among their lines, and `aiperf` for its exports. Any line may be an
 //! export's, so `jsonl` passes those on to `aiperf`.
+//!
+//! A [`Tail`] reads a trace that still grows, and [`read_again`] reads only some [`Extent`]s of one.
 
 mod aiperf;
 mod compact;
 mod error;
+mod extent;
 mod find;
 mod first_line;
 mod input;
@@ -16,9 +19,10 @@ mod totals;
 mod visitor;
 
 pub use error::{Error, Problem};
+pub use extent::Extent;
 pub use find::find;
 pub use input::{Input, decode_text};
-pub use jsonl::{Line, read as read_without_totals, read_lines};
+pub use jsonl::{Line, Reached, Tail, read as read_without_totals, read_again, read_lines};
 pub use visitor::{Entry, RareKeys, Visitor};
 
 use scopestats_model::Catalog;

@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::error::Error;
+use crate::extent::Extent;
 use crate::input::Input;
 use crate::visitor::{Entry, Visitor};
 use scopestats_model::{Catalog, Meta, Phase, Run, Writer};
@@ -57,6 +58,10 @@ impl Visitor for Part<'_> {
             true => Ok(()),
             false => self.visitor.start_run(run),
         }
+    }
+
+    fn start_extent(&mut self, extent: &Extent) {
+        self.visitor.start_extent(extent);
     }
 
     /// The trace may have the totals too by now, or a part of them.

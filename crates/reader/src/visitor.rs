@@ -2,6 +2,7 @@
 
 use std::io;
 
+use crate::extent::Extent;
 use scopestats_model::{Catalog, Record, Run, Sample};
 
 /// A record with all that is needed to understand it.
@@ -54,6 +55,10 @@ pub trait Visitor {
     fn start_run(&mut self, _run: &Run) -> io::Result<()> {
         Ok(())
     }
+
+    /// Where the next records lie, if [`crate::Input::keep_text`] has asked for that. An extent may
+    /// hold the end of one run and the start of the next.
+    fn start_extent(&mut self, _extent: &Extent) {}
 
     /// An error of kind `InvalidData` makes this line a skipped one. Any other ends the reading.
     fn record(&mut self, entry: &Entry<'_>) -> io::Result<()>;

@@ -1,11 +1,10 @@
 // Which sizes of each ring and pool would fit, what they would cost in time, and what to set.
 
-import { data } from "#common/data.js";
 import { element, fieldList } from "#common/dom.js";
 import { count, duration, share } from "#common/format.js";
 import { table } from "#common/table.js";
 import { addPanel, section } from "#report/drawer.js";
-import { OF_WHOLE } from "#report/report.js";
+import { OF_WHOLE, report } from "#report/report.js";
 import { exactly, failureWord, sizesChart, sizesLegend } from "#report/sizes.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -15,8 +14,8 @@ import { exactly, failureWord, sizesChart, sizesLegend } from "#report/sizes.js"
 
 /** @typedef {[size: string, condition: string]} Conditional */
 
-/** @type {{advice: Advice[], conditional: Conditional[], rings: Ring[], note: string | null} | undefined} */
-const capacity = data.capacity;
+/** @typedef {{advice: Advice[], conditional: Conditional[], rings: Ring[], note: string | null}} Capacity */
+
 const [LEAST_WIDTH, GAP] = [440, 40];
 /** So many lines of advice are on the card. */
 const MOST_ON_CARD = 3;
@@ -89,15 +88,15 @@ function describeRing(ring, width) {
   return made;
 }
 
-if (capacity) {
-  const { advice, conditional, rings, note } = capacity;
-  const forAll = advice.filter((line) => line.isForAll);
+function headline() {
+  const forAll = report.capacity?.advice.filter((line) => line.isForAll) ?? [];
+  if (forAll.length === 0) return [];
   const shown = forAll.slice(0, MOST_ON_CARD);
   const warnings = [...new Set(shown.flatMap((line) => line.caveats))].map((caveat) => {
     const settings = shown.filter((line) => line.caveats.includes(caveat));
     return `${settings.map((line) => line.setting).join(", ")}: ${caveat}`;
   });
-  const headline = () => [
+  return [
     element("div", "headline", element("b", {}, `Advised sizes${OF_WHOLE}`)),
     ...shown.map(({ setting, reasons, slowdown }) => {
       const cost = slowdown ? `; takes ${slowdown} the time` : "";
@@ -112,28 +111,32 @@ if (capacity) {
     forAll.length > shown.length &&
       element("div", "faint", `and ${count(forAll.length - shown.length)} more`),
   ];
-  addPanel({
-    name: "Capacity",
-    order: 4,
-    isTall: true,
-    headline: forAll.length > 0 ? headline : undefined,
-    render(width) {
-      const across = Math.max(1, Math.floor((width + GAP) / (LEAST_WIDTH + GAP)));
-      const each = Math.floor((width + GAP) / across) - GAP - 1;
-      return [
-        note && element("p", "warning", note),
-        advice.length > 0 &&
-          section(
-            `Advice${OF_WHOLE && " for the whole run"}`,
-            fieldList(advice.map((line) => [line.setting, line.reasons])),
-          ),
-        conditional.length > 0 &&
-          section(
-            "Conditional sizes, which the trace does not show to be safe",
-            fieldList(conditional),
-          ),
-        element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
-      ];
-    },
-  });
 }
+
+addPanel({
+  name: "Capacity",
+  order: 4,
+  isTall: true,
+  isEmpty: () => !report.capacity,
+  headline,
+  render(width) {
+    if (!report.capacity) return [];
+    const { advice, conditional, rings, note } = report.capacity;
+    const across = Math.max(1, Math.floor((width + GAP) / (LEAST_WIDTH + GAP)));
+    const each = Math.floor((width + GAP) / across) - GAP - 1;
+    return [
+      note && element("p", "warning", note),
+      advice.length > 0 &&
+        section(
+          `Advice${OF_WHOLE && " for the whole run"}`,
+          fieldList(advice.map((line) => [line.setting, line.reasons])),
+        ),
+      conditional.length > 0 &&
+        section(
+          "Conditional sizes, which the trace does not show to be safe",
+          fieldList(conditional),
+        ),
+      element("div", "side-by-side", ...rings.map((ring) => describeRing(ring, each))),
+    ];
+  },
+});

@@ -17,14 +17,14 @@ import { detailAt, ENDINGS, rowOf } from "#report/tracks/slices.js";
 
 /** @param {Item | null} item */
 function conversationOf(item) {
-  const own = requestTracks.find((it) => it.id === item?.track);
+  const own = requestTracks().find((it) => it.id === item?.track);
   if (!item || !own || own.track.lanes.count[item.index] > 1) return undefined;
   return { run: own.run, id: detailAt(detailNamed(own.track.lanes, "conversation"), item.index) };
 }
 
 /** In order of time, with the cancelled ones. @param {{run: number, id: string}} conversation */
 function turnsOf({ run, id }) {
-  const turns = requestTracks
+  const turns = requestTracks()
     .filter((it) => it.run === run)
     .flatMap(({ id: track, track: { lanes, rows } }) => {
       const { numbers, texts = [] } = detailNamed(lanes, "conversation");
@@ -84,7 +84,7 @@ addPanel({
     const conversation = conversationOf(picked);
     if (!picked || !conversation) return [];
     const turns = turnsOf(conversation);
-    const { group } = requestTracks.find((it) => it.id === picked.track)?.track ?? {};
+    const { group } = requestTracks().find((it) => it.id === picked.track)?.track ?? {};
     const end = turns.reduce((last, it) => Math.max(last, it.start + (it.length || 0)), 0);
     const facts = `${counted(turns.length, "turn")} over ${duration(end - turns[0].start)}. `;
     const merged = group?.merged.slices ? "Turns that were merged are missing. " : "";

@@ -4,7 +4,7 @@ import { element } from "#common/dom.js";
 import { flameGraph } from "#common/flame.js";
 import { counted, duration } from "#common/format.js";
 import { addPanel } from "#report/drawer.js";
-import { laneTracks } from "#report/layout.js";
+import { tracksFor } from "#report/layout.js";
 import { nestingOf } from "#report/nesting.js";
 import { link } from "#report/related.js";
 import {
@@ -25,10 +25,14 @@ import { firstReaching } from "#report/tracks/slices.js";
 /** @import { Site } from "#report/types.js" */
 /** `own` is what was measured of it. @typedef {Frame & {outer?: Path, site?: Site, calls: number, own: number}} Path */
 
-const { callTree } = report;
-const threads = laneTracks.map((it) => it.track).filter((it) => it.lanes.roles.includes("scopes"));
+/** @param {Stretch} stretch */
+function threadsFor(stretch) {
+  const { laneTracks } = tracksFor(stretch);
+  return laneTracks.map((it) => it.track).filter((it) => it.lanes.roles.includes("scopes"));
+}
+
 /** A part's totals count in full the scopes that end in it, which may be more time than it has. */
-const part = threads.length > 0 && report.part?.hasOwnFigures ? WHOLE : null;
+const part = threadsFor(WHOLE).length > 0 && report.part?.hasOwnFigures ? WHOLE : null;
 
 /** A list that starts with the root, and has each path after the one around it. @returns {Path[]} */
 function rootAlone() {
@@ -83,6 +87,7 @@ function summed(paths, showTime) {
 }
 
 function wholeTree() {
+  const { callTree } = report;
   const paths = rootAlone();
   const stack = [paths[0]];
   for (const [index, depth] of callTree.depth.entries()) {
@@ -98,7 +103,7 @@ function treeWithin(range) {
   const paths = rootAlone();
   /** By the path around it, and then by site. @type {Map<Path, Map<number, Path>>} */
   const known = new Map();
-  for (const { lanes, rows, group } of threads) {
+  for (const { lanes, rows, group } of threadsFor(range)) {
     const { start, length, count, total, site } = lanes;
     const from = Math.max(group.start, range.from - group.offset);
     const to = Math.min(group.end, range.to - group.offset);
@@ -143,10 +148,11 @@ addPanel({
   name: "Flame graph",
   order: 2.5,
   isTall: true,
-  follows: ["range"],
-  isEmpty: () => callTree.size === 0 && !part,
+  follows: ["range", "tracks"],
+  isEmpty: () => report.callTree.size === 0 && !part,
   render(width) {
-    const range = threads.length > 0 ? state.range : null;
+    const { callTree } = report;
+    const range = threadsFor(WHOLE).length > 0 ? state.range : null;
     const within = range ?? part;
     const root = within ? treeWithin(within) : wholeTree();
     const show = within

@@ -11,8 +11,6 @@ import { gaugeName, groups, moment, report, threadOf, timeOpen } from "#report/r
 /** @import { Column } from "#common/table.js" */
 /** @import { LastLevel, OpenScope } from "#report/types.js" */
 
-const { notes, stops, worstFirst } = report.health;
-
 /** @type {Column<OpenScope & {evidence: string | null}>[]} */
 const openColumns = [
   { title: "thread", value: (scope) => threadOf(scope) || null },
@@ -38,6 +36,7 @@ const levelColumns = [
 
 /** @param {number} run */
 function describeRun(run) {
+  const { notes, stops } = report.health;
   const [{ source, healthy }, { ending, threads, levels }] = [
     report.summary.status.runs[run],
     stops[run],
@@ -60,6 +59,6 @@ addPanel({
   order: 6,
   render: () => [
     ...report.unread.map((reason) => element("p", "bad", `Left out: ${reason}`)),
-    ...worstFirst.map(describeRun),
+    ...report.health.worstFirst.map(describeRun),
   ],
 });

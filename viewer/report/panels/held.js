@@ -6,11 +6,20 @@ import { counted, exact, quantity } from "#common/format.js";
 import { table } from "#common/table.js";
 import { holderColumns } from "#report/cells.js";
 import { addPanel } from "#report/drawer.js";
-import { entries, poolTracks } from "#report/layout.js";
+import { entries, poolTracks, showWholeTracks, wholeTracks } from "#report/layout.js";
 import { reveal } from "#report/navigate.js";
 import { FAILED } from "#report/pools/history.js";
 import { poolRows, roomAtFailure } from "#report/pools/rows.js";
-import { groups, holderName, lengthOf, moment, placeOf, runPrefix, sites } from "#report/report.js";
+import {
+  groups,
+  holderName,
+  lengthOf,
+  moment,
+  perReport,
+  placeOf,
+  runPrefix,
+  sites,
+} from "#report/report.js";
 import { state, watch } from "#report/state.js";
 import { OTHERS_PAINT, UNSURE } from "#report/tracks/pool.js";
 
@@ -29,19 +38,23 @@ function urgency({ history, pool, group }) {
 }
 
 /** The one that failed first, or else the fullest, comes first. */
-const pools = poolTracks
-  .filter(({ track }) => track.pool.hasBlocks)
-  .sort((...both) => {
-    const [one, other] = both.map((it) => urgency(it.track));
-    return one[0] - other[0] || one[1] - other[1];
-  });
+const pools = perReport(() =>
+  wholeTracks()
+    .poolTracks.filter(({ track }) => track.pool.hasBlocks)
+    .sort((...both) => {
+      const [one, other] = both.map((it) => urgency(it.track));
+      return one[0] - other[0] || one[1] - other[1];
+    }),
+);
 
-/** @param {typeof pools[0]} pool */
+/** @param {ReturnType<typeof pools>[0]} pool */
 function opening({ id, track }) {
   return { id, track, index: track.history.firstFailure ?? track.history.peak };
 }
 
-let chosen = pools.length > 0 ? opening(pools[0]) : undefined;
+/** The moment that a person chose last. @type {ReturnType<typeof opening> | undefined} */
+let picked;
+const chosen = () => picked ?? (pools().length > 0 ? opening(pools()[0]) : undefined);
 
 /** @param {PoolTrack} track @param {number} site */
 function bandPaint({ pool, paints }, site) {
@@ -96,13 +109,13 @@ function isFirstFailure({ failures }, { group, history }, index) {
 
 const [zoom, order] = [{}, {}];
 
-/** @param {NonNullable<typeof chosen>} at @param {number} width */
+/** @param {ReturnType<typeof opening>} at @param {number} width */
 function describe({ track, index }, width) {
   const { pool, group, history } = track;
   const { root, rows } = holdersAt(track, index);
   const blocks = rows.reduce((sum, row) => sum + row.count, 0);
   const event = track.eventAt(index);
-  const row = poolRows.find((it) => it.resource === pool.resource && it.ring === pool.ring);
+  const row = poolRows().find((it) => it.resource === pool.resource && it.ring === pool.ring);
   const hasEarlyBlocks = row?.misuse.some((it) => it.kind === "unknown_free");
   const doubt = index >= history.firstLoss ? UNSURE : hasEarlyBlocks && EARLY;
   const of = pool.capacity ? ` of ${exact(pool.capacity, pool.unit)}` : "";
@@ -133,14 +146,20 @@ let refresh = () => {};
 /** @param {number} width */
 function render(width) {
   const slider = element("input", { type: "range", min: "0", ariaLabel: "Moment" });
-  const names = pools.map(({ id, track }) => runPrefix(entries[id].run) + track.name);
+  const names = pools().map(({ id, track }) => runPrefix(entries[id].run) + track.name);
   const menu = element(
     "select",
     { ariaLabel: "Pool" },
     ...names.map((it) => element("option", {}, it)),
   );
-  /** @param {number} [index] */
-  const go = (index) => chosen && index !== undefined && reveal({ track: chosen.id, index });
+  /** @param {{id: number, track: PoolTrack} | undefined} pool @param {number} [index] */
+  const go = (pool, index) => {
+    if (!pool || index === undefined) return;
+    if (entries[pool.id].track() !== pool.track) showWholeTracks();
+    reveal({ track: pool.id, index });
+  };
+  // A stretch that was fetched has a peak and an end of its own.
+  const whole = () => pools().find((it) => it.id === chosen()?.id);
   /** @type {[string, "firstFailure" | "peak" | "end"][]} */
   const stops = [
     ["First failure", "firstFailure"],
@@ -148,40 +167,45 @@ function render(width) {
     ["End", "end"],
   ];
   const buttons = stops.map(([text, key]) =>
-    button(text, "", () => go(chosen?.track.history[key])),
+    button(text, "", () => go(whole(), whole()?.track.history[key])),
   );
-  slider.oninput = () => go(slider.valueAsNumber);
+  slider.oninput = () => go(chosen(), slider.valueAsNumber);
   menu.onchange = () => {
-    const { id, index } = opening(pools[menu.selectedIndex]);
-    reveal({ track: id, index });
+    const first = opening(pools()[menu.selectedIndex]);
+    go(first, first.index);
   };
   const body = element("div");
   const update = () => {
-    if (!chosen) return;
-    const { id, track, index } = chosen;
-    menu.selectedIndex = pools.findIndex((it) => it.id === id);
+    const shown = chosen();
+    if (!shown) return;
+    const { id, track, index } = shown;
+    menu.selectedIndex = pools().findIndex((it) => it.id === id);
     Object.assign(slider, { max: String(track.history.end), value: String(index) });
     slider.ariaValueText = moment(track.pool.time[index], track.group);
     for (const [at, [, key]] of stops.entries()) {
-      buttons[at].hidden = track.history[key] === undefined;
-      buttons[at].ariaPressed = String(track.history[key] === index);
+      buttons[at].hidden = whole()?.track.history[key] === undefined;
+      buttons[at].ariaPressed = String(track === whole()?.track && track.history[key] === index);
     }
-    fill(body, describe(chosen, width));
+    fill(body, describe(shown, width));
   };
   update();
   // A saved picture has a copy of the panel, which must not take the place of the page's.
   queueMicrotask(() => {
     if (body.closest("main")) refresh = update;
   });
-  return [element("div", "controls", pools.length > 1 && menu, ...buttons, slider), body];
+  return [element("div", "controls", pools().length > 1 && menu, ...buttons, slider), body];
 }
 
 const refreshSoon = oncePerFrame(() => state.panel === "Held" && refresh());
+watch(["tracks"], () => {
+  picked = undefined;
+  refreshSoon();
+});
 watch(["picked"], () => {
-  const pool = pools.find((it) => it.id === state.picked?.track);
-  if (!pool || !state.picked) return;
-  chosen = { ...pool, index: state.picked.index };
+  const pool = poolTracks.find((it) => it.id === state.picked?.track);
+  if (!pool?.track.pool.hasBlocks || !state.picked) return;
+  picked = { ...pool, index: state.picked.index };
   refreshSoon();
 });
 
-addPanel({ name: "Held", order: 0, isTall: true, isEmpty: () => !chosen, render });
+addPanel({ name: "Held", order: 0, isTall: true, isEmpty: () => !chosen(), render });

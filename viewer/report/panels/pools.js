@@ -118,22 +118,23 @@ function doubts({ kind, lower_bounds = {}, unavailable = {} }) {
 }
 
 const poolOptions = {
-  pick: (/** @type {PoolRow} */ pool) => update({ pool: poolRows.indexOf(pool) }),
-  isPicked: (/** @type {PoolRow} */ pool) => poolRows.length > 1 && pool === poolRows[state.pool],
+  pick: (/** @type {PoolRow} */ pool) => update({ pool: poolRows().indexOf(pool) }),
+  isPicked: (/** @type {PoolRow} */ pool) =>
+    poolRows().length > 1 && pool === poolRows()[state.pool],
   keep: {},
 };
 
 /** @param {PoolRow} pool */
 function controls(pool) {
-  const names = poolRows.map(({ name }) => element("option", {}, name));
+  const names = poolRows().map(({ name }) => element("option", {}, name));
   const menu = element("select", { ariaLabel: "Pool" }, ...names);
-  menu.selectedIndex = poolRows.indexOf(pool);
+  menu.selectedIndex = poolRows().indexOf(pool);
   menu.onchange = () => update({ pool: menu.selectedIndex });
   const ways = [false, true].map((byPath) => {
     const made = button(byPath ? "By path" : "By site", "", () => update({ byPath }));
     return Object.assign(made, { ariaPressed: String(byPath === state.byPath) });
   });
-  return element("div", "controls", poolRows.length > 1 && menu, ...(pool.held.peak ? ways : []));
+  return element("div", "controls", poolRows().length > 1 && menu, ...(pool.held.peak ? ways : []));
 }
 
 addPanel({
@@ -141,9 +142,9 @@ addPanel({
   order: 0.5,
   isTall: true,
   follows: ["pool", "byPath"],
-  isEmpty: () => poolRows.length === 0,
+  isEmpty: () => poolRows().length === 0,
   render() {
-    const pool = poolRows[state.pool] ?? poolRows[0];
+    const pool = poolRows()[state.pool] ?? poolRows()[0];
     const [failedIn, peakIn] = [pool.failures.first?.run, pool.run].map((it) => runPrefix(it));
     return [
       controls(pool),
@@ -162,7 +163,7 @@ addPanel({
       ),
       requests(pool),
       wrongCalls(pool),
-      section("All pools", table(poolRows, poolColumns, poolOptions)),
+      section("All pools", table(poolRows(), poolColumns, poolOptions)),
     ];
   },
 });

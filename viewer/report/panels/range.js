@@ -28,7 +28,7 @@ const [sliceOptions, curveOptions] = [{ ...linkedToLanes(), pick }, { keep: {} }
 addPanel({
   name: "Range",
   order: 9,
-  follows: ["range", "query", "perScope"],
+  follows: ["range", "query", "perScope", "tracks"],
   isEmpty: () => !state.range,
   render() {
     if (!state.range) return [];

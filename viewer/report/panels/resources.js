@@ -5,15 +5,13 @@ import { amount } from "#common/format.js";
 import { table } from "#common/table.js";
 import { COUNT, linkedToLanes, siteColumns, usageColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
-import { entries } from "#report/layout.js";
+import { wholeTracks } from "#report/layout.js";
 import { goToPeak } from "#report/navigate.js";
 import { describeSite, gaugeName, OF_PART, report, runPrefix, sites } from "#report/report.js";
 import { FIGURES } from "#report/tracks/samples.js";
 
 /** @import { Column } from "#common/table.js" */
 /** @import { Peak, Usage } from "#report/types.js" */
-
-const { peaks, views } = report.summary;
 
 /**
  * @template {{unit?: string | null}} Row
@@ -38,24 +36,29 @@ const peakColumns = [
   amounts(FIGURES[2], (it) => it.scope_alloc?.peak),
 ];
 
-const perScope = entries.flatMap(({ data, run }) => {
-  if (data.kind !== "gauge") return [];
-  const gauge = runPrefix(run) + data.name;
-  return data.bySite.map((row) => ({ ...row, ...sites[row.site], gauge, unit: data.unit }));
-});
-/** @type {Column<typeof perScope[0]>[]} */
+const perScope = () =>
+  wholeTracks().entries.flatMap(({ data, run }) => {
+    if (data.kind !== "gauge") return [];
+    const gauge = runPrefix(run) + data.name;
+    return data.bySite.map((row) => ({ ...row, ...sites[row.site], gauge, unit: data.unit }));
+  });
+/** @type {Column<ReturnType<typeof perScope>[0]>[]} */
 const scopeColumns = [
   { title: "resource", value: (row) => row.gauge },
   ...siteColumns("scope"),
   COUNT,
   ...FIGURES.map((title, index) =>
-    amounts(title, (/** @type {typeof perScope[0]} */ row) => row.figures[index]),
+    amounts(title, (/** @type {ReturnType<typeof perScope>[0]} */ row) => row.figures[index]),
   ),
 ];
 
-const perTask = (views.task.rows ?? []).map((row) => {
-  return { ...row, unit: peaks.find((it) => it.resource === row.resource)?.unit };
-});
+function perTask() {
+  const { peaks, views } = report.summary;
+  return (views.task.rows ?? []).map((row) => {
+    return { ...row, unit: peaks.find((it) => it.resource === row.resource)?.unit };
+  });
+}
+
 /** @type {Column<Usage & {unit?: string | null}>[]} */
 const taskColumns = [
   { title: "resource", value: (row) => row.resource },
@@ -74,12 +77,15 @@ addPanel({
   name: "Resources",
   order: 3,
   follows: ["query"],
-  isEmpty: () => peaks.length === 0,
-  render: () => [
-    section(`Peaks${OF_PART}`, table(peaks, peakColumns, peakOptions)),
-    peaks.some((it) => it.is_lower_bound) && element("p", "faint", OFFSETS),
-    perScope.length > 0 &&
-      section("The most in one scope", table(perScope, scopeColumns, options[0])),
-    perTask.length > 0 && section(`Tasks${OF_PART}`, table(perTask, taskColumns, options[1])),
-  ],
+  isEmpty: () => report.summary.peaks.length === 0,
+  render() {
+    const [{ peaks }, scopes, tasks] = [report.summary, perScope(), perTask()];
+    return [
+      section(`Peaks${OF_PART}`, table(peaks, peakColumns, peakOptions)),
+      peaks.some((it) => it.is_lower_bound) && element("p", "faint", OFFSETS),
+      scopes.length > 0 &&
+        section("The most in one scope", table(scopes, scopeColumns, options[0])),
+      tasks.length > 0 && section(`Tasks${OF_PART}`, table(tasks, taskColumns, options[1])),
+    ];
+  },
 });

@@ -34,7 +34,7 @@ function itsKind({ lanes, rows }, index, run) {
   const site = sites[lanes.site[index]];
   const { role } = rowOf(rows, index);
   if (role === "tasks" || role === "gaps" || lanes.count[index] > 1) return undefined;
-  const all = role === "scopes" ? report.summary.scopes : spanRows;
+  const all = role === "scopes" ? report.summary.scopes : spanRows();
   const row = all.find((it) => describeSite(it) === describeSite(site) && (it.run ?? run) === run);
   if (!row) return undefined;
   const time = (/** @type {number | undefined} */ ns) => ns !== undefined && duration(ns);
@@ -52,7 +52,7 @@ function itsKind({ lanes, rows }, index, run) {
 addPanel({
   name: "Selection",
   order: 8,
-  follows: ["picked", "query", "flipped", "pinned"],
+  follows: ["picked", "query", "flipped", "pinned", "tracks"],
   isEmpty: () => !state.picked,
   render() {
     if (!state.picked) return [];
@@ -65,7 +65,7 @@ addPanel({
       fit();
     });
     const turns =
-      requestTracks.some((it) => it.id === id && it.track.lanes.count[index] === 1) &&
+      requestTracks().some((it) => it.id === id && it.track.lanes.count[index] === 1) &&
       link("Show its conversation's turns", () => update({ panel: "Conversation" }));
     const own = fieldList([...fields, ["track", runPrefix(run) + track().name]]);
     const parts = [

@@ -12,47 +12,53 @@ import { spanRows } from "#report/requests/timings.js";
 /** @import { Column } from "#common/table.js" */
 /** @import { Time, Timing } from "#report/types.js" */
 
-const { scopes, spans, counters, views } = report.summary;
 /** @type {Time[]} */
 const TIMES = ["total_ns", "self_ns", "mean_ns", "min_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"];
 
 /** @type {Column<Timing>} */
 const TAG = { title: "tag of max", value: (row) => row.slowest?.[0].tag };
 
-/** @param {string} title @param {Timing[]} rows @param {string} heading */
+/** @param {string} title @param {() => Timing[]} rows @param {string} heading */
 function timings(title, rows, heading) {
   const options = linkedToLanes();
   /** @type {Column<Timing>[]} */
   const columns = [...siteColumns(title), RUN, COUNT, ...TIMES.map(timeColumn), TAG];
-  return () => rows.length > 0 && section(heading, table(rows, columns, options));
+  return () => rows().length > 0 && section(heading, table(rows(), columns, options));
 }
 
 const { part } = report;
 const tables = [
-  timings("scope", scopes, part ? `Scopes that ended${OF_PART}` : ""),
+  timings("scope", () => report.summary.scopes, part ? `Scopes that ended${OF_PART}` : ""),
   timings("span", spanRows, part ? `Spans that ended${OF_PART}` : ""),
 ];
 // They are drawn, and may be far longer than any that is counted.
-if (part) tables.unshift(timings("scope or span", part.outlasting, part.outlastingTitle));
-/** @type {{name: string, value: number | null, run?: number}[]} */
-const counterRows = [];
-const byExport = new Map(Object.entries(report.summary.counter_exports ?? {}));
-for (const [name, whole] of Object.entries(counters)) {
-  const own = byExport.get(name)?.map((value, run) => ({ name, value, run }));
-  counterRows.push(...(own?.filter((row) => row.value !== null) ?? [{ name, value: whole }]));
+if (part) tables.unshift(timings("scope or span", () => part.outlasting, part.outlastingTitle));
+
+/** @returns {{name: string, value: number | null, run?: number}[]} */
+function counterRows() {
+  const byExport = new Map(Object.entries(report.summary.counter_exports ?? {}));
+  return Object.entries(report.summary.counters).flatMap(([name, whole]) => {
+    const own = byExport.get(name)?.map((value, run) => ({ name, value, run }));
+    return own?.filter((row) => row.value !== null) ?? [{ name, value: whole }];
+  });
 }
-/** @type {Column<(typeof counterRows)[0]>[]} */
+
+/** @type {Column<ReturnType<typeof counterRows>[0]>[]} */
 const counterColumns = [
   { title: "counter", value: (row) => row.name },
   RUN,
   { title: "value", value: (row) => row.value, show: count },
 ];
 const counterOptions = { keep: {} };
-const remarks = [
-  scopes.length + spans.length === 0 && `No scope or span ends${OF_PART || " in this trace"}.`,
-  scopes.length > 0 && views.timing.reason && `Times are unavailable: ${views.timing.reason}.`,
-  report.rowsCut > 0 && `Left out: the ${counted(report.rowsCut, "site")} with the least time.`,
-];
+
+function remarks() {
+  const { scopes, spans, views } = report.summary;
+  return [
+    scopes.length + spans.length === 0 && `No scope or span ends${OF_PART || " in this trace"}.`,
+    scopes.length > 0 && views.timing.reason && `Times are unavailable: ${views.timing.reason}.`,
+    report.rowsCut > 0 && `Left out: the ${counted(report.rowsCut, "site")} with the least time.`,
+  ];
+}
 
 addPanel({
   name: "Summary",
@@ -60,13 +66,13 @@ addPanel({
   follows: ["query"],
   render: () => [
     element("div", part ? "side-by-side" : "", ...tables.map((make) => make())),
-    counterRows.length > 0 && section("", table(counterRows, counterColumns, counterOptions)),
-    ...remarks.map((text) => text && element("p", "faint", text)),
+    counterRows().length > 0 && section("", table(counterRows(), counterColumns, counterOptions)),
+    ...remarks().map((text) => text && element("p", "faint", text)),
   ],
 });
 
 const DEEPEST_INDENT = 30;
-const paths = views.tree.rows ?? [];
+const paths = () => report.summary.views.tree.rows ?? [];
 const [name, site] = siteColumns("path");
 /** @param {Timing & {depth: number}} row */
 const indented = (row) =>
@@ -84,9 +90,9 @@ addPanel({
   name: "Call tree",
   order: 2,
   follows: ["query"],
-  isEmpty: () => paths.every((path) => path.depth === 0),
+  isEmpty: () => paths().every((path) => path.depth === 0),
   render: () => [
-    section("", table(paths, pathColumns, pathOptions)),
-    views.tree.note && element("p", "faint", views.tree.note),
+    section("", table(paths(), pathColumns, pathOptions)),
+    report.summary.views.tree.note && element("p", "faint", report.summary.views.tree.note),
   ],
 });

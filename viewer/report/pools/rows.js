@@ -1,9 +1,9 @@
 // The summary's pools, and the ways from them to the timeline.
 
 import { exact } from "#common/format.js";
-import { poolTracks } from "#report/layout.js";
+import { poolTracks, showWholeTracks } from "#report/layout.js";
 import { reveal } from "#report/navigate.js";
-import { groups, report } from "#report/report.js";
+import { groups, perReport, report } from "#report/report.js";
 import { update } from "#report/state.js";
 
 /** @import { PoolRow, Stop } from "#report/types.js" */
@@ -14,8 +14,10 @@ function failedAt({ failures: { first } }) {
 }
 
 /** The one that failed first, or else the fullest, comes first. */
-export const poolRows = report.pools.toSorted(
-  (one, other) => failedAt(one) - failedAt(other) || (other.share ?? -1) - (one.share ?? -1),
+export const poolRows = perReport(() =>
+  report.pools.toSorted(
+    (one, other) => failedAt(one) - failedAt(other) || (other.share ?? -1) - (one.share ?? -1),
+  ),
 );
 
 /** Why a figure is a lower bound, if it is one. @param {PoolRow} pool @param {Stop} stop */
@@ -42,6 +44,7 @@ export function roomAtFailure({ failures: { first }, capacity, unit }) {
 
 /** Shows that moment, or the tables if the timeline lacks it. @param {PoolRow} pool @param {Stop} stop */
 export function goToPool(pool, stop) {
+  showWholeTracks();
   const own = poolTracks.filter(
     ({ track }) => track.pool.resource === pool.resource && track.pool.ring === pool.ring,
   );
@@ -52,7 +55,7 @@ export function goToPool(pool, stop) {
       ? own.sort((one, other) => left(other) - left(one))[0]
       : own.find(({ track }) => track.group === groups[run]);
   const index = found?.track.history[stop];
-  update({ pool: poolRows.indexOf(pool) });
+  update({ pool: poolRows().indexOf(pool) });
   if (!found || index === undefined) return update({ panel: "Pools" });
   reveal({ track: found.id, index });
   update({ panel: found.track.panel ?? "Selection" });

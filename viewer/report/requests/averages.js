@@ -21,7 +21,7 @@ const FIGURES = [
 function figuresOf(run, range) {
   const sums = FIGURES.map(() => ({ total: 0, count: 0 }));
   let [measured, others, merged] = [0, 0, 0];
-  for (const { track } of requestTracks.filter((it) => it.run === run)) {
+  for (const { track } of requestTracks().filter((it) => it.run === run)) {
     const { lanes, rows, group } = track;
     const [from, to] = [range.from - group.offset, range.to - group.offset];
     const columns = FIGURES.map(([name]) => detailNamed(lanes, name).numbers);
@@ -63,7 +63,7 @@ const order = {};
 
 /** @param {Stretch} range */
 export function requestAverages(range) {
-  const rows = [...new Set(requestTracks.map((it) => it.run))]
+  const rows = [...new Set(requestTracks().map((it) => it.run))]
     .map((run) => figuresOf(run, range))
     .filter((row) => row.measured + row.others + row.merged > 0);
   const remarks = [

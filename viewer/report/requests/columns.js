@@ -1,6 +1,6 @@
 // The requests of aiperf exports. `timeline/trace/request_lanes.rs` names their details.
 
-import { laneTracks } from "#report/layout.js";
+import { laneTracks, perTracks } from "#report/layout.js";
 import { groups, labelOf, sites } from "#report/report.js";
 
 /** @import { Column, Detail, Lanes } from "#report/types.js" */
@@ -11,7 +11,9 @@ export function detailNamed({ details }, name) {
 }
 
 /** A run has one for its finished requests, and one for the others. */
-export const requestTracks = laneTracks.filter((it) => detailNamed(it.track.lanes, "x_request_id"));
+export const requestTracks = perTracks(() =>
+  laneTracks.filter((it) => detailNamed(it.track.lanes, "x_request_id")),
+);
 
 const inResults = sites.map((site) => ["request", "sub-agent request"].includes(labelOf(site)));
 
@@ -22,7 +24,9 @@ export function isInResults(lanes, index) {
 
 /** A track's run, if that is an export among several runs. @param {(typeof laneTracks)[0]} entry */
 export function exportOf(entry) {
-  return groups.length > 1 && requestTracks.includes(entry) ? entry.run : undefined;
+  return groups.length > 1 && detailNamed(entry.track.lanes, "x_request_id")
+    ? entry.run
+    : undefined;
 }
 
 /** @param {{run?: number}} row */

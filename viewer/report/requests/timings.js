@@ -1,7 +1,8 @@
 // The summary's timings of requests: each export's own rows, and their slowest requests.
 
+import { showWholeTracks } from "#report/layout.js";
 import { reveal } from "#report/navigate.js";
-import { groups, labelOf, report, sites } from "#report/report.js";
+import { groups, labelOf, perReport, report, sites } from "#report/report.js";
 import { detailNamed, isInResults, requestTracks } from "#report/requests/columns.js";
 import { update, WHOLE } from "#report/state.js";
 
@@ -15,11 +16,13 @@ const PARTS = new Map([
 ]);
 
 /** With a row for each export, since they are separate benchmarks. */
-export const spanRows = report.summary.spans.flatMap((row) => row.exports ?? [row]);
+export const spanRows = perReport(() =>
+  report.summary.spans.flatMap((row) => row.exports ?? [row]),
+);
 
 /** @param {Timing} row */
 export function isOfRequests(row) {
-  return row.exports !== undefined || (groups.length === 1 && requestTracks.length > 0);
+  return row.exports !== undefined || (groups.length === 1 && requestTracks().length > 0);
 }
 
 /**
@@ -30,8 +33,9 @@ export function isOfRequests(row) {
 export function goToSlowest(row, within) {
   const part = PARTS.get(labelOf(row));
   if (row.run === undefined && (!part || groups.length > 1)) return false;
+  showWholeTracks();
   let slowest = { track: -1, index: 0, time: -1 };
-  for (const { id, run, track } of requestTracks) {
+  for (const { id, run, track } of requestTracks()) {
     if (run !== (row.run ?? 0)) continue;
     const { lanes, group } = track;
     const [from, to] = [(within ?? WHOLE).from - group.offset, (within ?? WHOLE).to - group.offset];

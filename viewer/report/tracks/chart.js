@@ -5,7 +5,7 @@ import { element } from "#common/dom.js";
 import { count, quantity } from "#common/format.js";
 import { colour } from "#common/theme.js";
 import { lazy } from "#report/columns.js";
-import { groups, moment } from "#report/report.js";
+import { moment } from "#report/report.js";
 import { state, update } from "#report/state.js";
 import { aroundPoint, paintScale, paintSteps, pointAt, valueAt } from "#report/tracks/steps.js";
 import { legend, trackSwitch } from "#report/tracks/track.js";
@@ -48,7 +48,7 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
   const isLog = () => isRate && state.isLog;
   /** The curves as they are drawn, and the top of that scale. */
   const drawn = () => (isLog() ? { curves: log().curves, top: 1 } : { curves: all, top: ceiling });
-  const key = `log-${groups.indexOf(group)}-${name}`;
+  const key = `log-${group.title}-${name}`;
   return {
     name,
     group,

@@ -2,7 +2,8 @@
 
 import { SLICE_COLOURS } from "#common/constants.js";
 import { colour, heat } from "#common/theme.js";
-import { groups, labelOf, report, sites } from "#report/report.js";
+import { cached } from "#report/columns.js";
+import { groups, labelOf, perReport, report, sites } from "#report/report.js";
 import { state } from "#report/state.js";
 import { ENDINGS } from "#report/tracks/slices.js";
 
@@ -11,28 +12,36 @@ import { ENDINGS } from "#report/tracks/slices.js";
 
 /** Sites with one name share a colour. @type {Map<string, number>} */
 const byLabel = new Map();
-// Those that take the most time come first, so that they all differ.
-for (const site of [...report.summary.scopes, ...report.summary.spans, ...sites]) {
-  if (!byLabel.has(labelOf(site))) byLabel.set(labelOf(site), byLabel.size);
-}
-const drawn = new Set(sites.map(labelOf));
-const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
+/** Each later report and site only adds to them, so that no colour changes. */
+const named = cached(
+  () => `${state.reports} ${sites.length}`,
+  () => {
+    // Those that take the most time come first, so that they all differ.
+    for (const site of [...report.summary.scopes, ...report.summary.spans, ...sites]) {
+      if (!byLabel.has(labelOf(site))) byLabel.set(labelOf(site), byLabel.size);
+    }
+    const siteNumbers = sites.map((site) => byLabel.get(labelOf(site)) ?? 0);
+    return { byLabel, drawn: new Set(sites.map(labelOf)), siteNumbers };
+  },
+);
 
 /** The name of the colour that a label's slices have, by name. @param {string} label */
 export function paintOfLabel(label) {
-  return `slice-${(byLabel.get(label) ?? 0) % SLICE_COLOURS}`;
+  return `slice-${(named().byLabel.get(label) ?? 0) % SLICE_COLOURS}`;
 }
 
 /** Whether any bar has that colour now. A swatch is a legend only then. @param {string} label */
 export function isColouredByName(label) {
-  return state.colour === "name" && drawn.has(label);
+  return state.colour === "name" && named().drawn.has(label);
 }
 
-const allLanes = groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes");
-const strands = allLanes.flatMap((it) => (it.strand === null ? [] : it.details[it.strand].name));
+const allLanes = perReport(() =>
+  groups.flatMap((group) => group.tracks).filter((it) => it.kind === "lanes"),
+);
+const strands = allLanes().flatMap((it) => (it.strand === null ? [] : it.details[it.strand].name));
 /** An id says nothing as a colour, and nor does a text that all share. @param {Lanes["details"][0]} detail */
 const isTelling = ({ name, ids, texts }) => !ids && name !== "x_request_id" && texts?.length !== 1;
-const details = allLanes.flatMap((it) => it.details.filter(isTelling).map(({ name }) => name));
+const details = allLanes().flatMap((it) => it.details.filter(isTelling).map(({ name }) => name));
 /** The first is the default. */
 export const COLOUR_MODES = [
   ...new Set([...strands, "name", "duration", "track", "state", ...details]),
@@ -62,11 +71,11 @@ export function painterFor(lanes, mode) {
   if (mode === "duration") {
     return byMagnitude(
       lanes.longest,
-      allLanes.reduce((most, it) => Math.max(most, largestOf(it.longest)), 0),
+      allLanes().reduce((most, it) => Math.max(most, largestOf(it.longest)), 0),
     );
   }
   if (mode === "track") {
-    const own = nth(allLanes.indexOf(lanes));
+    const own = nth(allLanes().indexOf(lanes.whole ?? lanes));
     return () => own;
   }
   if (mode === "state") {
@@ -77,6 +86,7 @@ export function painterFor(lanes, mode) {
   if (strands.includes(mode) && lanes.strand !== null && !lanes.trees)
     return () => palette[SLICE_COLOURS - 1];
   const { numbers, texts } = lanes.details.find((it) => it.name === mode) ?? {};
+  const { siteNumbers } = named();
   if (!numbers) return (index) => nth(siteNumbers[lanes.site[index]]);
   return texts ? (index) => nth(numbers[index]) : byMagnitude(numbers, largestOf(numbers));
 }

@@ -76,13 +76,13 @@ export class LanesTrack {
 
   /** The key of a slice's tree. @param {number} index */
   treeKey(index) {
-    return `${this.key}.${this.trees?.rootOf(index)}`;
+    return `${this.key}.${this.trees?.nameOf(this.trees.rootOf(index))}`;
   }
 
   /** The roots of its trees that some keys name. @param {string[]} keys */
   rootsIn(keys) {
     const own = keys.filter((key) => key.startsWith(`${this.key}.`));
-    return new Set(own.map((key) => Number(key.slice(this.key.length + 1))));
+    return this.trees?.rootsNamed(own.map((key) => key.slice(this.key.length + 1))) ?? new Set();
   }
 
   /** Whether the tree of a slice is folded. @param {number} index */

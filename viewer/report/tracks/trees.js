@@ -1,6 +1,8 @@
 // The trees in a track of lanes. A node is a span, or a conversation with a slice for each turn.
 
+import { idAt } from "#common/data.js";
 import { lazy } from "#report/columns.js";
+import { report } from "#report/report.js";
 
 /** @import { Column, Lanes } from "#report/types.js" */
 
@@ -38,6 +40,27 @@ export class Trees {
   /** The root node of a slice's tree. @param {number} index */
   rootOf(index) {
     return this.columns.root[this.columns.node[index]];
+  }
+
+  /**
+   * What a key calls a tree. On a served page its root has another number in each stretch, so there
+   * it is the root's id, which the children of a missing root have too.
+   * @param {number} root
+   */
+  nameOf(root) {
+    const { id, details } = this.lanes;
+    const parents = report.served && details.find((it) => it.name === "parent")?.ids;
+    if (!parents) return String(root);
+    const own = this.firsts()[root];
+    const child = () => this.firsts()[this.byParent()(root).find((it) => it !== root) ?? root];
+    return own >= 0 ? idAt(id, own) : idAt(parents, child());
+  }
+
+  /** The roots of the trees with these names. @param {string[]} names */
+  rootsNamed(names) {
+    const { root } = this.columns;
+    if (names.length === 0) return new Set();
+    return new Set(root.filter((it, node) => it === node && names.includes(this.nameOf(it))));
   }
 
   /** @param {number} index */

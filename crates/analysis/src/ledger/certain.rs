@@ -67,9 +67,26 @@ impl<H: Copy, S: Default> CertainLedger<H, S> {
         });
     }
 
-    /// Plays the calls that still wait for earlier ones, and gives each instance's state.
-    pub fn finish(mut self, mut handle: impl Handle<H, S>) -> Vec<(InstanceId, S)> {
+    /// For a run that lacks some calls and goes on. Those that were awaited at the last such call,
+    /// and have still not come, are taken as lost.
+    pub fn skip_overdue(&mut self, mut handle: impl Handle<H, S>) {
+        self.0.expect_losses();
+        (self.0).skip_overdue(|_, it, call, turn| it.play(call, turn, &mut handle));
+        self.0.mark_overdue();
+    }
+
+    /// Plays the calls that still wait for earlier ones.
+    pub fn flush(&mut self, mut handle: impl Handle<H, S>) {
         (self.0).flush(|_, it, call, turn| it.play(call, turn, &mut handle));
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = (InstanceId, &S)> {
+        self.0.instances().map(|(id, _, it)| (id, &it.state))
+    }
+
+    /// Flushes, and gives each instance's state.
+    pub fn finish(mut self, handle: impl Handle<H, S>) -> Vec<(InstanceId, S)> {
+        self.flush(handle);
         Vec::from_iter(self.0.into_instances().map(|(id, it)| (id, it.state)))
     }
 }

@@ -2,10 +2,11 @@
 
 mod decode;
 mod encoding;
-mod parts;
+pub(crate) mod parts;
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +19,7 @@ pub use self::decode::decode_text;
 use self::encoding::Stream;
 use self::parts::Parts;
 use crate::error::{Error, Problem};
+use crate::extent::{Extent, Text};
 use crate::first_line;
 use scopestats_model::{Meta, Run, Writer, totals_beside};
 
@@ -37,6 +39,8 @@ pub struct Input {
     /// The caller sets this, since only the recorder knows its rings.
     pub writer: Writer,
     origin: Origin,
+    /// Only once [`Self::keep_text`] has been called.
+    text: Option<Text>,
 }
 
 impl Input {
@@ -45,6 +49,7 @@ impl Input {
             name: "stdin".to_owned(),
             writer: Writer::Gone,
             origin: Origin::Stdin,
+            text: None,
         }
     }
 
@@ -53,6 +58,7 @@ impl Input {
             name: path.display().to_string(),
             writer: Writer::Gone,
             origin: Origin::File(path),
+            text: None,
         }
     }
 
@@ -63,6 +69,7 @@ impl Input {
             name,
             writer,
             origin,
+            text: None,
         })
     }
 
@@ -94,6 +101,38 @@ impl Input {
             self.origin = Origin::Spooled(self.spool().map_err(|e| Problem::Io(e).of(&self.name))?);
         }
         Ok(())
+    }
+
+    /// From now on a visitor is told of each [`Extent`]. An input that is compressed, or is no
+    /// plain file for another reason, is first copied to a temporary one.
+    pub fn keep_text(&mut self) -> Result<(), Error> {
+        self.make_rereadable()?;
+        self.text = Some(self.text().map_err(|problem| problem.of(&self.name))?);
+        Ok(())
+    }
+
+    pub(crate) fn text(&self) -> Result<Text, Problem> {
+        let mut file = File::open(self.path().ok_or(Problem::Empty)?)?;
+        // Its own recorder writes it plainly, and may rewrite line 1 between two looks.
+        if self.writer != Writer::Alive {
+            let (mut text, mut head) = (self.open()?.0, Vec::new());
+            let outcome = (&mut text).take(HEAD_BYTES).read_to_end(&mut head);
+            if head != settled_head(&mut file)? {
+                file = tempfile::tempfile()?;
+                file.write_all(&head)?;
+                // A decompressor's error has no code. Reading the input reports it.
+                match outcome.and_then(|_| io::copy(&mut text, &mut file)) {
+                    Err(error) if error.raw_os_error().is_some() => return Err(error.into()),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Text::Held(Arc::new(file)))
+    }
+
+    pub(crate) fn extent(&self, bytes: Range<u64>) -> Option<Extent> {
+        let text = self.text.clone()?;
+        Some(Extent { text, bytes })
     }
 
     pub(crate) fn copy_of_totals(&self) -> Option<Self> {
@@ -132,7 +171,8 @@ impl Input {
         Ok(Box::new(Cursor::new(head).chain(rest)))
     }
 
-    pub(crate) fn meta(&self) -> Option<Meta> {
+    /// Line 1, as it is now.
+    pub fn meta(&self) -> Option<Meta> {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
         lines.find_map(|line| first_line::meta(&line.ok()?))
     }
@@ -162,7 +202,7 @@ fn settled_head(file: &mut File) -> io::Result<Vec<u8>> {
     for _ in 0..TORN_LINE_RETRIES {
         head.clear();
         file.rewind()?;
-        file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        (&*file).take(HEAD_BYTES).read_to_end(&mut head)?;
         let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
         if !line.starts_with(first_line::META_START) || first_line::meta(line).is_some() {
             break;

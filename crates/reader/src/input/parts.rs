@@ -11,14 +11,22 @@ use scopestats_model::{PartHeader, parts_beside};
 /// The oldest first. Once they are open, the run may remove them.
 pub struct Parts(Vec<File>);
 
+/// Those of the parts that exist now, in order.
+pub fn numbers(trace: &Path) -> Vec<u64> {
+    let entries = fs::read_dir(parts_beside(trace))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+    let mut numbers: Vec<u64> = files.filter_map(number).collect();
+    numbers.sort();
+    numbers
+}
+
 impl Parts {
     pub fn open(trace: &Path) -> Self {
-        let folder = parts_beside(trace);
-        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
-        let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
-        let mut numbers: Vec<u64> = files.filter_map(number).collect();
-        numbers.sort();
+        let (folder, numbers) = (parts_beside(trace), numbers(trace));
         // From the newest, so that what is open has no hole.
         let open = |number: &u64| File::open(folder.join(number.to_string())).ok();
         let mut files = Vec::from_iter(numbers.iter().rev().map_while(open));

@@ -1,6 +1,7 @@
 //! The parsed form of one chunk of lines. Its ids are its own, so any thread can make one.
 
 use std::io;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use indexmap::IndexSet;
@@ -53,6 +54,8 @@ pub struct Batch {
     /// The names that its pool records give.
     pub resources: IndexSet<String, FixedState>,
     pub lines: u32,
+    /// Where its chunk lies in the stream.
+    pub bytes: Range<u64>,
     pub early_end: Option<EarlyEnd>,
 }
 

@@ -37,6 +37,10 @@ pub struct Chunks {
     buffer: Vec<u8>,
     start: usize,
     searched: usize,
+    /// How many bytes the stream has given.
+    read: u64,
+    /// More will be written, so what is cut short at the end is left for then.
+    is_growing: bool,
 }
 
 impl Chunks {
@@ -47,7 +51,21 @@ impl Chunks {
             buffer: Vec::new(),
             start: 0,
             searched: 0,
+            read: 0,
+            is_growing: false,
         }
+    }
+
+    pub fn of_growing(stream: Box<dyn Read + Send>) -> Self {
+        Self {
+            is_growing: true,
+            ..Self::new(stream)
+        }
+    }
+
+    /// Where in the stream the next chunk starts.
+    pub fn offset(&self) -> u64 {
+        self.read - self.rest().len() as u64
     }
 
     /// Puts the next chunk into `bytes`. An error comes after all that was read before it.
@@ -56,8 +74,10 @@ impl Chunks {
         while self.rest().len() < CHUNK_BYTES && self.read_more() {}
         match self.rest() {
             [] => (self.failure.take()).map_or(Ok(None), |it| Err(EarlyEnd::Failed(it))),
-            rest if rest.starts_with(MAGIC) => self.blocks(bytes).map(Some),
-            _ => self.lines(bytes).map(|()| Some(Chunk::Lines)),
+            rest if rest.starts_with(MAGIC) => self.blocks(bytes),
+            _ => self
+                .lines(bytes)
+                .map(|()| (!bytes.is_empty()).then_some(Chunk::Lines)),
         }
     }
 
@@ -72,6 +92,7 @@ impl Chunks {
         };
         self.buffer.drain(..mem::take(&mut self.start));
         self.buffer.reserve(CHUNK_BYTES);
+        let known = self.buffer.len();
         match stream
             .take(CHUNK_BYTES as u64)
             .read_to_end(&mut self.buffer)
@@ -79,6 +100,7 @@ impl Chunks {
             Ok(CHUNK_BYTES) => {}
             outcome => (self.stream, self.failure) = (None, outcome.err()),
         }
+        self.read += (self.buffer.len() - known) as u64;
         true
     }
 
@@ -88,12 +110,13 @@ impl Chunks {
             let text = &rest[..memmem::find(rest, MAGIC).unwrap_or(rest.len())];
             if memchr::memchr(b'\n', text).unwrap_or(text.len()) > MAX_LINE_BYTES {
                 return Err(EarlyEnd::LineTooLong);
-            } else if text.len() < rest.len() || self.stream.is_none() {
+            } else if text.len() < rest.len() || self.stream.is_none() && !self.is_growing {
                 break text.len();
             } else if let Some(last_end) = memchr::memrchr(b'\n', text) {
                 break last_end + 1;
+            } else if !self.read_more() {
+                break 0;
             }
-            self.read_more();
         };
         if self.start == 0 && len > self.buffer.len() / 2 {
             // Only the start of the line that was cut is copied.
@@ -106,7 +129,7 @@ impl Chunks {
         Ok(())
     }
 
-    fn blocks(&mut self, bytes: &mut Vec<u8>) -> Result<Chunk, EarlyEnd> {
+    fn blocks(&mut self, bytes: &mut Vec<u8>) -> Result<Option<Chunk>, EarlyEnd> {
         let mut codes = 0;
         while codes < CHUNK_CODES && bytes.len() < CHUNK_BYTES {
             // A block's texts take memory too.
@@ -118,14 +141,15 @@ impl Chunks {
                 }
                 Err(_) if !bytes.is_empty() => break,
                 Err(Fault::Short(_)) if self.read_more() => {}
+                Err(Fault::Short(_)) if self.is_growing => return Ok(None),
                 Err(Fault::Newer(version)) => return Err(EarlyEnd::Newer(version)),
                 Err(fault) => {
                     self.skip(fault);
-                    return Ok(Chunk::Damaged(fault));
+                    return Ok(Some(Chunk::Damaged(fault)));
                 }
             }
         }
-        Ok(Chunk::Blocks)
+        Ok(Some(Chunk::Blocks))
     }
 
     /// Goes on to the next block, to the run's totals, or to the line 1 of a run that was appended.

@@ -23,19 +23,18 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(meta: &Meta, catalog: &mut Catalog) -> Result<Self, Problem> {
+        let mut layout = Self::default();
+        layout.declare(meta, catalog).map(|()| layout)
+    }
+
+    /// Adds what a line 1 declares. The values that it knows already keep their places.
+    pub fn declare(&mut self, meta: &Meta, catalog: &mut Catalog) -> Result<(), Problem> {
         let resources = meta.resources();
         let listed = meta.get("resources").is_some() || !resources.is_empty();
         // Line 1 of an unfinished run may be older than a declaration.
-        let closed = listed && meta.flag("complete") != Some(false);
-        let mut layout = Self {
-            closed,
-            is_own: !meta.is_simplers(),
-            ..Self::default()
-        };
-        for resource in &resources {
-            layout.add(resource, meta.wrap(&resource.name), catalog)?;
-        }
-        Ok(layout)
+        self.closed = listed && meta.flag("complete") != Some(false);
+        self.is_own = !meta.is_simplers();
+        (resources.iter()).try_for_each(|it| self.add(it, meta.wrap(&it.name), catalog))
     }
 
     /// The number of values in a sample.

@@ -3,6 +3,7 @@
 //! `chunks` cuts the stream, and the threads of `pipeline` parse each into a `batch`, by `fast`
 //! where that can and by `general` where not. `runs` takes the batches in order.
 
+mod again;
 pub(crate) mod batch;
 mod chunks;
 mod fast;
@@ -11,10 +12,13 @@ mod layout;
 mod lines;
 mod pipeline;
 mod runs;
+mod tail;
 
 use std::sync::atomic::Ordering;
 
+pub use self::again::read_again;
 pub use self::lines::{Line, read_lines};
+pub use self::tail::{Reached, Tail};
 use crate::error::{Error, Problem};
 use crate::input::Input;
 use crate::visitor::Visitor;
@@ -31,6 +35,9 @@ pub fn read(
     let mut runs = runs::Runs::new(input, catalog, visitor);
     let batches = pipeline::Batches::start(text).map_err(|e| Problem::Io(e).of(&input.name))?;
     while let Some(mut batch) = batches.next() {
+        if let Some(extent) = input.extent(batch.bytes.clone()) {
+            runs.start_extent(&extent);
+        }
         runs.take(&mut batch)?;
         batches.recycle(batch);
         progress(bytes_read.load(Ordering::Relaxed));

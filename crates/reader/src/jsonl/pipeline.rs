@@ -1,6 +1,7 @@
 //! Parses a stream on several threads, and gives the batches back in order, in flat memory.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
@@ -26,18 +27,18 @@ struct Source {
     promises: Option<SyncSender<Receiver<Batch>>>,
 }
 
+/// A chunk, where it lies, and where its batch must be sent.
+type Claim = (Result<Chunk, EarlyEnd>, Range<u64>, SyncSender<Batch>);
+
 impl Source {
-    /// Reads the next chunk, and returns where its batch must be sent.
-    fn claim(
-        &mut self,
-        bytes: &mut Vec<u8>,
-    ) -> Option<(SyncSender<Batch>, Result<Chunk, EarlyEnd>)> {
-        let promises = self.promises.take()?;
+    /// Reads the next chunk.
+    fn claim(&mut self, bytes: &mut Vec<u8>) -> Option<Claim> {
+        let (promises, start) = (self.promises.take()?, self.chunks.offset());
         let chunk = self.chunks.next(bytes).transpose()?;
         let (sender, promise) = sync_channel(1);
         promises.send(promise).ok()?;
         self.promises = chunk.is_ok().then_some(promises);
-        Some((sender, chunk))
+        Some((chunk, start..self.chunks.offset(), sender))
     }
 }
 
@@ -47,14 +48,18 @@ pub struct Batches {
 }
 
 impl Batches {
-    /// The threads are not joined, since one may be blocked on a pipe when reading is given up.
     pub fn start(stream: Box<dyn Read + Send>) -> io::Result<Self> {
+        Self::of(Chunks::new(stream))
+    }
+
+    /// The threads are not joined, since one may be blocked on a pipe when reading is given up.
+    pub fn of(chunks: Chunks) -> io::Result<Self> {
         let threads = thread::available_parallelism()
             .map_or(1, usize::from)
             .min(MAX_THREADS);
         let (sender, promises) = sync_channel(MAX_AHEAD);
         let source = Source {
-            chunks: Chunks::new(stream),
+            chunks,
             promises: Some(sender),
         };
         let source = Arc::new(Mutex::new(source));
@@ -87,7 +92,7 @@ fn parse_chunks(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
     os::scheduling::take_normal_priority();
     let (mut bytes, mut decoder) = (Vec::new(), Decoder::default());
     loop {
-        let Some((sender, chunk)) = source.lock().claim(&mut bytes) else {
+        let Some((chunk, place, sender)) = source.lock().claim(&mut bytes) else {
             return;
         };
         let mut batch = spare.lock().pop().unwrap_or_default();
@@ -98,6 +103,7 @@ fn parse_chunks(source: &Mutex<Source>, spare: &Mutex<Vec<Batch>>) {
             Ok(Chunk::Damaged(fault)) => compact::note_damage(fault, &mut batch),
             Err(early_end) => batch.early_end = Some(early_end),
         }
+        batch.bytes = place;
         if sender.send(batch).is_err() {
             return;
         }

@@ -6,6 +6,7 @@ use super::batch::{Batch, Cell, EarlyEnd, OtherLine};
 use super::layout::Layout;
 use crate::aiperf::Export;
 use crate::error::{Error, Problem};
+use crate::extent::Extent;
 use crate::first_line::check_version;
 use crate::input::Input;
 use crate::visitor::{Entry, Visitor};
@@ -41,6 +42,29 @@ pub struct Runs<'a, V> {
     first_line: u64,
 }
 
+/// What [`Runs`] needs to go on in the middle of a run.
+#[derive(Default)]
+pub struct Paused {
+    pub run: Run,
+    layout: Layout,
+    next_line: u64,
+}
+
+impl Paused {
+    pub fn after_first_line(run: Run) -> Self {
+        Self {
+            run,
+            layout: Layout::default(),
+            next_line: 2,
+        }
+    }
+
+    /// Takes in the resources that the run's line 1 has now.
+    pub fn declare(&mut self, catalog: &mut Catalog) -> Result<(), Problem> {
+        (self.run.meta.iter()).try_for_each(|meta| self.layout.declare(meta, catalog))
+    }
+}
+
 impl<'a, V: Visitor> Runs<'a, V> {
     pub fn new(input: &'a Input, catalog: &'a mut Catalog, visitor: &'a mut V) -> Self {
         Self {
@@ -56,6 +80,33 @@ impl<'a, V: Visitor> Runs<'a, V> {
             values: Vec::new(),
             first_line: 1,
         }
+    }
+
+    pub fn resume(
+        input: &'a Input,
+        catalog: &'a mut Catalog,
+        visitor: &'a mut V,
+        paused: Paused,
+    ) -> Self {
+        Self {
+            run: paused.run,
+            started: true,
+            layout: paused.layout,
+            first_line: paused.next_line,
+            ..Self::new(input, catalog, visitor)
+        }
+    }
+
+    pub fn pause(self) -> Paused {
+        Paused {
+            run: self.run,
+            layout: self.layout,
+            next_line: self.first_line,
+        }
+    }
+
+    pub fn start_extent(&mut self, extent: &Extent) {
+        self.visitor.start_extent(extent);
     }
 
     pub fn take(&mut self, batch: &mut Batch) -> Result<(), Error> {

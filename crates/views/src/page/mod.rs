@@ -48,28 +48,38 @@ impl PageData {
 
     /// The page whose sources are in `viewer/<name>/`.
     pub fn html(&self, name: &str) -> io::Result<Vec<u8>> {
-        self.html_with(name, &Sources::of_page(name), POLICY)
+        Ok(html(name, &Sources::of_page(name), POLICY, &self.packed()?))
     }
 
     /// The same page for a server. It has the `live/` folders too, and starts in its own.
     pub fn live_html(&self, name: &str) -> io::Result<Vec<u8>> {
-        let policy = format!("{POLICY}; connect-src 'self'");
-        let sources = Sources::of_live_page(name);
-        self.html_with(&format!("{name}/live"), &sources, &policy)
+        Ok(live_html(name, &self.packed()?))
     }
 
     /// What a server sends to a live page, for `unpackData`.
     pub fn packed(&self) -> io::Result<Vec<u8>> {
         gzip::pack(&self.0)
     }
+}
 
-    /// The data's module is imported first and alone, because Safari fails when several modules
-    /// wait at once for one that has a top-level `await` (WebKit bug 242740).
-    fn html_with(&self, name: &str, sources: &Sources, policy: &str) -> io::Result<Vec<u8>> {
-        let data = BASE64_STANDARD.encode(self.packed()?);
-        let (styles, modules) = (sources.styles(), sources.import_map());
-        let page = format!(
-            r##"{HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">
+/// What [`PageData::live_html`] makes, of data that is packed already.
+pub fn live_html(name: &str, packed: &[u8]) -> Vec<u8> {
+    let policy = format!("{POLICY}; connect-src 'self'");
+    html(
+        &format!("{name}/live"),
+        &Sources::of_live_page(name),
+        &policy,
+        packed,
+    )
+}
+
+/// The data's module is imported first and alone, because Safari fails when several modules
+/// wait at once for one that has a top-level `await` (WebKit bug 242740).
+fn html(name: &str, sources: &Sources, policy: &str, packed: &[u8]) -> Vec<u8> {
+    let data = BASE64_STANDARD.encode(packed);
+    let (styles, modules) = (sources.styles(), sources.import_map());
+    let page = format!(
+        r##"{HEAD}<meta http-equiv="Content-Security-Policy" content="{policy}">
 <style>
 {styles}</style>
 <script type="importmap">{modules}</script>
@@ -81,7 +91,6 @@ impl PageData {
 </body>
 </html>
 "##
-        );
-        Ok(page.into_bytes())
-    }
+    );
+    page.into_bytes()
 }

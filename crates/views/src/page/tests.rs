@@ -32,11 +32,14 @@ fn in_chromium(files: &[(&'static str, &str)], data: Value) -> Option<Value> {
     let mut sources = Sources::of_page("test");
     let files = files.iter().chain(&[("test/main.js", MAIN)]);
     (sources.0).extend(files.map(|&(path, text)| (path, text.to_owned())));
-    let page = PageData::new(|_| data)
-        .unwrap()
-        .html_with("test", &sources, POLICY);
+    let page = html(
+        "test",
+        &sources,
+        POLICY,
+        &PageData::new(|_| data).unwrap().packed().unwrap(),
+    );
     let file = tempfile::NamedTempFile::with_suffix(".html").unwrap();
-    fs::write(&file, page.unwrap()).unwrap();
+    fs::write(&file, page).unwrap();
 
     let mut node = shell(r#"node tests/viewer/print.js "$0""#);
     let output = node.arg(file.path()).output().unwrap();

@@ -8,12 +8,14 @@ mod moments;
 mod pool_tables;
 mod pools;
 mod relations;
+mod served;
 mod tracks;
 
 use std::io;
 
 use serde_json::{Value, json};
 
+pub use self::served::{Served, no_stretch, served_html, stretch, waiting_html};
 use self::tracks::MAX_ROWS;
 use crate::page::PageData;
 use crate::timeline::Timeline;
@@ -45,6 +47,15 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Merges `timeline` as far as the page's size demands.
     pub fn html(self, timeline: &mut Timeline) -> io::Result<Vec<u8>> {
+        self.fitted(timeline, None)
+    }
+
+    /// The same, but only the data, and for a page that can ask a server for more.
+    pub fn served(self, timeline: &mut Timeline, served: &Served) -> io::Result<Vec<u8>> {
+        self.fitted(timeline, Some(served))
+    }
+
+    fn fitted(self, timeline: &mut Timeline, served: Option<&Served>) -> io::Result<Vec<u8>> {
         let query = Query {
             limit: Some(MAX_ROWS),
             views: vec![ViewName::Tree, ViewName::Task],
@@ -77,6 +88,10 @@ impl Report<'_> {
             data["capacity"] = capacity;
         }
 
+        if let Some(served) = served {
+            data["served"] = json!(served);
+        }
+
         let mut kept = 1.0;
         let mut shrink = |timeline: &mut Timeline, bytes: usize| {
             // Aim low, because merged data compresses less well than the data that it replaces.
@@ -88,7 +103,8 @@ impl Report<'_> {
             let mut shared = 0;
             let data = PageData::new(|columns| {
                 let mut data = data.clone();
-                (data["timeline"], shared) = tracks::encode(timeline, self.catalog, columns);
+                (data["timeline"], shared) =
+                    tracks::encode(timeline, self.catalog, served.map(|_| 0), columns);
                 data["callTree"] = call_tree::encode(self.job, self.catalog, columns);
                 data
             })?;
@@ -98,7 +114,10 @@ impl Report<'_> {
             if is_too_large && shrink(timeline, likely + surcharge) {
                 continue;
             }
-            let page = data.html("report")?;
+            let page = match served {
+                Some(_) => data.packed()?,
+                None => data.html("report")?,
+            };
             if page.len() <= MAX_BYTES || !shrink(timeline, page.len() + surcharge) {
                 return Ok(page);
             }

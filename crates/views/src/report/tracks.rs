@@ -23,17 +23,27 @@ pub const MAX_ROWS: usize = 2000;
 const SPARSEST_CURVE: usize = 32;
 
 /// Also returns how many samples take their time and site from a slice.
-pub fn encode(timeline: &Timeline, catalog: &Catalog, columns: &mut Columns) -> (Value, usize) {
+///
+/// A served page gets many timelines. Its sites are therefore all those of the catalog, by their
+/// ids, of which it has `known_sites` already.
+pub fn encode(
+    timeline: &Timeline,
+    catalog: &Catalog,
+    known_sites: Option<usize>,
+    columns: &mut Columns,
+) -> (Value, usize) {
+    let all_sites = known_sites.map_or(0, |_| catalog.site_count() as SiteId);
     let mut encoder = TimelineEncoder {
         catalog,
         columns,
-        sites: IndexSet::default(),
+        sites: (0..all_sites).collect(),
         moments: Moments::default(),
         samples: Samples::default(),
         shared_samples: 0,
     };
     let groups: Vec<_> = timeline.groups.iter().map(|it| encoder.group(it)).collect();
-    let sites: Vec<_> = encoder.sites.iter().map(|&id| catalog.site(id)).collect();
+    let new_sites = encoder.sites.iter().skip(known_sites.unwrap_or(0));
+    let sites: Vec<_> = new_sites.map(|&id| catalog.site(id)).collect();
     let range = timeline.range();
     let value = json!({
         "start": range.start(),

@@ -20,7 +20,7 @@ pub use self::merge::Merged;
 pub use self::pools::{Pool, Pools};
 pub use self::resources::{Gauge, Resources};
 pub use self::slices::{Detail, Ending, LaneSet, Role, Row, Slice, Trees, Values};
-pub use self::trace::{Builder, Targets, Window};
+pub use self::trace::{Builder, Growing, Index, Indexed, Stretch, Targets, Unavailable, Window};
 
 /// How far apart the records of a trace without timestamps are drawn, in nanoseconds.
 pub const RECORD_STEP: u64 = 1000;

@@ -75,7 +75,7 @@ pub struct Mark {
 }
 
 /// Adds up changes by path.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct NetChanges(IndexMap<u32, Change, FixedState>);
 
 impl NetChanges {
@@ -93,7 +93,7 @@ impl NetChanges {
 }
 
 /// One instance of a resource.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pool {
     pub resource: ResourceId,
     pub ring: u32,
@@ -227,7 +227,7 @@ impl Pool {
 /// A path comes after the one around it.
 pub type Paths = IndexSet<Path, FixedState>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pools {
     pub paths: Paths,
     pub instances: Vec<Pool>,

@@ -43,7 +43,7 @@ pub struct Exit {
 }
 
 /// One resource on one ring.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gauge {
     pub resource: ResourceId,
     /// `None` for a level.
@@ -67,7 +67,7 @@ impl Gauge {
 }
 
 /// Samples, readings and exits are in order of time once the run is finished.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Resources {
     pub samples: Vec<SampledRecord>,
     pub origins: IndexSet<Origin, FixedState>,

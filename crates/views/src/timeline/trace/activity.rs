@@ -4,6 +4,7 @@
 use std::io;
 
 use super::Window;
+use super::binned::Binned;
 use super::sorter::{Pair, Sorter};
 use crate::timeline::curves::{Band, Curve, Frames, Heatmap, sweep, thin};
 use crate::timeline::{Chart, Ending, Group, Plot, Slice, Track};
@@ -11,11 +12,13 @@ use scopestats_analysis::{Durations, grown};
 use scopestats_compute::{Options, Unwatched};
 use scopestats_samples::{self as samples, Samples};
 
-const MAX_FRAMES: usize = 240;
+pub const MAX_FRAMES: usize = 240;
 /// With fewer than this in a frame, on average, rates and quantiles would be noise.
 const FEWEST_IN_FRAME: usize = 6;
 /// How many durations the histogram engine gets at a time.
 const BATCH: usize = 1 << 19;
+/// A run that grows keeps so many one by one, before it has only their bins.
+const MOST_LISTED: usize = if cfg!(test) { 50 } else { 10_000 };
 
 pub struct Activity {
     window: Window,
@@ -24,6 +27,28 @@ pub struct Activity {
     edges: Sorter,
     /// Each end, with the duration.
     finished: Sorter,
+    /// In place of those two, for a run that grows.
+    bounded: Option<Bounded>,
+}
+
+/// Its size, and so the cost of drawing it, does not grow with the run.
+#[derive(Clone)]
+enum Bounded {
+    /// The arguments of each call of [`Activity::add`].
+    Listed(Vec<(Slice, bool)>),
+    Binned(Binned),
+}
+
+impl Clone for Activity {
+    fn clone(&self) -> Self {
+        let bounded = self.bounded.clone();
+        assert!(bounded.is_some(), "a sorter can't be copied");
+        Self {
+            earliest: self.earliest,
+            bounded,
+            ..Self::new(self.window.clone())
+        }
+    }
 }
 
 impl Activity {
@@ -33,6 +58,15 @@ impl Activity {
             earliest: u64::MAX,
             edges: Sorter::default(),
             finished: Sorter::default(),
+            bounded: None,
+        }
+    }
+
+    /// Only such a one can be cloned.
+    pub fn bounded(window: Window) -> Self {
+        Self {
+            bounded: Some(Bounded::Listed(Vec::new())),
+            ..Self::new(window)
         }
     }
 
@@ -44,27 +78,69 @@ impl Activity {
     #[inline]
     pub fn add(&mut self, slice: &Slice, adds_to_concurrency: bool) -> io::Result<()> {
         self.earliest = self.earliest.min(slice.start);
+        if let Some(Bounded::Listed(listed)) = &mut self.bounded {
+            listed.push((*slice, adds_to_concurrency));
+            if listed.len() < MOST_LISTED {
+                return Ok(());
+            }
+            let binned = Binned::starting_at(self.window.clamp(self.earliest));
+            return self.add_listed(Some(Bounded::Binned(binned)));
+        }
         let (start, end) = (self.window.clamp(slice.start), self.window.clamp(slice.end));
         if adds_to_concurrency && start < end {
-            self.edges.push((start, 1))?;
+            self.add_edge(start, true)?;
             if slice.ending != Ending::Open {
-                self.edges.push((end, 0))?;
+                self.add_edge(end, false)?;
             }
         }
         if slice.ending < Ending::EndLost && self.window.holds(slice.end) {
-            self.finished.push((slice.end, slice.total))?;
+            match &mut self.bounded {
+                Some(Bounded::Binned(binned)) => binned.add_end(slice.end, slice.total),
+                _ => self.finished.push((slice.end, slice.total))?,
+            }
         }
         Ok(())
     }
 
+    #[inline]
+    fn add_edge(&mut self, time: u64, opens: bool) -> io::Result<()> {
+        match &mut self.bounded {
+            Some(Bounded::Binned(binned)) => binned.add_edge(time, opens),
+            _ => self.edges.push((time, opens.into()))?,
+        }
+        Ok(())
+    }
+
+    /// Moves what is listed to the bins, or without any to the sorters.
+    #[cold]
+    fn add_listed(&mut self, bins: Option<Bounded>) -> io::Result<()> {
+        match std::mem::replace(&mut self.bounded, bins) {
+            Some(Bounded::Listed(all)) => (all.iter()).try_for_each(|it| self.add(&it.0, it.1)),
+            _ => Ok(()),
+        }
+    }
+
     /// Adds the tracks. `budget` is that of all the run's points.
     pub fn finish(
-        self,
+        mut self,
         group: &mut Group,
         concurrency: &str,
         noun: &str,
         budget: usize,
     ) -> io::Result<()> {
+        if let Some(Bounded::Binned(binned)) = self.bounded {
+            group.merged.curves = group.merged.curves.max(binned.narrowest());
+            if let Some(curve) = binned.mean_concurrency(group.end) {
+                add_concurrency(group, concurrency, curve);
+                let note = "While a long run goes on, its open spans and busy threads are means until you zoom in.".to_owned();
+                group.notes.push(note);
+            }
+            if let Some((by_frame, heatmap)) = binned.frames(group.end).filter(|_| !group.untimed) {
+                add_durations(group, noun, &by_frame, heatmap);
+            }
+            return Ok(());
+        }
+        self.add_listed(None)?;
         if self.edges.len() > 0 {
             let mut width = 1;
             if self.edges.len() > budget / 4 {
@@ -76,11 +152,7 @@ impl Activity {
                 let edges = edges.map(|(time, opens)| (time, opens == 1, 1.0));
                 thin(sweep(edges), width, |point| *point).collect()
             })?;
-            group.concurrency.get_or_insert(group.tracks.len());
-            let chart = Chart::of(Curve::new(concurrency, points).zero_from(group.start), None);
-            group
-                .tracks
-                .push(Track::new(concurrency, Plot::Chart(chart)));
+            add_concurrency(group, concurrency, Curve::new(concurrency, points));
         }
         if self.finished.len() == 0 || group.untimed {
             return Ok(());
@@ -89,19 +161,30 @@ impl Activity {
         let count = (self.finished.len() / FEWEST_IN_FRAME).min(MAX_FRAMES);
         let frames = Frames::new(group.start, group.end, count);
         let (by_frame, heatmap) = self.finished.sorted(|it| distribute(it, frames))??;
-        let rate = Curve::rate("ended", frames, by_frame.iter().map(|it| it.count));
-        let quantiles =
-            |it: &Durations| (!it.is_empty()).then(|| it.percentiles([50, 99]).map(|ns| ns as f64));
-        let quantiles = by_frame.iter().map(quantiles).collect();
-        let plots = [
-            ("throughput", Plot::Chart(Chart::of(rate, Some("/s")))),
-            ("latency", Plot::Band(Band { frames, quantiles })),
-            ("durations", Plot::Heatmap(heatmap)),
-        ];
-        let track = |(name, plot)| Track::new(format!("{noun} {name}"), plot);
-        group.tracks.extend(plots.map(track));
+        add_durations(group, noun, &by_frame, heatmap);
         Ok(())
     }
+}
+
+fn add_concurrency(group: &mut Group, name: &str, curve: Curve) {
+    group.concurrency.get_or_insert(group.tracks.len());
+    let chart = Chart::of(curve.zero_from(group.start), None);
+    group.tracks.push(Track::new(name, Plot::Chart(chart)));
+}
+
+fn add_durations(group: &mut Group, noun: &str, by_frame: &[Durations], heatmap: Heatmap) {
+    let frames = heatmap.frames;
+    let rate = Curve::rate("ended", frames, by_frame.iter().map(|it| it.count));
+    let quantiles =
+        |it: &Durations| (!it.is_empty()).then(|| it.percentiles([50, 99]).map(|ns| ns as f64));
+    let quantiles = by_frame.iter().map(quantiles).collect();
+    let plots = [
+        ("throughput", Plot::Chart(Chart::of(rate, Some("/s")))),
+        ("latency", Plot::Band(Band { frames, quantiles })),
+        ("durations", Plot::Heatmap(heatmap)),
+    ];
+    let track = |(name, plot)| Track::new(format!("{noun} {name}"), plot);
+    group.tracks.extend(plots.map(track));
 }
 
 fn distribute(

@@ -10,6 +10,7 @@ use crate::timeline::{Gauge, Group, Plot, Resources, Track};
 use scopestats_analysis::{Closing, Event, LAST_LISTED_TID, grown};
 use scopestats_model::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
 
+#[derive(Clone)]
 pub struct Gauges {
     window: Window,
     pub resources: Resources,

@@ -1,7 +1,10 @@
 //! Builds a timeline from records, in one pass and in bounded memory.
 
 mod activity;
+mod binned;
 mod gauges;
+mod growing;
+mod index;
 mod pools;
 mod request_lanes;
 mod requests;
@@ -15,20 +18,22 @@ mod threads;
 use std::ops::RangeInclusive;
 use std::{io, mem};
 
+pub use self::growing::Growing;
+use self::index::Indexer;
+pub use self::index::{Index, Indexed, Stretch, Unavailable};
 use self::run::RunBuilder;
 pub use self::targets::Targets;
 use super::merge::Budget;
 use super::{Group, Marker, RECORD_STEP, Timeline};
 use scopestats_analysis::{Job, Triggers};
-use scopestats_model::{Catalog, Run};
-use scopestats_reader::Entry;
+use scopestats_model::{Catalog, Phase, Run};
+use scopestats_reader::{Entry, Extent};
 
 /// The part of each run that is drawn.
 #[derive(Clone)]
 pub struct Window(RangeInclusive<u64>);
 
 impl Window {
-    #[cfg(test)]
     pub const ALL: Self = Self(0..=u64::MAX);
 
     pub fn of_times(times: RangeInclusive<u64>) -> Self {
@@ -39,6 +44,18 @@ impl Window {
     pub fn of_records(records: RangeInclusive<u64>) -> Self {
         let time = |record: &u64| record.saturating_mul(RECORD_STEP);
         Self(time(records.start())..=time(records.end()))
+    }
+
+    /// Before what a cap has kept, the scopes that were open would look idle. Flight mode has such
+    /// stretches anyway.
+    fn kept_of(&self, run: &Run) -> Self {
+        let (start, end) = self.0.clone().into_inner();
+        let kept_from = run.kept_from_ns().filter(|_| !run.is_flight_mode());
+        Self(
+            kept_from
+                .filter(|&it| start == 0 && it <= end)
+                .unwrap_or(start)..=end,
+        )
     }
 
     fn meets(&self, start: u64, end: u64) -> bool {
@@ -69,6 +86,9 @@ pub struct Builder {
     /// Each run starts with `fresh`. `spent` is the timeline's.
     fresh: Budgets,
     spent: Budgets,
+    /// The extent at hand, if the reader tells of them, and how many of its records have come.
+    extent: Option<(Extent, u64)>,
+    indexes: Vec<Index>,
 }
 
 impl Builder {
@@ -85,6 +105,8 @@ impl Builder {
             timeline: Timeline::default(),
             fresh: budgets,
             spent: budgets,
+            extent: None,
+            indexes: Vec::new(),
         }
     }
 
@@ -93,23 +115,32 @@ impl Builder {
     }
 
     pub fn start_run(&mut self, run: &Run) {
-        let (mut window, mut budgets) = (self.window.clone(), self.fresh);
-        let (start, end) = window.0.clone().into_inner();
-        if (start, end) == (0, u64::MAX) && run.stated_records() > Some(Budget::LONG_RUN) {
+        let mut budgets = self.fresh;
+        if self.window.0 == Window::ALL.0 && run.stated_records() > Some(Budget::LONG_RUN) {
             budgets.points = Budget::POINTS_OF_LONG_RUN;
         }
-        // Before what a cap has kept, the scopes that were open would look idle. Flight mode has
-        // such stretches anyway.
-        let kept_from = run.kept_from_ns().filter(|_| !run.is_flight_mode());
-        if let Some(from) = kept_from.filter(|&it| start == 0 && it <= end) {
-            window = Window(from..=end);
+        self.run = RunBuilder::new(self.window.kept_of(run), budgets);
+        if let Some((extent, earlier)) = &self.extent {
+            let mut indexer = Indexer::skipping(*earlier);
+            indexer.start_extent(extent);
+            self.run = self.take_run().indexed(indexer);
         }
-        self.run = RunBuilder::new(window, budgets);
+    }
+
+    /// A builder that is told of extents gives each run an [`Index`].
+    pub fn start_extent(&mut self, extent: &Extent) {
+        self.extent = Some((extent.clone(), 0));
+        if let Some(indexer) = &mut self.run.indexer {
+            indexer.start_extent(extent);
+        }
     }
 
     /// It fails only if a temporary file does.
     #[inline]
     pub fn record(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        if let Some((_, records)) = &mut self.extent {
+            *records += u64::from(entry.record.phase != Phase::Aggregate);
+        }
         self.run.record(entry)
     }
 
@@ -126,12 +157,19 @@ impl Builder {
     }
 
     pub fn finish_run(&mut self, run: &Run, catalog: &Catalog) -> io::Result<()> {
-        let records = self.take_run();
+        let mut records = self.take_run();
+        self.indexes.extend(Index::of_finished(&mut records)?);
         // An export's spans don't say which requests are one conversation.
-        let mut group = match &run.requests {
+        let group = match &run.requests {
             Some(requests) => requests::group(run, requests, &self.window),
             None => records.finish(run, catalog)?,
         };
+        self.add_group(group, run);
+        Ok(())
+    }
+
+    /// For a run that was read elsewhere.
+    pub fn add_group(&mut self, mut group: Group, run: &Run) {
         self.targets.mark(&mut group, run, &self.window);
         let (timeline, Budgets { slices, points }) = (&mut self.timeline, &mut self.spent);
         timeline.groups.push(group);
@@ -141,7 +179,11 @@ impl Builder {
         points.enforce(timeline.sum(Group::point_count), |width| {
             timeline.sum(|group| group.merge_points(width))
         });
-        Ok(())
+    }
+
+    /// One for each finished run, or none.
+    pub fn take_indexes(&mut self) -> Vec<Index> {
+        mem::take(&mut self.indexes)
     }
 
     /// `job` has the same runs. The processes of one job are lined up by the wall clock.

@@ -15,11 +15,18 @@ const MAX_PATHS: usize = 100_000;
 /// A larger block counts as this large, since a script's sums must be exact.
 const LARGEST_SIZE: u64 = 1 << 48;
 
+/// What one call did to one instance.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// The instance's place among the pools.
+    pub pool: usize,
+    pub time: u64,
+    pub effect: Effect,
+}
+
 /// How far one instance has been read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Progress {
-    /// Its place among the pools, once a call has been played.
-    index: Option<usize>,
     /// The latest time so far. A call may have read the clock before an earlier call did.
     now: u64,
     held: NetChanges,
@@ -38,11 +45,82 @@ impl Progress {
     }
 }
 
-pub struct PoolTracks {
+/// All that comes after the ledger.
+#[derive(Clone)]
+pub struct Played {
     window: Window,
-    /// A block's holder is the index of its path.
-    ledger: CertainLedger<u32, Progress>,
     pub pools: Pools,
+    /// By instance.
+    progress: Vec<Progress>,
+    /// The steps that an index has yet to take, if there is one.
+    pub unindexed: Option<Vec<Step>>,
+}
+
+impl Played {
+    /// `index` is the instance's place among the pools, once a call has been played.
+    fn play(
+        &mut self,
+        index: &mut Option<usize>,
+        call: &Call<u32>,
+        change: ledger::Change<'_, u32>,
+    ) {
+        // Lost calls may have come right after the last that is known.
+        let is_at_call = index.is_none() || !matches!(change, ledger::Change::Lost(_));
+        let pool = *index.get_or_insert(self.progress.len());
+        let now = grown(&mut self.progress, pool).now;
+        let step = Step {
+            pool,
+            time: if is_at_call { now.max(call.ts) } else { now },
+            effect: effect_of(call, change),
+        };
+        if let Some(steps) = &mut self.unindexed {
+            steps.push(step);
+        }
+        self.take(step);
+    }
+
+    /// An instance's steps must come in order.
+    pub fn take(&mut self, Step { pool, time, effect }: Step) {
+        let (window, progress) = (&self.window, &mut self.progress[pool]);
+        let pool = grown(&mut self.pools.instances, pool);
+        progress.now = progress.now.max(time);
+        if time < *window.0.start() {
+            progress.is_early = true;
+        } else {
+            progress.enter(window, pool);
+        }
+        let is_drawn = window.holds(time);
+        match effect {
+            Effect::Change(change) => {
+                progress.held.add(change);
+                if is_drawn {
+                    pool.push(time, [change]);
+                }
+            }
+            Effect::Mark(mark) => {
+                let is_loss = mark.kind == MarkKind::Lost;
+                let forgotten = is_loss.then(|| mem::take(&mut progress.held));
+                if is_drawn {
+                    let moment = pool.moments.len() as u32;
+                    pool.marks.push(Mark { moment, ..mark });
+                    let undone = forgotten
+                        .iter()
+                        .flat_map(NetChanges::sums)
+                        .map(Change::undone);
+                    pool.push(time, undone);
+                } else if is_loss {
+                    let first = progress.lost_early.get_or_insert(Mark { count: 0, ..mark });
+                    first.count = first.count.saturating_add(mark.count);
+                }
+            }
+        }
+    }
+}
+
+pub struct PoolTracks {
+    /// A block's holder is the index of its path.
+    ledger: CertainLedger<u32, Option<usize>>,
+    pub played: Played,
     /// The latest path from its outermost scope on, each step with its index.
     recent: Vec<(SiteId, u32)>,
     has_gaps: bool,
@@ -52,9 +130,13 @@ pub struct PoolTracks {
 impl PoolTracks {
     pub fn new(window: Window) -> Self {
         Self {
-            window,
             ledger: CertainLedger::default(),
-            pools: Pools::default(),
+            played: Played {
+                window,
+                pools: Pools::default(),
+                progress: Vec::new(),
+                unindexed: None,
+            },
             recent: Vec::new(),
             has_gaps: false,
             are_paths_cut: false,
@@ -68,14 +150,69 @@ impl PoolTracks {
             Phase::Pool(PoolOp::Alloc | PoolOp::Resize) => self.path(path, record.site),
             _ => 0,
         };
-        let (window, pools) = (&self.window, &mut self.pools.instances);
-        self.ledger.add(record, holder, |progress, call, change| {
-            play(window, pools, progress, call, change)
+        (self.ledger).add(record, holder, |index, call, change| {
+            self.played.play(index, call, change)
         });
     }
 
+    /// For a run that goes on, once all that it has written has been read.
+    pub fn skip_overdue(&mut self, run: &Run) {
+        if self.may_lack_calls(run) || run.was_off() {
+            (self.ledger).skip_overdue(|index, call, change| self.played.play(index, call, change));
+        }
+    }
+
+    /// No more records will come.
+    pub fn flush(&mut self) {
+        (self.ledger).flush(|index, call, change| self.played.play(index, call, change));
+    }
+
+    fn may_lack_calls(&self, run: &Run) -> bool {
+        self.has_gaps || run.is_selection() || run.number("dropped").is_some_and(|it| it > 0)
+    }
+
+    /// What has been played so far. It can take no more records.
+    pub fn snapshot(&self) -> Self {
+        self.with(self.played.clone())
+    }
+
+    /// The same instances and paths, ready to take their steps again.
+    pub fn emptied(&self, window: Window) -> Self {
+        let Played {
+            pools, progress, ..
+        } = &self.played;
+        let named = |it: &Pool| Pool {
+            resource: it.resource,
+            ring: it.ring,
+            ..Pool::default()
+        };
+        let at_end = |it: &Progress| Progress {
+            now: it.now,
+            ..Progress::default()
+        };
+        self.with(Played {
+            window,
+            pools: Pools {
+                paths: pools.paths.clone(),
+                instances: pools.instances.iter().map(named).collect(),
+            },
+            progress: progress.iter().map(at_end).collect(),
+            unindexed: None,
+        })
+    }
+
+    fn with(&self, mut played: Played) -> Self {
+        name_instances(&self.ledger, &mut played.pools.instances);
+        Self {
+            ledger: CertainLedger::default(),
+            played,
+            recent: Vec::new(),
+            ..*self
+        }
+    }
+
     fn path(&mut self, sites: impl Iterator<Item = SiteId>, holder: SiteId) -> u32 {
-        let (paths, mut path) = (&mut self.pools.paths, None);
+        let (paths, mut path) = (&mut self.played.pools.paths, None);
         for (depth, site) in sites.enumerate() {
             if self.recent.get(depth).is_none_or(|it| it.0 != site) {
                 self.recent.truncate(depth);
@@ -90,22 +227,24 @@ impl PoolTracks {
         path.expect("a path ends in its holder")
     }
 
-    /// Gives the group its pools, and a track for each.
-    pub fn finish(mut self, group: &mut Group, run: &Run, catalog: &Catalog) {
-        let (window, played) = (&self.window, &mut self.pools.instances);
-        let instances = (self.ledger)
-            .finish(|progress, call, change| play(window, played, progress, call, change));
-        let may_lack_calls =
-            self.has_gaps || run.is_selection() || run.number("dropped").is_some_and(|it| it > 0);
-        for ((resource, ring), mut progress) in instances {
-            let pool = &mut played[progress.index.expect("each call has been played")];
-            progress.enter(window, pool);
-            let declared = catalog.resource(resource);
-            (pool.resource, pool.ring) = (resource, ring);
-            pool.capacity = run.capacity(&declared.name, ring);
+    /// Gives the group its pools, and a track for each. It must have been flushed.
+    pub fn finish(self, group: &mut Group, run: &Run, catalog: &Catalog) {
+        let may_lack_calls = self.may_lack_calls(run);
+        let Played {
+            window,
+            mut pools,
+            progress,
+            ..
+        } = self.played;
+        let played = &mut pools.instances;
+        name_instances(&self.ledger, played);
+        for (pool, mut progress) in played.iter_mut().zip(progress) {
+            progress.enter(&window, pool);
+            let declared = catalog.resource(pool.resource);
+            pool.capacity = run.capacity(&declared.name, pool.ring);
             pool.reserved = run.reserved(&declared.name);
             pool.has_blocks = declared.kind == Kind::Pool || !pool.changes.is_empty();
-            pool.bands = pool.largest_holders(&self.pools.paths);
+            pool.bands = pool.largest_holders(&pools.paths);
             // Nothing shows whether calls were lost after the last one.
             if may_lack_calls && progress.now <= *window.0.end() {
                 mark_unknown_end(pool);
@@ -124,7 +263,15 @@ impl PoolTracks {
             let note = "There are too many paths of scopes, so some blocks show only the site that holds them.";
             group.notes.push(note.to_owned());
         }
-        group.pools = self.pools;
+        group.pools = pools;
+    }
+}
+
+fn name_instances(ledger: &CertainLedger<u32, Option<usize>>, pools: &mut [Pool]) {
+    for (id, &index) in ledger.states() {
+        if let Some(index) = index {
+            (pools[index].resource, pools[index].ring) = id;
+        }
     }
 }
 
@@ -153,53 +300,8 @@ fn mark_unknown_end(pool: &mut Pool) {
     }
 }
 
-fn play(
-    window: &Window,
-    pools: &mut Vec<Pool>,
-    progress: &mut Progress,
-    call: &Call<u32>,
-    change: ledger::Change<'_, u32>,
-) {
-    // Lost calls may have come right after the last that is known.
-    if progress.index.is_none() || !matches!(change, ledger::Change::Lost(_)) {
-        progress.now = progress.now.max(call.ts);
-    }
-    let index = *progress.index.get_or_insert(pools.len());
-    let pool = grown(pools, index);
-    let effect = effect_of(call, change);
-    if progress.now < *window.0.start() {
-        progress.is_early = true;
-    } else {
-        progress.enter(window, pool);
-    }
-    let is_drawn = window.holds(progress.now);
-    match effect {
-        Effect::Change(change) => {
-            progress.held.add(change);
-            if is_drawn {
-                pool.push(progress.now, [change]);
-            }
-        }
-        Effect::Mark(mark) => {
-            let is_loss = mark.kind == MarkKind::Lost;
-            let forgotten = is_loss.then(|| mem::take(&mut progress.held));
-            if is_drawn {
-                let moment = pool.moments.len() as u32;
-                pool.marks.push(Mark { moment, ..mark });
-                let undone = forgotten
-                    .iter()
-                    .flat_map(NetChanges::sums)
-                    .map(Change::undone);
-                pool.push(progress.now, undone);
-            } else if is_loss {
-                let first = progress.lost_early.get_or_insert(Mark { count: 0, ..mark });
-                first.count = first.count.saturating_add(mark.count);
-            }
-        }
-    }
-}
-
-enum Effect {
+#[derive(Clone, Copy)]
+pub enum Effect {
     Change(Change),
     Mark(Mark),
 }

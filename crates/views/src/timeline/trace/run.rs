@@ -5,6 +5,7 @@ use std::io;
 
 use super::activity::Activity;
 use super::gauges::Gauges;
+use super::index::Indexer;
 use super::pools::PoolTracks;
 use super::spans::Spans;
 use super::threads::ThreadTracks;
@@ -12,8 +13,8 @@ use super::{Budgets, Window};
 use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
 use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
+use scopestats_analysis::Op;
 use scopestats_analysis::text::selection_note;
-use scopestats_analysis::{Event, Op};
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 
@@ -25,24 +26,34 @@ const CHECK_EVERY: u64 = 1 << 12;
 pub struct RunBuilder {
     window: Window,
     budgets: Budgets,
-    records: u64,
+    pub records: u64,
     /// The first event decides it.
-    untimed: Option<bool>,
+    pub untimed: Option<bool>,
     /// The earliest and the latest time of a record that is drawn.
     extent: Option<(u64, u64)>,
-    now: u64,
-    threads: ThreadTracks,
-    spans: Spans,
-    gauges: Gauges,
-    pools: PoolTracks,
+    pub now: u64,
+    pub threads: ThreadTracks,
+    pub spans: Spans,
+    pub gauges: Gauges,
+    pub pools: PoolTracks,
     counters: BTreeMap<String, Curve>,
+    pub indexer: Option<Box<Indexer>>,
 }
 
 impl RunBuilder {
     pub fn new(window: Window, budgets: Budgets) -> Self {
+        Self::with_activity(window, budgets, Activity::new)
+    }
+
+    /// Only such a one can give a [`Self::snapshot`].
+    pub fn growing(window: Window, budgets: Budgets) -> Self {
+        Self::with_activity(window, budgets, Activity::bounded)
+    }
+
+    fn with_activity(window: Window, budgets: Budgets, activity: fn(Window) -> Activity) -> Self {
         Self {
-            threads: ThreadTracks::new(window.clone()),
-            spans: Spans::new(window.clone()),
+            threads: ThreadTracks::new(window.clone(), activity(window.clone())),
+            spans: Spans::new(window.clone(), activity(window.clone())),
             gauges: Gauges::new(window.clone()),
             pools: PoolTracks::new(window.clone()),
             window,
@@ -52,11 +63,49 @@ impl RunBuilder {
             extent: None,
             now: 0,
             counters: BTreeMap::new(),
+            indexer: None,
+        }
+    }
+
+    pub fn indexed(mut self, indexer: Indexer) -> Self {
+        self.indexer = Some(Box::new(indexer));
+        self.pools.played.unindexed = Some(Vec::new());
+        self
+    }
+
+    pub fn window(&self) -> &Window {
+        &self.window
+    }
+
+    /// A copy to finish, while this one goes on.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            window: self.window.clone(),
+            threads: self.threads.clone(),
+            spans: self.spans.clone(),
+            gauges: self.gauges.clone(),
+            pools: self.pools.snapshot(),
+            counters: self.counters.clone(),
+            indexer: None,
+            ..*self
+        }
+    }
+
+    /// It knows how the run ends and what has names, but has none of its slices and points.
+    pub fn emptied(&self, window: Window, budgets: Budgets) -> Self {
+        Self {
+            threads: self.threads.emptied(window.clone()),
+            spans: self.spans.emptied(window.clone()),
+            pools: self.pools.emptied(window.clone()),
+            untimed: self.untimed,
+            extent: self.extent,
+            ..Self::new(window, budgets)
         }
     }
 
     /// The record, with the time at which it is drawn.
-    fn timed(&mut self, record: &Record) -> Record {
+    #[inline]
+    pub fn timed(&mut self, record: &Record) -> Record {
         let is_event = !matches!(record.phase, Phase::Counter | Phase::Dropped);
         if is_event {
             self.untimed.get_or_insert(record.ts == ABSENT);
@@ -90,22 +139,46 @@ impl RunBuilder {
             return Ok(());
         }
         let record = &self.timed(entry.record);
+        let entry = &Entry { record, ..*entry };
         if let Some(name) = entry.thread_name() {
             self.threads.name(record.tid, name);
         }
+        if let Some(indexer) = &mut self.indexer {
+            indexer.record(entry);
+        }
+        let ends_gap = !matches!(record.phase, Phase::Dropped | Phase::Counter | Phase::Tag);
+        if ends_gap
+            && let Some(gap) = self.threads.close_gap(record)
+            && let Some(indexer) = &mut self.indexer
+        {
+            indexer.logs.add_gap(record.tid, &gap)?;
+        }
+        self.draw(entry)
+    }
+
+    /// Takes a record that is [`Self::timed`].
+    #[inline]
+    pub fn draw(&mut self, entry: &Entry<'_>) -> io::Result<()> {
+        let record = entry.record;
         match record.phase {
             Phase::Begin | Phase::End | Phase::Task => {
-                let read_values =
-                    |event: Event<'_, _>| self.gauges.read(record, entry.sample, event);
-                self.threads.record(record, read_values)?;
+                self.threads.record(record, |mut event| {
+                    if let Some(indexer) = &mut self.indexer {
+                        indexer.event(entry, &mut event);
+                    }
+                    self.gauges.read(record, entry.sample, event);
+                })?;
             }
             Phase::SpanBegin | Phase::SpanEnd => {
-                self.threads.close_gap(record);
-                self.spans.record(record)?;
+                if let Some(span) = self.spans.record(record)?
+                    && let Some(indexer) = &mut self.indexer
+                {
+                    indexer.logs.add_span(span)?;
+                }
             }
             Phase::Pool(_) => {
-                self.threads.close_gap(record);
                 self.pools.record(record, self.threads.holder_path(record));
+                self.index_pools()?;
             }
             Phase::Dropped => {
                 self.pools.record(record, std::iter::empty());
@@ -130,6 +203,16 @@ impl RunBuilder {
         Ok(())
     }
 
+    /// Call it whenever the pools may have played some calls.
+    pub fn index_pools(&mut self) -> io::Result<()> {
+        match (&mut self.indexer, &mut self.pools.played.unindexed) {
+            (Some(indexer), Some(steps)) => {
+                (steps.drain(..)).try_for_each(|it| indexer.logs.add_step(it))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn count(&mut self, name: &str, record: &Record) {
         if record.ts > *self.window.0.end() {
             return;
@@ -145,10 +228,10 @@ impl RunBuilder {
 
     fn point_count(&self) -> usize {
         let points = self.counters.values().map(|it| it.points.len());
-        self.gauges.resources.size() + self.pools.pools.size() + points.sum::<usize>()
+        self.gauges.resources.size() + self.pools.played.pools.size() + points.sum::<usize>()
     }
 
-    fn keep_to_budgets(&mut self) {
+    pub fn keep_to_budgets(&mut self) {
         let mut budgets = self.budgets;
         let slices = self.threads.size() + self.spans.unpacked.size();
         budgets.slices.enforce(slices, |width| {
@@ -158,12 +241,12 @@ impl RunBuilder {
             let mut forecast = Forecast::new();
             self.gauges.resources.sort();
             self.gauges.resources.forecast(&mut forecast);
-            self.pools.pools.forecast(&mut forecast);
+            self.pools.played.pools.forecast(&mut forecast);
             budgets.points.width = budgets.points.width.max(forecast.width_for(target));
         }
         budgets.points.enforce(self.point_count(), |width| {
             self.gauges.resources.thin(width);
-            self.pools.pools.thin(width);
+            self.pools.played.pools.thin(width);
             (self.counters.values_mut()).for_each(|curve| thin_curve(curve, width));
             self.point_count()
         });
@@ -199,7 +282,7 @@ impl RunBuilder {
             return Ok(group);
         };
         // A dead run may stop on a begin, and without one more step that scope would have no width.
-        let is_cut_off = group.untimed && self.threads.has_open_scopes();
+        let is_cut_off = group.untimed && self.threads.open_scopes().next().is_some();
         let last = last + if is_cut_off { RECORD_STEP } else { 0 };
         self.spans.threads().for_each(|tid| self.threads.keep(tid));
         let (threads, scopes) = self.threads.finish(last, slices.width)?;
@@ -209,6 +292,7 @@ impl RunBuilder {
         (group.start, group.end) = (self.window.clamp(first), self.window.clamp(last));
 
         // Pools come first, since a run that has them was recorded for them.
+        self.pools.flush();
         self.pools.finish(&mut group, run, catalog);
         group.tracks.extend(threads);
         self.gauges.finish(&mut group, run, catalog);

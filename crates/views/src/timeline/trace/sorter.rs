@@ -23,7 +23,7 @@ pub struct Sorter {
     chunks: usize,
 }
 
-fn in_temporary_file(error: io::Error) -> io::Error {
+pub fn in_temporary_file(error: io::Error) -> io::Error {
     let folder = std::env::temp_dir();
     io::Error::other(format!("a temporary file in {}: {error}", folder.display()))
 }

@@ -17,7 +17,7 @@ use scopestats_model::{ABSENT, Record};
 const SHRINK_EVERY: usize = 1 << 14;
 
 /// Slices that may overlap, each with its parent's id or 0.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Unpacked(Vec<(Slice, u64)>);
 
 impl Unpacked {
@@ -123,6 +123,7 @@ impl Unpacked {
     }
 }
 
+#[derive(Clone)]
 pub struct Spans {
     window: Window,
     pairs: SpanPairs,
@@ -133,9 +134,9 @@ pub struct Spans {
 }
 
 impl Spans {
-    pub fn new(window: Window) -> Self {
+    pub fn new(window: Window, activity: Activity) -> Self {
         Self {
-            activity: Activity::new(window.clone()),
+            activity,
             window,
             pairs: SpanPairs::default(),
             unpacked: Unpacked::default(),
@@ -143,14 +144,24 @@ impl Spans {
         }
     }
 
-    pub fn record(&mut self, record: &Record) -> io::Result<()> {
-        match self.pairs.pair(record) {
-            Some((begin, end)) => self.add(begin, end, Ending::Whole),
-            None => Ok(()),
+    /// Returns the begin and the end of the span that it completes.
+    pub fn record(&mut self, record: &Record) -> io::Result<Option<(SpanRecord, SpanRecord)>> {
+        let pair = self.pairs.pair(record);
+        if let Some((begin, end)) = pair {
+            self.add(begin, end, Ending::Whole)?;
+        }
+        Ok(pair)
+    }
+
+    /// The spans that have not ended, and nothing else.
+    pub fn emptied(&self, window: Window) -> Self {
+        Self {
+            pairs: self.pairs.clone(),
+            ..Self::new(window.clone(), Activity::new(window))
         }
     }
 
-    fn add(&mut self, begin: SpanRecord, end: SpanRecord, ending: Ending) -> io::Result<()> {
+    pub fn add(&mut self, begin: SpanRecord, end: SpanRecord, ending: Ending) -> io::Result<()> {
         let mut slice = Slice {
             ending,
             id: begin.id,

@@ -5,6 +5,7 @@ use std::mem;
 use crate::timeline::{Detail, Plot, Slice, Track, Values};
 
 /// By [`Slice::detail`]. The first is the empty one, for all slices without a tag.
+#[derive(Clone)]
 pub struct Tags(Vec<String>);
 
 impl Default for Tags {

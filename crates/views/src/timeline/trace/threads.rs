@@ -14,10 +14,12 @@ use scopestats_analysis::{
 };
 use scopestats_model::{Record, SiteId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ScopeState {
     pub values: BeginValues,
-    tag: String,
+    pub tag: String,
+    /// The number of its begin among the run's records, if the run has an index.
+    pub begin: u64,
 }
 
 impl Reusable for ScopeState {
@@ -32,7 +34,7 @@ impl Reusable for ScopeState {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ThreadRows {
     name: Option<String>,
     by_depth: BTreeMap<u32, Vec<Slice>>,
@@ -69,6 +71,7 @@ impl ThreadRows {
     }
 }
 
+#[derive(Clone)]
 struct FinishedSlices {
     window: Window,
     /// The threads that have a track of their own, by id.
@@ -123,26 +126,27 @@ impl FinishedSlices {
         self.activity.add(&slice, is_outermost)
     }
 
-    fn close_gap(&mut self, tid: u64, now: u64) {
-        if let Some(gap) = self.listed(tid).and_then(|it| it.open_gap.take()) {
-            let mut closed = Slice::new(gap.start, now, gap.site);
-            closed.count = gap.count;
-            self.put(tid, closed, |it| &mut it.gaps);
-        }
+    fn close_gap(&mut self, tid: u64, now: u64) -> Option<Slice> {
+        let gap = self.listed(tid)?.open_gap.take()?;
+        let mut closed = Slice::new(gap.start, now, gap.site);
+        closed.count = gap.count;
+        self.put(tid, closed, |it| &mut it.gaps);
+        Some(closed)
     }
 }
 
+#[derive(Clone)]
 pub struct ThreadTracks {
     pairing: Pairing<ScopeState>,
     finished: FinishedSlices,
 }
 
 impl ThreadTracks {
-    pub fn new(window: Window) -> Self {
+    pub fn new(window: Window, activity: Activity) -> Self {
         Self {
             pairing: Pairing::default(),
             finished: FinishedSlices {
-                activity: Activity::new(window.clone()),
+                activity,
                 window,
                 listed: Vec::new(),
                 others: Unpacked::default(),
@@ -179,8 +183,31 @@ impl ThreadTracks {
         }
     }
 
-    pub fn close_gap(&mut self, record: &Record) {
-        self.finished.close_gap(record.tid, record.ts);
+    /// Each record of a thread that has a time ends its gap. Returns that gap.
+    #[inline]
+    pub fn close_gap(&mut self, record: &Record) -> Option<Slice> {
+        self.finished.close_gap(record.tid, record.ts)
+    }
+
+    /// For a gap that an earlier reading has closed.
+    pub fn add_gap(&mut self, tid: u64, gap: Slice) {
+        self.finished.put(tid, gap, |it| &mut it.gaps);
+    }
+
+    /// The same threads with their names and their open gaps, and nothing else.
+    pub fn emptied(&self, window: Window) -> Self {
+        let mut emptied = Self::new(window.clone(), Activity::new(window));
+        emptied.finished.listed =
+            Vec::from_iter(self.finished.listed.iter().map(|it| ThreadRows {
+                name: it.name.clone(),
+                open_gap: it.open_gap,
+                ..ThreadRows::default()
+            }));
+        emptied
+    }
+
+    pub fn open_scopes(&self) -> impl Iterator<Item = (u64, &Scope<ScopeState>)> {
+        (self.pairing.open_scopes()).map(|(tid, scope, _)| (tid, scope))
     }
 
     /// Takes a begin, an end or a task, and passes its events on to `listener`.
@@ -191,7 +218,6 @@ impl ThreadTracks {
     ) -> io::Result<()> {
         let &Record { tid, ts, site, .. } = record;
         let finished = &mut self.finished;
-        finished.close_gap(tid, ts);
         self.pairing.thread(tid).stack.pair(record, |event, outer| {
             match event {
                 Event::Closed(scope, closing) => {
@@ -228,10 +254,6 @@ impl ThreadTracks {
         (self.pairing.thread(record.tid).stack).holder_path(record.site)
     }
 
-    pub fn has_open_scopes(&self) -> bool {
-        self.pairing.open_scopes().next().is_some()
-    }
-
     pub fn size(&self) -> usize {
         self.finished.size
     }
@@ -260,7 +282,7 @@ impl ThreadTracks {
         for (tid, scope, outer) in self.pairing.open_scopes() {
             finished.add_scope(tid, scope, (end, Ending::Open), outer.is_empty())?;
         }
-        (0..finished.listed.len() as u64).for_each(|tid| finished.close_gap(tid, end));
+        (0..finished.listed.len() as u64).for_each(|tid| _ = finished.close_gap(tid, end));
 
         let mut tracks = Vec::new();
         for (tid, thread) in (0..).zip(finished.listed) {

@@ -1,0 +1,10 @@
+// The report as `scopestats serve` shows it. `crates/cli/src/serve/run/` is the other half.
+
+import "#report/main.js";
+import { bar } from "#report/live/bar.js";
+import { followView } from "#report/live/detail.js";
+import { followRun } from "#report/live/follow.js";
+
+document.querySelector(".toolbar")?.after(bar);
+followView();
+followRun();
