@@ -1,10 +1,16 @@
 //! The pages, in real browsers. The tests themselves are the `*.test.js` files beside this one.
 
+#[allow(dead_code, reason = "the C programs' tests use the rest")]
+#[path = "../c/harness.rs"]
+mod harness;
 #[path = "../common/skip.rs"]
 mod skip;
 #[allow(dead_code, reason = "the command line's tests use the rest")]
 #[path = "../cli/support.rs"]
 mod support;
+#[allow(dead_code, reason = "the harness needs it")]
+#[path = "../c/trace.rs"]
+mod trace;
 
 use std::process::Command;
 
@@ -15,6 +21,10 @@ fn in_chromium(file: &str) {
 }
 
 fn in_browser(browser: &str, file: &str) {
+    in_browser_with(browser, file, |_| {});
+}
+
+fn in_browser_with(browser: &str, file: &str, prepare: impl FnOnce(&mut Command)) {
     let driver = in_checkout("node_modules/playwright-core");
     let probe = format!(
         "command -v node && command -v chromium && command -v {browser} && test -d {driver:?}"
@@ -26,6 +36,7 @@ fn in_browser(browser: &str, file: &str) {
     node.arg(in_checkout("tests/viewer").join(file))
         .env("SCOPESTATS_PROGRAM", PROGRAM)
         .env("SCOPESTATS_BROWSER", browser);
+    prepare(&mut node);
     let outcome = run(&mut node, b"");
     assert!(
         outcome.code == Some(0),
@@ -39,6 +50,13 @@ fn in_browser(browser: &str, file: &str) {
 #[test]
 fn all_of_it_holds_in_firefox_at_a_pixel_ratio_of_2() {
     in_browser("firefox", "all.js");
+}
+
+#[test]
+fn a_served_report_follows_its_run_and_fetches_detail() {
+    in_browser_with("chromium", "following.js", |node| {
+        node.env("SCOPESTATS_WATCHED", harness::Build::of("watched.c").path());
+    });
 }
 
 #[test]

@@ -38,6 +38,7 @@ if (part) tables.unshift(timings("scope or span", () => part.outlasting, part.ou
 function counterRows() {
   const byExport = new Map(Object.entries(report.summary.counter_exports ?? {}));
   return Object.entries(report.summary.counters).flatMap(([name, whole]) => {
+    /** @type {ReturnType<typeof counterRows> | undefined} */
     const own = byExport.get(name)?.map((value, run) => ({ name, value, run }));
     return own?.filter((row) => row.value !== null) ?? [{ name, value: whole }];
   });

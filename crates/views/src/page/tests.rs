@@ -32,7 +32,7 @@ fn in_chromium(files: &[(&'static str, &str)], data: Value) -> Option<Value> {
     let mut sources = Sources::of_page("test");
     let files = files.iter().chain(&[("test/main.js", MAIN)]);
     (sources.0).extend(files.map(|&(path, text)| (path, text.to_owned())));
-    let page = html(
+    let page = super::html(
         "test",
         &sources,
         POLICY,

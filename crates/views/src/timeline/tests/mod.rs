@@ -4,6 +4,7 @@ mod curves;
 mod packing;
 mod pools;
 mod requests;
+mod stretches;
 mod traces;
 
 use proptest::prelude::ProptestConfig;
