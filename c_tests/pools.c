@@ -81,6 +81,28 @@ static void four_threads(void) {
         join(threads[i]);
 }
 
+static void *allocate_in_rounds(void *barrier) {
+    for (int round = 0; round < 80; round++) {
+        for (int i = 0; i < 500; i++)
+            SCOPESTATS_ALLOC("heap", __atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED), 1);
+        pthread_barrier_wait((pthread_barrier_t *)barrier);
+    }
+    return NULL;
+}
+
+/* Each of three buffers has many batches to read, which cover the same time. */
+static void backlog(void) {
+    pthread_barrier_t barrier;
+    CHECK(pthread_barrier_init(&barrier, NULL, 3) == 0);
+    start_with_pool();
+    hold_collector(1);
+    const pthread_t first = spawn(allocate_in_rounds, &barrier);
+    const pthread_t second = spawn(allocate_in_rounds, &barrier);
+    allocate_in_rounds(&barrier);
+    join(first), join(second);
+    raise(SIGKILL);
+}
+
 static void borrow_in_hook(void *context, scopestats_sample *sample) {
     (void)context, (void)sample;
     borrow(1);
@@ -133,4 +155,4 @@ static void killed(void) {
 }
 
 MAIN(SCENARIO(each_hook), SCENARIO(holders), SCENARIO(declared_late), SCENARIO(four_threads),
-     SCENARIO(losses), SCENARIO(forks), SCENARIO(killed))
+     SCENARIO(backlog), SCENARIO(losses), SCENARIO(forks), SCENARIO(killed))

@@ -77,6 +77,20 @@ fn calls_under_the_hosts_lock_keep_their_order_without_a_clock() {
     assert_eq!(numbers(&trace), Vec::from_iter(0..20_000));
 }
 
+/// Whoever adds them up has to keep the calls that come before their turn.
+#[test]
+fn a_backlog_is_read_in_the_order_of_time() {
+    let folder = Folder::new();
+    let flags = "backlog --scope-stats-ring-size 4M";
+    assert!(!folder.profiled("pools.c", flags).run().status.success());
+    folder.cli("recover .").succeed();
+    let trace = folder.trace();
+    let calls = Vec::from_iter(trace.records().map(|line| number(line, "_seq")));
+    let early = (0..).zip(&calls).map(|(at, seq)| seq.saturating_sub(at));
+    assert_eq!(calls.len(), 120_000);
+    assert!(early.max() < Some(30_000));
+}
+
 #[test]
 fn each_lost_record_leaves_a_hole_in_the_numbers() {
     let folder = Folder::new();

@@ -1,5 +1,8 @@
 //! Moves records from the ring buffers to a sink, a batch from one buffer at a time.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::bare::{self, MOST_STEPS, Step, Taken};
 use super::checkpoint::Checkpoint;
 use super::clock::RunClock;
@@ -67,17 +70,27 @@ impl<S: Sink> RingReader<S> {
         let has_news = self.poll();
         self.read_catalog();
         self.read_declarations()?;
-        let mut has_more = false;
-        if has_news {
-            self.stream.clock.sample(self.journal.file.header());
-            for index in 0..self.decoders.len() {
-                has_more |= self.read_buffer(index, reach)?;
-            }
-        }
+        let has_more = has_news && self.read_buffers(reach)?;
         if !has_more {
             self.stream.sink.flush(&mut self.journal)?;
         }
         Ok(has_more)
+    }
+
+    /// True if it has left some of what was there to read.
+    fn read_buffers(&mut self, reach: Reach) -> Result<bool> {
+        self.stream.clock.sample(self.journal.file.header());
+        let mut unfinished = BinaryHeap::new();
+        for index in 0..self.decoders.len() {
+            unfinished.extend(self.read_batch(index, reach)?);
+        }
+        // The one that is furthest behind goes next, so that few pool calls wait for earlier ones.
+        while reach == Reach::Everything
+            && let Some(Reverse((_, index))) = unfinished.pop()
+        {
+            unfinished.extend(self.read_batch(index, reach)?);
+        }
+        Ok(!unfinished.is_empty())
     }
 
     /// The sink, once it knows the sites and the resources, for records that are in no buffer.
@@ -131,37 +144,35 @@ impl<S: Sink> RingReader<S> {
         stream.sink.save(Reach::OneBatch, journal)
     }
 
-    /// True if it has left some of what was there to read.
-    fn read_buffer(&mut self, index: usize, reach: Reach) -> Result<bool> {
+    /// If the buffer has more, it returns the time that it has reached.
+    fn read_batch(&mut self, index: usize, reach: Reach) -> Result<Option<Reverse<(u64, usize)>>> {
         let (stream, decoder) = (&mut self.stream, &mut self.decoders[index]);
-        while let Some(consumer) = &self.journal.consumers()[index] {
-            let before = decoder.cursor;
-            let backlog = consumer.published().wrapping_sub(before.position);
-            if reach == Reach::OneBatch
-                && backlog < stream.sink.tolerated_backlog(consumer.capacity())
-                && !self.journal.tally.lock().is_waiting()
-            {
-                break;
-            }
-            stream.sink.start_batch(index, &self.journal);
-            let mut batch = stream.read_batch(consumer, decoder, &mut self.journal.tally.lock());
-            if decoder.cursor == before {
-                break;
-            }
-            batch.end = Some((index, decoder.cursor));
-            batch.backlog = match consumer.published().wrapping_sub(decoder.cursor.position) {
-                0 => Backlog::None,
-                // A thread wakes the collector when a quarter is used.
-                words if words < consumer.capacity() / 8 * 3 => Backlog::Small,
-                _ => Backlog::Large,
-            };
-            let has_backlog = batch.backlog != Backlog::None;
-            stream.sink.commit(batch, &mut self.journal)?;
-            if reach == Reach::OneBatch {
-                return Ok(has_backlog);
-            }
+        let Some(consumer) = &self.journal.consumers()[index] else {
+            return Ok(None);
+        };
+        let before = decoder.cursor;
+        let backlog = consumer.published().wrapping_sub(before.position);
+        if reach == Reach::OneBatch
+            && backlog < stream.sink.tolerated_backlog(consumer.capacity())
+            && !self.journal.tally.lock().is_waiting()
+        {
+            return Ok(None);
         }
-        Ok(false)
+        stream.sink.start_batch(index, &self.journal);
+        let mut batch = stream.read_batch(consumer, decoder, &mut self.journal.tally.lock());
+        if decoder.cursor == before {
+            return Ok(None);
+        }
+        batch.end = Some((index, decoder.cursor));
+        batch.backlog = match consumer.published().wrapping_sub(decoder.cursor.position) {
+            0 => Backlog::None,
+            // A thread wakes the collector when a quarter is used.
+            words if words < consumer.capacity() / 8 * 3 => Backlog::Small,
+            _ => Backlog::Large,
+        };
+        let has_more = batch.backlog != Backlog::None;
+        stream.sink.commit(batch, &mut self.journal)?;
+        Ok(has_more.then_some(Reverse((decoder.cursor.last_ns, index))))
     }
 
     /// Stores what is not in the buffers: counters, other losses, and line 1. With
