@@ -53,6 +53,8 @@ pub struct Writer {
     tables: Tables,
     /// In front of the table of shapes.
     cache: Box<[(u64, Known); 1 << CACHE_BITS]>,
+    /// The last leaf's shape. A series then does not wait for the cache.
+    last_leaf: (u64, Known),
     last: Last,
     last_values: Vec<u64>,
     codes: Vec<[u8; 2]>,
@@ -74,6 +76,7 @@ impl Default for Writer {
             names: Names::default(),
             tables: Tables::default(),
             cache: Box::new([Self::NOT_CACHED; _]),
+            last_leaf: Self::NOT_CACHED,
             last: Last::default(),
             last_values: Vec::new(),
             codes: Vec::new(),
@@ -155,7 +158,11 @@ impl Writer {
             values: width as u8,
             ..self.shape_of(Kind::Leaf, &record)
         };
-        let known = self.code(shape);
+        if self.last_leaf.0 != shape.pack() {
+            self.last_leaf = (shape.pack(), self.known(shape));
+        }
+        let known = self.last_leaf.1;
+        self.codes.push(known.code.to_le_bytes());
         self.last.code(shape, &mut record, &mut self.fields);
         self.time(record.ts);
         self.sample(known, &begin.values[..width]);
@@ -252,14 +259,19 @@ impl Writer {
 
     #[inline(always)]
     fn code(&mut self, shape: Shape) -> Known {
+        let known = self.known(shape);
+        self.codes.push(known.code.to_le_bytes());
+        known
+    }
+
+    #[inline(always)]
+    fn known(&mut self, shape: Shape) -> Known {
         let key = shape.pack();
         let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
         if self.cache[slot].0 != key {
             self.cache[slot] = (key, self.look_up(key));
         }
-        let known = self.cache[slot].1;
-        self.codes.push(known.code.to_le_bytes());
-        known
+        self.cache[slot].1
     }
 
     /// A shape is defined among the fields where it is first used, and so is what it refers to.
@@ -375,6 +387,7 @@ impl Writer {
 
         self.tables.clear();
         self.cache.fill(Self::NOT_CACHED);
+        self.last_leaf = Self::NOT_CACHED;
         self.last_values.clear();
         self.codes.clear();
         self.times.clear();

@@ -23,13 +23,17 @@ impl Leaf<'_> {
     /// may go to [`Accumulator::add_leaves`].
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
-        let [begin, end] = self.values;
-        begin
-            .iter()
-            .zip(end)
-            .fold(0, |bits, (begin, end)| bits | begin | end)
-            >> 63
-            == 0
+        (all_bits(self.values[0]) | all_bits(self.values[1])) >> 63 == 0
+    }
+}
+
+#[inline(always)]
+fn all_bits(values: &[u64]) -> u64 {
+    let of = |values: &[u64]| values.iter().fold(0, |bits, value| bits | value);
+    match (values.first_chunk::<4>(), values.last_chunk::<4>()) {
+        // The usual widths need no loop.
+        (Some(first), Some(last)) if values.len() <= 8 => of(first) | of(last),
+        _ => of(values),
     }
 }
 

@@ -52,7 +52,7 @@ impl Certainty {
             });
         let is_damaged = run.skipped_lines > 0 || run.missing > 0 || member.run.truncated;
         let damaged = (member.run.rests_on_totals() && is_damaged)
-            .then(|| "some lines of the totals are lost".to_owned());
+            .then(|| "the totals lack a part of the run".to_owned());
         let pending = (gaps.pending > 0 && run.state == State::Running).then(|| {
             let calls = counted(gaps.pending, "call");
             format!("{calls} came after one that has not been read yet")

@@ -14,7 +14,7 @@ use super::trace::capped::Capped;
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::{Part, Step};
 use crate::collect::checkpoint::Omission;
-use crate::collect::decode::{Phase, Record};
+use crate::collect::decode::{Leaf, Phase, Record};
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::tagged::Tagged;
 use crate::config::{Declarations, Mode};
@@ -80,6 +80,15 @@ impl<R: RecordSink> Sink for MinDuration<R> {
         }
     }
 
+    #[inline(always)]
+    fn append_leaf(&mut self, leaf: &Leaf) {
+        match leaf.ts {
+            _ if self.least == 0 => self.records.append_leaf(leaf),
+            [Some(began), Some(ended)] if ended - began < self.least => self.surplus += 2,
+            _ => leaf.as_records(|record, values| self.select(record, values)),
+        }
+    }
+
     fn append_bare(&mut self, tid: u64, steps: &[Step]) {
         if self.least == 0 {
             return self.records.append_bare(tid, steps);
@@ -94,6 +103,9 @@ impl<R: RecordSink> Sink for MinDuration<R> {
     }
 
     fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
+        if self.least == 0 {
+            return self.records.append_tagged(tid, leaves);
+        }
         for tagged in leaves {
             match tagged.leaf.dur < self.least {
                 true => self.surplus += 3,

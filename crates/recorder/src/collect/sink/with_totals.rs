@@ -24,7 +24,7 @@ use super::summary::{NO_ROOM, SummarySink, draft_beside};
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::{Omission, TotalsPlace};
-use crate::collect::decode::Record;
+use crate::collect::decode::{Leaf, Record};
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::{self, LINE_BYTES};
 use crate::collect::tagged::Tagged;
@@ -91,6 +91,11 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     #[inline(always)]
     fn append(&mut self, record: &Record, values: &[u64]) {
         self.records.append(record, values);
+    }
+
+    #[inline(always)]
+    fn append_leaf(&mut self, leaf: &Leaf) {
+        self.records.append_leaf(leaf);
     }
 
     #[inline(always)]
