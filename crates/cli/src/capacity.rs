@@ -117,10 +117,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let answer = engine::follow("replaying", |it| {
         capacity::answer(&question, &allocations, &catalog, &options, it)
     })?;
-    match args.json {
-        true => console::print_json(&answer)?,
-        false => console::print(|out, style| write_capacity(out, &answer, has_sizes, style))?,
-    }
+    console::print_result(args.json, &answer, |out, style| {
+        write_capacity(out, &answer, has_sizes, style)
+    })?;
     engine::exit_unless(answer.complete);
     Ok(())
 }

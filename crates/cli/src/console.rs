@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Failure;
+use crate::messages::{self, ProgressSender};
 use scopestats_analysis::text::{Style, escape};
 
 /// A shorter read shows no progress bar.
@@ -31,12 +32,32 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     print(|out, _| write_json(out, value))
 }
 
+/// Prints a result as JSON or as tables. The Python package gets the tables beside the JSON.
+pub fn print_result(
+    as_json: bool,
+    value: &impl serde::Serialize,
+    write_tables: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>,
+) -> Result<(), Failure> {
+    if !as_json {
+        return print(write_tables);
+    }
+    if messages::are_wanted() {
+        let mut tables = Vec::new();
+        write_tables(&mut tables, Style { colour: false })?;
+        messages::send("tables", String::from_utf8_lossy(&tables));
+    }
+    print_json(value)
+}
+
 pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, value)?;
     writeln!(out)
 }
 
 pub fn say(kind: &str, text: &str) {
+    if messages::are_wanted() {
+        return messages::send(kind, escape(text).to_string());
+    }
     // There is nowhere left to report a failure of stderr.
     _ = writeln!(io::stderr(), "scopestats: {kind}: {}", escape(text));
 }
@@ -46,20 +67,25 @@ pub fn warn(text: &str) {
 }
 
 /// Drawn only on a terminal, and erased when dropped.
-pub struct Progress(ProgressBar);
+pub struct Progress(ProgressBar, Option<ProgressSender>);
 
 impl Progress {
     pub fn new(total_bytes: Option<u64>) -> Self {
         let template = match total_bytes {
-            Some(_) => "reading {wide_bar} {bytes}/{total_bytes}, {eta} left",
-            None => "reading {bytes} at {bytes_per_sec}",
+            Some(_) => "{wide_bar} {bytes}/{total_bytes}, {eta} left",
+            None => "{bytes} at {bytes_per_sec}",
         };
-        Self::with(total_bytes, template)
+        Self::with("reading", total_bytes, template)
     }
 
-    fn with(length: Option<u64>, template: &str) -> Self {
-        let style = ProgressStyle::with_template(template).expect("the templates are valid");
-        Self(ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style))
+    fn with(verb: &str, length: Option<u64>, template: &str) -> Self {
+        let style = ProgressStyle::with_template(&format!("{verb} {template}"));
+        let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden())
+            .with_style(style.expect("the templates are valid"));
+        Self(
+            bar,
+            messages::are_wanted().then(|| ProgressSender::new(verb)),
+        )
     }
 
     pub fn position(&self) -> u64 {
@@ -71,13 +97,20 @@ impl Progress {
             self.0.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.0.set_position(bytes);
+        if let Some(sender) = &self.1 {
+            let length = self.0.length().filter(|&it| it > 0);
+            sender.set(length.map(|it| (bytes as f32 / it as f32).min(1.0)));
+        }
     }
 
     const SHARES: u64 = 10_000;
 
     pub fn of_shares(verb: &str) -> Self {
-        let template = format!("{verb} {{wide_bar}} {{percent}}%, {{eta}} left");
-        Self::with(Some(Self::SHARES), &template)
+        Self::with(
+            verb,
+            Some(Self::SHARES),
+            "{wide_bar} {percent}%, {eta} left",
+        )
     }
 
     /// From 0 to 1.

@@ -90,17 +90,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Summary::of(&new.0, &new.1, &query),
     );
     let diff = Diff::between(&old, &new);
-    if args.json {
-        console::print_json(&diff)?;
-    } else {
-        let limit = if args.limit == 0 {
-            usize::MAX
-        } else {
-            args.limit
-        };
-        let statuses = [&old.status, &new.status];
-        console::print(|out, style| write_diff(out, &diff, statuses, limit, style))?;
-    }
+    let limit = match args.limit {
+        0 => usize::MAX,
+        rows => rows,
+    };
+    console::print_result(args.json, &diff, |out, style| {
+        write_diff(out, &diff, [&old.status, &new.status], limit, style)
+    })?;
     let mut steered = Vec::new();
     for (side, summary) in [("OLD", &old), ("NEW", &new)] {
         let runs = &summary.status.runs;

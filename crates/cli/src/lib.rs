@@ -13,6 +13,7 @@ mod histogram;
 mod live;
 mod load;
 mod merge;
+mod messages;
 mod output;
 mod range;
 mod recover;

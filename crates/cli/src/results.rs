@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use crate::{Failure, console, engine, output};
+use crate::{Failure, console, engine, messages, output};
 use scopestats_analysis::text::table::Tone;
 use scopestats_compute::Outcome;
 use scopestats_compute::check::Check;
-use scopestats_samples::Quantiles;
+use scopestats_samples::{QUANTILES, Quantiles};
 use scopestats_views::sweep::{self, Figure, Measured};
 
 #[derive(clap::Args)]
@@ -50,6 +50,21 @@ pub struct Saved<'a> {
     pub quantiles: Option<&'a Quantiles>,
 }
 
+/// For each metric, a list for each of [`QUANTILES`], which has that figure of each frame.
+fn quantiles_by_bin(outcome: &Outcome) -> Vec<serde_json::Map<String, serde_json::Value>> {
+    let of_metric = |metric| {
+        let column = |share| {
+            outcome
+                .frames(metric)
+                .map(|it| it.quantile(share))
+                .collect()
+        };
+        let columns = QUANTILES.map(|(name, share)| (name.to_owned(), column(share)));
+        columns.into_iter().collect()
+    };
+    (0..outcome.series.len()).map(of_metric).collect()
+}
+
 impl Results {
     /// Says above the table what it is of.
     pub fn introduce(&self, title: &str) -> Result<(), Failure> {
@@ -77,13 +92,19 @@ impl Results {
         measured: Option<Measured>,
         saved: &Saved,
     ) -> Result<(), Failure> {
+        console::print_result(self.json, saved, |out, style| {
+            sweep::write_sweep(out, outcome, measured, style)
+        })?;
         if self.json {
-            console::print_json(saved)?;
             (sweep::bias_warnings(outcome).iter()).for_each(|line| console::warn(line));
-        } else {
-            console::print(|out, style| sweep::write_sweep(out, outcome, measured, style))?;
         }
         let figure = LazyCell::new(|| Figure::new(title, outcome, measured));
+        if messages::are_wanted() && outcome.shard.is_none() {
+            messages::send("page", String::from_utf8_lossy(&figure.html()?));
+            if measured.is_none() {
+                messages::send("quantiles", quantiles_by_bin(outcome));
+            }
+        }
         for (path, format) in &self.output {
             output::write(path, |out| {
                 Ok(match format {

@@ -93,11 +93,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
             _ => {}
         }
     }
-    if args.json {
-        console::print_json(&summary)
-    } else {
-        console::print(|out, style| write_summary(out, &summary, style))
-    }
+    console::print_result(args.json, &summary, |out, style| {
+        // Tables that go with the JSON don't get all its views and rows.
+        let usual = args.json.then(|| Query {
+            limit: Some(DEFAULT_TABLE_ROWS),
+            views: Vec::new(),
+            ..query
+        });
+        let usual = usual.map(|query| Summary::of(&job, &catalog, &query));
+        write_summary(out, usual.as_ref().unwrap_or(&summary), style)
+    })
 }
 
 fn sort_key() -> impl TypedValueParser<Value = SortKey> {
