@@ -10,6 +10,8 @@ export function readHash() {
 
 /** Leaves out empty values. @param {() => Record<string, string>} values */
 export function writeHash(values) {
+  // A frame in a notebook has no URL of its own.
+  if (location.protocol === "about:") return;
   clearTimeout(timer);
   timer = setTimeout(() => {
     const pairs = Object.entries(values()).filter(([, value]) => value);

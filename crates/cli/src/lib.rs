@@ -109,6 +109,7 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
+            messages::send_code_of(&failure);
             console::say("error", &failure.to_string());
             ExitCode::FAILURE
         }

@@ -9,6 +9,9 @@ use std::{env, process};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::Failure;
+use scopestats_model::error::Error;
+
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 
 pub fn are_wanted() -> bool {
@@ -21,6 +24,13 @@ pub fn send(kind: &str, value: impl Serialize) {
     let line = format!("{}\n", json!({ "kind": kind, "value": value }));
     if io::stderr().write_all(line.as_bytes()).is_err() {
         process::exit(1);
+    }
+}
+
+/// A failure that has no code is the input's.
+pub fn send_code_of(failure: &Failure) {
+    if let Some(error) = failure.downcast_ref::<Error>().filter(|_| are_wanted()) {
+        send("code", error.code() as u32);
     }
 }
 

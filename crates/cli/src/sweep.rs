@@ -10,6 +10,7 @@ use crate::{Failure, console};
 use scopestats_compute::check::Check;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
 use scopestats_compute::{Options, Watcher};
+use scopestats_model::error::Error;
 use scopestats_nets::{Model, simulate};
 use scopestats_reader::decode_text;
 
@@ -119,7 +120,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         return args.results.show_check(check);
     }
     let outcome = engine::follow("simulating", |watcher| simulate(&model, &options, watcher));
-    let outcome = outcome.map_err(|error| in_model(error.into()))?;
+    let outcome = outcome.map_err(|error| Error::Refused(error.code(), in_model(error.into())))?;
     let title = title(&args.model, model.scenario.as_deref(), &options);
     args.results.show(&title, &outcome)
 }

@@ -1,0 +1,120 @@
+"""What changed between two runs. The fields are the keys of `scopestats diff --json`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Optional, Union
+
+from ._command import Call, flags, time_text
+from ._progress import Progress
+from ._result import Result, decode
+from .errors import InputError
+from .rows import Rows
+from .traces import Source, paths_of
+
+
+@dataclass(frozen=True)
+class Change:
+    """One figure in both runs. `percent` is None if a side lacks it, or if it grew from 0."""
+
+    old: Optional[int]
+    new: Optional[int]
+    percent: Optional[float]
+
+
+@dataclass(frozen=True)
+class TimingChange:
+    name: Optional[str]
+    site: str
+    old_site: Optional[str]
+    count: Change
+    total_ns: Change
+    mean_ns: Change
+    p99_ns: Change
+
+
+@dataclass(frozen=True)
+class PeakChange:
+    resource: str
+    ring: Optional[int]
+    unit: Optional[str]
+    capacity: Change
+    observed: Change
+    scope_high_water: Change
+    scope_alloc: Change
+
+
+@dataclass(frozen=True)
+class HolderChange:
+    name: Optional[str]
+    site: str
+    at_peak: Change
+    live: Change
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    """`incomplete` says why the figures may be too low, if they may."""
+
+    resource: str
+    ring: int
+    unit: Optional[str]
+    capacity: Change
+    peak: Change
+    live_blocks: Change
+    live_size: Change
+    failures: Change
+    misuse: Change
+    waited_ns: Change
+    holders: Rows[HolderChange]
+    incomplete: Optional[str]
+
+
+@dataclass(frozen=True)
+class Diff(Result):
+    """`passed` is None without `fail_above`, and `failures` says why it is False."""
+
+    passed: Optional[bool]
+    failures: tuple[str, ...]
+    old_healthy: bool
+    new_healthy: bool
+    scopes: Rows[TimingChange]
+    spans: Rows[TimingChange]
+    peaks: Rows[PeakChange]
+    pools: Rows[PoolChange]
+    counters: Mapping[str, Change]
+
+    def __bool__(self) -> bool:
+        """So that `assert diff(...)` can't pass a gate that failed."""
+        return self.passed is not False
+
+
+def diff(
+    old: Source,
+    new: Source,
+    *,
+    filter: Optional[str] = None,
+    fail_above: Optional[float] = None,
+    gate: Union[str, Iterable[str], None] = None,
+    noise: Union[float, str, None] = None,
+    progress: Progress = True,
+) -> Diff:
+    """Compares two runs, as `scopestats diff` does."""
+    paths = paths_of(old, new)
+    if len(paths) > 2:
+        raise InputError("each side of a diff is one file or one folder")
+    options = flags(
+        filter=filter,
+        fail_above=fail_above,
+        gate=gate if gate is None or isinstance(gate, str) else ",".join(gate),
+        noise=time_text(noise),
+    )
+    call = Call("diff", "--json", *options, *paths).run(progress)
+    return decode(
+        Diff,
+        json.loads(call.output),
+        _json=call.output,
+        _tables=call.said["tables"],
+        passed=None if fail_above is None else not call.gate_failures,
+        failures=tuple(call.gate_failures),
+    )

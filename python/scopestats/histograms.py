@@ -1,0 +1,83 @@
+"""How a duration, the use of a resource or an array is distributed over time."""
+
+import itertools
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any, Optional, Union
+
+from ._command import Call, flags
+from ._progress import Progress
+from ._result import Result, decode
+from .errors import InputError
+from .frames import Frame, Quantiles, frames_of
+from .page import Page
+from .rows import Rows
+from .traces import Source, Trace, paths_of
+
+
+@dataclass(frozen=True)
+class Histogram(Result):
+    """`count` and `quantiles` are of all the samples. An array has no quantiles and no page."""
+
+    backend: str = field(compare=False)
+    reason: str = field(compare=False)
+    count: int
+    quantiles: Optional[Quantiles]
+    frames: Rows[Frame]
+    page: Optional[Page] = field(compare=False, repr=False)
+
+    def _repr_html_(self) -> Optional[str]:
+        advice = "Write it to a file with .page.save(path)."
+        return self.page._shown_or(str(self), advice) if self.page else None
+
+
+def histogram(
+    source: Union[Source, Any],
+    *,
+    of: Optional[str] = None,
+    scope: Optional[str] = None,
+    ring: Optional[int] = None,
+    frames: Union[int, Any, None] = None,
+    bins: Optional[int] = None,
+    log: bool = False,
+    backend: Optional[str] = None,
+    gpu: Optional[int] = None,
+    threads: Optional[int] = None,
+    tile: Optional[int] = None,
+    progress: Progress = True,
+) -> Histogram:
+    """Bins a run's durations or resource `of`, as `scopestats histogram` does.
+
+    `source` may instead be an array of whole numbers. `frames` is then an array as well, with the
+    frame of each, or None to have one frame.
+    """
+    engine = {"bins": bins, "backend": backend, "gpu": gpu, "threads": threads, "tile": tile}
+    said: dict[str, Any] = {}
+    if isinstance(source, (str, os.PathLike, Trace)):
+        field = "dur" if of is None else of
+        options = flags(of=field, scope=scope, ring=ring, frames=frames, log=log, **engine)
+        call = Call("histogram", "--json", *options, *paths_of(source)).run(progress)
+        output, said = call.output, call.said
+    elif (of, scope, ring) == (None, None, None):
+        from ._samples import bin_samples
+
+        output = bin_samples(source, frames, {**engine, "log": "yes" if log else "no"})
+    else:
+        raise InputError("`of`, `scope` and `ring` need a run; for several, pass load(a, b)")
+
+    document = json.loads(output)
+    (metric,) = document["metrics"].values()
+    quantiles = document.get("quantiles")
+    return decode(
+        Histogram,
+        document,
+        _json=output,
+        _tables=said.get("tables"),
+        count=document["runs"],
+        quantiles=quantiles and decode(Quantiles, quantiles["all"]),
+        frames=frames_of(
+            metric["frames"], quantiles["frames"] if quantiles else itertools.repeat({})
+        ),
+        page=Page(said["page"]) if "page" in said else None,
+    )
