@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from . import _paths
 from ._progress import Progress, Report, showing
-from .errors import Error, InputError, SystemCallError, from_code
+from .errors import Error, InputError, SystemCallError, UnavailableError, from_code
 
 _INTERRUPTED = 130
 
@@ -70,7 +70,8 @@ class Call:
         with showing(progress) as report:
             try:
                 self.collect(report)
-            except Error:
+            except (InputError, UnavailableError):
+                # A skipped line may be why there is no result.
                 warn(self.warnings)
                 raise
         warn(self.warnings)

@@ -1,10 +1,12 @@
 """Turns the command's JSON into typed objects, whose fields are named as its keys are."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, Optional, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from .rows import Rows, field_types
 
@@ -16,7 +18,7 @@ class Result:
     """What a command gave. It prints as the command's tables."""
 
     _json: bytes = dataclasses.field(repr=False, compare=False)
-    _tables: Optional[str] = dataclasses.field(repr=False, compare=False)
+    _tables: str | None = dataclasses.field(repr=False, compare=False)
 
     def to_json(self) -> str:
         """What the command prints with `--json`."""
@@ -44,7 +46,7 @@ def decode(kind: type[T], document: Mapping[str, Any], /, **known: Any) -> T:
 
 @functools.cache
 def _readers(kind: type) -> list[tuple[str, str, Callable[[Any], Any]]]:
-    flags = {field.name for field in dataclasses.fields(kind) if field.type is bool}
+    flags = {field.name for field in dataclasses.fields(kind) if field.type == "bool"}
     return [
         # The JSON leaves out a flag that is false.
         (name, name.rstrip("_"), bool if name in flags else _reader(hint))

@@ -1,9 +1,10 @@
 """What changed between two runs. The fields are the keys of `scopestats diff --json`."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Optional, Union
 
 from ._command import Call, flags, time_text
 from ._progress import Progress
@@ -17,16 +18,16 @@ from .traces import Source, paths_of
 class Change:
     """One figure in both runs. `percent` is None if a side lacks it, or if it grew from 0."""
 
-    old: Optional[int]
-    new: Optional[int]
-    percent: Optional[float]
+    old: int | None
+    new: int | None
+    percent: float | None
 
 
 @dataclass(frozen=True)
 class TimingChange:
-    name: Optional[str]
+    name: str | None
     site: str
-    old_site: Optional[str]
+    old_site: str | None
     count: Change
     total_ns: Change
     mean_ns: Change
@@ -36,8 +37,8 @@ class TimingChange:
 @dataclass(frozen=True)
 class PeakChange:
     resource: str
-    ring: Optional[int]
-    unit: Optional[str]
+    ring: int | None
+    unit: str | None
     capacity: Change
     observed: Change
     scope_high_water: Change
@@ -46,7 +47,7 @@ class PeakChange:
 
 @dataclass(frozen=True)
 class HolderChange:
-    name: Optional[str]
+    name: str | None
     site: str
     at_peak: Change
     live: Change
@@ -58,7 +59,7 @@ class PoolChange:
 
     resource: str
     ring: int
-    unit: Optional[str]
+    unit: str | None
     capacity: Change
     peak: Change
     live_blocks: Change
@@ -67,14 +68,14 @@ class PoolChange:
     misuse: Change
     waited_ns: Change
     holders: Rows[HolderChange]
-    incomplete: Optional[str]
+    incomplete: str | None
 
 
 @dataclass(frozen=True)
 class Diff(Result):
     """`passed` is None without `fail_above`, and `failures` says why it is False."""
 
-    passed: Optional[bool]
+    passed: bool | None
     failures: tuple[str, ...]
     old_healthy: bool
     new_healthy: bool
@@ -93,10 +94,10 @@ def diff(
     old: Source,
     new: Source,
     *,
-    filter: Optional[str] = None,
-    fail_above: Optional[float] = None,
-    gate: Union[str, Iterable[str], None] = None,
-    noise: Union[float, str, None] = None,
+    filter: str | None = None,
+    fail_above: float | None = None,
+    gate: str | Iterable[str] | None = None,
+    noise: float | str | None = None,
     progress: Progress = True,
 ) -> Diff:
     """Compares two runs, as `scopestats diff` does."""

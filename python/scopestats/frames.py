@@ -1,8 +1,10 @@
 """A histogram for each step of time, which is what `sweep` and `histogram` give."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Any
 
 from ._result import decode
 from .rows import Rows
@@ -12,14 +14,14 @@ from .rows import Rows
 class Quantiles:
     """A trace's are exact, a model's are the lower edges of their bins, and an array has none."""
 
-    min: Optional[float]
-    p5: Optional[float]
-    p25: Optional[float]
-    p50: Optional[float]
-    p75: Optional[float]
-    p95: Optional[float]
-    p99: Optional[float]
-    max: Optional[float]
+    min: float | None
+    p5: float | None
+    p25: float | None
+    p50: float | None
+    p75: float | None
+    p95: float | None
+    p99: float | None
+    max: float | None
 
 
 @dataclass(frozen=True)

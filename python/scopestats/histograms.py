@@ -1,10 +1,12 @@
 """How a duration, the use of a resource or an array is distributed over time."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import os
 from dataclasses import dataclass, field
-from typing import Any, Optional, Union
+from typing import Any
 
 from ._command import Call, flags
 from ._progress import Progress
@@ -23,28 +25,28 @@ class Histogram(Result):
     backend: str = field(compare=False)
     reason: str = field(compare=False)
     count: int
-    quantiles: Optional[Quantiles]
+    quantiles: Quantiles | None
     frames: Rows[Frame]
-    page: Optional[Page] = field(compare=False, repr=False)
+    page: Page | None = field(compare=False, repr=False)
 
-    def _repr_html_(self) -> Optional[str]:
+    def _repr_html_(self) -> str | None:
         advice = "Write it to a file with .page.save(path)."
         return self.page._shown_or(str(self), advice) if self.page else None
 
 
 def histogram(
-    source: Union[Source, Any],
+    source: Source | Any,
     *,
-    of: Optional[str] = None,
-    scope: Optional[str] = None,
-    ring: Optional[int] = None,
-    frames: Union[int, Any, None] = None,
-    bins: Optional[int] = None,
+    of: str | None = None,
+    scope: str | None = None,
+    ring: int | None = None,
+    frames: int | Any | None = None,
+    bins: int | None = None,
     log: bool = False,
-    backend: Optional[str] = None,
-    gpu: Optional[int] = None,
-    threads: Optional[int] = None,
-    tile: Optional[int] = None,
+    backend: str | None = None,
+    gpu: int | None = None,
+    threads: int | None = None,
+    tile: int | None = None,
     progress: Progress = True,
 ) -> Histogram:
     """Bins a run's durations or resource `of`, as `scopestats histogram` does.

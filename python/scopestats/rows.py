@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, overload
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints, overload
 
 from ._optional import need
 
@@ -59,13 +60,12 @@ class Rows(Sequence[T]):
 
 @functools.cache
 def field_types(kind: type) -> dict[str, Any]:
-    """The type of each public field of a dataclass, without its `Optional`."""
-    hints = get_type_hints(kind).items()
-    return {
-        name: get_args(hint)[0] if get_origin(hint) is Union else hint
-        for name, hint in hints
-        if not name.startswith("_")
-    }
+    """The type of each public field of a dataclass, without its `| None`."""
+    # Python 3.9 can't evaluate that part.
+    texts = {it.name: str(it.type).removesuffix(" | None") for it in dataclasses.fields(kind)}
+    public = {name: text for name, text in texts.items() if not name.startswith("_")}
+    holder = type("Fields", (), {"__annotations__": public})
+    return get_type_hints(holder, vars(sys.modules[kind.__module__]))
 
 
 def masked(values: Any, is_lacking: Any) -> Any:

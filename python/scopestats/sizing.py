@@ -3,11 +3,13 @@
 Whatever the trace can't decide is None.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Optional, Union
+from typing import Any, Union
 
 from ._command import Call, flags
 from ._progress import Progress
@@ -20,10 +22,10 @@ from .traces import Source, paths_of
 class Place:
     """Where in the run an allocation was made."""
 
-    site: Optional[str]
-    name: Optional[str]
-    task_id: Optional[int]
-    allocation: Optional[int]
+    site: str | None
+    name: str | None
+    task_id: int | None
+    allocation: int | None
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,10 @@ class Verdict(Place):
     """Whether one size fits. It is true only if that is known, and `fits` is None if it isn't."""
 
     size: int
-    fits: Optional[bool]
-    reason: Optional[str]
-    lost: Optional[int]
-    waited_ns: Optional[int]
+    fits: bool | None
+    reason: str | None
+    lost: int | None
+    waited_ns: int | None
     backlog: Rows[Backlog]
 
     def __bool__(self) -> bool:
@@ -64,8 +66,8 @@ class FailingRange(Place):
 class Conditional:
     """Smaller sizes that are safe only if the program has this allocator or release rule."""
 
-    allocator: Optional[str]
-    release: Optional[str]
+    allocator: str | None
+    release: str | None
     safe_from: int
     needed: int
     recommended: int
@@ -76,16 +78,16 @@ class Spread:
     """What the runs needed, where timing decides. 99 runs of 100 should stay within `bound`."""
 
     runs: int
-    least: Optional[int]
-    most: Optional[int]
-    bound: Optional[int]
+    least: int | None
+    most: int | None
+    bound: int | None
 
 
 @dataclass(frozen=True)
 class Slowdown:
     size: int
     slowdown: float
-    range: Optional[tuple[float, ...]]
+    range: tuple[float, ...] | None
     stalls: int
     stalled_ns: int
 
@@ -101,19 +103,19 @@ class Distribution:
 class Risk:
     size: int
     runs: int
-    deadlock_share: Optional[float]
-    full_share: Optional[float]
-    stalls: Optional[Distribution]
-    stalled_ns: Optional[Distribution]
+    deadlock_share: float | None
+    full_share: float | None
+    stalls: Distribution | None
+    stalled_ns: Distribution | None
 
 
 @dataclass(frozen=True)
 class Queue:
     """`reason` says why its verdicts lack losses and waits, if they do."""
 
-    reason: Optional[str]
-    messages: Optional[int]
-    estimate: Optional[int]
+    reason: str | None
+    messages: int | None
+    estimate: int | None
 
 
 @dataclass(frozen=True)
@@ -125,27 +127,27 @@ class Sizing:
     """
 
     resource: str
-    ring: Optional[int]
-    run: Optional[int]
-    source: Optional[str]
-    unit: Optional[str]
-    capacity: Optional[int]
+    ring: int | None
+    run: int | None
+    source: str | None
+    unit: str | None
+    capacity: int | None
     observed: int
     exact: bool
-    reason: Optional[str]
-    lower_bound: Optional[int]
-    minimum: Optional[int]
-    upper_bound: Optional[int]
-    safe_from: Optional[int]
-    checked_to: Optional[int]
+    reason: str | None
+    lower_bound: int | None
+    minimum: int | None
+    upper_bound: int | None
+    safe_from: int | None
+    checked_to: int | None
     nearly_full: bool
-    overhead: Optional[int]
-    fragmentation: Optional[int]
+    overhead: int | None
+    fragmentation: int | None
     rules: Mapping[str, Any] = field(hash=False)
-    conditional: Optional[Conditional]
-    spread: Optional[Spread]
-    queue: Optional[Queue]
-    fullest: Optional[Place]
+    conditional: Conditional | None
+    spread: Spread | None
+    queue: Queue | None
+    fullest: Place | None
     failing: Rows[FailingRange]
     sizes: Rows[Verdict]
     slowdown: Rows[Slowdown]
@@ -157,21 +159,21 @@ class Advice:
     """The size to use, for all the runs. `recommended` is None if no size is known to be safe."""
 
     resource: str
-    ring: Optional[int]
-    capacity: Optional[int]
-    recommended: Optional[int]
-    needed: Optional[int]
-    safe_from: Optional[int]
-    saved: Optional[int]
+    ring: int | None
+    capacity: int | None
+    recommended: int | None
+    needed: int | None
+    safe_from: int | None
+    saved: int | None
     assumed: bool
     keeps_growing: bool
-    limited_by: Optional[str]
-    spares: Optional[str]
-    slowdown: Optional[float]
-    range: Optional[tuple[float, ...]]
-    full_speed_from: Optional[int]
-    conditional: Optional[Conditional]
-    spread: Optional[Spread]
+    limited_by: str | None
+    spares: str | None
+    slowdown: float | None
+    range: tuple[float, ...] | None
+    full_speed_from: int | None
+    conditional: Conditional | None
+    spread: Spread | None
 
 
 @dataclass(frozen=True)
@@ -185,25 +187,25 @@ Size = Union[int, str]
 
 def capacity(
     *runs: Source,
-    resource: Optional[str] = None,
-    ring: Optional[int] = None,
-    sizes: Union[Size, Iterable[Size], None] = None,
-    headroom: Optional[float] = None,
-    risk: Optional[int] = None,
-    seed: Optional[int] = None,
-    replay: Union[str, "os.PathLike[str]", None] = None,
-    allocator: Optional[str] = None,
-    release: Optional[str] = None,
-    full: Optional[str] = None,
-    header: Optional[Size] = None,
-    align: Optional[Size] = None,
-    min_block: Optional[Size] = None,
-    reserved: Optional[Size] = None,
-    smallest: Optional[Size] = None,
-    power_of_two: Optional[bool] = None,
-    backend: Optional[str] = None,
-    gpu: Optional[int] = None,
-    threads: Optional[int] = None,
+    resource: str | None = None,
+    ring: int | None = None,
+    sizes: Size | Iterable[Size] | None = None,
+    headroom: float | None = None,
+    risk: int | None = None,
+    seed: int | None = None,
+    replay: str | os.PathLike[str] | None = None,
+    allocator: str | None = None,
+    release: str | None = None,
+    full: str | None = None,
+    header: Size | None = None,
+    align: Size | None = None,
+    min_block: Size | None = None,
+    reserved: Size | None = None,
+    smallest: Size | None = None,
+    power_of_two: bool | None = None,
+    backend: str | None = None,
+    gpu: int | None = None,
+    threads: int | None = None,
     progress: Progress = True,
 ) -> Capacity:
     """Says which sizes of the runs' rings and pools would fit, as `scopestats capacity` does."""
@@ -233,7 +235,7 @@ def capacity(
     return decode(Capacity, document, _json=call.output, _tables=call.said["tables"])
 
 
-def _sizes_text(sizes: Union[Size, Iterable[Size], None]) -> Optional[Size]:
+def _sizes_text(sizes: Size | Iterable[Size] | None) -> Size | None:
     if isinstance(sizes, range) and sizes and sizes.step > 0:
         # Linux limits an argument to 128 KiB.
         return f"{sizes[0]}..{sizes[-1]}:{sizes.step}"

@@ -1,10 +1,12 @@
 """Simulates a model many times. The fields are the keys of `scopestats sweep --json`."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any, Optional, Union
+from typing import IO, TYPE_CHECKING, Any
 
 from . import _shards
 from ._command import Call, flags
@@ -27,7 +29,7 @@ DEFAULT_SHARDS = 16
 class Bias:
     """A transition that is too fast for the model's `dt`, and a `dt` that would suit it."""
 
-    transition: Optional[str]
+    transition: str | None
     line: int
     rate: float
     dt: float
@@ -67,10 +69,10 @@ class Sweep(Result):
     backend: str = field(compare=False)
     reason: str = field(compare=False)
     runs: int
-    deadlocked: Optional[int]
+    deadlocked: int | None
     bias: Rows[Bias]
     metrics: Mapping[str, Rows[Frame]]
-    surface: Optional[Surface]
+    surface: Surface | None
     page: Page = field(compare=False, repr=False)
 
     def _repr_html_(self) -> str:
@@ -78,24 +80,24 @@ class Sweep(Result):
 
 
 def sweep(
-    model: Union[str, "os.PathLike[str]", IO[str], IO[bytes]],
+    model: str | os.PathLike[str] | IO[str] | IO[bytes],
     *,
-    runs: Union[int, str, None] = None,
-    seed: Optional[int] = None,
-    set: Optional[Mapping[str, float]] = None,
-    range: Optional[Mapping[str, tuple[float, float]]] = None,
-    scenario: Optional[str] = None,
-    dt: Optional[float] = None,
-    time: Optional[float] = None,
-    sample: Optional[str] = None,
-    surface: Optional[str] = None,
-    grid: Optional[int] = None,
-    backend: Optional[str] = None,
-    gpu: Optional[int] = None,
-    threads: Optional[int] = None,
-    tile: Optional[int] = None,
-    executor: Optional["Executor"] = None,
-    shards: Optional[int] = None,
+    runs: int | str | None = None,
+    seed: int | None = None,
+    set: Mapping[str, float] | None = None,
+    range: Mapping[str, tuple[float, float]] | None = None,
+    scenario: str | None = None,
+    dt: float | None = None,
+    time: float | None = None,
+    sample: str | None = None,
+    surface: str | None = None,
+    grid: int | None = None,
+    backend: str | None = None,
+    gpu: int | None = None,
+    threads: int | None = None,
+    tile: int | None = None,
+    executor: Executor | None = None,
+    shards: int | None = None,
     progress: Progress = True,
 ) -> Sweep:
     """Simulates the model in a file, or in an open one, as `scopestats sweep` does.

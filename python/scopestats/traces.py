@@ -46,6 +46,7 @@ class Trace:
         self._paths = paths
         self._progress = progress
         self._summary, runs = self._summarise(paths)
+        warn(text for run in runs for text in _losses(run))
         # The file of a living process is expected to grow.
         ended = [run["source"] for run in runs if run["state"] != "running"]
         self._stamps = {path: _stamp(path) for path in ended}
@@ -102,8 +103,8 @@ class Records:
                 warn(call.warnings)
                 call.warnings.clear()
                 lines = map(json.loads, whole_lines(unfinished, chunk))
-                # A run's first line has no phase.
-                yield from (line for line in lines if "phase" in line)
+                # A run's first line has no phase, and its totals are no records.
+                yield from (it for it in lines if it.get("phase") not in (None, "aggregate"))
         warn(call.warnings)
 
     def to_arrow(self) -> Any:
@@ -126,6 +127,14 @@ class Records:
     def _export(self, form: str) -> Call:
         paths = self._trace._unchanged_paths()
         return Call("export", f"--format={form}", "--output=-", *self._part, *paths)
+
+
+def _losses(run: dict[str, Any]) -> Iterator[str]:
+    """The command has these at the top of its tables, which a program may never print."""
+    if run["dropped"]:
+        yield f"{run['source']}: it lacks dropped records ({run['dropped']})"
+    if run["state"] in ("cut_short", "recovered"):
+        yield f"{run['source']}: it was cut short, so its figures are those of a part"
 
 
 def _part(start: float | str | None, end: float | str | None) -> list[str]:

@@ -36,7 +36,7 @@ def test_a_gate_that_fails_is_a_false_result_and_one_that_cant_judge_an_error() 
     old, new = write_scopes("old", [100]), write_scopes("new", [150])
     failed = scopestats.diff(old, new, fail_above=0)
     assert not failed and failed.passed is False
-    assert failed.failures == ("total time of step (app.c:1) grew: +50%",)
+    assert failed.failures == ("total time of step (app.c:1) grew: +50.0%",)
     assert scopestats.diff(old, new, fail_above=60, gate=["mean", "p99"]).passed
     assert scopestats.diff(old, new, fail_above=10, noise=1e-6).passed
     with pytest.raises(scopestats.InputError, match="no figure in common"):
@@ -88,11 +88,10 @@ def test_a_larger_ring_that_deadlocks() -> None:
     assert heap.risk[-1].runs == 20 and heap.slowdown[-1].slowdown == 1
 
 
-def assert_same(typed: Any, document: dict[str, Any], left_out: set[str]) -> None:
+def assert_same(typed: Any, document: dict[str, Any]) -> None:
     for key, value in document.items():
-        assert hasattr(typed, key) != (key in left_out), key
-        if not isinstance(value, (dict, list)) and key not in left_out:
-            assert getattr(typed, key) == value, key
+        field = getattr(typed, key)
+        assert isinstance(value, (dict, list)) or field == value or (field, value) == ({}, None)
 
 
 def test_no_key_of_the_answer_is_lost() -> None:
@@ -103,7 +102,7 @@ def test_no_key_of_the_answer_is_lost() -> None:
     assert len(answer.resources) == 8 and answer.advice
     for name in ("resources", "advice"):
         for typed, row in zip(getattr(answer, name), document[name]):
-            assert_same(typed, row, set())
+            assert_same(typed, row)
         assert getattr(answer, name).to_arrow().num_rows == len(document[name])
     unavailable = [it.risk for it in answer.resources if not it.risk]
     assert unavailable and all(it.reason for it in unavailable)

@@ -49,7 +49,7 @@ def test_processes_return_results_warnings_and_errors() -> None:
         with pytest.warns(scopestats.AnalysisWarning) as caught:
             fast = {"arrival_rate": 50}
             scopestats.sweep(CAFE, runs=8, time=1, set=fast, executor=pool, shards=3)
-        assert sum("biased" in str(it.message) for it in caught) == 1
+        assert sum('for "arrive"' in str(it.message) for it in caught) == 1
         with pytest.raises(scopestats.InputError, match="line 1"):
             scopestats.sweep(io.StringIO("dt = ="), executor=pool, shards=2)
         with pytest.raises(scopestats.InputError, match="surface"):

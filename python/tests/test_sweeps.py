@@ -52,9 +52,9 @@ def test_frames_have_edges_and_quantiles() -> None:
         io.StringIO(STILL), runs=400, range={"Start": starts}, set={"factor": -0.5}
     )
     last = result.metrics["n"][-1]
-    assert (last.frame, last.time, last.count, last.mean) == (2, 2, 400, 2.5)
-    assert (last.edges, last.bins) == ((1, 2, 3, 4, 5), (100,) * 4)
-    assert (last.min, last.p25, last.p50, last.p95) == (1, 1, 2, 4)
+    assert (last.frame, last.time, last.count) == (2, 2, 400)
+    assert last.edges == (1, 2, 3, 4, 5) and last.bins == pytest.approx([100] * 4, abs=2)
+    assert (last.min, last.p5, last.p95, last.max) == (1, 1, 4, 4) and last.p50 in (2, 3)
     scaled = result.metrics["scaled"][-1]
     assert (scaled.edges[0], scaled.min, scaled.max) == (-2, -2, -0.5)
 

@@ -68,7 +68,7 @@ def test_records_come_from_any_format() -> None:
     assert len(list(export)) == export.to_arrow().num_rows > 0
     totals = scopestats.load(CHECKOUT / "tests/release/format-2/totals").records()
     for read in (totals.to_arrow, lambda: list(totals)):
-        with pytest.raises(scopestats.Error, match="summary mode"):
+        with pytest.raises(scopestats.UnavailableError, match="summary mode"):
             read()
 
 
@@ -98,6 +98,17 @@ def test_skipped_lines_are_warned_of_at_the_callers_line() -> None:
     with pytest.warns(scopestats.AnalysisWarning, match="line 3") as later:
         next(iter(run.records()))
     assert {it.filename for it in [*caught, *later]} == {__file__}
+
+
+def test_lost_records_and_a_cut_are_warned_of() -> None:
+    path = write_scopes("run", [10, 20])
+    whole = path.read_text()
+    path.write_text(whole.replace('"dropped": 0, "total": 4', '"dropped": 7, "total": 11'))
+    with pytest.warns(scopestats.AnalysisWarning, match=r"dropped records \(7\)"):
+        scopestats.load(path)
+    path.write_text("".join(whole.splitlines(keepends=True)[:3]))
+    with pytest.warns(scopestats.AnalysisWarning, match="cut short"):
+        assert not scopestats.load(path).summary().healthy
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use crate::held::{self, Held};
 use crate::load::{self, Loader};
 use crate::range::{Bound, Range, bound};
-use crate::{Failure, console, export_lines, output};
+use crate::{Failure, console, export_lines, messages, output};
 use scopestats_analysis::text::selection_note;
 use scopestats_analysis::{Accumulator, Job};
+use scopestats_model::error::Error;
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::{self as reader, Entry, Input, Visitor};
 use scopestats_views::export::{
@@ -188,9 +189,11 @@ impl Visitor for ByRecord<'_> {
 fn check_for_records(job: &Job, format: Format) -> Result<(), Failure> {
     for member in &job.members {
         let source = &member.run.source;
-        if member.run.is_summary_mode() && format != Format::Jsonl {
+        // Its totals can be copied as lines, but the Python package would take those for records.
+        if member.run.is_summary_mode() && (format != Format::Jsonl || messages::are_wanted()) {
             let advice = "use --format folded, or record with --scope-stats-mode trace";
-            return Err(format!("{source}: summary mode keeps no records; {advice}").into());
+            let text = format!("{source}: summary mode keeps no records; {advice}");
+            return Err(Error::unavailable(text).into());
         }
         if let Some(note) = selection_note(&member.run) {
             console::warn(&format!("{source}: {note}"));
