@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 from .rows import Rows, field_types
 
@@ -38,7 +38,7 @@ class Result:
 
 def decode(kind: type[T], document: Mapping[str, Any], /, **known: Any) -> T:
     """`known` has the fields that are not read from `document`."""
-    for field, key, read in _readers(kind):
+    for field, key, read in _readers(cast(type, kind)):
         if field not in known:
             known[field] = read(document.get(key))
     return kind(**known)

@@ -104,8 +104,8 @@ def test_no_key_of_the_answer_is_lost() -> None:
         for typed, row in zip(getattr(answer, name), document[name]):
             assert_same(typed, row)
         assert getattr(answer, name).to_arrow().num_rows == len(document[name])
-    unavailable = [it.risk for it in answer.resources if not it.risk]
-    assert unavailable and all(it.reason for it in unavailable)
+    unavailable = [it.risk for it in answer.resources if it.resource == "blocks"]
+    assert unavailable and all(it.reason and not it for it in unavailable)
 
 
 @pytest.mark.parametrize(

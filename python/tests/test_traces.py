@@ -93,8 +93,9 @@ def test_a_missing_package_is_named(package: str, monkeypatch: pytest.MonkeyPatc
 def test_skipped_lines_are_warned_of_at_the_callers_line() -> None:
     path = write_scopes("torn", [10, 20])
     path.write_text(path.read_text().replace('"ts": 10,', '"ts": ,'))
-    with pytest.warns(scopestats.AnalysisWarning, match="line 3") as caught:
+    with pytest.warns(scopestats.AnalysisWarning, match="line 3|cut short") as caught:
         run = scopestats.load(path)
+    assert "line 3" in str(caught[0].message)
     with pytest.warns(scopestats.AnalysisWarning, match="line 3") as later:
         next(iter(run.records()))
     assert {it.filename for it in [*caught, *later]} == {__file__}
