@@ -22,10 +22,10 @@ pub struct Args {
     /// A trace, a folder that holds a run, or - for stdin. Several are merged
     #[arg(required = true, value_name = "RUN")]
     runs: Vec<PathBuf>,
-    /// Print JSON, which has every view but slowest and the prefixes
+    /// Print JSON, which has every view but slowest, name and the prefixes
     #[arg(long)]
     json: bool,
-    /// Add a view: tree, thread, rank, task, memory, slowest, or a name prefix such as node:
+    /// Add a view: tree, thread, rank, task, memory, slowest, name, or a name prefix such as node:
     #[arg(long = "view", value_name = "VIEW")]
     views: Vec<ViewName>,
     /// Order the timings by this
@@ -93,11 +93,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
             _ => {}
         }
     }
-    if args.json {
-        console::print_json(&summary)
-    } else {
-        console::print(|out, style| write_summary(out, &summary, style))
-    }
+    console::print_result(args.json, &summary, |out, style| {
+        // Tables that go with the JSON don't get all its views and rows.
+        let usual = args.json.then(|| Query {
+            limit: Some(DEFAULT_TABLE_ROWS),
+            views: Vec::new(),
+            ..query
+        });
+        let usual = usual.map(|query| Summary::of(&job, &catalog, &query));
+        write_summary(out, usual.as_ref().unwrap_or(&summary), style)
+    })
 }
 
 fn sort_key() -> impl TypedValueParser<Value = SortKey> {
