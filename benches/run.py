@@ -16,7 +16,7 @@ from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine, typed
-from viewer import report
+from viewer import report, served
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -28,6 +28,7 @@ SUITES: dict[str, Suite] = {
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,
+    "served": served.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "typed": typed.SUITE,

@@ -148,7 +148,7 @@ describe("a served run", { concurrency: 2 }, () => {
       });
     const one = await rank("1");
     await one.tell("work", "step", 2);
-    const page = await open(t, (await served(t, folder)).url);
+    const page = await open(t, (await served(t, folder)).url, { hash: "#panel=Summary" });
     await counts(page, "step", "2");
     const zero = await rank("0");
     await zero.tell("work", "step", 5);

@@ -37,6 +37,11 @@ impl Meta {
         value.as_bool().or_else(|| Some(value.as_f64()? != 0.0))
     }
 
+    /// The totals that a live process gives state summary mode, whichever its run is in.
+    pub fn take_settings_of(&mut self, other: &Self) {
+        (self.0).extend(other.get("settings").map(|it| ("settings".to_owned(), it.clone())));
+    }
+
     /// A key that a run shares with its copies, and with no other run.
     pub fn process(&self) -> Option<String> {
         // As a double, since a copy may have been through jq.

@@ -148,7 +148,11 @@ impl Process {
         match reply {
             Ok(text) if text != *answer => {
                 let input = Input::of_live_run(self.stamp.name.clone(), &mut &text[..])?;
-                (*latest, *answer) = (Some(totals_in(&input, catalog)?), text);
+                let mut totals = totals_in(&input, catalog)?;
+                if let (Some(meta), Some(own)) = (&mut totals.0.meta, &self.tail.run().meta) {
+                    meta.take_settings_of(own);
+                }
+                (*latest, *answer) = (Some(totals), text);
                 return Ok(true);
             }
             Ok(_) | Err(Unanswered::Ended) => {}

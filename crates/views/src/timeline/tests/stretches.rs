@@ -43,6 +43,7 @@ fn lines(steps: &[Step], is_timed: bool) -> Vec<Value> {
             (9, _) => json!({"phase": "span_begin", "span_id": id, "parent_id": amount % 3}),
             (10, _) => json!({"phase": "span_end", "span_id": id}),
             (11..=13, _) => {
+                site = 0;
                 seq += 1 + u64::from(amount == 19 && choice == 13);
                 let phase = ["alloc", "free", "failed"][usize::from(choice - 11)];
                 json!({"phase": phase, "_resource": "heap", "_block": id, "_size": amount, "_seq": seq - 1})
