@@ -73,13 +73,10 @@ async function find(page, tag) {
   await shows(page, ".toolbar output", "1 found near the view");
 }
 
-/** Shows the microseconds around a site's slowest scope, and returns its tag. @param {Page} page @param {string} folder @param {string} name */
-async function goToSlowest(page, folder, name) {
+/** @param {string} folder @param {string} name @returns {{ts: number, tag: string}} */
+function slowestOf(folder, name) {
   const { scopes } = JSON.parse(printed("summary", folder, "--json"));
-  const { ts, tag } = scopes.find((/** @type {{name: string}} */ it) => it.name === name)
-    .slowest[0];
-  await page.evaluate((view) => location.assign(`#view=${view}`), `${ts - 5000},${ts + 5000}`);
-  return tag;
+  return scopes.find((/** @type {{name: string}} */ it) => it.name === name).slowest[0];
 }
 
 describe("a served run", { concurrency: 2 }, () => {
@@ -191,12 +188,18 @@ describe("a served run", { concurrency: 2 }, () => {
 
   for (const format of ["jsonl", "compact"]) {
     test(`in ${format} gives the detail that its overview has merged`, async (t) => {
-      const { folder, program, page, url } = await watching(t, "--scope-stats-format", format);
+      const {
+        folder,
+        program,
+        page: whole,
+        url,
+      } = await watching(t, "--scope-stats-format", format);
       await program.tell("enter", "outer");
       await program.tell("work", "bulk", 25_000);
-      await counts(page, "bulk", "25,000");
-      await shows(page, ".detail", "Merged");
-      const tag = await goToSlowest(page, folder, "bulk");
+      await counts(whole, "bulk", "25,000");
+      await shows(whole, ".detail", "Merged");
+      const { ts, tag } = slowestOf(folder, "bulk");
+      const page = await open(t, url, { hash: `#view=${ts - 5000},${ts + 5000}` });
       await find(page, tag);
       await page.keyboard.press("Enter");
       await page.getByRole("tab", { name: "Selection" }).click();

@@ -54,7 +54,8 @@ function values() {
     scale: state.isLog ? "log" : "",
     arrows: state.showsArrows ? "" : "off",
     frame: state.frame > 0 ? String(state.frame) : "",
-    panel: panel === DEFAULTS.panel ? "" : panel,
+    // A run that goes on may have another default at the next load.
+    panel: panel === DEFAULTS.panel && !report.served ? "" : panel,
     pool: state.pool > 0 ? String(state.pool) : "",
     holders: state.byPath ? "path" : "",
     y: scroll > 0 ? String(scroll) : "",

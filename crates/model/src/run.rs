@@ -39,7 +39,11 @@ impl Meta {
 
     /// The totals that a live process gives state summary mode, whichever its run is in.
     pub fn take_settings_of(&mut self, other: &Self) {
-        (self.0).extend(other.get("settings").map(|it| ("settings".to_owned(), it.clone())));
+        (self.0).extend(
+            other
+                .get("settings")
+                .map(|it| ("settings".to_owned(), it.clone())),
+        );
     }
 
     /// A key that a run shares with its copies, and with no other run.

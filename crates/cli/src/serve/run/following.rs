@@ -117,6 +117,8 @@ impl Process {
             return Ok(is_restated);
         }
         let known = reading.timeline.records();
+        // A failure may come in the middle of a batch.
+        self.reached = Reached::Gap;
         self.reached = tail.read_new(catalog, reading, deadline)?;
         if self.reached == Reached::End {
             reading.timeline.caught_up(tail.run())?;

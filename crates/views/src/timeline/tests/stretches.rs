@@ -220,12 +220,12 @@ fn windows() -> impl Strategy<Value = Vec<(u64, u64)>> {
 }
 
 proptest! {
-    #![proptest_config(super::seeded(24))]
+    #![proptest_config(super::seeded(16))]
 
     #[test]
     fn a_trace_that_arrives_in_torn_pieces_gives_each_stretch_in_full(
         steps in steps(900),
-        pieces in prop::collection::vec(1..700usize, 50),
+        pieces in prop::collection::vec(1..1500usize, 50),
         windows in windows(),
         is_timed in prop::bool::weighted(0.8),
     ) {

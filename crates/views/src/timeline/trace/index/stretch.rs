@@ -179,7 +179,9 @@ impl Indexed<'_> {
             let is_around = read
                 .as_ref()
                 .is_some_and(|it| begin.number < it.end && last >= it.start);
-            if !is_around && !window.meets(begin.record.ts, end_time.max(begin.record.ts)) {
+            let is_drawn = window.meets(begin.record.ts, end_time.max(begin.record.ts));
+            // Those that never end decide where the run does.
+            if !is_around && !is_drawn && end.is_some() {
                 continue;
             }
             kept.extend((!is_read(begin.number)).then_some((begin.number, Use::Scope(begin))));
