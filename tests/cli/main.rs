@@ -12,6 +12,7 @@ mod pools;
 mod reading;
 mod recipes;
 mod report;
+mod server;
 mod simpler;
 #[path = "../common/skip.rs"]
 mod skip;

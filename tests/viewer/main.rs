@@ -72,6 +72,11 @@ fn the_pages_of_sweeps_and_histograms_answer_too() {
 }
 
 #[test]
+fn sliders_steer_a_live_sweep() {
+    in_chromium("live-sweep.test.js");
+}
+
+#[test]
 fn the_report_zooms_pins_and_follows_tasks() {
     in_chromium("lanes.test.js");
 }

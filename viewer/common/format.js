@@ -90,3 +90,11 @@ export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * (ROUND_FACTORS.find((factor) => power * factor >= least) ?? 10);
 }
+
+/** @param {string[]} words */
+export function shellCommand(words) {
+  /** @param {string} word */
+  const quoted = (word) =>
+    /^[\w./+:@-][\w./+:@=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return words.map(quoted).join(" ");
+}

@@ -1,6 +1,7 @@
 // What the timeline leaves out or has merged, and how to get it.
 
 import { element, oncePerFrame } from "#common/dom.js";
+import { shellCommand } from "#common/format.js";
 import { groups, isUntimed, lengthOf, recordStep, report, runPrefix } from "#report/report.js";
 import { state, WHOLE, watch } from "#report/state.js";
 
@@ -9,14 +10,9 @@ const [slices, curves] = [
   groups.reduce((most, it) => Math.max(most, it.merged.curves), 0),
 ];
 
-/** @param {string} word */
-function quoted(word) {
-  return /^[\w./+:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** The command that draws what is in view. The options count from each run's own start. */
 function command() {
-  const start = `scopestats report ${report.arguments.map(quoted).join(" ")}`;
+  const start = shellCommand(["scopestats", "report", ...report.arguments]);
   if (state.view === WHOLE) return `${start} --from … --to …`;
   const latest = groups.reduce((most, it) => Math.max(most, it.offset), 0);
   const [from, to] = [Math.max(0, state.view.from - latest), state.view.to];

@@ -48,6 +48,7 @@
  * @property {string} noun What a bin counts.
  * @property {string[]} figure_names
  * @property {Axis[]} percent_axes
+ * @property {boolean} is_draft It is of a sweep that is under way, and lists fewer frames.
  */
 
 export {};

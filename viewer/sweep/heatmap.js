@@ -18,14 +18,32 @@ const BAND_STYLES = [
   { kind: "outer", tint: 0.15, dash: [4, 3] },
 ];
 
-/** @param {PlotArea} plot @param {MetricHeatmap} heatmap */
-function drawShades(plot, { columns }) {
-  const styles = Array.from({ length: 101 }, (_, shade) => css(heat(shade / 100)));
+/** As one image, since a call for each of 50,000 bins is slow. @param {PlotArea} plot @param {MetricHeatmap} heatmap */
+function drawShades(plot, { x, y, columns }) {
+  const { width, height } = plot.context.canvas;
+  const image = new ImageData(width, height);
+  const pixels = new Uint32Array(image.data.buffer);
+  const colours = Array.from({ length: 101 }, (_, shade) => heat(shade / 100));
+  /** @param {number[]} places */
+  const inPixels = (...places) => places.map((it) => Math.round(it * devicePixelRatio));
+  const rows = Array.from({ length: y.to }, (_, row) => {
+    const { top, bottom } = plot.box([x.from, row], [x.to, row + 1]);
+    return inPixels(top, bottom);
+  });
   for (const { from, to, first_row: first, shades } of columns) {
-    for (const [bin, shade] of shades.entries()) {
-      if (shade !== null) plot.fill([from, first + bin], [to, first + bin + 1], styles[shade]);
+    const box = plot.box([from, y.from], [to, y.to]);
+    const [left, right] = inPixels(box.left, box.right);
+    for (let bin = 0; bin < shades.length; bin++) {
+      const [shade, row] = [shades[bin], rows[first + bin]];
+      if (shade === null) continue;
+      for (let line = row[0] * width; line < row[1] * width; line += width) {
+        for (let at = line + left; at < line + right; at++) pixels[at] = colours[shade];
+      }
     }
   }
+  const layer = new OffscreenCanvas(width, height);
+  layer.getContext("2d")?.putImageData(image, 0, 0);
+  plot.context.drawImage(layer, 0, 0, width / devicePixelRatio, height / devicePixelRatio);
 }
 
 /** One for each quantile. @param {MetricHeatmap} heatmap @param {Stretch} stretch @returns {Point[][]} */

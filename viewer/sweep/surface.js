@@ -9,7 +9,7 @@ import { margin, PlotArea } from "#sweep/plot.js";
 const KEY_WIDTH = 16;
 
 /** The simulated value that is nearest, and the stretch for which it is. @param {SurfaceAxis} parameter @param {number} at */
-function nearest({ values }, at) {
+export function nearest({ values }, at) {
   /** Between a value and the next. @param {number} index */
   const border = (index) =>
     ((values[index] ?? values[0]) + (values[index + 1] ?? values[index])) / 2;

@@ -106,12 +106,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let in_model = |error: Failure| format!("{}: {error}", args.model.display());
     let model = read(&args.model, &options).map_err(in_model)?;
-    if let (Some(name), None) = (&model.scenario, &options.scenario) {
-        console::say(
-            "note",
-            &format!("using the model's first scenario, {name:?}; --scenario chooses one"),
-        );
-    }
+    mention_scenario(&model, &options);
     if args.check {
         let sweep = |options: &_, watcher: &mut dyn Watcher| simulate(&model, options, watcher);
         let check = engine::follow("checking", |watcher| Check::of(&options, watcher, sweep));
@@ -122,6 +117,15 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let outcome = outcome.map_err(|error| in_model(error.into()))?;
     let title = title(&args.model, model.scenario.as_deref(), &options);
     args.results.show(&title, &outcome)
+}
+
+pub fn mention_scenario(model: &Model, options: &Options) {
+    if let (Some(name), None) = (&model.scenario, &options.scenario) {
+        console::say(
+            "note",
+            &format!("using the model's first scenario, {name:?}; --scenario chooses one"),
+        );
+    }
 }
 
 /// The model's name, its scenario, and the parameters that differ from its own.

@@ -26,6 +26,7 @@ impl Choice {
     }
 }
 
+#[derive(Clone)]
 pub struct Backend {
     request: Request,
     /// `None` for the processor.

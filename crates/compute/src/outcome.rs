@@ -14,7 +14,7 @@ pub struct Series {
     pub frames: Vec<Histogram>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub choice: Choice,
     /// The trials or samples that the histograms cover.
@@ -68,7 +68,7 @@ pub struct Bias {
 }
 
 /// One metric's mean over a grid of two parameters.
-#[derive(Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Surface {
     pub metric: String,
     pub x: Axis,
@@ -77,7 +77,7 @@ pub struct Surface {
     pub means: Vec<Vec<Option<f64>>>,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Axis {
     pub parameter: String,
     pub values: Vec<f64>,
@@ -99,6 +99,14 @@ impl Outcome {
             shard: None,
             surface: None,
         }
+    }
+
+    /// About the memory that its histograms or its surface take.
+    pub fn bytes(&self) -> u64 {
+        let histograms = self.series.iter().flat_map(|series| &series.frames);
+        let rows = self.surface.iter().flat_map(|surface| &surface.means);
+        let cells = rows.map(|row| size_of_val(&row[..]) as u64);
+        histograms.map(Histogram::bytes).chain(cells).sum()
     }
 
     /// The metric's frames that have samples.

@@ -1,6 +1,6 @@
 //! How a caller follows a sweep: its progress, its partial results, and the chance to cancel.
 
-use crate::outcome::Frame;
+use crate::outcome::{Frame, Outcome};
 
 /// The next number of trials at which a result is worth showing.
 pub fn next_checkpoint(done: u64) -> u64 {
@@ -20,6 +20,15 @@ pub trait Watcher {
 
     /// `frame` covers `trials` trials or samples, and supersedes its earlier deliveries.
     fn frame(&mut self, _frame: Frame<'_>, _runs: u64, _done: f64) {}
+
+    /// Asked after each stretch of a model's frames. A preview costs a copy of all histograms.
+    fn wants_preview(&self) -> bool {
+        false
+    }
+
+    /// The histograms as they stand. Early frames may cover more runs than `trials` says, and until
+    /// it is `complete`, late ones cover none.
+    fn preview(&mut self, _outcome: &Outcome) {}
 }
 
 pub struct Unwatched;

@@ -45,71 +45,95 @@ fn axes(model: &Model, options: &Options) -> Result<[Axis; 2]> {
         .map_err(|_| Error::refused(format!("a surface needs two ranges, not {count}")))
 }
 
-pub fn map(
-    model: &Model,
-    metric: &str,
-    options: &Options,
-    watcher: &mut dyn Watcher,
-) -> Result<Outcome> {
-    if options.shard.is_some() {
-        return Err(Error::refused("a surface can't be sharded"));
-    }
-    let mut narrowed = model.clone();
-    narrowed.samples_all = true;
-    narrowed.metrics.retain(|name, _| name == metric);
-    if narrowed.metrics.is_empty() {
-        let known = model.metrics.keys().map(String::as_str);
-        return Err(Error::refused(unknown("metric", metric, known)));
-    }
-    let sources = kernel::sources(model, options)?;
-    let [x, y] = axes(model, options)?;
-    let side = x.values.len();
-    let plan_of = |cell: usize| {
-        let mut sources = sources.clone();
-        sources[x.index] = Source::Fixed(x.values[cell % side]);
-        sources[y.index] = Source::Fixed(y.values[cell / side]);
-        // The cells share their random draws, so that noise does not hide the slope.
-        let mut plan = Plan::new(&narrowed, sources, options.seed);
-        plan.sampled.start = model.last_frame;
-        plan
-    };
-    let cells = side * side;
-    let seconds = plan_of(0).cpu_seconds(options.trials * cells as u64, options);
-    let mut backend = Backend::choose(options, seconds)?;
+/// A surface that can be filled a few cells at a time.
+pub struct Mapper<'a> {
+    /// It has only the surface's metric.
+    model: Model,
+    metric: &'a str,
+    options: &'a Options,
+    sources: Vec<Source>,
+    axes: [Axis; 2],
+}
 
-    let mut means = vec![vec![None; side]; side];
-    let (mut complete, mut bias) = (true, Vec::new());
-    for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
-        let mut share = Subtask::new(watcher, cells, false);
-        share.index = cells_done;
-        let plan = plan_of(cell);
-        let outcome = kernel::run(&plan, 0..options.trials, options, &mut backend, &mut share)
-            .map_err(|error| {
-                let (across, up) = (setting(&x, cell % side), setting(&y, cell / side));
-                Error::refused(format!("{error} (with {across}, {up})"))
-            })?;
-        let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
-            complete = false;
-            break;
-        };
-        means[cell / side][cell % side] = Some(frame.mean());
-        frame.index = cell;
-        let done = (cells_done + 1) as f64 / cells as f64;
-        watcher.frame(frame, options.trials, done);
-        if cells_done < CHECKED_CELLS {
-            complete &= bias::find(&plan, &mut bias, &mut || watcher.should_go_on(done));
+impl<'a> Mapper<'a> {
+    pub fn new(model: &Model, metric: &'a str, options: &'a Options) -> Result<Self> {
+        if options.shard.is_some() {
+            return Err(Error::refused("a surface can't be sharded"));
         }
+        let mut narrowed = model.clone();
+        narrowed.samples_all = true;
+        narrowed.metrics.retain(|name, _| name == metric);
+        if narrowed.metrics.is_empty() {
+            let known = model.metrics.keys().map(String::as_str);
+            return Err(Error::refused(unknown("metric", metric, known)));
+        }
+        Ok(Self {
+            model: narrowed,
+            metric,
+            options,
+            sources: kernel::sources(model, options)?,
+            axes: axes(model, options)?,
+        })
     }
-    Ok(Outcome {
-        trials: options.trials,
-        complete,
-        bias,
-        surface: Some(Surface {
-            metric: metric.to_owned(),
-            x,
-            y,
-            means,
-        }),
-        ..Outcome::new(backend.choice, model.dt, Vec::new())
-    })
+
+    fn plan(&self, across: usize, up: usize) -> Plan<'_> {
+        let ([x, y], mut sources) = (&self.axes, self.sources.clone());
+        sources[x.index] = Source::Fixed(x.values[across]);
+        sources[y.index] = Source::Fixed(y.values[up]);
+        // The cells share their random draws, so that noise does not hide the slope.
+        let mut plan = Plan::new(&self.model, sources, self.options.seed);
+        plan.sampled.start = self.model.last_frame;
+        plan
+    }
+
+    /// Goes on from `so_far`, which is what a cancel left.
+    pub fn fill(self, so_far: Option<Outcome>, watcher: &mut dyn Watcher) -> Result<Outcome> {
+        let ([x, y], options) = (&self.axes, self.options);
+        let side = x.values.len();
+        let cells = side * side;
+        let seconds = (self.plan(0, 0)).cpu_seconds(options.trials * cells as u64, options);
+        let mut backend = Backend::choose(options, seconds)?;
+
+        let (surface, mut bias) = so_far.map(|it| (it.surface, it.bias)).unwrap_or_default();
+        let mut means = surface.map_or_else(|| vec![vec![None; side]; side], |it| it.means);
+        for (cells_done, cell) in coarse_to_fine(side).into_iter().enumerate() {
+            let (across, up) = (cell % side, cell / side);
+            if means[up][across].is_some() {
+                continue;
+            }
+            let mut share = Subtask::new(watcher, cells, false);
+            share.index = cells_done;
+            let plan = self.plan(across, up);
+            let outcome = kernel::run(&plan, 0..options.trials, options, &mut backend, &mut share)
+                .map_err(|error| {
+                    let (across, up) = (setting(x, across), setting(y, up));
+                    Error::refused(format!("{error} (with {across}, {up})"))
+                })?;
+            let Some(mut frame) = outcome.frames(0).last().filter(|_| outcome.complete) else {
+                break;
+            };
+            let done = (cells_done + 1) as f64 / cells as f64;
+            if cells_done < CHECKED_CELLS
+                && !bias::find(&plan, &mut bias, &mut || watcher.should_go_on(done))
+            {
+                break;
+            }
+            means[up][across] = Some(frame.mean());
+            frame.index = cell;
+            watcher.frame(frame, options.trials, done);
+        }
+        let [x, y] = self.axes;
+        Ok(Outcome {
+            trials: options.trials,
+            complete: means.iter().flatten().all(Option::is_some),
+            bias,
+            surface: Some(Surface {
+                metric: self.metric.to_owned(),
+                x,
+                y,
+                means,
+            }),
+            ..Outcome::new(backend.choice, self.model.dt, Vec::new())
+        })
+    }
 }

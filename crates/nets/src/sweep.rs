@@ -2,7 +2,7 @@
 
 use crate::kernel::{self, Plan, bias, sources};
 use crate::model::Model;
-use crate::surface;
+use crate::surface::Mapper;
 use scopestats_compute::backend::Backend;
 use scopestats_compute::outcome::{ShardLabel, SweepIdentity};
 use scopestats_compute::{Options, Outcome, Watcher};
@@ -10,7 +10,7 @@ use scopestats_model::error::Result;
 
 pub fn simulate(model: &Model, options: &Options, watcher: &mut dyn Watcher) -> Result<Outcome> {
     if let Some(metric) = &options.surface {
-        return surface::map(model, metric, options, watcher);
+        return Mapper::new(model, metric, options)?.fill(None, watcher);
     }
     let plan = Plan::new(model, sources(model, options)?, options.seed);
     let trials = (options.shard).map_or(0..options.trials, |shard| shard.trials(options.trials));

@@ -25,7 +25,7 @@ The first line printed is the address to open. Ctrl-C ends the server.
 Examples:
   scopestats serve .                         the run in ./scope_stats
   scopestats serve cafe.toml --range arrival_rate=0.5..2 --range minutes_per_drink=1..3",
-    mut_arg("runs", |runs| runs.value_name("RUN|MODEL").help(
+    mut_arg("runs", |runs| runs.help_heading(None).value_name("RUN|MODEL").help(
         "A trace or a folder that holds a run, as for report; or a model, as for sweep"
     )),
     mut_arg("range", |range| range.help("Give a parameter a slider")),

@@ -21,4 +21,4 @@ mod tests;
 mod tile;
 
 pub use plan::{Plan, sources};
-pub use schedule::run;
+pub use schedule::{empty_outcome, resume, run};

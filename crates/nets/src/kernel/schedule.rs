@@ -31,7 +31,19 @@ pub fn run(
     backend: &mut Backend,
     watcher: &mut dyn Watcher,
 ) -> Result<Outcome> {
-    let mut outcome = empty_outcome(plan, backend)?;
+    let empty = empty_outcome(plan, backend)?;
+    resume(plan, empty, trials, options, backend, watcher)
+}
+
+/// `outcome` has the first of `trials`, and gets the rest.
+pub fn resume(
+    plan: &Plan,
+    mut outcome: Outcome,
+    trials: Range<u64>,
+    options: &Options,
+    backend: &mut Backend,
+    watcher: &mut dyn Watcher,
+) -> Result<Outcome> {
     let mut scheduler = Scheduler {
         plan,
         options,
@@ -60,16 +72,21 @@ pub fn run(
         };
         outcome.trials += trials;
         outcome.deadlocked = outcome.deadlocked.map(|sum| sum + tile.deadlocked);
-        let metrics = outcome.series.len();
-        for (cell, histogram) in tile.histograms.into_iter().enumerate() {
-            outcome.series[cell % metrics].frames[cell / metrics].merge_and_pack(histogram);
-        }
+        add_histograms(&mut outcome, tile.histograms);
     }
     outcome.choice = backend.choice.clone();
     Ok(outcome)
 }
 
-fn empty_outcome(plan: &Plan, backend: &Backend) -> Result<Outcome> {
+/// `histograms` are by frame, from the first on, and then by metric.
+fn add_histograms(outcome: &mut Outcome, histograms: impl IntoIterator<Item = Histogram>) {
+    let metrics = outcome.series.len();
+    for (cell, histogram) in histograms.into_iter().enumerate() {
+        outcome.series[cell % metrics].frames[cell / metrics].merge_and_pack(histogram);
+    }
+}
+
+pub fn empty_outcome(plan: &Plan, backend: &Backend) -> Result<Outcome> {
     let frames = plan.sampled.end as usize;
     let cells = frames * plan.program.metrics.len();
     check_memory(
@@ -140,8 +157,7 @@ impl Scheduler<'_> {
         };
 
         let metrics = so_far.series.len() as u64;
-        let known = so_far.series.iter().flat_map(|series| &series.frames);
-        let mut bytes: u64 = known.map(Histogram::bytes).sum();
+        let mut bytes = so_far.bytes();
         let mut whole = Chunk::default();
         let (mut frame, frames) = (0, plan.sampled.end);
         while frame < frames {
@@ -176,6 +192,14 @@ impl Scheduler<'_> {
             whole.histograms.extend(chunk.histograms);
             whole.deadlocked += chunk.deadlocked;
             frame = end;
+            if frame < frames && self.watcher.wants_preview() {
+                let mut preview = so_far.clone();
+                if so_far.trials == 0 {
+                    (preview.trials, preview.complete) = (count, false);
+                }
+                add_histograms(&mut preview, whole.histograms.iter().cloned());
+                self.watcher.preview(&preview);
+            }
         }
         Ok(Some((count, whole)))
     }

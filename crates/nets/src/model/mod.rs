@@ -28,11 +28,25 @@ pub struct Model {
     /// The name of the scenario that the other fields include.
     pub scenario: Option<String>,
     pub parameters: IndexMap<String, f64>,
+    /// The parameters that the file declares as integers or booleans.
+    pub whole_parameters: Vec<usize>,
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,
     pub metrics: IndexMap<String, Formula>,
     /// It has the nodes that the other fields refer to.
     pub graph: Graph,
+}
+
+impl Model {
+    /// Whether only whole values of a parameter make sense: it is declared so, or is a place's count.
+    pub fn is_whole(&self, parameter: &str) -> bool {
+        self.parameters.get_index_of(parameter).is_some_and(|index| {
+            let places = self.places.iter();
+            let mut counts = places.flat_map(|it| it.capacity.iter().chain([&it.initial]));
+            self.whole_parameters.contains(&index)
+                || counts.any(|it| matches!(it.expression.0[..], [Term::Parameter(only)] if only == index))
+        })
+    }
 }
 
 /// An expression, with the means to blame it.

@@ -53,7 +53,7 @@ impl BinnedSamples {
             count: all.count,
             size: match runs {
                 None => counted(all.count, "sample"),
-                Some(runs) if runs == all.count => counted(runs, "run"),
+                Some(runs) if runs <= all.count => counted(all.count, "run"),
                 Some(runs) => format!("{} of {}", count(all.count), counted(runs, "run")),
             },
             percent_axis: PERCENT_TOPS.partition_point(|&top| top < 1.03 * tallest),

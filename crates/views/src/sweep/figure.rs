@@ -27,6 +27,7 @@ pub struct Figure {
     noun: &'static str,
     pub(super) figure_names: [&'static str; 6],
     pub(super) percent_axes: Vec<Axis>,
+    is_draft: bool,
 }
 
 /// One metric.
@@ -39,9 +40,18 @@ pub struct MetricChart {
 
 impl Figure {
     pub fn new(title: &str, outcome: &Outcome, measured: Option<Measured>) -> Self {
+        Self::with(title, outcome, measured, false)
+    }
+
+    /// For a model's sweep that is under way. It lists fewer frames, and so is quick to make and read.
+    pub fn draft(title: &str, outcome: &Outcome) -> Self {
+        Self::with(title, outcome, None, true)
+    }
+
+    fn with(title: &str, outcome: &Outcome, measured: Option<Measured>, is_draft: bool) -> Self {
         let lines = preamble(outcome, measured).into_iter();
         let mut notes: Vec<_> = lines.map(|(_, line)| line).collect();
-        if !outcome.complete {
+        if !outcome.complete && !is_draft {
             notes.push("It was interrupted, and this is what had finished.".to_owned());
         }
         let metrics = outcome.series.len();
@@ -50,8 +60,8 @@ impl Figure {
                 "These are the first {MAX_CHARTS} of {metrics} metrics; --json has all."
             ));
         }
-        let charts =
-            (0..metrics.min(MAX_CHARTS)).filter_map(|it| MetricChart::new(outcome, it, measured));
+        let charts = (0..metrics.min(MAX_CHARTS))
+            .filter_map(|it| MetricChart::new(outcome, it, measured, is_draft));
         Self {
             title: title.to_owned(),
             notes,
@@ -60,6 +70,16 @@ impl Figure {
             noun: measured.map_or("run", |_| "sample"),
             figure_names: FIGURE_NAMES,
             percent_axes: percent_axes(),
+            is_draft,
+        }
+    }
+
+    /// Puts another sweep's surface below the charts.
+    pub fn add_surface(&mut self, outcome: &Outcome) {
+        self.surface = outcome.surface.as_ref().and_then(Contours::new);
+        if self.surface.is_some() {
+            let lines = preamble(outcome, None).into_iter();
+            (self.notes).extend(lines.map(|(_, line)| format!("The surface: {line}")));
         }
     }
 
@@ -72,7 +92,12 @@ impl Figure {
 
 impl MetricChart {
     /// `None` without samples.
-    fn new(outcome: &Outcome, metric: usize, measured: Option<Measured>) -> Option<Self> {
+    fn new(
+        outcome: &Outcome,
+        metric: usize,
+        measured: Option<Measured>,
+        is_draft: bool,
+    ) -> Option<Self> {
         let series = &outcome.series[metric];
         let frames: Vec<_> = outcome.frames(metric).collect();
         frames.first()?;
@@ -87,23 +112,29 @@ impl MetricChart {
                 let (title, all) = ("Over the whole run", Statistics::of_all(&frames, measured));
                 Distribution::new(title.to_owned(), &frames, quantity, all, None)
             }
-            None => ending(&frames, outcome.trials, quantity),
+            None => ending(
+                &frames,
+                outcome.trials,
+                quantity,
+                is_draft && !outcome.complete,
+            ),
         };
         Some(Self {
             name: name_of(series, measured).to_owned(),
-            heatmap: MetricHeatmap::new(&frames, outcome, measured, quantity),
+            heatmap: MetricHeatmap::new(&frames, outcome, measured, quantity, is_draft),
             distribution,
         })
     }
 }
 
 /// A run that deadlocks has no later samples, so the last frames may show only a few odd ones.
-fn ending(frames: &[Frame], runs: u64, quantity: Quantity) -> Distribution {
+fn ending(frames: &[Frame], runs: u64, quantity: Quantity, is_partial: bool) -> Distribution {
     let has_most = |frame: &Frame| 2 * frame.histogram.count() >= runs;
     let last = frames.len() - 1;
     let index = frames.iter().rposition(has_most).unwrap_or(last);
     let time = number(frames[index].time);
     let title = match index == last {
+        true if is_partial => format!("So far, time {time}"),
         true => format!("At the end, time {time}"),
         false => format!("At time {time}, the last with half of the runs"),
     };

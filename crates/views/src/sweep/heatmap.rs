@@ -14,6 +14,8 @@ const MAX_COLUMNS: usize = 400;
 const MAX_ROWS: usize = 128;
 /// Of more frames than this, evenly spaced ones are listed, and those of the table.
 const MAX_LISTED: usize = 10_000;
+/// The same for a draft.
+const MAX_LISTED_IN_DRAFT: usize = 200;
 /// Each band's name, and the places of its bounds among the quantiles. The inner one is first.
 const BANDS: [(&str, [usize; 2]); 2] = [("p25 to p75", [1, 3]), ("p5 to p95", [0, 4])];
 /// The shades run from a share of `10^-DECADES` to all of a column's samples.
@@ -71,6 +73,7 @@ impl MetricHeatmap {
         outcome: &Outcome,
         measured: Option<Measured>,
         quantity: Quantity,
+        is_draft: bool,
     ) -> Self {
         // A model's frame is a moment, and a trace's is the time that follows one.
         let (x_title, time, dt, lead) = match measured.map(|it| it.is_timed) {
@@ -83,7 +86,11 @@ impl MetricHeatmap {
                 0.5,
             ),
         };
-        let end = frames[frames.len() - 1].index + 1;
+        let end = match is_draft && !outcome.complete {
+            // The axis has room for the frames that are still to come.
+            true => outcome.series[frames[0].metric].frames.len(),
+            false => frames[frames.len() - 1].index + 1,
+        };
         let start_of = |frame: usize| (frame.min(end) as f64 - lead) * dt;
         let merged = end.div_ceil(MAX_COLUMNS);
         let rows = RowBins::fitting(frames, MAX_ROWS, quantity);
@@ -114,7 +121,14 @@ impl MetricHeatmap {
                 binned: BinnedSamples::new(std::slice::from_ref(frame), &rows, statistics, runs),
             }
         };
-        let frames: Vec<_> = listed(frames.len()).map(|it| list(&frames[it])).collect();
+        let most = if is_draft {
+            MAX_LISTED_IN_DRAFT
+        } else {
+            MAX_LISTED
+        };
+        let frames: Vec<_> = listed(frames.len(), most)
+            .map(|it| list(&frames[it]))
+            .collect();
         Self {
             x: Axis::new(start_of(0), start_of(end), time, 10),
             x_title,
@@ -131,8 +145,8 @@ impl MetricHeatmap {
 }
 
 /// Which of so many frames are listed.
-fn listed(frames: usize) -> impl Iterator<Item = usize> {
-    let (step, in_table) = (frames.div_ceil(MAX_LISTED), tables::shown_frames(frames));
+fn listed(frames: usize, most: usize) -> impl Iterator<Item = usize> {
+    let (step, in_table) = (frames.div_ceil(most), tables::shown_frames(frames));
     (0..frames).filter(move |it| it % step == 0 || in_table.contains(it))
 }
 

@@ -12,6 +12,7 @@ mod statistics;
 mod tables;
 
 pub use check::write_check;
+pub use contours::Contours;
 pub use figure::Figure;
 pub use notes::{bias_warnings, is_squeezed};
 pub use picture::draw;

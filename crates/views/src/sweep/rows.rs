@@ -87,9 +87,14 @@ impl RowBins {
     pub fn counts(&self, frames: &[Frame]) -> (usize, Vec<u64>) {
         let mut counts = vec![0; self.count()];
         for Frame { histogram, .. } in frames {
-            for (bin, count) in histogram.bins.iter().enumerate().filter(|it| it.1 > 0) {
-                counts[self.of(histogram.edge(bin))] += count;
-            }
+            let mut row = self.of(histogram.edge(0));
+            histogram.bins.used().for_each(|(bin, count)| {
+                let edge = histogram.edge(bin);
+                while self.edges[row + 1] <= edge {
+                    row += 1;
+                }
+                counts[row] += count;
+            });
         }
         let first = counts.iter().position(|&it| it > 0).unwrap_or(0);
         let last = counts.iter().rposition(|&it| it > 0).unwrap_or(0);

@@ -24,6 +24,7 @@ pub fn model(seed: u64) -> Model {
         samples_all: maker.one_in(2),
         scenario: None,
         parameters: [("size".to_owned(), 0.0)].into(),
+        whole_parameters: Vec::new(),
         places: (0..PLACES).map(|place| maker.place(place)).collect(),
         transitions: (0..TRANSITIONS).map(|_| maker.transition()).collect(),
         metrics: (0..3)

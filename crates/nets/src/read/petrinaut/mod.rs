@@ -106,6 +106,7 @@ struct Reader<'a> {
     options: &'a Options,
     compiler: Compiler,
     parameters: IndexMap<String, f64>,
+    whole_parameters: Vec<usize>,
     /// By instance: what its code sees as `parameters`.
     arguments: Vec<Value>,
 }
@@ -124,6 +125,7 @@ impl<'a> Reader<'a> {
             options,
             compiler,
             parameters: IndexMap::new(),
+            whole_parameters: Vec::new(),
             arguments: Vec::new(),
         }
     }
@@ -164,6 +166,7 @@ impl<'a> Reader<'a> {
             samples_all: options.samples_all.unwrap_or(false),
             scenario: scenario.map(|it| it.name.to_string()),
             parameters: std::mem::take(&mut self.parameters),
+            whole_parameters: std::mem::take(&mut self.whole_parameters),
             places,
             graph: std::mem::take(&mut self.compiler.graph),
         })

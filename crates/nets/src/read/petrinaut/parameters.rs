@@ -100,6 +100,7 @@ impl Reader<'_> {
         self.compiler.settings.push(value.map_err(Error::refused)?);
         let mut id = self.compiler.graph.leaf(Term::Parameter(index));
         if kind != Type::Real {
+            self.whole_parameters.push(index);
             id = self.compiler.graph.apply(Op::Round, &[id]);
         }
         Ok(Value::of(kind, id))

@@ -92,6 +92,7 @@ pub fn read(text: &str, options: &Options) -> Result<Model> {
         samples_all: options.samples_all.unwrap_or(samples_all),
         scenario: options.scenario.clone(),
         parameters,
+        whole_parameters: Vec::new(),
         places,
         transitions,
         metrics: metrics.collect::<Result<_>>()?,
