@@ -16,7 +16,7 @@ from pools import reruns, spdlog
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine, typed
-from viewer import report
+from viewer import live_sweep, report
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -30,6 +30,7 @@ SUITES: dict[str, Suite] = {
     "report": report.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
+    "live-sweep": live_sweep.SUITE,
     "typed": typed.SUITE,
     "capacity": sizes.SUITE,
     "lwip": reruns.LWIP,

@@ -184,18 +184,16 @@ fn a_request_gets_no_more_than_the_command_line_allows() {
 #[test]
 fn a_selection_goes_on_from_where_it_was_left() {
     let server = Server::of_model("--range x=1..2 --runs 4e9 --threads 1 --backend cpu");
-    let turn = |x: u32| -> Vec<u64> {
-        let messages = server.messages(&format!("/histograms?set=x={x}&TOKEN"));
+    let turn = |x: u32, shown: u64| -> Vec<u64> {
+        let messages = server.messages(&format!("/histograms?set=x={x}&progress={shown}&TOKEN"));
         let runs = messages.iter().map(|it| it["progress"].as_u64().unwrap());
-        runs.filter(|&it| it > 0).collect()
+        runs.filter(|&it| it > shown).collect()
     };
-    let (first, other, again) = (turn(1), turn(2), turn(1));
-    assert!(
-        first.is_sorted() && first[0] == 8 && other[0] == 8,
-        "{first:?} {other:?}"
-    );
-    assert_eq!(Some(&again[0]), first.last());
-    assert!(again.last() > first.last(), "{again:?}");
+    let first = turn(1, 0);
+    assert!(first.is_sorted() && first[0] == 8, "{first:?}");
+    let further = *turn(1, *first.last().unwrap()).last().unwrap();
+    assert_eq!(turn(2, 0)[0], 8);
+    assert_eq!(turn(1, 0)[0], further);
 }
 
 #[test]

@@ -204,10 +204,10 @@ test("saving the file reloads it, and its mistakes show in the page", CHROMIUM_O
   const problem = (text) => page.locator("#problem", { hasText: text }).waitFor(PATIENCE);
 
   writeFileSync(file, modelText().replace("x / 50", "<b> / 50"));
-  await problem(/^line 5: /);
+  await problem(/^line 6: /);
   assert.equal(await page.locator("main.stale .heatmap").count(), 2);
   await page.reload();
-  await problem(/^line 5: /);
+  await problem(/^line 6: /);
   rmSync(file);
   await problem(/No such file/);
   renameSync(saved(modelText(20), "toml"), file);

@@ -42,6 +42,7 @@ const status = element("p", { id: "status" });
 const copied = element("p", { id: "copied", role: "status" });
 const [menus, plot] = [element("div"), element("div", { id: "surface" })];
 const surfaceStatus = element("p", { id: "surface-status" });
+const surfaceWarnings = element("p", "warning");
 const save = button("Save page", "Save this view as a page that opens offline", savePage);
 const copy = button("Copy command", "Copy the command that gives these histograms again", () =>
   copyCommand(histograms),
@@ -51,7 +52,14 @@ const copySurface = button(
   "Copy the command that gives this surface again",
   () => copyCommand(surface),
 );
-const map = element("div", "map", menus, plot, element("div", "foot", surfaceStatus, copySurface));
+const map = element(
+  "div",
+  "map",
+  menus,
+  plot,
+  element("div", "foot", surfaceStatus, copySurface),
+  surfaceWarnings,
+);
 
 /** @param {Histograms} result */
 function statusOf({ progress, goal, backend, runs_per_second: rate, is_done: isDone }) {
@@ -88,6 +96,7 @@ function showSurface() {
   const size = `${side} by ${side} points, ${counted(result?.runs ?? 0, "run")} at each`;
   surfaceStatus.className = error ? "bad" : "faint";
   surfaceStatus.textContent = error || (side ? size : surface.isDone ? "Stopped" : "Starting…");
+  surfaceWarnings.textContent = side && result ? result.warnings.join(" ") : "";
   redrawSurface();
 }
 

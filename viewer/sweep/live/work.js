@@ -8,7 +8,7 @@ import { ask, pause, Refusal } from "#common/live/connection.js";
  * `crates/cli/src/serve/model/` writes these.
  * @typedef {{is_done: boolean, progress: number, command: string[] | null}} Message
  * @typedef {Message & {figure: Figure, goal: number, backend: string, runs_per_second: number | null}} Histograms
- * @typedef {Message & {contours: Contours | null, runs: number}} Surface
+ * @typedef {Message & {contours: Contours | null, runs: number, warnings: string[]}} Surface
  */
 
 /** A drag moves faster than pictures come. So a move waits this long for the one before it, or none would be seen. */

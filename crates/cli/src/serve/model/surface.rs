@@ -11,7 +11,7 @@ use crate::Failure;
 use scopestats_compute::{Frame, Options, Outcome, Watcher};
 use scopestats_nets::Mapper;
 use scopestats_server::{Query, Reply};
-use scopestats_views::sweep::Contours;
+use scopestats_views::sweep::{Contours, bias_warnings};
 
 /// The runs in a cell, unless `--runs` is less.
 const PASSES: [u64; 3] = [8, 100, 1000];
@@ -55,6 +55,7 @@ struct Message {
     is_done: bool,
     progress: u64,
     runs: u64,
+    warnings: Vec<String>,
     command: Vec<String>,
 }
 
@@ -93,6 +94,7 @@ pub fn fill(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Failur
                     is_done,
                     progress,
                     runs: outcome.trials,
+                    warnings: bias_warnings(outcome),
                     command: selection.command(outcome),
                 };
                 send(reply, &message)
