@@ -197,6 +197,24 @@ fn a_selection_goes_on_from_where_it_was_left() {
 }
 
 #[test]
+fn a_long_batch_is_shown_as_far_as_it_has_got() {
+    let server = Server::of_model("--time 1e6 --backend cpu");
+    let mut answer = BufReader::new(server.open("GET /histograms?TOKEN", "Host: localhost"));
+    let head = answer
+        .by_ref()
+        .lines()
+        .take_while(|it| !it.as_ref().unwrap().is_empty());
+    assert!(head.count() > 1);
+    answer.read_exact(&mut [0; 5]).unwrap();
+    let mut messages = serde_json::Deserializer::from_reader(answer).into_iter::<Value>();
+    let first = messages.next().unwrap().unwrap();
+    let chart = &first["figure"]["charts"][0];
+    assert_has(chart["distribution"]["title"].as_str().unwrap(), "So far");
+    assert_eq!(chart["heatmap"]["x"]["to"], 1e6 + 0.5);
+    assert!(first["command"].is_null());
+}
+
+#[test]
 fn work_stops_when_its_client_goes_and_at_ctrl_c() {
     let mut server = Server::of_model("--range x=1..2 --runs 4e9 --threads 1 --backend cpu");
     // A turn lasts until it has passed what the page shows, which here would take minutes.

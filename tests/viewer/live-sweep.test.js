@@ -8,14 +8,14 @@ import { connect, createServer } from "node:net";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { freshPath, isFirefox, open, printed, saved, served } from "./browser.js";
+import { freshPath, isFirefox, open as openPage, printed, saved, served } from "./browser.js";
 import { settled } from "./chromium.js";
 import { cutText, watchText } from "./cut.js";
 
 /** @import { Page } from "playwright-core" */
 
 const CHROMIUM_ONLY = { skip: isFirefox };
-const PATIENCE = { timeout: 60_000 };
+const PATIENCE_MS = 60_000;
 const NAME = `it's <b>"noise"`;
 /** `level` stays at `x + 10 * y + z`. @param {number} [tens] */
 const modelText = (tens = 10) => `dt = 1\ntime = 20\nsample = "all"\nplaces.a = 0
@@ -25,9 +25,16 @@ const MODEL = saved(modelText(), "toml");
 const ONE = ["--range", "x=0..8"];
 const THREE = [...ONE, "--range", "y=1..3", "--range", "z=100..300", "--grid", "3"];
 
+/** @type {typeof openPage} */
+async function open(t, url, options) {
+  const page = await openPage(t, url, options);
+  page.context().setDefaultTimeout(PATIENCE_MS);
+  return page;
+}
+
 /** @param {Page} page @param {string} selector */
 async function until(page, selector) {
-  await page.waitForSelector(selector, { state: "attached", ...PATIENCE });
+  await page.waitForSelector(selector, { state: "attached" });
   await settled(page);
 }
 
@@ -108,7 +115,7 @@ async function tunnelTo(t, url) {
   return { url: `http://localhost:${port}/${new URL(url).search}`, setUp };
 }
 
-test("keys move a slider to a range or a point, and the URL keeps it", async (t) => {
+test("keys and the mouse move a slider to a range or a point, and the URL keeps it", async (t) => {
   const { url } = await served(t, MODEL, ...ONE, "--runs", "200");
   const page = await open(t, url);
   assert(Math.abs((await level(page)) - 4) < 0.1);
@@ -119,6 +126,15 @@ test("keys move a slider to a range or a point, and the URL keeps it", async (t)
 
   await thumb(page, "x to").press("ArrowLeft");
   assert.deepEqual(await values(page), ["0 to 7.9"]);
+  const track = (await page.locator(".track").boundingBox()) ?? assert.fail();
+  /** A thumb's middle stops 8 pixels from each end. @param {number} value @returns {[number, number]} */
+  const at = (value) => [track.x + 8 + (value / 8) * (track.width - 16), track.y + 12];
+  await page.mouse.move(...at(0));
+  await page.mouse.down();
+  await page.mouse.move(...at(2), { steps: 5 });
+  await page.mouse.up();
+  await page.mouse.click(...at(6));
+  assert.deepEqual(await values(page), ["2 to 6"]);
   await thumb(page, "x from").press("End");
   assert.deepEqual([await values(page), await level(page)], [["8"], 8]);
   await page.getByRole("checkbox").uncheck();
@@ -157,10 +173,7 @@ test(
     const page = await open(t, url);
     await surfaceDone(page);
     assert.equal(await page.locator(".surface h2").innerText(), `The final mean of ${NAME}`);
-    assert.equal(
-      await page.locator("#surface-status").innerText(),
-      "3 by 3 points, 120 runs at each",
-    );
+    assert.equal(await page.locator("#surface-status").innerText(), "3 by 3 points of 120 runs");
     await level(page);
     const offline = figureIn(await savedPage(page));
     assert.deepEqual(
@@ -201,7 +214,7 @@ test("saving the file reloads it, and its mistakes show in the page", CHROMIUM_O
   const page = await open(t, url, { hash: "#p.x=2" });
   assert.equal(await level(page), 12);
   /** @param {RegExp} text */
-  const problem = (text) => page.locator("#problem", { hasText: text }).waitFor(PATIENCE);
+  const problem = (text) => page.locator("#problem", { hasText: text }).waitFor();
 
   writeFileSync(file, modelText().replace("x / 50", "<b> / 50"));
   await problem(/^line 6: /);
@@ -236,7 +249,7 @@ test("through a tunnel that breaks, the old picture waits, dimmed", CHROMIUM_ONL
   assert(await page.getByRole("button", { name: "Copy command" }).isDisabled());
   tunnel.setUp(true);
   assert.equal(await level(page), 8);
-  await page.waitForSelector("#connection", { state: "detached", ...PATIENCE });
+  await page.waitForSelector("#connection", { state: "detached" });
 });
 
 test("more tabs than a browser has connections each refine their own", CHROMIUM_ONLY, async (t) => {
@@ -255,22 +268,18 @@ test("more tabs than a browser has connections each refine their own", CHROMIUM_
   // A page's own tabs share its connections.
   const tabs = [first];
   for (let x = 1; x < 7; x++) {
-    const tab = first.waitForEvent("popup", PATIENCE);
+    const tab = first.waitForEvent("popup");
     await first.evaluate((address) => void window.open(address), `${url}#p.x=${x}`);
     tabs.push(await tab);
   }
   for (const [x, tab] of tabs.entries()) {
     const mean = tab.locator("main:not(.stale) .figures dd").first();
-    assert.equal(await mean.innerText(PATIENCE), String(x));
+    assert.equal(await mean.innerText(), String(x));
   }
   const runs = await first
     .locator("progress")
     .evaluate((/** @type {HTMLProgressElement} */ it) => it.value);
-  await first.waitForFunction(
-    (it) => Number(document.querySelector("progress")?.value) > it,
-    runs,
-    PATIENCE,
-  );
+  await first.waitForFunction((it) => Number(document.querySelector("progress")?.value) > it, runs);
 });
 
 test("a scenario's parameters have sliders, whole where they must be", CHROMIUM_ONLY, async (t) => {

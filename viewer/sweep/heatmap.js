@@ -18,11 +18,14 @@ const BAND_STYLES = [
   { kind: "outer", tint: 0.15, dash: [4, 3] },
 ];
 
-/** As one image, since a call for each of 50,000 bins is slow. @param {PlotArea} plot @param {MetricHeatmap} heatmap */
+/** It is used again. @type {ImageData | undefined} */
+let image;
+
+/** As one image of the whole canvas, since a call for each bin is slow. @param {PlotArea} plot @param {MetricHeatmap} heatmap */
 function drawShades(plot, { x, y, columns }) {
   const { width, height } = plot.context.canvas;
-  const image = new ImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer);
+  if (image?.width !== width || image.height !== height) image = new ImageData(width, height);
+  const pixels = new Uint32Array(image.data.buffer).fill(0);
   const colours = Array.from({ length: 101 }, (_, shade) => heat(shade / 100));
   /** @param {number[]} places */
   const inPixels = (...places) => places.map((it) => Math.round(it * devicePixelRatio));
@@ -41,9 +44,7 @@ function drawShades(plot, { x, y, columns }) {
       }
     }
   }
-  const layer = new OffscreenCanvas(width, height);
-  layer.getContext("2d")?.putImageData(image, 0, 0);
-  plot.context.drawImage(layer, 0, 0, width / devicePixelRatio, height / devicePixelRatio);
+  plot.context.putImageData(image, 0, 0);
 }
 
 /** One for each quantile. @param {MetricHeatmap} heatmap @param {Stretch} stretch @returns {Point[][]} */
@@ -105,8 +106,10 @@ export function heatmapOf(figure, { name, heatmap }, { isShaded, picked }, pick)
       // One margin for all, so that a frame lies straight below itself.
       const left = Math.max(...figure.charts.map((chart) => margin(context, chart.heatmap.y)));
       const plot = new PlotArea(context, { ...area, left }, x, y);
-      plot.grid();
       if (isShaded) drawShades(plot, heatmap);
+      context.globalCompositeOperation = "destination-over";
+      plot.grid();
+      context.globalCompositeOperation = "source-over";
       drawBands(plot, heatmap, !isShaded);
       const middle = frameNumbered(heatmap, picked)?.at;
       if (middle !== undefined) plot.fill([middle, y.from], [middle, y.to], cssColour("text"));

@@ -115,6 +115,7 @@ mod tests {
     use super::*;
     use crate::simulate;
     use scopestats_compute::Unwatched;
+    use scopestats_compute::device::{Device, Pick};
 
     const MODEL: &str = "dt = 1\ntime = 40\nsample = 'all'\nparameters.x = 1\nplaces.a = 0
         metrics.a = 'a / 3'\ntransitions = [{ outputs = { a = 1 }, rate = 'x' }]";
@@ -130,6 +131,17 @@ mod tests {
 
     #[test]
     fn each_batch_leaves_what_one_sweep_of_so_many_runs_gives() {
+        climb_and_compare(Request::Cpu);
+        if !crate::skip::unless(Device::shared(Pick::Rank(0)).is_ok(), "a Vulkan adapter") {
+            climb_and_compare(Request::Gpu);
+        }
+    }
+
+    fn climb_and_compare(backend: Request) {
+        let options = |trials| Options {
+            backend,
+            ..options(trials)
+        };
         let top = options(700);
         let model = Model::parse(MODEL, &top).unwrap();
         let (mut so_far, mut steps) = (None, Vec::new());

@@ -4,6 +4,7 @@ import { data } from "#common/data.js";
 import { button, element, fill, oncePerFrame } from "#common/dom.js";
 import { count, counted, shellCommand } from "#common/format.js";
 import { ask, pause } from "#common/live/connection.js";
+import { isDark } from "#common/theme.js";
 import {
   histogramsQuery,
   restoreSelection,
@@ -82,9 +83,23 @@ function showHistograms() {
   status.textContent = isStale || !result ? waiting : statusOf(result);
 }
 
+/** @type {unknown[]} */
+let drawnFrom = [];
 const redrawSurface = oncePerFrame(() => {
   const contours = surface.result?.contours;
-  if (model && contours) fill(plot, [drawSurface(model, contours, plot.clientWidth, moved)]);
+  if (!model || !contours) return;
+  // Most pictures of the histograms change none of these.
+  const causes = [
+    model,
+    contours,
+    isDark(),
+    innerWidth,
+    devicePixelRatio,
+    JSON.stringify(selectionAsHash()),
+  ];
+  if (causes.every((it, index) => it === drawnFrom[index])) return;
+  drawnFrom = causes;
+  fill(plot, [drawSurface(model, contours, plot.clientWidth, moved)]);
 });
 
 function showSurface() {
@@ -93,7 +108,7 @@ function showSurface() {
   plot.classList.toggle("stale", !side);
   plot.ariaBusy = String(!surface.isDone);
   copySurface.disabled = !side;
-  const size = `${side} by ${side} points, ${counted(result?.runs ?? 0, "run")} at each`;
+  const size = `${side} by ${side} points of ${counted(result?.runs ?? 0, "run")}`;
   surfaceStatus.className = error ? "bad" : "faint";
   surfaceStatus.textContent = error || (side ? size : surface.isDone ? "Stopped" : "Starting…");
   surfaceWarnings.textContent = side && result ? result.warnings.join(" ") : "";

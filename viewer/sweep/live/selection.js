@@ -45,9 +45,8 @@ function tidy(value) {
 /** The nearest value that the parameter can have. @param {Slider} slider @param {number} value */
 export function pointNear({ low, high, is_whole: isWhole }, value) {
   const within = Math.min(high, Math.max(low, tidy(value)));
-  if (!isWhole) return within;
   const [first, last] = [Math.ceil(low), Math.floor(high)];
-  return first <= last ? Math.min(last, Math.max(first, Math.round(within))) : Math.round(within);
+  return isWhole && first <= last ? Math.min(last, Math.max(first, Math.round(within))) : within;
 }
 
 /** Its two ends, and round values between them. @param {Slider} slider */

@@ -5,6 +5,9 @@ import { choiceOf, choose, middleOf, stopsOf } from "#sweep/live/selection.js";
 
 /** @import { Slider } from "#sweep/live/selection.js" */
 
+/** Its width, as in live.css. */
+const THUMB = 16;
+
 /** Its `update` shows the selection. @param {Slider} slider @param {() => void} moved */
 export function sliderOf(slider, moved) {
   const stops = stopsOf(slider);
@@ -36,7 +39,8 @@ export function sliderOf(slider, moved) {
   // Of two inputs on top of each other, only the thumbs can take the pointer.
   track.onpointerdown = ({ target, offsetX }) => {
     if (target !== track) return;
-    const value = stops[Math.round(last * Math.min(1, Math.max(0, offsetX / track.clientWidth)))];
+    const share = (offsetX - THUMB / 2) / (track.clientWidth - THUMB);
+    const value = stops[Math.round(last * Math.min(1, Math.max(0, share)))];
     const { from, to } = choiceOf(slider);
     move(Number(value > from / 2 + to / 2), value);
   };

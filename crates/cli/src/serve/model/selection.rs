@@ -99,11 +99,7 @@ fn check(chosen: &[(String, Source)], spans: &Options) -> Result<(), String> {
         return Err("give each slider one point or range, and nothing else".to_owned());
     }
     for (name, low, high) in sliders(spans) {
-        // A span of whole numbers may end between two.
-        let holds = |value: f64| match value.fract() == 0.0 {
-            true => (low.round().min(low)..=high.round().max(high)).contains(&value),
-            false => (low..=high).contains(&value),
-        };
+        let holds = |value| (low..=high).contains(&value);
         match chosen.iter().find(|it| it.0 == name).map(|it| &it.1) {
             Some(&Source::Fixed(value)) if holds(value) => {}
             Some(&Source::Range(from, to)) if holds(from) && holds(to) => {}
