@@ -13,12 +13,12 @@ from .rows import Rows, field_types
 T = TypeVar("T")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Result:
     """What a command gave. It prints as the command's tables."""
 
-    _json: bytes = dataclasses.field(repr=False, compare=False)
-    _tables: str | None = dataclasses.field(repr=False, compare=False)
+    _json: bytes = dataclasses.field(compare=False)
+    _tables: str = dataclasses.field(compare=False)
 
     def to_json(self) -> str:
         """What the command prints with `--json`."""
@@ -29,11 +29,8 @@ class Result:
         document: dict[str, Any] = json.loads(self._json)
         return document
 
-    def __str__(self) -> str:
-        return repr(self) if self._tables is None else self._tables.strip("\n")
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def __repr__(self) -> str:
+        return self._tables.strip("\n")
 
 
 def decode(kind: type[T], document: Mapping[str, Any], /, **known: Any) -> T:

@@ -71,7 +71,7 @@ class PoolChange:
     incomplete: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diff(Result):
     """`passed` is None without `fail_above`, and `failures` says why it is False."""
 

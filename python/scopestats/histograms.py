@@ -18,7 +18,7 @@ from .rows import Rows
 from .traces import Source, Trace, paths_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Histogram(Result):
     """`count` and `quantiles` are of all the samples. An array has no quantiles and no page."""
 
@@ -27,7 +27,7 @@ class Histogram(Result):
     count: int
     quantiles: Quantiles | None
     frames: Rows[Frame]
-    page: Page | None = field(compare=False, repr=False)
+    page: Page | None = field(compare=False)
 
     def _repr_html_(self) -> str | None:
         advice = "Write it to a file with .page.save(path)."
@@ -75,7 +75,7 @@ def histogram(
         Histogram,
         document,
         _json=output,
-        _tables=said.get("tables"),
+        _tables=said.get("tables", f"<Histogram of {document['runs']} samples>"),
         count=document["runs"],
         quantiles=quantiles and decode(Quantiles, quantiles["all"]),
         frames=frames_of(

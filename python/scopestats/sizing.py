@@ -176,7 +176,7 @@ class Advice:
     spread: Spread | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Capacity(Result):
     resources: Rows[Sizing]
     advice: Rows[Advice]

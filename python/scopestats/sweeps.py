@@ -62,7 +62,7 @@ class Surface:
         return need("pyarrow").table(columns)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sweep(Result):
     """It has `metrics`, or else a `surface`. Sweeps are equal if their figures are."""
 
@@ -73,7 +73,7 @@ class Sweep(Result):
     bias: Rows[Bias]
     metrics: Mapping[str, Rows[Frame]]
     surface: Surface | None
-    page: Page = field(compare=False, repr=False)
+    page: Page = field(compare=False)
 
     def _repr_html_(self) -> str:
         return self.page._shown_or(str(self), "Write it to a file with .page.save(path).")

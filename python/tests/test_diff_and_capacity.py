@@ -57,6 +57,7 @@ def test_an_exact_answer() -> None:
     flags = ["--allocator=first-fit", "--header=8", "--sizes=253,1K"]
     assert f"{answer}\n" == printed("capacity", path, *flags)
     assert pickle.loads(pickle.dumps(answer)) == answer
+    assert repr(answer) == str(answer), "a notebook shows the tables"
 
 
 def test_a_run_that_ran_out_gives_a_bound_and_no_safe_size() -> None:
