@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { open, printed, saved, written } from "./browser.js";
+import { isFirefox, open, printed, saved, written } from "./browser.js";
 import { settled } from "./chromium.js";
 import { scope, textOf, trace } from "./timeline.js";
 
@@ -193,3 +193,20 @@ test("one duration draws, with its unit", async (t) => {
     /1.5 µs 1 sample \(100%\) of 1 sample mean 1.50 µs/,
   );
 });
+
+// The tests' driver of Firefox does not reach into frames.
+if (!isFirefox) {
+  test("a page works in a notebook's sandboxed frame, which has no URL to change", async (t) => {
+    const text = readFileSync(ramp, "utf8").replaceAll("&", "&amp;").replaceAll('"', "&quot;");
+    const frame = `<iframe sandbox="allow-scripts" width="1000" height="700" srcdoc="${text}">`;
+    const page = await open(t, saved(`<p class="toolbar">A cell</p>${frame}`, "html"));
+    const inside = page.frameLocator("iframe");
+    await inside.locator(".heatmap canvas").first().click();
+    await inside
+      .locator(".distribution h2", { hasText: /^Frame/ })
+      .first()
+      .waitFor();
+    // Timers fire in order, so the URL's has had its turn by then.
+    await inside.locator("body").evaluate(() => new Promise((done) => setTimeout(done, 200)));
+  });
+}
