@@ -4,6 +4,7 @@
 # make bench      every benchmark beside its peers; BENCH passes arguments to benches/run.py
 # make install    into $(DESTDIR)$(PREFIX)
 # make dist       a source archive, and a tarball and a .deb that need no Rust, under build/dist/
+# make wheel      the Python package, with all that `make install` installs, under build/dist/
 
 PREFIX ?= /usr/local
 # The cargo profile: release, quick (for short rebuilds) or dev.
@@ -25,7 +26,7 @@ LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
 EXAMPLES := $(addprefix $(BUILD)/examples/,runtime profile_lua hello pool sweep)
 
-.PHONY: all libs examples demo test test-aarch64 lint snapshots bench install dist clean
+.PHONY: all libs examples demo test test-aarch64 lint snapshots bench install dist wheel clean
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -131,6 +132,10 @@ DIST ?= build/dist
 
 dist: all
 	MAKE="$(MAKE)" tools/dist.sh $(VERSION) "$(DIST)"
+
+wheel: all
+	@tools/setup.sh wheel
+	MAKE="$(MAKE)" tools/wheel.sh $(VERSION) "$(DIST)"
 
 clean:
 	rm -rf build "$(CARGO_TARGET_DIR)"

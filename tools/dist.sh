@@ -30,21 +30,6 @@ pack() {
         --mtime="@$SOURCE_DATE_EPOCH" "${@:2}" | gzip --no-name >"$work/$1"
 }
 
-# The binaries hold other people's code, whose licences ask to be passed on.
-third_party_licences() {
-    local cargo=${CARGO:-cargo} crate folder
-    "$cargo" metadata --locked --format-version 1 --filter-platform "$("${RUSTC:-rustc}" --print host-tuple)" |
-        grep -o '"manifest_path":"[^"]*"' | cut -d '"' -f 4 >"$work/manifests"
-    "$cargo" tree --locked --edges normal,no-proc-macro --prefix none --format '{p} {l}' |
-        sed '/^scopestats/d; s/ (\*)$//; s/ v/-/' | sort --unique |
-        while read -r crate licence; do
-            printf '\n==== %s: %s ====\n' "$crate" "$licence"
-            folder=$(grep --fixed-strings "/$crate/Cargo.toml" "$work/manifests")
-            find "${folder%/*}" -maxdepth 3 -type f -regextype posix-extended \
-                -iregex '.*/(licen[cs]e|copying|notice)[^/]*' -print0 | sort -z | xargs -0 -r cat
-        done
-}
-
 # deb FOLDER: packs a folder that holds usr/.
 deb() {
     local architecture glibc
@@ -62,7 +47,7 @@ deb() {
 git ls-files -z | pack "$name.tar.gz" --transform "s,^,$name/,S" --null --files-from -
 
 "${MAKE:-make}" --silent install DESTDIR="$work/root" PREFIX=/usr
-third_party_licences >"$work/root/usr/share/doc/scopestats/THIRD-PARTY-LICENSES"
+tools/third-party-licences.sh >"$work/root/usr/share/doc/scopestats/THIRD-PARTY-LICENSES"
 binary=$name-linux-$(uname -m)
 pack "$binary.tar.gz" --directory "$work/root" --transform "s,^usr,$binary,S" usr
 

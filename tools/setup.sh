@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for a make target, on Debian and its kin. Elsewhere it names it.
 #
-# Usage: tools/setup.sh demo|test|bench
+# Usage: tools/setup.sh demo|wheel|test|bench
 #
 # System packages come from apt; everything else goes under build/ and node_modules/.
 set -euo pipefail
@@ -23,11 +23,17 @@ demo_packages() {
     need liblua5.4-dev pkg-config --exists lua5.4
 }
 
+wheel_packages() {
+    need gcc has cc
+    need python3-venv python3 -c 'import ensurepip'
+    need python3-dev has_header "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+    need patchelf has patchelf
+}
+
 bench_packages() {
     need g++ has c++
     need valgrind has valgrind
     need dpkg-dev has dpkg-source
-    need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
     need tcl has tclsh
     need libfmt-dev pkg-config --exists fmt
@@ -79,13 +85,13 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# python_environment REQUIREMENTS...
 python_environment() {
-    local wanted
-    wanted=$(cat tools/requirements*.txt)
-    [[ $wanted == "$(cat build/venv/installed.txt 2>/dev/null)" ]] && return
+    grep --quiet --invert-match --line-regexp --fixed-strings \
+        --file <(cat build/venv/installed.txt 2>/dev/null) "$@" || return 0
     python3 -m venv build/venv
-    echo "$wanted" | build/venv/bin/pip install --quiet --requirement /dev/stdin
-    echo "$wanted" >build/venv/installed.txt
+    cat "$@" | build/venv/bin/pip install --quiet --requirement /dev/stdin
+    cat "$@" >build/venv/installed.txt
 }
 
 node_tools() {
@@ -158,11 +164,17 @@ demo)
     demo_packages
     install_packages
     ;;
+wheel)
+    wheel_packages
+    install_packages
+    python_environment tools/requirements-wheel.txt
+    ;;
 bench)
     demo_packages
+    wheel_packages
     bench_packages
     install_packages
-    python_environment
+    python_environment tools/requirements*.txt
     node_tools
     tracy_source
     perfetto_source
@@ -172,10 +184,11 @@ bench)
 test)
     rust_linters
     demo_packages
+    wheel_packages
     bench_packages
     test_packages
     install_packages
-    python_environment
+    python_environment tools/requirements*.txt
     node_tools
     tracy_source
     zstd_source
@@ -183,7 +196,7 @@ test)
     aarch64_rust
     ;;
 *)
-    echo "usage: $0 demo|test|bench" >&2
+    echo "usage: $0 demo|wheel|test|bench" >&2
     exit 2
     ;;
 esac

@@ -8,3 +8,8 @@ COMMAND = PREFIX / "bin" / "scopestats"
 # may be that of an extension that came first.
 SONAME = "libscopestats.so.0"
 LIBRARY = PREFIX / "lib" / SONAME
+
+
+def prefix() -> Path:
+    """The folder that holds `include/` and `lib/`, with the CMake package and pkg-config's file."""
+    return PREFIX

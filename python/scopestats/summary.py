@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import functools
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from . import _html
 from .errors import InputError, UnavailableError
 from .figures import Peak, PoolSummary, Row, Timing, seconds
 
@@ -52,28 +54,45 @@ class View(Mapping[str, Timing]):
             return f"<View unavailable: {self.reason}>"
         return f"<View of {[*self, *self.counters] or f'{len(self.rows)} rows'}>"
 
+    def _repr_html_(self) -> str:
+        if self.reason is not None:
+            return _html.text(f"Unavailable: {self.reason}")
+        keys = list(dict.fromkeys(key for row in self.rows for key in row))
+        rows = _html.table("", keys, [[row.get(key) for key in keys] for row in self.rows])
+        return _html.timings(self) + _html.counters(self.counters) + rows
+
 
 class Summary:
     """A run's figures at one moment. It never changes.
 
     `document` is what `scopestats summary --json` prints when it is also asked for EXTRA_VIEWS.
     `text` returns what the command prints without `--json`, and is called when that is needed.
+    If nothing was profiled, the summary is falsy and `reason` says why.
     """
 
     def __init__(self, document: Mapping[str, Any], text: Callable[[], str]) -> None:
         self._document = document
         self._text = text
-        named = document["views"]["name"].get("rows", ())
+        self.reason: str | None = document.get("reason")
+        named = document["views"].get("name", {}).get("rows", ())
         self.scopes: Mapping[str, Timing] = {row["name"]: Timing._of(row) for row in named}
         self.counters: Mapping[str, int] = dict(document["counters"])
         pools = [row for row in document["pools"] if row["kind"] == "pool"]
         self.pools = tuple(map(PoolSummary._of, pools))
         self.peaks = tuple(map(Peak._of, document["peaks"] + pools))
 
+    @classmethod
+    def _of_no_run(cls, reason: str) -> Summary:
+        empty = {"peaks": [], "pools": [], "scopes": [], "spans": [], "counters": {}, "views": {}}
+        return cls({"reason": reason, **empty}, functools.partial(str, f"No summary: {reason}"))
+
+    def __bool__(self) -> bool:
+        return self.reason is None
+
     @property
     def healthy(self) -> bool:
-        """Whether the run had no fatal error and lost no record."""
-        return bool(self._document["status"]["healthy"])
+        """Whether there was a run, with no fatal error, lost record, refused request or leak."""
+        return bool(self and self._document["status"]["healthy"])
 
     @property
     def total_s(self) -> float | None:
@@ -117,7 +136,8 @@ class Summary:
         scopes, counters = chosen(self.scopes), chosen(self.counters)
         if scopes or counters:
             return View(scopes, counters)
-        return View(reason=f"no counter or finished scope has a name that {condition}")
+        reason = self.reason or f"no counter or finished scope has a name that {condition}"
+        return View(reason=reason)
 
     def to_dict(self) -> dict[str, Any]:
         """What `scopestats summary --json` prints, as a new dictionary."""
@@ -133,9 +153,23 @@ class Summary:
         return self._text().rstrip("\n")
 
     def __repr__(self) -> str:
+        if self.reason is not None:
+            return f"<Summary unavailable: {self.reason}>"
         return (
             f"<Summary of {len(self.scopes)} scopes, {len(self.counters)} counters"
             f" and {len(self.peaks)} resources>"
+        )
+
+    def _repr_html_(self) -> str:
+        # The command's first paragraph is the run's health.
+        return "".join(
+            [
+                _html.text(str(self).partition("\n\n")[0]),
+                _html.peaks(self.peaks),
+                *map(_html.holders, self.pools),
+                _html.timings(self.scopes),
+                _html.counters(self.counters),
+            ]
         )
 
 

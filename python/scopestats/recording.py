@@ -1,0 +1,153 @@
+"""Turning profiling on and off."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import threading
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import TracebackType
+from typing import Literal
+
+from . import _core
+from ._settings import Setting, words
+from .errors import InputError, StateError, SystemCallError
+from .summary import EXTRA_VIEWS, Summary
+
+Level = Literal["off", "basic", "advanced"]
+# In the order of their numbers in the C interface.
+_LEVELS: tuple[Level, ...] = ("off", "basic", "advanced")
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """How much to record. It is falsy if that is nothing, which is the default."""
+
+    level: Level = "off"
+    # The library then reads the switch itself, which may also say to stand by.
+    _is_from_env: bool = field(default=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.level not in _LEVELS:
+            raise InputError(f"the level {self.level!r} is not one of {', '.join(_LEVELS)}")
+
+    @classmethod
+    def Off(cls) -> Profile:
+        """Nothing."""
+        return cls("off")
+
+    @classmethod
+    def Basic(cls) -> Profile:
+        """All but the scopes that are marked as advanced."""
+        return cls("basic")
+
+    @classmethod
+    def Advanced(cls) -> Profile:
+        """Everything."""
+        return cls("advanced")
+
+    @classmethod
+    def from_env(cls, default: Profile | None = None) -> Profile:
+        """What SCOPESTATS and the other variables ask for. If that is no run, `default` or off."""
+        level = _core.env_level()
+        return cls(_LEVELS[level], True) if level else default or cls.Off()
+
+    def __bool__(self) -> bool:
+        return self.level != "off"
+
+    def __repr__(self) -> str:
+        return f"Profile.{self.level.capitalize()}()"
+
+
+def profile(level: Profile | None = None, /, **settings: Setting) -> Recording:
+    """Profiles a `with` block, at `level` or else as the environment says.
+
+    `settings` are the recorder's flags, such as `out="runs/a"` and `ring_size="1M"`.
+    """
+    if not isinstance(level, (Profile, type(None))):
+        raise TypeError(f"the level must be a Profile, such as Profile.Basic(), not {level!r}")
+    if "level" in settings:
+        raise TypeError("the level is the first argument, as in profile(Profile.Basic())")
+    return Recording(level, words(settings))
+
+
+class Recording:
+    """One block that is profiled. `path` is its trace, or None if it has none."""
+
+    def __init__(self, level: Profile | None, settings: dict[str, str]) -> None:
+        self.path: Path | None = None
+        self._level = level
+        self._settings = settings
+        self._is_entered = False
+        self._is_owner = False
+        # The process in which the run is on, while the block lasts.
+        self._pid: int | None = None
+        self._frozen = Summary._of_no_run("the block has not begun")
+        # Another thread may ask for the summary while the block ends, and the next one begins.
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Recording:
+        if self._is_entered:
+            raise StateError("this block has been entered before; call profile() for each")
+        self._is_entered = True
+        level = Profile.from_env() if self._level is None else self._level
+        if not level:
+            self._frozen = Summary._of_no_run("profiling was off")
+            return self
+        if (path := _core.trace_path()) is None:
+            flags = [f"--scope-stats-{key}={value}" for key, value in self._settings.items()]
+            if not level._is_from_env:
+                flags += [f"--scope-stats-level={level.level}", "--enable-scope-stats"]
+            _core.start(*map(os.fsencode, flags))
+            path = _core.trace_path()
+            self._is_owner = path is not None
+        elif self._settings or not level._is_from_env:
+            warnings.warn(
+                f"a run is on already, and goes on into {path}; "
+                "this block has that run's settings and figures",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        if path is None:
+            self._frozen = Summary._of_no_run("the setting `ranks` leaves this process out")
+        else:
+            self.path, self._pid = Path(path), os.getpid()
+            self._frozen = Summary._of_no_run("the run belongs to the process that forked this one")
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._pid != os.getpid():
+            return
+        with self._lock:
+            try:
+                if self._is_owner:
+                    _core.stop()
+            except SystemCallError:
+                # The library has printed it, and the block's own exception matters more.
+                if error is None:
+                    raise
+            finally:
+                self._frozen, self._pid = _take_summary(), None
+
+    def summary(self) -> Summary:
+        """The figures so far, or once the block has ended, its final ones."""
+        # Before the lock, which a forked child may find held for good.
+        if self._pid != os.getpid():
+            return self._frozen
+        with self._lock:
+            return self._frozen if self._pid is None else _take_summary()
+
+
+def _take_summary() -> Summary:
+    text, whole, *views = _core.take_summary(*map(str.encode, EXTRA_VIEWS))
+    document = json.loads(whole)
+    document["views"].update(zip(EXTRA_VIEWS, map(json.loads, views)))
+    return Summary(document, functools.partial(str, text))

@@ -1,0 +1,29 @@
+"""The part of the build that pyproject.toml can't state. Run it through `make wheel`, which first
+installs the rest of scopestats into the package's folder."""
+
+import os
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+core = Extension(
+    "scopestats._core",
+    sources=sorted(map(str, Path("src").glob("*.c"))),
+    depends=["src/core.h"],
+    include_dirs=["scopestats/include"],
+    library_dirs=["scopestats/lib"],
+    libraries=["scopestats"],
+    extra_compile_args=["-O2", "-fvisibility=hidden", "-fno-plt"],
+    # By the library's soname, so that the loader shares a copy that is there already.
+    extra_link_args=["-Wl,--enable-new-dtags,-rpath,$ORIGIN/lib"],
+    py_limited_api=True,
+)
+
+# The interpreter's own line may put the builder's folders on the module's search path.
+os.environ.setdefault("LDSHARED", f"{os.environ.get('CC', 'cc')} -shared")
+setup(
+    version=os.environ.get("SCOPESTATS_VERSION", "0"),
+    license_files=sorted(map(str, Path("scopestats/share/doc").glob("*/*LICENSE*"))),
+    ext_modules=[core],
+    options={"bdist_wheel": {"py_limited_api": "cp39"}},
+)
