@@ -13,6 +13,7 @@ from capacity import sizes
 from case_study import flight, redis, zstd
 from compact import formats
 from pools import reruns, spdlog
+from python_hooks import blocks
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine, typed
@@ -25,6 +26,7 @@ SUITES: dict[str, Suite] = {
     "memory": volume.MEMORY,
     "footprint": footprint.SUITE,
     "idle": idle.SUITE,
+    "python": blocks.SUITE,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,

@@ -23,7 +23,7 @@ core = Extension(
 os.environ.setdefault("LDSHARED", f"{os.environ.get('CC', 'cc')} -shared")
 setup(
     version=os.environ.get("SCOPESTATS_VERSION", "0"),
-    license_files=sorted(map(str, Path("scopestats/share/doc").glob("*/*LICENSE*"))),
     ext_modules=[core],
-    options={"bdist_wheel": {"py_limited_api": "cp39"}},
+    # It is compressed when it gets its platform tag.
+    options={"bdist_wheel": {"py_limited_api": "cp39", "compression": "stored"}},
 )

@@ -27,7 +27,6 @@ wheel_packages() {
     need gcc has cc
     need python3-venv python3 -c 'import ensurepip'
     need python3-dev has_header "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
-    need patchelf has patchelf
 }
 
 bench_packages() {

@@ -20,7 +20,7 @@ package=$work/scopestats
 
 "${MAKE:-make}" --silent install DESTDIR="$work" PREFIX=/scopestats
 tools/third-party-licences.sh >"$package/share/doc/scopestats/THIRD-PARTY-LICENSES"
-cp -r python/{pyproject.toml,setup.py,src} "$work"
+cp -r LICENSE-* python/{pyproject.toml,setup.py,src} "$work"
 cp python/scopestats/{*.py,*.pyi,py.typed} "$package"
 
 # A wheel holds no links. So the library goes by its soname, and the linker gets a script.
@@ -29,9 +29,9 @@ rm "$package/lib/libscopestats.so"
 echo 'INPUT(libscopestats.so.0)' >"$package/lib/libscopestats.so"
 
 SCOPESTATS_VERSION=$1 build/venv/bin/python -m build --quiet --wheel --no-isolation "$work"
-# This reads which C library the binaries need, and tags the wheel with that. It must leave ours
-# as it is, since a copy under another soname could not be shared.
-build/venv/bin/python -m auditwheel repair --exclude libscopestats.so.0 --only-plat \
+# This reads which C library the binaries need, and tags the wheel with that. It must patch none,
+# since a library under another soname could not be shared.
+build/venv/bin/python -m auditwheel repair --patcher none --only-plat \
     --wheel-dir "$work/tagged" "$work"/dist/*.whl 2>"$work/log" || { cat "$work/log" >&2 && false; }
 
 for file in "$work"/tagged/*.whl; do

@@ -14,7 +14,7 @@ def run_command() -> NoReturn:
     # Python ignores these, which the command and the programs that it runs would inherit.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    os.execv(COMMAND, [COMMAND, *sys.argv[1:]])
+    os.execv(COMMAND, [str(COMMAND), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

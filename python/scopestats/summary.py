@@ -79,12 +79,13 @@ class Summary:
         self.counters: Mapping[str, int] = dict(document["counters"])
         pools = [row for row in document["pools"] if row["kind"] == "pool"]
         self.pools = tuple(map(PoolSummary._of, pools))
-        self.peaks = tuple(map(Peak._of, document["peaks"] + pools))
+        self.peaks = tuple(map(Peak._of, [*document["peaks"], *pools]))
 
     @classmethod
     def _of_no_run(cls, reason: str) -> Summary:
-        empty = {"peaks": [], "pools": [], "scopes": [], "spans": [], "counters": {}, "views": {}}
-        return cls({"reason": reason, **empty}, functools.partial(str, f"No summary: {reason}"))
+        lists = dict.fromkeys(("peaks", "pools", "scopes", "spans"), ())
+        document = {"reason": reason, **lists, "counters": {}, "views": {}}
+        return cls(document, functools.partial(str, f"No summary: {reason}"))
 
     def __bool__(self) -> bool:
         return self.reason is None

@@ -24,6 +24,7 @@ fn every_suite_runs_beside_its_peers() {
         "frames/s",
         "A real run",
         "Unmodified zstd",
+        "ctypes",
     ] {
         assert!(stdout.contains(peer), "no {peer} in {stdout}");
     }

@@ -6,6 +6,7 @@ mod examples;
 mod installed;
 mod lua;
 mod manual;
+mod python;
 mod simpler;
 #[path = "../common/skip.rs"]
 mod skip;

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use crate::support::{CHECKOUT, Shell};
 
-fn read(name: &str) -> String {
+pub fn read(name: &str) -> String {
     fs::read_to_string(Path::new(CHECKOUT).join(name)).unwrap()
 }
 
 /// Each page's path within the checkout, and its text.
-fn pages() -> Vec<(String, String)> {
+pub fn pages() -> Vec<(String, String)> {
     let docs = fs::read_dir(Path::new(CHECKOUT).join("docs")).unwrap();
     let docs = docs.map(|it| format!("docs/{}", it.unwrap().file_name().display()));
     let names = docs.chain(["README.md", "examples/README.md"].map(str::to_owned));
@@ -20,7 +20,7 @@ fn pages() -> Vec<(String, String)> {
     pages.map(|name| (name.clone(), read(&name))).collect()
 }
 
-fn blocks_of(page: &str, language: &str) -> Vec<String> {
+pub fn blocks_of(page: &str, language: &str) -> Vec<String> {
     let blocks = page.split("```").skip(1).step_by(2);
     let bodies = blocks.filter_map(|it| it.strip_prefix(language)?.strip_prefix('\n'));
     bodies.map(str::to_owned).collect()

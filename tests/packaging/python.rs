@@ -1,0 +1,103 @@
+//! The wheel, in a fresh virtual environment, used by someone who has no Rust.
+
+use crate::manual::{blocks_of, pages, read};
+use crate::skip;
+use crate::support::{Shell, VERSION};
+
+/// Leaves cargo off the path.
+const ACTIVATE: &str = r#"export PATH="$PWD/venv/bin:/usr/bin:/bin" PYTHONDONTWRITEBYTECODE=1
+                          unset PYTHONPATH PKG_CONFIG_PATH"#;
+
+fn in_venv(shell: &Shell, line: &str) -> String {
+    shell.run(&format!("{ACTIVATE}\n{line}"))
+}
+
+/// One test, since each part needs the wheel, which takes seconds to pack.
+#[test]
+fn the_wheel_works_from_python_and_from_c() {
+    let shell = Shell::with_consumer();
+    if shell.lacks(r#""$CHECKOUT/build/venv/bin/python" -m pytest --version && cmake --version"#) {
+        return;
+    }
+    shell.make(r#"wheel DIST="$PWD/dist""#);
+    let wheel = shell.run("ls dist");
+    assert!(
+        wheel.starts_with(&format!("scopestats-{VERSION}-cp39-abi3-manylinux_2_")),
+        "{wheel}"
+    );
+    shell.run(
+        r#""$CHECKOUT/build/venv/bin/python" -m venv --without-pip venv
+           "$CHECKOUT/build/venv/bin/python" -m pip --python venv/bin/python install --no-index dist/*.whl"#,
+    );
+    assert_holds_all_that_is_installed(&shell);
+    assert_builds_c_programs(&shell);
+    // Before any other package is at hand.
+    run_examples(&shell, "docs/python.md");
+
+    shell.run(
+        r#"site='import sysconfig; print(sysconfig.get_path("purelib"))'
+           "$CHECKOUT/build/venv/bin/python" -c "$site" >"$(venv/bin/python -c "$site")/tools.pth""#,
+    );
+    for (name, _) in pages() {
+        if name.starts_with("docs/python-") {
+            run_examples(&shell, &name);
+        }
+    }
+    assert_tests_pass(&shell);
+}
+
+fn assert_holds_all_that_is_installed(shell: &Shell) {
+    shell.make(r#"install PREFIX="$PREFIX""#);
+    let missing = in_venv(
+        shell,
+        r#"inside=$(python -m scopestats --prefix)
+           test -e "$inside/py.typed" -a -e "$inside/_core.pyi"
+           cd prefix; find . -type f | while read -r it; do cmp -s "$it" "$inside/$it" || echo "$it"; done"#,
+    );
+    // It is there under its soname.
+    assert_eq!(missing, format!("./lib/libscopestats.so.{VERSION}\n"));
+    let version = in_venv(shell, "scopestats --version");
+    assert_eq!(version, format!("scopestats {VERSION}\n"));
+    let dynamic = shell.run("readelf --dynamic venv/lib/*/*/scopestats/_core.abi3.so");
+    assert!(dynamic.contains("runpath: [$ORIGIN/lib]"), "{dynamic}");
+    shell.run("rm -r prefix");
+}
+
+fn assert_builds_c_programs(shell: &Shell) {
+    let ways = blocks_of(&read("docs/python.md"), "sh");
+    let ways = ways.iter().find(|it| it.contains("--include-dir")).unwrap();
+    shell.run("cat main.c work.c >app.c");
+    in_venv(shell, &format!("{ways}\ncmake --build build"));
+    for program in ["./app", "./app2", "build/shared", "build/static"] {
+        shell.assert_profiles(program);
+    }
+    assert!(shell.needs_shared_library("app"));
+}
+
+fn is_test(block: &str) -> bool {
+    block.contains("def test_")
+}
+
+/// A page's blocks are one program.
+fn run_examples(shell: &Shell, page: &str) {
+    let mut blocks = blocks_of(&read(page), "python");
+    blocks.retain(|it| !is_test(it));
+    assert!(!blocks.is_empty(), "{page}");
+    shell.write("example.py", &blocks.concat());
+    in_venv(shell, "python -W error::RuntimeWarning example.py");
+}
+
+fn assert_tests_pass(shell: &Shell) {
+    let mut blocks = blocks_of(&read("docs/python.md"), "python");
+    blocks.retain(|it| is_test(it));
+    shell.write("test_manual.py", &blocks.concat());
+    in_venv(shell, "python -m pytest test_manual.py");
+
+    let printed = in_venv(
+        shell,
+        r#"python -m pytest -q -rs -p no:cacheprovider --basetemp tmp "$CHECKOUT/python/tests""#,
+    );
+    for skipped in printed.lines().filter(|it| it.starts_with("SKIPPED")) {
+        skip::unless(false, skipped);
+    }
+}
