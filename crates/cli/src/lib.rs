@@ -13,6 +13,7 @@ mod histogram;
 mod live;
 mod load;
 mod merge;
+mod messages;
 mod output;
 mod range;
 mod recover;
@@ -108,6 +109,7 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
+            messages::send_code_of(&failure);
             console::say("error", &failure.to_string());
             ExitCode::FAILURE
         }
