@@ -231,7 +231,35 @@ static void stuck(void) {
     hang();
 }
 
+static void *has_no_error(void *unused) {
+    CHECK(scopestats_last_error_code() == SCOPESTATS_ERROR_NONE);
+    return unused;
+}
+
+#define CHECK_CODE(failed, kind) CHECK((failed) && scopestats_last_error_code() == (kind))
+
+static void error_codes(void) {
+    has_no_error(NULL);
+    CHECK_CODE(scopestats_declare("two words", SCOPESTATS_POOL, "") == -1, SCOPESTATS_ERROR_INPUT);
+    CHECK_CODE(scopestats_summary_take() == NULL, SCOPESTATS_ERROR_STATE);
+    scopestats_config *config = scopestats_config_new();
+    CHECK(scopestats_config_set(config, "out", "/dev/null/below") == 0);
+    CHECK_CODE(scopestats_init_config(config) == -1, SCOPESTATS_ERROR_SYSTEM);
+    scopestats_config_free(config);
+
+    /* A success leaves it, and each thread has its own. */
+    start();
+    CHECK(scopestats_last_error_code() == SCOPESTATS_ERROR_SYSTEM);
+    join(spawn(has_no_error, NULL));
+    CHECK_CODE(scopestats_init(NULL, NULL) == -1, SCOPESTATS_ERROR_STATE);
+    scopestats_summary *summary = scopestats_summary_take();
+    CHECK_CODE(scopestats_summary_text(summary, "task", NULL, 0) == 0,
+               SCOPESTATS_ERROR_UNAVAILABLE);
+    CHECK_CODE(scopestats_summary_text(summary, "none", NULL, 0) == 0, SCOPESTATS_ERROR_INPUT);
+    scopestats_summary_free(summary);
+}
+
 MAIN(SCENARIO(off), SCENARIO(counters_and_spans), SCENARIO(clocks_agree), SCENARIO(sampler),
      SCENARIO(groups), SCENARIO(run_time_sites), SCENARIO(one_site_many_uses), SCENARIO(many_sites),
      SCENARIO(sampled_tasks), SCENARIO(restart), SCENARIO(flush_and_stats), SCENARIO(fatal),
-     SCENARIO(stuck))
+     SCENARIO(stuck), SCENARIO(error_codes))

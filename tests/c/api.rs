@@ -17,6 +17,14 @@ fn off_means_no_thread_no_file_and_no_evaluation() {
 }
 
 #[test]
+fn each_failure_has_the_code_of_its_kind() {
+    Folder::new()
+        .program(&Build::of("api.c"), "error_codes")
+        .env("SCOPESTATS", "1")
+        .succeed();
+}
+
+#[test]
 fn counters_add_up_across_threads_and_spans_end_anywhere() {
     let trace = record("api.c", "counters_and_spans");
     assert_eq!(
