@@ -1,11 +1,16 @@
 """A profiler for runtimes: which scope exhausted a bounded resource, and what would be enough."""
 
 from ._command import AnalysisWarning
+from ._core import VERSION as __version__
+from ._core import count, count_max, enabled, scope, tag, trigger
+from ._paths import prefix
 from .comparison import Diff, diff
 from .errors import Error, InputError, StateError, SystemCallError, UnavailableError
 from .figures import Holder, Peak, PoolSummary, Timing
 from .histograms import Histogram, histogram
+from .hooks import Pool, span
 from .page import Page
+from .recording import Profile, Recording, profile
 from .rows import Rows
 from .sizing import Capacity, capacity
 from .summary import Summary, View
@@ -22,7 +27,10 @@ __all__ = [
     "InputError",
     "Page",
     "Peak",
+    "Pool",
     "PoolSummary",
+    "Profile",
+    "Recording",
     "Rows",
     "StateError",
     "Summary",
@@ -32,9 +40,19 @@ __all__ = [
     "Trace",
     "UnavailableError",
     "View",
+    "__version__",
     "capacity",
+    "count",
+    "count_max",
     "diff",
+    "enabled",
     "histogram",
     "load",
+    "prefix",
+    "profile",
+    "scope",
+    "span",
     "sweep",
+    "tag",
+    "trigger",
 ]
