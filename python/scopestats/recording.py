@@ -14,7 +14,8 @@ from typing import Literal
 
 from . import _core
 from ._settings import Setting, words
-from .errors import InputError, StateError, SystemCallError
+from ._stamp import Stamp
+from .errors import InputError, StateError, SystemCallError, UnavailableError
 from .summary import EXTRA_VIEWS, Summary
 
 Level = Literal["off", "basic", "advanced"]
@@ -79,6 +80,7 @@ class Recording:
 
     def __init__(self, level: Profile | None, settings: dict[str, str]) -> None:
         self.path: Path | None = None
+        self._stamp: Stamp | None = None
         self._level = level
         self._settings = settings
         self._is_entered = False
@@ -130,6 +132,7 @@ class Recording:
             try:
                 if self._is_owner:
                     _core.stop()
+                    self._stamp = self.path and Stamp(self.path)
             except SystemCallError:
                 # The library has printed it, and the block's own exception matters more.
                 if error is None:
@@ -144,6 +147,19 @@ class Recording:
             return self._frozen
         with self._lock:
             return self._frozen if self._pid is None else _take_summary()
+
+    def __fspath__(self) -> str:
+        """So that `load` and the others take it as a run."""
+        if self.path is None:
+            raise UnavailableError(f"there is no trace: {self._frozen.reason}")
+        if self._stamp:
+            self._stamp.check()
+        return str(self.path)
+
+    def _repr_html_(self) -> str:
+        from .traces import load
+
+        return load(self)._repr_html_() if self.path else self.summary()._repr_html_()
 
 
 def _take_summary() -> Summary:

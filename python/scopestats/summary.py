@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from . import _html
 from .errors import InputError, UnavailableError
 from .figures import Peak, PoolSummary, Row, Timing, seconds
+from .rows import Rows
 
 # The views that a Summary needs, and that the JSON has only when they are asked for.
 EXTRA_VIEWS = ("name", "slowest")
@@ -78,8 +79,8 @@ class Summary:
         self.scopes: Mapping[str, Timing] = {row["name"]: Timing._of(row) for row in named}
         self.counters: Mapping[str, int] = dict(document["counters"])
         pools = [row for row in document["pools"] if row["kind"] == "pool"]
-        self.pools = tuple(map(PoolSummary._of, pools))
-        self.peaks = tuple(map(Peak._of, [*document["peaks"], *pools]))
+        self.pools = Rows(PoolSummary, map(PoolSummary._of, pools))
+        self.peaks = Rows(Peak, map(Peak._of, [*document["peaks"], *pools]))
 
     @classmethod
     def _of_no_run(cls, reason: str) -> Summary:
@@ -149,6 +150,14 @@ class Summary:
         """What `scopestats summary --json` prints."""
         views = {k: v for k, v in self._document["views"].items() if k not in EXTRA_VIEWS}
         return json.dumps({**self._document, "views": views})
+
+    def to_numpy(self) -> dict[str, Any]:
+        """The timings, with an array for each of their fields."""
+        return Rows(Timing, self.scopes.values()).to_numpy()
+
+    def to_arrow(self) -> Any:
+        """The timings, as a `pyarrow.Table`."""
+        return Rows(Timing, self.scopes.values()).to_arrow()
 
     def __str__(self) -> str:
         return self._text().rstrip("\n")

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
+from pathlib import Path
 from typing import Any, Union
 
 from ._command import Call, flags, time_text, warn, whole_lines
 from ._optional import need
 from ._progress import Progress, showing
-from .errors import InputError, StateError
+from ._stamp import Stamp
+from .errors import InputError
 from .page import Page
 from .rows import masked
 from .summary import EXTRA_VIEWS, Summary
@@ -33,7 +36,7 @@ def paths_of(*runs: Source) -> list[str]:
         if isinstance(run, Trace):
             paths += run._unchanged_paths()
         elif isinstance(run, (str, os.PathLike)) and os.fspath(run):
-            paths.append(os.path.join(os.getcwd(), run))
+            paths.append(str(Path(run).absolute()))
         else:
             raise InputError(f"a run is a path, or what load() returns, and not {run!r}")
     return paths
@@ -48,8 +51,7 @@ class Trace:
         self._summary, runs = self._summarise(paths)
         warn(text for run in runs for text in _losses(run))
         # The file of a living process is expected to grow.
-        ended = [run["source"] for run in runs if run["state"] != "running"]
-        self._stamps = {path: _stamp(path) for path in ended}
+        self._stamps = [Stamp(run["source"]) for run in runs if run["state"] != "running"]
 
     def summary(
         self, *, start: float | str | None = None, end: float | str | None = None
@@ -79,13 +81,13 @@ class Trace:
     def _summarise(self, words: list[str]) -> tuple[Summary, list[dict[str, Any]]]:
         call = Call("summary", "--json", *flags(view=[*EXTRA_VIEWS]), *words).run(self._progress)
         document = json.loads(call.output)
-        return Summary(document, call.said["tables"].__str__), document["status"]["runs"]
+        return Summary(document, functools.partial(str, call.said["tables"])), document["status"][
+            "runs"
+        ]
 
     def _unchanged_paths(self) -> list[str]:
-        """A program that is run again replaces its trace, which must not pass for the old one."""
-        for path, stamp in self._stamps.items():
-            if _stamp(path) != stamp:
-                raise StateError(f"{path} has changed or gone since it was loaded")
+        for stamp in self._stamps:
+            stamp.check()
         return self._paths
 
 
@@ -139,10 +141,3 @@ def _losses(run: dict[str, Any]) -> Iterator[str]:
 
 def _part(start: float | str | None, end: float | str | None) -> list[str]:
     return flags(from_=time_text(start), to=time_text(end))
-
-
-def _stamp(path: str) -> tuple[int, int, int] | None:
-    with suppress(OSError):
-        status = os.stat(path)
-        return status.st_ino, status.st_size, status.st_mtime_ns
-    return None

@@ -24,6 +24,32 @@ def test_a_summary_is_the_commands() -> None:
     assert f"{summary}\n" == printed("summary", SMALL)
 
 
+def test_a_summary_has_columns() -> None:
+    summary = scopestats.load(RINGS).summary()
+    counts = {name: it.count for name, it in summary.scopes.items()}
+    table, arrays = summary.to_arrow().to_pydict(), summary.to_numpy()
+    assert dict(zip(table["name"], table["count"])) == counts
+    assert dict(zip(arrays["name"], arrays["count"])) == counts
+    assert summary.pools.to_arrow()["peak"].to_pylist() == [300, 100]
+    assert summary.peaks.to_numpy()["value"].max() == 12 << 10
+
+
+def test_a_block_that_was_profiled_is_a_run() -> None:
+    with scopestats.profile(scopestats.Profile.Basic()) as run, scopestats.scope("step"):
+        pass
+    assert scopestats.histogram(run).count == 1
+    assert run._repr_html_().startswith("<iframe")
+    write_scopes(os.fspath(run), [10])
+    with pytest.raises(scopestats.StateError, match="has changed"):
+        scopestats.load(run)
+
+    with scopestats.profile(scopestats.Profile.Off()) as off:
+        pass
+    assert "profiling was off" in off._repr_html_()
+    with pytest.raises(scopestats.UnavailableError, match="profiling was off"):
+        scopestats.load(off)
+
+
 def test_runs_are_merged_and_parts_are_chosen_by_time() -> None:
     write_scopes("a", [10, 20, 30])
     run = scopestats.load("a", scopestats.load(write_scopes("b", [40])))
