@@ -1,21 +1,51 @@
 """A profiler for runtimes: which scope exhausted a bounded resource, and what would be enough."""
 
-from ._command import AnalysisWarning
+import importlib as _importlib
+import typing as _typing
+
 from ._core import VERSION as __version__
 from ._core import count, count_max, enabled, scope, tag, trigger
 from ._paths import prefix
-from .comparison import Diff, diff
 from .errors import Error, InputError, StateError, SystemCallError, UnavailableError
 from .figures import Holder, Peak, PoolSummary, Timing
-from .histograms import Histogram, histogram
 from .hooks import Pool, span
-from .page import Page
 from .recording import Profile, Recording, profile
 from .rows import Rows
-from .sizing import Capacity, capacity
 from .summary import Summary, View
-from .sweeps import Sweep, sweep
-from .traces import Trace, load
+
+# The analysis is imported at its first use, so that a program that only records starts sooner.
+if _typing.TYPE_CHECKING:
+    from ._command import AnalysisWarning
+    from .comparison import Diff, diff
+    from .histograms import Histogram, histogram
+    from .page import Page
+    from .sizing import Capacity, capacity
+    from .sweeps import Sweep, sweep
+    from .traces import Trace, load
+else:
+    _MODULES = {
+        "AnalysisWarning": "._command",
+        "Diff": ".comparison",
+        "diff": ".comparison",
+        "Histogram": ".histograms",
+        "histogram": ".histograms",
+        "Page": ".page",
+        "Capacity": ".sizing",
+        "capacity": ".sizing",
+        "Sweep": ".sweeps",
+        "sweep": ".sweeps",
+        "Trace": ".traces",
+        "load": ".traces",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(_MODULES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_MODULES]
+
 
 __all__ = [
     "AnalysisWarning",

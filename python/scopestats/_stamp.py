@@ -11,7 +11,7 @@ class Stamp:
     """Remembers the state of a finished trace's file."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = path
+        self._path = os.fspath(path)
         self._state = self._look()
 
     def check(self) -> None:

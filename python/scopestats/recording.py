@@ -132,7 +132,7 @@ class Recording:
             try:
                 if self._is_owner:
                     _core.stop()
-                    self._stamp = self.path and Stamp(self.path)
+                    self._stamp = Stamp(self)
             except SystemCallError:
                 # The library has printed it, and the block's own exception matters more.
                 if error is None:

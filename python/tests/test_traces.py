@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -13,6 +14,16 @@ import pytest
 from analysis_support import CHECKOUT, RINGS, SMALL, commands_with, printed, write_scopes
 
 import scopestats
+
+
+def test_the_analysis_is_imported_only_when_it_is_used() -> None:
+    program = """if True:
+        import sys, scopestats
+        assert "scopestats._command" not in sys.modules
+        assert all(getattr(scopestats, it) and it in dir(scopestats) for it in scopestats.__all__)
+        assert not hasattr(scopestats, "lode") and not {"numpy", "pyarrow"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_a_summary_is_the_commands() -> None:
@@ -174,7 +185,7 @@ def test_a_notebook_gets_the_page_in_a_sandbox() -> None:
 
 
 def test_a_page_that_is_too_large_gives_way_to_tables(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(scopestats.page, "LARGEST_SHOWN", 1000)
+    monkeypatch.setattr("scopestats.page.LARGEST_SHOWN", 1000)
     path = write_scopes("run", [10])
     path.write_text(path.read_text().replace("step", "<b>step"))
     shown = scopestats.load(path)._repr_html_()
