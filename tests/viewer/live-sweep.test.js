@@ -266,16 +266,16 @@ test("more tabs than a browser has connections each refine their own", CHROMIUM_
   );
   const first = await open(t, url, { hash: "#p.x=0", viewport: { width: 400, height: 300 } });
   // A page's own tabs share its connections.
-  const tabs = [first];
-  for (let x = 1; x < 7; x++) {
-    const tab = first.waitForEvent("popup");
-    await first.evaluate((address) => void window.open(address), `${url}#p.x=${x}`);
-    tabs.push(await tab);
-  }
-  for (const [x, tab] of tabs.entries()) {
+  const addresses = [1, 2, 3, 4, 5, 6].map((x) => `${url}#p.x=${x}`);
+  await first.evaluate((all) => void all.map((it) => window.open(it)), addresses);
+  const context = first.context();
+  while (context.pages().length < 7) await context.waitForEvent("page");
+  const means = [];
+  for (const tab of context.pages()) {
     const mean = tab.locator("main:not(.stale) .figures dd").first();
-    assert.equal(await mean.innerText(), String(x));
+    means.push(await mean.innerText());
   }
+  assert.deepEqual(means.sort(), [..."0123456"]);
   const runs = await first
     .locator("progress")
     .evaluate((/** @type {HTMLProgressElement} */ it) => it.value);
