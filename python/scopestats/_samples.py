@@ -11,6 +11,7 @@ from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
 from . import _paths
+from ._futures import results_as_they_come
 from ._optional import need
 from .errors import InputError, from_code
 
@@ -72,7 +73,7 @@ def bin_samples(values: Any, frames: Any, options: Mapping[str, object]) -> byte
     # Python handles Ctrl-C only in a main thread that is not inside a C function.
     with ThreadPoolExecutor(1) as worker:
         try:
-            return worker.submit(work).result()
+            return next(results_as_they_come([worker.submit(work)]))
         finally:
             library.scopestats_sweep_cancel(sweep)
 

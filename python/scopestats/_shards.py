@@ -10,15 +10,14 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from ._command import Call, warn
+from ._futures import results_as_they_come
 from ._progress import Progress, showing
 from .errors import InputError, StateError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 MOST_SHARDS = 100_000
 # Far more than the command takes in any encoding, so that it is the one to refuse.
@@ -74,8 +73,6 @@ def sweep(
     executor: Executor, count: int, model: bytes, options: list[str], progress: Progress
 ) -> Call:
     """Returns the finished call of `merge`."""
-    from concurrent.futures import as_completed
-
     if not isinstance(count, numbers.Integral) or not 1 <= count <= MOST_SHARDS:
         raise InputError(f"`shards` must be a whole number from 1 to {MOST_SHARDS}")
     cancel, futures = _Cancel(os.urandom(16)), []
@@ -85,8 +82,7 @@ def sweep(
                 own = [*options, f"--shard={index}/{count}"]
                 futures.append(executor.submit(simulate_shard, model, own, cancel))
             report("simulating", 0.0)
-            for done, future in enumerate(as_completed(futures), 1):
-                future.result()
+            for done, _ in enumerate(results_as_they_come(futures), 1):
                 report("simulating", done / count)
         finally:
             for future in futures:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from . import _shards
 from ._command import Call, flags
@@ -18,9 +19,6 @@ from .frames import Frame, frames_of
 from .page import Page
 from .rows import Rows
 from .traces import paths_of
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 DEFAULT_SHARDS = 16
 

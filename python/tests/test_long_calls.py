@@ -63,25 +63,24 @@ def test_ctrl_c_ends_a_sweep_and_its_process() -> None:
     assert steps[0] == "simulating" and not endless.commands()
 
 
+def is_running(function: str) -> bool:
+    return any(it.f_code.co_name == function for it in sys._current_frames().values())
+
+
 def test_ctrl_c_ends_the_shards_on_threads() -> None:
     endless = Endless()
-    steps: list[str] = []
-    with ThreadPoolExecutor(2) as pool, ctrl_c_once(lambda: steps and endless.commands()):
-        scopestats.sweep(
-            CAFE, **endless.options, executor=pool, progress=lambda step, _: steps.append(step)
-        )
+    interrupt = ctrl_c_once(lambda: is_running("_next_of") and endless.commands())
+    with ThreadPoolExecutor(2) as pool, interrupt:
+        scopestats.sweep(CAFE, **endless.options, executor=pool)
     assert not endless.commands()
 
 
 def test_ctrl_c_ends_the_binning_of_an_array() -> None:
-    def is_binning() -> bool:
-        return any(it.f_code.co_name == "work" for it in sys._current_frames().values())
-
-    # One sample at a time takes hours. Pages of zeros take no memory.
-    zeros = numpy.zeros(1 << 26, "uint64")
-    with ctrl_c_once(is_binning):
+    # One sample at a time takes long. Pages of zeros take no memory.
+    zeros = numpy.zeros(1 << 27, "uint64")
+    with ctrl_c_once(lambda: is_running("_next_of") and is_running("work")):
         scopestats.histogram(zeros, tile=1)
-    wait_until(lambda: not is_binning())
+    assert not is_running("work")
 
 
 def test_a_caller_that_is_killed_leaves_no_process() -> None:
