@@ -20,7 +20,7 @@ package=$work/scopestats
 
 "${MAKE:-make}" --silent install DESTDIR="$work" PREFIX=/scopestats
 tools/third-party-licences.sh >"$package/share/doc/scopestats/THIRD-PARTY-LICENSES"
-cp -r LICENSE-* python/{pyproject.toml,setup.py,src} "$work"
+cp -r LICENSE-* python/{pyproject.toml,*.py,src} "$work"
 cp python/scopestats/{*.py,*.pyi,py.typed} "$package"
 
 # A wheel holds no links. So the library goes by its soname, and the linker gets a script.

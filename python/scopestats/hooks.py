@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -49,3 +50,8 @@ class Pool(_core.PoolHooks):
             _core.set_capacity(name, ring, capacity)
         for key, value in words(rules).items():
             _core.set_rule(name, key, value)
+        self._again = functools.partial(Pool, name, unit, capacity=capacity, ring=ring, **rules)
+
+    def __reduce__(self) -> tuple[Callable[[], Pool], tuple[()]]:
+        # Another process must declare it too.
+        return self._again, ()

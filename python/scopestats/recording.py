@@ -71,7 +71,11 @@ def profile(level: Profile | None = None, /, **settings: Setting) -> Recording:
         raise TypeError(f"the level must be a Profile, such as Profile.Basic(), not {level!r}")
     if "level" in settings:
         raise TypeError("the level is the first argument, as in profile(Profile.Basic())")
-    return Recording(level, words(settings))
+    given = words(settings)
+    # Even if profiling stays off, so that turning it on breaks no program.
+    for key, value in given.items():
+        _core.check_setting(key, os.fsencode(value))
+    return Recording(level, given)
 
 
 class Recording:

@@ -125,7 +125,8 @@ class Summary:
             return self._select(lambda it: it if it in wanted else None, f"is in {list(wanted)}")
         if names in self._document["views"]:
             view = self._document["views"][names]
-            return View(rows=copy.deepcopy(view.get("rows", ())), reason=view.get("reason"))
+            scopes = self.scopes if names == "name" else None
+            return View(scopes, None, copy.deepcopy(view.get("rows", ())), view.get("reason"))
         return self._select(
             lambda it: it[len(names) :] if it.startswith(names) else None, f"starts with {names!r}"
         )

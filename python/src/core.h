@@ -35,6 +35,9 @@ int to_amount(PyObject *number, uint64_t *amount);
 int to_id(PyObject *number, uint64_t *id);
 int check_count(const char *function, Py_ssize_t given, Py_ssize_t least, Py_ssize_t most);
 
+/* 1 if a call has its function's one keyword, whose value follows the other arguments, or 0. */
+int has_keyword(const char *function, PyObject *keywords, const char *only);
+
 /* sites.c */
 
 typedef enum { BASIC_SCOPE, ADVANCED_SCOPE, COUNTER, POOL_HOOK } Use;

@@ -27,17 +27,19 @@ static PyObject *counter_hook(void (*hook)(scopestats_site *, uint64_t), PyObjec
 }
 
 static PyObject *count_sum(PyObject *Py_UNUSED(module), PyObject *const *arguments,
-                           Py_ssize_t count) {
-    if (check_count("count", count, 1, 2) < 0)
+                           Py_ssize_t count, PyObject *keywords) {
+    const int named = has_keyword("count", keywords, "n");
+    if (named < 0 || check_count("count", count, 1, 2 - named) < 0)
         return NULL;
-    return counter_hook(scopestats_count, arguments, count);
+    return counter_hook(scopestats_count, arguments, count + named);
 }
 
 static PyObject *count_max(PyObject *Py_UNUSED(module), PyObject *const *arguments,
-                           Py_ssize_t count) {
-    if (check_count("count_max", count, 2, 2) < 0)
+                           Py_ssize_t count, PyObject *keywords) {
+    const int named = has_keyword("count_max", keywords, "n");
+    if (named < 0 || check_count("count_max", count, 2 - named, 2 - named) < 0)
         return NULL;
-    return counter_hook(scopestats_count_max, arguments, count);
+    return counter_hook(scopestats_count_max, arguments, 2);
 }
 
 static PyObject *tag(PyObject *Py_UNUSED(module), PyObject *text) {
@@ -92,9 +94,10 @@ static PyObject *end_span(PyObject *Py_UNUSED(module), PyObject *number) {
 
 static PyMethodDef functions[] = {
     {"enabled", enabled, METH_NOARGS, "enabled()\n--\n\nWhether profiling is on."},
-    {"count", AS_METHOD(count_sum), METH_FASTCALL, "count(name, n=1, /)\n--\n\nAdds to a counter."},
-    {"count_max", AS_METHOD(count_max), METH_FASTCALL,
-     "count_max(name, n, /)\n--\n\nRaises a counter to at least n."},
+    {"count", AS_METHOD(count_sum), METH_FASTCALL | METH_KEYWORDS,
+     "count(name, /, n=1)\n--\n\nAdds to a counter."},
+    {"count_max", AS_METHOD(count_max), METH_FASTCALL | METH_KEYWORDS,
+     "count_max(name, /, n)\n--\n\nRaises a counter to at least n."},
     {"tag", tag, METH_O,
      "tag(text, /)\n--\n\nPuts text, such as a key, on this thread's innermost open scope."},
     {"trigger", trigger, METH_O,

@@ -10,6 +10,17 @@ static PyObject *env_level(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(noth
     return level < 0 ? raise_last_error() : PyLong_FromLong(level);
 }
 
+static PyObject *check_setting(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *key, *value;
+    if (!PyArg_ParseTuple(arguments, "sy", &key, &value))
+        return NULL;
+    scopestats_config *config = scopestats_config_new();
+    const int is_right = config && scopestats_config_set(config, key, value) == 0;
+    PyObject *result = is_right ? Py_BuildValue("") : raise_last_error();
+    scopestats_config_free(config);
+    return result;
+}
+
 /* This keeps the GIL, so that no other thread of Python changes the environment meanwhile. */
 static PyObject *start(PyObject *Py_UNUSED(module), PyObject *flags) {
     const Py_ssize_t count = PyTuple_Size(flags);
@@ -88,6 +99,7 @@ static PyObject *take_summary(PyObject *Py_UNUSED(module), PyObject *views) {
 
 static PyMethodDef functions[] = {
     {"env_level", env_level, METH_NOARGS, NULL},
+    {"check_setting", check_setting, METH_VARARGS, NULL},
     {"start", start, METH_VARARGS, NULL},
     {"stop", stop, METH_NOARGS, NULL},
     {"trace_path", trace_path, METH_NOARGS, NULL},

@@ -133,21 +133,11 @@ static PyObject *refuse_new(PyTypeObject *Py_UNUSED(type), PyObject *Py_UNUSED(a
     return PyErr_Format(PyExc_TypeError, "a Scope is made by scopestats.scope()");
 }
 
-/* 1 or 0 for the keyword `advanced`, whose value follows the name. */
-static int read_keywords(PyObject *const *arguments, PyObject *keywords) {
-    if (!keywords || PyTuple_Size(keywords) == 0)
-        return 0;
-    if (PyTuple_Size(keywords) == 1 &&
-        PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, 0), "advanced") == 0)
-        return PyObject_IsTrue(arguments[1]);
-    PyErr_Format(PyExc_TypeError, "scope() takes only the keyword 'advanced', not %R", keywords);
-    return -1;
-}
-
 static PyObject *scope_here(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                             Py_ssize_t count, PyObject *keywords) {
-    const int is_advanced =
-        check_count("scope", count, 1, 1) < 0 ? -1 : read_keywords(arguments, keywords);
+    const int is_given =
+        check_count("scope", count, 1, 1) < 0 ? -1 : has_keyword("scope", keywords, "advanced");
+    const int is_advanced = is_given > 0 ? PyObject_IsTrue(arguments[1]) : is_given;
     if (is_advanced < 0)
         return NULL;
     if (!PyUnicode_CheckExact(arguments[0]) && PyCallable_Check(arguments[0]))
@@ -162,14 +152,15 @@ static PyObject *scope_here(PyObject *Py_UNUSED(module), PyObject *const *argume
     return (PyObject *)scope;
 }
 
+/* With None for the file, the scope takes the line of its first block. */
 static PyObject *scope_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *name, *file;
     unsigned line;
     int is_advanced;
-    if (!PyArg_ParseTuple(arguments, "OUIp", &name, &file, &line, &is_advanced))
+    if (!PyArg_ParseTuple(arguments, "OOIp", &name, &file, &line, &is_advanced))
         return NULL;
     Scope *scope = new_scope(name, is_advanced);
-    if (scope) {
+    if (scope && file != Py_None) {
         scope->site = site_at(scope->name, file, line, scope->use);
         if (!scope->site)
             Py_CLEAR(scope);
@@ -177,9 +168,18 @@ static PyObject *scope_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return (PyObject *)scope;
 }
 
+/* Dask and joblib send a decorated function to their workers with all that it refers to. */
+static PyObject *reduce(const Scope *scope, PyObject *Py_UNUSED(nothing)) {
+    const scopestats_site *site = scope->site;
+    return Py_BuildValue(
+        "N(OzIi)", call_python("pkgutil", "resolve_name", "(s)", "scopestats._core:scope_at"),
+        scope->name, site ? site->file : NULL, site ? site->line : 0, scope->use == ADVANCED_SCOPE);
+}
+
 static PyMethodDef methods[] = {
     {"__enter__", AS_METHOD(enter), METH_NOARGS, NULL},
     {"__exit__", AS_METHOD(leave), METH_FASTCALL, NULL},
+    {"__reduce__", AS_METHOD(reduce), METH_NOARGS, NULL},
     {0},
 };
 

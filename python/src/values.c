@@ -72,3 +72,14 @@ int check_count(const char *function, Py_ssize_t given, Py_ssize_t least, Py_ssi
                  bound, given < least ? least : most, given);
     return -1;
 }
+
+int has_keyword(const char *function, PyObject *keywords, const char *only) {
+    if (!keywords || PyTuple_Size(keywords) == 0)
+        return 0;
+    if (PyTuple_Size(keywords) == 1 &&
+        PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, 0), only) == 0)
+        return 1;
+    PyErr_Format(PyExc_TypeError, "%s() takes only the keyword '%s', not %R", function, only,
+                 keywords);
+    return -1;
+}

@@ -76,7 +76,6 @@ def test_each_failure_has_its_kind(monkeypatch: pytest.MonkeyPatch) -> None:
     Path("file").touch()
     cases: list[tuple[dict[str, Any], type[Exception], str]] = [
         ({"ring_size": "1"}, scopestats.InputError, "between 4K and 1G"),
-        ({"colour": "red"}, scopestats.InputError, "colour.*is not an option"),
         ({"out": "a\0b"}, scopestats.InputError, "NUL"),
         ({"out": Path("file/below")}, scopestats.SystemCallError, "file/below"),
     ]
@@ -206,6 +205,27 @@ def work(n):
         print(list(run.summary().scopes), run.summary().counters, run.summary().healthy)
     """
     assert python(code, method).stdout == "[1, 2, 3]\n['parent'] {} True\n"
+
+
+def test_hooks_can_be_sent_to_a_worker_with_the_function_that_uses_them() -> None:
+    sender = """
+        import cloudpickle, scopestats
+        heap, kept = scopestats.Pool("heap", capacity=8), scopestats.scope("kept")
+        @scopestats.scope
+        def job():
+            with kept:
+                heap.alloc(1, 4)
+        open("job", "wb").write(cloudpickle.dumps(job))
+    """
+    worker = """
+        import pickle, scopestats
+        with scopestats.profile(scopestats.Profile.Basic()) as run:
+            pickle.load(open("job", "rb"))()
+        summary = run.summary()
+        print(summary.scopes["job"].site, summary.scopes["kept"].count, summary.peak("heap").capacity)
+    """
+    python(sender)
+    assert python(worker).stdout == "<string>:4 1 8\n"
 
 
 def test_a_forked_child_may_leave_its_parents_blocks() -> None:

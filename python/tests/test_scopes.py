@@ -154,6 +154,20 @@ def test_a_block_may_outlast_a_run_or_begin_before_it() -> None:
     assert (outline(lines_of(first)), outline(lines_of(last))) == ("+kept -kept", "")
 
 
+def test_blocks_that_end_out_of_order_are_marked() -> None:
+    def suspended() -> Generator[None, None, None]:
+        with scope("inside"):
+            yield
+
+    with record() as run:
+        steps = suspended()
+        with scope("around"):
+            next(steps)
+        with scope("later"):
+            steps.close()
+    assert outline(lines_of(run)) == "+around +inside !inside -around +later -later"
+
+
 def test_any_text_is_a_name_or_a_tag() -> None:
     class Phase(str, enum.Enum):
         LOAD = "load"
@@ -175,7 +189,7 @@ def test_counters_add_and_keep_the_largest() -> None:
     scopestats.count("kernels", 100)
     with record() as run:
         for size in (3, 2**63, 5):
-            scopestats.count("kernels", 2)
+            scopestats.count("kernels", n=2)
             scopestats.count("steps")
             scopestats.count_max("scratch", size)
     assert run.summary().counters == {"kernels": 6, "steps": 3, "scratch": 2**63}
@@ -217,6 +231,8 @@ anything: Any = scopestats
         (lambda: anything.count("a", -1), scopestats.InputError, "from 0"),
         (lambda: anything.count("a", 0.5), TypeError, "integer"),
         (lambda: anything.count_max("a"), TypeError, "takes 2 positional"),
+        (lambda: anything.count("a", 1, n=1), TypeError, "takes 1 positional"),
+        (lambda: anything.profile(colour=1), scopestats.InputError, "colour.*not an option"),
         (lambda: anything.tag(3), TypeError, "str or bytes"),
         (lambda: anything.Pool("two words"), scopestats.InputError, "two words"),
         (lambda: anything.Pool("p", ring=256), scopestats.InputError, "255"),

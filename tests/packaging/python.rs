@@ -58,6 +58,7 @@ fn assert_holds_all_that_is_installed(shell: &Shell) {
     assert_eq!(missing, format!("./lib/libscopestats.so.{VERSION}\n"));
     let version = in_venv(shell, "scopestats --version");
     assert_eq!(version, format!("scopestats {VERSION}\n"));
+    assert_eq!(in_venv(shell, "python -m scopestats --version"), version);
     let dynamic = shell.run("readelf --dynamic venv/lib/*/*/scopestats/_core.abi3.so");
     assert!(dynamic.contains("runpath: [$ORIGIN/lib]"), "{dynamic}");
     shell.run("rm -r prefix");
