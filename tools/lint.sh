@@ -23,16 +23,15 @@ lint_rust() {
 
 # tidy PATTERN STANDARD
 tidy() {
-    local lua python pybind11
+    local lua python
     lua=$(pkg-config --variable=includedir lua5.4)/lua5.4
     python=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
-    pybind11=$(build/venv/bin/python -c 'import pybind11; print(pybind11.get_include())')
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
     # Perfetto's and spdlog's headers are fetched only for the benchmarks.
     each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' -- \
         -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
-        -isystem build/zstd -Ibenches/pools/lwip -isystem "$python" -isystem "$pybind11" \
+        -isystem build/zstd -Ibenches/pools/lwip -isystem "$python" \
         -isystem build/lwip/src/include -isystem build/lwip/src 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d'
 }

@@ -8,7 +8,6 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-import pybind11
 import pytest
 from recorded import outline, python
 
@@ -30,7 +29,7 @@ PROGRAM = """
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory: pytest.TempPathFactory) -> Path:
     path = tmp_path_factory.mktemp("native") / "native.o"
-    folders = [pybind11.get_include(), sysconfig.get_path("include"), LIB.parent / "include"]
+    folders = [sysconfig.get_path("include"), LIB.parent / "include"]
     source = Path(__file__).with_name("native.cpp")
     includes = [f"-I{it}" for it in folders]
     subprocess.run(["c++", "-std=c++17", "-fPIC", *includes, "-c", source, "-o", path], check=True)

@@ -221,8 +221,8 @@ def test_hooks_can_be_sent_to_a_worker_with_the_function_that_uses_them() -> Non
         import pickle, scopestats
         with scopestats.profile(scopestats.Profile.Basic()) as run:
             pickle.load(open("job", "rb"))()
-        summary = run.summary()
-        print(summary.scopes["job"].site, summary.scopes["kept"].count, summary.peak("heap").capacity)
+        scopes = run.summary().scopes
+        print(scopes["job"].site, scopes["kept"].count, run.summary().peak("heap").capacity)
     """
     python(sender)
     assert python(worker).stdout == "<string>:4 1 8\n"
