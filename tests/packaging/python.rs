@@ -36,7 +36,8 @@ fn the_wheel_works_from_python_and_from_c() {
 
     shell.run(
         r#"site='import sysconfig; print(sysconfig.get_path("purelib"))'
-           "$CHECKOUT/build/venv/bin/python" -c "$site" >"$(venv/bin/python -c "$site")/tools.pth""#,
+           tools=$("$CHECKOUT/build/venv/bin/python" -c "$site")
+           echo "import site; site.addsitedir('$tools')" >"$(venv/bin/python -c "$site")/tools.pth""#,
     );
     for (name, _) in pages() {
         if name.starts_with("docs/python-") {
