@@ -36,7 +36,8 @@ fn the_wheel_works_from_python_and_from_c() {
 
     shell.run(
         r#"site='import sysconfig; print(sysconfig.get_path("purelib"))'
-           "$CHECKOUT/build/venv/bin/python" -c "$site" >"$(venv/bin/python -c "$site")/tools.pth""#,
+           tools=$("$CHECKOUT/build/venv/bin/python" -c "$site")
+           echo "import site; site.addsitedir('$tools')" >"$(venv/bin/python -c "$site")/tools.pth""#,
     );
     for (name, _) in pages() {
         if name.starts_with("docs/python-") {
@@ -58,6 +59,7 @@ fn assert_holds_all_that_is_installed(shell: &Shell) {
     assert_eq!(missing, format!("./lib/libscopestats.so.{VERSION}\n"));
     let version = in_venv(shell, "scopestats --version");
     assert_eq!(version, format!("scopestats {VERSION}\n"));
+    assert_eq!(in_venv(shell, "python -m scopestats --version"), version);
     let dynamic = shell.run("readelf --dynamic venv/lib/*/*/scopestats/_core.abi3.so");
     assert!(dynamic.contains("runpath: [$ORIGIN/lib]"), "{dynamic}");
     shell.run("rm -r prefix");
