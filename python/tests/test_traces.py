@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
@@ -15,6 +16,16 @@ from analysis_support import CHECKOUT, RINGS, SMALL, commands_with, printed, wri
 import scopestats
 
 
+def test_the_analysis_is_imported_only_when_it_is_used() -> None:
+    program = """if True:
+        import sys, scopestats
+        assert "scopestats._command" not in sys.modules
+        assert all(getattr(scopestats, it) and it in dir(scopestats) for it in scopestats.__all__)
+        assert not hasattr(scopestats, "lode") and not {"numpy", "pyarrow"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_a_summary_is_the_commands() -> None:
     summary = scopestats.load(SMALL).summary()
     assert summary.scopes["node:conv"].count == 2
@@ -22,6 +33,32 @@ def test_a_summary_is_the_commands() -> None:
     assert summary.counters == {"batch": 8, "kernels": 3}
     assert summary.to_dict() == json.loads(printed("summary", SMALL, "--json"))
     assert f"{summary}\n" == printed("summary", SMALL)
+
+
+def test_a_summary_has_columns() -> None:
+    summary = scopestats.load(RINGS).summary()
+    counts = {name: it.count for name, it in summary.scopes.items()}
+    table, arrays = summary.to_arrow().to_pydict(), summary.to_numpy()
+    assert dict(zip(table["name"], table["count"])) == counts
+    assert dict(zip(arrays["name"], arrays["count"])) == counts
+    assert summary.pools.to_arrow()["peak"].to_pylist() == [300, 100]
+    assert summary.peaks.to_numpy()["value"].max() == 12 << 10
+
+
+def test_a_block_that_was_profiled_is_a_run() -> None:
+    with scopestats.profile(scopestats.Profile.Basic()) as run, scopestats.scope("step"):
+        pass
+    assert scopestats.histogram(run).count == 1
+    assert run._repr_html_().startswith("<iframe")
+    write_scopes(os.fspath(run), [10])
+    with pytest.raises(scopestats.StateError, match="has changed"):
+        scopestats.load(run)
+
+    with scopestats.profile(scopestats.Profile.Off()) as off:
+        pass
+    assert "profiling was off" in off._repr_html_()
+    with pytest.raises(scopestats.UnavailableError, match="profiling was off"):
+        scopestats.load(off)
 
 
 def test_runs_are_merged_and_parts_are_chosen_by_time() -> None:
@@ -148,7 +185,7 @@ def test_a_notebook_gets_the_page_in_a_sandbox() -> None:
 
 
 def test_a_page_that_is_too_large_gives_way_to_tables(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr(scopestats.page, "LARGEST_SHOWN", 1000)
+    monkeypatch.setattr("scopestats.page.LARGEST_SHOWN", 1000)
     path = write_scopes("run", [10])
     path.write_text(path.read_text().replace("step", "<b>step"))
     shown = scopestats.load(path)._repr_html_()

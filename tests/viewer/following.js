@@ -186,35 +186,28 @@ describe("a served run", { concurrency: 2 }, () => {
     await counts(page, "bulk", "3,000");
   });
 
-  for (const format of ["jsonl", "compact"]) {
-    test(`in ${format} gives the detail that its overview has merged`, async (t) => {
-      const {
-        folder,
-        program,
-        page: whole,
-        url,
-      } = await watching(t, "--scope-stats-format", format);
-      await program.tell("enter", "outer");
-      await program.tell("work", "bulk", 25_000);
-      await counts(whole, "bulk", "25,000");
-      await shows(whole, ".detail", "Merged");
-      const { ts, tag } = slowestOf(folder, "bulk");
-      const page = await open(t, url, { hash: `#view=${ts - 5000},${ts + 5000}` });
-      await find(page, tag);
-      await page.keyboard.press("Enter");
-      await page.getByRole("tab", { name: "Selection" }).click();
-      await shows(page, ".panel", new RegExp(`${tag}.*Within.*outer`));
+  test("gives the detail that its overview has merged", async (t) => {
+    const { folder, program, page: whole, url } = await watching(t, "--scope-stats-format", format);
+    await program.tell("enter", "outer");
+    await program.tell("work", "bulk", 25_000);
+    await counts(whole, "bulk", "25,000");
+    await shows(whole, ".detail", "Merged");
+    const { ts, tag } = slowestOf(folder, "bulk");
+    const page = await open(t, url, { hash: `#view=${ts - 5000},${ts + 5000}` });
+    await find(page, tag);
+    await page.keyboard.press("Enter");
+    await page.getByRole("tab", { name: "Selection" }).click();
+    await shows(page, ".panel", new RegExp(`${tag}.*Within.*outer`));
 
-      // The selection outlasts the merged tracks, and a second tab finds it from the address.
-      const hash = `#${await hashOf(page)}`;
-      await press(page, "Fit");
-      await shows(page, ".detail", "Merged");
-      await page.keyboard.press("f");
-      const second = await open(t, url, { hash });
-      for (const tab of [page, second])
-        await shows(tab, ".panel", new RegExp(`${tag}.*Within.*outer`));
-    });
-  }
+    // The selection outlasts the merged tracks, and a second tab finds it from the address.
+    const hash = `#${await hashOf(page)}`;
+    await press(page, "Fit");
+    await shows(page, ".detail", "Merged");
+    await page.keyboard.press("f");
+    const second = await open(t, url, { hash });
+    for (const tab of [page, second])
+      await shows(tab, ".panel", new RegExp(`${tag}.*Within.*outer`));
+  });
 
   test("that is finished and compressed keeps its selection in the address, and refuses bad questions", async (t) => {
     const records = Array.from({ length: 200 }, (_, at) =>

@@ -1,9 +1,8 @@
 // The line under the toolbar: how the run is, and how much detail the view has.
 
 import { button, element, fill } from "#common/dom.js";
-import { count } from "#common/format.js";
+import { count, shellCommand } from "#common/format.js";
 import { show } from "#report/navigate.js";
-import { quoted } from "#report/notes.js";
 import { hasTimeline, report } from "#report/report.js";
 import { state, WHOLE } from "#report/state.js";
 
@@ -47,7 +46,8 @@ function describe({ run, processes, alive, dead, isBehind, isReading }) {
   if (run !== report.served?.run) return ["warning", "Replaced", "Resume to see the new run."];
   const behind = isBehind ? "It has written more than has been read yet. " : "";
   const reading = isReading ? "Reading all of it for the full report… " : "";
-  const recover = `scopestats recover ${quoted(dead.length === 1 ? dead[0] : report.arguments[0])}`;
+  const runs = dead.length === 1 ? dead : report.arguments.filter((it) => !it.startsWith("--"));
+  const recover = shellCommand(["scopestats", "recover", ...runs]);
   const left =
     dead.length > 0
       ? `Its last records may still be in its ring file. To add them, run: ${recover}`

@@ -14,8 +14,8 @@ import { fitAxis, state, WHOLE, wholeOf } from "#report/state.js";
 
 /** From one question to the next, while the run goes on and after it. */
 const [POLL_MS, IDLE_POLL_MS] = [150, 400];
-/** While the server has more to read, its time is better spent on that than on reports. */
-const CATCHING_UP_MS = 700;
+/** While the server has more to read, it gets so many times as long for that as for reports. */
+const CATCHING_UP = 5;
 
 /** An element that is replaced while a button is down on it gets no click. */
 let isPressed = false;
@@ -101,17 +101,18 @@ function isNew({ version, isGrowing }) {
 }
 
 export async function followRun() {
-  for (let taken = 0; ; ) {
+  for (let due = 0; ; ) {
     const began = performance.now();
     let wait = IDLE_POLL_MS;
     try {
       const status = await fetchStatus();
-      const isDue = !status.isBehind || began - taken > CATCHING_UP_MS;
+      const isDue = !status.isBehind || began > due;
       if (status.run && !isPaused()) {
         if (status.run !== report.served?.run) return startAfresh();
         if (isNew(status) && isDue && !isPressed) {
+          const asked = performance.now();
           if (await takeReport()) return;
-          taken = performance.now();
+          due = asked + (1 + CATCHING_UP) * (performance.now() - asked);
         }
       }
       sayStatus(status);
