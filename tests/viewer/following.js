@@ -43,9 +43,17 @@ async function watching(t, ...flags) {
   return { folder, program, page, url };
 }
 
+/** A failure says what the page had instead. @param {import("playwright-core").Locator} wanted */
+function appears(wanted) {
+  return wanted.waitFor(PATIENCE).catch(async (error) => {
+    const page = wanted.page();
+    assert.fail(`${error}\n${page.url()}\n${await page.locator("body").innerText()}`);
+  });
+}
+
 /** @param {Page} page @param {string} selector @param {string | RegExp} hasText */
 function shows(page, selector, hasText) {
-  return page.locator(selector, { hasText }).first().waitFor(PATIENCE);
+  return appears(page.locator(selector, { hasText }).first());
 }
 
 /** Waits for a row of the summary. @param {Page} page @param {string} name @param {string} count */
@@ -53,7 +61,7 @@ function counts(page, name, count) {
   const cell = (/** @type {string} */ text) => ({
     has: page.getByRole("cell", { name: text, exact: true }),
   });
-  return page.locator(".panel tr", cell(name)).filter(cell(count)).waitFor(PATIENCE);
+  return appears(page.locator(".panel tr", cell(name)).filter(cell(count)));
 }
 
 /** Waits until the page has had so many more answers about the run's state. @param {Page} page @param {number} times */
@@ -187,7 +195,12 @@ describe("a served run", { concurrency: 2 }, () => {
   });
 
   test("gives the detail that its overview has merged", async (t) => {
-    const { folder, program, page: whole, url } = await watching(t, "--scope-stats-format", format);
+    const {
+      folder,
+      program,
+      page: whole,
+      url,
+    } = await watching(t, "--scope-stats-format", "compact");
     await program.tell("enter", "outer");
     await program.tell("work", "bulk", 25_000);
     await counts(whole, "bulk", "25,000");

@@ -21,7 +21,7 @@ import { overview } from "#report/overview.js";
 import { hasTimeline } from "#report/report.js";
 import { state, update, watch } from "#report/state.js";
 import { startTimeline, timeline } from "#report/timeline.js";
-import { TITLE, toolbar } from "#report/toolbar.js";
+import { toolbar } from "#report/toolbar.js";
 import { goToTrigger } from "#report/triggers.js";
 
 watch(["theme"], () => setTheme(state.theme));
@@ -39,7 +39,6 @@ function renewed(make) {
   return made;
 }
 
-document.title = `${TITLE} – scopestats`;
 const views = hasTimeline ? [overview, timeline] : [];
 const page = element(
   "main",

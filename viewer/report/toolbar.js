@@ -1,6 +1,6 @@
 // The title, and the controls.
 
-import { button, element } from "#common/dom.js";
+import { button, element, fill } from "#common/dom.js";
 import { isDark } from "#common/theme.js";
 import { hasArrows } from "#report/arrows.js";
 import { exportPicture } from "#report/export.js";
@@ -12,8 +12,23 @@ import { searchControls } from "#report/search.js";
 import { DRAGS, state, update, watch } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
-const RUNS = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
-export const TITLE = report.part ? `${RUNS}, ${report.part.bounds}` : RUNS;
+function title() {
+  const runs = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+  return report.part ? `${runs}, ${report.part.bounds}` : runs;
+}
+
+/** A served page's job may gain processes. */
+function heading() {
+  const made = element("h1");
+  const name = () => {
+    made.title = title();
+    document.title = `${title()} – scopestats`;
+    fill(made, [element("span", "faint", "scopestats "), title()]);
+  };
+  name();
+  watch(["reports"], name);
+  return made;
+}
 
 /**
  * @param {string} name @param {string[]} choices
@@ -35,8 +50,8 @@ function menu(name, choices, chosen, choose) {
 }
 
 function arrowsSwitch() {
-  const title = "Draw all arrows in view, where there is room";
-  const made = button("Arrows", title, () => update({ showsArrows: !state.showsArrows }));
+  const hint = "Draw all arrows in view, where there is room";
+  const made = button("Arrows", hint, () => update({ showsArrows: !state.showsArrows }));
   const refresh = () => {
     made.ariaPressed = String(state.showsArrows);
   };
@@ -87,9 +102,9 @@ export function toolbar() {
   return element(
     "div",
     "toolbar",
-    element("h1", { title: TITLE }, element("span", "faint", "scopestats "), TITLE),
+    heading(),
     ...(hasTimeline ? viewControls() : []),
-    button("PNG", "Save every track and panel as a picture", () => exportPicture(TITLE)),
+    button("PNG", "Save every track and panel as a picture", () => exportPicture(title())),
     button("◐", "Light or dark", () => update({ theme: isDark() ? "light" : "dark" })),
     button("?", "Help (?)", toggleHelp),
   );

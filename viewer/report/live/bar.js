@@ -27,7 +27,7 @@ const pauser = button("Pause", "Keep the page as it is. The program goes on", ()
 const latest = button("Latest", "Show the end of the run, and move with it", showLatest);
 const condition = element("span", { className: "condition", role: "status" });
 const detail = element("span", "detail faint");
-export const bar = element("div", "live", pauser, hasTimeline && latest, condition, detail);
+export const bar = element("div", "toolbar live", pauser, hasTimeline && latest, condition, detail);
 pauser.ariaPressed = "false";
 pauser.hidden = latest.hidden = !report.served?.isGrowing;
 
@@ -46,8 +46,8 @@ function describe({ run, processes, alive, dead, isBehind, isReading }) {
   if (run !== report.served?.run) return ["warning", "Replaced", "Resume to see the new run."];
   const behind = isBehind ? "It has written more than has been read yet. " : "";
   const reading = isReading ? "Reading all of it for the full report… " : "";
-  const runs = dead.length === 1 ? dead : report.arguments.filter((it) => !it.startsWith("--"));
-  const recover = shellCommand(["scopestats", "recover", ...runs]);
+  const folder = dead[0]?.replace(/[^/]*$/, "") || ".";
+  const recover = shellCommand(["scopestats", "recover", dead.length === 1 ? dead[0] : folder]);
   const left =
     dead.length > 0
       ? `Its last records may still be in its ring file. To add them, run: ${recover}`

@@ -235,7 +235,10 @@ impl Following {
                 has_changed |= process.stamp != stamp;
                 process.tail.set_writer(stamp.writer);
                 self.processes.push(Process { stamp, ..process });
-            } else if let Some(at) = unread.iter().position(|it| it.0 == stamp) {
+            } else if let Some(at) = unread.iter().position(|it| it.0 == stamp)
+                // A living process may have been in the middle of its line 1.
+                && stamp.writer != Writer::Alive
+            {
                 self.unread.push(unread.remove(at));
             } else {
                 has_changed = true;
