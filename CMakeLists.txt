@@ -17,7 +17,7 @@ endif()
 
 set(lib_dir "${PROJECT_BINARY_DIR}/lib")
 set(libs "${lib_dir}/libscopestats.a" "${lib_dir}/libscopestats.so.0")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS crates/* shaders/* src/*)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS adapters/run/* crates/* shaders/* src/*)
 
 add_custom_command(
   OUTPUT ${libs}

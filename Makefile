@@ -19,7 +19,7 @@ CXXFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n '/^version = /{s/.*"\(.*\)"/\1/p;q;}' Cargo.toml)
 TRIPLE = $(shell $(RUSTC) -vV | sed -n 's/^host: //p')
-SOURCES := $(shell find Cargo.toml Cargo.lock build.rs crates shaders src viewer -type f)
+SOURCES := $(shell find Cargo.toml Cargo.lock build.rs adapters/run crates shaders src viewer -type f)
 HEADERS := $(wildcard include/*)
 LIBS := $(BUILD)/lib/libscopestats.a
 CLI := $(BUILD)/bin/scopestats
@@ -117,7 +117,7 @@ install: all
 	install -m 755 $(CLI) "$(TO)/bin"
 	install -m 644 $(HEADERS) "$(TO)/include"
 	install -m 644 $(LIBS) "$(TO)/lib"
-	install -m 755 $(BUILD)/lib/libscopestats.so.$(VERSION) "$(TO)/lib"
+	install -m 755 $(BUILD)/lib/libscopestats.so.$(VERSION) $(BUILD)/lib/libscopestats-run.so "$(TO)/lib"
 	cp -fP $(BUILD)/lib/libscopestats.so.0 $(BUILD)/lib/libscopestats.so "$(TO)/lib"
 	sed 's/@VERSION@/$(VERSION)/' packaging/scopestats.pc.in | \
 	    install -m 644 /dev/stdin "$(TO)/lib/pkgconfig/scopestats.pc"

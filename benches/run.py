@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from adapters import overhead
 from analysis import summary
 from capacity import sizes
 from case_study import flight, redis, zstd
@@ -39,6 +40,8 @@ SUITES: dict[str, Suite] = {
     "flight": flight.SUITE,
     "compact": formats.SUITE,
     "redis-compact": formats.REDIS,
+    "functions": overhead.FUNCTIONS,
+    "malloc": overhead.MALLOC,
     "soak": soak.SUITE,
     "spdlog": spdlog.SUITE,
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds libscopestats.so.0, its links and libscopestats.a, as they are installed.
+# Builds libscopestats.so.0, its links, libscopestats.a and the adapter that `scopestats run`
+# preloads, as they are installed.
 #
 # Usage: tools/build-libs.sh FOLDER [CARGO_PROFILE [TARGET_TRIPLE]]
 #
@@ -72,4 +73,9 @@ binutil ar crsD "$work/libscopestats.a" "$work/scopestats.o"
 cp "$built/libscopestats.so" "$work/libscopestats.so.$version"
 ln -s "libscopestats.so.$version" "$work/libscopestats.so.0"
 ln -s libscopestats.so.0 "$work/libscopestats.so"
-mv -f "$work"/libscopestats.* "$out"
+
+# Binding at load keeps the loader out of malloc and of signal handlers.
+"${cc[@]}" -std=gnu11 -O2 -Wall -Wextra -fPIC -fno-plt -fno-builtin -fvisibility=hidden -shared \
+    -I"$root/include" "$root"/adapters/run/*.c -o "$work/libscopestats-run.so" \
+    -L"$work" -lscopestats -pthread -ldl -Wl,-z,now,-z,nodelete,-rpath,\$ORIGIN
+mv -f "$work"/libscopestats* "$out"

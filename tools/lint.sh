@@ -26,11 +26,12 @@ tidy() {
     local lua
     lua=$(pkg-config --variable=includedir lua5.4)/lua5.4
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
-    # Perfetto's and spdlog's headers are fetched only for the benchmarks.
-    each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' -- \
+    # Perfetto's, spdlog's and tinyxml2's headers are fetched only for the benchmarks.
+    each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' \
+        ':!benches/adapters/tinyxml2.cpp' -- \
         -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
-        -isystem build/zstd -Ibenches/pools/lwip \
+        -isystem build/nvtx -isystem build/zstd -Ibenches/pools/lwip \
         -isystem build/lwip/src/include -isystem build/lwip/src 2>&1 |
         sed '/^[0-9]* warnings* generated\.$/d'
 }

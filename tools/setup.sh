@@ -30,6 +30,9 @@ bench_packages() {
     need python3-venv python3 -c 'import ensurepip'
     need liblttng-ust-dev pkg-config --exists lttng-ust
     need tcl has tclsh
+    need uftrace has uftrace
+    need heaptrack has heaptrack_print
+    need sqlite3 has sqlite3
     need libfmt-dev pkg-config --exists fmt
     need time test -x /usr/bin/time
     need lttng-tools has lttng-sessiond
@@ -128,6 +131,13 @@ zstd_source() {
     cp -r "$(dirname "$crate")/zstd/lib" build/zstd
 }
 
+nvtx_headers() {
+    [[ -d build/nvtx ]] && return
+    build/venv/bin/pip install --quiet --no-deps --upgrade --target build/nvtx-fetch nvidia-nvtx-cu12==12.9.79
+    mv build/nvtx-fetch/nvidia/nvtx/include build/nvtx
+    rm -r build/nvtx-fetch
+}
+
 # Without rustup's aarch64 target, conda-forge's Rust stands in if micromamba is at hand.
 aarch64_rust() {
     local triple=aarch64-unknown-linux-gnu version=1.94.0
@@ -180,6 +190,7 @@ test)
     tracy_source
     zstd_source
     tools/debian-source.sh lwip build/lwip
+    nvtx_headers
     aarch64_rust
     ;;
 *)

@@ -27,6 +27,7 @@ mod misuse;
 mod nodes;
 mod overflow;
 mod pools;
+mod run;
 mod sanitizers;
 mod summary;
 mod tags;

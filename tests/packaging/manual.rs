@@ -246,7 +246,7 @@ fn each_command_in_the_manual_and_the_help_is_understood() {
             .any(|it| error.contains(it));
         let is_understood = matches!(
             (output.status.code(), lacks_input),
-            (Some(0 | 124), _) | (Some(1), true)
+            (Some(0 | 124), _) | (Some(1 | 127), true)
         );
         assert!(is_understood, "scopestats {command}\n{error}");
     }

@@ -14,17 +14,28 @@ const PROGRESS_DELAY: Duration = Duration::from_millis(400);
 
 /// A reader that closes the pipe has had all that it wants, so that is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>) -> Result<(), Failure> {
-    let stdout = io::stdout().lock();
-    let colour = stdout.is_terminal()
-        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && env::var_os("TERM").is_none_or(|term| term != "dumb");
-    let mut out = BufWriter::with_capacity(64 << 10, stdout);
-    match write(&mut out, Style { colour }).and_then(|()| out.flush()) {
+    match print_to(io::stdout().lock(), write) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("stdout: {error}").into())
         }
         _ => Ok(()),
     }
+}
+
+/// For results, where stdout belongs to another program.
+pub fn print_to_stderr(write: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>) {
+    _ = print_to(io::stderr().lock(), write);
+}
+
+fn print_to(
+    stream: impl Write + IsTerminal,
+    write: impl FnOnce(&mut dyn Write, Style) -> io::Result<()>,
+) -> io::Result<()> {
+    let colour = stream.is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|term| term != "dumb");
+    let mut out = BufWriter::with_capacity(64 << 10, stream);
+    write(&mut out, Style { colour }).and_then(|()| out.flush())
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {

@@ -18,6 +18,7 @@ mod range;
 mod recover;
 mod report;
 mod results;
+mod run;
 mod saved_totals;
 mod serve;
 mod summary;
@@ -58,6 +59,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Summary(summary::Args),
+    Run(run::Args),
     Recover(recover::Args),
     Top(top::Args),
     Control(control::Args),
@@ -87,6 +89,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command {
         Command::Summary(args) => summary::run(args),
+        Command::Run(args) => run::run(args),
         Command::Recover(args) => recover::run(args),
         Command::Top(args) => top::run(args),
         Command::Control(args) => control::run(args),

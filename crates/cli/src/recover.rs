@@ -90,27 +90,24 @@ fn is_output_folder(path: &Path) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(".old")) && path.is_dir()
 }
 
-fn report(
-    trace: &Path,
-    Recovered {
-        added,
-        total,
-        damage,
-    }: Recovered,
-) -> Result<(), Failure> {
-    if let Some((damage, kept)) = damage {
+pub fn warn_of_damage(recovered: &Recovered) {
+    if let Some((damage, kept)) = &recovered.damage {
         warn(&format!(
             "the ring file is damaged: {damage}; what could be read is saved, and the file is kept as {}",
             kept.display()
         ));
     }
-    let (trace, added) = (trace.to_string_lossy(), counted(added, "record"));
+}
+
+fn report(trace: &Path, recovered: Recovered) -> Result<(), Failure> {
+    warn_of_damage(&recovered);
+    let (trace, added) = (trace.to_string_lossy(), counted(recovered.added, "record"));
     console::print(|out, _| {
         writeln!(
             out,
             "{}: recovered {added}, for {} in all",
             escape(&trace),
-            count(total)
+            count(recovered.total)
         )
     })
 }

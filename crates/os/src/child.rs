@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
+use crate::relay::describe;
 use crate::{check, interrupt};
 
 /// How often a silent child is looked at.
@@ -172,12 +173,6 @@ fn read_some(output: &mut PipeReader, kept: &mut Vec<u8>, wait: Duration) -> Opt
     kept.extend(&bytes[..count]);
     kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
     Some(count)
-}
-
-fn describe(signal: c_int) -> String {
-    // SAFETY: it gives a C string, which is copied before this thread calls it again.
-    let text = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
-    text.to_string_lossy().into_owned()
 }
 
 /// A shared library, for a child to load. Why a step failed goes to stderr.

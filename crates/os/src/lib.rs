@@ -14,6 +14,7 @@ pub mod lock;
 pub mod memory;
 pub mod mount;
 pub mod process;
+pub mod relay;
 pub mod sanitizers;
 pub mod scheduling;
 pub mod signals;

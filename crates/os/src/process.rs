@@ -1,9 +1,11 @@
 //! Who this process is, and the ends of its life.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::fs;
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 unsafe extern "C" {
     safe fn scopestats_shim_on_exit(handler: extern "C" fn());
@@ -26,6 +28,25 @@ pub fn program_name() -> Option<String> {
 pub fn is_privileged() -> bool {
     // SAFETY: the call takes an integer only.
     unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// How starting this program would make a process privileged, in words that follow its name.
+pub fn privilege_of(program: &Path) -> Option<&'static str> {
+    let file = fs::metadata(program).ok()?;
+    let path = CString::new(program.as_os_str().as_bytes()).ok()?;
+    // SAFETY: the strings end in NUL, and with no room the last call only measures the value.
+    let (user, group, capability_bytes) = unsafe {
+        let name = c"security.capability".as_ptr();
+        let bytes = libc::getxattr(path.as_ptr(), name, std::ptr::null_mut(), 0);
+        (libc::getuid(), libc::getgid(), bytes)
+    };
+    if file.mode() & libc::S_ISUID != 0 && file.uid() != user {
+        Some("is set-user-ID")
+    } else if file.mode() & libc::S_ISGID != 0 && file.gid() != group {
+        Some("is set-group-ID")
+    } else {
+        (capability_bytes > 0 && user != 0).then_some("has file capabilities")
+    }
 }
 
 pub fn user_id() -> u32 {

@@ -132,7 +132,7 @@ impl Input {
         Ok(Box::new(Cursor::new(head).chain(rest)))
     }
 
-    pub(crate) fn meta(&self) -> Option<Meta> {
+    pub fn meta(&self) -> Option<Meta> {
         let mut lines = BufReader::new(self.open().ok()?.0.take(HEAD_BYTES)).split(b'\n');
         lines.find_map(|line| first_line::meta(&line.ok()?))
     }

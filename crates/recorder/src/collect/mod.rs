@@ -27,13 +27,14 @@ mod warnings;
 
 pub use folder::paths::traces_in;
 pub use folder::{prepare_recovery, writer_of};
+pub use job::rank;
 pub use recover::{Recovered, recover};
 pub use sink::transcriber::Transcriber;
 pub use sink::with_totals::resumed::ReadTotals;
 pub(crate) use {
     checkpoint::Checkpoint,
     folder::{RunFiles, paths::RingPlace},
-    job::{JobIdentity, rank},
+    job::JobIdentity,
     metadata::RunInfo,
     tally::SharedTally,
     thread::Collector,

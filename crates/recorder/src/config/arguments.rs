@@ -8,8 +8,8 @@ use super::filter::Filter;
 use super::options::Options;
 use scopestats_model::error::{Error, Result};
 
-const ENABLE: &str = "--enable-scope-stats";
-const PREFIX: &str = "--scope-stats-";
+pub const ENABLE: &str = "--enable-scope-stats";
+pub const PREFIX: &str = "--scope-stats-";
 
 /// Reads the flags, and says which arguments stay the host's. It goes on after an error, so that
 /// the host never meets a flag of ours.

@@ -10,7 +10,7 @@ use scopestats_model::Format;
 use scopestats_model::error::{Error, Result};
 use scopestats_model::values::{self, Parsed, Ranges, choice};
 
-const SWITCH: &str = "SCOPESTATS";
+pub const SWITCH: &str = "SCOPESTATS";
 const RING_SIZES: std::ops::RangeInclusive<u64> = 4 << 10..=1 << 30;
 const HISTORY_SIZES: std::ops::RangeInclusive<u64> = 64 << 10..=1 << 30;
 /// Line 1 and two copies of the totals take a third of it.
@@ -132,7 +132,7 @@ impl Options {
             options.read_switch(value);
         }
         for (index, (key, _)) in OPTIONS.iter().enumerate() {
-            let source = format!("{SWITCH}_{}", key.to_uppercase().replace('-', "_"));
+            let source = Self::variable(key);
             if let Some(value) = variable(&source) {
                 options.given.insert(index, Given { value, source });
                 if matches!(*key, "filter" | "task") {
@@ -160,14 +160,27 @@ impl Options {
         self.switch = Some(Switch::On);
     }
 
+    /// Standby counts, since it starts a run.
+    pub fn is_on(&self) -> bool {
+        matches!(self.switch, Some(Switch::On | Switch::Standby))
+    }
+
+    pub fn keys() -> impl Iterator<Item = &'static str> {
+        OPTIONS.iter().map(|(key, _)| *key)
+    }
+
+    pub fn variable(key: &str) -> String {
+        format!("{SWITCH}_{}", key.to_uppercase().replace('-', "_"))
+    }
+
     pub fn has_key(key: &str) -> bool {
-        OPTIONS.iter().any(|(known, _)| *known == key)
+        Self::keys().any(|known| known == key)
     }
 
     /// Sets one option, unless the key or the value is wrong.
     pub fn set(&mut self, key: &str, value: &OsStr, source: &str) -> Result<()> {
         let Some(index) = OPTIONS.iter().position(|(known, _)| *known == key) else {
-            let keys = Vec::from_iter(OPTIONS.iter().map(|(key, _)| *key)).join(", ");
+            let keys = Vec::from_iter(Self::keys()).join(", ");
             return Err(Error::refused(format!(
                 "{source:?} is not an option; the options are {keys}"
             )));
