@@ -28,7 +28,7 @@ tidy() {
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
     # Perfetto's, spdlog's and tinyxml2's headers are fetched only for the benchmarks.
     each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' \
-        ':!benches/adapters/tinyxml2.cpp' -- \
+        ':!benches/adapters/parse_xml.cpp' -- \
         -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
         -isystem build/nvtx -isystem build/zstd -Ibenches/pools/lwip \

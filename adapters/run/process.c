@@ -73,6 +73,8 @@ __attribute__((constructor)) static void at_load(void) {
     own_pid = getpid();
     find_next();
     names_socket();
+    /* A program that has its own copy of the library may allocate first from inside that. */
+    declare_heap();
     pthread_atfork(NULL, NULL, after_fork);
 }
 

@@ -169,7 +169,18 @@ impl<S: Reusable> Stack<S> {
     /// Closes the innermost scope if it is at `depth` or deeper, where no scope can still be open.
     #[inline]
     pub(crate) fn pop_lost(&mut self, depth: u32) -> Option<(&mut Scope<S>, &mut [Scope<S>])> {
-        (depth != NO_DEPTH && self.innermost()?.depth >= depth).then(|| self.pop())
+        self.has_lost(depth).then(|| self.pop())
+    }
+
+    #[inline]
+    pub(crate) fn has_lost(&self, depth: u32) -> bool {
+        depth != NO_DEPTH && self.innermost().is_some_and(|it| it.depth >= depth)
+    }
+
+    /// Closes the innermost scope if `end` is its end.
+    #[inline]
+    pub(crate) fn pop_paired(&mut self, end: &Record) -> Option<(&mut Scope<S>, &mut [Scope<S>])> {
+        self.innermost()?.is_of(end).then(|| self.pop())
     }
 
     #[inline]

@@ -80,13 +80,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // SAFETY: no thread has been started yet.
-    unsafe {
-        engine::skip_display_probe();
-    }
     let mut parser = Cli::command();
     let matches = parser.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A program that `run` starts would inherit the variable.
+    if !matches!(cli.command, Command::Run(_)) {
+        // SAFETY: no thread has been started yet.
+        unsafe { engine::skip_display_probe() };
+    }
     let outcome = match cli.command {
         Command::Summary(args) => summary::run(args),
         Command::Run(args) => run::run(args),

@@ -121,7 +121,7 @@ fn an_exception_does_so_with_either_compiler() {
     if skips_when_emulated() || skips_without(&["clang++", "--version"]) {
         return;
     }
-    let build = instrumented("run/exceptions.cpp");
+    let build = instrumented("run/exceptions.cpp").flags(&["-std=c++17"]);
     for build in [build.clone(), build.compiler("clang++")] {
         let folder = Folder::new();
         run(&folder, "--functions", &build, "").succeed();

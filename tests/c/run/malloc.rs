@@ -28,7 +28,7 @@ fn new_is_counted_and_the_runtimes_reserve_is_no_leak() {
     if skips_when_emulated() {
         return;
     }
-    let build = instrumented("run/exceptions.cpp");
+    let build = instrumented("run/exceptions.cpp").flags(&["-std=c++17"]);
     let summary = Summary::after("--malloc --functions", &build, "");
     assert_eq!(summary.held("live", Some("shapes::leak")), 1512);
     assert_eq!(summary.held("live", None), 1512);

@@ -46,12 +46,15 @@ impl Step {
         }
     }
 
+    #[inline(always)]
+    pub fn is_leaf(&self) -> bool {
+        self.part == Part::Leaf
+    }
+
     /// Whether both are leaves at one depth.
     #[inline(always)]
     pub fn is_leaf_beside(&self, other: &Self) -> bool {
-        self.part == Part::Leaf
-            && other.part == Part::Leaf
-            && self.head.depth() == other.head.depth()
+        self.is_leaf() && other.is_leaf() && self.head.depth() == other.head.depth()
     }
 
     /// Both records of a leaf, and else the step's one.

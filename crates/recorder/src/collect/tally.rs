@@ -113,44 +113,42 @@ impl Tally {
     pub(super) fn add_bare(&mut self, tid: u64, steps: &[Step]) {
         let (sites, root) = (&self.sites[..], self.sites[0]);
         let site_of = |step: &Step| *sites.get(step.head.site() as usize).unwrap_or(&root);
-        for series in steps.chunk_by(Step::is_leaf_beside) {
-            let Step {
-                part,
-                head,
-                ts,
-                dur,
-            } = series[0];
-            let begin = trace::Record {
-                site: site_of(&series[0]),
-                ring: head.ring().into(),
-                depth: head.depth() as u32,
-                tid,
-                ts,
-                ..trace::Record::new(trace::Phase::Begin)
+        let record_of = |step: &Step| trace::Record {
+            site: site_of(step),
+            ring: step.head.ring().into(),
+            depth: step.head.depth() as u32,
+            tid,
+            ts: step.ts,
+            dur: if step.part == Part::Begin {
+                ABSENT
+            } else {
+                step.dur
+            },
+            ..trace::Record::new(match step.part {
+                Part::End => trace::Phase::End,
+                _ => trace::Phase::Begin,
+            })
+        };
+        let is_series = |it: &[Step]| it[0].head == it[3].head && it.iter().all(Step::is_leaf);
+        let (accumulator, mut left) = (&mut self.accumulator, steps);
+        while !left.is_empty() {
+            // Adding the leaves of a site together pays only where there are several.
+            let nested = left.windows(4).position(is_series).unwrap_or(left.len());
+            left = &left[accumulator.add_bare_nested(tid, left[..nested].iter().map(record_of))..];
+            let Some(series) = left.chunk_by(Step::is_leaf_beside).next() else {
+                break;
             };
-            let (accumulator, phase) = (&mut self.accumulator, trace::Phase::End);
-            match part {
-                Part::Begin => accumulator.add_bare(&begin),
-                Part::End => accumulator.add_bare(&trace::Record {
-                    phase,
-                    dur,
-                    ..begin
-                }),
-                Part::Leaf => {
-                    let by_site =
-                        (series.chunk_by(|one, next| one.head == next.head)).map(|same| {
-                            (
-                                site_of(&same[0]),
-                                same.iter().map(|it| (it.ts, it.dur, || Cow::from(""))),
-                            )
-                        });
-                    accumulator.add_bare_leaves(
-                        &begin,
-                        by_site,
-                        series[series.len() - 1].last_ts(),
-                    );
-                }
+            left = &left[series.len()..];
+            if !series[0].is_leaf() {
+                accumulator.add_bare(&record_of(&series[0]));
+                continue;
             }
+            let by_site = (series.chunk_by(|one, next| one.head == next.head)).map(|same| {
+                let times = same.iter().map(|it| (it.ts, it.dur, || Cow::from("")));
+                (site_of(&same[0]), times)
+            });
+            let ended = series[series.len() - 1].last_ts();
+            accumulator.add_bare_leaves(&record_of(&series[0]), by_site, ended);
         }
     }
 

@@ -31,6 +31,8 @@ pub struct MinDuration<R> {
     /// Since the last commit, how many more records it was given than it passed on.
     surplus: i64,
     last_save: Instant,
+    /// Room for [`Sink::append_bare`].
+    steps_left: Vec<Step>,
 }
 
 impl<R: RecordSink> Sink for MinDuration<R> {
@@ -43,6 +45,7 @@ impl<R: RecordSink> Sink for MinDuration<R> {
             threads: BTreeMap::new(),
             surplus: 0,
             last_save: Instant::now(),
+            steps_left: Vec::new(),
         })
     }
 
@@ -84,13 +87,22 @@ impl<R: RecordSink> Sink for MinDuration<R> {
         if self.least == 0 {
             return self.records.append_bare(tid, steps);
         }
+        // Most short scopes begin and end among these steps, and need not be held.
+        let mut left = std::mem::take(&mut self.steps_left);
         for step in steps {
-            if step.part == Part::Leaf && step.dur < self.least {
-                self.surplus += 2;
-                continue;
+            let is_its_begin = |it: &mut Step| it.part == Part::Begin && it.head == step.head;
+            let goes = step.part != Part::Begin
+                && step.dur < self.least
+                && (step.part == Part::Leaf || left.pop_if(is_its_begin).is_some());
+            match goes {
+                true => self.surplus += 2,
+                false => left.push(*step),
             }
+        }
+        for step in left.drain(..) {
             (step.records(tid)).for_each(|record| self.select(&record, &[]));
         }
+        self.steps_left = left;
     }
 
     fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
