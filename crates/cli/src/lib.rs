@@ -13,6 +13,7 @@ mod histogram;
 mod live;
 mod load;
 mod merge;
+mod messages;
 mod output;
 mod range;
 mod recover;
@@ -112,6 +113,7 @@ pub fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
+            messages::send_code_of(&failure);
             console::say("error", &failure.to_string());
             ExitCode::FAILURE
         }
