@@ -19,11 +19,12 @@
 static scopestats_site *_Atomic outside_scopes;
 static enum { UNDECIDED, WANTED, UNWANTED } _Atomic choice;
 
-/* Their own small heaps would be counted among the leaks of the program that they start. */
-static bool only_starts_others(void) {
-    static const char *const NAMES[] = {"sh",     "dash",   "bash",    "zsh",     "ksh",
-                                        "env",    "nice",   "nohup",   "timeout", "time",
-                                        "setsid", "stdbuf", "taskset", "numactl"};
+/* Their own small heaps would be counted among the leaks of the program that they help to start. */
+static bool is_part_of_wrapper(void) {
+    static const char *const NAMES[] = {"sh",       "dash",     "bash",     "zsh",     "ksh",
+                                        "env",      "nice",     "nohup",    "setsid",  "stdbuf",
+                                        "time",     "timeout",  "taskset",  "numactl", "dirname",
+                                        "basename", "readlink", "realpath", "uname"};
     char path[PATH_MAX] = "";
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         return false;
@@ -38,7 +39,7 @@ static bool is_wanted(void) {
     /* The loader allocates before there is an environment, and never frees those blocks. */
     if (choice == UNDECIDED && environ != NULL) {
         const int kept_errno = errno;
-        choice = getenv("SCOPESTATS_RUN_MALLOC") && !only_starts_others() ? WANTED : UNWANTED;
+        choice = getenv("SCOPESTATS_RUN_MALLOC") && !is_part_of_wrapper() ? WANTED : UNWANTED;
         errno = kept_errno;
     }
     return choice == WANTED;

@@ -4,6 +4,7 @@
 #include "adapter.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -148,18 +149,35 @@ static void end(uint64_t id) {
 
 /* Each domain has a stack of its own in NVTX. Here they share one, as scopes do. */
 
-enum { MOST_RANGES = 256 };
+enum { MOST_RANGES = 4096 };
+
+struct range {
+    const domain *in;
+    /* A token, or a span's id. */
+    uint64_t handle;
+    /* In its domain, or -1 once it has been popped. */
+    int level;
+};
 
 static THREAD_LOCAL struct {
-    struct range {
-        const domain *in;
-        /* A token, or a span's id. */
-        uint64_t handle;
-        /* In its domain, or -1 once it has been popped. */
-        int level;
-    } open[MOST_RANGES];
+    /* Not in the thread itself, where it would take from every thread's stack. */
+    struct range *open;
     int count, without_room;
 } ranges;
+
+static pthread_key_t thread_exit;
+
+static void at_thread_exit(void *open) {
+    ranges.open = NULL;
+    ranges.count = 0;
+    NEXT(free)(open);
+}
+
+static bool has_room(void) {
+    if (ranges.open == NULL && (ranges.open = NEXT(malloc)(MOST_RANGES * sizeof *ranges.open)))
+        pthread_setspecific(thread_exit, ranges.open);
+    return ranges.open != NULL && ranges.count < MOST_RANGES && ranges.without_room == 0;
+}
 
 /* A helper function may push a range and return, and the end of its scope would end that too. */
 static bool are_spans(void) { return names_socket() != NULL; }
@@ -175,7 +193,7 @@ static struct range *innermost(const domain *in) {
 static int push(const domain *in, scopestats_site *site) {
     const struct range *outer = innermost(in);
     const int level = outer != NULL ? outer->level + 1 : 0;
-    if (ranges.count == MOST_RANGES) {
+    if (!has_room()) {
         /* Without a site, the library counts the scope as dropped. */
         mark(NULL);
         return level + ranges.without_room++;
@@ -277,11 +295,17 @@ static bool fill(const struct callbacks_table *table, int module, const callback
     return true;
 }
 
-EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
+static bool is_prepared;
 
-int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id)) {
+static void prepare(void) {
+    is_prepared = find_next() && pthread_key_create(&thread_exit, at_thread_exit) == 0;
+}
+
+EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id)) {
     const struct callbacks_table *table = get_table(CALLBACKS_TABLE);
-    if (table == NULL || table->size < sizeof *table)
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
+    if (!is_prepared || table == NULL || table->size < sizeof *table)
         return 0;
     fill(table, DOMAINS_MODULE, DOMAINS, COUNT_OF(DOMAINS));
     return fill(table, CORE_MODULE, CORE, COUNT_OF(CORE));

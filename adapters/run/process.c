@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,10 +85,16 @@ __attribute__((destructor)) static void at_exit(void) {
     release_cxx_reserve();
 }
 
+/* A crash handler's own stack may have no room for a stop. The command then recovers the trace. */
+static bool is_on_signal_stack(void) {
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
+}
+
 /* For the ways to leave that run no destructor. If an exec fails, the next event starts a run. */
 static void stop_run(void) {
     find_next();
-    if (is_busy || !owns_memory() || !has_run() || is_started_by_program())
+    if (is_busy || !owns_memory() || is_on_signal_stack() || !has_run() || is_started_by_program())
         return;
     end_all_calls();
     NEXT(scopestats_stop)();

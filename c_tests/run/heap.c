@@ -36,8 +36,8 @@ static void forms(void) {
 
 static void refused(void) {
     volatile size_t too_much = SIZE_MAX / 2;
-    void *block = malloc(100);
-    kept = realloc(block, too_much);
+    kept = malloc(100);
+    kept = realloc(kept, too_much);
     CHECK(kept == NULL && errno == ENOMEM);
     kept = malloc(too_much);
     CHECK(kept == NULL && errno == ENOMEM);

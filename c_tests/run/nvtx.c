@@ -87,9 +87,9 @@ static void other_thread(void) {
 }
 
 static void deep(void) {
-    for (int level = 0; level < 300; level++)
+    for (int level = 0; level < 4100; level++)
         CHECK(nvtxRangePushA("level") == level);
-    for (int level = 299; level >= 0; level--)
+    for (int level = 4099; level >= 0; level--)
         CHECK(nvtxRangePop() == level);
 }
 

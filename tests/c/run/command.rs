@@ -94,6 +94,10 @@ fn the_recorders_flags_are_checked_first_and_win_over_variables() {
     let outcome = run(&folder, "--scope-stats-ring-size 1", &linked(), "hooks").run();
     assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(2), ""));
     assert_contains(&outcome.stderr, "--scope-stats-ring-size: \"1\" is not");
+    fs::write(folder.join("file"), "").unwrap();
+    let outcome = run(&folder, "--scope-stats-out file/out", &linked(), "hooks").run();
+    assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(1), ""));
+    assert_contains(&outcome.stderr, "cannot write a trace in");
 
     let flags = "--scope-stats-task --enable-scope-stats=filling --scope-stats-clock monotonic";
     (run(&folder, flags, &linked(), "hooks").env("SCOPESTATS", "0"))

@@ -41,7 +41,7 @@ fn a_wrapper_adds_nothing() {
     }
     let folder = Folder::new();
     let launch = run_with(&folder, "--malloc").args("env A=b sh -c");
-    let launch = launch.arg(r#"a=$(echo b); "$0" forms; true"#);
+    let launch = launch.arg(r#"cd "$(dirname .)"; "$0" forms; true"#);
     launch.arg(plain("run/heap.c").path()).succeed();
     assert_eq!(Summary::of(&folder).held("live", None), LEAKED);
     assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);

@@ -59,8 +59,8 @@ fn ranges_past_the_depth_limit_are_counted_as_dropped() {
     let Some(program) = program() else { return };
     let folder = Folder::new();
     run(&folder, "--nvtx", &program, "deep").succeed();
-    assert_eq!(Summary::of(&folder).scopes(["level"]), [256]);
-    assert_eq!(folder.trace().meta["dropped"], 2 * 44);
+    assert_eq!(Summary::of(&folder).scopes(["level"]), [4096]);
+    assert_eq!(folder.trace().meta["dropped"], 2 * 4);
 }
 
 #[test]

@@ -32,6 +32,7 @@ impl OwnTraces {
         let own_job = || format!("run-{}-{since_unix_ns}", std::process::id());
         let job = (settings.job).or_else(|| rank.is_none().then(own_job));
         let out = absolute(&settings.out)?;
+        check_writable(&out, rank)?;
         let ring_dir = settings.ring_dir.as_deref().map(absolute).transpose()?;
         command.env(Options::variable("out"), &out);
         command.envs(ring_dir.map(|it| (Options::variable("ring-dir"), it)));
@@ -75,6 +76,18 @@ fn absolute(pattern: &Path) -> Result<PathBuf, Failure> {
     let parts = Vec::from_iter(own.as_os_str().as_bytes().split(|&byte| byte == b'%'));
     let own = PathBuf::from(OsString::from_vec(parts.join(&b"%%"[..])));
     Ok(own.join(pattern).components().collect())
+}
+
+/// So that a long run is not made in vain.
+fn check_writable(out: &Path, rank: Option<u32>) -> Result<(), Failure> {
+    let folder = collect::expand(out, rank).join(STEM);
+    let nearest = (folder.ancestors().find(|it| it.exists())).unwrap_or(&folder);
+    // The library makes the folders that are missing.
+    tempfile::tempfile_in(nearest).map(drop).map_err(|why| {
+        let (nearest, why) = (nearest.display(), why.kind());
+        format!("cannot write a trace in {nearest}: {why}; choose a folder with --scope-stats-out")
+            .into()
+    })
 }
 
 /// Each folder that the pattern could stand for, and perhaps more.

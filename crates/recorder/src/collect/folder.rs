@@ -99,7 +99,7 @@ impl RunFiles {
 }
 
 /// `%p` is the pid, `%h` the host, `%r` the rank and `%%` a percent sign.
-fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
+pub fn expand(pattern: &Path, rank: Option<u32>) -> PathBuf {
     let mut expanded = Vec::new();
     let mut rest = pattern.as_os_str().as_bytes();
     while let Some((&first, after)) = rest.split_first() {

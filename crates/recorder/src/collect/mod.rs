@@ -26,7 +26,7 @@ mod ticks;
 mod warnings;
 
 pub use folder::paths::traces_in;
-pub use folder::{prepare_recovery, writer_of};
+pub use folder::{expand, prepare_recovery, writer_of};
 pub use job::rank;
 pub use recover::{Recovered, recover};
 pub use sink::transcriber::Transcriber;
