@@ -110,12 +110,15 @@ def measure_functions(context: Context) -> Iterator[Row]:
             continue
         title, tools = f"tinyxml2, {name}", ([*ours, *flags], [*peer, *peers_flags])
         most = MOST_OF_UFTRACE if peers_flags else None
-        yield from added_times(context, title, program(1 if context.smoke else rounds), *tools, most)
+        yield from added_times(
+            context, title, program(1 if context.smoke else rounds), *tools, most
+        )
         if context.smoke:
             return
         # The difference between two lengths leaves out the cost of starting.
         plain, *traced = (
-            instructions(context, [*tool, *program(2)]) - instructions(context, [*tool, *program(1)])
+            instructions(context, [*tool, *program(2)])
+            - instructions(context, [*tool, *program(1)])
             for tool in ([], *tools)
         )
         own, peers = ((it - plain) / calls for it in traced)
@@ -128,7 +131,9 @@ def measure_malloc(context: Context) -> Iterator[Row]:
     ours, peer = scopestats(context, "run", "--malloc"), ["heaptrack", "--output", "peer"]
     for name, flags in ("jsonl", []), ("summary mode", ["--scope-stats-mode=summary"]):
         if context.wants(f"malloc {name}"):
-            yield from added_times(context, f"SQLite's heap, {name}", program, ours + flags, peer, 1)
+            yield from added_times(
+                context, f"SQLite's heap, {name}", program, ours + flags, peer, 1
+            )
 
 
 def builder(*programs: str) -> Callable[[Context], None]:

@@ -166,6 +166,26 @@ fn all_that_a_script_starts_is_one_job_without_earlier_runs() {
 }
 
 #[test]
+fn under_a_launcher_each_rank_summarises_itself() {
+    if skips_when_emulated() {
+        return;
+    }
+    let folder = Folder::new();
+    for rank in ["0", "1"] {
+        let launch = run(
+            &folder,
+            "--functions --scope-stats-job j",
+            &functions(),
+            "calls",
+        );
+        let outcome = launch.env("RANK", rank).env("WORLD_SIZE", "2").succeed();
+        let place = format!("the trace is ./scope_stats/scope_stats.rank{rank}.jsonl");
+        assert_contains(&outcome.stderr, &place);
+    }
+    assert_eq!(Summary::of(&folder).scopes(["main"]), [2]);
+}
+
+#[test]
 fn children_that_fork_and_exec_finish_their_traces() {
     if skips_when_emulated() {
         return;

@@ -19,6 +19,7 @@ pub struct OwnTraces {
     /// `None` where a launcher gives the id. The rank then says which traces are ours.
     job: Option<String>,
     rank: Option<u32>,
+    /// 0 if the job's id is new, so that a clock that is set back hides nothing.
     since_unix_ns: u64,
     /// False for a rank that was not chosen to record.
     pub is_recorded: bool,
@@ -28,9 +29,11 @@ impl OwnTraces {
     /// Gives all processes one job, so that none moves another's trace aside, and the same folders
     /// wherever they are working.
     pub fn choose(settings: Settings, command: &mut Command) -> Result<Self, Failure> {
-        let (rank, since_unix_ns) = (collect::rank(), os::clock::unix_ns());
-        let own_job = || format!("run-{}-{since_unix_ns}", std::process::id());
-        let job = (settings.job).or_else(|| rank.is_none().then(own_job));
+        let (rank, now) = (collect::rank(), os::clock::unix_ns());
+        let (job, since_unix_ns) = match (settings.job, rank) {
+            (None, None) => (Some(format!("run-{}-{now}", std::process::id())), 0),
+            (job, _) => (job, now),
+        };
         let out = absolute(&settings.out)?;
         check_writable(&out, rank)?;
         let ring_dir = settings.ring_dir.as_deref().map(absolute).transpose()?;
