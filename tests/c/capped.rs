@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
-use proptest::prelude::Rng;
 use serde_json::Value;
 
-use crate::crashes::seeded;
 use crate::harness::{Folder, Launch, assert_contains, wait_until};
+use crate::kills::{random_pauses, returned};
 use crate::trace::{Trace, number, show};
 
 const CAP: u64 = 256 << 10;
@@ -191,10 +189,7 @@ fn recovery_keeps_to_the_cap_and_counts_what_it_leaves_out() {
 
 #[test]
 fn a_kill_at_any_instant_costs_the_totals_nothing() {
-    let mut random = seeded();
-    let mut pause = |most_us: u32| {
-        std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
-    };
+    let mut pause = random_pauses();
     for round in 0..16 {
         let (folder, format) = (Folder::new(), FORMATS[round % 2].0);
         let ring_size = ["4K", "64K"][round / 2 % 2];
@@ -215,12 +210,7 @@ fn a_kill_at_any_instant_costs_the_totals_nothing() {
             [format!("scope_stats.{format}")]
         );
 
-        let returned = fs::read(folder.join("returned")).unwrap();
-        let returned = returned
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&it| u64::from_ne_bytes(it));
+        let returned = returned(&folder).into_iter();
         let (hooks, ends) = returned.fold((0, 0), |sums, it| (sums.0 + it, sums.1 + it / 2));
         let (trace, summary) = (folder.trace(), summary(&folder, "."));
         // Each thread's record may be whole just before its hook returns.

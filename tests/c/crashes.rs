@@ -1,23 +1,13 @@
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::time::Duration;
-
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use crate::harness::{Folder, assert_contains, record, skips_when_emulated, wait_until};
+use crate::kills::{random_pauses, returned};
 use crate::trace::{Trace, number, show};
-
-pub fn seeded() -> TestRng {
-    TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32])
-}
 
 #[test]
 fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
-    let mut random = seeded();
-    let mut pause = |most_us: u32| {
-        std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
-    };
+    let mut pause = random_pauses();
     let mut rounds_with_records_in_rings = 0;
     for round in 0..200 {
         let folder = Folder::new();
@@ -49,13 +39,7 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
         for (records, length) in trace.threads().values().zip(trace.sequence_lengths()) {
             written[show(records[0], "thread")[1..].parse::<usize>().unwrap()] = length;
         }
-        let returned = fs::read(folder.join("returned")).unwrap();
-        let returned: Vec<_> = returned
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&bytes| u64::from_ne_bytes(bytes))
-            .collect();
+        let returned = returned(&folder);
         // A record may be whole just before its hook returns.
         let is_covered =
             |(written, returned): (&u64, &u64)| (*returned..=returned + 1).contains(written);

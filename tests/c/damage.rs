@@ -6,8 +6,9 @@ use std::fs;
 use proptest::prelude::Rng;
 use serde_json::Value;
 
-use crate::crashes::{assert_all_is_there, seeded};
+use crate::crashes::assert_all_is_there;
 use crate::harness::{Folder, assert_contains};
+use crate::kills::seeded;
 use crate::trace::show;
 
 /// A dead run's trace and rings.

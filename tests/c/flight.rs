@@ -1,12 +1,10 @@
 use std::fs;
 use std::io::Write;
-use std::time::Duration;
 
-use proptest::prelude::Rng;
 use serde_json::Value;
 
-use crate::crashes::seeded;
 use crate::harness::{Folder, Launch, assert_contains, wait_until};
+use crate::kills::{random_pauses, returned};
 use crate::trace::{Trace, number, show};
 
 fn in_flight(folder: &Folder, source: &'static str, arguments: &str) -> Launch {
@@ -323,10 +321,7 @@ fn scopes_that_hang_are_named_with_their_tags_though_the_last_save_is_old() {
 
 #[test]
 fn a_writer_killed_at_random_instants_accounts_for_each_record_and_writes_none_twice() {
-    let mut random = seeded();
-    let mut pause = |most_us: u32| {
-        std::thread::sleep(Duration::from_micros((random.next_u32() % most_us).into()))
-    };
+    let mut pause = random_pauses();
     for round in 0..24 {
         let folder = Folder::new();
         // With the larger history, a chain is written in several commits.
@@ -350,10 +345,7 @@ fn a_writer_killed_at_random_instants_accounts_for_each_record_and_writes_none_t
             let writer: usize = show(records[0], "thread")[1..].parse().unwrap();
             recorded[writer] = numbers.last().unwrap() + 1;
         }
-        let returned = fs::read(folder.join("returned")).unwrap();
-        for (recorded, &bytes) in recorded.iter().zip(returned.as_chunks().0) {
-            // A record may be whole just before its hook returns.
-            let returned = u64::from_ne_bytes(bytes);
+        for (recorded, returned) in recorded.iter().zip(returned(&folder)) {
             assert!(
                 (returned..=returned + 1).contains(recorded),
                 "round {round}: {recorded} {returned}"

@@ -21,7 +21,7 @@ use crate::trace::Trace;
 const DEADLINE: Duration = Duration::from_secs(180);
 pub const WARNINGS: [&str; 5] = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"];
 
-fn setting(name: &str) -> Option<String> {
+pub fn setting(name: &str) -> Option<String> {
     env::var(format!("SCOPESTATS_TEST_{name}")).ok()
 }
 

@@ -20,6 +20,7 @@ mod headers;
 mod holders;
 mod hosts;
 mod jobs;
+mod kills;
 mod launchers;
 mod migration;
 mod min_duration;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::harness::{Folder, assert_contains, libraries, skips_when_emulated, wait_until};
+use crate::kills::returned;
 
 const MODES: [&str; 2] = ["trace", "summary"];
 
@@ -200,13 +201,7 @@ fn the_file_is_whole_at_any_instant_and_a_kill_loses_nothing_silently() {
         folder.cli("recover .").succeed();
         assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
 
-        let returned = fs::read(folder.join("returned")).unwrap();
-        let returned: u64 = returned
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&bytes| u64::from_ne_bytes(bytes))
-            .sum();
+        let returned: u64 = returned(&folder).iter().sum();
         let (summary, meta) = (read(&folder), first_line(&folder));
         // Each thread's last record may be whole just before its hook returns.
         assert!(
