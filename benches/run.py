@@ -13,10 +13,11 @@ from capacity import sizes
 from case_study import flight, redis, zstd
 from compact import formats
 from pools import reruns, spdlog
+from python_hooks import blocks
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine, typed
-from viewer import report
+from viewer import live_sweep, report
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -25,11 +26,13 @@ SUITES: dict[str, Suite] = {
     "memory": volume.MEMORY,
     "footprint": footprint.SUITE,
     "idle": idle.SUITE,
+    "python": blocks.SUITE,
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
+    "live-sweep": live_sweep.SUITE,
     "typed": typed.SUITE,
     "capacity": sizes.SUITE,
     "lwip": reruns.LWIP,

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from . import _shards
 from ._command import Call, flags
@@ -18,9 +19,6 @@ from .frames import Frame, frames_of
 from .page import Page
 from .rows import Rows
 from .traces import paths_of
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 DEFAULT_SHARDS = 16
 
@@ -62,7 +60,7 @@ class Surface:
         return need("pyarrow").table(columns)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sweep(Result):
     """It has `metrics`, or else a `surface`. Sweeps are equal if their figures are."""
 
@@ -73,7 +71,7 @@ class Sweep(Result):
     bias: Rows[Bias]
     metrics: Mapping[str, Rows[Frame]]
     surface: Surface | None
-    page: Page = field(compare=False, repr=False)
+    page: Page = field(compare=False)
 
     def _repr_html_(self) -> str:
         return self.page._shown_or(str(self), "Write it to a file with .page.save(path).")
