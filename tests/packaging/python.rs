@@ -31,6 +31,7 @@ fn the_wheel_works_from_python_and_from_c() {
     );
     assert_holds_all_that_is_installed(&shell);
     assert_builds_c_programs(&shell);
+    assert_run_finds_its_adapter(&shell);
     // Before any other package is at hand.
     run_examples(&shell, "docs/python.md");
 
@@ -74,6 +75,20 @@ fn assert_builds_c_programs(shell: &Shell) {
         shell.assert_profiles(program);
     }
     assert!(shell.needs_shared_library("app"));
+}
+
+/// The adapter and the module must also share the library, or the block would have no scope.
+fn assert_run_finds_its_adapter(shell: &Shell) {
+    shell.write(
+        "holds.py",
+        "import scopestats\nwith scopestats.scope('load'):\n    bytearray(50_000_000)\n",
+    );
+    let holder = in_venv(
+        shell,
+        r#"scopestats run --malloc --scope-stats-out heap -- python holds.py >/dev/null
+           python -c 'import scopestats as s; print(s.load("heap").summary().pool("malloc").holders[0].site)'"#,
+    );
+    assert_eq!(holder, "holds.py:2\n");
 }
 
 fn is_test(block: &str) -> bool {
