@@ -259,6 +259,8 @@ test("more tabs than a browser has connections each refine their own", CHROMIUM_
     ...ONE,
     "--runs",
     "4e9",
+    "--time",
+    "2",
     "--threads",
     "1",
     "--backend",
