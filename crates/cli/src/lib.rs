@@ -19,6 +19,7 @@ mod range;
 mod recover;
 mod report;
 mod results;
+mod run;
 mod saved_totals;
 mod serve;
 mod summary;
@@ -59,6 +60,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Summary(summary::Args),
+    Run(run::Args),
     Recover(recover::Args),
     Top(top::Args),
     Control(control::Args),
@@ -79,15 +81,17 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // SAFETY: no thread has been started yet.
-    unsafe {
-        engine::skip_display_probe();
-    }
     let mut parser = Cli::command();
     let matches = parser.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A program that `run` starts would inherit the variable.
+    if !matches!(cli.command, Command::Run(_)) {
+        // SAFETY: no thread has been started yet.
+        unsafe { engine::skip_display_probe() };
+    }
     let outcome = match cli.command {
         Command::Summary(args) => summary::run(args),
+        Command::Run(args) => run::run(args),
         Command::Recover(args) => recover::run(args),
         Command::Top(args) => top::run(args),
         Command::Control(args) => control::run(args),
