@@ -80,10 +80,9 @@ def scopestats(context: Context, *words: str) -> Command:
     return [str(context.build / "bin/scopestats"), *words]
 
 
-def summary_of(context: Context, folder: str) -> dict[str, list[dict[str, int]]]:
-    summary: dict[str, list[dict[str, int]]]
+def calls_in(context: Context, folder: str) -> int:
     summary = json.loads(run_in(folder, scopestats(context, "summary", ".", "--json")))
-    return summary
+    return sum(int(scope["count"]) for scope in summary["scopes"])
 
 
 def measure_functions(context: Context) -> Iterator[Row]:
@@ -95,7 +94,7 @@ def measure_functions(context: Context) -> Iterator[Row]:
     peer = ["uftrace", "record", "--no-libcall", "--no-event"]
     with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
         run_in(folder, [*ours, "--scope-stats-mode=summary", *program(1)])
-        calls = sum(scope["count"] for scope in summary_of(context, folder)["scopes"])
+        calls = calls_in(context, folder)
 
     our_filters = [f"--scope-stats-exclude={','.join(f'{it}*' for it in EXCLUDED)}"]
     our_filters += [f"--scope-stats-min-duration={LEAST_DURATION}"]
