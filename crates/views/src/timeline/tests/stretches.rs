@@ -279,10 +279,11 @@ proptest! {
 fn the_bins_of_a_long_live_run_hold_all_its_time_and_all_its_scopes() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     writeln!(file, "{FIRST_LINE}").unwrap();
-    // Two threads that are each busy for a quarter of the time.
+    // One thread that stays in its scope, and two that are later busy for a quarter of the time.
+    writeln!(file, r#"{{"site":"a.c:2","phase":"begin","tid":3,"ts":0}}"#).unwrap();
     for (tid, start) in [1, 2]
         .into_iter()
-        .flat_map(|tid| (0..1024).map(move |it| (tid, it * 64)))
+        .flat_map(|tid| (64..1024).map(move |it| (tid, it * 64)))
     {
         for (phase, ts) in [("begin", start), ("end", start + 16)] {
             writeln!(
@@ -312,6 +313,6 @@ fn the_bins_of_a_long_live_run_hold_all_its_time_and_all_its_scopes() {
         .zip(ends)
         .map(|(it, end)| it.1 * (end - it.0) as f64)
         .sum();
-    assert_eq!(area, 2.0 * 1024.0 * 16.0);
-    assert_eq!(points("Scope throughput")[0], (0, 2.0 * 1e9 / 64.0));
+    assert_eq!(area, 2.0 * 960.0 * 16.0 + group.end as f64);
+    assert_eq!(points("Scope throughput")[1], (4096, 2.0 * 1e9 / 64.0));
 }

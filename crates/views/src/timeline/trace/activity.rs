@@ -83,7 +83,8 @@ impl Activity {
             if listed.len() < MOST_LISTED {
                 return Ok(());
             }
-            let binned = Binned::starting_at(self.window.clamp(self.earliest));
+            // Not at the earliest so far, since a scope that is still open may be older.
+            let binned = Binned::starting_at(*self.window.0.start());
             return self.add_listed(Some(Bounded::Binned(binned)));
         }
         let (start, end) = (self.window.clamp(slice.start), self.window.clamp(slice.end));
