@@ -158,6 +158,22 @@ mod tests {
         assert!([8, 25, 100, 500].iter().all(|it| steps.contains(it)));
     }
 
+    #[test]
+    fn after_a_lost_device_the_processor_starts_from_nothing() {
+        let device = Device::open(Pick::Rank(0)).ok().map(std::sync::Arc::new);
+        if crate::skip::unless(device.is_some(), "a Vulkan adapter") {
+            return;
+        }
+        let options = options(100);
+        let model = Model::parse(MODEL, &options).unwrap();
+        let ladder = Ladder::new(&model, &options).unwrap();
+        let mut first = ladder.climb(None, &mut Unwatched).unwrap().unwrap();
+        first.backend.device = device.inspect(|it| it.destroy());
+        let next = ladder.climb(Some(&first), &mut Unwatched).unwrap().unwrap();
+        assert!(next.outcome.choice.reason.contains("took over"));
+        assert!(next.outcome.series[0].frames == first.outcome.series[0].frames);
+    }
+
     /// Keeps each preview's samples, by frame.
     struct Previews(Vec<Vec<u64>>);
 

@@ -26,7 +26,8 @@ use scopestats_server::{Query, Reply, Routes};
 use scopestats_views::page::PageData;
 use scopestats_views::sweep::Figure;
 
-const HISTOGRAMS_BUDGET: u64 = 240 << 20;
+/// The allocator adds a quarter to small histograms, which makes 256 MiB with the surfaces.
+const HISTOGRAMS_BUDGET: u64 = 192 << 20;
 const SURFACES_BUDGET: u64 = 16 << 20;
 
 struct LiveModel {
