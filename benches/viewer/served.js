@@ -50,8 +50,8 @@ async function heapMib(page) {
 
 /** @param {string} trace @param {string} times */
 async function zoom(trace, times) {
-  const summary = execFileSync(program, ["summary", "--json", trace], { encoding: "utf8" });
-  const [{ records, duration_ns: length }] = JSON.parse(summary).status.runs;
+  const summary = execFileSync(program, ["summary", "--json", trace], { maxBuffer: Infinity });
+  const [{ records, duration_ns: length }] = JSON.parse(String(summary)).status.runs;
   const began = performance.now();
   const server = await startServer(program, [trace]);
   const startSeconds = (performance.now() - began) / 1000;
