@@ -171,7 +171,7 @@ fn a_request_gets_no_more_than_the_command_line_allows() {
         ("histograms?set=x=1&progress=-1", "progress: "),
         ("surface?range=x=1..2&metric=a", "two ranges, not 1"),
         ("surface?range=x=1..2", "needs a metric"),
-        ("page?set=x=1.25", "no runs of this selection"),
+        ("page?set=x=3", "from 1 to 2"),
     ] {
         let answer = server.get(&format!("/{query}&TOKEN"));
         assert_eq!(answer.status, 400, "{query}");
@@ -194,6 +194,21 @@ fn a_selection_goes_on_from_where_it_was_left() {
     let further = *turn(1, *first.last().unwrap()).last().unwrap();
     assert_eq!(turn(2, 0)[0], 8);
     assert_eq!(turn(1, 0)[0], further);
+}
+
+#[test]
+fn a_saved_page_has_the_runs_that_were_shown_even_if_the_cache_has_not() {
+    let server = Server::of_model("--range x=1..2 --runs 30 --backend cpu");
+    let (folder, model) = (&server.folder, server.folder.path("model.toml"));
+    for (shown, runs) in [(8, 8), (25, 25), (u64::MAX, 30)] {
+        let saved = server.get(&format!("/page?set=x=1.5&progress={shown}&TOKEN"));
+        let flags = format!("--set x=1.5 --runs {runs} --backend cpu -o {runs}.html");
+        folder
+            .scopestats(&format!("sweep {} {flags}", model.display()))
+            .text();
+        let written = fs::read(folder.path(&format!("{runs}.html"))).unwrap();
+        assert!(saved.body[5..] == written, "{shown}");
+    }
 }
 
 #[test]

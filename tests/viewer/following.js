@@ -1,7 +1,7 @@
 // `scopestats serve RUN`, with a real program. `SCOPESTATS_WATCHED` names the build of `c_tests/watched.c`.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
@@ -30,6 +30,12 @@ async function started(t, folder, flags = [], variables) {
   );
   t.after(program.kill);
   return program;
+}
+
+/** One of a job's two. @param {TestContext} t @param {string} folder @param {string} RANK @param {string[]} flags */
+function startedRank(t, folder, RANK, flags = []) {
+  const job = { WORLD_SIZE: "2", TORCHELASTIC_RUN_ID: "one", MASTER_ADDR: "here", MASTER_PORT: "1" };
+  return started(t, folder, flags, { RANK, ...job });
 }
 
 /** A page on a program that has done some work. @param {TestContext} t @param {string[]} flags */
@@ -141,21 +147,38 @@ describe("a served run", { concurrency: 2 }, () => {
     await shows(page, ".card", /Stopped inside.*last/);
   });
 
+  test("says when its files are gone, or can no longer be read", async (t) => {
+    const { folder, program, page } = await watching(t);
+    rmSync(join(folder, "scope_stats"), { recursive: true });
+    await program.kill();
+    await shows(page, ".condition", /^Removed/);
+    mkdirSync(join(folder, "scope_stats"));
+    renameSync(saved("hello\n"), join(folder, "scope_stats/scope_stats.jsonl"));
+    await shows(page, ".condition", /not a scopestats trace.*keeps what was read before/);
+    await counts(page, "first", "3");
+  });
+
+  test("goes on with one rank while another is stopped", async (t) => {
+    const folder = freshFolder();
+    const [zero, one] = await Promise.all(
+      ["0", "1"].map((it) => startedRank(t, folder, it, ["--scope-stats-mode", "summary"])),
+    );
+    await zero.tell("work", "step", 2);
+    const page = await open(t, (await served(t, folder)).url, { hash: "#panel=Summary" });
+    await counts(page, "step", "2");
+    process.kill(zero.pid, "SIGSTOP");
+    await one.tell("work", "step", 5);
+    await counts(page, "step", "7");
+    await shows(page, ".condition", /Running.*it may be stopped/);
+  });
+
   test("has the ranks of a job, as they come and go", async (t) => {
     const folder = freshFolder();
-    const rank = (/** @type {string} */ RANK) =>
-      started(t, folder, [], {
-        RANK,
-        WORLD_SIZE: "2",
-        TORCHELASTIC_RUN_ID: "one",
-        MASTER_ADDR: "here",
-        MASTER_PORT: "1",
-      });
-    const one = await rank("1");
+    const one = await startedRank(t, folder, "1");
     await one.tell("work", "step", 2);
     const page = await open(t, (await served(t, folder)).url, { hash: "#panel=Summary" });
     await counts(page, "step", "2");
-    const zero = await rank("0");
+    const zero = await startedRank(t, folder, "0");
     await zero.tell("work", "step", 5);
     await counts(page, "step", "7");
     await shows(page, ".heading", "rank 0");

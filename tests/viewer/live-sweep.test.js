@@ -252,6 +252,21 @@ test("through a tunnel that breaks, the old picture waits, dimmed", CHROMIUM_ONL
   await page.waitForSelector("#connection", { state: "detached" });
 });
 
+test("a server that falls silent is shown, until it answers again", CHROMIUM_ONLY, async (t) => {
+  const { url, pid } = await served(t, MODEL, ...ONE, "--runs", "30");
+  const page = await open(t, url, { hash: "#p.x=2" });
+  assert.equal(await level(page), 2);
+  process.kill(pid, "SIGSTOP");
+  try {
+    await thumb(page, "x").press("End");
+    await page.locator("#connection", { hasText: "is not answering" }).waitFor();
+  } finally {
+    process.kill(pid, "SIGCONT");
+  }
+  assert.equal(await level(page), 8);
+  await page.waitForSelector("#connection", { state: "detached" });
+});
+
 test("more tabs than a browser has connections each refine their own", CHROMIUM_ONLY, async (t) => {
   const { url } = await served(
     t,

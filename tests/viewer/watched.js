@@ -22,6 +22,7 @@ export async function startWatched(program, folder, flags = [], variables = {}) 
   };
   await ready();
   return {
+    pid: Number(child.pid),
     /** @param {string} verb @param {string} name */
     tell(verb, name, count = 0) {
       child.stdin.write(`${verb} ${name} ${count}\n`);

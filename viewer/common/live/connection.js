@@ -7,9 +7,12 @@ import { element } from "#common/dom.js";
 /** @typedef {Record<string, string> | string[][]} Query */
 
 const RETRY_MS = 500;
+/** A stopped server gives no error, and nor does a tunnel whose network is down. */
+const SILENCE_MS = 5000;
 const HEADER_BYTES = 5;
 const FORBIDDEN = 403;
 const LOST = "The connection to scopestats serve is lost. Trying again…";
+const SILENT = "scopestats serve is not answering, so this page may be out of date. Waiting…";
 const REPLACED = "Another server has this address now. Open the address that it printed.";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -31,6 +34,33 @@ export function pause(ms, signal) {
   });
 }
 
+/** @param {string} trouble */
+function warn(trouble) {
+  if (banner.textContent !== trouble) banner.textContent = trouble;
+  if (!banner.isConnected) document.body.append(banner);
+}
+
+let awaited = 0;
+let silence = 0;
+
+function timeSilence() {
+  clearTimeout(silence);
+  if (awaited > 0) silence = setTimeout(() => warn(SILENT), SILENCE_MS);
+}
+
+/** Warns while nothing at all comes from the server. @template T @param {Promise<T>} coming */
+async function fromServer(coming) {
+  if (++awaited === 1) timeSilence();
+  try {
+    const came = await coming;
+    if (banner.textContent === SILENT) banner.remove();
+    timeSilence();
+    return came;
+  } finally {
+    if (--awaited === 0) timeSilence();
+  }
+}
+
 /** @param {ReadableStream<Uint8Array>} body @returns {AsyncGenerator<Message>} */
 async function* split(body) {
   const reader = body.getReader();
@@ -41,7 +71,7 @@ async function* split(body) {
     const bytes = new Uint8Array(length);
     for (let filled = 0; filled < length; ) {
       if (chunk.length === 0) {
-        const { value } = await reader.read();
+        const { value } = await fromServer(reader.read());
         if (!value) return undefined;
         chunk = value;
       }
@@ -72,7 +102,7 @@ export async function* ask(path, query, signal) {
     pairs.set("token", token);
     let trouble = LOST;
     try {
-      const response = await fetch(`${path}?${pairs}`, { signal });
+      const response = await fromServer(fetch(`${path}?${pairs}`, { signal }));
       if (response.status === FORBIDDEN) trouble = REPLACED;
       else {
         banner.remove();
@@ -89,8 +119,7 @@ export async function* ask(path, query, signal) {
       if (signal?.aborted) return;
       if (error instanceof Refusal) throw error;
     }
-    if (banner.textContent !== trouble) banner.textContent = trouble;
-    if (!banner.isConnected) document.body.append(banner);
+    warn(trouble);
     await pause(RETRY_MS, signal);
   }
 }

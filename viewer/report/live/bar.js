@@ -42,8 +42,9 @@ function setPaused(paused) {
 }
 
 /** @param {Status} status @returns {[tone: string, word: string, more: string]} */
-function describe({ run, processes, alive, dead, isBehind, isReading }) {
+function describe({ run, processes, alive, dead, isBehind, isReading, isRemoved }) {
   if (run !== report.served?.run) return ["warning", "Replaced", "Resume to see the new run."];
+  if (isRemoved) return ["warning", "Removed", "Its files are gone. The page keeps what was read."];
   const behind = isBehind ? "It has written more than has been read yet. " : "";
   const reading = isReading ? "Reading all of it for the full report… " : "";
   const folder = dead[0]?.replace(/[^/]*$/, "") || ".";

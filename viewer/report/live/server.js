@@ -10,7 +10,7 @@ import { learnSites, report, sites } from "#report/report.js";
 
 /**
  * `watch.rs` describes it.
- * @typedef {Served & {processes: number, alive: number, dead: string[], isBehind: boolean, isReading: boolean, problems: string[]}} Status
+ * @typedef {Served & {processes: number, alive: number, dead: string[], isBehind: boolean, isReading: boolean, isRemoved: boolean, problems: string[]}} Status
  */
 /** @typedef {Stretch & {groups: Group[]}} Fetched */
 /** `tooLong` is by about how many times. @typedef {{tooLong?: number, isRemoved?: boolean, refusal?: string}} Unavailable */

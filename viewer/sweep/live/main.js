@@ -129,7 +129,8 @@ async function copyCommand({ result }) {
 async function savePage() {
   if (!model) return;
   const ofSurface = (surfaceQuery(model) ?? []).map(([key, value]) => [`surface.${key}`, value]);
-  const query = [...histogramsQuery(model), ...ofSurface];
+  const progress = ["progress", String(histograms.result?.progress ?? 0)];
+  const query = [...histogramsQuery(model), progress, ...ofSurface];
   try {
     for await (const page of ask("/page", () => query)) {
       const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));

@@ -1,5 +1,7 @@
 //! One turn of work on a selection's histograms.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::cache::Cached;
@@ -9,7 +11,7 @@ use super::{LiveModel, send};
 use crate::Failure;
 use scopestats_compute::{Outcome, Watcher};
 use scopestats_nets::{Ladder, Refined};
-use scopestats_server::{Query, Reply};
+use scopestats_server::{Gone, Query, Reply};
 use scopestats_views::sweep::Figure;
 
 impl Cached for Refined {
@@ -122,15 +124,59 @@ pub fn refine(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Fail
             }
         }
         let (turn, before) = (&mut turn, so_far.as_deref());
-        let Some(next) = ladder.climb(before, &mut Batch { turn, before })? else {
-            break;
-        };
-        // After a GPU has failed, the processor starts from nothing.
-        let is_restart = before.is_some_and(|it| it.progress() >= next.progress());
-        if is_restart {
-            live.histograms.forget(&selection.key);
-        }
-        so_far = Some(live.histograms.put(&selection.key, next));
+        let mut batch = Batch { turn, before };
+        so_far = Some(climb(live, selection, &ladder, before, &mut batch)?);
     }
     Ok(())
+}
+
+/// Adds a batch, and caches the result. The watcher cancels only if the client has gone.
+fn climb(
+    live: &LiveModel,
+    selection: &Selection,
+    ladder: &Ladder,
+    before: Option<&Refined>,
+    watcher: &mut dyn Watcher,
+) -> Result<Arc<Refined>, Failure> {
+    let next = ladder.climb(before, watcher)?.ok_or(Gone)?;
+    // After a GPU has failed, the processor starts from nothing.
+    let is_restart = before.is_some_and(|it| it.progress() >= next.progress());
+    if is_restart {
+        live.histograms.forget(&selection.key);
+    }
+    Ok(live.histograms.put(&selection.key, next))
+}
+
+struct UntilGone<'a>(&'a Reply);
+
+impl Watcher for UntilGone<'_> {
+    fn should_go_on(&mut self, _: f64) -> bool {
+        !self.0.is_gone()
+    }
+}
+
+/// Simulates again what the cache has dropped, as it may have for another tab's sake.
+pub fn of_at_least(
+    runs: u64,
+    live: &LiveModel,
+    selection: &Selection,
+    reply: &Reply,
+) -> Result<Arc<Refined>, Failure> {
+    let ladder = Ladder::new(&selection.model, &selection.options)?;
+    let mut so_far = live.histograms.get(&selection.key);
+    loop {
+        if let Some(enough) =
+            so_far.take_if(|it| it.progress() >= runs.min(selection.options.trials))
+        {
+            return Ok(enough);
+        }
+        let before = so_far.as_deref();
+        so_far = Some(climb(
+            live,
+            selection,
+            &ladder,
+            before,
+            &mut UntilGone(reply),
+        )?);
+    }
 }

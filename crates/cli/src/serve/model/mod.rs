@@ -117,11 +117,12 @@ fn describe(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Failur
     }
 }
 
-/// The offline page, of what is finished. The surface's own query has `surface.` before each key.
+/// The offline page, of no fewer runs than the query's `progress`. The surface's own query has
+/// `surface.` before each key.
 fn save(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Failure> {
     let selection = Selection::new(live, query, "")?;
-    let refined = (live.histograms.get(&selection.key))
-        .ok_or("no runs of this selection are at hand; try again when some are")?;
+    let shown = query.parsed("progress", str::parse)?.unwrap_or(0);
+    let refined = histograms::of_at_least(shown, live, &selection, reply)?;
     let mut figure = Figure::new(&selection.title, &refined.outcome, None);
     if query.get("surface.metric").is_some() {
         let mapped = live

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
@@ -20,6 +21,14 @@ const READING_TIME: Duration = Duration::from_millis(200);
 /// How often a process is asked for its totals, and how long it is left alone after it gave none.
 const ASKING_INTERVAL: Duration = Duration::from_millis(300);
 const ASKING_PAUSE: Duration = Duration::from_secs(5);
+/// An answer that takes longer is left to a later update, so that a stopped process holds up nothing.
+const ASKING_PATIENCE: Duration = Duration::from_millis(500);
+
+/// A question to a process, on a thread of its own.
+struct Asking {
+    reply: Receiver<Result<Vec<u8>, Unanswered>>,
+    awaited_until: Instant,
+}
 
 /// Where a process's summary comes from.
 enum Figures {
@@ -30,6 +39,7 @@ enum Figures {
         latest: Option<Box<(Run, Totals)>>,
         answer: Vec<u8>,
         next_ask: Instant,
+        asking: Option<Asking>,
     },
 }
 
@@ -80,6 +90,7 @@ impl Process {
                 latest: saved.transpose()?,
                 answer: Vec::new(),
                 next_ask: Instant::now(),
+                asking: None,
             }
         } else {
             let mut loader = Box::new(Loader::new(&Accumulator::default));
@@ -126,26 +137,43 @@ impl Process {
         Ok(is_restated || reading.timeline.records() > known)
     }
 
-    /// The trace whose process is to be asked now.
-    fn due_to_be_asked(&self) -> Option<&Path> {
-        let is_due = matches!(self.reading.figures, Figures::Totals { next_ask, .. } if next_ask <= Instant::now());
-        (self.tail.input().path()).filter(|_| is_due && self.stamp.writer == Writer::Alive)
+    fn ask_if_due(&mut self) {
+        if let Figures::Totals {
+            next_ask,
+            asking: asking @ None,
+            ..
+        } = &mut self.reading.figures
+            && *next_ask <= Instant::now()
+            && self.stamp.writer == Writer::Alive
+            && let Some(trace) = self.tail.input().path().map(Path::to_owned)
+        {
+            let (sender, reply) = mpsc::channel();
+            thread::spawn(move || sender.send(ask_for_totals(&trace)));
+            *asking = Some(Asking {
+                reply,
+                awaited_until: Instant::now() + ASKING_PATIENCE,
+            });
+        }
     }
 
     /// Returns whether anything is new.
-    fn take_answer(
-        &mut self,
-        reply: Result<Vec<u8>, Unanswered>,
-        catalog: &mut Catalog,
-    ) -> Result<bool, Failure> {
+    fn take_answer(&mut self, catalog: &mut Catalog) -> Result<bool, Failure> {
         let Figures::Totals {
             latest,
             answer,
             next_ask,
+            asking,
         } = &mut self.reading.figures
         else {
             return Ok(false);
         };
+        let Some(reply) = asking.as_ref().and_then(|it| {
+            let patience = it.awaited_until.saturating_duration_since(Instant::now());
+            it.reply.recv_timeout(patience).ok()
+        }) else {
+            return Ok(false);
+        };
+        *asking = None;
         (*next_ask, self.problem) = (Instant::now() + ASKING_INTERVAL, None);
         match reply {
             Ok(text) if text != *answer => {
@@ -258,15 +286,9 @@ impl Following {
     pub fn update(&mut self, catalog: &mut Catalog) -> Result<bool, Failure> {
         let mut has_changed = false;
         // Each process answers when its collector next wakes, so all are asked at once.
-        let replies: Vec<_> = thread::scope(|scope| {
-            let traces = self.processes.iter().map(Process::due_to_be_asked);
-            let asking = Vec::from_iter(
-                traces.map(|it| it.map(|trace| scope.spawn(|| ask_for_totals(trace)))),
-            );
-            (asking.into_iter().map(|it| it?.join().ok())).collect()
-        });
-        for (process, reply) in self.processes.iter_mut().zip(replies) {
-            has_changed |= reply.map_or(Ok(false), |it| process.take_answer(it, catalog))?;
+        self.processes.iter_mut().for_each(Process::ask_if_due);
+        for process in &mut self.processes {
+            has_changed |= process.take_answer(catalog)?;
         }
         let (deadline, count) = (Instant::now() + READING_TIME, self.processes.len());
         self.turn += 1;

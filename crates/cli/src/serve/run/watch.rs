@@ -34,6 +34,8 @@ pub struct Status {
     is_behind: bool,
     /// The finished files are being read in full.
     is_reading: bool,
+    /// The rest is as it was when the run still had files.
+    is_removed: bool,
     problems: Vec<String>,
 }
 
@@ -56,6 +58,8 @@ struct State {
     seen: Vec<Stamp>,
     adopted: Vec<Stamp>,
     looked: Option<Instant>,
+    /// How many looks in a row have found no trace.
+    empty_looks: u32,
     is_reading: bool,
     failure: Option<String>,
 }
@@ -121,8 +125,10 @@ impl Watch {
         let sighting = Sighting::of(self.args.runs());
         // What was shown stays while the folder is empty, as it is when a new run starts.
         if sighting.traces.is_empty() {
+            state.empty_looks = state.empty_looks.saturating_add(1);
             return;
         }
+        state.empty_looks = 0;
         let before = std::mem::replace(&mut state.seen, sighting.stamps());
         // A file that is being copied is read once it has stopped changing.
         let is_settled = before == state.seen;
@@ -147,7 +153,8 @@ impl Watch {
         match finished {
             _ if state.adopted != stamps => {}
             Ok(finished) => state.show(Source::Finished(Box::new(finished)), served, catalog),
-            Err(why) => state.failure = Some(why),
+            Err(why) if matches!(state.source, Source::Nothing) => state.failure = Some(why),
+            Err(why) => state.failure = Some(format!("{why}. The page keeps what was read before")),
         }
         *self.status.lock() = state.status();
     }
@@ -278,6 +285,7 @@ impl State {
             dead: with(Writer::Died).map(|it| it.name.clone()).collect(),
             is_behind: following.is_some_and(Following::is_behind),
             is_reading: self.is_reading || !self.has_living() && self.adopted != self.seen,
+            is_removed: self.empty_looks > 1,
             problems: self.failure.iter().cloned().chain(problems).collect(),
         }
     }
