@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { freshPath, open, printed, saved, served } from "./browser.js";
 import { hashOf, scope, spot, textOf, trace, trackName, viewOf } from "./timeline.js";
@@ -34,8 +35,28 @@ async function started(t, folder, flags = [], variables) {
 
 /** One of a job's two. @param {TestContext} t @param {string} folder @param {string} RANK @param {string[]} flags */
 function startedRank(t, folder, RANK, flags = []) {
-  const job = { WORLD_SIZE: "2", TORCHELASTIC_RUN_ID: "one", MASTER_ADDR: "here", MASTER_PORT: "1" };
+  const job = {
+    WORLD_SIZE: "2",
+    TORCHELASTIC_RUN_ID: "one",
+    MASTER_ADDR: "here",
+    MASTER_PORT: "1",
+  };
   return started(t, folder, flags, { RANK, ...job });
+}
+
+/**
+ * Opens the page once the run has a scope on disk. An earlier one would load itself again to get
+ * its timeline, perhaps while it is being opened.
+ * @param {TestContext} t @param {string} folder @param {string} name The scope's.
+ */
+async function openedWith(t, folder, name) {
+  const deadline = Date.now() + PATIENCE.timeout;
+  while (!printed("summary", folder, "--json").includes(`"${name}"`)) {
+    assert(Date.now() < deadline, `${name} was never written`);
+    await setTimeout(50);
+  }
+  const { url } = await served(t, folder);
+  return { url, page: await open(t, url, { hash: "#panel=Summary" }) };
 }
 
 /** A page on a program that has done some work. @param {TestContext} t @param {string[]} flags */
@@ -43,8 +64,7 @@ async function watching(t, ...flags) {
   const folder = freshFolder();
   const program = await started(t, folder, flags);
   await program.tell("work", "first", 3);
-  const { url } = await served(t, folder);
-  const page = await open(t, url, { hash: "#panel=Summary" });
+  const { url, page } = await openedWith(t, folder, "first");
   await counts(page, "first", "3");
   return { folder, program, page, url };
 }
@@ -164,7 +184,7 @@ describe("a served run", { concurrency: 2 }, () => {
       ["0", "1"].map((it) => startedRank(t, folder, it, ["--scope-stats-mode", "summary"])),
     );
     await zero.tell("work", "step", 2);
-    const page = await open(t, (await served(t, folder)).url, { hash: "#panel=Summary" });
+    const { page } = await openedWith(t, folder, "step");
     await counts(page, "step", "2");
     process.kill(zero.pid, "SIGSTOP");
     await one.tell("work", "step", 5);
@@ -176,7 +196,7 @@ describe("a served run", { concurrency: 2 }, () => {
     const folder = freshFolder();
     const one = await startedRank(t, folder, "1");
     await one.tell("work", "step", 2);
-    const page = await open(t, (await served(t, folder)).url, { hash: "#panel=Summary" });
+    const { page } = await openedWith(t, folder, "step");
     await counts(page, "step", "2");
     const zero = await startedRank(t, folder, "0");
     await zero.tell("work", "step", 5);
