@@ -295,6 +295,9 @@ void scopestats_span_end(struct scopestats_site *site,
 // thread's ring, which its first hook would otherwise do.
 SCOPESTATS_API int scopestats_thread_attach(const char *name);
 
+// The same, but the ring takes its memory only as the thread fills it.
+SCOPESTATS_API int scopestats_thread_name(const char *name);
+
 // Records a new block of the pool that has the site's name. `ring` tells its instances apart.
 SCOPESTATS_API
 void scopestats_alloc(struct scopestats_site *site,

@@ -64,6 +64,7 @@ static inline scopestats_site *scopestats_site_register(const char *group, const
     return (void)group, (void)name, (void)file, (void)line, (void)level, &site;
 }
 static inline int scopestats_thread_attach(const char *name) { return (void)name, 0; }
+static inline int scopestats_thread_name(const char *name) { return (void)name, 0; }
 
 static inline scopestats_token scopestats_begin(scopestats_site *site, uint32_t ring,
                                                 const uint64_t *values, size_t count) {

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Literal
 
-from . import _core
+from . import _core, _threads  # noqa: F401 (so that no hook has to load it)
 from ._settings import Setting, words
 from ._stamp import Stamp
 from .errors import InputError, StateError, SystemCallError, UnavailableError
@@ -21,6 +21,17 @@ from .summary import EXTRA_VIEWS, Summary
 Level = Literal["off", "basic", "advanced"]
 # In the order of their numbers in the C interface.
 _LEVELS: tuple[Level, ...] = ("off", "basic", "advanced")
+
+# A run's summary must be taken before another thread begins the next run.
+_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,7 +86,10 @@ def profile(level: Profile | None = None, /, **settings: Setting) -> Recording:
     given = words(settings)
     # Even if profiling stays off, so that turning it on breaks no program.
     for key, value in given.items():
-        _core.check_setting(key, os.fsencode(value))
+        try:
+            _core.check_setting(key, os.fsencode(value))
+        except InputError as error:
+            raise InputError(str(error).replace(key, key.replace("-", "_"), 1)) from None
     return Recording(level, given)
 
 
@@ -92,8 +106,6 @@ class Recording:
         # The process in which the run is on, while the block lasts.
         self._pid: int | None = None
         self._frozen = Summary._of_no_run("the block has not begun")
-        # Another thread may ask for the summary while the block ends, and the next one begins.
-        self._lock = threading.RLock()
 
     def __enter__(self) -> Recording:
         if self._is_entered:
@@ -102,7 +114,12 @@ class Recording:
         level = Profile.from_env() if self._level is None else self._level
         if not level:
             self._frozen = Summary._of_no_run("profiling was off")
-            return self
+        else:
+            with _lock:
+                self._begin(level)
+        return self
+
+    def _begin(self, level: Profile) -> None:
         if (path := _core.trace_path()) is None:
             flags = [f"--scope-stats-{key}={value}" for key, value in self._settings.items()]
             if not level._is_from_env:
@@ -115,14 +132,13 @@ class Recording:
                 f"a run is on already, and goes on into {path}; "
                 "this block has that run's settings and figures",
                 RuntimeWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         if path is None:
             self._frozen = Summary._of_no_run("the setting `ranks` leaves this process out")
         else:
             self.path, self._pid = Path(path), os.getpid()
             self._frozen = Summary._of_no_run("the run belongs to the process that forked this one")
-        return self
 
     def __exit__(
         self,
@@ -132,7 +148,7 @@ class Recording:
     ) -> None:
         if self._pid != os.getpid():
             return
-        with self._lock:
+        with _lock:
             try:
                 if self._is_owner:
                     _core.stop()
@@ -142,15 +158,12 @@ class Recording:
                 if error is None:
                     raise
             finally:
-                self._frozen, self._pid = _take_summary(), None
+                self._frozen, self._pid = self._take_summary(), None
 
     def summary(self) -> Summary:
         """The figures so far, or once the block has ended, its final ones."""
-        # Before the lock, which a forked child may find held for good.
-        if self._pid != os.getpid():
-            return self._frozen
-        with self._lock:
-            return self._frozen if self._pid is None else _take_summary()
+        with _lock:
+            return self._take_summary() if self._pid == os.getpid() else self._frozen
 
     def __fspath__(self) -> str:
         """So that `load` and the others take it as a run."""
@@ -160,14 +173,20 @@ class Recording:
             self._stamp.check()
         return str(self.path)
 
+    def __repr__(self) -> str:
+        if self.path is None:
+            return f"<Recording with no trace: {self._frozen.reason}>"
+        return f"<Recording {'into' if self._pid == os.getpid() else 'in'} {self.path}>"
+
     def _repr_html_(self) -> str:
         from .traces import load
 
         return load(self)._repr_html_() if self.path else self.summary()._repr_html_()
 
-
-def _take_summary() -> Summary:
-    text, whole, *views = _core.take_summary(*map(str.encode, EXTRA_VIEWS))
-    document = json.loads(whole)
-    document["views"].update(zip(EXTRA_VIEWS, map(json.loads, views)))
-    return Summary(document, functools.partial(str, text))
+    def _take_summary(self) -> Summary:
+        if (path := _core.trace_path()) is not None and Path(path) != self.path:
+            return Summary._of_no_run("its run was ended elsewhere, and another has begun")
+        text, whole, *views = _core.take_summary(*map(str.encode, EXTRA_VIEWS))
+        document = json.loads(whole)
+        document["views"].update(zip(EXTRA_VIEWS, map(json.loads, views)))
+        return Summary(document, functools.partial(str, text))

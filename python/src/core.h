@@ -48,6 +48,14 @@ int init_sites(void);
 scopestats_site *site_here(PyObject *name, Use use);
 scopestats_site *site_at(PyObject *name, PyObject *file, unsigned line, Use use);
 
+/* threads.c */
+
+extern _Thread_local int has_thread_name;
+int name_thread(void);
+
+/* Comes before a record, so that the trace has the name that Python gives the thread. */
+static inline int name_thread_once(void) { return has_thread_name ? 0 : name_thread(); }
+
 /* unbound.c */
 
 int leave_unbound(PyTypeObject *type, const char *method);

@@ -78,7 +78,7 @@ static PyObject *begin_span(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "UUIKK", &name, &file, &line, &id, &parent))
         return NULL;
     scopestats_site *site = site_at(name, file, line, BASIC_SCOPE);
-    if (!site)
+    if (!site || name_thread_once() < 0)
         return NULL;
     scopestats_span_begin(site, id, parent, SCOPESTATS_NOW);
     Py_RETURN_NONE;

@@ -31,7 +31,7 @@ static PyObject *record(Hook hook, const Pool *pool, PyObject *const *arguments,
     if (!scopestats_enabled())
         Py_RETURN_NONE;
     scopestats_site *site = site_here(pool->name, POOL_HOOK);
-    if (!site)
+    if (!site || name_thread_once() < 0)
         return NULL;
     switch (hook) {
     case ALLOC:

@@ -71,6 +71,8 @@ static int grow(Scope *scope) {
 
 static PyObject *enter(Scope *scope, PyObject *Py_UNUSED(nothing)) {
     const int is_on = scopestats_enabled();
+    if (is_on && name_thread_once() < 0)
+        return NULL;
     if (is_on && !scope->site)
         scope->site = site_here(scope->name, scope->use);
     if ((is_on && !scope->site) || (scope->open == scope->room && grow(scope) < 0))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import pickle
 import subprocess
+import threading
+import warnings
+from concurrent.futures import Future, ThreadPoolExecutor
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 
 import pytest
-from recorded import lines_of, outline, python, record
+from recorded import TIMEOUT_S, lines_of, outline, python, record
 
 import scopestats
-from scopestats import Profile, Summary, scope
+from scopestats import Profile, Summary, _core, scope
 from scopestats._paths import COMMAND
 
 
@@ -76,6 +80,7 @@ def test_each_failure_has_its_kind(monkeypatch: pytest.MonkeyPatch) -> None:
     Path("file").touch()
     cases: list[tuple[dict[str, Any], type[Exception], str]] = [
         ({"ring_size": "1"}, scopestats.InputError, "between 4K and 1G"),
+        ({"ring_sise": "1M"}, scopestats.InputError, '^"ring_sise" is not an option'),
         ({"out": "a\0b"}, scopestats.InputError, "NUL"),
         ({"out": Path("file/below")}, scopestats.SystemCallError, "file/below"),
     ]
@@ -185,6 +190,61 @@ def test_an_inner_block_joins_the_run_that_is_on() -> None:
         work()
     assert inner.path == outer.path
     assert [it.summary().scopes["step"].count for it in (inner, outer)] == [1, 2]
+
+
+def test_a_block_never_takes_the_figures_of_the_next_run(monkeypatch: pytest.MonkeyPatch) -> None:
+    def next_block() -> None:
+        with record(out="next"):
+            has_begun.set()
+            assert has_ended.wait(TIMEOUT_S)
+
+    def stop_and_give_way() -> None:
+        monkeypatch.setattr(_core, "stop", stop)
+        stop()
+        later.append(thread.submit(next_block))
+        assert not has_begun.wait(0.1)
+
+    has_begun, has_ended, stop = threading.Event(), threading.Event(), _core.stop
+    later: list[Future[None]] = []
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            with record() as run:
+                work()
+                monkeypatch.setattr(_core, "stop", stop_and_give_way)
+        finally:
+            has_ended.set()
+    later[0].result()
+    assert run.summary().scopes["step"].count == 1
+
+
+def test_nor_does_one_that_outlasts_the_run_that_it_joined() -> None:
+    with contextlib.ExitStack() as stack:
+        with record(), pytest.warns(RuntimeWarning, match="on already"):
+            joined = stack.enter_context(record())
+        with record():
+            work()
+            assert "another has begun" in str(joined.summary().reason)
+
+
+def test_a_folder_with_reruns_of_a_block_is_read_with_a_warning() -> None:
+    for _ in range(2):
+        with record(out="cell") as run:
+            work()
+    with pytest.warns(scopestats.AnalysisWarning, match="several runs of one process"):
+        assert scopestats.load("cell").summary().scopes["step"].count == 2
+    with pytest.warns(scopestats.AnalysisWarning, match="several runs of one process"):
+        scopestats.diff("cell", run)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert scopestats.load(run).summary().scopes["step"].count == 1
+
+
+def test_a_recording_prints_as_its_state() -> None:
+    with record() as run:
+        assert repr(run) == f"<Recording into {run.path}>"
+    assert repr(run) == f"<Recording in {run.path}>"
+    with scopestats.profile() as off:
+        assert repr(off) == "<Recording with no trace: profiling was off>"
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -142,6 +142,22 @@ def test_threads_may_share_one_scope_object() -> None:
     assert run.summary().scopes["shared"].count == 200
 
 
+def test_a_thread_is_recorded_under_its_name() -> None:
+    pool = scopestats.Pool("named")
+    hooks = {
+        "loader": scope("work")(lambda: None),
+        "waiter": scopestats.span("work")(lambda: None),
+        "x" + "é" * 40: lambda: pool.failed(1),
+    }
+    with record() as run, scope("main"):
+        for name, hook in hooks.items():
+            thread = threading.Thread(target=hook, name=name)
+            thread.start()
+            thread.join()
+    names = {it["thread"] for it in lines_of(run) if "thread" in it}
+    assert names == {"loader", "waiter", "x" + "é" * 31}
+
+
 def test_a_block_may_outlast_a_run_or_begin_before_it() -> None:
     kept = scope("kept")
     with kept, record() as first, kept:

@@ -1,6 +1,6 @@
 //! The hooks. Each tries its fast forms, which can't panic, and else jumps to a guarded general one.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::marker::PhantomData;
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -125,8 +125,18 @@ pub unsafe extern "C" fn scopestats_span_end(site: *mut Site, id: u64, time_ns: 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int {
     // SAFETY: the module's contract.
-    let name = unsafe { pointers::optional_text(name) }.map(|name| name.to_bytes());
-    match guard::hook(|| general::attach(name).err()) {
+    attach(unsafe { pointers::optional_text(name) }, true)
+}
+
+/// The same, but the ring takes its memory only as the thread fills it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn scopestats_thread_name(name: *const c_char) -> c_int {
+    // SAFETY: the module's contract.
+    attach(unsafe { pointers::optional_text(name) }, false)
+}
+
+fn attach(name: Option<&CStr>, prefault: bool) -> c_int {
+    match guard::hook(|| general::attach(name.map(CStr::to_bytes), prefault).err()) {
         None => 0,
         Some((code, why)) => guard::status(|_| Err(Error::Refused(code, why.into()))),
     }

@@ -89,6 +89,8 @@ fn assert_run_finds_its_adapter(shell: &Shell) {
            python -c 'import scopestats as s; print(s.load("heap").summary().pool("malloc").holders[0].site)'"#,
     );
     assert_eq!(holder, "holds.py:2\n");
+    let environment = in_venv(shell, "env -i venv/bin/scopestats run -- /usr/bin/env");
+    assert!(!environment.contains("LC_CTYPE"), "{environment}");
 }
 
 fn is_test(block: &str) -> bool {

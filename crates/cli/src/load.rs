@@ -1,12 +1,12 @@
 //! From RUN arguments to a job, with warnings about all that could not be read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::Failure;
 use crate::console::{Progress, warn};
+use crate::{Failure, messages};
 use scopestats_analysis::pools::Declared;
 use scopestats_analysis::text::units::counted;
 use scopestats_analysis::{Accumulator, Job, Op, Pairing};
@@ -24,12 +24,29 @@ pub fn inputs(runs: &[PathBuf]) -> Result<Vec<Input>, Failure> {
                 found.left_out.join(", ")
             ));
         }
+        if messages::are_wanted() && has_reruns(&found.inputs) {
+            warn(&format!(
+                "{} has several runs of one process, which are read together; for one of them, pass \
+                 its block's object or its file",
+                run.display()
+            ));
+        }
         inputs.extend(found.inputs);
     }
     for input in &mut inputs {
         input.writer = input.path().map_or(Writer::Gone, writer_of);
     }
     Ok(inputs)
+}
+
+/// As a notebook's cell leaves them when it is run again.
+fn has_reruns(inputs: &[Input]) -> bool {
+    let mut seen = HashSet::new();
+    let is_repeat = |meta: Meta| {
+        let texts = ["host", "program"].map(|key| meta.text(key).map(str::to_owned));
+        (meta.number("pid")).is_some_and(|pid| !seen.insert((pid, meta.number("rank"), texts)))
+    };
+    inputs.len() > 1 && inputs.iter().filter_map(Input::meta).any(is_repeat)
 }
 
 pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<(), Failure> {

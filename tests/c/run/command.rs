@@ -225,6 +225,7 @@ fn no_events_come_with_their_reason() {
     let (heap, whole) = (plain("run/heap.c"), plain("run/heap.c").flags(&["-static"]));
     for (flags, build, scenario, reason) in [
         ("", &heap, "forms", "add --functions, --nvtx or --malloc"),
+        ("", &heap, "forms", "`with scopestats.profile():`"),
         ("", &functions(), "calls", "add --functions to record"),
         ("", &linked(), "no_init", "it must call scopestats_init"),
         ("", &linked(), "no_hooks", "no hook ran"),

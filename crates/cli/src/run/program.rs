@@ -149,8 +149,8 @@ impl Program {
         } else if self.is(Binary::is_instrumented) {
             "it does not call scopestats_init; add --functions to record its functions".into()
         } else {
-            "nothing in it called scopestats_init; to profile it unchanged, add --functions, --nvtx \
-             or --malloc"
+            "nothing in it called scopestats_init or, in Python, entered `with scopestats.profile():`; \
+             to profile it unchanged, add --functions, --nvtx or --malloc"
                 .into()
         }
     }

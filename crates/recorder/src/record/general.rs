@@ -196,8 +196,8 @@ pub fn count(site: Option<&Site>, role: Role, n: u64) {
     });
 }
 
-/// Names the calling thread and, if a run is on, pays for its first use now.
-pub fn attach(name: Option<&[u8]>) -> Result<(), (ErrorCode, &'static str)> {
+/// Names the calling thread and, if a run is on, gives it a ring.
+pub fn attach(name: Option<&[u8]>, prefault: bool) -> Result<(), (ErrorCode, &'static str)> {
     if name.is_some_and(|name| name.len() > MAX_THREAD_NAME) {
         return Err((ErrorCode::Input, "a thread's name is at most 64 bytes"));
     }
@@ -217,7 +217,9 @@ pub fn attach(name: Option<&[u8]>) -> Result<(), (ErrorCode, &'static str)> {
         ErrorCode::State,
         "the ring budget is spent; raise --scope-stats-ring-budget",
     ))?;
-    writer.producer().buffer().prefault();
+    if prefault {
+        writer.producer().buffer().prefault();
+    }
     if let Some(name) = name {
         writer.rename(&mut thread.recorder.window, name);
     }
