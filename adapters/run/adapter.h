@@ -34,7 +34,8 @@ static inline uint64_t hash_of(const char *text) {
     X(malloc) X(free) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign)          \
     X(valloc) X(pvalloc) X(_exit) X(execve) X(execvpe) X(fexecve) X(dlclose) X(siglongjmp)         \
     X(__longjmp_chk) X(_Unwind_SetIP) X(__cyg_profile_func_enter) X(__cyg_profile_func_exit)       \
-    X(scopestats_init) X(scopestats_init_config) X(scopestats_stop)
+    X(daemon) X(unshare) X(setns) X(capset) X(scopestats_init) X(scopestats_init_config)           \
+    X(scopestats_stop)
 /* clang-format on */
 
 #define DECLARE_NEXT(name) extern void *_Atomic next_##name;
@@ -53,6 +54,12 @@ extern THREAD_LOCAL bool is_busy;
 bool start_run(void);
 
 static inline bool is_recording(void) { return scopestats_enabled() || start_run(); }
+
+/* Ends the run, and with it the library's threads. False if there is none to end. */
+bool stop_run(void);
+
+/* Lets the next event start a run. Returns `status`. */
+int allow_new_run(int status);
 
 /* functions.c: --functions. */
 

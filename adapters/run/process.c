@@ -70,6 +70,8 @@ static void after_fork(void) {
     forget_other_threads();
 }
 
+static void at_quick_end(void) { stop_run(); }
+
 __attribute__((constructor)) static void at_load(void) {
     own_pid = getpid();
     find_next();
@@ -77,6 +79,7 @@ __attribute__((constructor)) static void at_load(void) {
     /* A program that has its own copy of the library may allocate first from inside that. */
     declare_heap();
     pthread_atfork(NULL, NULL, after_fork);
+    at_quick_exit(at_quick_end);
 }
 
 /* The library ends the run later, when all destructors have run. */
@@ -91,20 +94,22 @@ static bool is_on_signal_stack(void) {
     return sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
 }
 
-/* For the ways to leave that run no destructor. If an exec fails, the next event starts a run. */
-static void stop_run(void) {
+bool stop_run(void) {
     find_next();
     if (is_busy || !owns_memory() || is_on_signal_stack() || !has_run() || is_started_by_program())
-        return;
+        return false;
     end_all_calls();
     NEXT(scopestats_stop)();
+    return true;
 }
 
-static int after_failed_exec(int status) {
+int allow_new_run(int status) {
     if (owns_memory())
         has_tried = false;
     return status;
 }
+
+/* The ways to leave that run no destructor. */
 
 EXPORT void _exit(int status) {
     stop_run();
@@ -114,19 +119,27 @@ EXPORT void _exit(int status) {
 
 EXPORT void _Exit(int status) { _exit(status); }
 
-EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
+/* Its parent leaves through the C library's own _exit. */
+EXPORT int daemon(int keeps_folder, int keeps_streams) {
     stop_run();
-    return after_failed_exec(NEXT(execve)(path, argv, envp));
+    return allow_new_run(NEXT(daemon)(keeps_folder, keeps_streams));
+}
+
+EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
+    /* A program that searches PATH itself would otherwise get a run for each folder. */
+    if (find_next() && (access(path, F_OK) == 0 || errno != ENOENT))
+        stop_run();
+    return allow_new_run(NEXT(execve)(path, argv, envp));
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
     stop_run();
-    return after_failed_exec(NEXT(execvpe)(file, argv, envp));
+    return allow_new_run(NEXT(execvpe)(file, argv, envp));
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
     stop_run();
-    return after_failed_exec(NEXT(fexecve)(fd, argv, envp));
+    return allow_new_run(NEXT(fexecve)(fd, argv, envp));
 }
 
 /* The C library's other forms call its own execve, and not the one above. */

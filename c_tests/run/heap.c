@@ -67,4 +67,24 @@ static void threads(void) {
         join(all[i]);
 }
 
-MAIN(SCENARIO(forms), SCENARIO(refused), SCENARIO(threads))
+static void searches(void) {
+    kept = malloc(100);
+    execv("/no/such/program", arguments);
+    CHECK(errno == ENOENT);
+    free(kept);
+}
+
+static void quits(void) {
+    kept = malloc(100);
+    free(kept);
+    quick_exit(0);
+}
+
+static void detaches(void) {
+    kept = malloc(100);
+    free(kept);
+    _exit(daemon(1, 1));
+}
+
+MAIN(SCENARIO(forms), SCENARIO(quits), SCENARIO(detaches), SCENARIO(searches), SCENARIO(refused),
+     SCENARIO(threads))

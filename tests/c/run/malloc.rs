@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Summary, instrumented, plain, run, run_with};
 use crate::harness::{Folder, skips_when_emulated, skips_without};
+use crate::skip;
 
 const LEAKED: u64 = 7_654_321;
 
@@ -45,6 +46,35 @@ fn a_wrapper_adds_nothing() {
     launch.arg(plain("run/heap.c").path()).succeed();
     assert_eq!(Summary::of(&folder).held("live", None), LEAKED);
     assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
+}
+
+#[test]
+fn a_failed_exec_a_quick_exit_and_a_daemon_leave_a_healthy_run() {
+    if skips_when_emulated() {
+        return;
+    }
+    for scenario in ["searches", "quits", "detaches"] {
+        Summary::after("--malloc", &plain("run/heap.c"), scenario).assert_healthy();
+    }
+}
+
+#[test]
+fn the_librarys_threads_hinder_no_change_of_privilege() {
+    if skips_when_emulated() {
+        return;
+    }
+    for line in [
+        "unshare --user true",
+        "nsenter --mount=/proc/self/ns/mnt true",
+        "setpriv --reuid=65534 --regid=65534 --clear-groups true",
+    ] {
+        let folder = Folder::new();
+        if folder.command("env").args(line).run().status.success() {
+            run_with(&folder, "--malloc").args(line).succeed();
+        } else {
+            skip::report(&format!("`{line}` is not allowed here"));
+        }
+    }
 }
 
 #[test]
