@@ -18,7 +18,7 @@ from python_hooks import blocks
 from recorder import footprint, hooks, idle, instructions, soak, volume
 from suite import Context, Row, Suite, progress
 from sweep import engine, typed
-from viewer import live_sweep, report
+from viewer import live_sweep, report, served
 
 SUITES: dict[str, Suite] = {
     "hooks": hooks.SUITE,
@@ -31,6 +31,7 @@ SUITES: dict[str, Suite] = {
     "summary": summary.SUMMARY,
     "summary-mode": summary.SUMMARY_MODE,
     "report": report.SUITE,
+    "served": served.SUITE,
     "sweep": engine.ON_CPU,
     "sweep-gpu": engine.ON_GPU,
     "live-sweep": live_sweep.SUITE,

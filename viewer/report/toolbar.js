@@ -1,6 +1,6 @@
 // The title, and the controls.
 
-import { button, element } from "#common/dom.js";
+import { button, element, fill } from "#common/dom.js";
 import { isDark } from "#common/theme.js";
 import { hasArrows } from "#report/arrows.js";
 import { exportPicture } from "#report/export.js";
@@ -12,8 +12,23 @@ import { searchControls } from "#report/search.js";
 import { DRAGS, state, update, watch } from "#report/state.js";
 import { COLOUR_MODES } from "#report/tracks/colours.js";
 
-const RUNS = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
-export const TITLE = report.part ? `${RUNS}, ${report.part.bounds}` : RUNS;
+function title() {
+  const runs = groups.length === 1 ? groups[0].title : report.arguments.join(" ");
+  return report.part ? `${runs}, ${report.part.bounds}` : runs;
+}
+
+/** A served page's job may gain processes. */
+function heading() {
+  const made = element("h1");
+  const name = () => {
+    made.title = title();
+    document.title = `${title()} – scopestats`;
+    fill(made, [element("span", "faint", "scopestats "), title()]);
+  };
+  name();
+  watch(["reports"], name);
+  return made;
+}
 
 /**
  * @param {string} name @param {string[]} choices
@@ -35,8 +50,8 @@ function menu(name, choices, chosen, choose) {
 }
 
 function arrowsSwitch() {
-  const title = "Draw all arrows in view, where there is room";
-  const made = button("Arrows", title, () => update({ showsArrows: !state.showsArrows }));
+  const hint = "Draw all arrows in view, where there is room";
+  const made = button("Arrows", hint, () => update({ showsArrows: !state.showsArrows }));
   const refresh = () => {
     made.ariaPressed = String(state.showsArrows);
   };
@@ -45,10 +60,17 @@ function arrowsSwitch() {
   return made;
 }
 
+/** A served page may get the tracks that a control is for only later. @param {() => boolean} isOfUse @param {() => Node} make */
+function onceOfUse(isOfUse, make) {
+  if (isOfUse()) return make();
+  const place = document.createTextNode("");
+  watch(["tracks"], () => place.isConnected && isOfUse() && place.replaceWith(make()));
+  return place;
+}
+
 function viewControls() {
-  const hasExits = entries.some(
-    ({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0,
-  );
+  const hasExits = () =>
+    entries.some(({ data }) => data.kind === "gauge" && data.exits.allocated.length > 0);
   return [
     ...searchControls,
     menu(
@@ -57,20 +79,21 @@ function viewControls() {
       () => COLOUR_MODES.indexOf(state.colour),
       (index) => update({ colour: COLOUR_MODES[index] }),
     ),
-    hasExits &&
+    onceOfUse(hasExits, () =>
       menu(
         "Resources",
         ["in use", "per scope"],
         () => Number(state.perScope),
         (index) => update({ perScope: index === 1, picked: null }),
       ),
+    ),
     menu(
       "Drag",
       DRAGS,
       () => DRAGS.indexOf(state.drag),
       (index) => update({ drag: DRAGS[index] }),
     ),
-    hasArrows && arrowsSwitch(),
+    onceOfUse(hasArrows, arrowsSwitch),
     button("Fit", "Show everything (0)", showEverything),
   ];
 }
@@ -79,9 +102,9 @@ export function toolbar() {
   return element(
     "div",
     "toolbar",
-    element("h1", { title: TITLE }, element("span", "faint", "scopestats "), TITLE),
+    heading(),
     ...(hasTimeline ? viewControls() : []),
-    button("PNG", "Save every track and panel as a picture", () => exportPicture(TITLE)),
+    button("PNG", "Save every track and panel as a picture", () => exportPicture(title())),
     button("◐", "Light or dark", () => update({ theme: isDark() ? "light" : "dark" })),
     button("?", "Help (?)", toggleHelp),
   );

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::{AllocatorKind, Kind, Release, Requests, Resource, Rules, Wrap};
 
 /// Line 1 of a trace. A key that is missing, or has another type, reads as unset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Meta(Map<String, Value>);
 
 impl Meta {
@@ -35,6 +35,15 @@ impl Meta {
     /// Also takes `1.0` and `0.0`, which pandas makes of a flag that only some lines have.
     pub fn truth(value: &Value) -> Option<bool> {
         value.as_bool().or_else(|| Some(value.as_f64()? != 0.0))
+    }
+
+    /// The totals that a live process gives state summary mode, whichever its run is in.
+    pub fn take_settings_of(&mut self, other: &Self) {
+        (self.0).extend(
+            other
+                .get("settings")
+                .map(|it| ("settings".to_owned(), it.clone())),
+        );
     }
 
     /// A key that a run shares with its copies, and with no other run.
