@@ -5,37 +5,36 @@ import typing as _typing
 
 from ._core import VERSION as __version__
 from ._core import count, count_max, enabled, scope, tag, trigger
+from ._figures import Peak, PoolSummary, Timing
+from ._hooks import Pool, span
 from ._paths import prefix
+from ._recording import Profile, Recording, profile
+from ._summary import Summary, View
 from .errors import Error, InputError, StateError, SystemCallError, UnavailableError
-from .figures import Holder, Peak, PoolSummary, Timing
-from .hooks import Pool, span
-from .recording import Profile, Recording, profile
-from .rows import Rows
-from .summary import Summary, View
 
 # The analysis is imported at its first use, so that a program that only records starts sooner.
 if _typing.TYPE_CHECKING:
     from ._command import AnalysisWarning
-    from .comparison import Diff, diff
-    from .histograms import Histogram, histogram
-    from .page import Page
-    from .sizing import Capacity, capacity
-    from .sweeps import Sweep, sweep
-    from .traces import Trace, load
+    from ._comparison import Diff, diff
+    from ._histograms import Histogram, histogram
+    from ._page import Page
+    from ._sizing import Capacity, capacity
+    from ._sweeps import Sweep, sweep
+    from ._traces import Trace, load
 else:
     _MODULES = {
         "AnalysisWarning": "._command",
-        "Diff": ".comparison",
-        "diff": ".comparison",
-        "Histogram": ".histograms",
-        "histogram": ".histograms",
-        "Page": ".page",
-        "Capacity": ".sizing",
-        "capacity": ".sizing",
-        "Sweep": ".sweeps",
-        "sweep": ".sweeps",
-        "Trace": ".traces",
-        "load": ".traces",
+        "Diff": "._comparison",
+        "diff": "._comparison",
+        "Histogram": "._histograms",
+        "histogram": "._histograms",
+        "Page": "._page",
+        "Capacity": "._sizing",
+        "capacity": "._sizing",
+        "Sweep": "._sweeps",
+        "sweep": "._sweeps",
+        "Trace": "._traces",
+        "load": "._traces",
     }
 
     def __getattr__(name: str) -> object:
@@ -53,7 +52,6 @@ __all__ = [
     "Diff",
     "Error",
     "Histogram",
-    "Holder",
     "InputError",
     "Page",
     "Peak",
@@ -61,7 +59,6 @@ __all__ = [
     "PoolSummary",
     "Profile",
     "Recording",
-    "Rows",
     "StateError",
     "Summary",
     "Sweep",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 from collections.abc import Iterable, Mapping, Sequence
 
-from .figures import Peak, PoolSummary, Timing
+from ._figures import Peak, PoolSummary, Timing
 
 MAX_ROWS = 100
 

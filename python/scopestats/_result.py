@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast, get_args, get_origin
 
-from .rows import Rows, field_types
+from ._rows import Rows, field_types
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from . import _core
+from ._recording import Profile, Recording, profile
 from ._settings import Setting
-from .recording import Profile, Recording, profile
-from .summary import Summary
+from ._summary import Summary
 
 
 class Gate:

@@ -8,7 +8,7 @@ import pytest
 from analysis_support import RINGS, SMALL, printed, write_heap, write_scopes
 
 import scopestats
-from scopestats.comparison import Change
+from scopestats._comparison import Change
 
 # The third block is too large for the hole that the first left.
 HOLE = [("alloc", 1, 100), ("alloc", 2, 10), ("free", 1, 0), ("alloc", 3, 120)]

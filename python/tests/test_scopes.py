@@ -18,6 +18,7 @@ from recorded import TIMEOUT_S, lines_of, outline, python, record, this_line
 
 import scopestats
 from scopestats import Profile, scope
+from scopestats._figures import Holder
 
 
 def test_blocks_nest_and_end_on_an_exception() -> None:
@@ -225,7 +226,7 @@ def test_a_pool_names_its_holders_and_leaks() -> None:
     pool = run.summary().pool("arena", 2)
     assert (pool.peak, pool.capacity, pool.failures, pool.unit) == (90, 100, 1, "bytes")
     assert pool.holders is not None
-    assert pool.holders[0] == scopestats.Holder("arena", f"test_scopes.py:{line}", 1, 60)
+    assert pool.holders[0] == Holder("arena", f"test_scopes.py:{line}", 1, 60)
     assert [(it.name, it.size) for it in pool.live or ()] == [("cache", 30)]
     waits = [it["waits"] for it in run.summary().to_dict()["pools"] if it["ring"] == 2]
     assert waits[0]["total_ns"] == 1000

@@ -185,7 +185,7 @@ def test_a_notebook_gets_the_page_in_a_sandbox() -> None:
 
 
 def test_a_page_that_is_too_large_gives_way_to_tables(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("scopestats.page.LARGEST_SHOWN", 1000)
+    monkeypatch.setattr("scopestats._page.LARGEST_SHOWN", 1000)
     path = write_scopes("run", [10])
     path.write_text(path.read_text().replace("step", "<b>step"))
     shown = scopestats.load(path)._repr_html_()

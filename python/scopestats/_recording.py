@@ -15,8 +15,8 @@ from typing import Literal
 from . import _core, _threads  # noqa: F401 (so that no hook has to load it)
 from ._settings import Setting, words
 from ._stamp import Stamp
+from ._summary import EXTRA_VIEWS, Summary
 from .errors import InputError, StateError, SystemCallError, UnavailableError
-from .summary import EXTRA_VIEWS, Summary
 
 Level = Literal["off", "basic", "advanced"]
 # In the order of their numbers in the C interface.
@@ -179,7 +179,7 @@ class Recording:
         return f"<Recording {'into' if self._pid == os.getpid() else 'in'} {self.path}>"
 
     def _repr_html_(self) -> str:
-        from .traces import load
+        from ._traces import load
 
         return load(self)._repr_html_() if self.path else self.summary()._repr_html_()
 

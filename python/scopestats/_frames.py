@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._result import decode
-from .rows import Rows
+from ._rows import Rows
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import IO, Any
 
 from . import _shards
 from ._command import Call, flags
+from ._frames import Frame, frames_of
 from ._optional import need
+from ._page import Page
 from ._progress import Progress
 from ._result import Result, decode
+from ._rows import Rows
+from ._traces import paths_of
 from .errors import InputError
-from .frames import Frame, frames_of
-from .page import Page
-from .rows import Rows
-from .traces import paths_of
 
 DEFAULT_SHARDS = 16
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from ._command import Call, flags, time_text
 from ._progress import Progress
 from ._result import Result, decode
+from ._rows import Rows
+from ._traces import Source, paths_of
 from .errors import InputError
-from .rows import Rows
-from .traces import Source, paths_of
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from typing import Any, Union
 from ._command import Call, flags
 from ._progress import Progress
 from ._result import Result, decode
-from .rows import Rows
-from .traces import Source, paths_of
+from ._rows import Rows
+from ._traces import Source, paths_of
 
 
 @dataclass(frozen=True)
