@@ -18,6 +18,7 @@ from recorded import TIMEOUT_S, lines_of, outline, python, record, this_line
 
 import scopestats
 from scopestats import Profile, scope
+from scopestats._figures import Holder
 
 
 def test_blocks_nest_and_end_on_an_exception() -> None:
@@ -142,6 +143,22 @@ def test_threads_may_share_one_scope_object() -> None:
     assert run.summary().scopes["shared"].count == 200
 
 
+def test_a_thread_is_recorded_under_its_name() -> None:
+    pool = scopestats.Pool("named")
+    hooks = {
+        "loader": scope("work")(lambda: None),
+        "waiter": scopestats.span("work")(lambda: None),
+        "x" + "é" * 40: lambda: pool.failed(1),
+    }
+    with record() as run, scope("main"):
+        for name, hook in hooks.items():
+            thread = threading.Thread(target=hook, name=name)
+            thread.start()
+            thread.join()
+    names = {it["thread"] for it in lines_of(run) if "thread" in it}
+    assert names == {"loader", "waiter", "x" + "é" * 31}
+
+
 def test_a_block_may_outlast_a_run_or_begin_before_it() -> None:
     kept = scope("kept")
     with kept, record() as first, kept:
@@ -209,7 +226,7 @@ def test_a_pool_names_its_holders_and_leaks() -> None:
     pool = run.summary().pool("arena", 2)
     assert (pool.peak, pool.capacity, pool.failures, pool.unit) == (90, 100, 1, "bytes")
     assert pool.holders is not None
-    assert pool.holders[0] == scopestats.Holder("arena", f"test_scopes.py:{line}", 1, 60)
+    assert pool.holders[0] == Holder("arena", f"test_scopes.py:{line}", 1, 60)
     assert [(it.name, it.size) for it in pool.live or ()] == [("cache", 30)]
     waits = [it["waits"] for it in run.summary().to_dict()["pools"] if it["ring"] == 2]
     assert waits[0]["total_ns"] == 1000
