@@ -57,6 +57,16 @@ fn put_number(room: &mut [u8; LONGEST_NUMBER], number: u64) -> usize {
     }
 }
 
+/// The first eight are written out, since a loop's own work would be a third of a usual sample's.
+#[inline(always)]
+fn each_index(count: usize, mut action: impl FnMut(usize)) {
+    macro_rules! take {
+        ($($at:literal)+) => { $(if $at >= count { return } action($at);)+ };
+    }
+    take!(0 1 2 3 4 5 6 7);
+    (8..count).for_each(action);
+}
+
 #[derive(Default)]
 pub struct FieldWriter {
     /// Initialised beyond `len`, so that it can be written at will.
@@ -103,16 +113,19 @@ impl FieldWriter {
     #[inline(always)]
     pub fn sample(&mut self, values: &[u64], last: &mut [u64]) {
         let window: &mut [u8; WINDOW + LONGEST_NUMBER] = self.room();
-        let mask_bytes = values.len().div_ceil(8);
-        let (mut len, mut changed, mut bit) = (mask_bytes, 0u64, 1);
-        for (&value, last) in values.iter().zip(last) {
-            if value != *last {
-                let room = window[len % WINDOW..].first_chunk_mut().expect("it fits");
-                len += put_number(room, zigzag(value.wrapping_sub(*last)));
-                (*last, changed) = (value, changed | bit);
-            }
-            bit <<= 1;
-        }
+        let (mask_bytes, last) = (values.len().div_ceil(8), &mut last[..values.len()]);
+        let (mut len, mut changed) = (mask_bytes, 0u64);
+        each_index(
+            values.len(),
+            #[inline(always)]
+            |at| {
+                if values[at] != last[at] {
+                    let room = window[len % WINDOW..].first_chunk_mut().expect("it fits");
+                    len += put_number(room, zigzag(values[at].wrapping_sub(last[at])));
+                    (last[at], changed) = (values[at], changed | 1 << at);
+                }
+            },
+        );
         match mask_bytes {
             1 => window[0] = changed as u8,
             _ => window[..mask_bytes].copy_from_slice(&changed.to_le_bytes()[..mask_bytes]),

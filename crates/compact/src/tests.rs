@@ -132,6 +132,17 @@ fn any_record() -> impl Strategy<Value = (Record, usize, Vec<u64>, Option<Vec<u8
     })
 }
 
+fn bare_leaves(
+    writer: &mut Writer,
+    begin: &Record,
+    times: impl ExactSizeIterator<Item = [u64; 2]>,
+) {
+    writer.leaves(
+        Item::bare(begin),
+        times.map(|it| it.map(|ts| (ts, &[][..]))),
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
 
@@ -143,13 +154,14 @@ proptest! {
             expected.push((record, keys(group).zip(values.clone()).collect(), name));
             if record.phase == Phase::Begin && record.ts < 1 << 63 {
                 let dur = record.tid % (1 << 20);
-                writer.leaves(&record, [[record.ts, record.ts + dur]; 3].into_iter());
+                bare_leaves(&mut writer, &record, [[record.ts, record.ts + dur]; 3].into_iter());
                 let end = Record { phase: Phase::End, ts: record.ts + dur, dur, ..record };
                 expected.extend([record, end].repeat(3).into_iter().map(|it| (it, Vec::new(), None)));
                 let later = Vec::from_iter(values.iter().map(|value| value / 2));
-                writer.leaf(Item { group, values: &values, ..Item::bare(&record) }, end.ts, &later);
-                for (it, values) in [(record, values), (end, later)] {
-                    expected.push((it, keys(group).zip(values).collect(), None));
+                let ends = [(record.ts, &values[..]), (end.ts, &later)];
+                writer.leaves(Item { group, values: &values, ..Item::bare(&record) }, [ends; 20].into_iter());
+                for (it, values) in [(record, &values), (end, &later)].repeat(20) {
+                    expected.push((it, keys(group).zip(values.clone()).collect(), None));
                 }
             }
         }
@@ -176,10 +188,20 @@ fn a_block_ends_before_any_of_its_limits() {
             &[],
             Some(b"name"),
         );
-        writer.leaves(&begin(0), [[tid, tid + 1]].into_iter());
+        bare_leaves(&mut writer, &begin(0), [[tid, tid + 1]].into_iter());
     }
+    let first = begin(0);
     (0..3_000).for_each(|ts| add(&mut writer, begin(ts), 2, &[0; 64], None));
-    writer.leaves(
+    let wide = Item {
+        group: 2,
+        values: &[0; 64],
+        ..Item::bare(&first)
+    };
+    let ends = [(0, &[1 << 62; 64][..]), (1, &[0; 64])];
+    writer.leaves(wide, [ends; 1000].into_iter());
+    writer.leaves(wide, [[ends[1]; 2]; 2000].into_iter());
+    bare_leaves(
+        &mut writer,
         &begin(0),
         (0..40_000).map(|at: u32| [u64::from(at) << 40, 0]),
     );
@@ -187,7 +209,7 @@ fn a_block_ends_before_any_of_its_limits() {
     let found = read(&finish(&mut writer));
     assert_eq!(
         (found.records.len(), found.lines),
-        (143_000, vec![long; 20])
+        (149_000, vec![long; 20])
     );
 }
 

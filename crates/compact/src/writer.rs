@@ -1,5 +1,6 @@
 //! Makes blocks of records.
 
+use std::mem::take;
 use std::ops::RangeInclusive;
 
 use foldhash::fast::FixedState;
@@ -15,8 +16,9 @@ use scopestats_model::{ABSENT, Phase, Record, Site};
 const FULL_FIELD_BYTES: usize = MAX_FIELD_BYTES / 4;
 /// A record may take a code for its thread, and one for its thread's name.
 const FULL_CODES: usize = MAX_CODES - 3;
-/// So many leaves are added between two looks at the size of the fields.
+/// So many leaves, or leaves with so many values, are added between two looks at the size of the fields.
 const MAX_SERIES: usize = 256;
+const MAX_SERIES_VALUES: usize = 1024;
 const CACHE_BITS: u32 = 8;
 
 /// A shape that the block has defined.
@@ -53,8 +55,6 @@ pub struct Writer {
     tables: Tables,
     /// In front of the table of shapes.
     cache: Box<[(u64, Known); 1 << CACHE_BITS]>,
-    /// The last leaf's shape. A series then does not wait for the cache.
-    last_leaf: (u64, Known),
     last: Last,
     last_values: Vec<u64>,
     codes: Vec<[u8; 2]>,
@@ -76,7 +76,6 @@ impl Default for Writer {
             names: Names::default(),
             tables: Tables::default(),
             cache: Box::new([Self::NOT_CACHED; _]),
-            last_leaf: Self::NOT_CACHED,
             last: Last::default(),
             last_values: Vec::new(),
             codes: Vec::new(),
@@ -147,53 +146,69 @@ impl Writer {
         self.records += u16::from(kind != Kind::Dropped);
     }
 
-    /// Adds a scope that has nothing inside it. Both its samples have as many values.
+    /// Adds scopes that have nothing inside them and are like `begin`, with as many values at each
+    /// end. `leaves` gives the times and the values of both ends.
     #[inline(always)]
-    pub fn leaf(&mut self, begin: Item, end_ts: u64, end_values: &[u64]) {
-        let (mut record, group) = (*begin.record, begin.group % MAX_GROUPS);
-        self.start_record(record.tid);
+    pub fn leaves<'a>(
+        &mut self,
+        begin: Item,
+        mut leaves: impl ExactSizeIterator<Item = [(u64, &'a [u64]); 2]>,
+    ) {
+        let (record, group) = (begin.record, begin.group % MAX_GROUPS);
         let width = begin.values.len().min(self.names.keys[group].len());
-        let shape = Shape {
-            group: group as u8,
-            values: width as u8,
-            ..self.shape_of(Kind::Leaf, &record)
-        };
-        if self.last_leaf.0 != shape.pack() {
-            self.last_leaf = (shape.pack(), self.known(shape));
+        while leaves.len() > 0 {
+            self.start_record(record.tid);
+            let shape = Shape {
+                group: group as u8,
+                values: width as u8,
+                ..self.shape_of(Kind::Leaf, record)
+            };
+            let known = self.code(shape);
+            self.last.code(shape, &mut { *record }, &mut self.fields);
+            let code_room = MAX_CODES - self.codes.len();
+            let value_room = (MAX_VALUES - self.values).min(MAX_SERIES_VALUES);
+            let mut count = leaves.len().min(MAX_SERIES).min(code_room + 1);
+            if shape.depth_step != 0 {
+                // Only once the depth is reached do the rest have one shape.
+                count = 1;
+            } else if count * 2 * width > value_room {
+                count = value_room / (2 * width);
+            }
+            (self.codes).resize(self.codes.len() + count - 1, known.code.to_le_bytes());
+            self.records += 2 * count as u16;
+            self.values += 2 * count * width;
+
+            let (start, mut last_ts) = (self.times.len(), self.last.ts);
+            let (mut steps, mut samples) = (take(&mut self.times), take(&mut self.last_values));
+            let last_values = &mut samples[known.sample as usize..][..width];
+            steps.resize(start + 2 * count, [0; 2]);
+            for (steps, ends) in steps[start..]
+                .as_chunks_mut::<2>()
+                .0
+                .iter_mut()
+                .zip(&mut leaves)
+            {
+                steps[0] = self.leaf_end(ends[0], &mut last_ts, last_values);
+                steps[1] = self.leaf_end(ends[1], &mut last_ts, last_values);
+            }
+            (self.times, self.last_values, self.last.ts) = (steps, samples, last_ts);
         }
-        let known = self.last_leaf.1;
-        self.codes.push(known.code.to_le_bytes());
-        self.last.code(shape, &mut record, &mut self.fields);
-        self.time(record.ts);
-        self.sample(known, &begin.values[..width]);
-        self.time(end_ts);
-        self.sample(known, &end_values[..width]);
-        self.records += 2;
     }
 
-    /// Adds scopes that are like `begin`, have no values, and begin and end at these times.
+    /// Returns its entry in the column of times.
     #[inline(always)]
-    pub fn leaves(&mut self, begin: &Record, mut times: impl ExactSizeIterator<Item = [u64; 2]>) {
-        while times.len() > 0 {
-            self.start_record(begin.tid);
-            let shape = self.shape_of(Kind::Leaf, begin);
-            let code = self.code(shape).code.to_le_bytes();
-            self.last.code(shape, &mut { *begin }, &mut self.fields);
-            // Once the depth is reached, the rest have one shape.
-            let count = match shape.depth_step {
-                0 => (times.len().min(MAX_SERIES)).min(MAX_CODES + 1 - self.codes.len()),
-                _ => 1,
-            };
-            self.codes.resize(self.codes.len() + count - 1, code);
-            self.records += 2 * count as u16;
-            let (start, mut last) = (self.times.len(), self.last.ts);
-            let mut steps = std::mem::take(&mut self.times);
-            steps.resize(start + 2 * count, [0; 2]);
-            for (steps, times) in steps[start..].as_chunks_mut().0.iter_mut().zip(&mut times) {
-                *steps = times.map(|ts| self.step(&mut last, ts));
-            }
-            (self.times, self.last.ts) = (steps, last);
+    fn leaf_end(
+        &mut self,
+        (ts, values): (u64, &[u64]),
+        last_ts: &mut u64,
+        last_values: &mut [u64],
+    ) -> [u8; 2] {
+        let step = self.step(last_ts, ts);
+        if !last_values.is_empty() {
+            self.fields
+                .sample(&values[..last_values.len()], last_values);
         }
+        step
     }
 
     /// Adds a line of less than 128 KiB that does not count in `total`. It has no newline.
@@ -214,10 +229,10 @@ impl Writer {
         self.blocks.len() + self.fields.len() + 2 * (self.codes.len() + self.times.len())
     }
 
-    /// Gives `take` the blocks of all that was added since the last time.
-    pub fn finish(&mut self, take: impl FnOnce(&[u8])) {
+    /// Gives `store` the blocks of all that was added since the last time.
+    pub fn finish(&mut self, store: impl FnOnce(&[u8])) {
         self.end_block();
-        take(&self.blocks);
+        store(&self.blocks);
         self.blocks.clear();
     }
 
@@ -259,19 +274,14 @@ impl Writer {
 
     #[inline(always)]
     fn code(&mut self, shape: Shape) -> Known {
-        let known = self.known(shape);
-        self.codes.push(known.code.to_le_bytes());
-        known
-    }
-
-    #[inline(always)]
-    fn known(&mut self, shape: Shape) -> Known {
         let key = shape.pack();
         let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
         if self.cache[slot].0 != key {
             self.cache[slot] = (key, self.look_up(key));
         }
-        self.cache[slot].1
+        let known = self.cache[slot].1;
+        self.codes.push(known.code.to_le_bytes());
+        known
     }
 
     /// A shape is defined among the fields where it is first used, and so is what it refers to.
@@ -369,7 +379,7 @@ impl Writer {
         }
         let (start, out) = (self.blocks.len(), &mut self.blocks);
         let header = Header {
-            records: std::mem::take(&mut self.records),
+            records: take(&mut self.records),
             codes: self.codes.len() as u16,
             times: self.times.len() as u16,
             field_bytes: self.fields.len() as u32,
@@ -387,7 +397,6 @@ impl Writer {
 
         self.tables.clear();
         self.cache.fill(Self::NOT_CACHED);
-        self.last_leaf = Self::NOT_CACHED;
         self.last_values.clear();
         self.codes.clear();
         self.times.clear();

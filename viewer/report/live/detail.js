@@ -17,8 +17,10 @@ import { state, WHOLE, watch } from "#report/state.js";
 
 /** So many stretches are kept, for a zoom back out. */
 const MOST_KEPT = 3;
-/** The view must rest this long, so that a turning wheel does not ask at every step. */
+/** A moving view must rest this long, so that a turning wheel does not ask at every step. */
 const REST_MS = 30;
+/** A change that comes so long after the last one is no part of a movement. */
+const JUMP_MS = 150;
 /** A stretch has a fixed number of frames for its rates, so a view this much shorter asks again. */
 const MOST_MAGNIFIED = 16;
 /** While the run goes on, the scopes that were open in a stretch may end. */
@@ -32,6 +34,7 @@ let kept = [];
 let refused;
 let isFetching = false;
 let timer = 0;
+let movedAt = -Infinity;
 
 const lengthOf = (/** @type {Stretch} */ { from, to }) => to - from;
 
@@ -141,5 +144,10 @@ function choose() {
 export function followView() {
   if (!hasTimeline) return;
   watch(["view", "tracks"], oncePerFrame(choose));
+  // The server then works while the merged tracks are drawn.
+  watch(["view"], () => {
+    if (performance.now() - movedAt > JUMP_MS) fetchView();
+    movedAt = performance.now();
+  });
   choose();
 }

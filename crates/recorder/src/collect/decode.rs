@@ -140,6 +140,13 @@ pub struct Leaf<'a> {
 }
 
 impl Leaf<'_> {
+    pub const BLANK: Self = Self {
+        head: Head::ROOT,
+        tid: 0,
+        ts: [None; 2],
+        values: [&[]; 2],
+    };
+
     /// Gives `take` its begin and then its end.
     #[inline(always)]
     pub fn as_records(&self, mut take: impl FnMut(&Record, &[u64])) {

@@ -20,6 +20,8 @@ use scopestats_model::error::Result;
 
 /// A sink may end a batch earlier.
 const BATCH_RECORDS: u64 = 8 << 10;
+/// In one series, for a sink that takes those.
+const MOST_LEAVES: usize = 32;
 
 pub struct RingReader<S> {
     pub journal: Journal,
@@ -440,7 +442,8 @@ impl<S: Sink> Stream<S> {
         }
         entries.limit(BATCH_RECORDS * first.word_count());
         let (sink, tid) = (&mut self.sink, decoder.cursor.tid);
-        tally.add_leaves(
+        let (mut leaves, mut count) = ([Leaf::BLANK; MOST_LEAVES], 0);
+        let words = tally.add_leaves(
             first,
             entries,
             decoder,
@@ -448,14 +451,25 @@ impl<S: Sink> Stream<S> {
             #[inline(always)]
             |[begin, end], ts| {
                 let (head, values) = (begin.head, [begin.values(), end.values()]);
-                sink.append_leaf(&Leaf {
+                let leaf = Leaf {
                     head,
                     tid,
                     ts,
                     values,
-                });
+                };
+                if !S::TAKES_SERIES {
+                    sink.append_leaves(&[leaf]);
+                    return !sink.is_full();
+                }
+                (leaves[count], count) = (leaf, count + 1);
+                if count < MOST_LEAVES {
+                    return true;
+                }
+                sink.append_leaves(&leaves[..std::mem::take(&mut count)]);
                 !sink.is_full()
             },
-        )
+        );
+        self.sink.append_leaves(&leaves[..count]);
+        words
     }
 }

@@ -62,6 +62,9 @@ pub trait Sink: Sized + Send + 'static {
     /// What takes the records that a dead run has left in its buffers.
     type Resumed: RecordSink;
 
+    /// Whether [`Self::append_leaves`] may get several at once, and so go further past a batch's end.
+    const TAKES_SERIES: bool = false;
+
     /// Starts an empty trace and gives it its line 1.
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self>;
 
@@ -95,12 +98,15 @@ pub trait Sink: Sized + Send + 'static {
 
     fn append(&mut self, record: &Record, values: &[u64]);
 
+    /// They differ in their sites, times and values at most.
     #[inline(always)]
-    fn append_leaf(&mut self, leaf: &Leaf) {
-        leaf.as_records(
-            #[inline(always)]
-            |record, values| self.append(record, values),
-        );
+    fn append_leaves(&mut self, leaves: &[Leaf]) {
+        for leaf in leaves {
+            leaf.as_records(
+                #[inline(always)]
+                |record, values| self.append(record, values),
+            );
+        }
     }
 
     /// Appends the records of one thread's steps, of which there are at most [`Self::most_steps`].

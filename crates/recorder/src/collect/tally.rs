@@ -177,13 +177,13 @@ impl Tally {
     /// Takes the first scopes of `entries`, while they are like `begin` and have nothing inside them.
     /// `also` gets each, and says whether to go on. Returns how many words that was.
     #[inline(never)]
-    pub(super) fn add_leaves(
+    pub(super) fn add_leaves<'a>(
         &mut self,
         begin: Entry,
-        mut entries: Entries,
+        mut entries: Entries<'a>,
         decoder: &mut Decoder,
         clock: &mut RunClock,
-        mut also: impl FnMut([Entry; 2], [Option<u64>; 2]) -> bool,
+        mut also: impl FnMut([Entry<'a>; 2], [Option<u64>; 2]) -> bool,
     ) -> u64 {
         let (head, width, start) = (begin.head, begin.values().len(), entries.position());
         let model = trace::Record {

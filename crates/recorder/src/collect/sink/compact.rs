@@ -45,17 +45,25 @@ impl BlockEncoder {
     }
 
     #[inline(never)]
-    pub fn leaf(&mut self, leaf: &Leaf) {
-        let [began @ Some(_), Some(ended)] = leaf.ts else {
-            return leaf.as_records(|record, values| self.record(record, values));
-        };
-        let begin = leaf.record(Phase::Begin, began).general();
-        let begin = Item {
-            group: leaf.head.group(),
-            values: leaf.values[0],
-            ..Item::bare(&begin)
-        };
-        self.writer.leaf(begin, ended, leaf.values[1]);
+    pub fn leaves(&mut self, leaves: &[Leaf]) {
+        for series in leaves.chunk_by(|one, next| one.head == next.head) {
+            let first = &series[0];
+            if first.ts[0].is_none() {
+                (series.iter())
+                    .for_each(|it| it.as_records(|record, values| self.record(record, values)));
+                continue;
+            }
+            let record = first.record(Phase::Begin, first.ts[0]).general();
+            let begin = Item {
+                group: first.head.group(),
+                values: first.values[0],
+                ..Item::bare(&record)
+            };
+            let ends = series
+                .iter()
+                .map(|it| [0, 1].map(|end| (it.ts[end].unwrap_or(0), it.values[end])));
+            self.writer.leaves(begin, ends);
+        }
     }
 
     #[inline(never)]
@@ -68,8 +76,10 @@ impl BlockEncoder {
                 Part::Begin => self.writer.record(Item::bare(&first(Part::Begin))),
                 Part::End => self.writer.record(Item::bare(&first(Part::End))),
                 Part::Leaf => {
-                    let times = series.iter().map(|it| [it.ts, it.ts + it.dur]);
-                    self.writer.leaves(&first(Part::Begin), times);
+                    let times = series
+                        .iter()
+                        .map(|it| [(it.ts, &[][..]), (it.ts + it.dur, &[])]);
+                    self.writer.leaves(Item::bare(&first(Part::Begin)), times);
                 }
             }
         }

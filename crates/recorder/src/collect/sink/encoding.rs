@@ -57,13 +57,17 @@ impl Encoding {
     }
 
     #[inline(always)]
-    pub fn append_leaf(&mut self, out: &mut Lines, leaf: &Leaf) {
+    pub fn append_leaves(&mut self, out: &mut Lines, leaves: &[Leaf]) {
         match self {
-            Self::Jsonl(lines, _) => leaf.as_records(
-                #[inline(always)]
-                |record, values| lines.record(out, record, values),
-            ),
-            Self::Compact(blocks) => blocks.leaf(leaf),
+            Self::Jsonl(lines, _) => {
+                for leaf in leaves {
+                    leaf.as_records(
+                        #[inline(always)]
+                        |record, values| lines.record(out, record, values),
+                    );
+                }
+            }
+            Self::Compact(blocks) => blocks.leaves(leaves),
         }
     }
 

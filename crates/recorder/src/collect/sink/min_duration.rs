@@ -84,11 +84,12 @@ impl<R: RecordSink> Sink for MinDuration<R> {
     }
 
     #[inline(always)]
-    fn append_leaf(&mut self, leaf: &Leaf) {
-        match leaf.ts {
-            _ if self.least == 0 => self.records.append_leaf(leaf),
-            [Some(began), Some(ended)] if ended - began < self.least => self.surplus += 2,
-            _ => leaf.as_records(|record, values| self.select(record, values)),
+    fn append_leaves(&mut self, leaves: &[Leaf]) {
+        for leaf in leaves {
+            match leaf.ts {
+                [Some(began), Some(ended)] if ended - began < self.least => self.surplus += 2,
+                _ => leaf.as_records(|record, values| self.append(record, values)),
+            }
         }
     }
 

@@ -55,6 +55,8 @@ pub struct TraceSink {
 impl Sink for TraceSink {
     type Resumed = Self;
 
+    const TAKES_SERIES: bool = true;
+
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let mut sink = Self::new(trace, State::Live);
         sink.write_metadata(journal)?;
@@ -96,9 +98,9 @@ impl Sink for TraceSink {
         self.encoding.append(&mut self.lines, record, values);
     }
 
-    #[inline(always)]
-    fn append_leaf(&mut self, leaf: &Leaf) {
-        self.encoding.append_leaf(&mut self.lines, leaf);
+    #[inline(never)]
+    fn append_leaves(&mut self, leaves: &[Leaf]) {
+        self.encoding.append_leaves(&mut self.lines, leaves);
     }
 
     fn append_bare(&mut self, tid: u64, steps: &[Step]) {

@@ -94,8 +94,8 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     }
 
     #[inline(always)]
-    fn append_leaf(&mut self, leaf: &Leaf) {
-        self.records.append_leaf(leaf);
+    fn append_leaves(&mut self, leaves: &[Leaf]) {
+        self.records.append_leaves(leaves);
     }
 
     #[inline(always)]
