@@ -140,6 +140,7 @@ describe("a served run", { concurrency: 2 }, () => {
     await press(page, "Resume");
     await shows(page, ".card", /Now inside.*stuck/);
     await shows(page, ".card", /heap.*120 B/);
+    assert.equal(await page.locator(".card.left").count(), 0, "it has leaked nothing yet");
 
     await press(page, "Latest");
     const before = await viewOf(page);

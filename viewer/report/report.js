@@ -125,9 +125,12 @@ export function threadOf({ tid, thread }) {
   return thread === undefined ? `thread ${tid}` : `${thread} (${tid})`;
 }
 
+export function isRunning(run = 0) {
+  return report.summary.status.runs[run].state === "running";
+}
+
 /** A run that has stopped shows only the time up to its last record. @param {OpenScope} scope */
 export function timeOpen({ openNs, run }) {
   if (!openNs) return "an unknown time";
-  const isRunning = report.summary.status.runs[run ?? 0].state === "running";
-  return `${isRunning ? "" : "at least "}${duration(openNs)}`;
+  return `${isRunning(run) ? "" : "at least "}${duration(openNs)}`;
 }

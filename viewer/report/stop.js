@@ -5,16 +5,21 @@ import { count, counted, duration, quantity } from "#common/format.js";
 import { card, headline, usageLines } from "#report/cells.js";
 import { NOTABLE, usable, withReserved } from "#report/fullness.js";
 import { goToLastSample, goToOpenScope } from "#report/navigate.js";
-import { describeSite, gaugeName, report, runPrefix, threadOf, timeOpen } from "#report/report.js";
+import {
+  describeSite,
+  gaugeName,
+  isRunning,
+  report,
+  runPrefix,
+  threadOf,
+  timeOpen,
+} from "#report/report.js";
 import { update } from "#report/state.js";
 
 /** @import { LastLevel } from "#report/types.js" */
 
 /** So many other threads are named on the card. The Health panel has all. */
 const MOST_OTHERS = 2;
-
-/** @param {number} run */
-const isRunning = (run) => report.summary.status.runs[run].state === "running";
 
 /** The run whose last moment matters more than its peaks, if there is one. */
 export function stoppedRun() {

@@ -6,7 +6,7 @@ import { table } from "#common/table.js";
 import { COUNT, holderColumns, usageColumn } from "#report/cells.js";
 import { addPanel, section } from "#report/drawer.js";
 import { doubtAt, poolRows } from "#report/pools/rows.js";
-import { describeHolder, moment, runPrefix } from "#report/report.js";
+import { describeHolder, isRunning, moment, runPrefix } from "#report/report.js";
 import { state, update } from "#report/state.js";
 
 /** @import { Column } from "#common/table.js" */
@@ -137,6 +137,12 @@ function controls(pool) {
   return element("div", "controls", poolRows().length > 1 && menu, ...(pool.held.peak ? ways : []));
 }
 
+/** @param {PoolRow} pool */
+function titleAtEnd({ endsEarly, run }) {
+  if (endsEarly) return "Held at the end of the range";
+  return isRunning(run) ? "Held now" : "Still held at the end";
+}
+
 addPanel({
   name: "Pools",
   order: 0.5,
@@ -155,11 +161,7 @@ addPanel({
         "beside",
         holders(pool, "firstFailure", `${failedIn}Held at the first failure`),
         holders(pool, "peak", `${peakIn}Held at the peak`),
-        holders(
-          pool,
-          "end",
-          pool.endsEarly ? "Held at the end of the range" : "Still held at the end",
-        ),
+        holders(pool, "end", titleAtEnd(pool)),
       ),
       requests(pool),
       wrongCalls(pool),

@@ -5,7 +5,7 @@ import { counted, duration, exact, share } from "#common/format.js";
 import { card, headline, usageLines } from "#report/cells.js";
 import { withReserved } from "#report/fullness.js";
 import { doubtAt, goToPool, roomAtFailure } from "#report/pools/rows.js";
-import { describeHolder, OF_PART, runPrefix } from "#report/report.js";
+import { describeHolder, isRunning, OF_PART, runPrefix } from "#report/report.js";
 
 /** @import { PoolRow, Stop } from "#report/types.js" */
 
@@ -51,7 +51,7 @@ export function poolCard(pool, stop) {
 /** @param {PoolRow} pool */
 export function leftCard(pool) {
   const total = pool.held.end?.total;
-  if (!total?.count || pool.endsEarly) return [];
+  if (!total?.count || pool.endsEarly || isRunning(pool.run)) return [];
   const least = doubtAt(pool, "end") ? "at least " : "";
   return card(
     "left",
