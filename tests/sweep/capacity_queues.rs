@@ -73,25 +73,34 @@ fn a_recording_that_was_full_calls_no_size_safe() {
 }
 
 #[test]
-fn waits_need_a_clock() {
+fn a_queue_that_waits_is_full_just_below_its_peak() {
     let folder = built("c_tests/queue.c");
     run(&folder, 4096, "wait", "--enable-scope-stats");
-    let answer = ask(&folder, &format!("--sizes 100,{PEAK}"));
-    assert!(
-        answer["sizes"][0]["waited_ns"].as_u64() > Some(0),
-        "{answer}"
-    );
+    let answer = ask(&folder, &format!("--sizes {},{PEAK}", PEAK - 1));
+    assert_eq!(answer["sizes"][0]["fits"], false);
     assert_eq!(
         answer["sizes"][1],
         json!({"size": PEAK, "fits": true, "waited_ns": 0})
     );
     assert_eq!(run(&folder, PEAK, "wait", ""), [0, 0]);
     assert!(run(&folder, PEAK - 1, "wait", "")[1] > 0);
-    assert_has(
-        &folder.scopestats("capacity . --sizes 100").text(),
-        "would wait",
-    );
+}
 
+/// The times are written here, since in a real run they are the scheduler's choice.
+#[test]
+fn a_burst_waits_until_the_consumer_has_made_room_for_its_last_message() {
+    let calls = |it| [(it, 1, "alloc", it), (1000 * (it + 1), 2, "free", it)];
+    let burst = || trace((0..100).flat_map(calls).collect());
+    let answer = piped("capacity - --full wait --sizes 10 --json", burst()).json();
+    // The 90th take is at 90 µs, and the producer's own work took 100 ns of that time.
+    assert_eq!(answer["resources"][0]["sizes"][0]["waited_ns"], 89_900);
+    let text = piped("capacity - --full wait --sizes 10", burst()).text();
+    assert_has(&text, "would wait");
+}
+
+#[test]
+fn waits_need_a_clock() {
+    let folder = built("c_tests/queue.c");
     run(
         &folder,
         4096,
