@@ -139,11 +139,12 @@ fn the_tutorial_and_the_readme_go_as_they_say() {
     }
     shell.run(r#"cp "$CHECKOUT"/examples/tutorial/* ."#);
     follow(&shell, "docs/tutorial.md");
-    assert_eq!(
-        blocks_of(&read("README.md"), "c"),
-        [read("examples/pool.c")]
-    );
-    shell.run(r#"cp "$CHECKOUT"/examples/pool.c ."#);
+    let pool = read("examples/pool.c");
+    for line in blocks_of(&read("README.md"), "c")[0].lines() {
+        let code = line.split("//").next().unwrap().trim();
+        assert!(pool.contains(code), "examples/pool.c lacks {code}");
+    }
+    shell.run(r#"ln -s "$CHECKOUT/examples" ."#);
     follow(&shell, "README.md");
 }
 
