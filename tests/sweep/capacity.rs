@@ -433,7 +433,7 @@ fn a_host_sizes_its_own_ring_through_c() {
 #[test]
 fn the_manuals_walk_from_a_deadlock_to_a_size_works() {
     let folder = runtime();
-    let blocks = |kind| include_str!("../../docs/capacity.md").split(kind).skip(1);
+    let blocks = |kind| include_str!("../../docs/rings.md").split(kind).skip(1);
     let body = |block: &'static str| block.split_once("```").unwrap().0;
     let script: String = blocks("```sh").map(body).collect();
     let text = folder
