@@ -5,10 +5,14 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 
+from case_study.turns import Turns
 from recorder import subjects
 from recorder.volume import plain_write_seconds
 from suite import Context, Row
@@ -29,6 +33,8 @@ class Launch:
     out: Path
     settings: dict[str, str] = field(default_factory=dict)
     """The recorder's variables."""
+    turn: Callable[[], AbstractContextManager[object]] = nullcontext
+    """The programs of a round run side by side, and each works only during its turns."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def prepare_memory(context: Context, size: int) -> None:
 
 
 def once(
-    context: Context, run: Run, program: str, is_counted: bool, variant: Variant
+    context: Context, run: Run, is_counted: bool, variant: Variant, turns: Turns, program: str
 ) -> tuple[float, int]:
     """The seconds or the instructions of one run, and its records."""
     is_traced = program.endswith("hooked")
@@ -90,7 +96,7 @@ def once(
             else []
         )
         command.append(str(context.build / "benches" / program))
-        used = run(Launch(command, is_traced, is_counted, Path(out), variant.settings))
+        used = run(Launch(command, is_traced, is_counted, Path(out), variant.settings, turns.take))
         if is_counted:
             used = int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
         return used, records_in(Path(out)) if is_traced else 0
@@ -106,10 +112,13 @@ def rows(
     for is_counted in (False,) if context.smoke else (False, True):
         runs: dict[str, list[tuple[float, int]]] = {program: [] for program in programs}
         for round_ in range(1 if is_counted else context.rounds):
-            for program in reversed(programs) if round_ % 2 else programs:
-                if most_bytes > 0 and not is_counted:
-                    prepare_memory(context, most_bytes)
-                runs[program].append(once(context, run, program, is_counted, variant))
+            if most_bytes > 0 and not is_counted:
+                prepare_memory(context, most_bytes * (len(programs) - 1))
+            order = programs[::-1] if round_ % 2 else programs
+            with ThreadPoolExecutor(len(programs)) as pool:
+                outcomes = pool.map(partial(once, context, run, is_counted, variant, Turns()), order)
+                for program, outcome in zip(order, outcomes, strict=True):
+                    runs[program].append(outcome)
         plain = [used for used, _ in runs.pop(programs[0])]
         added, texts = [], []
         for traced in runs.values():

@@ -29,7 +29,7 @@ def ask(link: socket.socket, command: str) -> str:
 
 def plant_slow_command(launch: cost.Launch, commands: int) -> int:
     """Deletes a large set in the middle of a load. Returns its time in Redis's SLOWLOG, in ns."""
-    with redis.server(launch) as (path, _), socket.socket(socket.AF_UNIX) as link:
+    with redis.server(launch) as (path, _, _), socket.socket(socket.AF_UNIX) as link:
         link.connect(path)
         for first in range(0, MEMBERS, MEMBERS_AT_ONCE):
             members = " ".join(f"m{it}" for it in range(first, first + MEMBERS_AT_ONCE))

@@ -1,11 +1,12 @@
 """What one scope for each command costs a Redis server, which listens on a Unix socket only."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from case_study import cost
 from recorder import subjects
@@ -13,6 +14,7 @@ from suite import ROOT, Context, Row, Suite
 
 CLIENTS, PIPELINE = 50, 16
 COMMANDS, FEW_COMMANDS = 4_000_000, 200_000
+ROUND_TRIPS_IN_TURN = 12_500
 BYTES_PER_COMMAND = 260
 
 
@@ -27,8 +29,8 @@ def wait_for(server: subprocess.Popen[bytes], path: str) -> None:
 
 
 @contextmanager
-def server(launch: cost.Launch) -> Iterator[tuple[str, list[float]]]:
-    """Gives its socket, and a list that gets its user and system time once it has ended."""
+def server(launch: cost.Launch) -> Iterator[tuple[str, int, list[float]]]:
+    """Gives its socket, its pid, and a list that gets its user and system time once it has ended."""
     path = str(launch.out / "socket")
     options = ["--port", "0", "--unixsocket", path, "--save", "", "--loglevel", "warning"]
     env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=str(launch.out), **launch.settings)
@@ -37,9 +39,10 @@ def server(launch: cost.Launch) -> Iterator[tuple[str, list[float]]]:
     with subprocess.Popen([*launch.command, *options], env=env, cwd=launch.out, stdout=quiet) as it:
         try:
             wait_for(it, path)
-            yield path, seconds
+            yield path, it.pid, seconds
         finally:
             it.terminate()
+            it.send_signal(signal.SIGCONT)
         _, status, usage = os.wait4(it.pid, 0)
     if status != 0:
         raise RuntimeError(f"Redis ended with status {status}")
@@ -56,9 +59,19 @@ def load(path: str, commands: int, pipeline: int) -> subprocess.Popen[bytes]:
 def serve(launch: cost.Launch, commands: int, pipeline: int = PIPELINE) -> float:
     """The client's time is not counted."""
     commands = FEW_COMMANDS if launch.is_counted else commands
-    with server(launch) as (path, seconds):
-        if load(path, commands, pipeline).wait(subjects.TIMEOUT_S) != 0:
-            raise RuntimeError("redis-benchmark failed")
+    turns = max(1, commands // (pipeline * ROUND_TRIPS_IN_TURN))
+    with ExitStack() as running:
+        with launch.turn():
+            path, pid, seconds = running.enter_context(server(launch))
+            os.kill(pid, signal.SIGSTOP)
+        for _ in range(turns):
+            with launch.turn():
+                os.kill(pid, signal.SIGCONT)
+                if load(path, commands // turns, pipeline).wait() != 0:
+                    raise RuntimeError("redis-benchmark failed")
+                os.kill(pid, signal.SIGSTOP)
+        with launch.turn():
+            running.close()
     if launch.is_traced and cost.records_in(launch.out) < 2 * commands:
         raise RuntimeError("the trace lacks some of the commands")
     return sum(seconds)

@@ -49,6 +49,24 @@ impl Histogram {
         }
     }
 
+    /// The inner loop keeps the bounds of the counts in registers.
+    #[inline(always)]
+    fn add_each(&mut self, mut buckets: impl Iterator<Item = Bucket>) {
+        loop {
+            let (first, counts) = match self {
+                Self::Few(_) => (0, &mut [][..]),
+                Self::Many { first, counts } => (*first, &mut counts[..]),
+            };
+            let Some(new) = buckets.find(|bucket| {
+                let counter = counts.get_mut(usize::from(bucket.wrapping_sub(first)));
+                counter.map(|it| *it = it.wrapping_add(1)).is_none()
+            }) else {
+                return;
+            };
+            self.add_new(new, 1);
+        }
+    }
+
     #[inline(never)]
     fn add_new(&mut self, bucket: Bucket, count: u64) {
         match self {
@@ -146,10 +164,10 @@ impl Durations {
     #[inline(always)]
     pub fn add_all(&mut self, durations: impl ExactSizeIterator<Item = u64>) -> (u64, u64) {
         let (count, mut sum, mut min, mut max) = (durations.len(), 0u64, u64::MAX, 0);
-        for ns in durations {
+        self.buckets.add_each(durations.map(|ns| {
             (sum, min, max) = (sum.saturating_add(ns), min.min(ns), max.max(ns));
-            self.buckets.add(bucket_of(ns), 1);
-        }
+            bucket_of(ns)
+        }));
         self.widen(count as u64, sum, min, max);
         (sum, max)
     }

@@ -57,9 +57,9 @@ pub fn user_id() -> u32 {
 /// True once the main thread has left by `pthread_exit` and only so many threads are running.
 /// It opens no descriptor, since a daemon may be counting on which one is free.
 pub fn has_only_threads(threads: u64) -> bool {
-    // Two links for the folder, and one for the main thread's remains.
-    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 3 + threads)
-        && fs::read_link("/proc/self/exe").is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound)
+    fs::read_link("/proc/self/exe").is_err_and(|e| e.kind() == std::io::ErrorKind::NotFound)
+        // Two links for the folder, and one for the main thread's remains.
+        && fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 3 + threads)
 }
 
 pub fn on_exit(handler: extern "C" fn()) {

@@ -6,10 +6,12 @@
 use super::clock::RunClock;
 use super::decode::{Decoder, Phase, Record};
 use super::tagged::Tagged;
+use super::ticks::Stretch;
 use crate::ring::{Entry, EntryKind, Head};
 
 /// So many fit in the first-level cache beside their entries and the start of their text.
 pub const MOST_STEPS: usize = 256;
+pub const LEAF_WORDS: usize = EntryKind::Begin.fixed_words() + EntryKind::End.fixed_words();
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
@@ -49,12 +51,6 @@ impl Step {
     #[inline(always)]
     pub fn is_leaf(&self) -> bool {
         self.part == Part::Leaf
-    }
-
-    /// Whether both are leaves at one depth.
-    #[inline(always)]
-    pub fn is_leaf_beside(&self, other: &Self) -> bool {
-        self.is_leaf() && other.is_leaf() && self.head.depth() == other.head.depth()
     }
 
     /// Both records of a leaf, and else the step's one.
@@ -149,13 +145,68 @@ pub fn decode(
             dur,
         };
         len += 1;
+        if part == Part::Leaf && left.first() == Some(&begin) {
+            let count;
+            (count, last_ns) = decode_series(left, head, stretch, last_ns, &mut steps[len..]);
+            (left, len, leaves) = (&left[count * LEAF_WORDS..], len + count, leaves + count);
+        }
     }
     decoder.cursor.last_ns = last_ns;
     Taken {
         steps: len,
-        records: len as u64 + leaves,
+        records: (len + leaves) as u64,
         words: (words.len() - left.len()) as u64,
     }
+}
+
+/// The same for leaves that have one head, as a server's requests do, in half the instructions.
+/// Returns how many it took, and the latest time.
+#[inline(never)]
+fn decode_series(
+    words: &[u64],
+    head: Head,
+    stretch: Stretch,
+    mut last_ns: u64,
+    steps: &mut [Step],
+) -> (usize, u64) {
+    let [begin, end] = [EntryKind::Begin, EntryKind::End].map(|kind| head.sealed(kind, 0));
+    let leaves = words.as_chunks::<LEAF_WORDS>().0;
+    let most = leaves.len().min(steps.len());
+    let mut leaves = steps.iter_mut().zip(leaves);
+    let other = leaves.position(|(step, &[word, time, next, end_time, began])| {
+        if (word, next, began) == (begin, end, time)
+            && let Some(ts) = stretch.ns_at(time)
+            && let Some(ended) = stretch.ns_at(end_time)
+        {
+            let (part, ts) = (Part::Leaf, ts.max(last_ns));
+            last_ns = ended.max(ts);
+            let dur = last_ns - ts;
+            *step = Step {
+                part,
+                head,
+                ts,
+                dur,
+            };
+            return false;
+        }
+        true
+    });
+    (other.unwrap_or(most), last_ns)
+}
+
+/// Splits `steps` into series of leaves that are like their first, and single other steps.
+#[inline(always)]
+pub fn series<Key: PartialEq>(
+    mut steps: &[Step],
+    key: impl Fn(Head) -> Key,
+) -> impl Iterator<Item = &[Step]> {
+    std::iter::from_fn(move || {
+        let (first, rest) = steps.split_first()?;
+        let (is_leaf, wanted) = (first.is_leaf(), key(first.head));
+        let other =
+            (rest.iter()).position(|it| !(is_leaf && it.is_leaf() && key(it.head) == wanted));
+        steps.split_off(..other.map_or(steps.len(), |at| at + 1))
+    })
 }
 
 #[cfg(test)]

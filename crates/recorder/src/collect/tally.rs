@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::bare::{Part, Step};
+use super::bare::{self, Part, Step};
 use super::clock::RunClock;
 use super::counters::{Counter, Counters};
 use super::decode::{Decoder, Phase, Record};
@@ -135,7 +135,7 @@ impl Tally {
             // Adding the leaves of a site together pays only where there are several.
             let nested = left.windows(4).position(is_series).unwrap_or(left.len());
             left = &left[accumulator.add_bare_nested(tid, left[..nested].iter().map(record_of))..];
-            let Some(series) = left.chunk_by(Step::is_leaf_beside).next() else {
+            let Some(series) = bare::series(left, Head::depth).next() else {
                 break;
             };
             left = &left[series.len()..];
@@ -143,7 +143,7 @@ impl Tally {
                 accumulator.add_bare(&record_of(&series[0]));
                 continue;
             }
-            let by_site = (series.chunk_by(|one, next| one.head == next.head)).map(|same| {
+            let by_site = bare::series(series, |head| head).map(|same| {
                 let times = same.iter().map(|it| (it.ts, it.dur, || Cow::from("")));
                 (site_of(&same[0]), times)
             });

@@ -1,29 +1,40 @@
 //! One gzip member, packed on all cores. Browsers read no second member.
 
-use std::io::{self, Write};
+use std::io;
 
-use flate2::write::DeflateEncoder;
-use flate2::{Compression, Crc};
+use flate2::Crc;
+use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Strategy, compress_bound};
 
 use super::columns::Plane;
 use scopestats_compute::cores;
 
 /// Higher levels take twice as long, and gain under 2% on columns of numbers.
-const LEVEL: u32 = 4;
+const LEVEL: i32 = 4;
+/// zlib's way to ask for bare blocks, with the usual window.
+const NO_HEADER: i32 = -15;
+/// More than the empty block that a flush adds.
+const FLUSH_BYTES: usize = 16;
 /// A longer plane gets blocks of its own, and so a code that suits it.
 const SHORT: usize = 4096;
 /// Deflate, with no name, time or system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 /// An empty block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [3, 0];
-/// An estimate packs one deflate window in each stride.
+/// A sample has one deflate window in each stride.
 const WINDOW: usize = 32 << 10;
 const STRIDE: usize = 16 * WINDOW;
 
 /// The planes, one after another.
 pub fn pack(planes: &[Plane]) -> io::Result<Vec<u8>> {
     let (mut packed, mut whole) = (HEADER.to_vec(), Crc::new());
-    for part in cores::map(parts(planes), |part| deflate(part.iter().map(|it| &it[..]))) {
+    let of_part = |part: &[Plane]| {
+        let bytes = part.concat();
+        match bytes.len() > 4 * WINDOW {
+            true => deflate(&bytes, try_strategies(&bytes)?.1),
+            false => deflate(&bytes, Strategy::Default),
+        }
+    };
+    for part in cores::map(parts(planes), of_part) {
         packed.extend(part?);
     }
     planes.iter().for_each(|plane| whole.update(plane));
@@ -34,14 +45,21 @@ pub fn pack(planes: &[Plane]) -> io::Result<Vec<u8>> {
 
 /// About how long [`pack`] would make them.
 pub fn estimate(planes: &[Plane]) -> io::Result<usize> {
-    let of_part = |part: &[Plane]| {
-        let strides = || part.iter().flat_map(|plane| plane.chunks(STRIDE));
-        let windows = || strides().map(|it| &it[it.len().saturating_sub(WINDOW)..]);
-        let all: usize = strides().map(<[u8]>::len).sum();
-        let sampled: usize = windows().map(<[u8]>::len).sum();
-        Ok((deflate(windows())?.len() as f64 * all as f64 / sampled.max(1) as f64) as usize)
-    };
+    let of_part = |part: &[Plane]| Ok(try_strategies(&part.concat())?.0);
     cores::map(parts(planes), of_part).into_iter().sum()
+}
+
+/// The least length that a sample promises, and the strategy that gives it. In noise, a search for
+/// repeats takes most of the time, and finds only those that cost more than they save.
+fn try_strategies(bytes: &[u8]) -> io::Result<(usize, Strategy)> {
+    let windows = (bytes.chunks(STRIDE)).map(|it| &it[it.len().saturating_sub(WINDOW)..]);
+    let sample = Vec::from_iter(windows).concat();
+    let length = |strategy| -> io::Result<_> {
+        let share = deflate(&sample, strategy)?.len() as f64 / sample.len().max(1) as f64;
+        Ok(((share * bytes.len() as f64) as usize, strategy))
+    };
+    let (with_repeats, without) = (length(Strategy::Default)?, length(Strategy::HuffmanOnly)?);
+    Ok(std::cmp::min_by_key(with_repeats, without, |it| it.0))
 }
 
 /// Each long plane, and each run of short ones.
@@ -50,12 +68,18 @@ fn parts(planes: &[Plane]) -> Vec<&[Plane]> {
 }
 
 /// Whole blocks that end at a byte's edge, none marked as the last, so that more can follow.
-fn deflate<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> io::Result<Vec<u8>> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(LEVEL));
-    for piece in pieces {
-        encoder.write_all(piece)?;
-    }
-    encoder.flush_finish()
+fn deflate(bytes: &[u8], strategy: Strategy) -> io::Result<Vec<u8>> {
+    let mut packer = Deflate::new_with_config(DeflateConfig {
+        level: LEVEL,
+        window_bits: NO_HEADER,
+        strategy,
+        ..DeflateConfig::default()
+    });
+    let mut packed = vec![0; compress_bound(bytes.len()) + FLUSH_BYTES];
+    (packer.compress(bytes, &mut packed, DeflateFlush::SyncFlush))
+        .map_err(|it| io::Error::other(it.as_str()))?;
+    packed.truncate(packer.total_out() as usize);
+    Ok(packed)
 }
 
 #[cfg(test)]
@@ -72,6 +96,9 @@ mod tests {
         let (packed, mut unpacked) = (pack(&planes).unwrap(), Vec::new());
         (flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut unpacked)).unwrap();
         assert!(unpacked == planes.concat());
+        assert_eq!(try_strategies(&planes[5]).unwrap().1, Strategy::HuffmanOnly);
+        let repeats = planes[3].repeat(100);
+        assert_eq!(try_strategies(&repeats).unwrap().1, Strategy::Default);
         assert!(estimate(&planes).unwrap().abs_diff(packed.len()) < packed.len() / 10);
     }
 }

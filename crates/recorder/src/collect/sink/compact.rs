@@ -1,7 +1,7 @@
 //! Records as the blocks of the compact format.
 
 use super::lines::Lines;
-use crate::collect::bare::{Part, Step};
+use crate::collect::bare::{self, Part, Step};
 use crate::collect::decode::{Leaf, Phase, Record};
 use crate::config::{Declarations, MAX_GROUPS};
 use crate::ring::tag_text;
@@ -68,8 +68,7 @@ impl BlockEncoder {
 
     #[inline(never)]
     pub fn steps(&mut self, tid: u64, steps: &[Step]) {
-        for series in steps.chunk_by(|one, next| one.is_leaf_beside(next) && one.head == next.head)
-        {
+        for series in bare::series(steps, |head| head) {
             let first = |part| Step { part, ..series[0] }.first_record(tid).general();
             // Each arm is compiled for its one kind of record.
             match series[0].part {

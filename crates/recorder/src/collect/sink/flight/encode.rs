@@ -1,12 +1,10 @@
 //! Turns a record back into an entry. Its times stay nanoseconds of the run, so that the history
 //! needs no clock, however old it is.
 
-use crate::collect::bare::Step;
+use crate::collect::bare::{LEAF_WORDS, Step};
 use crate::collect::decode::{Phase, Record};
 use crate::ring::{EntryKind, Head, pack};
 use scopestats_model::PoolOp;
-
-pub const LEAF_WORDS: usize = EntryKind::Begin.fixed_words() + EntryKind::End.fixed_words();
 
 /// An entry without its values.
 pub struct Fixed {

@@ -16,8 +16,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::context::Context;
-use super::encode::{self, Fixed, LEAF_WORDS};
-use crate::collect::bare::{Part, Step};
+use super::encode::{self, Fixed};
+use crate::collect::bare::{LEAF_WORDS, Part, Step};
 use crate::collect::decode::Record;
 use crate::collect::tagged::Tagged;
 use crate::ring::{Entry, EntryKind, Head, HistoryWords};
