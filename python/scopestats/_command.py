@@ -1,7 +1,7 @@
 """Runs the package's own command, which does all the reading, sizing and simulating.
 
 With `_SCOPESTATS_MESSAGES` set, it writes what it has to say to stderr as lines of JSON. See
-crates/cli/src/messages.rs.
+crates/console/src/messages.rs.
 """
 
 from __future__ import annotations

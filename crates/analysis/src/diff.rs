@@ -9,7 +9,7 @@ use crate::health::Status;
 use crate::pools::PoolChange;
 use crate::rows::{PeakRow, TimingRow};
 use crate::summary::Summary;
-use scopestats_model::Site;
+use scopestats_model::{Site, SortRows};
 
 /// One figure in both runs. A side that lacks it is `None`.
 #[derive(Clone, Copy, Serialize)]
@@ -242,7 +242,7 @@ fn timing_changes<'a>(old: &'a [TimingRow<'a>], new: &'a [TimingRow<'a>]) -> Vec
     ];
     let in_line_order = |rows: &'a [TimingRow<'a>]| {
         let mut rows: Vec<_> = rows.iter().collect();
-        rows.sort_by_key(|row| {
+        rows.sort_rows_by_key(|row| {
             let (file, line) = row.source.file_and_line();
             (file, line.len(), line)
         });
@@ -263,7 +263,9 @@ fn timing_changes<'a>(old: &'a [TimingRow<'a>], new: &'a [TimingRow<'a>]) -> Vec
     }
     let rest = grouped(old, new, |row| keys[1](row.source));
     changes.extend(rest.iter().filter_map(|(old, new)| timing_change(old, new)));
-    changes.sort_by_key(|change| std::cmp::Reverse((change.total_ns.size(), change.count.size())));
+    changes.sort_rows_by_key(|change| {
+        std::cmp::Reverse((change.total_ns.size(), change.count.size()))
+    });
     changes
 }
 

@@ -11,9 +11,11 @@ use crate::job::{Job, JobMember};
 use crate::part::Part;
 use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
+use crate::selection::selection_note;
 use crate::stop::{self, Evidence, TELLING_FULLNESS};
-use crate::text::selection_note;
-use scopestats_model::{Catalog, Damage, Kind, Meta, Requests, Run, Site, Writer, present};
+use scopestats_model::{
+    Catalog, Damage, Kind, Meta, Requests, Run, Site, SortRows, Writer, present,
+};
 
 pub const WAS_OFF: &str = "profiling was off for a part of the run";
 
@@ -167,7 +169,7 @@ impl<'a> RunStatus<'a> {
     /// The fullest first. Another ring's last sample may be old, so it yields to the scope's own.
     pub fn levels_by_concern(&self) -> Vec<&LastLevel<'a>> {
         let mut levels = Vec::from_iter(&self.last_levels);
-        levels.sort_by_key(|it| {
+        levels.sort_rows_by_key(|it| {
             let is_telling = it.is_own && it.fullness() >= Some(TELLING_FULLNESS);
             // The bits of floats that are not negative sort as they do.
             Reverse((is_telling, it.fullness().map(f64::to_bits), it.level))

@@ -11,7 +11,7 @@ use std::mem;
 use foldhash::HashMap;
 
 use crate::grown;
-use scopestats_model::{NO_DEPTH, Phase, Record, ResourceId, SiteId, present};
+use scopestats_model::{NO_DEPTH, Phase, Record, ResourceId, SiteId, SortRows, present};
 
 /// Threads come and go without end, so only those up to this one are listed one by one.
 pub const LAST_LISTED_TID: u64 = 1024;
@@ -261,7 +261,7 @@ impl<S: Reusable, T: Reusable> Pairing<S, T> {
     pub fn open_scopes(&self) -> impl Iterator<Item = (u64, &Scope<S>, &[Scope<S>])> {
         let threads = self.others.iter().chain([(&self.tid, &self.current)]);
         let mut threads = Vec::from_iter(threads.filter(|(_, thread)| thread.stack.open > 0));
-        threads.sort_unstable_by_key(|&(&tid, _)| tid);
+        threads.sort_rows_by_key(|&(&tid, _)| tid);
         threads.into_iter().flat_map(|(&tid, thread)| {
             let Stack { scopes, open } = &thread.stack;
             (0..*open).map(move |index| (tid, &scopes[index], &scopes[..index]))

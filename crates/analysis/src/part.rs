@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use scopestats_model::{Catalog, Site, SiteId, elapsed};
+use scopestats_model::{Catalog, Site, SiteId, SortRows, elapsed};
 
 /// Both ends are included.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,7 @@ impl Outlasting {
             max_ns,
         };
         let mut rows = Vec::from_iter(self.0.iter().map(row));
-        rows.sort_by_key(|it| (Reverse(it.max_ns), it.site));
+        rows.sort_rows_by_key(|it| (Reverse(it.max_ns), it.site));
         rows
     }
 }

@@ -9,7 +9,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashSet};
 
 use crate::sorted::{Keyed, SortedList};
-use scopestats_model::{Phase, Record, SiteId};
+use scopestats_model::{Phase, Record, SiteId, SortRows};
 
 /// A host that never ends its spans must not fill memory.
 pub const MAX_WAITING: usize = 500_000;
@@ -138,7 +138,7 @@ impl SpanPairs {
         let mut by_site = HashMap::<SiteId, usize>::default();
         sample().for_each(|half| *by_site.entry(half.site).or_default() += SAMPLE_STEP);
         let mut by_site = Vec::from_iter(by_site);
-        by_site.sort_unstable_by_key(|&(site, count)| (Reverse(count), site));
+        by_site.sort_rows_by_key(|&(site, count)| (Reverse(count), site));
         let (mut leaking, mut covered) = (HashSet::default(), 0);
         for (site, count) in by_site {
             if covered < MAX_WAITING / 2 {

@@ -9,7 +9,7 @@ use crate::health::{LastLevel, RunStatus};
 use crate::job::JobMember;
 use crate::peaks::Gauge;
 use crate::totals::UnfinishedScope;
-use scopestats_model::{Catalog, Kind, Site};
+use scopestats_model::{Catalog, Kind, Site, SortRows};
 
 /// A resource that is emptier than this is not taken to explain a stop.
 pub const TELLING_FULLNESS: f64 = 0.5;
@@ -45,7 +45,7 @@ pub fn rank_threads(
     catalog: &Catalog,
 ) -> Vec<(u64, Option<Evidence>)> {
     let mut stacks = Vec::from_iter(member.open.chunk_by(|one, other| one.tid == other.tid));
-    stacks.sort_by_key(|&stack| Reverse(innermost(stack).ts));
+    stacks.sort_rows_by_key(|&stack| Reverse(innermost(stack).ts));
 
     let fatal = member.run.number("_fatal_tid");
     let fatal = fatal.map(|tid| (tid, Evidence::CalledFatal));
@@ -66,13 +66,13 @@ pub fn rank_threads(
         Some((fullness, tid, Evidence::HoldsPool(index)))
     });
     let mut holders = Vec::from_iter(of_levels.chain(of_pools));
-    holders.sort_by(|one, other| other.0.total_cmp(&one.0));
+    holders.sort_rows_by(|one, other| other.0.total_cmp(&one.0));
 
     let holders = holders.into_iter().map(|(_, tid, why)| (tid, why));
     let named = Vec::from_iter(fatal.into_iter().chain(refused).chain(holders));
     let rank = |tid| named.iter().position(|it| it.0 == tid);
     let mut threads = Vec::from_iter(stacks.iter().map(|it| (it[0].tid, rank(it[0].tid))));
-    threads.sort_by_key(|it| it.1.unwrap_or(usize::MAX));
+    threads.sort_rows_by_key(|it| it.1.unwrap_or(usize::MAX));
     let explained = |(tid, rank): (u64, Option<usize>)| (tid, rank.map(|it| named[it].1));
     threads.into_iter().map(explained).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -43,6 +44,14 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
+    /// The whole, or only the view of that name. The library and the command share this one copy.
+    pub fn write_json(&self, out: &mut dyn Write, view: Option<&str>) -> io::Result<()> {
+        Ok(match view {
+            None => serde_json::to_writer(out, self),
+            Some(name) => serde_json::to_writer(out, &self.views[name]),
+        }?)
+    }
+
     pub fn of(job: &'a Job, catalog: &'a Catalog, query: &Query) -> Self {
         let totals = &job.totals;
         let timings = |sites: &mut dyn Iterator<Item = (SiteId, &SiteTotals)>,

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use scopestats_model::SiteId;
+use scopestats_model::{SiteId, SortRows};
 
 pub type NodeId = u32;
 
@@ -175,7 +175,7 @@ impl Tree {
         let mut pending = vec![(0, ROOT as usize)];
         while let Some((depth, id)) = pending.pop() {
             order.extend((depth > 0).then(|| (depth - 1, &self.nodes[id])));
-            children[id].sort_by_key(|&child| self.nodes[child].total_ns);
+            children[id].sort_rows_by_key(|&child| self.nodes[child].total_ns);
             pending.extend(children[id].iter().map(|&child| (depth + 1, child)));
         }
         order

@@ -12,7 +12,7 @@ use crate::query::{Query, ViewName};
 use crate::rows::{self, TimingRow};
 use crate::slowest::SlowScope;
 use crate::totals::{Growth, SiteTotals, ThreadTotals, Usage};
-use scopestats_model::{Catalog, Site};
+use scopestats_model::{Catalog, Site, SortRows};
 
 #[derive(Serialize)]
 pub struct TreeRow<'a> {
@@ -279,7 +279,7 @@ impl<'a> Views<'a, '_> {
                 found.extend(bare.then_some((site, usage.count, None)));
             }
         }
-        found.sort_unstable_by_key(|&(site, count, growth)| {
+        found.sort_rows_by_key(|&(site, count, growth)| {
             let (resource, total) = growth.map_or((u32::MAX, count), |(id, it)| (id, it.total));
             (resource, Reverse(total), site)
         });
@@ -311,7 +311,7 @@ impl<'a> Views<'a, '_> {
             return View::unavailable("the input has the times of no single scope");
         }
         rows.retain(|row| self.query.admits(row.site));
-        rows.sort_by_key(|row| (Reverse(row.scope.dur), row.scope.ts, row.site));
+        rows.sort_rows_by_key(|row| (Reverse(row.scope.dur), row.scope.ts, row.site));
         self.of(rows, Rows::Slowest)
     }
 

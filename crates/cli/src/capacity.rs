@@ -7,7 +7,7 @@ use crate::{Failure, console, load};
 use scopestats_capacity::question::{self, DEFAULT_HEADROOM, Sizes};
 use scopestats_capacity::{self as capacity, Question};
 use scopestats_compute::{Options, options};
-use scopestats_model::{AllocatorKind, Catalog, Release, Rules, WhenFull};
+use scopestats_model::{AllocatorKind, Release, Rules, WhenFull};
 use scopestats_views::capacity::write_capacity;
 
 /// Say which sizes of a run's rings and pools would fit, and what they would cost in time
@@ -111,13 +111,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
         seed: args.seed,
         ..args.engine.options()
     };
-    let (mut catalog, mut allocations) = (Catalog::default(), question.sink());
-    load::stream(&load::inputs(&args.runs)?, &mut catalog, &mut allocations)?;
-    (allocations.recordings.iter()).for_each(|it| load::warn_of_losses(&it.run));
+    let mut allocations = question.sink();
+    let catalog = load::allocations(&load::inputs(&args.runs)?, &mut allocations)?;
     let answer = engine::follow("replaying", |it| {
         capacity::answer(&question, &allocations, &catalog, &options, it)
     })?;
-    console::print_result(args.json, &answer, |out, style| {
+    console::print_result(args.json, console::json(&answer), |out, style| {
         write_capacity(out, &answer, has_sizes, style)
     })?;
     engine::exit_unless(answer.complete);

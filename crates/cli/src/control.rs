@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::{Failure, console, live};
-use scopestats_analysis::text::escape;
+use crate::{Failure, console, processes};
 use scopestats_recorder::collect::control::Request;
+use scopestats_text::escape;
 
 /// Turn a live process's profiling on or off, change its filter, or trigger it
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Request::Filter(_) => "the filter is changed",
         Request::Trigger | Request::Totals => "triggered",
     };
-    let runs = live::runs(&args.run)?;
+    let runs = processes::runs(&args.run)?;
     // All at once, since each process looks for a request only every few milliseconds.
     let outcomes = std::thread::scope(|scope| {
         let asking = (runs.iter()).map(|(_, run)| scope.spawn(|| run.ask(&args.request).map(drop)));

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::slice;
 
 use crate::{Failure, console, load, values};
-use scopestats_analysis::text::units::counted;
-use scopestats_analysis::text::{describe, instance, percent, shares, write_diff};
-use scopestats_analysis::{Accumulator, Change, Diff, Query, Summary};
+use scopestats_analysis::{Change, Diff, Query, Summary};
 use scopestats_model::RequestKind;
+use scopestats_model::units::counted;
+use scopestats_text::{describe, instance, percent, shares, write_diff};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
@@ -79,7 +79,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let load = |run| load::job(&load::inputs(slice::from_ref(run))?, Accumulator::default);
+    let load = |run| load::whole(slice::from_ref(run));
     let (old, new) = (load(&args.old)?, load(&args.new)?);
     let query = Query {
         filter: args.filter.clone(),
@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         0 => usize::MAX,
         rows => rows,
     };
-    console::print_result(args.json, &diff, |out, style| {
+    console::print_result(args.json, console::json(&diff), |out, style| {
         write_diff(out, &diff, [&old.status, &new.status], limit, style)
     })?;
     let mut steered = Vec::new();

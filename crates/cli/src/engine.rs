@@ -63,9 +63,11 @@ pub unsafe fn skip_display_probe() {
     }
 }
 
-impl Watcher for Progress {
+struct UntilInterrupted(Progress);
+
+impl Watcher for UntilInterrupted {
     fn should_go_on(&mut self, done: f64) -> bool {
-        self.set_share(done);
+        self.0.set_share(done);
         !interrupt::has_come()
     }
 }
@@ -73,7 +75,7 @@ impl Watcher for Progress {
 /// Runs `sweep` behind a progress bar. Ctrl-C cancels it, and a second one ends the process.
 pub fn follow<T>(verb: &str, sweep: impl FnOnce(&mut dyn Watcher) -> T) -> T {
     interrupt::catch_once();
-    sweep(&mut Progress::of_shares(verb))
+    sweep(&mut UntilInterrupted(Progress::of_shares(verb)))
 }
 
 pub fn exit_unless(is_complete: bool) {

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use crate::engine::{self, TiledEngineArgs};
-use crate::results::{Results, Saved};
+use crate::results::Results;
 use crate::{Failure, console, load};
-use scopestats_analysis::text::selection_note;
-use scopestats_analysis::text::units::counted;
 use scopestats_compute::Options;
 use scopestats_compute::options::{self, DEFAULT_BINS};
+use scopestats_model::units::counted;
 use scopestats_model::{Catalog, Kind, Resource, Run};
 use scopestats_samples::field::{DURATION, Field};
 use scopestats_samples::{self as samples, Quantiles, Samples};
-use scopestats_views::sweep::{Measured, is_squeezed};
+use scopestats_views::sweep::{Measured, Saved, is_squeezed};
 
 /// Show how a duration or a resource is distributed over time
 #[derive(clap::Args)]
@@ -52,22 +51,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let mut catalog = Catalog::default();
     let mut field = Field::new(&args.of, args.scope.clone(), args.ring);
-    load::stream(&load::inputs(&args.runs)?, &mut catalog, &mut field)?;
-    for run in &field.runs {
-        load::warn_of_losses(run);
-        if let Some(note) = selection_note(run) {
-            console::warn(&format!("{}: {note}", run.source));
-        }
-        if let Some(dropped @ 1..) = run.number("dropped") {
-            console::warn(&format!(
-                "{}: it lacks {}",
-                run.source,
-                counted(dropped, "dropped record")
-            ));
-        }
-    }
+    let catalog = load::samples(&load::inputs(&args.runs)?, &mut field)?;
     if field.lacks_calls {
         console::warn(&format!(
             "the trace lacks a call to {}, so the samples stop there",

@@ -1,26 +1,17 @@
 //! The command line: one thin file per command.
 
-mod advisor;
 mod capacity;
-mod console;
 mod control;
 mod diff;
 mod engine;
 mod export;
-mod export_lines;
-mod held;
 mod histogram;
-mod live;
-mod load;
 mod merge;
-mod messages;
-mod output;
-mod range;
+mod processes;
 mod recover;
 mod report;
 mod results;
 mod run;
-mod saved_totals;
 mod serve;
 mod summary;
 mod sweep;
@@ -33,11 +24,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-const NO_RECORDS_TO_CHOOSE: &str = "summary mode keeps no records for --from and --to to choose";
-const DEFAULT_TABLE_ROWS: usize = 30;
+use scopestats_console::{self as console, messages, output};
+use scopestats_load as load;
+use scopestats_model::error::Failure;
 
-/// What ends a command with exit status 1.
-type Failure = Box<dyn std::error::Error>;
+const DEFAULT_TABLE_ROWS: usize = 30;
 
 /// Reads the traces that programs linked with scopestats write.
 #[derive(Parser)]

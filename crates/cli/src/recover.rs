@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
+use crate::Failure;
 use crate::console::{self, warn};
-use crate::{Failure, saved_totals};
-use scopestats_analysis::text::escape;
-use scopestats_analysis::text::units::{count, counted};
+use crate::load::saved_totals;
+use scopestats_model::units::{count, counted};
 use scopestats_model::{STEM, Writer};
 use scopestats_recorder::collect::{self, Recovered};
+use scopestats_text::escape;
 
 /// Finish the trace of a killed process from its rings
 #[derive(clap::Args)]

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::advisor::Advisor;
-use crate::timeline::{self, Drawn};
-use crate::{Failure, output};
-use scopestats_views::report::Report;
+use crate::load::{Drawing, Drawn};
+use crate::{Failure, output, timeline};
 
 /// Write a page with the timeline and the summary, which opens offline
 #[derive(clap::Args)]
@@ -26,25 +24,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if (args.output.extension()).is_some_and(|it| it.eq_ignore_ascii_case("png")) {
         super::usage_error("report writes a page; scopestats swim-lane draws a .png");
     }
-    let mut drawn = args.timeline.load(&[&args.output], Some(Advisor::new()))?;
-    write(&args.output, &args.timeline, &mut drawn)?;
+    let drawing = args.timeline.drawing();
+    let mut drawn = drawing.load(&[&args.output], true)?;
+    write(&args.output, &drawing, &mut drawn)?;
     drawn.outcome()
 }
 
-pub fn write(path: &Path, args: &timeline::Args, drawn: &mut Drawn) -> Result<(), Failure> {
+pub fn write(path: &Path, drawing: &Drawing, drawn: &mut Drawn) -> Result<(), Failure> {
     let mut timeline = std::mem::take(&mut drawn.timeline);
-    let page = of(args, drawn).html(&mut timeline)?;
+    let page = drawn.report(drawing).html(&mut timeline)?;
     drawn.timeline = timeline;
     output::write(path, |out| Ok(out.write_all(&page)?))?;
     output::announce(path)
-}
-
-pub fn of<'a>(args: &timeline::Args, drawn: &'a Drawn) -> Report<'a> {
-    Report {
-        job: &drawn.job,
-        catalog: &drawn.catalog,
-        arguments: args.words(),
-        unread: &drawn.unread,
-        capacity: (drawn.advisor.as_ref()).and_then(|it| it.panel(&drawn.catalog)),
-    }
 }

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::{Failure, console, engine, messages, output};
-use scopestats_analysis::text::table::Tone;
 use scopestats_compute::Outcome;
 use scopestats_compute::check::Check;
-use scopestats_samples::{QUANTILES, Quantiles};
-use scopestats_views::sweep::{self, Figure, Measured};
+use scopestats_text::table::Tone;
+use scopestats_views::sweep::{self, Figure, Measured, Saved, quantiles_by_bin};
 
 #[derive(clap::Args)]
 pub struct Results {
@@ -37,32 +36,6 @@ fn with_format(path: PathBuf) -> Result<(PathBuf, Format), &'static str> {
         Some("json") => Ok((path, Format::Json)),
         _ => Err("give a name that ends in .html, .png or .json"),
     }
-}
-
-/// An outcome's JSON, with what only the command knows.
-#[derive(serde::Serialize)]
-pub struct Saved<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<&'a str>,
-    #[serde(flatten)]
-    pub outcome: &'a Outcome,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub quantiles: Option<&'a Quantiles>,
-}
-
-/// For each metric, a list for each of [`QUANTILES`], which has that figure of each frame.
-fn quantiles_by_bin(outcome: &Outcome) -> Vec<serde_json::Map<String, serde_json::Value>> {
-    let of_metric = |metric| {
-        let column = |share| {
-            outcome
-                .frames(metric)
-                .map(|it| it.quantile(share))
-                .collect()
-        };
-        let columns = QUANTILES.map(|(name, share)| (name.to_owned(), column(share)));
-        columns.into_iter().collect()
-    };
-    (0..outcome.series.len()).map(of_metric).collect()
 }
 
 impl Results {
@@ -92,9 +65,11 @@ impl Results {
         measured: Option<Measured>,
         saved: &Saved,
     ) -> Result<(), Failure> {
-        console::print_result(self.json, saved, |out, style| {
-            sweep::write_sweep(out, outcome, measured, style)
-        })?;
+        console::print_result(
+            self.json,
+            |out| saved.write_json(out),
+            |out, style| sweep::write_sweep(out, outcome, measured, style),
+        )?;
         if self.json {
             (sweep::bias_warnings(outcome).iter()).for_each(|line| console::warn(line));
         }
@@ -110,7 +85,7 @@ impl Results {
                 Ok(match format {
                     Format::Page => out.write_all(&figure.html()?),
                     Format::Picture => sweep::draw(&figure).write_png(out),
-                    Format::Json => console::write_json(out, saved),
+                    Format::Json => saved.write_json(out).and_then(|()| writeln!(out)),
                 }?)
             })?;
         }
@@ -124,7 +99,7 @@ impl Results {
             engine::exit_interrupted("nothing was compared");
         };
         if self.json {
-            console::print_json(&check)?;
+            console::print(|out, _| writeln!(out, "{}", serde_json::to_string(&check)?))?;
         } else {
             console::print(|out, style| sweep::write_check(out, &check, style))?;
         }

@@ -17,12 +17,12 @@ use self::flags::RecorderFlags;
 use self::names::NameServer;
 use self::program::Program;
 use self::traces::OwnTraces;
-use crate::{DEFAULT_TABLE_ROWS, Failure, console, load, recover, saved_totals};
-use scopestats_analysis::text::write_summary;
-use scopestats_analysis::{Accumulator, Query, Summary};
+use crate::{DEFAULT_TABLE_ROWS, Failure, console, load, recover};
+use scopestats_analysis::{Query, Summary};
 use scopestats_model::Writer;
 use scopestats_os::relay::{self, Relay};
 use scopestats_recorder::collect::{self, writer_of};
+use scopestats_text::write_summary;
 
 /// Start a program with profiling on, and print its summary when it ends
 #[derive(clap::Args)]
@@ -94,12 +94,12 @@ struct Seen {
 
 fn summarise(traces: &[PathBuf], has_called: bool) -> Result<Seen, Failure> {
     for trace in traces.iter().filter(|it| writer_of(it) == Writer::Died) {
-        match collect::recover(trace, &saved_totals::read) {
+        match collect::recover(trace, &load::saved_totals::read) {
             Ok(recovered) => recovered.iter().for_each(recover::warn_of_damage),
             Err(error) => console::say("error", &error.to_string()),
         }
     }
-    let (job, catalog) = load::job(&load::inputs(traces)?, Accumulator::default)?;
+    let (job, catalog) = load::whole(traces)?;
     let query = Query {
         limit: Some(DEFAULT_TABLE_ROWS),
         ..Query::default()

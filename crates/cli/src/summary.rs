@@ -1,13 +1,15 @@
 //! `scopestats summary`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use crate::range::Range;
-use crate::{DEFAULT_TABLE_ROWS, Failure, console, load};
+use crate::load::{self, Range};
+use crate::{DEFAULT_TABLE_ROWS, Failure, console, usage_error};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use scopestats_analysis::text::write_summary;
 use scopestats_analysis::{Accumulator, Query, SortKey, Summary, ViewName};
+use scopestats_model::Catalog;
 use scopestats_model::values::choice;
+use scopestats_text::write_summary;
 
 /// Show a run's health, peaks, pools, timings and counters
 #[derive(clap::Args)]
@@ -46,20 +48,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let range = Range::of_times(args.from, args.to);
-    let (mut job, catalog) = load::job(&load::inputs(&args.runs)?, || {
-        Accumulator::within(range.bounds.clone())
-    })?;
+    let range = Range::of_times(args.from, args.to).unwrap_or_else(|why| usage_error(why));
+    let mut catalog = Catalog::default();
+    let fresh = || Accumulator::within(range.bounds.clone());
+    let mut job = load::job(&load::inputs(&args.runs)?, &mut catalog, &fresh)?;
     job.part = range.part(&job);
 
     if !range.is_all() {
         load::refuse_selections(&job)?;
     }
-    if (args.from.is_some() || args.to.is_some())
+    if range.is_given
         && let Some(member) = job.members.iter().find(|member| member.lacks_times())
     {
         let reason = match member.run.is_summary_mode() {
-            true => super::NO_RECORDS_TO_CHOOSE,
+            true => load::NO_RECORDS_TO_CHOOSE,
             false => "its records have no timestamps for --from and --to to choose by",
         };
         return Err(format!("{}: {reason}", member.run.source).into());
@@ -93,7 +95,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
             _ => {}
         }
     }
-    console::print_result(args.json, &summary, |out, style| {
+    let json = |out: &mut dyn Write| summary.write_json(out, None);
+    console::print_result(args.json, json, |out, style| {
         // Tables that go with the JSON don't get all its views and rows.
         let usual = args.json.then(|| Query {
             limit: Some(DEFAULT_TABLE_ROWS),

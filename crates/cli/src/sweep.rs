@@ -1,18 +1,16 @@
 //! `scopestats sweep`.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::Failure;
 use crate::engine::{self, TiledEngineArgs};
+use crate::load::model_file::{mention_scenario, read, title};
 use crate::results::Results;
-use crate::{Failure, console};
 use scopestats_compute::check::Check;
 use scopestats_compute::options::{self, DEFAULT_GRID, DEFAULT_TRIALS, Shard, Source};
-use scopestats_compute::{Options, Watcher};
+use scopestats_compute::{Options, Outcome, Watcher};
 use scopestats_model::error::Error;
-use scopestats_nets::{Model, simulate};
-use scopestats_reader::decode_text;
+use scopestats_nets::simulate;
 
 /// Simulate a model many times, over ranges of its parameters
 #[derive(clap::Args)]
@@ -120,46 +118,45 @@ pub fn run(args: Args) -> Result<(), Failure> {
     args.results.show(&title, &outcome)
 }
 
-pub fn mention_scenario(model: &Model, options: &Options) {
-    if let (Some(name), None) = (&model.scenario, &options.scenario) {
-        console::say(
-            "note",
-            &format!("using the model's first scenario, {name:?}; --scenario chooses one"),
-        );
-    }
-}
-
-/// The model's name, its scenario, and the parameters that differ from its own.
-pub fn title(model: &Path, scenario: Option<&str>, options: &Options) -> String {
-    let name = model.file_name().filter(|name| *name != "-");
-    let mut title = name.map_or("Sweep".into(), |name| name.display().to_string());
-    title.extend(scenario.map(|name| format!(", {name}")));
+/// The words of the command that gives `outcome` again. Each flag of [`Settings`] is among them.
+pub fn command(
+    model: &Path,
+    scenario: Option<&str>,
+    options: &Options,
+    outcome: &Outcome,
+) -> Vec<String> {
+    let path = model.display().to_string();
+    let path = match path.strip_prefix('-') {
+        Some("") | None => path,
+        Some(_) => format!("./{path}"),
+    };
+    let mut words = vec!["scopestats".to_owned(), "sweep".to_owned(), path];
+    let mut add = |flag: &str, value: Option<String>| match value {
+        Some(value) if value.starts_with('-') => words.push(format!("--{flag}={value}")),
+        Some(value) => words.extend([format!("--{flag}"), value]),
+        None => {}
+    };
+    add("scenario", scenario.map(str::to_owned));
+    add("dt", options.dt.map(|it| it.to_string()));
+    add("time", options.time.map(|it| it.to_string()));
+    let sample = |is_all| if is_all { "all" } else { "active" }.to_owned();
+    add("sample", options.samples_all.map(sample));
     for (name, source) in &options.parameters {
         match source {
-            Source::Fixed(value) => title += &format!(", {name} = {value}"),
-            Source::Range(low, high) => title += &format!(", {name} from {low} to {high}"),
-            Source::Listed(_) => {}
+            Source::Fixed(value) => add("set", Some(format!("{name}={value}"))),
+            Source::Range(low, high) => add("range", Some(format!("{name}={low}..{high}"))),
+            Source::Listed(_) => unreachable!("no flag lists values"),
         }
     }
-    title
-}
-
-/// `-` is stdin. Compression and UTF-16 are undone, as for a trace.
-pub fn open(path: &Path) -> Result<impl Read + use<>, Failure> {
-    Ok(if path == Path::new("-") {
-        decode_text(Box::new(io::stdin()))?
-    } else {
-        decode_text(Box::new(File::open(path)?))?
-    })
-}
-
-/// Enough of a model's file to tell whether it is past the limit.
-pub fn text_of(path: &Path) -> Result<String, Failure> {
-    let mut bytes = Vec::new();
-    (open(path)?.take(Model::MAX_BYTES as u64 + 1)).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn read(path: &Path, options: &Options) -> Result<Model, Failure> {
-    Ok(Model::parse(&text_of(path)?, options)?)
+    add("surface", options.surface.clone());
+    add(
+        "grid",
+        options.surface.as_ref().map(|_| options.grid.to_string()),
+    );
+    add("runs", Some(outcome.trials.to_string()));
+    add("seed", Some(options.seed.to_string()));
+    add("backend", Some(outcome.choice.backend.clone()));
+    let gpu = options.gpu.filter(|_| outcome.choice.backend == "gpu");
+    add("gpu", gpu.map(|it| it.to_string()));
+    words
 }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::advisor::Advisor;
 use crate::{Failure, console, output, report, timeline};
 use scopestats_analysis::Status;
 use scopestats_views::swim_lane;
@@ -35,15 +34,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let page = args.html.then(|| picture.with_extension("html"));
     let outputs: Vec<_> = [picture].into_iter().chain(&page).collect();
-    let mut drawn = args.timeline.load(&outputs, args.html.then(Advisor::new))?;
+    let drawing = args.timeline.drawing();
+    let mut drawn = drawing.load(&outputs, args.html)?;
 
     let status = Status::of(&drawn.job, &drawn.catalog);
-    let drawing = swim_lane::draw(&drawn.timeline, &status, &drawn.catalog, &drawn.unread);
-    drawing.left_out.iter().for_each(|it| console::warn(it));
-    output::write(picture, |out| Ok(drawing.canvas.write_png(out)?))?;
+    let image = swim_lane::draw(&drawn.timeline, &status, &drawn.catalog, &drawn.unread);
+    image.left_out.iter().for_each(|it| console::warn(it));
+    output::write(picture, |out| Ok(image.canvas.write_png(out)?))?;
     output::announce(picture)?;
     if let Some(page) = &page {
-        report::write(page, &args.timeline, &mut drawn)?;
+        report::write(page, &drawing, &mut drawn)?;
     }
     drawn.outcome()
 }

@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 
 use ::console::{Term, truncate_str};
 
-use crate::load::{self, Loader};
-use crate::{Failure, console, live};
-use scopestats_analysis::text::Top;
+use crate::{Failure, console, load, processes};
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_model::Catalog;
 use scopestats_reader::Input;
 use scopestats_recorder::collect::control::{LiveRun, Request, Unanswered};
+use scopestats_text::Top;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const HOME: &str = "\x1b[H";
@@ -33,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let (mut runs, mut catalog) = (live::runs(&args.run)?, Catalog::default());
+    let (mut runs, mut catalog) = (processes::runs(&args.run)?, Catalog::default());
     let (mut earlier, mut screens) = (None::<(Job, Instant)>, 0);
     loop {
         let job = totals(&mut runs, &mut catalog)?;
@@ -72,9 +71,7 @@ fn totals(runs: &mut Vec<(String, LiveRun)>, catalog: &mut Catalog) -> Result<Jo
         }
         runs.push((name, run));
     }
-    let mut loader = Loader::new(&Accumulator::default);
-    load::stream(&inputs, catalog, &mut loader)?;
-    Ok(loader.finish())
+    Ok(load::job(&inputs, catalog, &Accumulator::default)?)
 }
 
 /// Over the screen before it. It changes no mode of the terminal, so any exit leaves that in order.

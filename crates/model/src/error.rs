@@ -3,6 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// What ends a command or a request. Its text is for the user.
+pub type Failure = Box<dyn std::error::Error>;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The kind of a failure. A later release may add kinds.

@@ -1,4 +1,4 @@
-//! What a record, a run and a resource are, and how their settings are spelled.
+//! What a record, a run and a resource are, and how their settings and figures are spelled.
 
 mod catalog;
 pub mod error;
@@ -8,6 +8,8 @@ mod record;
 mod requests;
 mod rules;
 mod run;
+mod sort;
+pub mod units;
 pub mod values;
 
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
@@ -20,3 +22,4 @@ pub use record::{
 pub use requests::{Request, RequestKind, Requests, Schedule};
 pub use rules::{AllocatorKind, Release, Rules, WhenFull};
 pub use run::{Damage, Meta, Run, Writer};
+pub use sort::SortRows;

@@ -9,6 +9,7 @@ use crate::model::{Model, unknown};
 use scopestats_compute::backend::Backend;
 use scopestats_compute::options::Source;
 use scopestats_compute::{Options, Outcome, Subtask, Watcher};
+use scopestats_model::SortRows;
 use scopestats_model::error::{Error, Result};
 
 /// The cells that are checked for bias. The first ones are a coarse grid over both ranges.
@@ -22,7 +23,7 @@ fn setting(axis: &Axis, step: usize) -> String {
 fn coarse_to_fine(side: usize) -> Vec<usize> {
     let coarseness = |index: usize| (index % (side - 1)).trailing_zeros();
     let mut cells: Vec<_> = (0..side * side).collect();
-    cells.sort_by_key(|cell| Reverse(coarseness(cell / side).min(coarseness(cell % side))));
+    cells.sort_rows_by_key(|cell| Reverse(coarseness(cell / side).min(coarseness(cell % side))));
     cells
 }
 

@@ -8,7 +8,7 @@ use std::{fs, io};
 use crate::aiperf;
 use crate::error::{Error, Problem};
 use crate::input::{Found, Input, uncompressed_name};
-use scopestats_model::{Format, Meta, STEM, is_trace_name};
+use scopestats_model::{Format, Meta, STEM, SortRows, is_trace_name};
 
 /// `run` is a file, a folder or `-`.
 pub fn find(run: &Path) -> Result<Found, Error> {
@@ -105,7 +105,7 @@ fn newest_job(mut candidates: Vec<Candidate>) -> Option<Found> {
         .max_by_key(|candidate| (candidate.is_original, candidate.age))?
         .job
         .clone();
-    candidates.sort_by_key(|it| (it.rank, it.age, !it.is_original));
+    candidates.sort_rows_by_key(|it| (it.rank, it.age, !it.is_original));
     let (mut found, mut seen) = (Found::default(), HashSet::new());
     for candidate in candidates {
         if candidate.job == newest && candidate.process.is_none_or(|it| seen.insert(it)) {

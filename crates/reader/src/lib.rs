@@ -34,14 +34,8 @@ pub fn read(
     visitor: &mut impl Visitor,
     mut progress: impl FnMut(u64),
 ) -> Result<(), Error> {
-    // One type for both ways, since the reader is compiled for each.
-    let progress: &mut dyn FnMut(u64) = &mut progress;
     match totals::beside(input) {
-        None => jsonl::read(input, catalog, visitor, progress),
-        Some(totals) => {
-            totals::read_joined(input, &totals, catalog, visitor, |input, catalog, part| {
-                jsonl::read(input, catalog, part, &mut *progress)
-            })
-        }
+        None => jsonl::read(input, catalog, visitor, &mut progress),
+        Some(totals) => totals::read_joined(input, &totals, catalog, visitor, &mut progress),
     }
 }

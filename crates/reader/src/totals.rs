@@ -5,28 +5,29 @@ use std::io;
 use crate::error::Error;
 use crate::extent::Extent;
 use crate::input::Input;
+use crate::jsonl::read;
 use crate::visitor::{Entry, Visitor};
 use scopestats_model::{Catalog, Meta, Phase, Run, Writer};
 
-/// Reads the input as if its totals had been appended already. `read` reads one file.
+/// Reads the input as if its totals had been appended already.
 pub fn read_joined(
     input: &Input,
     totals: &Input,
     catalog: &mut Catalog,
     visitor: &mut dyn Visitor,
-    mut read: impl FnMut(&Input, &mut Catalog, &mut Part<'_>) -> Result<(), Error>,
+    progress: &mut dyn FnMut(u64),
 ) -> Result<(), Error> {
     let mut part = Part {
         visitor,
         is_totals: false,
         run: None,
     };
-    read(input, catalog, &mut part)?;
+    read(input, catalog, &mut part, progress)?;
     let Some(mut run) = part.run.take() else {
         return Ok(());
     };
     part.is_totals = true;
-    read(totals, catalog, &mut part)?;
+    read(totals, catalog, &mut part, progress)?;
     if let Some(totals) = part.run {
         run.skipped_lines += totals.skipped_lines;
         // The trace's line 1 may count records that came after the save.
@@ -46,7 +47,7 @@ pub fn beside(input: &Input) -> Option<Input> {
 }
 
 /// Passes on the records of one of the two files, and holds back the end of its run.
-pub struct Part<'a> {
+struct Part<'a> {
     visitor: &'a mut dyn Visitor,
     is_totals: bool,
     run: Option<Run>,

@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 
 use crate::abi::{SCOPESTATS_ABSENT, Timing};
-use scopestats_analysis::text::{Style, write_summary, write_view};
 use scopestats_analysis::{Formula, Job, Query, Summary, Times, ViewName, pools, timings_by_name};
 use scopestats_model::Catalog;
 use scopestats_model::error::{Error, Result};
 use scopestats_os::sanitizers::mark_written;
+use scopestats_text::{Style, write_summary, write_view};
 
 pub struct Snapshot {
     job: Job,
@@ -149,11 +149,8 @@ impl Snapshot {
     }
 
     pub fn json(&self, view: Option<&str>) -> Result<Vec<u8>> {
-        let summary = self.summary(view, &ViewName::FIXED)?;
-        let json = match view {
-            None => serde_json::to_vec(&summary),
-            Some(name) => serde_json::to_vec(&summary.views[name]),
-        };
-        Ok(json.expect("plain data has a JSON form"))
+        let (summary, mut json) = (self.summary(view, &ViewName::FIXED)?, Vec::new());
+        (summary.write_json(&mut json, view)).expect("memory takes any write");
+        Ok(json)
     }
 }

@@ -3,6 +3,7 @@
 //! C++ names often differ only in the middle or at the end, so a form keeps the words at which its
 //! name parts from the others.
 
+use scopestats_model::SortRows;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -62,7 +63,7 @@ fn forms(name: &str, partings: &[usize]) -> Vec<String> {
     };
     kept.push(main);
     kept.push(name.len()..name.len());
-    kept.sort_unstable_by_key(|it| it.start);
+    kept.sort_rows_by_key(|it| it.start);
 
     let (mut short, mut done) = (String::new(), 0);
     for word in kept {

@@ -1,4 +1,4 @@
-// The report as `scopestats serve` shows it. `crates/cli/src/serve/run/` is the other half.
+// The report as `scopestats serve` shows it. `crates/live/src/run/` is the other half.
 
 import "#report/main.js";
 import { bar } from "#report/live/bar.js";

@@ -7,7 +7,7 @@ import { readHash } from "#common/hash.js";
 /** @typedef {{name: string, low: number, high: number, is_whole: boolean}} Slider */
 
 /**
- * @typedef {object} Description What `crates/cli/src/serve/model/mod.rs` says of the model.
+ * @typedef {object} Description What `crates/live/src/model/mod.rs` says of the model.
  * @property {number} version The file's.
  * @property {string} title
  * @property {string} [error] Then what follows is missing.

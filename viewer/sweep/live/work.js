@@ -5,7 +5,7 @@ import { ask, pause, Refusal } from "#common/live/connection.js";
 /** @import { Contours, Figure } from "#sweep/figure.js" */
 
 /**
- * `crates/cli/src/serve/model/` writes these.
+ * `crates/live/src/model/` writes these.
  * @typedef {{is_done: boolean, progress: number, command: string[] | null}} Message
  * @typedef {Message & {figure: Figure, goal: number, backend: string, runs_per_second: number | null}} Histograms
  * @typedef {Message & {contours: Contours | null, runs: number, warnings: string[]}} Surface

@@ -7,7 +7,7 @@ use super::{MOST_BLOCKS_IN_HOST, PoolTotals};
 use crate::health::{RunStatus, State, WAS_OFF};
 use crate::job::JobMember;
 use crate::ledger::Misuse;
-use crate::text::units::{count, counted};
+use scopestats_model::units::{count, counted};
 
 /// Each is the reason, or `None` where all is well.
 pub struct Certainty {

@@ -9,7 +9,7 @@ use super::holders::Holders;
 use super::rows::PoolRow;
 use crate::diff::Change;
 use crate::ledger::Misuse;
-use scopestats_model::{Kind, Site};
+use scopestats_model::{Kind, Site, SortRows};
 
 /// How much a site held.
 #[derive(Serialize)]
@@ -113,6 +113,6 @@ fn holder_changes<'a>(resource: &str, sides: [Option<&PoolRow<'a>>; 2]) -> Vec<H
         }
     }));
     changes.retain(|it| it.at_peak.size() > 0 || it.live.size() > 0);
-    changes.sort_by_key(|it| Reverse(it.at_peak.size().max(it.live.size())));
+    changes.sort_rows_by_key(|it| Reverse(it.at_peak.size().max(it.live.size())));
     changes
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::figures::{Held, Holder, site_in};
 use crate::tree::{NodeId, Tree};
-use scopestats_model::{Catalog, Site, SiteId};
+use scopestats_model::{Catalog, Site, SiteId, SortRows};
 
 /// Whole paths would take memory in the square of a recursion's depth.
 const MAX_PATH_SITES: usize = 64;
@@ -86,7 +86,7 @@ impl<'a> Names<'a, '_> {
                 let (path, is_cut) = self.innermost(MAX_PATH_SITES, outer, site);
                 PathRow { path, is_cut, held }
             }));
-            paths.sort_unstable_by(|one, other| {
+            paths.sort_rows_by(|one, other| {
                 (largest_first(one.held), &one.path).cmp(&(largest_first(other.held), &other.path))
             });
             let site = self.site(site);
@@ -97,7 +97,7 @@ impl<'a> Names<'a, '_> {
                 paths_cut: 0,
             }
         }));
-        rows.sort_unstable_by_key(|row| (largest_first(row.held), row.site));
+        rows.sort_rows_by_key(|row| (largest_first(row.held), row.site));
         let mut total = Held::default();
         rows.iter().for_each(|it| total.add(it.held));
         Holders {

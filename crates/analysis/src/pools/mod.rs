@@ -24,7 +24,7 @@ pub use self::figures::Held;
 pub(crate) use self::figures::{Holder, site_in};
 pub use self::holders::{HolderRow, Holders, PathRow};
 use self::instance::{Gaps, Instance, Shared};
-pub(crate) use self::levels::{Level, levels};
+pub use self::levels::{Level, levels};
 pub use self::room::Declared;
 pub(crate) use self::rows::rows;
 pub use self::rows::{PoolRow, SiteRow, Timed, peak};

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Call;
-use crate::text::units::count;
 use scopestats_allocators::{self as allocators, AnyArena, Arena, Block, Shape};
+use scopestats_model::units::count;
 use scopestats_model::{AllocatorKind, Meta, PoolOp, Rules};
 
 /// A ring's model remembers each freed block until its tail gets there.

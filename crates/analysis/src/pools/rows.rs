@@ -20,7 +20,7 @@ use crate::ledger::InstanceId;
 use crate::peaks::Formula;
 use crate::query::Query;
 use crate::rows::Times;
-use scopestats_model::{ABSENT, Catalog, Kind, Site, present};
+use scopestats_model::{ABSENT, Catalog, Kind, Site, SortRows, present};
 
 /// Some durations: of waits, or of blocks' lives.
 #[derive(Clone, Copy, Serialize)]
@@ -320,7 +320,7 @@ fn site_rows<'a>(sites: &[SiteFigures], names: &Names<'a, '_>) -> Vec<SiteRow<'a
         failures: it.failures,
         waits: Timed::of(&it.waits),
     }));
-    rows.sort_unstable_by_key(|it| {
+    rows.sort_rows_by_key(|it| {
         let figures = (
             it.allocated.size,
             it.allocated.count,

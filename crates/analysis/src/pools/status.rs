@@ -13,7 +13,7 @@ use crate::health::{RunStatus, State};
 use crate::job::{Job, JobMember};
 use crate::ledger::Misuse;
 use crate::stop::fullness;
-use scopestats_model::{Catalog, Kind, Resource, Site, present};
+use scopestats_model::{Catalog, Kind, Resource, Site, SortRows, present};
 
 /// By figure, the reason.
 pub type Reasons = IndexMap<&'static str, String>;
@@ -112,7 +112,7 @@ pub fn statuses<'a>(
     };
     let has_stopped = matches!(run.state, State::Complete | State::Unmarked);
     let mut pools = Vec::from_iter(&member.pools);
-    pools.sort_unstable_by_key(|it| it.id);
+    pools.sort_rows_by_key(|it| it.id);
     Vec::from_iter(pools.into_iter().map(|pool| {
         let (figures, certainty) = (&pool.whole, Certainty::of(pool, member, run));
         let (resource, ring) = (catalog.resource(pool.id.0), pool.id.1);
@@ -163,7 +163,7 @@ pub(super) fn misuse_rows<'a, 's>(
             ts: present(it.ts),
         }));
     }
-    rows.sort_by_key(|it| (Reverse(it.count), it.site, it.kind as u8));
+    rows.sort_rows_by_key(|it| (Reverse(it.count), it.site, it.kind as u8));
     rows
 }
 

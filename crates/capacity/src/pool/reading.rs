@@ -3,7 +3,7 @@
 use super::log::{Call, PoolLog, RequestId, Slot};
 use crate::allocations::Caveat;
 use scopestats_analysis::ledger::{self, Change, Ledger, Misuse};
-use scopestats_model::Record;
+use scopestats_model::{Record, SortRows};
 
 /// What the ledger keeps with each block.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +33,7 @@ impl PoolReading {
             log
         };
         let mut logs: Vec<_> = self.0.into_instances().map(finish).collect();
-        logs.sort_by_key(|it| (it.resource, it.ring));
+        logs.sort_rows_by_key(|it| (it.resource, it.ring));
         logs
     }
 }

@@ -3,6 +3,7 @@
 use super::log::PoolLog;
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Watcher, cores};
+use scopestats_model::SortRows;
 
 /// A call to a heap costs about this many of the ring steps that a question's effort counts, for each
 /// doubling of the blocks that are held.
@@ -38,7 +39,7 @@ impl<'a> Work<'a> {
             Vec::from_iter(own.map(|(index, item)| (index, replay(item))))
         });
         let mut made: Vec<_> = shares.into_iter().flatten().collect();
-        made.sort_by_key(|it| it.0);
+        made.sort_rows_by_key(|it| it.0);
         made.into_iter().map(|it| it.1).collect()
     }
 }

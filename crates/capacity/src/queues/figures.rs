@@ -20,7 +20,7 @@ use crate::slowdown::{Cost, Slowdown};
 use crate::workload::Timing;
 use scopestats_allocators::Shape;
 use scopestats_compute::{Options, Watcher, cores};
-use scopestats_model::{Catalog, WhenFull};
+use scopestats_model::{Catalog, SortRows, WhenFull};
 
 /// A message takes about so many times as long to play as a ring's allocation does.
 const EFFORT_PER_MESSAGE: u64 = 64;
@@ -199,7 +199,7 @@ impl Figures<'_> {
             sizing
                 .sizes
                 .extend(Vec::from_iter(more.into_iter().map(verdict)));
-            sizing.sizes.sort_by_key(|it| it.size);
+            sizing.sizes.sort_rows_by_key(|it| it.size);
             sizing.sizes.dedup_by_key(|it| it.size);
         }
 
@@ -235,7 +235,7 @@ impl Figures<'_> {
             }
         }
         if waits {
-            curve.sort_by_key(|it| it.size);
+            curve.sort_rows_by_key(|it| it.size);
             curve.dedup_by_key(|it| it.size);
             sizing.slowdown = Some(summary.reason.map_or(Ok(curve), Err).into());
         }

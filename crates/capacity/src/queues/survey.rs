@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::log::{Event, QueueLog, Route};
 use crate::pace::median;
 use scopestats_compute::random::scramble;
+use scopestats_model::SortRows;
 
 /// A usual time is the median of at most this many.
 const SAMPLES: usize = 1 << 10;
@@ -169,7 +170,7 @@ impl Survey {
         let mut takers: Vec<_> = (took.into_iter().enumerate())
             .filter_map(|(thread, took)| Some((thread, took?)))
             .collect();
-        takers.sort_by_key(|(_, (_, first, _))| *first);
+        takers.sort_rows_by_key(|(_, (_, first, _))| *first);
         let (mut consumers, mut consumer_of_thread) = (Vec::new(), vec![usize::MAX; threads]);
         // By stage, its consumers in the order of their last calls.
         let mut ends = vec![BTreeSet::<(u64, usize)>::new(); queues];

@@ -5,6 +5,7 @@ use std::env;
 use wgpu::{Adapter, DeviceType};
 
 use crate::options::{self, Options};
+use scopestats_model::SortRows;
 use scopestats_model::error::{Error, Result};
 
 const VARIABLE: &str = "SCOPESTATS_GPU";
@@ -77,7 +78,7 @@ pub(super) fn adapters() -> (Vec<Adapter>, u64) {
         DeviceType::Cpu => 4,
     };
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::VULKAN));
-    adapters.sort_by_key(order);
+    adapters.sort_rows_by_key(order);
     let best = (adapters.iter()).take_while(|it| order(it) == order(&adapters[0]));
     let best = best.count() as u64;
     (adapters, best)

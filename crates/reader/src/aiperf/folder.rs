@@ -12,7 +12,7 @@ use super::line::{is_request, parse};
 use crate::error::{Error, MAX_LINE_BYTES, Problem};
 use crate::first_line;
 use crate::input::{Found, Input, uncompressed_name};
-use scopestats_model::STEM;
+use scopestats_model::{STEM, SortRows};
 
 const FILE_NAME: &str = "profile_export.jsonl";
 /// A sweep with trials lies this far below `artifacts/`: `NAME/SETTING/profile_runs/trial_0001`.
@@ -77,7 +77,7 @@ pub fn exports_in(folder: &Path) -> io::Result<Vec<Input>> {
             }
         }
     }
-    exports.sort_by_key(|(order, _)| *order);
+    exports.sort_rows_by_key(|(order, _)| *order);
     Ok(exports.into_iter().map(|(_, input)| input).collect())
 }
 

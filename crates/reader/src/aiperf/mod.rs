@@ -64,7 +64,7 @@ impl Export {
         input: &Input,
         mut run: Run,
         catalog: &mut Catalog,
-        visitor: &mut impl Visitor,
+        visitor: &mut dyn Visitor,
     ) -> io::Result<()> {
         let requests = &mut self.requests;
         let origin = requests.all().map(|it| it.start).min().unwrap_or(0);

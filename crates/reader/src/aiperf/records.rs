@@ -5,12 +5,12 @@ use std::io;
 use crate::visitor::{Entry, Visitor};
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Request, Sample, Site, present};
 
-pub struct Records<'a, V> {
+pub struct Records<'a> {
     pub catalog: &'a mut Catalog,
-    pub visitor: &'a mut V,
+    pub visitor: &'a mut dyn Visitor,
 }
 
-impl<V: Visitor> Records<'_, V> {
+impl Records<'_> {
     fn blank(&mut self, phase: Phase, name: &str) -> Record {
         Record {
             site: self.catalog.intern_site(Site::named(name)),

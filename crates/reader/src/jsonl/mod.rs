@@ -29,7 +29,7 @@ pub fn read(
     input: &Input,
     catalog: &mut Catalog,
     visitor: &mut impl Visitor,
-    mut progress: impl FnMut(u64),
+    progress: &mut dyn FnMut(u64),
 ) -> Result<(), Error> {
     let (text, bytes_read) = input.open().map_err(|problem| problem.of(&input.name))?;
     let mut runs = runs::Runs::new(input, catalog, visitor);

@@ -6,9 +6,9 @@ mod tables;
 pub use panel::panel;
 pub use tables::write_capacity;
 
-use scopestats_analysis::text::units::quantity;
 use scopestats_capacity::answer::{Advice, Answer, Conditional, RulesUsed, Sizing};
 use scopestats_capacity::{NOTICEABLE_SLOWDOWN, PoolRules, ResolvedRules};
+use scopestats_model::units::quantity;
 use scopestats_model::{AllocatorKind, Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {

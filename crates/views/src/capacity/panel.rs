@@ -6,10 +6,11 @@ use super::{
     conditional_settings, describe_advice, describe_caveats, describe_fullness, describe_reach,
     describe_rules, exact_size, settings, times, why_no_advice,
 };
-use scopestats_analysis::text::health::describe;
-use scopestats_analysis::text::units::{count, counted};
 use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
+use scopestats_model::SortRows;
 use scopestats_model::is_bytes;
+use scopestats_model::units::{count, counted};
+use scopestats_text::health::describe;
 
 /// More failing ranges would not be told apart on the strip, so they are joined into the last.
 const MOST_RANGES: usize = 2000;
@@ -38,7 +39,7 @@ pub fn panel(answer: Result<&Answer, &str>) -> Value {
     rings.retain(|it| it.ring.is_some() && !it.is_idle);
     // The rings that decide the advice come first.
     let need = |it: &Sizing| it.safe_from.or(it.lower_bound);
-    rings.sort_by(|a, b| (&a.resource, need(b)).cmp(&(&b.resource, need(a))));
+    rings.sort_rows_by(|a, b| (&a.resource, need(b)).cmp(&(&b.resource, need(a))));
     let note = match rings.len() {
         ..=MOST_RINGS => advice
             .is_empty()

@@ -8,11 +8,11 @@ use super::{
     conditional_settings, describe_advice, describe_fullness, describe_reach, describe_rules,
     exact_size, settings, times, why_no_advice,
 };
-use scopestats_analysis::text::table::{Style, Table, Tone};
-use scopestats_analysis::text::units::{count, counted, duration, share};
 use scopestats_capacity::Cost;
 use scopestats_capacity::answer::{Answer, Location, SizeVerdict, Sizing};
 use scopestats_model::Site;
+use scopestats_model::units::{count, counted, duration, share};
+use scopestats_text::table::{Style, Table, Tone};
 
 /// The most failing ranges that are shown for one ring.
 const MOST_RANGES: usize = 8;

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use scopestats_analysis::Job;
 use scopestats_analysis::pools::Holders;
-use scopestats_analysis::text::escape;
 use scopestats_model::{Catalog, Site};
+use scopestats_text::escape;
 
 /// A stack's weight is its self time in nanoseconds, or its count if the job has no times.
 pub fn write_folded(out: &mut dyn Write, job: &Job, catalog: &Catalog) -> io::Result<()> {

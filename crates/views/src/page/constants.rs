@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::picture::ROUND_FACTORS;
 use crate::picture::palette::{HEAT, NAMED, SERIES, SLICES};
-use scopestats_analysis::text::units::{BYTE_UNITS, PLURAL_ENDINGS, TIME_UNITS};
 use scopestats_capacity::NOTICEABLE_SLOWDOWN;
 use scopestats_model::Site;
+use scopestats_model::units::{BYTE_UNITS, PLURAL_ENDINGS, TIME_UNITS};
 
 /// `viewer/common/constants.d.ts` gives the types of what it exports.
 pub fn module() -> String {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{POLICY, PageData, Sources};
 use crate::picture::palette::ramp;
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::{amount, counted, duration, quantity, share, usage};
+use scopestats_model::units::{amount, counted, duration, quantity, share, usage};
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const MAIN: &str = r##"

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use scopestats_analysis::text::units::{BYTE_UNITS, TIME_UNITS, count, number};
 use scopestats_model::is_bytes;
+use scopestats_model::units::{BYTE_UNITS, TIME_UNITS, count, number};
 
 /// Ticks lie at one of these times a power of ten.
 pub const ROUND_FACTORS: [f64; 3] = [1.0, 2.0, 5.0];

@@ -6,7 +6,7 @@ use ttf_parser::OutlineBuilder;
 use super::canvas::{Canvas, Position};
 use super::glyphs::Glyph;
 use super::palette::{Colour, FAINT, TEXT};
-use scopestats_analysis::text::escape;
+use scopestats_text::escape;
 
 /// The height of a line of text.
 pub const LINE: f32 = 17.0;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::tracks::MAX_ROWS;
-use scopestats_analysis::text::health::{ending, evidence, facts, notes, verdict};
 use scopestats_analysis::{LastLevel, RunStatus, Stack, Status};
+use scopestats_text::health::{ending, evidence, facts, notes, verdict};
 
 pub fn encode(status: &Status<'_>) -> Value {
     let stop = |(index, run)| stop(run, &status.stacks(index));

@@ -19,9 +19,9 @@ pub use self::served::{Served, no_stretch, served_html, stretch, waiting_html};
 use self::tracks::MAX_ROWS;
 use crate::page::PageData;
 use crate::timeline::Timeline;
-use scopestats_analysis::text::part;
 use scopestats_analysis::{Job, Query, Summary, ViewName};
 use scopestats_model::Catalog;
+use scopestats_text::part;
 
 /// A larger page is merged further.
 const MAX_BYTES: usize = 10_000_000;

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::tracks::MAX_ROWS;
 use scopestats_analysis::pools::{Holders, PathRow, PoolRow};
-use scopestats_analysis::text::pool_notes::{failure, instance};
+use scopestats_model::SortRows;
+use scopestats_text::pool_notes::{failure, instance};
 
 /// The rows that one kind of table has over all pools, and the fewest that each pool gets.
 const SHARED_ROWS: usize = 5 * MAX_ROWS;
@@ -56,7 +57,7 @@ fn holders(holders: &Holders<'_>, limit: usize) -> Value {
         value
     });
     let mut paths = Vec::from_iter(holders.rows.iter().flat_map(|row| &row.paths));
-    paths.sort_by_key(|it| Reverse(it.held.size));
+    paths.sort_rows_by_key(|it| Reverse(it.held.size));
     json!({
         "total": holders.total,
         "sites": sites.collect::<Value>(),

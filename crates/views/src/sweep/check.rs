@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use scopestats_analysis::text::table::{Style, Table, Tone};
-use scopestats_analysis::text::units::{count, duration, number};
 use scopestats_compute::check::Check;
+use scopestats_model::units::{count, duration, number};
+use scopestats_text::table::{Style, Table, Tone};
 
 pub fn write_check(out: &mut dyn Write, check: &Check, style: Style) -> io::Result<()> {
     let (runs, frames) = (count(check.runs), count(check.frames as u64));

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::number;
 use scopestats_compute::outcome::Surface;
+use scopestats_model::units::number;
 
 const BANDS: u32 = 12;
 

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::rows::RowBins;
 use super::statistics::Statistics;
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::{count, counted};
 use scopestats_compute::Frame;
+use scopestats_model::units::{count, counted};
 
 const MAX_BARS: usize = 64;
 /// The figures that are drawn: the mean, and then five quantiles.

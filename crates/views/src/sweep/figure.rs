@@ -11,8 +11,8 @@ use super::notes::preamble;
 use super::statistics::{Measured, Statistics, name_of};
 use crate::page::PageData;
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::number;
 use scopestats_compute::{Frame, Outcome};
+use scopestats_model::units::number;
 
 /// More would make a picture too tall for most viewers.
 const MAX_CHARTS: usize = 32;

@@ -7,8 +7,8 @@ use super::rows::RowBins;
 use super::statistics::{Measured, Statistics, time_of};
 use super::tables;
 use crate::picture::{Axis, Quantity};
-use scopestats_analysis::text::units::count;
 use scopestats_compute::{Frame, Outcome};
+use scopestats_model::units::count;
 
 const MAX_COLUMNS: usize = 400;
 const MAX_ROWS: usize = 128;

@@ -8,6 +8,7 @@ mod heatmap;
 mod notes;
 mod picture;
 mod rows;
+mod saved;
 mod statistics;
 mod tables;
 
@@ -16,5 +17,6 @@ pub use contours::Contours;
 pub use figure::Figure;
 pub use notes::{bias_warnings, is_squeezed};
 pub use picture::draw;
+pub use saved::{Saved, quantiles_by_bin};
 pub use statistics::Measured;
 pub use tables::write_sweep;

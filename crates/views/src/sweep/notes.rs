@@ -1,9 +1,9 @@
 //! What a reader must know about a sweep before its numbers: what ran, and any warnings.
 
 use super::statistics::Measured;
-use scopestats_analysis::text::table::Tone;
-use scopestats_analysis::text::units::{counted, number};
 use scopestats_compute::{Bias, Outcome, Scale};
+use scopestats_model::units::{counted, number};
+use scopestats_text::table::Tone;
 
 /// Whether most samples are so small beside their even bins that a picture says little, as
 /// when a few durations are far longer than the rest.

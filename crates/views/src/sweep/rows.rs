@@ -2,6 +2,7 @@
 
 use crate::picture::{Axis, Quantity, Tick};
 use scopestats_compute::{Frame, Scale};
+use scopestats_model::SortRows;
 
 /// Row `r` spans `r..r + 1` on the axis. Values are in the units of the frames' histograms.
 pub struct RowBins {
@@ -175,7 +176,7 @@ impl RowBins {
                 kept.push(tick);
             }
         }
-        kept.sort_by(|a, b| a.at.total_cmp(&b.at));
+        kept.sort_rows_by(|a, b| a.at.total_cmp(&b.at));
         kept
     }
 }

@@ -1,10 +1,10 @@
 //! A frame's figures in words. Tables, pages and pictures all take them from here, and so agree.
 
 use crate::picture::Quantity;
-use scopestats_analysis::text::units::{amount, duration, number};
 use scopestats_compute::Frame;
 use scopestats_compute::outcome::Series;
 use scopestats_model::Resource;
+use scopestats_model::units::{amount, duration, number};
 use scopestats_samples::{QUANTILES, Quantiles};
 
 /// What is known of the samples of a trace, beyond their bins. A model has none of it.

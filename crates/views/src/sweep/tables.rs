@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use super::notes::preamble;
 use super::statistics::{Measured, Statistics, name_of, time_of};
-use scopestats_analysis::text::table::{Style, Table, Tone};
-use scopestats_analysis::text::units::{count, number};
 use scopestats_compute::outcome::Surface;
 use scopestats_compute::{Frame, Outcome};
+use scopestats_model::units::{count, number};
 use scopestats_samples::QUANTILES;
+use scopestats_text::table::{Style, Table, Tone};
 
 /// Tables show the first and last frame or cell, and this many steps between them.
 const STEPS: usize = 10;

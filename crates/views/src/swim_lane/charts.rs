@@ -8,9 +8,9 @@ use crate::picture::palette::{BACKGROUND, BLUE, Colour, GREEN, ORANGE, RED, TEXT
 use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
 use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
-use scopestats_analysis::text::health::describe;
-use scopestats_analysis::text::units::{amount, duration, unit_after, usage};
+use scopestats_model::units::{amount, duration, unit_after, usage};
 use scopestats_model::{Catalog, Phase, present};
+use scopestats_text::health::describe;
 
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;

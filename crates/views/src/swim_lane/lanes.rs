@@ -12,7 +12,7 @@ use crate::picture::palette::{
 };
 use crate::picture::{Align, Area, Axis, Canvas, Font, Heading, LINE, Legend, Pen, Swatch, Tick};
 use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
-use scopestats_model::{Catalog, SiteId};
+use scopestats_model::{Catalog, SiteId, SortRows};
 
 /// Rows shrink from this height until they fit. Below the second, bars have no text or border.
 const ROW: f32 = 20.0;
@@ -47,7 +47,7 @@ impl SiteColours {
             }
         }
         let mut sites: Vec<_> = shares.keys().copied().collect();
-        sites.sort_by(|one, other| shares[other].total_cmp(&shares[one]));
+        sites.sort_rows_by(|one, other| shares[other].total_cmp(&shares[one]));
         sites.truncate(bar_colours().len());
         Self(sites)
     }

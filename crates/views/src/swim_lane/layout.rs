@@ -5,7 +5,7 @@ use super::panel::{LABELS, Panel};
 use super::{charts, pools};
 use crate::timeline::pools::MarkKind;
 use crate::timeline::{self, Group, Track};
-use scopestats_model::Catalog;
+use scopestats_model::{Catalog, SortRows};
 
 /// The most that a run's lanes take of its room, and in all.
 const LANES_SHARE: f32 = 0.55;
@@ -38,7 +38,7 @@ pub fn panels<'a>(
     let priority: Vec<_> = (0..group.tracks.len())
         .map(|it| priority(group, it))
         .collect();
-    curves.sort_by(|&one, &other| priority[other].total_cmp(&priority[one]));
+    curves.sort_rows_by(|&one, &other| priority[other].total_cmp(&priority[one]));
     let chart = |&index: &usize| {
         let track = &group.tracks[index];
         let panel = match track.plot {
@@ -53,7 +53,7 @@ pub fn panels<'a>(
     };
     let mut kept: Vec<_> = curves.iter().filter_map(chart).take_while(fits).collect();
     let spare = curves.len() - kept.len();
-    kept.sort_unstable_by_key(|(index, _)| *index);
+    kept.sort_rows_by_key(|(index, _)| *index);
     panels.extend(kept.into_iter().map(|(_, panel)| panel));
     (panels, spare)
 }

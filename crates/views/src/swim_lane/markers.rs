@@ -4,7 +4,7 @@ use super::time_axis::TimeAxis;
 use crate::picture::palette::{PURPLE, TEXT};
 use crate::picture::{Area, Canvas, Legend, Pen, Swatch};
 use crate::timeline::Marker;
-use scopestats_analysis::text::units::{counted, duration};
+use scopestats_model::units::{counted, duration};
 
 const PENS: [Pen; 2] = [Pen::dashed(PURPLE, 1.25), Pen::dashed(TEXT, 1.25)];
 

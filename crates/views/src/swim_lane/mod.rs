@@ -15,13 +15,13 @@ use crate::picture::palette::{Colour, FAINT, GOOD, RED, TEXT, WARNING};
 use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, PlotArea};
 use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
-use scopestats_analysis::text::health::{
+use scopestats_model::Catalog;
+use scopestats_model::units::counted;
+use scopestats_text::health::{
     describe, evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
 };
-use scopestats_analysis::text::part;
-use scopestats_analysis::text::table::Tone;
-use scopestats_analysis::text::units::counted;
-use scopestats_model::Catalog;
+use scopestats_text::part;
+use scopestats_text::table::Tone;
 
 const MARGIN: f32 = 24.0;
 /// The room below a run's last plot, for the labels and the title of its axis.

@@ -8,9 +8,9 @@ use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING};
 use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, ceiling};
 use crate::timeline::pools::{BANDS, MarkKind};
 use crate::timeline::{Group, Pool, curves};
-use scopestats_analysis::text::health::describe;
-use scopestats_analysis::text::units::{amount, counted, usage};
 use scopestats_model::Catalog;
+use scopestats_model::units::{amount, counted, usage};
+use scopestats_text::health::describe;
 
 const FAILURE: Pen = Pen::solid(RED, 1.25);
 const UNSURE: Colour = RED.faded(0.16);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::ring::RingFile;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Format, STEM, is_trace_name, parts_beside, totals_beside};
+use scopestats_model::{Format, STEM, SortRows, is_trace_name, parts_beside, totals_beside};
 
 /// The start of the name of a ring file that is not beside its trace.
 pub const RINGS_PREFIX: &str = "scopestats-";
@@ -44,7 +44,7 @@ pub fn traces_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
         .map(|entry| entry.file_name())
         .collect();
     names.retain(|name| name.to_str().is_some_and(is_trace_name));
-    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    names.sort_rows_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     Ok(names.into_iter().map(|name| folder.join(name)).collect())
 }
 

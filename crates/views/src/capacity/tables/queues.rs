@@ -3,9 +3,9 @@
 use std::io;
 
 use super::{MOST_SIZES, Tables, size_in, table};
-use scopestats_analysis::text::table::Tone;
-use scopestats_analysis::text::units::{count, duration, share};
 use scopestats_capacity::answer::{SizeVerdict, Sizing};
+use scopestats_model::units::{count, duration, share};
+use scopestats_text::table::Tone;
 
 const FREE_WAKES: &str = "waking a producer is taken to cost nothing, so real waits can be many \
                           times longer, above all where threads outnumber cores";

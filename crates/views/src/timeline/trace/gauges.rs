@@ -8,7 +8,7 @@ use super::threads::ScopeState;
 use crate::timeline::resources::{self, Exit, Origin, Reading};
 use crate::timeline::{Gauge, Group, Plot, Resources, Track};
 use scopestats_analysis::{Closing, Event, LAST_LISTED_TID, grown};
-use scopestats_model::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot};
+use scopestats_model::{Catalog, Kind, MAX_RINGS, Record, Run, Sample, Slot, SortRows};
 
 #[derive(Clone)]
 pub struct Gauges {
@@ -111,7 +111,7 @@ impl Gauges {
         self.resources.shrink();
         let gauges = &mut self.resources.gauges;
         gauges.retain(|it| !it.readings.is_empty() && it.end >= group.start);
-        gauges.sort_by_key(|it| (it.resource, it.ring));
+        gauges.sort_rows_by_key(|it| (it.resource, it.ring));
         for (index, gauge) in gauges.iter_mut().enumerate() {
             let name = &catalog.resource(gauge.resource).name;
             gauge.capacity = run.capacity(name, gauge.ring.unwrap_or(0));

@@ -7,8 +7,8 @@ use crate::timeline::pools::{Change, Mark, MarkKind, NetChanges, Paths};
 use crate::timeline::{Group, Plot, Pool, Pools, Track};
 use scopestats_analysis::grown;
 use scopestats_analysis::ledger::{self, Call, CertainLedger, Misuse};
-use scopestats_analysis::text::pool_notes::instance;
-use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, Run, SiteId, present};
+use scopestats_model::{Catalog, Kind, Phase, PoolOp, Record, Run, SiteId, SortRows, present};
+use scopestats_text::pool_notes::instance;
 
 /// Beyond so many, a new path is cut down to its innermost site.
 const MAX_PATHS: usize = 100_000;
@@ -251,7 +251,7 @@ impl PoolTracks {
             }
         }
         played.retain(|it| !it.moments.is_empty() && (it.has_blocks || !it.marks.is_empty()));
-        played.sort_by_key(|it| (it.resource, it.ring));
+        played.sort_rows_by_key(|it| (it.resource, it.ring));
         for (index, pool) in played.iter().enumerate() {
             let mut name = instance(&catalog.resource(pool.resource).name, pool.ring);
             if !pool.has_blocks {

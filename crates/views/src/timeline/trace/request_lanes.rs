@@ -3,7 +3,7 @@
 use super::Window;
 use crate::timeline::packing::{self, NodeSpan};
 use crate::timeline::{Detail, Ending, LaneSet, Plot, Role, Row, Slice, Track, Trees, Values};
-use scopestats_analysis::text::units::count;
+use scopestats_model::units::count;
 use scopestats_model::{ABSENT, Request, Requests, present};
 
 /// The unfinished requests have a track of their own, so that the others lie where aiperf puts them.

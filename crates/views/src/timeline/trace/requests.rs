@@ -3,7 +3,7 @@
 use super::{Window, request_lanes};
 use crate::timeline::curves::{Band, Curve, Frames};
 use crate::timeline::{Chart, Group, Plot, Track};
-use scopestats_analysis::text::units::counted;
+use scopestats_model::units::counted;
 use scopestats_model::{ABSENT, Request, Requests, Run, present};
 
 const BAND_FRAMES: usize = 240;

@@ -14,7 +14,7 @@ use crate::timeline::curves::Curve;
 use crate::timeline::merge::{Forecast, thin_curve};
 use crate::timeline::{Chart, Group, Merged, Plot, RECORD_STEP, Track};
 use scopestats_analysis::Op;
-use scopestats_analysis::text::selection_note;
+use scopestats_analysis::selection_note;
 use scopestats_model::{ABSENT, Catalog, Phase, Record, Run, present};
 use scopestats_reader::Entry;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::collect::metadata::LINE_BYTES;
 use crate::collect::sink::whole::Whole;
-use scopestats_model::{PartHeader, parts_beside};
+use scopestats_model::{PartHeader, SortRows, parts_beside};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
@@ -63,7 +63,7 @@ impl Parts {
             .flatten()
             .filter_map(read)
             .collect();
-        (parts.list.make_contiguous()).sort_by_key(|part| part.number);
+        (parts.list.make_contiguous()).sort_rows_by_key(|part| part.number);
         parts
     }
 

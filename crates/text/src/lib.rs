@@ -1,0 +1,18 @@
+//! Summaries and comparisons in words and tables, for terminals, pages and pictures.
+
+mod diff;
+pub mod health;
+pub mod part;
+pub mod pool_notes;
+mod pools;
+mod summary;
+pub mod table;
+mod top;
+mod triggers;
+
+pub use diff::{percent, shares, write_diff};
+pub use health::describe;
+pub use pool_notes::instance;
+pub use summary::{write_summary, write_view};
+pub use table::{Style, escape};
+pub use top::Top;
