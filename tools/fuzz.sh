@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Runs a fuzz target under libFuzzer, guided by coverage, until it finds a fault or is stopped.
 #
-# Usage: tools/fuzz.sh blocks|code|lines|models|rings [OPTION_OF_LIBFUZZER...]    such as -max_total_time=600
-#        tools/fuzz.sh blocks|code|lines|models|rings FILE                        repeats one input
+# Usage: tools/fuzz.sh TARGET [OPTION_OF_LIBFUZZER...]    such as -max_total_time=600
+#        tools/fuzz.sh TARGET FILE                        repeats one input
 #
 # It needs stable Rust and a C++ compiler. The corpus and the faults stay under build/fuzz/.
 set -euo pipefail
 
-if [[ ! ${1:-} =~ ^(blocks|code|lines|models|rings)$ ]]; then
-    echo "usage: $0 blocks|code|lines|models|rings [OPTION_OF_LIBFUZZER...|FILE]" >&2
+targets='answers|blocks|code|lines|models|rings|settings|shards'
+if [[ ! ${1:-} =~ ^($targets)$ ]]; then
+    echo "usage: $0 $targets [OPTION_OF_LIBFUZZER...|FILE]" >&2
     exit 2
 fi
 

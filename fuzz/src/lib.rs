@@ -1,9 +1,12 @@
 //! Fuzz targets. `tests/seeded.rs` gives each a short run, and `tools/fuzz.sh` a long one.
 
+mod answers;
 mod blocks;
 mod lines;
 mod models;
 mod rings;
+mod settings;
+mod shards;
 
 use std::fs;
 use std::io::Read;
@@ -19,11 +22,14 @@ pub struct Target {
 impl Target {
     pub fn named(name: &str) -> Self {
         match name {
+            "answers" => answers::TARGET,
             "blocks" => blocks::TARGET,
             "code" => models::CODE_TARGET,
             "lines" => lines::TARGET,
             "models" => models::TARGET,
             "rings" => rings::TARGET,
+            "settings" => settings::TARGET,
+            "shards" => shards::TARGET,
             _ => panic!("no fuzz target is called {name:?}"),
         }
     }

@@ -17,6 +17,9 @@ fn seeds() -> Vec<Vec<u8>> {
         "tests/release/format-1/expected/recovered.jsonl.gz",
         "tests/release/format-1/totals/scope_stats/scope_stats.jsonl.gz",
         "tests/release/format-1/trace/scope_stats/scope_stats.jsonl.gz",
+        "tests/release/format-2/expected/recovered.jsonl.gz",
+        "tests/release/format-2/totals/scope_stats/scope_stats.jsonl.gz",
+        "tests/release/format-2/trace/scope_stats/scope_stats.jsonl.gz",
     ];
     paths.map(fixture).into()
 }

@@ -52,6 +52,11 @@ fn run(name: &str, rounds: usize) {
 }
 
 #[test]
+fn answers_from_damaged_lines() {
+    run("answers", 100);
+}
+
+#[test]
 fn damaged_blocks() {
     run("blocks", 600);
 }
@@ -74,4 +79,14 @@ fn damaged_models() {
 #[test]
 fn damaged_ring_files() {
     run("rings", 400);
+}
+
+#[test]
+fn damaged_settings() {
+    run("settings", 3000);
+}
+
+#[test]
+fn damaged_shards() {
+    run("shards", 600);
 }

@@ -33,6 +33,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+/// For the fuzz targets.
+pub use load::Loader;
+
 const NO_RECORDS_TO_CHOOSE: &str = "summary mode keeps no records for --from and --to to choose";
 const DEFAULT_TABLE_ROWS: usize = 30;
 

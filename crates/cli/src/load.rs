@@ -220,6 +220,11 @@ impl<'a> Loader<'a> {
         self.accumulator.reset();
     }
 
+    /// The runs that have ended.
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
     pub fn finish(self) -> Job {
         (self.job.members.iter()).for_each(|member| warn_of_losses(&member.run));
         warn_of_repeats(&self.job);
