@@ -2,14 +2,14 @@
 
 use std::{fs, io};
 
-use scopestats_analysis::text::{Style, write_diff, write_summary};
 use scopestats_analysis::{Accumulator, Diff, Query, Summary, ViewName};
 use scopestats_capacity::{Question, answer_for};
-use scopestats_cli::Loader;
 use scopestats_compute::options::Request;
 use scopestats_compute::{Options, Unwatched};
+use scopestats_load::Loader;
 use scopestats_model::{Catalog, Run};
 use scopestats_reader::{self as reader, Entry, Visitor};
+use scopestats_text::{Style, write_diff, write_summary};
 use scopestats_views::capacity::write_capacity;
 use scopestats_views::timeline::{Builder, Window};
 
