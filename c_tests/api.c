@@ -38,7 +38,7 @@ static void counters_and_spans(void) {
         SCOPESTATS_COUNT("kernels", 1);
     SCOPESTATS_COUNT_MAX("widest", 4);
     join(other);
-    CHECK(scopestats_thread_name("renamed") == 0);
+    CHECK(scopestats_thread_name_("renamed") == 0);
     SCOPESTATS_SPAN_END(UINT64_MAX);
 }
 

@@ -171,9 +171,9 @@ SCOPESTATS_API int scopestats_init(int *argc, char **argv);
 // Reads the environment, then `config`, and starts profiling.
 SCOPESTATS_API int scopestats_init_config(const struct scopestats_config *config);
 
-// What the environment asks for: 0 for no run, `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
-// -1 if a variable is wrong.
-SCOPESTATS_API int scopestats_env_level(void);
+// Private, for the Python package. What the environment asks for: 0 for no run,
+// `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`. -1 if a variable is wrong.
+SCOPESTATS_API int scopestats_env_level_(void);
 
 // A configuration with nothing set. Free it with `scopestats_config_free`.
 SCOPESTATS_API struct scopestats_config *scopestats_config_new(void);
@@ -295,8 +295,9 @@ void scopestats_span_end(struct scopestats_site *site,
 // thread's ring, which its first hook would otherwise do.
 SCOPESTATS_API int scopestats_thread_attach(const char *name);
 
-// The same, but the ring takes its memory only as the thread fills it.
-SCOPESTATS_API int scopestats_thread_name(const char *name);
+// Private, for the Python package and `scopestats run`. As `scopestats_thread_attach`, but the ring
+// takes its memory only as the thread fills it.
+SCOPESTATS_API int scopestats_thread_name_(const char *name);
 
 // Records a new block of the pool that has the site's name. `ring` tells its instances apart.
 SCOPESTATS_API

@@ -19,7 +19,7 @@ const char *names_socket(void) {
     static char path[108];
     static atomic_bool is_read;
     if (!is_read) {
-        const char *given = getenv("SCOPESTATS_RUN_NAMES");
+        const char *given = getenv("_SCOPESTATS_RUN_NAMES");
         for (size_t at = 0; given != NULL && given[at] != 0 && at < sizeof path - 1; at++)
             path[at] = given[at];
         is_read = true;

@@ -39,7 +39,7 @@ static bool is_wanted(void) {
     /* The loader allocates before there is an environment, and never frees those blocks. */
     if (choice == UNDECIDED && environ != NULL) {
         const int kept_errno = errno;
-        choice = getenv("SCOPESTATS_RUN_MALLOC") && !is_part_of_wrapper() ? WANTED : UNWANTED;
+        choice = getenv("_SCOPESTATS_RUN_MALLOC") && !is_part_of_wrapper() ? WANTED : UNWANTED;
         errno = kept_errno;
     }
     return choice == WANTED;

@@ -106,7 +106,7 @@ static void take_name(void) {
     if (name != NULL) {
         char cut[MOST_THREAD_NAME_BYTES + 1] = "";
         memcpy(cut, name->name, strnlen(name->name, MOST_THREAD_NAME_BYTES));
-        scopestats_thread_name(cut);
+        scopestats_thread_name_(cut);
     }
 }
 

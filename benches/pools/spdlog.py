@@ -100,7 +100,7 @@ def measure(context: Context) -> Iterator[Row]:
         if advice["recommended"] is None:
             raise RuntimeError(f"there is no advice: {answer['resources'][0]['reason']}")
         yield from (at_small_size(logger, answer, size, small[size]) for size in SMALL_SIZES)
-        least, most = advice["spread"]["least"], advice["spread"]["most"]
+        least, most = advice["spread"]["min"], advice["spread"]["max"]
         yield holds(logger, "at the advice", advice["recommended"], MUST_HOLD)
         yield holds(logger, "at the minimum of all five runs", most)
         yield holds(logger, "just below that", most - 1)

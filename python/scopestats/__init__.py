@@ -5,19 +5,18 @@ import typing as _typing
 
 from ._core import VERSION as __version__
 from ._core import count, count_max, enabled, scope, tag, trigger
-from ._figures import Peak, PoolSummary, Timing
+from ._errors import Error, InputError, StateError, SystemCallError, UnavailableError
+from ._figures import Timing
 from ._hooks import Pool, span
 from ._paths import prefix
 from ._recording import Profile, Recording, profile
 from ._summary import Summary, View
-from .errors import Error, InputError, StateError, SystemCallError, UnavailableError
 
 # The analysis is imported at its first use, so that a program that only records starts sooner.
 if _typing.TYPE_CHECKING:
     from ._command import AnalysisWarning
     from ._comparison import Diff, diff
     from ._histograms import Histogram, histogram
-    from ._page import Page
     from ._sizing import Capacity, capacity
     from ._sweeps import Sweep, sweep
     from ._traces import Trace, load
@@ -28,7 +27,6 @@ else:
         "diff": "._comparison",
         "Histogram": "._histograms",
         "histogram": "._histograms",
-        "Page": "._page",
         "Capacity": "._sizing",
         "capacity": "._sizing",
         "Sweep": "._sweeps",
@@ -53,10 +51,7 @@ __all__ = [
     "Error",
     "Histogram",
     "InputError",
-    "Page",
-    "Peak",
     "Pool",
-    "PoolSummary",
     "Profile",
     "Recording",
     "StateError",

@@ -17,8 +17,8 @@ from contextlib import closing
 from typing import IO, Any
 
 from . import _paths
+from ._errors import Error, InputError, SystemCallError, UnavailableError, from_code
 from ._progress import Progress, Report, showing
-from .errors import Error, InputError, SystemCallError, UnavailableError, from_code
 
 _INTERRUPTED = 130
 

@@ -1,4 +1,4 @@
-"""What changed between two runs. The fields are the keys of `scopestats diff --json`."""
+"""What changed between two runs. The fields are those of `scopestats diff --json`, in seconds."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ._command import Call, flags, time_text
+from ._errors import InputError
 from ._progress import Progress
 from ._result import Result, decode
 from ._rows import Rows
 from ._traces import Source, paths_of
-from .errors import InputError
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,23 @@ class Change:
 
 
 @dataclass(frozen=True)
+class TimeChange:
+    """The same for a time, in seconds."""
+
+    old: float | None
+    new: float | None
+    percent: float | None
+
+
+@dataclass(frozen=True)
 class TimingChange:
     name: str | None
     site: str
     old_site: str | None
     count: Change
-    total_ns: Change
-    mean_ns: Change
-    p99_ns: Change
+    total_s: TimeChange
+    mean_s: TimeChange
+    p99_s: TimeChange
 
 
 @dataclass(frozen=True)
@@ -62,11 +71,11 @@ class PoolChange:
     unit: str | None
     capacity: Change
     peak: Change
-    live_blocks: Change
+    live_count: Change
     live_size: Change
     failures: Change
     misuse: Change
-    waited_ns: Change
+    waited_s: TimeChange
     holders: Rows[HolderChange]
     incomplete: str | None
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._command import Call, flags
+from ._errors import InputError
 from ._frames import Frame, Quantiles, frames_of
 from ._page import Page
 from ._progress import Progress
 from ._result import Result, decode
 from ._rows import Rows
 from ._traces import Source, Trace, paths_of
-from .errors import InputError
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from .errors import UnavailableError
+from ._errors import UnavailableError
 
 
 def need(module: str) -> Any:

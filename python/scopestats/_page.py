@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .errors import SystemCallError
+from ._errors import SystemCallError
 
 # A notebook keeps each output in its file, and sends it whole each time that it is saved.
 LARGEST_SHOWN = 8 << 20

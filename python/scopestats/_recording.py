@@ -13,10 +13,10 @@ from types import TracebackType
 from typing import Literal
 
 from . import _core, _threads  # noqa: F401 (so that no hook has to load it)
+from ._errors import InputError, StateError, SystemCallError, UnavailableError
 from ._settings import Setting, words
 from ._stamp import Stamp
 from ._summary import EXTRA_VIEWS, Summary
-from .errors import InputError, StateError, SystemCallError, UnavailableError
 
 Level = Literal["off", "basic", "advanced"]
 # In the order of their numbers in the C interface.

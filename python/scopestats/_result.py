@@ -1,4 +1,7 @@
-"""Turns the command's JSON into typed objects, whose fields are named as its keys are."""
+"""Turns the command's JSON into typed objects, whose fields are named as its keys are.
+
+Python's times are seconds, so the key `total_ns` gives the field `total_s`.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast, get_args, get_origin
 
+from ._figures import seconds
 from ._rows import Rows, field_types
 
 T = TypeVar("T")
@@ -44,11 +48,22 @@ def decode(kind: type[T], document: Mapping[str, Any], /, **known: Any) -> T:
 @functools.cache
 def _readers(kind: type) -> list[tuple[str, str, Callable[[Any], Any]]]:
     flags = {field.name for field in dataclasses.fields(kind) if field.type == "bool"}
-    return [
+    readers = []
+    for name, hint in field_types(kind).items():
         # The JSON leaves out a flag that is false.
-        (name, name.rstrip("_"), bool if name in flags else _reader(hint))
-        for name, hint in field_types(kind).items()
-    ]
+        key, read = name.rstrip("_"), bool if name in flags else _reader(hint)
+        if name.endswith("_s"):
+            key, read = f"{name[:-2]}_ns", functools.partial(_in_seconds, read)
+        readers.append((name, key, read))
+    return readers
+
+
+def _in_seconds(read: Callable[[Any], Any], ns: Any) -> Any:
+    """`ns` is one time, or a change or a distribution of times."""
+    if not isinstance(ns, dict):
+        return seconds(ns)
+    times = ns.keys() & {"old", "new", "mean", "p50", "p99"}
+    return read({**ns, **{key: seconds(ns[key]) for key in times}})
 
 
 def _reader(hint: Any) -> Callable[[Any], Any]:

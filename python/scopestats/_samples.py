@@ -11,9 +11,9 @@ from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
 from . import _paths
+from ._errors import InputError, from_code
 from ._futures import results_as_they_come
 from ._optional import need
-from .errors import InputError, from_code
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sweep_new": (c_void_p,),

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Union
 
-from .errors import InputError
+from ._errors import InputError
 
 Setting = Union[str, int, "os.PathLike[str]", Sequence[Union[str, int]], None]
 

@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from ._command import Call, warn
+from ._errors import InputError, StateError
 from ._futures import results_as_they_come
 from ._progress import Progress, showing
-from .errors import InputError, StateError
 
 MOST_SHARDS = 100_000
 # Far more than the command takes in any encoding, so that it is the one to refuse.

@@ -1,4 +1,4 @@
-"""Which sizes would fit. The fields are the keys of `scopestats capacity --json`.
+"""Which sizes would fit. The fields are the keys of `scopestats capacity --json`, in seconds.
 
 Whatever the trace can't decide is None.
 """
@@ -36,7 +36,7 @@ class Backlog:
     ring: int
     peak: int
     lost: int
-    waited_ns: int
+    waited_s: float
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Verdict(Place):
     fits: bool | None
     reason: str | None
     lost: int | None
-    waited_ns: int | None
+    waited_s: float | None
     backlog: Rows[Backlog]
 
     def __bool__(self) -> bool:
@@ -78,8 +78,8 @@ class Spread:
     """What the runs needed, where timing decides. 99 runs of 100 should stay within `bound`."""
 
     runs: int
-    least: int | None
-    most: int | None
+    min: int | None
+    max: int | None
     bound: int | None
 
 
@@ -89,14 +89,14 @@ class Slowdown:
     slowdown: float
     range: tuple[float, ...] | None
     stalls: int
-    stalled_ns: int
+    stalled_s: float
 
 
 @dataclass(frozen=True)
 class Distribution:
     mean: float
-    p50: int
-    p99: int
+    p50: float
+    p99: float
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Risk:
     deadlock_share: float | None
     full_share: float | None
     stalls: Distribution | None
-    stalled_ns: Distribution | None
+    stalled_s: Distribution | None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .errors import StateError
+from ._errors import StateError
 
 
 class Stamp:

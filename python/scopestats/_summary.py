@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from . import _html
+from ._errors import InputError, UnavailableError
 from ._figures import Peak, PoolSummary, Row, Timing, seconds
 from ._rows import Rows
-from .errors import InputError, UnavailableError
 
 # The views that a Summary needs, and that the JSON has only when they are asked for.
 EXTRA_VIEWS = ("name", "slowest")

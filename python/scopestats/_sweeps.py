@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from . import _shards
 from ._command import Call, flags
+from ._errors import InputError
 from ._frames import Frame, frames_of
 from ._optional import need
 from ._page import Page
@@ -18,7 +19,6 @@ from ._progress import Progress
 from ._result import Result, decode
 from ._rows import Rows
 from ._traces import paths_of
-from .errors import InputError
 
 DEFAULT_SHARDS = 16
 

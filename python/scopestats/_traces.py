@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, Union
 
 from ._command import Call, flags, time_text, warn, whole_lines
+from ._errors import InputError
 from ._optional import need
 from ._page import Page
 from ._progress import Progress, showing
 from ._rows import masked
 from ._stamp import Stamp
 from ._summary import EXTRA_VIEWS, Summary
-from .errors import InputError
 
 Source = Union[str, "os.PathLike[str]", "Trace"]
 

@@ -6,7 +6,7 @@
 #define MAX_FLAGS 64
 
 static PyObject *env_level(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    const int level = scopestats_env_level();
+    const int level = scopestats_env_level_();
     return level < 0 ? raise_last_error() : PyLong_FromLong(level);
 }
 

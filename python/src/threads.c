@@ -18,7 +18,7 @@ int name_thread(void) {
     }
     /* If it fails, so will the record, which is then counted as dropped. */
     if (PyBytes_Check(name))
-        scopestats_thread_name(PyBytes_AsString(name));
+        scopestats_thread_name_(PyBytes_AsString(name));
     Py_DECREF(name);
     return 0;
 }

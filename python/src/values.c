@@ -16,7 +16,7 @@ PyObject *call_python(const char *module, const char *function, const char *form
 }
 
 PyObject *raise_error(scopestats_error code, const char *text) {
-    PyObject *error = call_python("scopestats.errors", "from_code", "(is)", (int)code, text);
+    PyObject *error = call_python("scopestats._errors", "from_code", "(is)", (int)code, text);
     if (error) {
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
         Py_DECREF(error);

@@ -8,7 +8,7 @@ import pytest
 from analysis_support import RINGS, SMALL, printed, write_heap, write_scopes
 
 import scopestats
-from scopestats._comparison import Change
+from scopestats._comparison import Change, TimeChange
 
 # The third block is too large for the hole that the first left.
 HOLE = [("alloc", 1, 100), ("alloc", 2, 10), ("free", 1, 0), ("alloc", 3, 120)]
@@ -17,7 +17,7 @@ HOLE = [("alloc", 1, 100), ("alloc", 2, 10), ("free", 1, 0), ("alloc", 3, 120)]
 def test_a_diff_has_typed_figures_and_the_commands_tables() -> None:
     old, new = write_scopes("old", [100]), write_scopes("new", [70, 80])
     result = scopestats.diff(old, new)
-    assert result.scopes[0].total_ns == Change(old=100, new=150, percent=50)
+    assert result.scopes[0].total_s == TimeChange(old=100e-9, new=150e-9, percent=50)
     assert result.scopes.to_arrow()["count_new"].to_pylist() == [2]
     assert result.passed is None
     assert f"{result}\n" == printed("diff", old, new)
@@ -86,6 +86,8 @@ def test_a_larger_ring_that_deadlocks() -> None:
     assert [it.size >> 10 for it in heap.sizes if it] == [15, 16, 19]
     [failing] = heap.failing
     assert (failing.from_, failing.to, failing.task_id) == (17 << 10, (19 << 10) - 1, 2**60 + 5)
+    [shown] = answer.to_dict()["resources"]
+    assert heap.slowdown[0].stalled_s == shown["slowdown"]["sizes"][0]["stalled_ns"] / 1e9
     assert heap.risk[-1].runs == 20 and heap.slowdown[-1].slowdown == 1
 
 

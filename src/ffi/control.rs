@@ -65,10 +65,10 @@ pub unsafe extern "C" fn scopestats_init_config(config: *const Config) -> c_int 
     })
 }
 
-/// What the environment asks for: 0 for no run, `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
-/// -1 if a variable is wrong.
+/// Private, for the Python package. What the environment asks for: 0 for no run,
+/// `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`. -1 if a variable is wrong.
 #[unsafe(no_mangle)]
-pub extern "C" fn scopestats_env_level() -> c_int {
+pub extern "C" fn scopestats_env_level_() -> c_int {
     guard::call(|_| session::environment_level()).map_or(-1, |level| level as c_int)
 }
 

@@ -128,9 +128,10 @@ pub unsafe extern "C" fn scopestats_thread_attach(name: *const c_char) -> c_int 
     attach(unsafe { pointers::optional_text(name) }, true)
 }
 
-/// The same, but the ring takes its memory only as the thread fills it.
+/// Private, for the Python package and `scopestats run`. As `scopestats_thread_attach`, but the ring
+/// takes its memory only as the thread fills it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn scopestats_thread_name(name: *const c_char) -> c_int {
+pub unsafe extern "C" fn scopestats_thread_name_(name: *const c_char) -> c_int {
     // SAFETY: the module's contract.
     attach(unsafe { pointers::optional_text(name) }, false)
 }

@@ -151,7 +151,7 @@ fn the_advice_allows_for_the_spread_between_runs() {
     };
     assert_eq!(advice(1).0, json!([1728, null]));
     let (line, text) = advice(2);
-    let spread = json!({"runs": 5, "least": 800, "most": 1379, "bound": 2336});
+    let spread = json!({"runs": 5, "min": 800, "max": 1379, "bound": 2336});
     assert_eq!(line, json!([2432, spread]));
     assert_has(
         &text,

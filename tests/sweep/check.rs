@@ -17,7 +17,7 @@ fn it_gives_each_metrics_distance_and_both_speeds() {
     let metrics = check["metrics"].as_object().unwrap();
     assert!(metrics.len() > 1 && metrics.values().all(|it| it["distance"] == 0.0));
     for speed in [&check["cpu"], &check["gpu"]] {
-        let run_frames = number(&speed["seconds"]) * 1e9 / number(&speed["ns_per_run_frame"]);
+        let run_frames = number(&speed["total_ns"]) / number(&speed["ns_per_run_frame"]);
         assert_eq!(run_frames.round(), 50.0 * number(&check["frames"]));
     }
 

@@ -129,7 +129,7 @@ fn line(sizings: &[&Sizing], capacities: &[Option<u64>], is_whole: bool) -> Advi
         saved: (capacities.iter().map(saved).sum::<Option<_>>()).filter(|_| !capacities.is_empty()),
         slowdown: cost.map(|it| it.slowdown),
         range: cost.and_then(|it| it.range),
-        spread: (sizings.iter().filter_map(|it| it.spread)).max_by_key(|it| (it.bound, it.most)),
+        spread: (sizings.iter().filter_map(|it| it.spread)).max_by_key(|it| (it.bound, it.max)),
         spares: sizings.iter().find_map(|it| it.spares.clone()),
         full_speed_from: full_speed_from.flatten(),
     }

@@ -35,8 +35,8 @@ const TRIALS: &str = "several threads use it, so timing decides what it needs, a
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Spread {
     pub runs: usize,
-    pub least: Option<u64>,
-    pub most: Option<u64>,
+    pub min: Option<u64>,
+    pub max: Option<u64>,
     /// What 99 runs of 100 are expected to stay within. One run gives none, unless it has trials.
     pub bound: Option<u64>,
 }
@@ -77,8 +77,8 @@ pub fn allow_for(sizings: &mut [Sizing]) {
         let least_bound = most.map(|it| it.saturating_mul(if is_queue { BURSTS } else { 1 }));
         let spread = Spread {
             runs: runs.len(),
-            least: needs.iter().copied().min(),
-            most,
+            min: needs.iter().copied().min(),
+            max: most,
             bound: (predicted(&needs).max(by_trials)).and_then(|it| Some(it.max(least_bound?))),
         };
         let reason = match spread.bound {
@@ -98,7 +98,7 @@ pub fn allow_for(sizings: &mut [Sizing]) {
 }
 
 fn raise(sizing: &mut Sizing, spread: Spread) -> Option<()> {
-    let (bound, most) = (spread.bound?, spread.most?.max(1));
+    let (bound, most) = (spread.bound?, spread.max?.max(1));
     let RulesUsed::Pool(rules) = sizing.rules? else {
         return None;
     };

@@ -176,7 +176,7 @@ fn figures(diff: &Diff<'_>, parts: &[Part], noise_ns: u64) -> Vec<Figure> {
             (
                 Part::Leaks,
                 "blocks left held in",
-                pool.live_blocks.since_zero(),
+                pool.live_count.since_zero(),
             ),
             (Part::Failures, "failures of", pool.failures.since_zero()),
             (Part::Misuse, "wrong calls to", pool.misuse.since_zero()),

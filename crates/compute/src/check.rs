@@ -19,7 +19,7 @@ pub struct Check {
     pub adapter: String,
     pub threads: usize,
     /// The time to open the GPU and compile the shader, which its speed leaves out.
-    pub gpu_start_seconds: f64,
+    pub gpu_start_ns: u64,
     pub cpu: Speed,
     pub gpu: Speed,
     pub metrics: IndexMap<String, Distance>,
@@ -27,7 +27,7 @@ pub struct Check {
 
 #[derive(Debug, serde::Serialize)]
 pub struct Speed {
-    pub seconds: f64,
+    pub total_ns: u64,
     pub ns_per_run_frame: f64,
 }
 
@@ -54,16 +54,16 @@ impl Check {
         let start = Instant::now();
         let device = Backend::choose(&on(Request::Gpu), 0.0)?.device;
         sweep(&on(Request::Gpu), &mut FirstFrame)?;
-        let gpu_start_seconds = start.elapsed().as_secs_f64();
+        let gpu_start_ns = start.elapsed().as_nanos() as u64;
 
         let mut part = Subtask::new(watcher, 2, false);
         let mut timed = |backend| -> Result<_> {
             let start = Instant::now();
             let outcome = sweep(&on(backend), &mut part)?;
             part.index += 1;
-            Ok((outcome, start.elapsed().as_secs_f64()))
+            Ok((outcome, start.elapsed().as_nanos() as u64))
         };
-        let ((cpu, cpu_seconds), (gpu, gpu_seconds)) = (timed(Request::Cpu)?, timed(Request::Gpu)?);
+        let ((cpu, cpu_ns), (gpu, gpu_ns)) = (timed(Request::Cpu)?, timed(Request::Gpu)?);
         if !(cpu.complete && gpu.complete) {
             return Ok(None);
         }
@@ -78,9 +78,9 @@ impl Check {
             cpu.trials,
             cpu.series.first().map_or(0, |it| it.frames.len()),
         );
-        let speed = |seconds| Speed {
-            seconds,
-            ns_per_run_frame: seconds * 1e9 / (runs as f64 * frames as f64),
+        let speed = |total_ns| Speed {
+            total_ns,
+            ns_per_run_frame: total_ns as f64 / (runs as f64 * frames as f64),
         };
         let metrics: IndexMap<_, _> = (cpu.series.iter().zip(&gpu.series))
             .map(|(cpu, gpu)| (cpu.name.clone(), Distance::between([cpu, gpu], runs)))
@@ -91,9 +91,9 @@ impl Check {
             frames,
             adapter: device.map(|it| it.name.clone()).unwrap_or_default(),
             threads: options.threads,
-            gpu_start_seconds,
-            cpu: speed(cpu_seconds),
-            gpu: speed(gpu_seconds),
+            gpu_start_ns,
+            cpu: speed(cpu_ns),
+            gpu: speed(gpu_ns),
             metrics,
         }))
     }

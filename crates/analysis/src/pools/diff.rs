@@ -28,7 +28,7 @@ pub struct PoolChange<'a> {
     pub unit: Option<&'a str>,
     pub capacity: Change,
     pub peak: Change,
-    pub live_blocks: Change,
+    pub live_count: Change,
     pub live_size: Change,
     pub failures: Change,
     /// Double frees, and ids used twice.
@@ -72,7 +72,7 @@ impl<'a> PoolChange<'a> {
             capacity: change(|it| it.capacity),
             // That of a ring or a level is among the peaks.
             peak: change(|it| it.peak.filter(|_| it.kind == Kind::Pool)),
-            live_blocks: change(|it| Some(it.live.as_ref()?.total.count)),
+            live_count: change(|it| Some(it.live.as_ref()?.total.count)),
             live_size: change(|it| Some(it.live.as_ref()?.total.size)),
             failures: change(|it| Some(it.failures.count)),
             misuse: change(|it| {

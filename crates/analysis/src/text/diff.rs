@@ -110,7 +110,7 @@ fn write_pool(
         ("capacity", pool.capacity, &size),
         ("peak", pool.peak, &size),
         ("held at the end", pool.live_size, &size),
-        ("blocks held at the end", pool.live_blocks, &count),
+        ("blocks held at the end", pool.live_count, &count),
         ("failures", pool.failures, &count),
         ("wrong calls", pool.misuse, &count),
         ("time waited", pool.waited_ns, &duration),

@@ -42,7 +42,7 @@ impl Adapters {
             command.env("NVTX_INJECTION64_PATH", folder.join(ADAPTER));
         }
         if self.malloc {
-            command.env("SCOPESTATS_RUN_MALLOC", "1");
+            command.env("_SCOPESTATS_RUN_MALLOC", "1");
         }
         let mut names = [ADAPTER, LIBRARY].map(PathBuf::from);
         // The loader splits what it preloads at spaces, but not where it searches.

@@ -53,7 +53,7 @@ impl NameServer {
         let (_folder, path, listener) = listen_in(&env::temp_dir())
             .or_else(|_| listen_in("/tmp".as_ref()))
             .map_err(|why| format!("--functions needs a socket in TMPDIR or /tmp: {why}"))?;
-        command.env("SCOPESTATS_RUN_NAMES", path);
+        command.env("_SCOPESTATS_RUN_NAMES", path);
         let state = Arc::<State>::default();
         let shared = state.clone();
         thread::spawn(move || {

@@ -183,7 +183,7 @@ fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     let size = |size| exact_size(size, advice.unit.as_deref());
     let (safe_from, needed) = (advice.safe_from?, advice.needed?);
     if let Some(spread) = advice.spread.filter(|_| advice.conditional.is_none()) {
-        let (least, most) = (size(spread.least?), size(spread.most?));
+        let (least, most) = (size(spread.min?), size(spread.max?));
         let seen = match spread.runs {
             1 => format!("this run needed {most}"),
             runs => format!("{runs} runs needed {least} to {most}"),

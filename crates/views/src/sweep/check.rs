@@ -29,7 +29,6 @@ pub fn write_check(out: &mut dyn Write, check: &Check, style: Style) -> io::Resu
         })?;
 
     style.heading(out, "Speed")?;
-    let time = |seconds: f64| duration((seconds * 1e9) as u64);
     let threads = format!(
         "{} thread{}",
         check.threads,
@@ -41,13 +40,13 @@ pub fn write_check(out: &mut dyn Write, check: &Check, style: Style) -> io::Resu
     ];
     Table::of(&speeds)
         .text("back end", |(name, ..)| Some(name))
-        .number("time", |(_, speed, _)| Some(time(speed.seconds)))
+        .number("time", |(_, speed, _)| Some(duration(speed.total_ns)))
         .number("ns per run-frame", |(_, speed, _)| {
             Some(number(speed.ns_per_run_frame))
         })
         .text("on", |(.., device)| Some(device))
         .write(out, style)?;
-    let start = time(check.gpu_start_seconds);
+    let start = duration(check.gpu_start_ns);
     let note = format!("opening the GPU and compiling its shader took another {start}");
     style.note(out, Tone::Faint, &note)
 }

@@ -25,6 +25,10 @@ class SystemCallError(Error, OSError):
 
 _KINDS = {1: InputError, 2: StateError, 3: UnavailableError, 4: SystemCallError}
 
+# A traceback shows the name by which they are caught.
+for _kind in (Error, *_KINDS.values()):
+    _kind.__module__ = "scopestats"
+
 
 def from_code(code: int, text: str) -> Error:
     """The exception for `scopestats_last_error_code()` and `scopestats_last_error()`."""
