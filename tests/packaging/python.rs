@@ -114,7 +114,8 @@ fn assert_tests_pass(shell: &Shell) {
 
     let printed = in_venv(
         shell,
-        r#"python -m pytest -q -rs -p no:cacheprovider --basetemp tmp "$CHECKOUT/python/tests""#,
+        r#"python -m pytest -q -rs -p no:cacheprovider --basetemp tmp \
+               "$CHECKOUT/python/tests" "$CHECKOUT/tests/release/test_python.py""#,
     );
     for skipped in printed.lines().filter(|it| it.starts_with("SKIPPED")) {
         skip::unless(false, skipped);

@@ -6,6 +6,7 @@ mod support;
 
 mod abi;
 mod help;
+mod programs;
 #[path = "../common/skip.rs"]
 mod skip;
 mod stored;

@@ -4,13 +4,32 @@
 //! the expected JSON values, then the command. `freeze.sh` makes one. It is never changed after.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Deserializer, Value};
 
 use crate::support::{Folder, in_checkout};
 
-/// Their words may improve.
-const PROSE: [&str; 1] = ["reason"];
+/// These keys hold sentences, whose words may improve.
+const PROSE: [&str; 6] = [
+    "reason",
+    "note",
+    "title",
+    "incomplete",
+    "lower_bounds",
+    "unavailable",
+];
+
+fn without_words(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.contains(' ') => "a sentence".into(),
+        Value::Object(all) => all
+            .iter()
+            .map(|(key, it)| (key, without_words(it)))
+            .collect(),
+        other => other.clone(),
+    }
+}
 
 /// The first place at which `now` lacks something of `then`.
 fn first_loss(then: &Value, now: &Value) -> Option<String> {
@@ -18,7 +37,9 @@ fn first_loss(then: &Value, now: &Value) -> Option<String> {
         (Value::Object(then), Value::Object(now)) => then.iter().find_map(|(key, old)| {
             let loss = match now.get(key) {
                 None => " is gone".to_owned(),
-                Some(new) if PROSE.contains(&&**key) && old.is_string() && new.is_string() => None?,
+                Some(new) if PROSE.contains(&&**key) => {
+                    first_loss(&without_words(old), &without_words(new))?
+                }
                 Some(new) => first_loss(old, new)?,
             };
             Some(format!(".{key}{loss}"))
@@ -37,19 +58,25 @@ fn values(text: &str) -> Value {
     values.map(Result::unwrap).collect()
 }
 
+/// `now`, which `command` printed, must have all of the JSON values in the file `expected`.
+#[track_caller]
+pub fn assert_keeps(expected: &Path, now: &str, command: &str) {
+    let then = values(&fs::read_to_string(expected).unwrap());
+    assert_ne!(then, Value::Array(Vec::new()), "{expected:?}");
+    assert_eq!(first_loss(&then, &values(now)), None, "{command}");
+}
+
 fn check(version: u32) {
     let folder = Folder::with(&[]);
     let stored = in_checkout(&format!("tests/release/format-{version}"));
     (folder.shell(&format!("cp -r {stored:?}/. . && gunzip -r ."))).text();
-    let read = |name: &str| fs::read_to_string(folder.path(name)).unwrap();
-    for line in read("commands").lines() {
+    for line in fs::read_to_string(folder.path("commands")).unwrap().lines() {
         let (expected, command) = line.split_once(' ').unwrap();
-        let (then, now) = (
-            values(&read(expected)),
-            values(&folder.shell(command).text()),
+        assert_keeps(
+            &folder.path(expected),
+            &folder.shell(command).text(),
+            command,
         );
-        assert_ne!(then, Value::Array(Vec::new()), "{expected}");
-        assert_eq!(first_loss(&then, &now), None, "{command}");
     }
 }
 

@@ -69,4 +69,23 @@ static void dies(void) {
     _exit(0);
 }
 
-MAIN(SCENARIO(finishes), SCENARIO(dies))
+/* More than the least cap on the size holds, inside a scope that stays open. */
+static void floods(void) {
+    finishes();
+    SCOPESTATS_SCOPE("open");
+    SCOPESTATS_TAG("kept", 4);
+    for (int i = 0; i < 1000; i++) {
+        SCOPESTATS_SCOPE("a scope with a long name, of which the cap has room for only a few");
+    }
+    CHECK(scopestats_flush() == 0);
+    _exit(0);
+}
+
+static void is_steered(void) {
+    finishes();
+    CHECK(system("scopestats control steered off && scopestats control steered filter=step &&"
+                 "scopestats control steered on") == 0);
+    steps();
+}
+
+MAIN(SCENARIO(finishes), SCENARIO(dies), SCENARIO(floods), SCENARIO(is_steered))
