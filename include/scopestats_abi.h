@@ -69,7 +69,7 @@ typedef struct scopestats_stats {
     uint32_t size;
     // The threads that have called a hook.
     uint32_t threads;
-    // The records attempted: those written plus `dropped`.
+    // The records attempted: those written, `dropped`, and left out on purpose.
     uint64_t total;
     uint64_t dropped;
     // The time that threads have spent waiting on a full ring.

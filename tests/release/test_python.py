@@ -5,7 +5,6 @@ As a script, this prints them, for a release's `python.txt`.
 
 from __future__ import annotations
 
-import dataclasses
 import dis
 import inspect
 import sys
@@ -56,7 +55,7 @@ def of_value(path: str, hint: Any) -> Iterator[str]:
 
 
 def of_class(path: str, kind: Any) -> Iterator[str]:
-    fields = field_types(kind) if dataclasses.is_dataclass(kind) else {}
+    fields = field_types(kind) if hasattr(kind, "__dataclass_fields__") else {}
     steps = dis.get_instructions(kind.__init__) if inspect.isfunction(kind.__init__) else ()
     assigned = [it.argval for it in steps if it.opname == "STORE_ATTR"]
     own = [it for it in kind.__mro__ if it.__module__.startswith("scopestats")]

@@ -67,7 +67,7 @@ pub struct Stats {
     pub size: u32,
     /// The threads that have called a hook.
     pub threads: u32,
-    /// The records attempted: those written plus `dropped`.
+    /// The records attempted: those written, `dropped`, and left out on purpose.
     pub total: u64,
     pub dropped: u64,
     /// The time that threads have spent waiting on a full ring.
