@@ -21,7 +21,14 @@ fn seeds() -> Vec<Vec<u8>> {
         "tests/release/format-2/totals/scope_stats/scope_stats.jsonl.gz",
         "tests/release/format-2/trace/scope_stats/scope_stats.jsonl.gz",
     ];
-    paths.map(fixture).into()
+    // Line 1's padding would take most of the edits.
+    let trimmed = |text: Vec<u8>| {
+        let lines = text
+            .split(|&byte| byte == b'\n')
+            .map(<[u8]>::trim_ascii_end);
+        Vec::from_iter(lines).join(&b'\n')
+    };
+    paths.map(fixture).map(trimmed).into()
 }
 
 /// All that the reader delivered, with names in place of ids.
