@@ -10,6 +10,7 @@ mod access;
 mod query;
 mod reply;
 mod routes;
+mod write_timeout;
 
 use std::convert::Infallible;
 use std::io;
@@ -26,6 +27,7 @@ use self::access::Token;
 pub use self::query::Query;
 pub use self::reply::{Gone, Reply};
 pub use self::routes::Routes;
+use self::write_timeout::WriteTimeout;
 
 /// Its text goes to the page.
 pub type Failure = Box<dyn std::error::Error>;
@@ -36,11 +38,14 @@ const MAX_CONNECTIONS: usize = 128;
 const MAX_REQUEST_BYTES: usize = 64 << 10;
 /// How long a connection may take to send a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client may take none of its answer, which holds up its handler.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 
 pub struct Server {
     listener: TcpListener,
     token: Token,
+    write_timeout: Duration,
 }
 
 impl Server {
@@ -49,6 +54,7 @@ impl Server {
         Ok(Self {
             listener: TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
             token: Token::random()?,
+            write_timeout: WRITE_TIMEOUT,
         })
     }
 
@@ -76,6 +82,7 @@ impl Server {
                 continue;
             };
             _ = stream.set_nodelay(true);
+            let stream = WriteTimeout::new(stream, self.write_timeout);
             let (routes, token) = (routes.clone(), token.clone());
             let service = service_fn(move |request| {
                 let (routes, token) = (routes.clone(), token.clone());

@@ -12,7 +12,7 @@ use crate::reply::{Content, Message};
 use crate::{Failure, Query, Reply};
 
 /// Further requests wait their turn.
-const MAX_HANDLERS: usize = 16;
+pub const MAX_HANDLERS: usize = 16;
 const PAGE: &str = "/";
 
 /// The page's own policy says what it may load. Only a header can keep it out of frames.
