@@ -56,7 +56,7 @@ export function linkedToLanes() {
 }
 
 /** A bar that is full at 1. @param {number} part */
-export function meter(part, tone = toneOfShare(part)) {
+function meter(part, tone = toneOfShare(part)) {
   const filled = element("i", tone);
   filled.style.width = `${Math.min(1, part) * 100}%`;
   return element("span", "meter", filled);

@@ -7,6 +7,7 @@
 
 mod accumulator;
 mod aggregates;
+mod change;
 mod counters;
 mod diff;
 mod durations;
@@ -28,13 +29,15 @@ mod stop;
 mod summary;
 mod totals;
 mod tree;
+mod trigger_rows;
 mod triggers;
 mod views;
 
 pub use accumulator::{Accumulator, Leaf};
 pub use aggregates::write_aggregates;
+pub use change::Change;
 pub use counters::Op;
-pub use diff::{Change, Diff, FailedShare, TimingChange};
+pub use diff::{Diff, FailedShare, TimingChange};
 pub use durations::Durations;
 pub use health::{LastLevel, OpenScope, RunStatus, Stack, State, Status};
 pub use job::{Job, JobMember, Spread};
@@ -45,7 +48,6 @@ pub use peaks::Formula;
 pub use query::{Query, SortKey, ViewName};
 pub use rows::{PeakRow, Times, TimingRow};
 pub use selection::selection_note;
-pub use slowest::SlowScope;
 pub use span_pairs::{MAX_WAITING as MAX_WAITING_SPANS, SpanPairs, SpanRecord};
 pub use stop::{Evidence, TELLING_FULLNESS, fullness};
 pub use summary::Summary;

@@ -14,7 +14,7 @@ use crate::pools::{self, PoolRow};
 use crate::query::Query;
 use crate::rows::{self, PeakRow, TimingRow};
 use crate::totals::SiteTotals;
-use crate::triggers::TriggerRows;
+use crate::trigger_rows::TriggerRows;
 use crate::views::{View, Views};
 use scopestats_model::{Catalog, Run, SiteId};
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::allocations::RingLog;
 use crate::allocator::{self, Allocator};
-use scopestats_model::{AllocatorKind, Release, Resource, Rules, is_bytes};
+use scopestats_model::{AllocatorKind, Release, Resource, Rules};
 
 /// [`Rules`], with none left open.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -39,9 +39,7 @@ impl Evidence {
 impl ResolvedRules {
     /// Takes the likely rules for those that are not given.
     pub fn of(rules: Rules, resource: &Resource, evidence: Evidence) -> Self {
-        let has_blocks = is_bytes(resource.unit.as_deref())
-            || resource.name == "heap"
-            || evidence.has_large_blocks;
+        let has_blocks = resource.looks_like_memory() || evidence.has_large_blocks;
         Self {
             allocator: rules.allocator.unwrap_or(match has_blocks {
                 true => AllocatorKind::Contiguous,

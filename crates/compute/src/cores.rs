@@ -5,6 +5,7 @@ use std::{panic, thread};
 
 use parking_lot::Mutex;
 
+use scopestats_model::SortRows;
 use scopestats_os as os;
 
 pub fn available() -> usize {
@@ -48,11 +49,20 @@ where
     I: IntoIterator<IntoIter: ExactSizeIterator + Send>,
     T: Send,
 {
-    let shares = share(available(), items.into_iter().enumerate(), |own| {
+    map_on(available(), items, work)
+}
+
+/// The same, on at most so many threads.
+pub fn map_on<I, T>(threads: usize, items: I, work: impl Fn(I::Item) -> T + Sync) -> Vec<T>
+where
+    I: IntoIterator<IntoIter: ExactSizeIterator + Send>,
+    T: Send,
+{
+    let shares = share(threads, items.into_iter().enumerate(), |own| {
         Vec::from_iter(own.map(|(index, item)| (index, work(item))))
     });
     let mut made: Vec<_> = shares.into_iter().flatten().collect();
-    made.sort_by_key(|(index, _)| *index);
+    made.sort_rows_by_key(|(index, _)| *index);
     made.into_iter().map(|(_, it)| it).collect()
 }
 

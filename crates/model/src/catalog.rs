@@ -134,6 +134,11 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Whether it is likely to hand out blocks of memory, and not slots.
+    pub fn looks_like_memory(&self) -> bool {
+        is_bytes(self.unit.as_deref()) || self.name == "heap"
+    }
+
     pub fn keys(&self) -> Vec<String> {
         self.kind.keys(&self.name)
     }

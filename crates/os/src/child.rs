@@ -38,7 +38,7 @@ pub struct Report {
 
 /// What the child tells its parent. It lies in a mapping of its own.
 #[repr(C)]
-struct Board {
+struct Shared {
     progress: AtomicU64,
     result: AtomicU64,
     has_returned: AtomicU64,
@@ -50,7 +50,7 @@ struct Board {
 /// The child has no other thread, so `work` takes no lock but libc's, and does not use Rust's heap.
 pub unsafe fn run(patience: Duration, work: impl FnOnce(&AtomicU64) -> u64) -> io::Result<Report> {
     let (output, input) = io::pipe()?;
-    let (len, access) = (size_of::<Board>(), libc::PROT_READ | libc::PROT_WRITE);
+    let (len, access) = (size_of::<Shared>(), libc::PROT_READ | libc::PROT_WRITE);
     let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
     // SAFETY: it asks for new memory, anywhere.
     let mapping = unsafe { libc::mmap(null_mut(), len, access, flags, -1, 0) };
@@ -58,20 +58,20 @@ pub unsafe fn run(patience: Duration, work: impl FnOnce(&AtomicU64) -> u64) -> i
         return Err(io::Error::last_os_error());
     }
     // SAFETY: the mapping is zeroed and aligned, and is unmapped only after the last use.
-    let board = unsafe { &*mapping.cast::<Board>() };
+    let shared = unsafe { &*mapping.cast::<Shared>() };
     let parent = std::process::id();
     // SAFETY: the child does only what the caller vouches for, and never returns.
     let report = check(unsafe { libc::fork() }).map(|pid| {
         if pid == 0 {
             isolate(input.as_raw_fd(), parent);
-            if let Ok(result) = catch_unwind(AssertUnwindSafe(|| work(&board.progress))) {
-                board.result.store(result, Relaxed);
-                board.has_returned.store(1, Release);
+            if let Ok(result) = catch_unwind(AssertUnwindSafe(|| work(&shared.progress))) {
+                shared.result.store(result, Relaxed);
+                shared.has_returned.store(1, Release);
             }
             leave();
         }
         drop(input);
-        watch(pid, board, output, patience)
+        watch(pid, shared, output, patience)
     });
     // SAFETY: nothing refers to it any more.
     unsafe { libc::munmap(mapping, len) };
@@ -111,7 +111,7 @@ fn isolate(output: c_int, parent: u32) {
     }
 }
 
-fn watch(pid: libc::pid_t, board: &Board, mut output: PipeReader, patience: Duration) -> Report {
+fn watch(pid: libc::pid_t, shared: &Shared, mut output: PipeReader, patience: Duration) -> Report {
     let (mut kept, mut progress, mut idle) = (Vec::new(), 0, Duration::ZERO);
     let mut status = 0;
     // SAFETY: the status outlives the call.
@@ -120,7 +120,7 @@ fn watch(pid: libc::pid_t, board: &Board, mut output: PipeReader, patience: Dura
     while forced.is_none() {
         let started = Instant::now();
         let is_open = read_some(&mut output, &mut kept, TICK).is_some();
-        if !is_open && board.has_returned.load(Acquire) != 0 {
+        if !is_open && shared.has_returned.load(Acquire) != 0 {
             reap(0);
             break;
         } else if reap(libc::WNOHANG) {
@@ -131,7 +131,7 @@ fn watch(pid: libc::pid_t, board: &Board, mut output: PipeReader, patience: Dura
         }
         // A long gap means that we were stopped, and the child with us.
         idle += started.elapsed().min(10 * TICK);
-        if std::mem::replace(&mut progress, board.progress.load(Relaxed)) != progress {
+        if std::mem::replace(&mut progress, shared.progress.load(Relaxed)) != progress {
             idle = Duration::ZERO;
         }
         let hang = (idle > patience).then_some(Ending::Hung);
@@ -144,15 +144,15 @@ fn watch(pid: libc::pid_t, board: &Board, mut output: PipeReader, patience: Dura
         unsafe { libc::kill(pid, libc::SIGKILL) };
         reap(0);
     }
-    let ending = forced.unwrap_or_else(|| match board.has_returned.load(Acquire) {
+    let ending = forced.unwrap_or_else(|| match shared.has_returned.load(Acquire) {
         0 if libc::WIFSIGNALED(status) => Ending::Killed(describe(libc::WTERMSIG(status))),
         0 => Ending::Exited,
-        _ => Ending::Returned(board.result.load(Relaxed)),
+        _ => Ending::Returned(shared.result.load(Relaxed)),
     });
     let text = String::from_utf8_lossy(&kept);
     Report {
         ending,
-        progress: board.progress.load(Relaxed),
+        progress: shared.progress.load(Relaxed),
         last_words: text.trim().lines().last().unwrap_or("").to_owned(),
     }
 }

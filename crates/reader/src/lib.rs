@@ -34,7 +34,7 @@ pub fn read(
     visitor: &mut impl Visitor,
     mut progress: impl FnMut(u64),
 ) -> Result<(), Error> {
-    match totals::beside(input) {
+    match input.totals_beside() {
         None => jsonl::read(input, catalog, visitor, &mut progress),
         Some(totals) => totals::read_joined(input, &totals, catalog, visitor, &mut progress),
     }

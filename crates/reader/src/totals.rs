@@ -7,7 +7,7 @@ use crate::extent::Extent;
 use crate::input::Input;
 use crate::jsonl::read;
 use crate::visitor::{Entry, Visitor};
-use scopestats_model::{Catalog, Meta, Phase, Run, Writer};
+use scopestats_model::{Catalog, Phase, Run, Writer};
 
 /// Reads the input as if its totals had been appended already.
 pub fn read_joined(
@@ -36,14 +36,6 @@ pub fn read_joined(
         }
     }
     Ok(part.visitor.finish_run(run, catalog)?)
-}
-
-/// A copy of the input's totals, if it needs them and they are beside it.
-pub fn beside(input: &Input) -> Option<Input> {
-    // A copy, since the run removes the file when it stops.
-    let totals = input.copy_of_totals()?;
-    let meta = input.meta().filter(Meta::is_selection)?;
-    (totals.meta()?.process() == meta.process()).then_some(totals)
 }
 
 /// Passes on the records of one of the two files, and holds back the end of its run.

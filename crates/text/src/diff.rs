@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::health::{describe, verdict};
+use crate::health::verdict;
 use crate::pool_notes::{exact, instance};
+use crate::site::describe;
 use crate::table::{Style, Table, Tone};
 use scopestats_analysis::pools::PoolChange;
 use scopestats_analysis::{Change, Diff, FailedShare, Status, TimingChange};

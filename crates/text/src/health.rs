@@ -3,25 +3,17 @@
 use std::io::{self, Write};
 
 use crate::pool_notes;
+use crate::site::describe;
 use crate::table::{Style, Table, Tone};
 use scopestats_analysis::{
     Evidence, LastLevel, MAX_WAITING_SPANS, OpenScope, RunStatus, Stack, State, Status,
     TELLING_FULLNESS,
 };
+use scopestats_model::Requests;
 use scopestats_model::units::{amount, count, counted, duration, quantity, usage};
-use scopestats_model::{Requests, Site};
 
 /// Of a deeper stack, the innermost scopes are shown.
 const MAX_STACK_ROWS: usize = 16;
-
-/// `name (file:line)`.
-pub fn describe(site: &Site) -> String {
-    match (&site.name, site.source()) {
-        (Some(name), Some(place)) => format!("{name} ({place})"),
-        (None, Some(place)) => place,
-        (_, None) => site.title().to_owned(),
-    }
-}
 
 /// Only line 1 tells of a fatal, or of all drops.
 fn is_unsure(status: &Status<'_>) -> bool {

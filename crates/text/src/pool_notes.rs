@@ -1,6 +1,6 @@
 //! What a run's pools add to its health, in words.
 
-use crate::health::describe;
+use crate::site::describe;
 use crate::table::Tone;
 use scopestats_analysis::RunStatus;
 use scopestats_analysis::ledger::Misuse;

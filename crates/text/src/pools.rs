@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use indexmap::IndexMap;
 
-use crate::health::describe;
 use crate::pool_notes::{blocks, exact, failure, instance, misuse_name, outer_scopes};
+use crate::site::describe;
 use crate::table::{Style, Table, Tone};
 use scopestats_analysis::pools::{Held, Holders, PoolRow};
 use scopestats_analysis::{State, Status, Summary};

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::health::{self, describe};
+use crate::health;
 use crate::part;
+use crate::site::describe;
 use crate::table::{Style, Table, Tone};
 use scopestats_analysis::{PeakRow, Rows, Spread, Summary, TimingRow, UsageRow, View, fullness};
 use scopestats_model::units::{amount, count, duration, usage};

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use crate::health::{describe, notes};
+use crate::health::notes;
 use crate::pool_notes::instance;
+use crate::site::describe;
 use crate::table::{Style, Table, Tone};
 use scopestats_analysis::pools::{self, Level};
 use scopestats_analysis::{Formula, Job, Query, SiteTotals, Status, Summary, fullness};

@@ -6,6 +6,7 @@ use scopestats_model::{PoolOp, Record};
 struct Instance<H, S> {
     state: S,
     blocks: Blocks<H>,
+    missing: u64,
     has_lost_calls: bool,
 }
 
@@ -14,6 +15,7 @@ impl<H, S: Default> Default for Instance<H, S> {
         Self {
             state: S::default(),
             blocks: Blocks::default(),
+            missing: 0,
             has_lost_calls: false,
         }
     }
@@ -22,20 +24,17 @@ impl<H, S: Default> Default for Instance<H, S> {
 impl<H: Copy, S> Instance<H, S> {
     #[inline]
     fn play(&mut self, call: &Call<H>, turn: Turn, handle: &mut impl Handle<H, S>) {
-        let lost = match turn {
-            Turn::AfterLoss(count) => Some(count),
-            Turn::Late if !self.has_lost_calls => Some(0),
-            Turn::Late | Turn::Due => None,
-        };
-        if let Some(count) = lost {
+        if turn.forgets_blocks(&mut self.missing) {
+            let count = match turn {
+                Turn::AfterLoss(count) => count,
+                _ => 0,
+            };
             (self.blocks, self.has_lost_calls) = (Blocks::default(), true);
             handle(&mut self.state, call, Change::Lost(count));
         }
         match call.op {
             PoolOp::Alloc | PoolOp::Free | PoolOp::Resize if turn == Turn::Late => {}
-            PoolOp::Resize
-                if call.id != 0 && self.has_lost_calls && !self.blocks.holds(call.id) =>
-            {
+            _ if call.resizes_a_block() && self.has_lost_calls && !self.blocks.holds(call.id) => {
                 if let Some(old) = self.blocks.pass_over(call.new_id) {
                     handle(&mut self.state, call, Change::Misused(Misuse::IdInUse));
                     handle(&mut self.state, call, Change::Freed(&old));

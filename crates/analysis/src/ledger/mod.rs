@@ -35,6 +35,21 @@ pub struct Call<H> {
 }
 
 impl<H> Call<H> {
+    /// A resize of id 0 is an allocation.
+    #[inline]
+    pub(crate) fn resizes_a_block(&self) -> bool {
+        self.op == PoolOp::Resize && self.id != 0
+    }
+
+    /// The id that its block has afterwards.
+    #[inline]
+    pub(crate) fn taken_id(&self) -> u64 {
+        match self.op {
+            PoolOp::Resize => self.new_id,
+            _ => self.id,
+        }
+    }
+
     #[inline]
     pub(crate) fn held_by<T>(&self, holder: T) -> Call<T> {
         Call {

@@ -20,6 +20,27 @@ pub enum Turn {
     Late,
 }
 
+impl Turn {
+    /// Whether all blocks must be forgotten before this call, since one that was not played in its
+    /// turn may have freed any. `missing` counts the calls that were given up and have not come since.
+    #[inline]
+    pub fn forgets_blocks(self, missing: &mut u64) -> bool {
+        match self {
+            Self::Due => false,
+            Self::AfterLoss(count) => {
+                *missing = missing.saturating_add(count);
+                true
+            }
+            // The blocks that it could change were forgotten when it was given up.
+            Self::Late if *missing > 0 => {
+                *missing -= 1;
+                false
+            }
+            Self::Late => true,
+        }
+    }
+}
+
 pub trait Play<H, S>: FnMut(InstanceId, &mut S, &Call<H>, Turn) {}
 impl<H, S, F: FnMut(InstanceId, &mut S, &Call<H>, Turn)> Play<H, S> for F {}
 

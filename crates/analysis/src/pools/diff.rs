@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::holders::Holders;
 use super::rows::PoolRow;
-use crate::diff::Change;
+use crate::change::Change;
 use crate::ledger::Misuse;
 use scopestats_model::{Kind, Site, SortRows};
 

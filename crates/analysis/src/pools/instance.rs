@@ -206,15 +206,10 @@ impl Instance {
             self.forget_blocks(shared);
             self.figures.each(Figures::give_all_back);
         }
-        match turn {
-            Turn::Due => return,
-            Turn::AfterLoss(count) => self.gaps.lost = self.gaps.lost.saturating_add(count),
-            // The blocks that it could change were forgotten when it was given up.
-            Turn::Late if self.gaps.lost > 0 => return self.gaps.lost -= 1,
-            Turn::Late => {}
+        if turn.forgets_blocks(&mut self.gaps.lost) {
+            self.gaps.restarts = self.gaps.restarts.saturating_add(1);
+            self.forget_blocks(shared);
         }
-        self.gaps.restarts = self.gaps.restarts.saturating_add(1);
-        self.forget_blocks(shared);
     }
 
     fn forget_blocks(&mut self, shared: &mut Shared) {
@@ -230,9 +225,8 @@ impl Instance {
     #[inline]
     fn passes_over(&mut self, call: &Call<u32>, shared: &mut Shared) -> bool {
         let is_full = shared.blocks >= shared.most_blocks;
-        let is_resize = call.op == PoolOp::Resize;
-        let is_of_unknown = is_resize && call.id != 0 && self.gaps.hide_blocks();
-        let new_id = if is_resize { call.new_id } else { call.id };
+        let is_of_unknown = call.resizes_a_block() && self.gaps.hide_blocks();
+        let new_id = call.taken_id();
         if !(is_full || is_of_unknown) || self.blocks.holds(call.id) {
             return false;
         }
@@ -277,8 +271,10 @@ impl Instance {
             }
             Change::Misused(Misuse::UnknownFree) if hides_blocks => {}
             Change::Misused(kind) => {
-                let is_new_id = kind == Misuse::IdInUse && call.op == PoolOp::Resize;
-                let id = if is_new_id { call.new_id } else { call.id };
+                let id = match kind {
+                    Misuse::IdInUse => call.taken_id(),
+                    _ => call.id,
+                };
                 figures.each(|it| it.misuse(call, kind, id));
             }
             Change::Failed | Change::Waited | Change::Lost(_) => {}

@@ -10,7 +10,7 @@ use crate::allocations::Caveat;
 use crate::answer::{Conditional, PoolSizing, RulesUsed, SizeVerdict, Sizing};
 use scopestats_model::AllocatorKind::{BestFit, Buddy, Contiguous, FirstFit, Slots};
 use scopestats_model::error::Result;
-use scopestats_model::{AllocatorKind, Rules, is_bytes};
+use scopestats_model::{AllocatorKind, Rules};
 
 /// Each of these searches gives a safe size from its first replay, so it gets little of the effort.
 const SHARE: f64 = 1.0 / 32.0;
@@ -127,9 +127,7 @@ pub fn under_all(pool: &PoolAnalysis, slots: Sizing, others: &[PoolSearch]) -> S
 }
 
 fn likely(pool: &PoolAnalysis) -> AllocatorKind {
-    let resource = pool.resource();
-    let has_places = is_bytes(resource.unit.as_deref()) || resource.name == "heap";
-    match has_places && !is_uniform(pool.log.sure_sizes()) {
+    match pool.resource().looks_like_memory() && !is_uniform(pool.log.sure_sizes()) {
         true => FirstFit,
         false => Slots,
     }

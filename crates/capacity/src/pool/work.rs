@@ -3,7 +3,6 @@
 use super::log::PoolLog;
 use scopestats_compute::backend::Backend;
 use scopestats_compute::{Watcher, cores};
-use scopestats_model::SortRows;
 
 /// A call to a heap costs about this many of the ring steps that a question's effort counts, for each
 /// doubling of the blocks that are held.
@@ -35,12 +34,7 @@ impl<'a> Work<'a> {
 
     /// What `replay` makes of each item, in order.
     pub fn map<I: Sync, T: Send>(&self, items: &[I], replay: impl Fn(&I) -> T + Sync) -> Vec<T> {
-        let shares = cores::share(self.threads, items.iter().enumerate(), |own| {
-            Vec::from_iter(own.map(|(index, item)| (index, replay(item))))
-        });
-        let mut made: Vec<_> = shares.into_iter().flatten().collect();
-        made.sort_rows_by_key(|it| it.0);
-        made.into_iter().map(|it| it.1).collect()
+        cores::map_on(self.threads, items, replay)
     }
 }
 

@@ -10,7 +10,7 @@ use super::selection::Selection;
 use super::{LiveModel, send};
 use scopestats_compute::{Outcome, Watcher};
 use scopestats_model::error::Failure;
-use scopestats_nets::{Ladder, Refined};
+use scopestats_nets::{Refined, Refiner};
 use scopestats_server::{Gone, Query, Reply};
 use scopestats_views::sweep::Figure;
 
@@ -92,8 +92,8 @@ impl Watcher for Batch<'_, '_> {
 /// The query's `progress` is that of the last message that the page got for this selection.
 pub fn refine(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Failure> {
     let (pace, selection) = (Pace::new(), &Selection::new(live, query, "")?);
-    let (ladder, goal) = (
-        Ladder::new(&selection.model, &selection.options)?,
+    let (refiner, goal) = (
+        Refiner::new(&selection.model, &selection.options)?,
         selection.options.trials,
     );
     let mut turn = Turn {
@@ -125,20 +125,20 @@ pub fn refine(live: &LiveModel, query: &Query, reply: &Reply) -> Result<(), Fail
         }
         let (turn, before) = (&mut turn, so_far.as_deref());
         let mut batch = Batch { turn, before };
-        so_far = Some(climb(live, selection, &ladder, before, &mut batch)?);
+        so_far = Some(add_batch(live, selection, &refiner, before, &mut batch)?);
     }
     Ok(())
 }
 
 /// Adds a batch, and caches the result. The watcher cancels only if the client has gone.
-fn climb(
+fn add_batch(
     live: &LiveModel,
     selection: &Selection,
-    ladder: &Ladder,
+    refiner: &Refiner,
     before: Option<&Refined>,
     watcher: &mut dyn Watcher,
 ) -> Result<Arc<Refined>, Failure> {
-    let next = ladder.climb(before, watcher)?.ok_or(Gone)?;
+    let next = refiner.add_batch(before, watcher)?.ok_or(Gone)?;
     // After a GPU has failed, the processor starts from nothing.
     let is_restart = before.is_some_and(|it| it.progress() >= next.progress());
     if is_restart {
@@ -162,7 +162,7 @@ pub fn of_at_least(
     selection: &Selection,
     reply: &Reply,
 ) -> Result<Arc<Refined>, Failure> {
-    let ladder = Ladder::new(&selection.model, &selection.options)?;
+    let refiner = Refiner::new(&selection.model, &selection.options)?;
     let mut so_far = live.histograms.get(&selection.key);
     loop {
         if let Some(enough) =
@@ -171,10 +171,10 @@ pub fn of_at_least(
             return Ok(enough);
         }
         let before = so_far.as_deref();
-        so_far = Some(climb(
+        so_far = Some(add_batch(
             live,
             selection,
-            &ladder,
+            &refiner,
             before,
             &mut UntilGone(reply),
         )?);

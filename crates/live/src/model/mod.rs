@@ -22,7 +22,7 @@ use scopestats_compute::options::Source;
 use scopestats_compute::{Options, Outcome};
 use scopestats_load::model_file;
 use scopestats_model::error::Failure;
-use scopestats_nets::{Ladder, Mapper, Model, Refined};
+use scopestats_nets::{Mapper, Model, Refined, Refiner};
 use scopestats_server::{Query, Reply, Routes};
 use scopestats_views::page::PageData;
 use scopestats_views::sweep::Figure;
@@ -75,7 +75,7 @@ impl LiveModel {
     /// With every slider at its whole span.
     fn model(&self, revision: &file::Revision) -> Result<Model, Failure> {
         let model = Model::parse(revision.text()?, &self.options)?;
-        Ladder::new(&model, &self.options)?;
+        Refiner::new(&model, &self.options)?;
         Ok(model)
     }
 

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use super::sighting::{Sighting, Stamp};
+use super::scan::{Scan, Stamp};
 use scopestats_analysis::{Accumulator, Job, Totals};
 use scopestats_load::{Drawing, Loader};
 use scopestats_model::error::Failure;
@@ -254,10 +254,10 @@ pub struct Following {
 
 impl Following {
     /// Starts on the traces that are new or have been rewritten. Returns whether anything changed.
-    pub fn adopt(&mut self, sighting: Sighting, catalog: &mut Catalog) -> bool {
+    pub fn adopt(&mut self, scan: Scan, catalog: &mut Catalog) -> bool {
         let (mut known, mut unread) = (mem::take(&mut self.processes), mem::take(&mut self.unread));
-        let (count, mut has_changed) = (sighting.traces.len(), false);
-        for (stamp, input) in sighting.traces {
+        let (count, mut has_changed) = (scan.traces.len(), false);
+        for (stamp, input) in scan.traces {
             if let Some(at) = known.iter().position(|it| it.goes_on_as(&stamp)) {
                 let mut process = known.remove(at);
                 has_changed |= process.stamp != stamp;

@@ -5,7 +5,7 @@
 
 mod finished;
 mod following;
-mod sighting;
+mod scan;
 mod watch;
 
 use std::ops::RangeInclusive;

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::finished::Finished;
 use super::following::Following;
-use super::sighting::{Sighting, Stamp, identity};
+use super::scan::{Scan, Stamp, identity};
 use scopestats_load::Drawing;
 use scopestats_model::error::Failure;
 use scopestats_model::{Catalog, Writer};
@@ -76,9 +76,9 @@ pub struct Watch {
 impl Watch {
     /// A finished run is read at once, so that a fault in it ends the command.
     pub fn start(drawing: Drawing) -> Result<Arc<Self>, Failure> {
-        let (can_look, mut state) = (Sighting::is_possible(&drawing.runs), State::default());
+        let (can_look, mut state) = (Scan::is_possible(&drawing.runs), State::default());
         if can_look {
-            state.seen = Sighting::of(&drawing.runs).stamps();
+            state.seen = Scan::of(&drawing.runs).stamps();
         }
         if state.has_living() && drawing.range.is_given {
             return Err(HAS_RANGE.into());
@@ -123,20 +123,20 @@ impl Watch {
     }
 
     fn look(self: &Arc<Self>, state: &mut State) {
-        let sighting = Sighting::of(&self.drawing.runs);
+        let scan = Scan::of(&self.drawing.runs);
         // What was shown stays while the folder is empty, as it is when a new run starts.
-        if sighting.traces.is_empty() {
+        if scan.traces.is_empty() {
             state.empty_looks = state.empty_looks.saturating_add(1);
             return;
         }
         state.empty_looks = 0;
-        let before = std::mem::replace(&mut state.seen, sighting.stamps());
+        let before = std::mem::replace(&mut state.seen, scan.stamps());
         // A file that is being copied is read once it has stopped changing.
         let is_settled = before == state.seen;
         if state.has_living() && self.drawing.range.is_given {
             state.failure = Some(HAS_RANGE.to_owned());
         } else if state.has_living() {
-            state.follow(sighting);
+            state.follow(scan);
         } else if is_settled && state.adopted != state.seen && !state.is_reading {
             (state.adopted, state.is_reading) = (state.seen.clone(), true);
             let (watch, (served, catalog)) = (self.clone(), state.successor());
@@ -232,7 +232,7 @@ impl State {
         (self.source, self.served, self.catalog, self.failure) = (source, served, catalog, None);
     }
 
-    fn follow(&mut self, sighting: Sighting) {
+    fn follow(&mut self, scan: Scan) {
         if !matches!(self.source, Source::Live(..)) || identity(&self.seen) != self.served.run {
             let (served, catalog) = self.successor();
             let served = Served {
@@ -243,7 +243,7 @@ impl State {
         }
         self.adopted = self.seen.clone();
         if let Source::Live(following, _) = &mut self.source {
-            let has_changed = following.adopt(sighting, &mut self.catalog);
+            let has_changed = following.adopt(scan, &mut self.catalog);
             self.note_change(has_changed);
         }
     }

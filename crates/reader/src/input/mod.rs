@@ -135,10 +135,18 @@ impl Input {
         Some(Extent { text, bytes })
     }
 
-    pub(crate) fn copy_of_totals(&self) -> Option<Self> {
+    fn copy_of_totals(&self) -> Option<Self> {
         let mut totals = Self::file(Some(totals_beside(self.path()?)).filter(|it| it.is_file())?);
         totals.origin = Origin::Spooled(totals.spool().ok()?);
         Some(totals)
+    }
+
+    /// A copy of its totals, if it needs them and they are beside it.
+    pub(crate) fn totals_beside(&self) -> Option<Self> {
+        // A copy, since the run removes the file when it stops.
+        let totals = self.copy_of_totals()?;
+        let meta = self.meta().filter(Meta::is_selection)?;
+        (totals.meta()?.process() == meta.process()).then_some(totals)
     }
 
     fn spool(&self) -> io::Result<TempPath> {

@@ -9,7 +9,6 @@ use crate::compact;
 use crate::error::{Error, Problem};
 use crate::first_line::{appended, without_marks};
 use crate::input::Input;
-use crate::totals;
 use scopestats_compact::{Block, Decoder};
 use scopestats_model::{Phase, Record};
 
@@ -32,7 +31,7 @@ pub fn read_lines(
     mut expand: impl FnMut(&Block, &mut Vec<u8>),
     mut take: impl FnMut(&[u8], Line) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let Some(totals) = totals::beside(input) else {
+    let Some(totals) = input.totals_beside() else {
         return lines_of(input, &mut expand, &mut take);
     };
     // The trace may have the totals too by now, or a part of them.

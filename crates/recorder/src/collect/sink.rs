@@ -4,6 +4,7 @@ mod bare_lines;
 mod compact;
 mod encoding;
 pub mod flight;
+mod forward;
 mod lines;
 pub mod min_duration;
 mod output;

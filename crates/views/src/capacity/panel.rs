@@ -10,7 +10,7 @@ use scopestats_capacity::answer::{Answer, FailingRange, Location, Sizing};
 use scopestats_model::SortRows;
 use scopestats_model::is_bytes;
 use scopestats_model::units::{count, counted};
-use scopestats_text::health::describe;
+use scopestats_text::describe;
 
 /// More failing ranges would not be told apart on the strip, so they are joined into the last.
 const MOST_RANGES: usize = 2000;

@@ -10,7 +10,7 @@ use crate::timeline::curves::{Band, Curve, Heatmap};
 use crate::timeline::{self, Chart, Gauge, Group, Track};
 use scopestats_model::units::{amount, duration, unit_after, usage};
 use scopestats_model::{Catalog, Phase, present};
-use scopestats_text::health::describe;
+use scopestats_text::describe;
 
 pub const HEIGHT: f32 = 72.0;
 const HEADROOM: f64 = 1.1;

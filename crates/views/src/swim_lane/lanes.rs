@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::panel::{HEADING_WIDTH, Panel};
+use super::site_colours::{SiteColours, bars, key_of};
 use super::time_axis::TimeAxis;
 use crate::abbreviations::Abbreviations;
 use crate::picture::palette::{
     BACKGROUND, Colour, FAINT, FRAME, GRID, ORANGE, PURPLE, RED, TEXT, bar_colours,
 };
 use crate::picture::{Align, Area, Axis, Canvas, Font, Heading, LINE, Legend, Pen, Swatch, Tick};
-use crate::timeline::{self, Ending, Group, LaneSet, Role, Row, Slice, Values};
-use scopestats_model::{Catalog, SiteId, SortRows};
+use crate::timeline::{Ending, LaneSet, Role, Row, Slice, Values};
+use scopestats_model::Catalog;
 
 /// Rows shrink from this height until they fit. Below the second, bars have no text or border.
 const ROW: f32 = 20.0;
@@ -29,45 +30,6 @@ const SHORT_NAME: f32 = 220.0;
 const MAX_SPELLED: usize = 16;
 const GAP: Colour = RED.faded(0.28);
 const LINK: Pen = Pen::solid(FAINT, 1.0);
-
-/// The sites that took the largest shares of their runs have a colour each, throughout a picture.
-pub struct SiteColours(Vec<SiteId>);
-
-impl SiteColours {
-    pub fn of(groups: &[&Group]) -> Self {
-        let mut shares = BTreeMap::<SiteId, f64>::new();
-        for group in groups {
-            let length = (group.end - group.start).max(1) as f64;
-            for track in &group.tracks {
-                if let timeline::Plot::Lanes(set @ LaneSet { strand: None, .. }) = &track.plot {
-                    bars(set).for_each(|it| {
-                        *shares.entry(it.site).or_default() += it.total as f64 / length
-                    });
-                }
-            }
-        }
-        let mut sites: Vec<_> = shares.keys().copied().collect();
-        sites.sort_rows_by(|one, other| shares[other].total_cmp(&shares[one]));
-        sites.truncate(bar_colours().len());
-        Self(sites)
-    }
-
-    /// All colours, starting with those that no site has.
-    pub fn least_used(&self) -> [Colour; 8] {
-        let mut colours = bar_colours();
-        colours.rotate_left(self.0.len());
-        colours
-    }
-
-    pub fn of_site(&self, site: SiteId) -> Option<Colour> {
-        Some(bar_colours()[self.0.iter().position(|&it| it == site)?])
-    }
-}
-
-fn bars(set: &LaneSet) -> impl Iterator<Item = &Slice> {
-    let rows = set.rows.iter();
-    (rows.filter(|row| !matches!(row.role, Role::Tasks | Role::Gaps))).flat_map(|row| &row.slices)
-}
 
 /// The colour and the name of the border that marks an ending.
 fn mark(ending: Ending) -> Option<(Colour, &'static str)> {
@@ -187,26 +149,6 @@ pub fn panel<'a>(
         has_time_labels: true,
         draw: Box::new(move |canvas, plot, scale| lanes.draw(canvas, plot.area, scale)),
     }
-}
-
-fn key_of(sets: &[&LaneSet], colours: &SiteColours, name_of: impl Fn(SiteId) -> String) -> Legend {
-    let by_site = sets.iter().filter(|set| set.strand.is_none());
-    let sites: BTreeSet<_> = by_site
-        .flat_map(|set| bars(set).map(|it| it.site))
-        .collect();
-    let mut key = Legend::default();
-    for (site, colour) in colours
-        .0
-        .iter()
-        .zip(bar_colours())
-        .filter(|it| sites.contains(it.0))
-    {
-        key.add(Swatch::Block(colour), name_of(*site));
-    }
-    if sites.iter().any(|&site| colours.of_site(site).is_none()) {
-        key.add(Swatch::Block(FRAME), "others");
-    }
-    key
 }
 
 /// Names the marks that occur.

@@ -1,7 +1,8 @@
 //! Which of a run's tracks a picture has room for, and how high each is.
 
-use super::lanes::{self, SiteColours};
+use super::lanes;
 use super::panel::{LABELS, Panel};
+use super::site_colours::SiteColours;
 use super::{charts, pools};
 use crate::timeline::pools::MarkKind;
 use crate::timeline::{self, Group, Track};

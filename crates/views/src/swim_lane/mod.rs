@@ -6,10 +6,11 @@ mod layout;
 mod markers;
 mod panel;
 mod pools;
+mod site_colours;
 mod time_axis;
 
-use self::lanes::SiteColours;
 use self::panel::Panel;
+use self::site_colours::SiteColours;
 use self::time_axis::{TimeAxis, WIDTH};
 use crate::picture::palette::{Colour, FAINT, GOOD, RED, TEXT, WARNING};
 use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, PlotArea};

@@ -1,8 +1,8 @@
 //! The panel of a pool: what its holders had, stacked, and the requests that failed or waited.
 
 use super::charts::{HEIGHT, LIMIT, up_to};
-use super::lanes::SiteColours;
 use super::panel::Panel;
+use super::site_colours::SiteColours;
 use super::time_axis::TimeAxis;
 use crate::picture::palette::{Colour, FAINT, FRAME, RED, WARNING};
 use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, ceiling};
@@ -10,7 +10,7 @@ use crate::timeline::pools::{BANDS, MarkKind};
 use crate::timeline::{Group, Pool, curves};
 use scopestats_model::Catalog;
 use scopestats_model::units::{amount, counted, usage};
-use scopestats_text::health::describe;
+use scopestats_text::describe;
 
 const FAILURE: Pen = Pen::solid(RED, 1.25);
 const UNSURE: Colour = RED.faded(0.16);

@@ -19,6 +19,7 @@ use self::history::History;
 use self::recovery::Written;
 use self::triggers::Watcher;
 pub(super) use self::{context::Context, encode::Fixed, replay::Replay};
+use super::forward::forward;
 use super::trace::capped::Capped;
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
@@ -61,6 +62,8 @@ struct Following {
 impl<R: RecordSink> Sink for Flight<R> {
     type Resumed = R::Resumed;
 
+    forward!(records: thread_count, append_loss);
+
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let records = R::create(trace, journal)?;
         let words = HistoryWords::add(&journal.file, journal.settings.keep()).ok_or_else(|| {
@@ -84,10 +87,6 @@ impl<R: RecordSink> Sink for Flight<R> {
         damage: &mut Vec<String>,
     ) -> Result<R::Resumed> {
         R::resume(trace, journal, saved, damage)
-    }
-
-    fn thread_count(&self) -> u64 {
-        self.records.thread_count()
     }
 
     fn add_site(&mut self, id: u32, site: &Site) {
@@ -128,10 +127,6 @@ impl<R: RecordSink> Sink for Flight<R> {
 
     /// The totals have the counters.
     fn append_counter(&mut self, _: CounterValue) {}
-
-    fn append_loss(&mut self, reason: &'static str, count: u64) {
-        self.records.append_loss(reason, count);
-    }
 
     #[inline(always)]
     fn is_full(&self) -> bool {
@@ -201,6 +196,8 @@ impl<R: RecordSink> Sink for Flight<R> {
 }
 
 impl<R: RecordSink> RecordSink for Flight<R> {
+    forward!(records: append_lines, capped);
+
     /// Each begin in the trace gets its end, if it has had one.
     fn end_records(&mut self, journal: &mut Journal) -> Result<()> {
         self.following = None;
@@ -213,14 +210,6 @@ impl<R: RecordSink> RecordSink for Flight<R> {
             }
         }
         self.records.end_records(journal)
-    }
-
-    fn append_lines(&mut self, lines: &[u8]) {
-        self.records.append_lines(lines);
-    }
-
-    fn capped(&mut self) -> Option<&mut Capped> {
-        self.records.capped()
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::held::{Held, Pass};
+use super::forward::forward;
 use super::trace::capped::Capped;
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::{Part, Step};
@@ -38,6 +39,8 @@ pub struct MinDuration<R> {
 impl<R: RecordSink> Sink for MinDuration<R> {
     type Resumed = R::Resumed;
 
+    forward!(records: thread_count, add_site, declare, start_batch, most_steps, append_counter, append_loss, flush, close);
+
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         Ok(Self {
             records: R::create(trace, journal)?,
@@ -57,22 +60,6 @@ impl<R: RecordSink> Sink for MinDuration<R> {
         damage: &mut Vec<String>,
     ) -> Result<R::Resumed> {
         R::resume(trace, journal, saved, damage)
-    }
-
-    fn thread_count(&self) -> u64 {
-        self.records.thread_count()
-    }
-
-    fn add_site(&mut self, id: u32, site: &Site) {
-        self.records.add_site(id, site);
-    }
-
-    fn declare(&mut self, declarations: &Declarations) {
-        self.records.declare(declarations);
-    }
-
-    fn start_batch(&mut self, buffer: usize, journal: &Journal) {
-        self.records.start_batch(buffer, journal);
     }
 
     #[inline(always)]
@@ -127,18 +114,6 @@ impl<R: RecordSink> Sink for MinDuration<R> {
         }
     }
 
-    fn most_steps(&self) -> usize {
-        self.records.most_steps()
-    }
-
-    fn append_counter(&mut self, counter: CounterValue) {
-        self.records.append_counter(counter);
-    }
-
-    fn append_loss(&mut self, reason: &'static str, count: u64) {
-        self.records.append_loss(reason, count);
-    }
-
     #[inline(always)]
     fn is_full(&self) -> bool {
         self.records.is_full()
@@ -154,10 +129,6 @@ impl<R: RecordSink> Sink for MinDuration<R> {
             fewer => batch.take_back(Omission::MinDuration, fewer.unsigned_abs()),
         }
         self.records.commit(batch, journal)
-    }
-
-    fn flush(&mut self, journal: &mut Journal) -> Result<()> {
-        self.records.flush(journal)
     }
 
     fn wants_everything(&self) -> bool {
@@ -181,24 +152,14 @@ impl<R: RecordSink> Sink for MinDuration<R> {
         })?;
         self.records.save(after, journal)
     }
-
-    fn close(&mut self, journal: &mut Journal) -> Result<()> {
-        self.records.close(journal)
-    }
 }
 
 impl<R: RecordSink> RecordSink for MinDuration<R> {
+    forward!(records: append_lines, capped);
+
     fn end_records(&mut self, journal: &mut Journal) -> Result<()> {
         self.release(journal, |held, pass| held.release_all(pass))?;
         self.records.end_records(journal)
-    }
-
-    fn append_lines(&mut self, lines: &[u8]) {
-        self.records.append_lines(lines);
-    }
-
-    fn capped(&mut self) -> Option<&mut Capped> {
-        self.records.capped()
     }
 }
 

@@ -1,21 +1,21 @@
 //! The sink of summary mode, which saves the run's totals from time to time.
 //!
-//! Each version of the trace is written beside it and then renamed over it, so a reader, or a kill,
-//! always finds a whole one. A record that has left its buffer is in memory alone until the next
-//! save. So a buffer is left as it is while it has room, and recovery counts what was taken and not
-//! saved as dropped.
+//! A record that has left its buffer is in memory alone until the next save. So a buffer is left as
+//! it is while it has room, and recovery counts what was taken and not saved as dropped.
 //!
 //! Saves have a thread of their own, so that a slow disk holds up neither the hooks nor a host that
 //! asks for its summary.
 
+mod file;
+
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+pub(super) use self::file::{Aggregates, NO_ROOM, draft_beside};
+use self::file::{Outcome, SummaryFile, Version};
 use super::lines::{Encoder, Lines};
 use super::output::Output;
 use super::trace::TraceSink;
@@ -26,10 +26,9 @@ use crate::collect::checkpoint::Checkpoint;
 use crate::collect::decode::{Phase, Record};
 use crate::collect::journal::{Batch, Journal};
 use crate::collect::metadata::LINE_BYTES;
-use crate::ring::{Loss, RingFile};
-use scopestats_analysis::{Totals, write_aggregates};
+use crate::ring::Loss;
+use scopestats_model::Site;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{Catalog, Site};
 use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
@@ -40,9 +39,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const PAUSE_PER_SAVE: u32 = 20;
 /// A buffer is read once this part of it is used, which is before its thread wakes the collector.
 const IDLE_PART: u64 = 8;
-
-pub(super) const NO_ROOM: &str =
-    "the totals have grown, and --scope-stats-max-size has no room for them";
 
 pub struct SummarySink {
     /// The saver holds the lock while it is busy.
@@ -156,7 +152,7 @@ impl Sink for SummarySink {
             self.is_put_off = true;
         } else {
             self.forget_failed_save(journal);
-            match (self.version(journal), &mut self.saver) {
+            match (self.version(None, journal), &mut self.saver) {
                 (Some(version), Some(saver)) => saver.submit(version),
                 (version, _) => {
                     let outcome = self.save_here(version, journal);
@@ -200,9 +196,7 @@ impl SummarySink {
 
     /// For totals that are not the trace. Each save replaces `first`.
     pub(super) fn saving_to(first: HeldFile) -> io::Result<Self> {
-        let mut file = SummaryFile::new(&first)?;
-        file._current = Some(first);
-        Ok(Self::new(file))
+        SummaryFile::holding(first).map(Self::new)
     }
 
     /// Whether the last save has all that a new one would.
@@ -215,28 +209,20 @@ impl SummarySink {
         self.due = Instant::now() + LONGEST_PAUSE;
     }
 
-    /// Saves on this thread.
-    pub(super) fn write(&mut self, journal: &Journal) -> Result<()> {
-        let outcome = self.save_here(self.version(journal), journal);
+    /// Saves on this thread. `taken` is a copy of the totals, if there is one already.
+    pub(super) fn write(&mut self, taken: Option<Aggregates>, journal: &Journal) -> Result<()> {
+        let outcome = self.save_here(self.version(taken, journal), journal);
         self.schedule(outcome)
     }
 
     /// `None` if the file has it already.
-    fn version(&self, journal: &Journal) -> Option<Version> {
-        let (lines, began) = (
-            (journal.metadata(), self.plain_lines(&journal.checkpoint)),
-            Instant::now(),
-        );
+    fn version(&self, taken: Option<Aggregates>, journal: &Journal) -> Option<Version> {
+        let lines = (journal.metadata(), self.plain_lines(&journal.checkpoint));
         let (file, max_size) = (lock(&self.file), journal.info.settings.max_size);
-        (lines != file.saved || file.find().is_none()).then(|| {
-            let (totals, catalog) = journal.tally.lock().copy();
-            Version {
-                lines,
-                totals,
-                catalog,
-                began,
-                room: max_size.map_or(u64::MAX, |it| it.saturating_sub(file.len)),
-            }
+        (lines != file.saved || file.find().is_none()).then(|| Version {
+            lines,
+            aggregates: taken.unwrap_or_else(|| Aggregates::of(journal)),
+            room: max_size.map_or(u64::MAX, |it| it.saturating_sub(file.len)),
         })
     }
 
@@ -277,14 +263,10 @@ impl SummarySink {
         journal.write_checkpoint();
     }
 
-    /// What a save would write after line 1.
-    pub(super) fn lines(&self, journal: &Journal) -> Vec<u8> {
-        let (mut lines, (totals, catalog)) = (
-            self.plain_lines(&journal.checkpoint),
-            journal.tally.lock().copy(),
-        );
-        write_aggregates(&mut lines, &totals, &catalog).expect("memory takes all");
-        lines
+    /// What a save would write after line 1. It leaves its copy of the totals in `taken`.
+    pub(super) fn lines(&self, taken: &mut Option<Aggregates>, journal: &Journal) -> Vec<u8> {
+        let aggregates = taken.get_or_insert_with(|| Aggregates::of(journal));
+        [&self.plain_lines(&journal.checkpoint), aggregates.text()].concat()
     }
 
     pub(super) fn remove_file(&mut self) {
@@ -327,128 +309,6 @@ impl SummarySink {
     }
 }
 
-pub(super) fn draft_beside(trace: &Path) -> PathBuf {
-    trace.with_extension("draft")
-}
-
 fn lock(file: &Mutex<SummaryFile>) -> MutexGuard<'_, SummaryFile> {
     file.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// All that one save writes.
-struct Version {
-    /// Line 1, and the plain lines.
-    lines: (Vec<u8>, Vec<u8>),
-    totals: Totals,
-    catalog: Arc<Catalog>,
-    began: Instant,
-    /// What a cap on the size leaves beside the current version.
-    room: u64,
-}
-
-/// With how long the save took.
-type Outcome = (Result<()>, Duration);
-
-struct SummaryFile {
-    path: PathBuf,
-    /// The device and inode of the current version.
-    identity: (u64, u64),
-    /// Keeps that inode from passing to another file.
-    _current: Option<HeldFile>,
-    len: u64,
-    /// Line 1 and the plain lines of the current version. The aggregates change only with them.
-    saved: (Vec<u8>, Vec<u8>),
-}
-
-impl SummaryFile {
-    fn new(first: &HeldFile) -> io::Result<Self> {
-        Ok(Self {
-            path: first.path().into(),
-            identity: identity(&first.with(fs::File::metadata)?),
-            _current: None,
-            len: LINE_BYTES as u64,
-            saved: Default::default(),
-        })
-    }
-
-    /// The current version, unless its name has passed to another run.
-    fn find(&self) -> Option<fs::Metadata> {
-        let found = fs::symlink_metadata(&self.path).ok();
-        found.filter(|it| identity(it) == self.identity)
-    }
-
-    fn save(&mut self, version: Version, rings: &RingFile) -> Outcome {
-        let began = version.began;
-        let replaced = self.replace(version, rings);
-        (
-            replaced.map_err(Error::file("write", &self.path)),
-            began.elapsed(),
-        )
-    }
-
-    fn replace(&mut self, version: Version, rings: &RingFile) -> io::Result<()> {
-        let Version {
-            lines,
-            totals,
-            catalog,
-            room,
-            ..
-        } = version;
-        let current = self
-            .find()
-            .ok_or_else(|| io::Error::other("it has been removed"))?;
-        let path = draft_beside(&self.path);
-        let _ = fs::remove_file(&path);
-        let draft = HeldFile::create(&path, current.mode() & 0o777)?;
-        let finish = || {
-            let mut out = BufWriter::with_capacity(
-                64 << 10,
-                Draft {
-                    file: &draft,
-                    rings,
-                    len: 0,
-                    room,
-                },
-            );
-            let mut first = lines.0.clone();
-            first.resize(LINE_BYTES - 1, b' ');
-            out.write_all(&[&first[..], b"\n", &lines.1].concat())?;
-            write_aggregates(&mut out, &totals, &catalog)?;
-            out.flush()?;
-            let written = draft.with(fs::File::metadata)?;
-            fs::rename(&path, &self.path).map(|()| written)
-        };
-        let written = finish().inspect_err(|_| _ = draft.remove())?;
-        (self.identity, self.len) = (identity(&written), written.len());
-        (self._current, self.saved) = (Some(draft), lines);
-        Ok(())
-    }
-}
-
-fn identity(file: &fs::Metadata) -> (u64, u64) {
-    (file.dev(), file.ino())
-}
-
-/// Tells waiting threads that the collector is at work, however long a save takes.
-struct Draft<'a> {
-    file: &'a HeldFile,
-    rings: &'a RingFile,
-    len: u64,
-    room: u64,
-}
-
-impl Write for Draft<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.len + bytes.len() as u64 > self.room {
-            return Err(io::Error::other(NO_ROOM));
-        }
-        self.rings.wakeups.note_progress();
-        let written = self.file.with(|file| file.write_at(bytes, self.len))?;
-        self.len += written as u64;
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

@@ -20,7 +20,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::flight::recovery as history;
-use super::summary::{NO_ROOM, SummarySink, draft_beside};
+use super::forward::forward;
+use super::summary::{Aggregates, NO_ROOM, SummarySink, draft_beside};
 use super::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::bare::Step;
 use crate::collect::checkpoint::{Omission, TotalsPlace};
@@ -47,6 +48,8 @@ pub struct WithTotals<S> {
 impl<S: RecordSink> Sink for WithTotals<S> {
     type Resumed = S::Resumed;
 
+    forward!(records: thread_count, add_site, declare, start_batch, most_steps, flush);
+
     fn create(trace: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         journal.checkpoint.totals = TotalsPlace::Beside;
         journal.write_checkpoint();
@@ -72,22 +75,6 @@ impl<S: RecordSink> Sink for WithTotals<S> {
         S::resume(trace, journal, saved, damage)
     }
 
-    fn thread_count(&self) -> u64 {
-        self.records.thread_count()
-    }
-
-    fn add_site(&mut self, id: u32, site: &Site) {
-        self.records.add_site(id, site);
-    }
-
-    fn declare(&mut self, declarations: &Declarations) {
-        self.records.declare(declarations);
-    }
-
-    fn start_batch(&mut self, buffer: usize, journal: &Journal) {
-        self.records.start_batch(buffer, journal);
-    }
-
     #[inline(always)]
     fn append(&mut self, record: &Record, values: &[u64]) {
         self.records.append(record, values);
@@ -105,10 +92,6 @@ impl<S: RecordSink> Sink for WithTotals<S> {
 
     fn append_tagged(&mut self, tid: u64, leaves: &[Tagged]) {
         self.records.append_tagged(tid, leaves);
-    }
-
-    fn most_steps(&self) -> usize {
-        self.records.most_steps()
     }
 
     fn append_counter(&mut self, counter: CounterValue) {
@@ -135,10 +118,6 @@ impl<S: RecordSink> Sink for WithTotals<S> {
         Ok(())
     }
 
-    fn flush(&mut self, journal: &mut Journal) -> Result<()> {
-        self.records.flush(journal)
-    }
-
     fn wants_everything(&self) -> bool {
         self.totals.wants_everything() || self.records.wants_everything()
     }
@@ -156,9 +135,10 @@ impl<S: RecordSink> Sink for WithTotals<S> {
     }
 
     fn close(&mut self, journal: &mut Journal) -> Result<()> {
-        self.make_room(journal)?;
+        let mut taken = None;
+        self.make_room(&mut taken, journal)?;
         self.records.end_records(journal)?;
-        let lines = self.totals.lines(journal);
+        let lines = self.totals.lines(&mut taken, journal);
         append_totals(&mut self.records, &lines, Batch::default(), journal)?;
         self.records.close(journal)
     }
@@ -170,8 +150,9 @@ impl<S: RecordSink> WithTotals<S> {
             return Ok(());
         }
         self.saved_at = journal.checkpoint.position();
-        let saved = match self.totals.is_current(journal) || self.make_room(journal)? {
-            true => self.totals.write(journal),
+        let mut taken = None;
+        let saved = match self.totals.is_current(journal) || self.make_room(&mut taken, journal)? {
+            true => self.totals.write(taken, journal),
             false => Err(Error::refused(format!("{NO_ROOM} twice"))),
         };
         // It does not fail the run, since the stop puts the totals into the trace.
@@ -184,11 +165,11 @@ impl<S: RecordSink> WithTotals<S> {
     }
 
     /// False if a cap on the size leaves no room for a save. The last one is then removed.
-    fn make_room(&mut self, journal: &mut Journal) -> Result<bool> {
+    fn make_room(&mut self, taken: &mut Option<Aggregates>, journal: &mut Journal) -> Result<bool> {
         let Some(capped) = self.records.capped() else {
             return Ok(true);
         };
-        let bytes = LINE_BYTES + self.totals.lines(journal).len();
+        let bytes = LINE_BYTES + self.totals.lines(taken, journal).len();
         let has_room = capped.make_room_for_totals(bytes as u64, journal)?;
         if !has_room {
             self.totals.remove_file();

@@ -4,30 +4,26 @@
 //! records go to `parts` beside it, of which the oldest is removed to make room. The stop, or
 //! recovery, joins what is left to the trace. Without a cap, all goes straight to the trace.
 
-use std::fs;
-use std::io;
+mod recovery;
+mod rotation;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Part, Parts};
+use super::parts::Parts;
 use super::threads::Threads;
 use super::{State, TraceSink};
 use crate::collect::bare::{self, Step};
-use crate::collect::checkpoint::{Checkpoint, Omission, TotalsPlace};
 use crate::collect::decode::Record;
 use crate::collect::journal::{Batch, Journal};
-use crate::collect::metadata::LINE_BYTES;
-use crate::collect::sink::flight::Replay;
-use crate::collect::sink::output::Output;
-use crate::collect::sink::summary::NO_ROOM;
+use crate::collect::sink::forward::forward;
 use crate::collect::sink::text::LONGEST_FILL;
 use crate::collect::sink::{CounterValue, Reach, RecordSink, SavedCounts, Sink};
 use crate::collect::tally::Tally;
 use crate::config::{Declarations, Mode};
+use scopestats_model::Site;
 use scopestats_model::error::{Error, Result};
-use scopestats_model::{PartHeader, Site};
-use scopestats_os as os;
 use scopestats_os::file::HeldFile;
 
 /// One batch and a growth of the totals remove no more than this many parts.
@@ -45,7 +41,7 @@ pub struct CapProgress {
     /// Just past the latest time of any record, and of any that has gone.
     until_ns: Option<u64>,
     pub kept_from_ns: Option<u64>,
-    /// From this [position](Checkpoint::position) on, the records that saved totals lack can be
+    /// From this [position](crate::collect::checkpoint::Checkpoint::position) on, the records that saved totals lack can be
     /// added to them. That is not so for those that another selection has passed on.
     pub addable_from: Option<u64>,
 }
@@ -77,6 +73,8 @@ struct Cap {
 
 impl Sink for Capped {
     type Resumed = Self;
+
+    forward!(trace: thread_count, add_site, declare, append_counter, append_loss, flush, close);
 
     fn create(file: Arc<HeldFile>, journal: &mut Journal) -> Result<Self> {
         let Some(max_size) = journal.info.settings.max_size else {
@@ -119,18 +117,6 @@ impl Sink for Capped {
         Ok(Self { trace, cap })
     }
 
-    fn thread_count(&self) -> u64 {
-        self.trace.thread_count()
-    }
-
-    fn add_site(&mut self, id: u32, site: &Site) {
-        self.trace.add_site(id, site);
-    }
-
-    fn declare(&mut self, declarations: &Declarations) {
-        self.trace.declare(declarations);
-    }
-
     #[inline(always)]
     fn append(&mut self, record: &Record, values: &[u64]) {
         if let Some(cap) = &mut self.cap {
@@ -166,14 +152,6 @@ impl Sink for Capped {
         (most * room.min(LONGEST_FILL) / LONGEST_FILL).max(1)
     }
 
-    fn append_counter(&mut self, counter: CounterValue) {
-        self.trace.append_counter(counter);
-    }
-
-    fn append_loss(&mut self, reason: &'static str, count: u64) {
-        self.trace.append_loss(reason, count);
-    }
-
     #[inline(always)]
     fn is_full(&self) -> bool {
         let is_long = |cap: &Cap| self.trace.encoding.len(&self.trace.lines) >= cap.batch_bytes;
@@ -189,27 +167,17 @@ impl Sink for Capped {
         }
     }
 
-    fn flush(&mut self, journal: &mut Journal) -> Result<()> {
-        self.trace.flush(journal)
-    }
-
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
         self.trace.save(after, journal)
-    }
-
-    fn close(&mut self, journal: &mut Journal) -> Result<()> {
-        self.trace.close(journal)
     }
 }
 
 impl RecordSink for Capped {
+    forward!(trace: append_lines);
+
     fn end_records(&mut self, journal: &mut Journal) -> Result<()> {
         self.trace.end_records(journal)?;
         (self.cap.as_mut()).map_or(Ok(()), |cap| cap.join(&mut self.trace, journal))
-    }
-
-    fn append_lines(&mut self, lines: &[u8]) {
-        self.trace.append_lines(lines);
     }
 
     fn capped(&mut self) -> Option<&mut Self> {
@@ -271,294 +239,4 @@ impl Capped {
 
 fn progress(journal: &mut Journal) -> &mut CapProgress {
     journal.checkpoint.cap.get_or_insert_default()
-}
-
-impl Cap {
-    fn new(file: Arc<HeldFile>, parts: Parts) -> Self {
-        Self {
-            file,
-            batch_bytes: (parts.part_bytes() / 2).min(1 << 30) as usize,
-            parts,
-            threads: Threads::default(),
-            until_ns: None,
-        }
-    }
-
-    #[inline(always)]
-    fn note(&mut self, record: &Record, values: &[u64]) {
-        self.threads.add(record, values);
-        // The host's own time may lie anywhere.
-        self.note_time(record.ts.filter(|_| !record.head.has_own_time()));
-    }
-
-    #[inline(always)]
-    fn note_time(&mut self, ts: Option<u64>) {
-        self.until_ns = self.until_ns.max(ts.map(|ts| ts.saturating_add(1)));
-    }
-
-    /// For a record that may be its thread's first in this part.
-    #[cold]
-    fn append_first(&mut self, trace: &mut TraceSink, record: &Record, values: &[u64]) {
-        let thread_name = self
-            .threads
-            .enter(record.tid, record.thread_name.as_deref());
-        self.note(record, values);
-        trace.append(
-            &Record {
-                thread_name,
-                ..*record
-            },
-            values,
-        );
-    }
-
-    fn commit(
-        &mut self,
-        trace: &mut TraceSink,
-        mut batch: Batch,
-        journal: &mut Journal,
-    ) -> Result<()> {
-        trace.encoding.flush(&mut trace.lines);
-        let bytes = trace.lines.text.len() as u64;
-        progress(journal).until_ns = self.until_ns;
-        let is_joined = progress(journal).joining.is_some();
-        let fits = match is_joined {
-            // Only the totals can still come in, since nothing can make room for records.
-            true => batch.records == 0 && self.fits_in_trace(bytes, journal),
-            false => self.make_room(bytes, trace, journal)?,
-        };
-        if !fits {
-            trace.lines.clear();
-            batch.leave_out(Omission::MaxSize, batch.records);
-        }
-        trace.commit(batch, journal)?;
-        self.threads.forget_ended(journal);
-        let Some(last) = self.parts.list.back_mut().filter(|_| !is_joined) else {
-            return Ok(());
-        };
-        last.len = journal.checkpoint.file_len;
-        let is_whole = last.len >= self.parts.part_bytes();
-        match fits {
-            _ if trace.state == State::Failed => Ok(()),
-            false => self.start_afresh(trace, journal),
-            true if is_whole => {
-                (self.start_part(trace, journal)).or_else(|it| trace.fail(it, journal))
-            }
-            true => Ok(()),
-        }
-    }
-
-    fn fits_in_trace(&self, bytes: u64, journal: &mut Journal) -> bool {
-        let (totals, copies) = self.parts.totals;
-        let beside = totals * copies.saturating_sub(1);
-        let fits = journal.checkpoint.file_len + bytes + beside <= self.parts.max_size();
-        if !fits && journal.checkpoint.totals == TotalsPlace::InTrace {
-            journal
-                .checkpoint
-                .fail(&format!("{NO_ROOM}: they take {bytes} bytes"));
-        }
-        fits
-    }
-
-    /// Removes the oldest parts until the last can grow by `bytes`. False if even that is too little.
-    fn make_room(
-        &mut self,
-        bytes: u64,
-        trace: &mut TraceSink,
-        journal: &mut Journal,
-    ) -> Result<bool> {
-        while !self.parts.have_room_for(bytes) {
-            if self.parts.list.len() <= 1 {
-                return Ok(false);
-            }
-            self.remove_oldest(trace, journal)?;
-        }
-        Ok(true)
-    }
-
-    /// It writes no checkpoint, which may already describe a batch that is not stored. Recovery goes
-    /// by the parts that it finds.
-    fn remove_oldest(&mut self, trace: &mut TraceSink, journal: &mut Journal) -> Result<()> {
-        let oldest = self.parts.list.pop_front();
-        self.count_removed(journal);
-        // First, so that no reader takes the rest for the whole.
-        trace.save(Reach::OneBatch, journal)?;
-        oldest.inspect(|part| self.parts.remove(part));
-        Ok(())
-    }
-
-    /// Brings the checkpoint into line with the parts that there are.
-    fn count_removed(&self, journal: &mut Journal) {
-        let (list, checkpoint) = (&self.parts.list, &mut journal.checkpoint);
-        let Some(Part { header, .. }) = list.front() else {
-            return;
-        };
-        let position = checkpoint.position();
-        let removed = (header.records_before.saturating_sub(header.open_records)).min(position);
-        checkpoint.left_out[Omission::MaxSize as usize] = removed;
-        checkpoint.written = position - removed;
-        let others = list.iter().rev().skip(1).map(|part| part.len);
-        progress(journal).other_bytes = LINE_BYTES as u64 + others.sum::<u64>();
-        progress(journal).kept_from_ns = header.from_ns;
-    }
-
-    /// Gives up all records so far.
-    fn start_afresh(&mut self, trace: &mut TraceSink, journal: &mut Journal) -> Result<()> {
-        if let Err(error) = self.start_part(trace, journal) {
-            return trace.fail(error, journal);
-        }
-        while self.parts.list.len() > 1 {
-            self.remove_oldest(trace, journal)?;
-        }
-        Ok(())
-    }
-
-    /// Comes between two batches.
-    fn start_part(&mut self, trace: &mut TraceSink, journal: &mut Journal) -> Result<()> {
-        let mut open_records = 0;
-        for words in self.threads.start_part() {
-            if trace.encoding.len(&trace.lines) < self.batch_bytes {
-                open_records += Replay::new(journal).append_context(words.into_iter(), trace);
-            }
-        }
-        trace.encoding.flush(&mut trace.lines);
-        let mut open = trace.lines.text.to_vec();
-        trace.lines.clear();
-        // An end can be drawn without its begin, so they go if they would crowd out the records.
-        let bytes = open.len() as u64;
-        if open.len() > 3 * self.batch_bytes / 2 || !self.make_room(bytes, trace, journal)? {
-            (open_records, open) = (0, Vec::new());
-        }
-        self.make_room(open.len() as u64 + PartHeader::MOST_ON_DISK, trace, journal)?;
-        let header = PartHeader {
-            records_before: journal.checkpoint.position(),
-            from_ns: self.until_ns,
-            open_records,
-            open_bytes: open.len() as u64,
-        };
-        let file = self.parts.add(header, &open);
-        let file = file.map_err(Error::file("add a part to", self.parts.folder()))?;
-        self.write_to_last(file, trace, journal);
-        Ok(())
-    }
-
-    fn write_to_last(&self, file: HeldFile, trace: &mut TraceSink, journal: &mut Journal) {
-        trace.output = Arc::new(Output::without_preallocation(Arc::new(file)));
-        if let Some(last) = self.parts.list.back() {
-            (progress(journal).last, journal.checkpoint.file_len) = (last.number, last.len);
-        }
-        self.count_removed(journal);
-        journal.write_checkpoint();
-    }
-
-    /// Moves each part to the trace's end. It may be killed at any point and run again.
-    fn join(&mut self, trace: &mut TraceSink, journal: &mut Journal) -> Result<()> {
-        let before = (journal.checkpoint.file_len, *progress(journal));
-        if before.1.joining.is_none() {
-            let last_len = std::mem::replace(&mut journal.checkpoint.file_len, LINE_BYTES as u64);
-            (progress(journal).joining, progress(journal).other_bytes) = (Some((0, last_len)), 0);
-            journal.write_checkpoint();
-        }
-        while let Some(part) = self.parts.list.pop_front() {
-            let (at, wakeups) = (journal.checkpoint.file_len, &journal.file.wakeups);
-            let copy = |file: &_| self.parts.copy(&part, file, at, || wakeups.note_progress());
-            match self.file.with(copy) {
-                Ok(bytes) => journal.checkpoint.file_len += bytes,
-                Err(cause) => {
-                    let _ = self.file.with(|file| file.set_len(at));
-                    trace.fail(Error::file("write", self.file.path())(cause), journal)?;
-                    if at == LINE_BYTES as u64 {
-                        // Readers still find all records in the parts.
-                        (journal.checkpoint.file_len, *progress(journal)) = before;
-                        return Ok(());
-                    }
-                    let checkpoint = &mut journal.checkpoint;
-                    let lost = checkpoint
-                        .position()
-                        .saturating_sub(part.header.records_before);
-                    checkpoint.written -= lost;
-                    checkpoint.dropped += lost;
-                    self.parts.list.clear();
-                }
-            }
-            if let Some((next, _)) = &mut progress(journal).joining {
-                *next = part.number + 1;
-            }
-            journal.write_checkpoint();
-            self.parts.remove(&part);
-        }
-        let _ = fs::remove_dir_all(self.parts.folder());
-        trace.output = Arc::new(Output::without_preallocation(self.file.clone()));
-        Ok(())
-    }
-
-    /// Brings a dead run's files and the journal's checkpoint into agreement.
-    fn rewind(
-        &mut self,
-        trace: &mut TraceSink,
-        journal: &mut Journal,
-        counts: SavedCounts,
-        damage: &mut Vec<String>,
-    ) -> io::Result<()> {
-        let Some(saved) = journal.read_checkpoint().filter(|it| it.cap.is_some()) else {
-            let Some(last) = self.parts.list.back() else {
-                // They were joined, so it is a trace like any other.
-                let resumed = TraceSink::resume(self.file.clone(), journal, counts, damage);
-                progress(journal).joining = Some((0, 0));
-                return resumed.map(drop).map_err(io::Error::other);
-            };
-            journal.checkpoint = Checkpoint {
-                file_len: last.header_len + last.header.open_bytes,
-                written: last.header.records_before,
-                totals: TotalsPlace::Beside,
-                ..Checkpoint::in_place_of_damaged(journal, counts, damage)
-            };
-            progress(journal).last = last.number;
-            let whole = self.parts.whole_of(last)?;
-            journal.checkpoint.file_len += whole.len;
-            journal.checkpoint.written += whole.records;
-            return self.reopen_last(trace, journal);
-        };
-        journal.checkpoint = saved;
-        let CapProgress {
-            last,
-            joining,
-            until_ns,
-            ..
-        } = *progress(journal);
-        self.until_ns = until_ns;
-        let kept = joining.map_or(0, |(next, _)| next)..=last;
-        let (kept, stale) = (self.parts.list.iter()).partition(|it| kept.contains(&it.number));
-        self.parts.list = kept;
-        stale.iter().for_each(|part| self.parts.remove(part));
-        let Some((_, last_len)) = joining else {
-            return self.reopen_last(trace, journal);
-        };
-        if let Some(part) = self.parts.list.back_mut() {
-            part.len = part.len.min(last_len);
-        }
-        (self.file).with(|file| file.set_len(journal.checkpoint.file_len))
-    }
-
-    fn reopen_last(&mut self, trace: &mut TraceSink, journal: &mut Journal) -> io::Result<()> {
-        let Some(mut last) = self.parts.list.pop_back() else {
-            let checkpoint = &mut journal.checkpoint;
-            checkpoint.dropped += std::mem::take(&mut checkpoint.written);
-            checkpoint.fail("the parts of the trace were missing, and are counted as dropped");
-            return Ok(());
-        };
-        let path = self.parts.path_of(&last);
-        let file = os::file::open_regular(&path, true)?;
-        if last.number == progress(journal).last && last.len >= journal.checkpoint.file_len {
-            last.len = journal.checkpoint.file_len;
-        } else {
-            let whole = self.parts.whole_of(&last)?;
-            last.len = last.header_len + last.header.open_bytes + whole.len;
-            (journal.checkpoint).go_back_to(last.header.records_before + whole.records);
-        }
-        file.set_len(last.len)?;
-        self.parts.list.push_back(last);
-        self.write_to_last(HeldFile::hold(file, &path)?, trace, journal);
-        Ok(())
-    }
 }

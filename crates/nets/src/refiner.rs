@@ -11,7 +11,7 @@ use scopestats_compute::options::Request;
 use scopestats_compute::{Options, Outcome, Watcher, next_checkpoint};
 use scopestats_model::error::Result;
 
-/// A longer step of the ladder is split, since a cancel loses the batch at hand.
+/// A longer step is split, since a cancel loses the batch at hand.
 const BATCH_SECONDS: f64 = 1.0;
 /// A thread takes about as long for fewer runs.
 const FEWEST_FOR_A_THREAD: u64 = 64;
@@ -25,20 +25,20 @@ pub struct Refined {
     backend: Backend,
 }
 
-pub struct Ladder<'a> {
+pub struct Refiner<'a> {
     plan: Plan<'a>,
     options: &'a Options,
 }
 
-impl<'a> Ladder<'a> {
-    /// Its top is `options.trials`.
+impl<'a> Refiner<'a> {
+    /// It ends at `options.trials`.
     pub fn new(model: &'a Model, options: &'a Options) -> Result<Self> {
         let plan = Plan::new(model, sources(model, options)?, options.seed);
         Ok(Self { plan, options })
     }
 
     /// Adds one batch. `None` on a cancel.
-    pub fn climb(
+    pub fn add_batch(
         &self,
         so_far: Option<&Refined>,
         watcher: &mut dyn Watcher,
@@ -131,13 +131,13 @@ mod tests {
 
     #[test]
     fn each_batch_leaves_what_one_sweep_of_so_many_runs_gives() {
-        climb_and_compare(Request::Cpu);
+        refine_and_compare(Request::Cpu);
         if !crate::skip::unless(Device::shared(Pick::Rank(0)).is_ok(), "a Vulkan adapter") {
-            climb_and_compare(Request::Gpu);
+            refine_and_compare(Request::Gpu);
         }
     }
 
-    fn climb_and_compare(backend: Request) {
+    fn refine_and_compare(backend: Request) {
         let options = |trials| Options {
             backend,
             ..options(trials)
@@ -146,8 +146,8 @@ mod tests {
         let model = Model::parse(MODEL, &top).unwrap();
         let (mut so_far, mut steps) = (None, Vec::new());
         while steps.last() != Some(&700) {
-            let ladder = Ladder::new(&model, &top).unwrap();
-            so_far = ladder.climb(so_far.as_ref(), &mut Unwatched).unwrap();
+            let refiner = Refiner::new(&model, &top).unwrap();
+            so_far = refiner.add_batch(so_far.as_ref(), &mut Unwatched).unwrap();
             let outcome = &so_far.as_ref().unwrap().outcome;
             let whole = simulate(&model, &options(outcome.trials), &mut Unwatched).unwrap();
             assert!(!whole.bias.is_empty());
@@ -166,10 +166,13 @@ mod tests {
         }
         let options = options(100);
         let model = Model::parse(MODEL, &options).unwrap();
-        let ladder = Ladder::new(&model, &options).unwrap();
-        let mut first = ladder.climb(None, &mut Unwatched).unwrap().unwrap();
+        let refiner = Refiner::new(&model, &options).unwrap();
+        let mut first = refiner.add_batch(None, &mut Unwatched).unwrap().unwrap();
         first.backend.device = device.inspect(|it| it.destroy());
-        let next = ladder.climb(Some(&first), &mut Unwatched).unwrap().unwrap();
+        let next = refiner
+            .add_batch(Some(&first), &mut Unwatched)
+            .unwrap()
+            .unwrap();
         assert!(next.outcome.choice.reason.contains("took over"));
         assert!(next.outcome.series[0].frames == first.outcome.series[0].frames);
     }
@@ -196,12 +199,12 @@ mod tests {
     fn a_batch_joins_the_previews_frame_by_frame() {
         let options = options(25);
         let model = Model::parse(MODEL, &options).unwrap();
-        let ladder = Ladder::new(&model, &options).unwrap();
+        let refiner = Refiner::new(&model, &options).unwrap();
         let mut seen = Previews(Vec::new());
-        let first = ladder.climb(None, &mut seen).unwrap();
+        let first = refiner.add_batch(None, &mut seen).unwrap();
         assert_eq!(seen.0[..2], [vec![8; 4], vec![8; 12]]);
         seen.0.clear();
-        ladder.climb(first.as_ref(), &mut seen).unwrap();
+        refiner.add_batch(first.as_ref(), &mut seen).unwrap();
         assert_eq!(seen.0[0], [vec![25; 4], vec![8; 37]].concat());
     }
 }

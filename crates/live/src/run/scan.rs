@@ -23,12 +23,12 @@ pub struct Stamp {
 }
 
 #[derive(Default)]
-pub struct Sighting {
+pub struct Scan {
     /// Those that have something in them.
     pub traces: Vec<(Stamp, Input)>,
 }
 
-impl Sighting {
+impl Scan {
     /// Looking into a pipe would use it up.
     pub fn is_possible(runs: &[PathBuf]) -> bool {
         let is_pipe = |run: &PathBuf| {
