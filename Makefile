@@ -135,7 +135,7 @@ dist: all
 
 wheel: all
 	@tools/setup.sh wheel
-	MAKE="$(MAKE)" tools/wheel.sh $(VERSION) "$(DIST)"
+	MAKE="$(MAKE)" tools/wheel.sh "$(DIST)"
 
 clean:
 	rm -rf build "$(CARGO_TARGET_DIR)"

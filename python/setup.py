@@ -1,10 +1,13 @@
-"""The part of the build that pyproject.toml can't state. Run it through `make wheel`, which first
-installs the rest of scopestats into the package's folder."""
+"""The part of the build that pyproject.toml can't state. It runs in the folder that
+tools/stage-wheel.sh prepares, which has the rest of scopestats inside the package."""
 
 import os
 from pathlib import Path
 
 from setuptools import Extension, setup
+
+# The checkout has none.
+VERSION = Path("VERSION")
 
 core = Extension(
     "scopestats._core",
@@ -22,7 +25,7 @@ core = Extension(
 # The interpreter's own line may put the builder's folders on the module's search path.
 os.environ.setdefault("LDSHARED", f"{os.environ.get('CC', 'cc')} -shared")
 setup(
-    version=os.environ.get("SCOPESTATS_VERSION", "0"),
+    version=VERSION.read_text().strip() if VERSION.exists() else "0",
     ext_modules=[core],
     # It is compressed when it gets its platform tag.
     options={"bdist_wheel": {"py_limited_api": "cp39", "compression": "stored"}},

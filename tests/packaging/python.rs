@@ -2,7 +2,7 @@
 
 use crate::manual::{blocks_of, pages, read};
 use crate::skip;
-use crate::support::{Shell, VERSION};
+use crate::support::{Shell, VERSION, lock_cache};
 
 /// Leaves cargo off the path.
 const ACTIVATE: &str = r#"export PATH="$PWD/venv/bin:/usr/bin:/bin" PYTHONDONTWRITEBYTECODE=1
@@ -48,16 +48,45 @@ fn the_wheel_works_from_python_and_from_c() {
     assert_tests_pass(&shell);
 }
 
+/// pip does the same with a git address, once it has cloned it.
+#[test]
+fn pip_installs_from_the_source_or_says_what_it_lacks() {
+    let shell = Shell::with_consumer();
+    let python = r#""$CHECKOUT/build/venv/bin/python""#;
+    if shell.lacks(&format!("{python} -c 'import pip, setuptools'")) {
+        return;
+    }
+    let install = format!(
+        r#"PYTHONDONTWRITEBYTECODE=1 {python} -m pip install --no-index --no-build-isolation \
+               --target site "$CHECKOUT""#
+    );
+    let refusal = shell.fail(&format!("PATH=/nowhere {install}"), 1);
+    assert!(refusal.contains("from source needs cargo"), "{refusal}");
+    {
+        let _lock = lock_cache();
+        shell.run(&install);
+    }
+    shell.run(&format!(
+        r#"test -d site/scopestats-{VERSION}.dist-info
+           export PKG_CONFIG_PATH=$(PYTHONPATH=site {python} -m scopestats --lib-dir)/pkgconfig
+           cc main.c work.c $(pkg-config --cflags --libs scopestats)"#
+    ));
+    shell.assert_profiles("./a.out");
+}
+
 fn assert_holds_all_that_is_installed(shell: &Shell) {
     shell.make(r#"install PREFIX="$PREFIX""#);
     let missing = in_venv(
         shell,
         r#"inside=$(python -m scopestats --prefix)
            test -e "$inside/py.typed" -a -e "$inside/_core.pyi"
-           cd prefix; find . -type f | while read -r it; do cmp -s "$it" "$inside/$it" || echo "$it"; done"#,
+           cd prefix; find . -type f | sort | while read -r it; do cmp -s "$it" "$inside/$it" || echo "$it"; done"#,
     );
-    // It is there under its soname.
-    assert_eq!(missing, format!("./lib/libscopestats.so.{VERSION}\n"));
+    // The one is there under its soname, and the other adds a search path.
+    assert_eq!(
+        missing,
+        format!("./lib/libscopestats.so.{VERSION}\n./lib/pkgconfig/scopestats.pc\n")
+    );
     let version = in_venv(shell, "scopestats --version");
     assert_eq!(version, format!("scopestats {VERSION}\n"));
     assert_eq!(in_venv(shell, "python -m scopestats --version"), version);
