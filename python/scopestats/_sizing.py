@@ -141,6 +141,7 @@ class Sizing:
     safe_from: int | None
     checked_to: int | None
     nearly_full: bool
+    warning: str | None
     overhead: int | None
     fragmentation: int | None
     rules: Mapping[str, Any] = field(hash=False)

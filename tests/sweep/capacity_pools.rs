@@ -89,6 +89,56 @@ fn the_tables_give_the_waste_the_first_failure_and_the_advice() {
     assert_eq!(slots.json()["resources"][0]["minimum"], 132);
 }
 
+/// Offsets in a heap with a header of 8, which hands out the block that was freed last. The small
+/// request goes to `place`. First-fit would put it at 8, and so keep the large hole whole.
+fn with_small_block_at(place: u64) -> String {
+    let filled = "a 8 8,a 24 8,a 40 96,a 144 8,a 160 8,a 176 8";
+    let large = if place == 8 { 40 } else { 192 };
+    format!("{filled},f 8,f 40,a {place} 8,a {large} 96")
+}
+
+#[test]
+fn a_declared_allocator_that_the_addresses_contradict_is_not_believed() {
+    let (recorder, rules) = (Recorder::new(), "bytes 999 allocator first-fit header 8");
+    let pool = recorder.pool(rules, &with_small_block_at(8), "");
+    assert_eq!(bounds(&pool), json!([true, 184, 184, 184]));
+    assert_eq!(pool["warning"], Value::Null);
+
+    let pool = recorder.pool(rules, &with_small_block_at(40), "--sizes 184,999");
+    assert_eq!(pool["exact"], false);
+    assert_eq!(pool["minimum"], Value::Null);
+    assert_eq!(pool["conditional"], Value::Null);
+    assert_eq!(columns(&pool["sizes"], "fits"), json!([[null], [true]]));
+    let text = recorder.0.scopestats("capacity run").text();
+    assert_has(&text, "by its address, allocation 7 from pool_script.c:");
+    assert_has(&text, "give its code with --replay");
+
+    // A flag asks what that allocator would need.
+    let pool = recorder.pool(rules, &with_small_block_at(40), "--allocator first-fit");
+    assert_eq!(bounds(&pool), json!([true, 184, 184, 184]));
+    assert_has(pool["warning"].as_str().unwrap(), "may need more");
+    let pool = recorder.pool(rules, &with_small_block_at(40), "--allocator best-fit");
+    assert_eq!(pool["warning"], Value::Null);
+}
+
+#[test]
+fn a_header_that_shows_in_the_addresses_is_pointed_out() {
+    let (recorder, script) = (Recorder::new(), with_small_block_at(8));
+    for rules in ["bytes 999", "bytes 999 allocator first-fit"] {
+        let pool = recorder.pool(rules, &script, "");
+        assert_has(pool["warning"].as_str().unwrap(), "at least 8 more");
+    }
+    // These ids overlap, lie too far apart, and never come back to room that was freed.
+    for script in [
+        "a 1 8,a 2 9,f 1,a 1 8",
+        "a 1000 8,a 2000 9,f 1000,a 1000 8",
+        "a 100 8,a 200 9,f 100,a 300 8",
+    ] {
+        let pool = recorder.pool("bytes 999 allocator first-fit", script, "");
+        assert_eq!(pool["warning"], Value::Null, "{script}");
+    }
+}
+
 #[test]
 fn a_best_fit_heap_can_fail_above_its_minimum() {
     // At 15, the fourth block goes into the first one's hole, which then can't grow to hold the fifth.

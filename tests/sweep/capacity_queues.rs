@@ -190,6 +190,25 @@ fn runs_of_a_queue_that_agree_still_leave_room_for_a_second_burst() {
 }
 
 #[test]
+fn losses_at_sizes_that_nobody_named_are_shown_for_the_fullest_run_alone() {
+    let folder = Folder::with(&[]);
+    for peak in [800, 1000] {
+        std::fs::write(folder.path(&format!("{peak}.jsonl")), peak_of(peak, 2)).unwrap();
+    }
+    let sizes = |flags: &str| {
+        let command = format!("capacity 800.jsonl 1000.jsonl --full drop-new{flags}");
+        let text = folder.scopestats(&command).text();
+        text.split_once("a queue is full").unwrap().1.to_owned()
+    };
+    let chosen = sizes("");
+    assert!(
+        chosen.contains(" 999 ") && !chosen.contains(" 799 "),
+        "{chosen}"
+    );
+    assert_eq!(sizes(" --sizes 77").matches(" 77 ").count(), 2);
+}
+
+#[test]
 fn trials_find_that_threads_which_missed_each_other_may_meet() {
     // Each of two threads holds ten blocks for 40% of the time, and never while the other does.
     let mut calls = Vec::new();

@@ -84,6 +84,8 @@ fn a_library_that_misbehaves_gets_a_clear_error() {
     }
     build(folder, "-DWITHOUT_FREE");
     replay("own.so").fails(1, "undefined symbol: scopestats_replay_free");
+    build(folder, "'-DFAULT=void absent(void); absent()'");
+    replay("own.so").fails(1, "absent; it must be a shared library that is linked");
     replay("script").fails(1, "file too short");
     replay("missing.so").fails(1, "No such file");
 }

@@ -57,6 +57,9 @@ pub struct Sizing {
     /// Where the ring must hold the most.
     pub fullest: Option<Location>,
     /// The sizes that fail between the lower bound and the safe size.
+    /// How a heap's addresses contradict its rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     pub failing: Vec<FailingRange>,
     pub sizes: Vec<SizeVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -33,6 +33,7 @@ pub enum Caveat {
     IdInUse,
     AssumedAllocator,
     WrongRules,
+    OtherAllocator,
     NothingFits,
     TooLarge,
     Cancelled,
@@ -182,6 +183,10 @@ impl Caveat {
             Self::WrongRules => {
                 "the replay fails at the size at which the run succeeded, so it is not the \
                  program's allocator; check the rules and the declared capacity"
+            }
+            Self::OtherAllocator => {
+                "the program's allocator is not the declared one, so it is sized as an unknown one; \
+                 give its code with --replay, or give --allocator for an estimate"
             }
             Self::NothingFits => "no size that was tried fits; name larger ones with --sizes",
             Self::TooLarge => "the sizes add up to more than 2^62; check what the hooks are given",

@@ -1,5 +1,6 @@
 //! Analyses one pool of one run: what its searches found, and how much of that the trace supports.
 
+use super::addresses::{self, Mismatch};
 use super::assumed;
 use super::library::Library;
 use super::log::{PoolLog, RequestId};
@@ -13,7 +14,7 @@ use crate::answer::{FailingRange, Location, PoolSizing, RulesUsed, SizeVerdict, 
 use crate::question::Question;
 use scopestats_allocators::Buddy;
 use scopestats_model::error::Result;
-use scopestats_model::{AllocatorKind, Catalog, Resource, Rules};
+use scopestats_model::{AllocatorKind, Catalog, Resource, Rules, is_bytes};
 
 /// Without sizes in the question, the answer lists the first of at most so many stretches.
 const MOST_LISTED: usize = 64;
@@ -34,6 +35,9 @@ pub struct PoolAnalysis<'a> {
     /// The capacity that the pool had throughout the run, if the question changes none of its rules.
     as_recorded: Option<u64>,
     wanted: Vec<u64>,
+    mismatch: Option<Mismatch>,
+    /// The addresses prove the declared allocator wrong, so `given` has none.
+    is_misdeclared: bool,
 }
 
 impl<'a> PoolAnalysis<'a> {
@@ -47,9 +51,21 @@ impl<'a> PoolAnalysis<'a> {
         let declared = meta.as_ref().map(|it| it.rules(name)).unwrap_or_default();
         let mut given = question.rules.or(declared);
         let full = declared.full;
-        let as_recorded = (meta.as_ref())
-            .filter(|it| !it.was_resized(name) && Rules { full, ..given } == declared)
+        let capacity = (meta.as_ref().filter(|it| !it.was_resized(name)))
             .and_then(|it| it.capacity(name, log.ring));
+        let as_recorded = capacity.filter(|_| Rules { full, ..given } == declared);
+        // Flags that change declared rules ask about another heap than the recorded one.
+        let is_checked = (as_recorded.is_some() || declared.allocator.is_none())
+            && given.allocator != Some(AllocatorKind::Slots)
+            && question.replay.is_none()
+            && log.caveats.is_empty()
+            && is_bytes(catalog.resource(log.resource).unit.as_deref());
+        let rules = PoolRules::of(given, given.allocator.or(Some(AllocatorKind::Slots)));
+        let mismatch = (capacity.filter(|_| is_checked))
+            .and_then(|capacity| addresses::check(log, &rules, capacity));
+        let is_misdeclared = question.rules.allocator.is_none()
+            && matches!(mismatch, Some(Mismatch::Misplaced { is_proven, .. }) if is_proven);
+        given.allocator = given.allocator.filter(|_| !is_misdeclared);
         let mut wanted = Vec::from_iter(question.sizes.0.iter().copied().chain(as_recorded));
         if may_round_down(given, question) {
             let rules = PoolRules::of(given, given.allocator);
@@ -72,6 +88,8 @@ impl<'a> PoolAnalysis<'a> {
             given,
             as_recorded,
             wanted,
+            mismatch,
+            is_misdeclared,
         }
     }
 
@@ -125,10 +143,11 @@ impl<'a> PoolAnalysis<'a> {
             is_idle: self.log.requests() == 0 && self.is_whole(),
             keeps_growing: self.log.keeps_growing(),
             pool: Some(PoolSizing::default()),
+            warning: self.mismatch.map(|it| self.describe(it)),
             spread: self.log.is_shared.then(Default::default),
             ..Sizing::default()
         };
-        let sizing = match searches {
+        let mut sizing = match searches {
             [] => Sizing {
                 reason: Some(Caveat::TooLarge.explanation().to_owned()),
                 sizes: Vec::from_iter(
@@ -141,7 +160,32 @@ impl<'a> PoolAnalysis<'a> {
                 assumed::under_all(self, self.under(slots, plain, is_cancelled), others)
             }
         };
+        if self.is_misdeclared {
+            sizing.reason = Some(Caveat::OtherAllocator.explanation().to_owned());
+            (sizing.exact, sizing.minimum, sizing.conditional) = (false, None, None);
+        }
         self.with_recorded_outcome(sizing)
+    }
+
+    fn describe(&self, mismatch: Mismatch) -> String {
+        match mismatch {
+            Mismatch::Spaced(gap) => format!(
+                "by their addresses, blocks take at least {gap} more than these rules say, so this \
+                 size may be too small; check the rules header, align and min-block"
+            ),
+            Mismatch::Misplaced { request, .. } => {
+                let at = self.location(request);
+                let (number, place) = (self.log.number(request), at.site.place());
+                let advice = match self.is_misdeclared {
+                    true => "the declared rules put it",
+                    false => {
+                        "these rules put it, so the recorded heap may need more; \
+                         check the rules, or give --replay"
+                    }
+                };
+                format!("by its address, allocation {number} from {place} is not where {advice}")
+            }
+        }
     }
 
     /// The answer under one search's rules.

@@ -35,7 +35,7 @@ pub fn searches<'a>(
     let mut searches = Vec::new();
     for kind in [FirstFit, BestFit, Buddy].into_iter().chain(ring) {
         // Only a power of two is sure to be enough for a buddy heap, unless its blocks are equal.
-        let is_rounded = kind == Buddy && !is_uniform(sizes);
+        let is_rounded = kind == Buddy && !brief.log.has_equal_sizes();
         let given = Rules {
             power_of_two: Some(is_rounded || pool.given.power_of_two == Some(true)),
             ..pool.given
@@ -47,10 +47,6 @@ pub fn searches<'a>(
         )?);
     }
     Ok(searches)
-}
-
-fn is_uniform(sizes: &[u64]) -> bool {
-    sizes.iter().all(|&it| it == sizes[0])
 }
 
 /// `slots` is the answer if any free units will do.
@@ -129,7 +125,7 @@ pub fn under_all(pool: &PoolAnalysis, slots: Sizing, others: &[PoolSearch]) -> S
 fn likely(pool: &PoolAnalysis) -> AllocatorKind {
     let resource = pool.resource();
     let has_places = is_bytes(resource.unit.as_deref()) || resource.name == "heap";
-    match has_places && !is_uniform(pool.log.sure_sizes()) {
+    match has_places && !pool.log.has_equal_sizes() {
         true => FirstFit,
         false => Slots,
     }

@@ -65,8 +65,12 @@ impl Library {
             Ending::Interrupted => return Ok(Verdict::Unknown),
             Ending::Returned(_) => {
                 let (path, why) = (&self.shown, report.last_words);
+                let hint = match why.contains("scopestats_replay_") {
+                    true => "scopestats_replay.h says what it must define",
+                    false => "it must be a shared library that is linked with all that it calls",
+                };
                 return Err(Error::refused(format!(
-                    "cannot replay {path:?}: {why}; scopestats_replay.h says what it must define"
+                    "cannot replay {path:?}: {why}; {hint}"
                 )));
             }
             Ending::Exited => "exited".to_owned(),

@@ -10,6 +10,8 @@ pub type Slot = u32;
 pub type RequestId = u32;
 
 const SLOT_BITS: u32 = 29;
+/// Only so many requests keep their ids. Rules that are wrong show it early.
+const MOST_IDS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Call {
@@ -45,6 +47,8 @@ pub struct PoolLog {
     /// For each request.
     sizes: Vec<u64>,
     pub sites: Vec<SiteId>,
+    /// For each of the first requests, the id that its block then had.
+    ids: Vec<u64>,
     /// The requests that are no allocations, each with the number that it is reported under.
     others: Vec<(RequestId, u32)>,
     /// One more than the largest slot.
@@ -61,7 +65,7 @@ pub struct PoolLog {
 impl PoolLog {
     /// `number` is what [`Self::number`] is to give, if the call is a request and no allocation.
     #[inline]
-    pub(super) fn push(&mut self, call: Call, site: SiteId, number: u32) {
+    pub(super) fn push(&mut self, call: Call, site: SiteId, number: u32, id: u64) {
         let (kind, slot, size) = match call {
             Call::Alloc { slot, size } => (0, slot, size),
             Call::Free { slot } => return self.words.push(1 << SLOT_BITS | slot),
@@ -75,6 +79,9 @@ impl PoolLog {
         self.words.push(kind << SLOT_BITS | slot);
         self.sizes.push(size);
         self.sites.push(site);
+        if self.ids.len() < MOST_IDS {
+            self.ids.push(id);
+        }
     }
 
     /// Each call, with the id of the request that it is, or else of the next one.
@@ -103,6 +110,16 @@ impl PoolLog {
     pub fn sure_calls(&self) -> impl Iterator<Item = (RequestId, Call)> {
         let end = self.doubtful_from.unwrap_or(RequestId::MAX);
         self.calls().take_while(move |it| it.0 < end)
+    }
+
+    /// The first of [`Self::sure_calls`]. Each request comes with its block's id.
+    pub fn first_calls(&self) -> impl Iterator<Item = (RequestId, Call, u64)> {
+        (self.sure_calls())
+            .map_while(|(request, call)| Some((request, call, *self.ids.get(request as usize)?)))
+    }
+
+    pub fn has_equal_sizes(&self) -> bool {
+        self.sure_sizes().windows(2).all(|it| it[0] == it[1])
     }
 
     /// The sizes that [`Self::sure_calls`] ask for.

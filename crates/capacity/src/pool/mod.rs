@@ -4,7 +4,9 @@
 //! - `search` decides sizes under one set of `rules`, by `ranges`, `singly` or as a `contiguous` ring,
 //!   and keeps the `verdicts`. `library` is the user's own allocator.
 //! - `analysis` turns those into one pool's answer, and `assumed` does so if no allocator was given.
+//!   `addresses` finds rules that the recorded blocks contradict.
 
+mod addresses;
 mod analysis;
 mod assumed;
 mod contiguous;

@@ -53,7 +53,7 @@ impl Writer {
     #[inline]
     fn write(&mut self, call: &ledger::Call<Held>, change: Change<'_, Held>) {
         let (request, size) = (self.log.requests(), call.size);
-        let mut number = self.log.allocations() + 1;
+        let (mut number, mut id) = (self.log.allocations() + 1, call.id);
         let logged = match change {
             Change::Allocated(block) => {
                 let slot = self.free_slots.pop().unwrap_or(self.log.slots as Slot);
@@ -74,6 +74,7 @@ impl Writer {
             Change::Resized { old, .. } => {
                 let (slot, moves) = (old.holder.slot, call.id != call.new_id);
                 (number, self.has_resizes) = (self.log.number(old.holder.request), true);
+                id = call.new_id;
                 self.change_held(old.size, size);
                 Call::Resize { slot, size, moves }
             }
@@ -95,7 +96,7 @@ impl Writer {
             Change::Misused(Misuse::UnknownFree) => return self.note(Caveat::EarlyBlocks),
             Change::Lost(_) => return self.doubt(Caveat::Lost, request),
         };
-        self.log.push(logged, call.site, number);
+        self.log.push(logged, call.site, number, id);
         self.log.is_shared |= *self.first_tid.get_or_insert(call.tid) != call.tid;
     }
 

@@ -68,6 +68,7 @@ fn ring(sizing: &Sizing) -> Value {
         describe_waste,
         describe_reach,
         describe_fullness,
+        |it: &Sizing| it.warning.clone(),
         describe_losses,
     ]
     .map(|it| it(sizing));

@@ -39,7 +39,7 @@ pub fn write_capacity(
     if has_sizes {
         tables.verdicts()?;
     }
-    tables.queues()?;
+    tables.queues(has_sizes)?;
     tables.slowdown()?;
     tables.risk()?;
     tables.conditional(answer)?;
@@ -154,6 +154,7 @@ impl<'a> Tables<'a> {
         self.remarks(Tone::Faint, describe_rules)?;
         self.remarks(Tone::Faint, describe_reach)?;
         self.remarks(Tone::Warning, describe_fullness)?;
+        self.remarks(Tone::Warning, |it| it.warning.clone())?;
         self.remarks(Tone::Warning, |it| {
             Some(format!("not exact: {}", it.reason.as_ref()?))
         })

@@ -1,5 +1,6 @@
 //! What each queue loses or waits at the sizes at which it is full.
 
+use std::collections::HashMap;
 use std::io;
 
 use super::{MOST_SIZES, Tables, size_in, table};
@@ -11,13 +12,25 @@ const FREE_WAKES: &str = "waking a producer is taken to cost nothing, so real wa
                           times longer, above all where threads outnumber cores";
 
 impl Tables<'_> {
-    pub(super) fn queues(&mut self) -> io::Result<()> {
+    /// Unless the user named sizes, each run has other ones, so only the neediest run is shown.
+    pub(super) fn queues(&mut self, has_sizes: bool) -> io::Result<()> {
         if self.sizings.iter().all(|it| it.queue.is_none()) {
             return Ok(());
         }
+        let mut neediest = HashMap::new();
+        for &sizing in self.sizings.iter().filter(|it| reason(it).is_none()) {
+            let most = neediest
+                .entry((&sizing.resource, sizing.ring))
+                .or_insert(sizing);
+            if sizing.observed > most.observed {
+                *most = sizing;
+            }
+        }
         let rows = self.rows(|sizing| {
+            let most = neediest.get(&(&sizing.resource, sizing.ring));
+            let is_shown = has_sizes || most.is_none_or(|&it| std::ptr::eq(it, sizing));
             let is_full = |it: &&SizeVerdict| it.load.lost.or(it.load.waited_ns) > Some(0);
-            let full = sizing.sizes.iter().filter(is_full);
+            let full = (sizing.sizes.iter().filter(is_full)).filter(move |_| is_shown);
             let stride = full.clone().count().div_ceil(MOST_SIZES);
             full.step_by(stride.max(1))
         });
