@@ -154,5 +154,14 @@ static void killed(void) {
     raise(SIGKILL);
 }
 
-MAIN(SCENARIO(each_hook), SCENARIO(holders), SCENARIO(declared_late), SCENARIO(four_threads),
-     SCENARIO(backlog), SCENARIO(losses), SCENARIO(forks), SCENARIO(killed))
+/* With an argument, it asks why the rule was refused. */
+static void misspelt_rule(void) {
+    CHECK(scopestats_declare("spelt", SCOPESTATS_POOL, "bytes") == 0);
+    CHECK(scopestats_set_rule("spelt", "allocator", "first_fit") != 0);
+    start();
+    if (argument_count > 2)
+        puts(scopestats_last_error());
+}
+
+MAIN(SCENARIO(misspelt_rule), SCENARIO(each_hook), SCENARIO(holders), SCENARIO(declared_late),
+     SCENARIO(four_threads), SCENARIO(backlog), SCENARIO(losses), SCENARIO(forks), SCENARIO(killed))

@@ -139,6 +139,7 @@ pub unsafe extern "C" fn scopestats_trigger(reason: *const c_char) {
 /// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_last_error() -> *const c_char {
+    session::note_error_read();
     last_error::get()
 }
 

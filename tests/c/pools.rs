@@ -60,6 +60,20 @@ fn a_block_belongs_to_its_scope_even_if_that_is_left_out() {
 }
 
 #[test]
+fn a_refused_rule_is_warned_of_unless_the_program_asked_why() {
+    let stderr = |arguments| {
+        Folder::new()
+            .profiled("pools.c", arguments)
+            .succeed()
+            .stderr
+    };
+    let warning = stderr("misspelt_rule");
+    assert_contains(&warning, "scopestats_set_rule failed");
+    assert_contains(&warning, "first_fit");
+    assert_eq!(stderr("misspelt_rule asks"), "");
+}
+
+#[test]
 fn a_pool_may_be_declared_late_and_wrong_calls_are_counted() {
     let folder = Folder::new();
     let outcome = folder.profiled("pools.c", "declared_late").succeed();

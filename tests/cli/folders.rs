@@ -30,6 +30,7 @@ fn a_run_is_found_from_any_level() {
     folder
         .scopestats("summary .")
         .fails(1, "holds no scope_stats*.jsonl");
+    (folder.scopestats("capacity .")).fails(1, "with --enable-scope-stats");
 }
 
 #[test]

@@ -22,7 +22,8 @@ pub enum Problem {
     Io(#[from] io::Error),
     #[error(
         "this folder holds no scope_stats*.jsonl or *.compact, no scope_stats/ with one, \
-         and no aiperf export such as {export} in it or up to {depth} folders below it"
+         and no aiperf export such as {export} in it or up to {depth} folders below it; \
+         to record a run, start a program that calls scopestats_init with --enable-scope-stats"
     )]
     NoTraceInFolder { export: &'static str, depth: usize },
     #[error("it is empty")]

@@ -42,7 +42,7 @@ pub fn closing_warnings(
         ),
         (
             header.misuse(Misuse::BadArgument),
-            "hook calls with a NULL pointer or past a limit",
+            "hook calls with a NULL pointer, with an undeclared pool or past a limit",
         ),
     ];
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);

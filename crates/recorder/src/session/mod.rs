@@ -8,9 +8,12 @@ mod profiler;
 use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 pub use self::process::enter;
-use self::profiler::{LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of};
+use self::profiler::{
+    IS_REFUSAL_UNREAD, LatestRun, PROFILER, Profiler, STUCK, Session, checkpoint_of,
+};
 use crate::abi::{SCOPESTATS_ADVANCED, SCOPESTATS_BASIC, Sampler, Site, Stats};
 use crate::collect;
 use crate::config::{Declarations, Level, Mode, Options};
@@ -112,7 +115,15 @@ pub fn set_capacity(name: &str, ring: u32, capacity: u64, inside: &InLibrary) ->
 }
 
 pub fn set_rule(name: &str, key: &str, value: &str, inside: &InLibrary) -> Result<()> {
-    change_declarations(inside, |all| all.set_rule(name, key, value))
+    change_declarations(inside, |all| all.set_rule(name, key, value)).inspect_err(|why| {
+        with_profiler(inside, |it| it.refused_rule = Some(why.to_string()));
+        IS_REFUSAL_UNREAD.store(true, SeqCst);
+    })
+}
+
+/// A host that reads its errors needs no warning of them.
+pub fn note_error_read() {
+    IS_REFUSAL_UNREAD.store(false, SeqCst);
 }
 
 fn change_declarations(

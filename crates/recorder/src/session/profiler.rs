@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
 
 use crate::collect::{
     self, Anchor, Checkpoint, Collector, JobIdentity, RingPlace, RunFiles, RunInfo, SharedTally,
@@ -22,6 +22,8 @@ pub const STUCK: &str = "the collector has made no progress for 10 s";
 pub static PROFILER: ForkLock<Profiler> = ForkLock::new(Profiler::new());
 /// The profiler's own `persistent`, for a forked child that can't trust the rest of it.
 static PERSISTENT: AtomicPtr<Persistent> = AtomicPtr::new(ptr::null_mut());
+/// The host has not asked for an error since a rule was refused.
+pub static IS_REFUSAL_UNREAD: AtomicBool = AtomicBool::new(false);
 
 pub struct Profiler {
     pub session: Option<Session>,
@@ -31,6 +33,8 @@ pub struct Profiler {
     persistent: Option<Arc<Persistent>>,
     pub samplers: Samplers,
     pub sites: SiteRegistry,
+    /// The latest. Few hosts check that call, and sizes are wrong without the rule.
+    pub refused_rule: Option<String>,
 }
 
 /// What restarts and forked children keep. It is replaced whole, so a fork never finds it torn.
@@ -63,6 +67,7 @@ impl Profiler {
             persistent: None,
             samplers: Samplers::new(),
             sites: SiteRegistry::new(),
+            refused_rule: None,
         }
     }
 
@@ -162,6 +167,11 @@ impl Profiler {
         record::leave_run(inside);
         self.stopped.push(session.run.clone());
         let outcome = session.finish();
+        if let Some(why) = (self.refused_rule.as_ref()).filter(|_| IS_REFUSAL_UNREAD.load(SeqCst)) {
+            os::stderr::warn(format!(
+                "scopestats_set_rule failed, so the trace lacks a rule: {why}"
+            ));
+        }
         self.stopped.retain(|run| !run.is_unused());
         outcome
     }
