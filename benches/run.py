@@ -39,6 +39,7 @@ SUITES: dict[str, Suite] = {
     "capacity": sizes.SUITE,
     "lwip": reruns.LWIP,
     "sqlite": reruns.SQLITE,
+    "mbedtls": reruns.MBEDTLS,
     "zstd": zstd.SUITE,
     "redis": redis.SUITE,
     "flight": flight.SUITE,

@@ -27,9 +27,9 @@ tidy() {
     lua=$(pkg-config --variable=includedir lua5.4)/lua5.4
     python=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
     # The count of warnings that clang-tidy prints is of those it hid, in system headers.
-    # Perfetto's, spdlog's and tinyxml2's headers are fetched only for the benchmarks.
+    # Perfetto's, spdlog's, Mbed TLS's and tinyxml2's headers are fetched only for the benchmarks.
     each "$1" ':!benches/recorder/perfetto.cpp' ':!benches/pools/spdlog.cpp' \
-        ':!benches/adapters/parse_xml.cpp' -- \
+        ':!benches/adapters/parse_xml.cpp' ':!benches/pools/mbedtls' -- \
         -P "$(nproc)" -I {} clang-tidy --quiet {} -- "-std=$2" -Wall -Wextra \
         -Iinclude -Ibenches/recorder -isystem "$lua" -isystem build/tracy -DTRACY_ENABLE \
         -isystem build/nvtx -isystem build/zstd -Ibenches/pools/lwip -isystem "$python" \

@@ -26,3 +26,20 @@ $(BUILD)/benches/sqlite-speedtest: $(SQLITE)/sqlite3.c benches/case_study/insert
 	python3 benches/case_study/insert_hooks.py $< $@-library.c
 	python3 benches/case_study/insert_hooks.py $(SQLITE)/test/speedtest1.c $@-main.c
 	$(CC) -DSQLITE_OMIT_TWOSIZE_LOOKASIDE -I$(SQLITE) $@-library.c $@-main.c -o $@ -lm $(WITH_SCOPESTATS) -w
+
+# Mbed TLS, unmodified, with its static heap.
+MBEDTLS := build/mbedtls/library
+MBEDTLS_CC = $(CC) -O1 '-DMBEDTLS_CONFIG_FILE=<options.h>' -Ibenches/pools/mbedtls -isystem build/mbedtls/include
+MBEDTLS_NEEDS := benches/pools/mbedtls/options.h $(HEADERS) $(MBEDTLS)/platform.c
+
+$(MBEDTLS)/platform.c:
+	tools/debian-source.sh mbedtls build/mbedtls
+
+$(BUILD)/benches/mbedtls-handshakes: benches/pools/mbedtls/handshakes.c $(MBEDTLS_NEEDS) | $(LIBS)
+	mkdir -p $(@D)
+	$(MBEDTLS_CC) $< $(MBEDTLS)/*.c -o $@ -Wl,--wrap=mbedtls_calloc,--wrap=mbedtls_free $(WITH_SCOPESTATS)
+
+$(BUILD)/benches/mbedtls-replay.so: benches/pools/mbedtls/replay.c $(MBEDTLS_NEEDS)
+	mkdir -p $(@D)
+	$(MBEDTLS_CC) -shared -fPIC -Iinclude $< -o $@ \
+	    $(addprefix $(MBEDTLS)/,memory_buffer_alloc.c platform.c platform_util.c)

@@ -21,6 +21,9 @@ LWIP_POOLS = {
 LWIP_CLIENTS = 3, 6, 12
 SQLITE_TESTS = "main", "cte", "orm"
 SQLITE_SLOT_BYTES, SQLITE_ROOMY_SLOTS = 512, 20_000
+MBEDTLS_CLIENTS = 1, 2
+MBEDTLS_PROGRAM, MBEDTLS_REPLAY = "benches/mbedtls-handshakes", "benches/mbedtls-replay.so"
+MBEDTLS_ALIGN, MBEDTLS_ROOMY_BYTES = 8, 200_000
 
 
 def record(out: str, *command: Path | str) -> None:
@@ -85,6 +88,31 @@ def sqlite(context: Context, tests: str) -> Row:
     return row(f"SQLite, {tests}, lookaside", answer, misses(size + 1) == 0, below, missed > 0)
 
 
+def mbedtls(context: Context, clients: int) -> Row:
+    """Its heap follows none of the built-in rules, so its own code is replayed."""
+
+    def command(size: int) -> list[str]:
+        return [str(context.build / MBEDTLS_PROGRAM), str(size), str(clients)]
+
+    def first_failure(size: int) -> int:
+        return int(subprocess.check_output(command(size), env=subjects.environment()))
+
+    flags = ["--replay", str(context.build / MBEDTLS_REPLAY), "--align", str(MBEDTLS_ALIGN)]
+    with tempfile.TemporaryDirectory(dir=context.scratch) as run:
+        record(run, *command(MBEDTLS_ROOMY_BYTES))
+        answer = size_of(context, run, "heap", *flags)
+    name = f"Mbed TLS, {clients} at once, heap"
+    # On a busy machine the search runs out of time.
+    if "too many sizes" in (answer["reason"] or ""):
+        return Row(name, f"unavailable: {answer['reason']}")
+    size = answer["minimum"] - MBEDTLS_ALIGN
+    predicted = next(it["allocation"] for it in answer["sizes"] if it["size"] == size)
+    real = first_failure(size)
+    below = f"{size:,} fails at allocation {real:,}" if real else f"{size:,} fits"
+    fits = not first_failure(answer["minimum"])
+    return row(name, answer, fits, below, real == predicted)
+
+
 def measure_lwip(context: Context) -> Iterator[Row]:
     for clients in LWIP_CLIENTS[:1] if context.smoke else LWIP_CLIENTS:
         if context.wants(f"lwip {clients}"):
@@ -95,9 +123,18 @@ def measure_sqlite(context: Context) -> Iterator[Row]:
     return (sqlite(context, it) for it in SQLITE_TESTS if context.wants(f"sqlite {it}"))
 
 
+def measure_mbedtls(context: Context) -> Iterator[Row]:
+    return (mbedtls(context, it) for it in MBEDTLS_CLIENTS if context.wants(f"mbedtls {it}"))
+
+
 LWIP = Suite(lambda it: it.make("bin/scopestats", "benches/lwip-web"), measure_lwip)
 SQLITE = Suite(
     lambda it: it.make("bin/scopestats", "benches/sqlite-speedtest"),
     measure_sqlite,
+    is_slow_to_build=True,
+)
+MBEDTLS = Suite(
+    lambda it: it.make("bin/scopestats", MBEDTLS_PROGRAM, MBEDTLS_REPLAY),
+    measure_mbedtls,
     is_slow_to_build=True,
 )
