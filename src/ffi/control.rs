@@ -65,10 +65,10 @@ pub unsafe extern "C" fn scopestats_init_config(config: *const Config) -> c_int 
     })
 }
 
-/// What the environment asks for: 0 for no run, `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`.
-/// -1 if a variable is wrong.
+/// Private, for the Python package. What the environment asks for: 0 for no run,
+/// `SCOPESTATS_BASIC` or `SCOPESTATS_ADVANCED`. -1 if a variable is wrong.
 #[unsafe(no_mangle)]
-pub extern "C" fn scopestats_env_level() -> c_int {
+pub extern "C" fn scopestats_env_level_() -> c_int {
     guard::call(|_| session::environment_level()).map_or(-1, |level| level as c_int)
 }
 
@@ -139,6 +139,7 @@ pub unsafe extern "C" fn scopestats_trigger(reason: *const c_char) {
 /// Why this thread's last failed call failed, or "". It stays valid until the next one fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn scopestats_last_error() -> *const c_char {
+    session::note_error_read();
     last_error::get()
 }
 

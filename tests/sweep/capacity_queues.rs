@@ -151,7 +151,7 @@ fn the_advice_allows_for_the_spread_between_runs() {
     };
     assert_eq!(advice(1).0, json!([1728, null]));
     let (line, text) = advice(2);
-    let spread = json!({"runs": 5, "least": 800, "most": 1379, "bound": 2336});
+    let spread = json!({"runs": 5, "min": 800, "max": 1379, "bound": 2336});
     assert_eq!(line, json!([2432, spread]));
     assert_has(
         &text,
@@ -187,6 +187,25 @@ fn runs_of_a_queue_that_agree_still_leave_room_for_a_second_burst() {
     };
     assert_eq!(advised("--json"), 1024);
     assert_eq!(advised("--json --full drop-new"), 1600);
+}
+
+#[test]
+fn losses_at_sizes_that_nobody_named_are_shown_for_the_fullest_run_alone() {
+    let folder = Folder::with(&[]);
+    for peak in [800, 1000] {
+        std::fs::write(folder.path(&format!("{peak}.jsonl")), peak_of(peak, 2)).unwrap();
+    }
+    let sizes = |flags: &str| {
+        let command = format!("capacity 800.jsonl 1000.jsonl --full drop-new{flags}");
+        let text = folder.scopestats(&command).text();
+        text.split_once("a queue is full").unwrap().1.to_owned()
+    };
+    let chosen = sizes("");
+    assert!(
+        chosen.contains(" 999 ") && !chosen.contains(" 799 "),
+        "{chosen}"
+    );
+    assert_eq!(sizes(" --sizes 77").matches(" 77 ").count(), 2);
 }
 
 #[test]
