@@ -49,16 +49,21 @@ function trace({ complete = true, rules = { release: "scope" }, capacity = 1 << 
 
 /** The verdicts from left to right, each once, with the size at which it starts. @param {Page} page */
 async function verdicts(page) {
-  const box = await page.locator(".panel canvas").boundingBox();
-  assert(box);
-  /** @type {[kib: number, verdict: string][]} */
-  const found = [];
-  for (let x = 40; x < box.width - 10; x += 6) {
-    await page.mouse.move(box.x + x, box.y + 10);
-    const [, size, verdict] = /(\d+) bytes: (\w+)/.exec(await page.innerText(".tooltip")) ?? [];
-    if (found.at(-1)?.[1] !== verdict) found.push([Math.round(Number(size) / 1024), verdict]);
-  }
-  return found;
+  await settled(page);
+  // A real pointer would take a frame for each of its hundreds of steps.
+  return page.locator(".panel canvas").evaluate((canvas) => {
+    const box = canvas.getBoundingClientRect();
+    /** @type {[kib: number, verdict: string][]} */
+    const found = [];
+    for (let x = 40; x < box.width - 10; x += 6) {
+      const place = { clientX: box.x + x, clientY: box.y + 10 };
+      canvas.dispatchEvent(new PointerEvent("pointermove", place));
+      const words = document.querySelector(".tooltip b")?.textContent ?? "";
+      const [, size, verdict] = /(\d+) bytes: (\w+)/.exec(words) ?? [];
+      if (found.at(-1)?.[1] !== verdict) found.push([Math.round(Number(size) / 1024), verdict]);
+    }
+    return found;
+  });
 }
 
 test("the advice is on the first screen, and leads to the strip of sizes", async (t) => {
@@ -75,7 +80,7 @@ test("the advice is on the first screen, and leads to the strip of sizes", async
     [17, "deadlocks"],
     [19, "fits"],
   ]);
-  assert.match(await page.innerText(".tooltip"), /\d\.\d\d× the time/);
+  assert.match(await textOf(page, ".tooltip"), /\d\.\d\d× the time/);
 });
 
 test("the card of advice gives the cost in time as the command does", async (t) => {
@@ -102,7 +107,7 @@ test("a run that was cut short has no size that is called safe", async (t) => {
   assert.match(await page.innerText(".panel"), /No advice.*did not finish/s);
   assert(!(await verdicts(page)).some(([, verdict]) => verdict === "fits"));
   await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
-  assert((await page.innerText(".tooltip")).includes(`Fullest in ${NAME} (a.c:1), task 5`));
+  assert((await textOf(page, ".tooltip")).includes(`Fullest in ${NAME} (a.c:1), task 5`));
 });
 
 test("a size that rests on an assumed release is offered, and not advised", async (t) => {
@@ -208,5 +213,5 @@ test("a pool shows its waste, and the allocation that a size fails at", async (t
     [16, "fits"],
   ]);
   await page.locator(".panel canvas").hover({ position: { x: 45, y: 10 } });
-  assert.match(await page.innerText(".tooltip"), /a\.c:1, allocation 5/);
+  assert.match(await textOf(page, ".tooltip"), /a\.c:1, allocation 5/);
 });

@@ -18,6 +18,15 @@ export function settled(page) {
   );
 }
 
+/** @param {Page} page @param {number} width @param {number} height */
+export async function resize(page, width, height) {
+  await page.setViewportSize({ width, height });
+  await page.waitForFunction(([x, y]) => innerWidth === x && innerHeight === y, [width, height]);
+}
+
+/** Only a hang takes this long. */
+export const PATIENCE_MS = 120_000;
+
 /** Whether it is a server's address, and not a path. @param {string} file */
 const isServed = (file) => file.startsWith("http://");
 
@@ -27,6 +36,14 @@ export const VIEWPORT = { width: 1440, height: 900 };
 export async function visit(browser, file, { hash = "", ...options } = {}) {
   const page = await browser.newPage({ viewport: VIEWPORT, offline: !isServed(file), ...options });
   return { page, faults: await load(page, file, hash) };
+}
+
+/** In the page, once in each frame: whether it has had its toolbar for two frames. */
+function isDrawn() {
+  const isBuilt = document.readyState === "complete" && document.querySelector(".toolbar");
+  const frames = Reflect.get(window, "framesWithToolbar") ?? 0;
+  Reflect.set(window, "framesWithToolbar", isBuilt ? frames + 1 : 0);
+  return frames >= 2;
 }
 
 /**
@@ -53,8 +70,10 @@ export async function load(page, file, hash) {
     const isServers = isServed(file) && request.url().startsWith(new URL("/", url).href);
     if (!isOwn && !isServers) faults.push(`request: ${request.url()}`);
   });
+  page.setDefaultTimeout(PATIENCE_MS);
   const crashed = new Promise((_, reject) => page.once("pageerror", reject));
-  await Promise.race([crashed, page.goto(url + hash).then(() => page.waitForSelector(".toolbar"))]);
-  await settled(page);
+  // A served page may load itself again at any moment, which only these kinds of waiting survive.
+  const started = page.goto(url + hash, { waitUntil: isServed(file) ? "commit" : "load" });
+  await Promise.race([crashed, started.then(() => page.waitForFunction(isDrawn))]);
   return faults;
 }

@@ -208,6 +208,9 @@ test("the hash brings back the very same picture", async (t) => {
   );
 
   const again = await open(t, report, { hash: `#${hash}` });
+  // A page scrolls to the link's place only once it knows its size.
+  await again.waitForFunction(() => document.querySelector(".timeline")?.scrollTop);
+  await settled(again);
   const [first, second] = await Promise.all(
     [page, again].map(async (it) => [
       await it
@@ -218,6 +221,25 @@ test("the hash brings back the very same picture", async (t) => {
     ]),
   );
   assert.deepEqual(second, first);
+});
+
+test("steady changes don't put the hash off, and it gives way to a link", async (t) => {
+  const page = await open(t, report);
+  await hashOf(page);
+  const hashes = await page.evaluate(async (module) => {
+    const { writeHash } = await import(module);
+    /** @type {(() => void)[]} */
+    const timers = [];
+    Reflect.set(window, "setTimeout", (/** @type {() => void} */ it) => timers.push(it));
+    for (let times = 0; times < 3; times++) writeHash(() => ({ q: "steady" }));
+    timers[0]();
+    const written = location.hash;
+    writeHash(() => ({ q: "late" }));
+    location.assign("#q=link");
+    timers[1]();
+    return [timers.length, written, location.hash];
+  }, "#common/hash.js");
+  assert.deepEqual(hashes, [2, "#q=steady", "#q=link"]);
 });
 
 test("a hash that makes no sense is ignored", async (t) => {

@@ -1,6 +1,6 @@
 // Finds text that a person can't read in full.
 
-import { settled } from "./chromium.js";
+import { resize, settled } from "./chromium.js";
 
 /** @import { Page } from "playwright-core" */
 /** @typedef {{text: string, left: number, right: number, top: number, bottom: number}} Drawn */
@@ -100,7 +100,7 @@ export async function watchText(page) {
   await page.evaluate(recordCanvasText);
   await page.evaluate(defineSearch);
   const { width, height } = page.viewportSize() ?? { width: 1440, height: 900 };
-  await page.setViewportSize({ width: width - 1, height });
+  await resize(page, width - 1, height);
 }
 
 /** The text that is clipped, off the screen, out of its box or under other text. @param {Page} page @returns {Promise<string[]>} */

@@ -7,13 +7,12 @@ import { describe, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { freshPath, open, printed, saved, served } from "./browser.js";
+import { PATIENCE_MS } from "./chromium.js";
 import { hashOf, scope, spot, textOf, trace, trackName, viewOf } from "./timeline.js";
 import { startWatched } from "./watched.js";
 
 /** @import { TestContext } from "node:test" */
 /** @import { Page } from "playwright-core" */
-
-const PATIENCE = { timeout: 90_000 };
 
 function freshFolder() {
   const folder = freshPath("run");
@@ -50,7 +49,7 @@ function startedRank(t, folder, RANK, flags = []) {
  * @param {TestContext} t @param {string} folder @param {string} name The scope's.
  */
 async function openedWith(t, folder, name) {
-  const deadline = Date.now() + PATIENCE.timeout;
+  const deadline = Date.now() + PATIENCE_MS;
   while (!printed("summary", folder, "--json").includes(`"${name}"`)) {
     assert(Date.now() < deadline, `${name} was never written`);
     await setTimeout(50);
@@ -71,7 +70,7 @@ async function watching(t, ...flags) {
 
 /** A failure says what the page had instead. @param {import("playwright-core").Locator} wanted */
 function appears(wanted) {
-  return wanted.waitFor(PATIENCE).catch(async (error) => {
+  return wanted.waitFor().catch(async (error) => {
     const page = wanted.page();
     assert.fail(`${error}\n${page.url()}\n${await page.locator("body").innerText()}`);
   });
@@ -92,12 +91,12 @@ function counts(page, name, count) {
 
 /** Waits until the page has had so many more answers about the run's state. @param {Page} page @param {number} times */
 async function polled(page, times) {
-  for (let left = times; left > 0; left--) await page.waitForResponse(/status/, PATIENCE);
+  for (let left = times; left > 0; left--) await page.waitForResponse(/status/);
 }
 
 /** @param {Page} page @param {string} name */
 function press(page, name) {
-  return page.getByRole("button", { name, exact: true }).click(PATIENCE);
+  return page.getByRole("button", { name, exact: true }).click();
 }
 
 /** Searches for a tag, in a view that was fetched. @param {Page} page @param {string} tag */
@@ -107,10 +106,13 @@ async function find(page, tag) {
   await shows(page, ".toolbar output", "1 found near the view");
 }
 
-/** @param {string} folder @param {string} name @returns {{ts: number, tag: string}} */
-function slowestOf(folder, name) {
+/**
+ * Not the very slowest, which may have lost its core for longer than all the others took.
+ * @param {string} folder @param {string} name @returns {{ts: number, tag: string}}
+ */
+function oneScopeOf(folder, name) {
   const { scopes } = JSON.parse(printed("summary", folder, "--json"));
-  return scopes.find((/** @type {{name: string}} */ it) => it.name === name).slowest[0];
+  return scopes.find((/** @type {{name: string}} */ it) => it.name === name).slowest.at(-1);
 }
 
 describe("a served run", { concurrency: 2 }, () => {
@@ -151,7 +153,7 @@ describe("a served run", { concurrency: 2 }, () => {
 
     assert.equal(await program.stop(), 0);
     await shows(page, ".condition", /^Ended\s*$/);
-    await page.getByRole("tab", { name: "Capacity" }).waitFor(PATIENCE);
+    await page.getByRole("tab", { name: "Capacity" }).waitFor();
     const next = await started(t, folder);
     await next.tell("work", "again", 4);
     await counts(page, "again", "4");
@@ -220,7 +222,7 @@ describe("a served run", { concurrency: 2 }, () => {
     const { program, page } = await watching(t, "--scope-stats-mode", "flight");
     await program.tell("trigger", "overload");
     await shows(page, ".card", /Trigger.*overload/);
-    await trackName(page, "Busy threads").waitFor(PATIENCE);
+    await trackName(page, "Busy threads").waitFor();
     await counts(page, "first", "3");
   });
 
@@ -249,7 +251,7 @@ describe("a served run", { concurrency: 2 }, () => {
     await program.tell("work", "bulk", 25_000);
     await counts(whole, "bulk", "25,000");
     await shows(whole, ".detail", "Merged");
-    const { ts, tag } = slowestOf(folder, "bulk");
+    const { ts, tag } = oneScopeOf(folder, "bulk");
     const page = await open(t, url, { hash: `#view=${ts - 5000},${ts + 5000}` });
     await find(page, tag);
     await page.keyboard.press("Enter");

@@ -8,14 +8,13 @@ import { connect, createServer } from "node:net";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { freshPath, isFirefox, open as openPage, printed, saved, served } from "./browser.js";
-import { settled } from "./chromium.js";
+import { freshPath, isFirefox, open, printed, saved, served } from "./browser.js";
+import { PATIENCE_MS, resize, settled } from "./chromium.js";
 import { cutText, watchText } from "./cut.js";
 
 /** @import { Page } from "playwright-core" */
 
 const CHROMIUM_ONLY = { skip: isFirefox };
-const PATIENCE_MS = 60_000;
 const NAME = `it's <b>"noise"`;
 /** `level` stays at `x + 10 * y + z`. @param {number} [tens] */
 const modelText = (tens = 10) => `dt = 1\ntime = 20\nsample = "all"\nplaces.a = 0
@@ -24,13 +23,6 @@ const modelText = (tens = 10) => `dt = 1\ntime = 20\nsample = "all"\nplaces.a = 
 const MODEL = saved(modelText(), "toml");
 const ONE = ["--range", "x=0..8"];
 const THREE = [...ONE, "--range", "y=1..3", "--range", "z=100..300", "--grid", "3"];
-
-/** @type {typeof openPage} */
-async function open(t, url, options) {
-  const page = await openPage(t, url, options);
-  page.context().setDefaultTimeout(PATIENCE_MS);
-  return page;
-}
 
 /** @param {Page} page @param {string} selector */
 async function until(page, selector) {
@@ -201,7 +193,7 @@ test(
 
     await watchText(page);
     for (const width of [375, 861]) {
-      await page.setViewportSize({ width, height: 900 });
+      await resize(page, width, 900);
       await settled(page);
       assert.deepEqual(await cutText(page), []);
     }
@@ -286,6 +278,7 @@ test("more tabs than a browser has connections each refine their own", CHROMIUM_
   const addresses = [1, 2, 3, 4, 5, 6].map((x) => `${url}#p.x=${x}`);
   await first.evaluate((all) => void all.map((it) => window.open(it)), addresses);
   const context = first.context();
+  context.setDefaultTimeout(PATIENCE_MS);
   while (context.pages().length < 7) await context.waitForEvent("page");
   const means = [];
   for (const tab of context.pages()) {

@@ -23,6 +23,7 @@ async function pointAt(page, kind, across, down) {
   const box = await page.locator(`.${kind} canvas`).first().boundingBox();
   assert(box);
   await page.mouse.move(box.x + across * box.width, box.y + down * box.height);
+  await settled(page);
   return (await page.locator(".tooltip").innerText()).replaceAll("\n", " ");
 }
 
@@ -62,6 +63,7 @@ test("names stay text, and tooltips give each frame's figures", async (t) => {
     /time 24.5 value 58 \d+ runs \(10%\)/,
   );
   await page.mouse.move(0, 0);
+  await settled(page);
   assert(await page.locator(".tooltip").isHidden());
 });
 

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { isFirefox, open, saved, written } from "./browser.js";
+import { resize } from "./chromium.js";
 import { cutInPicture, cutText, labelsOfTracks, watchText } from "./cut.js";
 import { scope, spot, tooltipAt, trace, whole } from "./timeline.js";
 
@@ -88,14 +89,14 @@ async function cutAnywhere(page, saver) {
   await watchText(page);
   for (const width of WIDTHS) {
     // Tall, so that the timeline draws most of its tracks.
-    await page.setViewportSize({ width, height: 1600 });
+    await resize(page, width, 1600);
     note(`${width} px`, await cutText(page));
     for (const name of await page.getByRole("tab", { selected: false }).allInnerTexts()) {
       await page.getByRole("tab", { name, exact: true }).dispatchEvent("click");
       note(`${width} px, ${name}`, await cutText(page));
     }
   }
-  await page.setViewportSize({ width: WIDTHS[0], height: 700 });
+  await resize(page, WIDTHS[0], 700);
   note("the picture", await cutInPicture(page, saver));
   await page.keyboard.press("?");
   note("the help", await cutText(page));
@@ -122,7 +123,7 @@ test("bars tell long names apart, and a tooltip has the whole name", async (t) =
   const page = await open(t, written("report", saved(trace(scopes))));
   await watchText(page);
   for (const width of [1280, 375]) {
-    await page.setViewportSize({ width, height: 800 });
+    await resize(page, width, 800);
     const labels = (await labelsOfTracks(page)).filter((it) => it.includes("…"));
     assert.match(labels.join("|"), /^[^|]*128[^|]*\|[^|]*const\|[^|]*volatile$/);
   }
