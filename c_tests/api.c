@@ -218,8 +218,12 @@ static void flush_and_stats(void) {
 static void fatal(void) {
     start();
     SCOPESTATS_SCOPE("doomed");
+    const uint64_t began = monotonic_ns();
     scopestats_fatal("heap \"2\" is full\n");
     scopestats_fatal("a later reason");
+    /* It gives up after half a second, which a busy machine can keep the collector waiting. */
+    if (monotonic_ns() - began >= 500000000)
+        CHECK(scopestats_flush() == 0);
     _exit(0);
 }
 

@@ -159,6 +159,8 @@ static void churn(void) {
     start_quiet_thread();
     for (int i = 0; i < 1500; i++)
         join(spawn(work_briefly, NULL));
+    /* A collector in the middle of a pass would write the history then, and again later. */
+    CHECK(scopestats_flush() == 0);
     scopestats_trigger(NULL);
 }
 

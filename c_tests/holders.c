@@ -7,11 +7,12 @@
  *   capacity N          of that instance         rule KEY VALUE  a rule of the pool
  *   queue LEVEL         sample the level, and fail a request to it
  *   lose                allocate from inside another hook, which loses the call
+ *   park                keep the collector from reading the later calls
  *   start, flush, reset, stop, kill
  *   json                print the process's own summary
  *   peak                print its peak, or the error
  */
-#include "scenario.h"
+#include "park.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -103,6 +104,8 @@ static void obey(const char *line) {
         start();
     } else if (IS("flush")) {
         CHECK(scopestats_flush() == 0);
+    } else if (IS("park")) {
+        park_collector(1);
     } else if (IS("reset")) {
         CHECK(scopestats_summary_reset() == 0);
     } else if (IS("stop")) {

@@ -27,6 +27,8 @@ static void mixed(void) {
         SCOPESTATS_ALLOC("slots", 1, 5);
         SCOPESTATS_FREE("slots", 1);
     }
+    /* A trigger in the middle of a pass would have the scopes written that are open there. */
+    CHECK(scopestats_flush() == 0);
     scopestats_trigger("done");
 }
 

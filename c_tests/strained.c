@@ -133,6 +133,8 @@ static void reuses_stderr(void) {
 static void idle(void) {
     start_numbered();
     numbered_scopes(0, 1);
+    /* An emulator takes a while to translate the first pass. */
+    CHECK(scopestats_flush() == 0);
     const clock_t before = clock();
     sleep_ms(500);
     printf("%ld\n", (long)(clock() - before) * 1000 / CLOCKS_PER_SEC);

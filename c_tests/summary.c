@@ -1,5 +1,6 @@
 /* The summary inside the process, and summary mode. */
 #include "hold.h"
+#include "park.h"
 
 #include <sys/resource.h>
 
@@ -163,7 +164,7 @@ static void dies(void) {
     for (int i = 0; i < 10; i++)
         allocate(values, 5);
     CHECK(scopestats_flush() == 0);
-    hold_collector(1);
+    park_collector(1);
     allocate(values, 5);
     SCOPESTATS_END_SAMPLE(outer, values, 2);
     SCOPESTATS_SCOPE("last");
@@ -173,7 +174,9 @@ static void dies(void) {
 static void drops(void) {
     start_numbered();
     for (uint64_t round = 0; round < 3; round++) {
+        park_collector(1);
         numbered_scopes(1000 * round, 1000);
+        park_collector(0);
         CHECK(scopestats_flush() == 0);
     }
 }

@@ -26,6 +26,13 @@ class Soak:
     memory: list[int] = field(default_factory=list)
     disk: list[int] = field(default_factory=list)
 
+    def wait_for_start(self) -> None:
+        # This file comes after the trace's first line.
+        while not (self.folder / "scope_stats.totals").exists():
+            if self.process.poll() is not None:
+                raise RuntimeError("the soak did not start")
+            time.sleep(0.01)
+
     def sample(self) -> None:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         self.memory.append(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) * 1024)
@@ -71,7 +78,7 @@ def measure(context: Context) -> Iterator[Row]:
             command, pipe = [str(context.build / PROGRAM), *arguments], subprocess.PIPE
             process = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe)
             soaks[case] = Soak(stack.enter_context(process), Path(out, "scope_stats"))
-            soaks[case].folder.mkdir(exist_ok=True)
+            soaks[case].wait_for_start()
         for _ in range(SAMPLES):
             time.sleep(seconds / SAMPLES)
             for soak in soaks.values():

@@ -54,7 +54,7 @@ def run_scopestats(
 def drain_tracy(port: int) -> None:
     """Plays Tracy's viewer: shakes hands, then reads and discards until the program ends."""
     protocol_version = 83
-    for _ in range(1000):
+    for _ in range(6000):
         with (
             suppress(ConnectionRefusedError),
             socket.create_connection(("127.0.0.1", port)) as link,
@@ -85,6 +85,8 @@ class Lttng:
         self.home = home
         self.program = Path(shutil.copy(program, home))
         self.env = environment(LTTNG_HOME=str(home), HOME=str(home), LTTNG_UST_ALLOW_BLOCKING="1")
+        # A program would otherwise start untraced if the daemon took three seconds to answer.
+        self.env["LTTNG_UST_REGISTER_TIMEOUT"] = "60000"
         self.account: dict[str, Any] = {"cwd": home}
         # Root's daemon is the machine's one global daemon, wherever its home is.
         if os.geteuid() == 0:
@@ -130,7 +132,7 @@ def lttng_daemon(context: Context) -> Iterator[Lttng]:
         command = ["lttng-sessiond", "--no-kernel", "--quiet"]
         with subprocess.Popen(command, env=lttng.env, **lttng.account) as daemon:
             try:
-                deadline = time.monotonic() + 10
+                deadline = time.monotonic() + 60
                 while lttng.control("list").returncode != 0:
                     if daemon.poll() is not None or time.monotonic() > deadline:
                         raise RuntimeError("lttng-sessiond did not start")

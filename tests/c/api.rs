@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::harness::{Build, Folder, record, wait_until};
+use crate::harness::{Build, Folder, clock_slack_ns, record, wait_until};
 use crate::trace::{Trace, number, show};
 
 #[test]
@@ -56,7 +56,7 @@ fn each_clock_agrees_with_the_systems() {
         assert_eq!(trace.lines.len(), 18);
         for round in trace.lines.chunks(6) {
             let ts = [2, 0, 3, 4, 1, 5].map(|place| number(&round[place], "ts"));
-            let slack = if clock == "auto" { 20_000 } else { 0 };
+            let slack = if clock == "auto" { clock_slack_ns() } else { 0 };
             assert!(
                 ts.is_sorted_by(|earlier, later| *earlier <= later + slack),
                 "{ts:?}"

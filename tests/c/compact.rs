@@ -109,8 +109,12 @@ fn it_reads_the_same_when_compressed_piped_or_joined() {
     }
 
     let mut piped = folder.cli("export - --format jsonl -o -").spawn();
-    (piped.child.stdin.as_ref().unwrap().write_all(&gzip)).unwrap();
-    assert!(piped.finish().stdout == lines);
+    let (mut input, gzip) = (piped.child.stdin.take().unwrap(), &gzip);
+    std::thread::scope(|scope| {
+        // It may fill the pipe of its output before it has read all of this.
+        scope.spawn(move || input.write_all(gzip).unwrap());
+        assert!(piped.finish().stdout == lines);
+    });
     let joined = [&bytes, lines.as_bytes(), &bytes].concat();
     assert_eq!(steps(&summary_of(&folder, &joined).0), 120_000);
 

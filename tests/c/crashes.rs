@@ -18,6 +18,8 @@ fn a_writer_killed_at_200_random_instants_loses_and_doubles_nothing() {
             .arg(ring_size)
             .env("SCOPESTATS_FORMAT", format)
             .spawn_ready();
+        // A busy machine might not have started the writers by the time of any kill.
+        wait_until(|| round % 5 == 0 || returned(&folder) != [0; 4]);
         pause(3000);
         drop(host);
         for _ in 0..round % 3 {

@@ -66,6 +66,12 @@ fn is_emulated() -> bool {
     setting("RUNNER").is_some()
 }
 
+/// How far a time from the cycle counter may be off. An emulator stops to translate code between
+/// the readings of the two clocks.
+pub fn clock_slack_ns() -> u64 {
+    if is_emulated() { 1_000_000 } else { 20_000 }
+}
+
 /// For what an emulator can't do or would only measure of itself.
 pub fn skips_when_emulated() -> bool {
     if is_emulated() {

@@ -46,7 +46,13 @@ fn short_scopes_are_counted_and_not_written() {
             .iter()
             .filter(|it| it["dur"].as_u64().is_some_and(|ns| ns < 100_000_000));
         assert_eq!(short.count(), 0, "{flags}");
-        let shown = records.iter().map(|it| show(it, "name phase _tag task_id"));
+        // It may also have a long scope's begin written early, apart from its end.
+        let mut by_thread = records.clone();
+        by_thread.retain(|it| it["name"] != "lookup");
+        by_thread.sort_by_key(|it| number(it, "tid"));
+        let shown = by_thread
+            .iter()
+            .map(|it| show(it, "name phase _tag task_id"));
         let shown = Vec::from_iter(shown).join(", ");
         let slow = "request begin 0, request tag slow, request task 2000, disk begin 0, disk end 0";
         assert_eq!(shown.matches(slow).count(), 2, "{flags}: {shown}");

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::harness::Folder;
+use crate::harness::{Folder, clock_slack_ns};
 
 pub struct Trace {
     pub meta: Value,
@@ -159,7 +159,10 @@ fn check_thread(records: &[&Value]) {
             );
             if let (Some(dur), Some(began)) = (record["dur"].as_u64(), begin["ts"].as_u64()) {
                 // Across a recovery the two come from different measures of the clock's rate.
-                assert!(dur.abs_diff(ts - began) <= 20_000, "{begin} {record}");
+                assert!(
+                    dur.abs_diff(ts - began) <= clock_slack_ns(),
+                    "{begin} {record}"
+                );
             }
         }
     }

@@ -238,8 +238,11 @@ fn each_command_in_the_manual_and_the_help_is_understood() {
     commands.dedup();
     assert!(commands.len() > 30, "{commands:?}");
     for command in commands {
-        // A long sweep has been understood once it runs.
-        let line = format!(r#"timeout --signal INT 3 "$BUILD/bin/scopestats" {command} >stdout"#);
+        // These have been understood once they run. Another might leave half a file for the next.
+        let is_endless = ["serve", "sweep"].iter().any(|it| command.starts_with(it));
+        let seconds = if is_endless { 1 } else { 120 };
+        let line =
+            format!(r#"timeout --signal INT {seconds} "$BUILD/bin/scopestats" {command} >stdout"#);
         let output = shell.try_run(&line);
         let error = String::from_utf8_lossy(&output.stderr);
         let lacks_input = ["No such file", "no record", "its run has ended"]

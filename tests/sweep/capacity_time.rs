@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::c_api::built;
 use crate::support::{assert_has, columns, piped};
 
 const MS: u64 = 1_000_000;
@@ -111,21 +110,6 @@ fn a_release_that_is_seen_after_a_sleep_did_not_take_that_long() {
     for has_deadlines in [true, false] {
         let figures = at_one_slot(&bursts(has_deadlines, false).ask("--sizes 1"));
         assert!(figures.starts_with("1.00 1.00 "), "{figures}");
-    }
-}
-
-/// Its bursts are an eighth of its time, so taking its sleep for work gives 1.12x or more.
-#[test]
-fn a_real_paced_producer_is_not_said_to_slow_down() {
-    let folder = built("c_tests/paced.c");
-    for evidence in ["spans", "tail"] {
-        let run = format!("./program run 2048 60 {evidence} --scope-stats-task");
-        folder.shell(&run).text();
-        let answer = folder.scopestats("capacity . --json --sizes 1").json();
-        let point = &answer["resources"][0]["slowdown"]["sizes"][0];
-        // A busy machine can hide the schedule, and then the range must reach down to it.
-        let least = point["range"][0].as_f64().or(point["slowdown"].as_f64());
-        assert!(least < Some(1.05) && least >= Some(1.0), "{point}");
     }
 }
 

@@ -74,7 +74,7 @@ fn killed_and_recovered(script: &str, mode: &str) -> Value {
 #[test]
 fn calls_after_the_last_save_are_matched_with_its_blocks() {
     let script = "capacity 100; start; begin main; a 1 60 hog; a 2 10 brief; a 3 5 ack; f 3; flush; \
-        f 2; a 4 30 late; f 3; x 20; kill";
+        park; f 2; a 4 30 late; f 3; x 20; kill";
     for mode in MODES {
         let pool = killed_and_recovered(script, mode);
         let holders = json!([["hog", 1, 60], ["late", 1, 30]]);
@@ -93,21 +93,16 @@ fn calls_after_the_last_save_are_matched_with_its_blocks() {
 fn more_blocks_than_a_save_holds_give_bounds_after_a_kill() {
     let many = String::from_iter((1..=10_001).map(|id| format!("a {id} 1; ")));
     let pool = killed_and_recovered(
-        &format!("start; {many}flush; f 1; f 2; a 0 1 late; kill"),
+        &format!("start; {many}flush; park; f 1; f 2; a 0 1 late; kill"),
         "summary",
     );
     assert_eq!(
         (&pool["peak"], &pool["misuse"]),
         (&json!(10_001), &json!([]))
     );
-    // On a slow machine, another save may come before the kill.
     let live = pool["live"].as_array().unwrap().iter();
     let live: u64 = live.map(|it| it["size"].as_u64().unwrap()).sum();
-    assert_eq!(
-        pool["lower_bounds"]["live"].is_string(),
-        live != 10_000,
-        "{pool}"
-    );
+    assert!(pool["lower_bounds"]["live"].is_string(), "{pool}");
     assert!(live <= 10_000);
 }
 
