@@ -89,9 +89,7 @@ demo:
 
 test:
 	@tools/setup.sh test
-	tools/lint.sh
-	$(CARGO) test --locked --workspace
-	tools/test-aarch64.sh
+	tools/test.sh
 
 test-aarch64:
 	@tools/setup.sh test

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Cross-builds the libraries for aarch64 Linux and runs the C tests on them under qemu-user.
 #
-# Usage: tools/test-aarch64.sh [ARGUMENT_FOR_THE_TESTS...]
+# Usage: tools/test-aarch64.sh [--build-only | ARGUMENT_FOR_THE_TESTS...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -26,7 +26,10 @@ rustc=rustc
 [[ -d $(rustc --print target-libdir --target $triple) ]] || rustc=$PWD/build/rust-aarch64/bin/rustc
 command -v "$rustc" >/dev/null || skip "run \`rustup target add $triple\`"
 
-SCOPESTATS_FEATURES='' RUSTC=$rustc tools/build-libs.sh "$libs" release $triple
+# In a folder of its own, it need not take turns with the native builds.
+CARGO_TARGET_DIR=$PWD/build/aarch64/target SCOPESTATS_FEATURES='' RUSTC=$rustc \
+    tools/build-libs.sh "$libs" release $triple
+[[ ${1:-} != --build-only ]] || exit 0
 SCOPESTATS_TEST_LIBS=$libs \
     SCOPESTATS_TEST_CC=aarch64-linux-gnu-gcc \
     SCOPESTATS_TEST_CXX=aarch64-linux-gnu-g++ \
