@@ -9,7 +9,7 @@ use super::holders::Holders;
 use super::rows::PoolRow;
 use crate::diff::Change;
 use crate::ledger::Misuse;
-use scopestats_model::{Kind, Site};
+use scopestats_model::{Kind, Site, SortRows};
 
 /// How much a site held.
 #[derive(Serialize)]
@@ -28,7 +28,7 @@ pub struct PoolChange<'a> {
     pub unit: Option<&'a str>,
     pub capacity: Change,
     pub peak: Change,
-    pub live_blocks: Change,
+    pub live_count: Change,
     pub live_size: Change,
     pub failures: Change,
     /// Double frees, and ids used twice.
@@ -72,7 +72,7 @@ impl<'a> PoolChange<'a> {
             capacity: change(|it| it.capacity),
             // That of a ring or a level is among the peaks.
             peak: change(|it| it.peak.filter(|_| it.kind == Kind::Pool)),
-            live_blocks: change(|it| Some(it.live.as_ref()?.total.count)),
+            live_count: change(|it| Some(it.live.as_ref()?.total.count)),
             live_size: change(|it| Some(it.live.as_ref()?.total.size)),
             failures: change(|it| Some(it.failures.count)),
             misuse: change(|it| {
@@ -113,6 +113,6 @@ fn holder_changes<'a>(resource: &str, sides: [Option<&PoolRow<'a>>; 2]) -> Vec<H
         }
     }));
     changes.retain(|it| it.at_peak.size() > 0 || it.live.size() > 0);
-    changes.sort_by_key(|it| Reverse(it.at_peak.size().max(it.live.size())));
+    changes.sort_rows_by_key(|it| Reverse(it.at_peak.size().max(it.live.size())));
     changes
 }

@@ -6,9 +6,9 @@ mod tables;
 pub use panel::panel;
 pub use tables::write_capacity;
 
-use scopestats_analysis::text::units::quantity;
 use scopestats_capacity::answer::{Advice, Answer, Conditional, RulesUsed, Sizing};
 use scopestats_capacity::{NOTICEABLE_SLOWDOWN, PoolRules, ResolvedRules};
+use scopestats_model::units::quantity;
 use scopestats_model::{AllocatorKind, Release, is_bytes};
 
 fn why_no_advice(answer: &Answer) -> &str {
@@ -183,7 +183,7 @@ fn describe_need(advice: &Advice, headroom: f64) -> Option<String> {
     let size = |size| exact_size(size, advice.unit.as_deref());
     let (safe_from, needed) = (advice.safe_from?, advice.needed?);
     if let Some(spread) = advice.spread.filter(|_| advice.conditional.is_none()) {
-        let (least, most) = (size(spread.least?), size(spread.most?));
+        let (least, most) = (size(spread.min?), size(spread.max?));
         let seen = match spread.runs {
             1 => format!("this run needed {most}"),
             runs => format!("{runs} runs needed {least} to {most}"),
