@@ -31,6 +31,7 @@ static inline void scopestats_fatal(const char *reason) { (void)reason; }
 static inline void scopestats_trigger(const char *reason) { (void)reason; }
 static inline const char *scopestats_last_error(void) { return "built with SCOPESTATS_DISABLE"; }
 static inline scopestats_error scopestats_last_error_code(void) { return SCOPESTATS_ERROR_STATE; }
+static inline int scopestats_env_level_(void) { return 0; }
 static inline const char *scopestats_version(void) { return "disabled"; }
 static inline int scopestats_get_stats(scopestats_stats *stats) { return (void)stats, -1; }
 static inline size_t scopestats_get_path(char *buffer, size_t size) {
@@ -63,6 +64,7 @@ static inline scopestats_site *scopestats_site_register(const char *group, const
     return (void)group, (void)name, (void)file, (void)line, (void)level, &site;
 }
 static inline int scopestats_thread_attach(const char *name) { return (void)name, 0; }
+static inline int scopestats_thread_name_(const char *name) { return (void)name, 0; }
 
 static inline scopestats_token scopestats_begin(scopestats_site *site, uint32_t ring,
                                                 const uint64_t *values, size_t count) {
