@@ -18,8 +18,9 @@ use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_model::Catalog;
 use scopestats_model::units::counted;
+use scopestats_text::describe;
 use scopestats_text::health::{
-    describe, evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
+    evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
 };
 use scopestats_text::part;
 use scopestats_text::table::Tone;
