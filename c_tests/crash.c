@@ -22,25 +22,53 @@ static void *write_for_ever(void *argument) {
     return NULL;
 }
 
-static void start_writers(void) {
+/* Each step has five records. */
+static void *allocate_for_ever(void *argument) {
+    const uint64_t thread = *(const uint64_t *)argument;
+    for (uint64_t seq = 0;;) {
+        SCOPESTATS_BEGIN(step, "step");
+        returned[thread] = ++seq;
+        SCOPESTATS_TAG("key", 3);
+        returned[thread] = ++seq;
+        SCOPESTATS_ALLOC("heap", thread + 1, 10);
+        returned[thread] = ++seq;
+        SCOPESTATS_FREE("heap", thread + 1);
+        returned[thread] = ++seq;
+        SCOPESTATS_END(step);
+        returned[thread] = ++seq;
+    }
+    return NULL;
+}
+
+static void start_writers(void *(*write)(void *)) {
     static uint64_t numbers[4] = {0, 1, 2, 3};
     const int file = open("returned", O_RDWR | O_CREAT, 0600);
     CHECK(file >= 0 && ftruncate(file, sizeof numbers) == 0);
     returned = mmap(NULL, sizeof numbers, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     CHECK(returned != MAP_FAILED);
-    start_numbered();
     for (size_t i = 0; i < LENGTH(numbers); i++)
-        spawn(write_for_ever, &numbers[i]);
+        spawn(write, &numbers[i]);
 }
 
 static void until_killed(void) {
-    start_writers();
+    start_numbered();
+    start_writers(write_for_ever);
+    say_ready();
+    hang();
+}
+
+static void allocates_until_killed(void) {
+    start();
+    CHECK(scopestats_declare("heap", SCOPESTATS_POOL, "bytes") == 0);
+    SCOPESTATS_ALLOC("heap", 100, 1000);
+    start_writers(allocate_for_ever);
     say_ready();
     hang();
 }
 
 static void exit_among_writers(void) {
-    start_writers();
+    start_numbered();
+    start_writers(write_for_ever);
     while (!returned[0] || !returned[1] || !returned[2] || !returned[3])
         sleep_ms(1);
     exit(0);
@@ -85,5 +113,5 @@ static void fatal_in_handler(void) {
     raise(SIGSEGV);
 }
 
-MAIN(SCENARIO(until_killed), SCENARIO(exit_among_writers), SCENARIO(dies),
-     SCENARIO(stops_and_leaves_rings), SCENARIO(fatal_in_handler))
+MAIN(SCENARIO(until_killed), SCENARIO(allocates_until_killed), SCENARIO(exit_among_writers),
+     SCENARIO(dies), SCENARIO(stops_and_leaves_rings), SCENARIO(fatal_in_handler))

@@ -54,7 +54,7 @@ fn standby_records_only_between_on_and_off() {
     assert_eq!(trace.counter("served", "sum"), 3);
     assert_eq!(
         trace.meta["_control"],
-        json!({"offs": 2, "ons": 2, "filters": 0})
+        json!({"offs": 2, "ons": 2, "filters": 0, "holes": 1})
     );
     assert_eq!(folder.list("scope_stats"), ["scope_stats.jsonl"]);
 
@@ -126,7 +126,7 @@ fn busy_threads_keep_their_scopes_paired_through_any_changes() {
     trace.assert_whole();
     assert_eq!(
         trace.meta["_control"],
-        json!({"offs": 8, "ons": 8, "filters": 16})
+        json!({"offs": 8, "ons": 8, "filters": 16, "holes": 8})
     );
 }
 

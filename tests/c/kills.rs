@@ -31,13 +31,14 @@ pub fn returned(folder: &Folder) -> Vec<u64> {
 
 fn combinations() -> Vec<String> {
     let flight = "--scope-stats-mode flight --scope-stats-keep 64K --scope-stats-trigger step>0";
-    let choices: [&[&str]; 4] = [
+    let choices: [&[&str]; 5] = [
+        &["until_killed", "allocates_until_killed"],
         &["", "--scope-stats-mode summary", flight],
         &["", "--scope-stats-format compact"],
         &["", "--scope-stats-max-size 256K"],
         &["", "--scope-stats-min-duration 40ns"],
     ];
-    let start = vec!["until_killed --scope-stats-ring-size 16K".to_owned()];
+    let start = vec![String::new()];
     choices.iter().fold(start, |earlier, flags| {
         let with = |it: &String| Vec::from_iter(flags.iter().map(|flag| format!("{it} {flag}")));
         earlier.iter().flat_map(with).collect()
@@ -50,7 +51,8 @@ fn in_every_mode_and_format_each_record_is_counted_or_declared_lost() {
     let rounds = setting("KILLS").map_or(all.len(), |it| it.parse().unwrap());
     for (round, flags) in all.iter().cycle().take(rounds).enumerate() {
         let folder = Folder::new();
-        let host = folder.profiled("crash.c", flags).spawn_ready();
+        let host = folder.profiled("crash.c", flags);
+        let host = host.args("--scope-stats-ring-size 16K").spawn_ready();
         pause([2000, 20_000][round % 5 / 4]);
         drop(host);
         if round % 7 < 2 {
@@ -63,12 +65,43 @@ fn in_every_mode_and_format_each_record_is_counted_or_declared_lost() {
         let summary = folder.cli("summary . --json").succeed().stdout;
         let summary: Value = serde_json::from_str(&summary).unwrap();
         let (status, hooks) = (&summary["status"]["runs"][0], returned(&folder));
-        let counted = 2 * summary["scopes"][0]["count"].as_u64().unwrap_or(0);
+        let has_pool = flags.contains("allocates");
+        let steps = summary["scopes"][0]["count"].as_u64().unwrap_or(0);
+        // A pool's calls may be kept where their scope is lost.
+        let (per_step, counted) = match has_pool {
+            true => (5, number(status, "records")),
+            false => (2, 2 * steps),
+        };
+        assert!(per_step * steps <= hooks.iter().sum::<u64>() + 4, "{flags}");
         let accounted = counted + number(status, "dropped") + number(status, "missing");
         // Each writer may be inside a scope at the save, where its kept records start, and at the kill.
         assert!(
-            accounted.abs_diff(hooks.iter().sum()) <= 16,
+            accounted.abs_diff(hooks.iter().sum()) <= 8 * per_step,
             "round {round}, {flags}: {accounted} of {hooks:?} in {status}"
         );
+        if has_pool {
+            check_pool(&summary, &format!("round {round}, {flags}: {summary}"));
+        }
+    }
+}
+
+/// One block of 1,000 bytes is never freed, and each writer holds at most one of 10.
+fn check_pool(summary: &Value, context: &str) {
+    let (pool, list) = (&summary["pools"][0], |it: &Value| it.as_array().cloned());
+    let live = list(&pool["live"]).map(|it| it.iter().map(|it| number(it, "size")).sum());
+    for (key, bytes) in [("peak", pool["peak"].as_u64()), ("live", live)] {
+        let least = if pool["lower_bounds"][key].is_null() {
+            1000
+        } else {
+            0
+        };
+        assert!(
+            bytes.is_none_or(|it| (least..=1040).contains(&it)),
+            "{key} in {context}"
+        );
+    }
+    assert!(pool["misuse"][0].is_null(), "{context}");
+    for slow in list(&summary["scopes"][0]["slowest"]).unwrap_or_default() {
+        assert!(slow["tag"] == "key" || slow["tag"].is_null(), "{context}");
     }
 }

@@ -7,6 +7,7 @@ mod trace;
 
 mod api;
 mod capped;
+mod combinations;
 mod compact;
 mod control;
 mod crashes;

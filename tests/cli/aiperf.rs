@@ -265,6 +265,18 @@ fn the_gate_judges_the_speed_of_a_server_and_not_the_length_of_a_benchmark() {
 }
 
 #[test]
+fn a_diff_says_when_it_adds_benchmarks_up() {
+    let lines = export(&in_turn(3, 10));
+    let names = ["all/a/profile_export.jsonl", "all/b/profile_export.jsonl"];
+    let folder = Folder::with(&names.map(|name| (name, &lines[..])));
+    let warnings = folder.scopestats("diff all/a all").stderr;
+    assert!(
+        warnings.contains("NEW has 2 benchmarks") && !warnings.contains("OLD has"),
+        "{warnings}"
+    );
+}
+
+#[test]
 fn the_gate_judges_the_share_of_requests_that_failed() {
     let spoiled = |count, spoil: fn(Value) -> Value, of| {
         let mut lines = in_turn(of, 10);

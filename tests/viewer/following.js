@@ -168,6 +168,12 @@ describe("a served run", { concurrency: 2 }, () => {
     await shows(page, ".card", /Stopped inside.*last/);
   });
 
+  test("names the program that a newer one in its folder hides", async (t) => {
+    const { folder, page } = await watching(t);
+    await started(t, folder);
+    await shows(page, ".condition", /Only the newest job is shown, and not \S+scope_stats.jsonl/);
+  });
+
   test("says when its files are gone, or can no longer be read", async (t) => {
     const { folder, program, page } = await watching(t);
     rmSync(join(folder, "scope_stats"), { recursive: true });

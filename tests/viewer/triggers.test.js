@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, saved, written } from "./browser.js";
 import { labelsOfTracks, watchText } from "./cut.js";
-import { scope, textOf, trace, viewOf } from "./timeline.js";
+import { scope, spot, textOf, tooltipAt, trace, viewOf, whole } from "./timeline.js";
 
 test("it opens on the latest trigger, and lists them all as text", async (t) => {
   const latest = [
@@ -30,6 +30,17 @@ test("it opens on the latest trigger, and lists them all as text", async (t) => 
   assert.match(await textOf(page, ".panel"), /^2 fired, and the rate limit held back 7/);
   await page.locator(".panel tr", { hasText: "<b>first</b>" }).click();
   assert.deepEqual(await viewOf(page), [500, 3500]);
+});
+
+test("between kept stretches the curves have gaps, and not zeros", async (t) => {
+  const records = [...scope("request", 0, 1e8), ...scope("request", 9e8, 1e9)];
+  const meta = { total: 1000, _left_out: { flight: 996 }, settings: { mode: "flight" } };
+  const page = await open(t, written("report", saved(trace(records, meta))));
+  /** @param {number} time */
+  const tooltip = async (time) =>
+    tooltipAt(page, await spot(page, whole(0, 1e9), "Busy threads", time));
+  assert.match(await tooltip(5e7), /≥ 1/);
+  assert.equal(await tooltip(5e8), "");
 });
 
 test("a tag finds its scope, and stays text", async (t) => {

@@ -75,17 +75,21 @@ export function sliceStatistics(range) {
 }
 
 /** The mean is over time. @param {Series} series @param {number} from @param {number} to */
-function figuresOf({ time, value }, from, to) {
+function figuresOf({ time, value, isGap }, from, to) {
   const first = Math.max(0, lastUpTo(time, from));
   let [low, high, area] = [Infinity, -Infinity, 0];
   for (let index = first; index < time.length && time[index] <= to; index++) {
+    if (isGap?.(index)) {
+      area = Number.NaN;
+      if (value[index] === 0 || time[index] < from) continue;
+    }
     // A sum drops to 0 as its run ends, which says nothing of the range.
     if (time[index] < to || index === first) low = Math.min(low, value[index]);
     high = Math.max(high, value[index]);
     area += value[index] * (Math.min(to, time[index + 1] ?? to) - Math.max(from, time[index]));
   }
   const covered = to - Math.max(from, time[first]);
-  return { low, high, mean: covered > 0 ? area / covered : null };
+  return { low, high, mean: covered > 0 && !Number.isNaN(area) ? area / covered : null };
 }
 
 /** @param {Stretch} range */

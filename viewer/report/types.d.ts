@@ -129,6 +129,8 @@ export interface Chart extends ValueScale {
   name: string;
   unit: string | null;
   limit: [name: string, level: number] | null;
+  /** It counts only the records that were kept, so a 0 is a gap. */
+  isLowerBound: boolean;
   curves: Curve[];
 }
 
@@ -159,6 +161,8 @@ export interface Group {
   start: number;
   end: number;
   untimed: boolean;
+  /** If records were left out: a resource's sample says nothing of a longer time until the next. */
+  longestStep: number | null;
   notes: string[];
   merged: { slices: number; curves: number };
   markers: { time: number; name: string }[];

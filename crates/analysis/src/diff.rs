@@ -47,8 +47,12 @@ impl Change {
     }
 
     /// Takes a missing old figure as 0, since a counter writes no line until it is first counted.
+    /// One that the old run could not measure stays missing.
     pub fn since_zero(self) -> Self {
-        Self::between(Some(self.old.unwrap_or(0)), self.new, Some)
+        match self.is_of_both {
+            true => self,
+            false => Self::between(Some(self.old.unwrap_or(0)), self.new, Some),
+        }
     }
 
     pub fn is_comparable(&self) -> bool {

@@ -13,6 +13,7 @@ use crate::peaks::Gauge;
 use crate::pools::{self, PoolStatus};
 use crate::selection::selection_note;
 use crate::stop::{self, Evidence, TELLING_FULLNESS};
+use crate::totals::UnfinishedScope;
 use scopestats_model::{
     Catalog, Damage, Kind, Meta, Requests, Run, Site, SortRows, Writer, present,
 };
@@ -52,6 +53,23 @@ pub struct OpenScope<'a> {
     pub open_ns: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<usize>,
+}
+
+impl<'a> OpenScope<'a> {
+    fn of(open: &'a UnfinishedScope, member: &'a JobMember, catalog: &'a Catalog) -> Self {
+        let thread = member.threads.get(open.tid as usize);
+        Self {
+            site: catalog.site(open.site),
+            depth: open.depth,
+            ring: open.ring,
+            tid: (open.tid != 0).then_some(open.tid),
+            thread: thread.and_then(|it| it.name.as_deref()),
+            ts: present(open.ts),
+            tag: &open.tag,
+            open_ns: None,
+            run: None,
+        }
+    }
 }
 
 /// How much of a resource was in use on its latest record.
@@ -151,6 +169,9 @@ pub struct RunStatus<'a> {
     pub skipped: &'a [Damage],
     pub unknown_phase_records: u64,
     pub last_levels: Vec<LastLevel<'a>>,
+    /// Where the threads were at summary mode's last save, if a kill lost what came next. Oldest first.
+    #[serde(skip)]
+    pub last_seen: Vec<OpenScope<'a>>,
     /// Of the whole run, whatever window or reset the figures have.
     #[serde(skip)]
     pub pools: Vec<PoolStatus<'a>>,
@@ -281,9 +302,18 @@ impl<'a> RunStatus<'a> {
             skipped: &run.damage,
             unknown_phase_records: run.unknown_phase_records,
             last_levels: member.gauges.iter().map(level).collect(),
+            last_seen: Vec::new(),
             pools: Vec::new(),
             threads: Vec::new(),
         };
+        // Other modes have the records that say where each thread stopped.
+        if run.is_summary_mode() {
+            let scopes = member.last_seen.iter();
+            status.last_seen = scopes
+                .map(|it| OpenScope::of(it, member, catalog))
+                .collect();
+            status.last_seen.sort_by_key(|it| it.ts);
+        }
         status.pools = pools::statuses(job, member, catalog, &status);
         status.healthy &= !(status.pools.iter()).any(|it| it.has_fault() || it.left_held.is_some());
         status.threads = stop::rank_threads(member, &status, catalog);
@@ -349,21 +379,10 @@ impl<'a> Status<'a> {
         let mut open_scopes = Vec::new();
         for (index, member) in job.members.iter().enumerate() {
             let latest = latest_time(member, runs[index].state);
-            open_scopes.extend(member.open.iter().map(|open| {
-                OpenScope {
-                    site: catalog.site(open.site),
-                    depth: open.depth,
-                    ring: open.ring,
-                    tid: (open.tid != 0).then_some(open.tid),
-                    thread: member
-                        .threads
-                        .get(open.tid as usize)
-                        .and_then(|it| it.name.as_deref()),
-                    ts: present(open.ts),
-                    tag: &open.tag,
-                    open_ns: present(open.ts).map(|ts| latest.saturating_sub(ts)),
-                    run: job.run_index(index),
-                }
+            open_scopes.extend(member.open.iter().map(|open| OpenScope {
+                open_ns: present(open.ts).map(|ts| latest.saturating_sub(ts)),
+                run: job.run_index(index),
+                ..OpenScope::of(open, member, catalog)
             }));
         }
         let dropped = sum(|run| run.dropped);

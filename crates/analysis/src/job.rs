@@ -68,6 +68,7 @@ pub struct JobMember {
     pub counts: Counts,
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
+    pub last_seen: Vec<UnfinishedScope>,
     /// These give each resource's last level on each ring.
     pub gauges: Vec<Gauge>,
     /// Their paths are those of the job's call tree.
@@ -97,6 +98,10 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.members.iter().map(|member| &member.run)
+    }
+
     pub fn add(&mut self, run: Run, mut totals: Totals) {
         let index = self.members.len();
         let own = (run.requests.as_ref()).map(|_| (totals.spans.clone(), totals.counters.clone()));
@@ -108,6 +113,7 @@ impl Job {
             counts: totals.counts,
             threads: std::mem::take(&mut totals.threads),
             open: std::mem::take(&mut totals.open),
+            last_seen: std::mem::take(&mut totals.last_seen),
             gauges: totals.gauges.sampled().cloned().collect(),
             pools: std::mem::take(&mut totals.pools),
             triggers: std::mem::take(&mut totals.triggers),

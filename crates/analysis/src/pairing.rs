@@ -239,6 +239,10 @@ impl<S: Reusable, T: Reusable> Pairing<S, T> {
         &mut self.current
     }
 
+    pub fn knows(&self, tid: u64) -> bool {
+        tid == self.tid || self.others.contains_key(&tid)
+    }
+
     /// An unlisted thread is kept only while it is in a scope, and then small: it may have ended.
     #[inline(never)]
     fn switch(&mut self, tid: u64) {

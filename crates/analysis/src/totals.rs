@@ -268,6 +268,8 @@ pub struct Totals {
     /// By tid, and then one for all the unlisted threads.
     pub threads: Vec<ThreadTotals>,
     pub open: Vec<UnfinishedScope>,
+    /// Of each thread that has no record after a kill's unsaved ones, its innermost scope before them.
+    pub last_seen: Vec<UnfinishedScope>,
     pub pools: Vec<PoolTotals>,
     pub triggers: Triggers,
 }

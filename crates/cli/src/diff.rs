@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::slice;
 
 use crate::{Failure, console, load, values};
-use scopestats_analysis::{Change, Diff, Query, Summary};
-use scopestats_model::RequestKind;
+use scopestats_analysis::{Change, Diff, Job, Query, Summary};
 use scopestats_model::units::counted;
+use scopestats_model::{MissingRanks, RequestKind};
 use scopestats_text::{describe, instance, percent, shares, write_diff};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -81,6 +81,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Failure> {
     let load = |run| load::whole(slice::from_ref(run));
     let (old, new) = (load(&args.old)?, load(&args.new)?);
+    let unlike = unlike(&old.0, &new.0);
+    let missing = [&old.0, &new.0].map(|job| MissingRanks::among(job.runs()));
     let query = Query {
         filter: args.filter.clone(),
         ..Query::default()
@@ -110,9 +112,40 @@ pub fn run(args: Args) -> Result<(), Failure> {
             console::warn(&format!("times are not compared; {side}: {reason}"));
         }
     }
-    steered.iter().for_each(|note| console::warn(note));
+    // Two runs that record the same share of their ranks are a fair pair.
+    if let [old, Some(new)] = missing
+        && old.is_none_or(|old| old.count < new.count)
+    {
+        steered.push(format!("in NEW, {new}"));
+    }
+    (steered.iter().chain(&unlike)).for_each(|note| console::warn(note));
     args.fail_above
         .map_or(Ok(()), |limit| gate(&args, &diff, &steered, limit))
+}
+
+/// What may make the two sides' figures differ, or hide that they do.
+fn unlike(old: &Job, new: &Job) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (side, job) in [("OLD", old), ("NEW", new)] {
+        let exports = job.runs().filter(|run| run.requests.is_some()).count();
+        if exports > 1 {
+            notes.push(format!(
+                "{side} has {exports} benchmarks, which are added up, so one that got worse may \
+                 not show; compare the folders of single benchmarks"
+            ));
+        }
+    }
+    for key in ["filter", "level"] {
+        if let [Some(old), Some(new)] = [old, new].map(|job| job.runs().next()?.setting(key))
+            && old != new
+        {
+            notes.push(format!(
+                "OLD was recorded with the {key} {old} and NEW with {new}, \
+                 so what only one of them has is not judged"
+            ));
+        }
+    }
+    notes
 }
 
 /// A figure that the gate judges.
@@ -191,7 +224,7 @@ fn figures(diff: &Diff<'_>, parts: &[Part], noise_ns: u64) -> Vec<Figure> {
     figures
 }
 
-/// `steered` says of a run that `scopestats control` has kept a part of it from being recorded.
+/// `steered` says of a side that a part of it was not recorded.
 fn gate(args: &Args, diff: &Diff<'_>, steered: &[String], limit: f64) -> Result<(), Failure> {
     let parts = match &args.gate[..] {
         [] => &DEFAULT_GATE,

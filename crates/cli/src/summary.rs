@@ -52,6 +52,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut catalog = Catalog::default();
     let fresh = || Accumulator::within(range.bounds.clone());
     let mut job = load::job(&load::inputs(&args.runs)?, &mut catalog, &fresh)?;
+    load::warn_of_missing_ranks(job.runs());
     job.part = range.part(&job);
 
     if !range.is_all() {

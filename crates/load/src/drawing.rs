@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::advisor::Advisor;
 use crate::inputs::{self, read_one, refuse_to_overwrite};
-use crate::{Loader, Range};
+use crate::{Loader, Range, warn_of_missing_ranks};
 use scopestats_analysis::{Accumulator, Job};
 use scopestats_console::{Progress, warn};
 use scopestats_model::error::Failure;
@@ -148,6 +148,7 @@ fn load(
     drop(progress);
 
     let job = visitor.loader.finish();
+    warn_of_missing_ranks(job.runs());
     let fatal = unread.pop_if(|_| job.members.is_empty());
     for reason in &unread {
         warn(&format!("{reason}; left out"));

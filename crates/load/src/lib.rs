@@ -17,6 +17,7 @@ pub use drawing::{Drawing, Drawn};
 pub use inputs::{inputs, refuse_to_overwrite};
 pub use loader::{Loader, job};
 pub use range::{Bound, NO_RECORDS_TO_CHOOSE, Range, bound, refuse_selections};
+pub use warnings::warn_of_missing_ranks;
 
 use std::path::PathBuf;
 
@@ -39,6 +40,7 @@ pub fn allocations(inputs: &[Input], allocations: &mut Allocations) -> Result<Ca
     let mut catalog = Catalog::default();
     inputs::stream(inputs, &mut catalog, allocations)?;
     (allocations.recordings.iter()).for_each(|it| warnings::warn_of_losses(&it.run));
+    warn_of_missing_ranks(allocations.recordings.iter().map(|it| &it.run));
     Ok(catalog)
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use scopestats_analysis::{Job, selection_note};
 use scopestats_console::warn;
 use scopestats_model::units::counted;
-use scopestats_model::{Meta, Run, Writer};
+use scopestats_model::{Meta, MissingRanks, Run, Writer};
 
 pub fn warn_of_repeats(job: &Job) {
     let mut seen = HashMap::new();
@@ -17,6 +17,14 @@ pub fn warn_of_repeats(job: &Job) {
                 "{source}: this run is in {first} too, and is counted twice"
             ));
         }
+    }
+}
+
+pub fn warn_of_missing_ranks<'a>(runs: impl IntoIterator<Item = &'a Run>) {
+    if let Some(missing) = MissingRanks::among(runs) {
+        warn(&format!(
+            "{missing}; peaks and sizes hold only for the ranks that were read"
+        ));
     }
 }
 

@@ -4,6 +4,7 @@ mod catalog;
 pub mod error;
 mod names;
 mod parts;
+mod ranks;
 mod record;
 mod requests;
 mod rules;
@@ -15,6 +16,7 @@ pub mod values;
 pub use catalog::{Catalog, Kind, Resource, ResourceId, Site, SiteId, is_bytes};
 pub use names::{Format, STEM, is_trace_name, parts_beside, totals_beside};
 pub use parts::PartHeader;
+pub use ranks::MissingRanks;
 pub use record::{
     ABSENT, MAX_RINGS, NO_DEPTH, Phase, PoolOp, RING_FULL, Record, Sample, Slot, UNSAVED, Wrap,
     absent_as_null, elapsed, present,

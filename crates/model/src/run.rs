@@ -261,6 +261,12 @@ impl Run {
         self.meta.as_ref().is_some_and(Meta::is_selection)
     }
 
+    /// Whether records were left out between those that it has. A cap takes only the oldest.
+    pub fn has_gaps(&self) -> bool {
+        let mut left_out = self.meta.iter().flat_map(Meta::left_out);
+        left_out.any(|(reason, count)| reason != "max_size" && count > 0)
+    }
+
     pub fn is_flight_mode(&self) -> bool {
         self.meta.as_ref().is_some_and(Meta::is_flight_mode)
     }
@@ -278,6 +284,11 @@ impl Run {
     /// Whether they were off when line 1 was written.
     pub fn is_off(&self) -> bool {
         self.control_count("offs") > self.control_count("ons")
+    }
+
+    /// How many holes its pauses have left among the numbers of pools' calls.
+    pub fn holes_of_pauses(&self) -> u64 {
+        self.control_count("holes")
     }
 
     pub fn has_changed_filter(&self) -> bool {

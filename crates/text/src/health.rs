@@ -202,6 +202,10 @@ fn remarks(run: &RunStatus<'_>) -> Vec<String> {
     }
     remarks.extend(run.control_notes.iter().map(|&note| note.to_owned()));
     remarks.extend(run.exclude_note.clone());
+    remarks.extend(run.last_seen.iter().take(MAX_STACK_ROWS).map(|scope| {
+        let (thread, site) = (thread_of(scope), with_tag(scope));
+        format!("at the last save {thread}was inside {site}; no later record of it was recovered")
+    }));
     if let Some(ns) = run.waited_ns.filter(|&ns| ns > 0) {
         remarks.push(format!(
             "threads waited {} on full rings; see --scope-stats-ring-size",
@@ -263,13 +267,25 @@ fn request_remarks(requests: &Requests) -> impl Iterator<Item = String> {
         .chain(unmeasured)
 }
 
-/// The words before the name of a thread's innermost open scope.
-pub fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
-    let thread = match (scope.tid, scope.thread) {
+/// With a space after it.
+fn thread_of(scope: &OpenScope<'_>) -> String {
+    match (scope.tid, scope.thread) {
         (Some(tid), Some(name)) => format!("thread {tid} ({name}) "),
         (Some(tid), None) => format!("thread {tid} "),
         (None, _) => String::new(),
-    };
+    }
+}
+
+fn with_tag(scope: &OpenScope<'_>) -> String {
+    match scope.tag {
+        "" => describe(scope.site),
+        tag => format!("{}, tagged \"{tag}\"", describe(scope.site)),
+    }
+}
+
+/// The words before the name of a thread's innermost open scope.
+pub fn whereabouts(scope: &OpenScope<'_>, state: State) -> String {
+    let thread = thread_of(scope);
     let verb = if state == State::Running {
         "is inside"
     } else {
@@ -347,10 +363,7 @@ fn write_stack(
             "  within".to_owned()
         };
         let times = open_times(scope, state).map_or(String::new(), |it| format!(", {it}"));
-        let (mut site, depth, ring) = (describe(scope.site), scope.depth, scope.ring);
-        if !scope.tag.is_empty() {
-            site += &format!(", tagged \"{}\"", scope.tag);
-        }
+        let (site, depth, ring) = (with_tag(scope), scope.depth, scope.ring);
         let why = why.take().map_or(String::new(), |it| format!("; it {it}"));
         style.note(
             out,

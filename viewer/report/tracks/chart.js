@@ -36,10 +36,15 @@ function onLogScale(all, ceiling) {
 }
 
 /** @param {Chart} chart @param {Group} group @returns {Track} */
-export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) {
-  const all = curves.map((curve) => ({ ...curve, unit }));
+export function chartTrack({ name, unit, limit, curves, peak, ceiling, isLowerBound }, group) {
+  const all = curves.map((curve) => {
+    const isGap = (/** @type {number} */ index) => isLowerBound && curve.value[index] === 0;
+    return { ...curve, unit, isGap };
+  });
   const paintOf = (/** @type {number} */ index) => `series-${index % SERIES_COLOURS}`;
   const show = (value = 0) => quantity(value, unit);
+  const atLeast = (value = 0) => (value > 0 ? `≥ ${show(value)}` : "none kept");
+  const reading = isLowerBound ? atLeast : show;
   const line = limit ? { level: limit[1], text: `${limit[0]} ${show(limit[1])}` } : undefined;
   // The items are the first curve's points.
   const [main] = all;
@@ -53,11 +58,11 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
     name,
     group,
     height: 62,
-    badge: show(peak),
+    badge: reading(peak),
     size: main.time.length,
     series: () => all.map((it) => ({ ...it, name: all.length > 1 ? `${name}: ${it.name}` : name })),
     caption: () => [
-      element("span", {}, `peak ${show(peak)}`),
+      element("span", {}, `peak ${reading(peak)}`),
       isRate && trackSwitch("log scale", key, state.isLog, () => update({ isLog: !state.isLog })),
       all.length > 1 && legend(all.map((it, index) => [it.name, paintOf(index)])),
     ],
@@ -85,11 +90,11 @@ export function chartTrack({ name, unit, limit, curves, peak, ceiling }, group) 
     describe(index) {
       const time = main.time[index];
       const values = all.map(
-        (it) => /** @type {[string, string]} */ ([it.name, show(valueAt(it, time))]),
+        (it) => /** @type {[string, string]} */ ([it.name, reading(valueAt(it, time))]),
       );
       const fields = values.concat([["since", moment(time, group)]]);
       return { title: name, fields, start: time, end: time };
     },
-    readout: (time) => all.map((it) => show(valueAt(it, time))).join(" · "),
+    readout: (time) => all.map((it) => reading(valueAt(it, time))).join(" · "),
   };
 }

@@ -94,6 +94,14 @@ function common(gauge, group, { sample: samples, peak, ceiling }, all) {
   };
 }
 
+/** @param {Group} group @param {Float64Array} time @returns {Series["isGap"]} */
+function gapsOf({ longestStep, merged }, time) {
+  if (longestStep === null) return undefined;
+  // Thinning takes samples away too.
+  const longest = Math.max(longestStep, 2 * merged.curves);
+  return (index) => time[index + 1] - time[index] > longest;
+}
+
 /** @param {Gauge} gauge @param {Group} group @returns {Track} */
 export function occupancyTrack(gauge, group) {
   const { sample, level, unit, end } = gauge;
@@ -101,7 +109,7 @@ export function occupancyTrack(gauge, group) {
   const all = lazy(() => {
     const time = new Float64Array(sample.length);
     for (let index = 0; index < time.length; index++) time[index] = samples.time[sample[index]];
-    return [{ name: "in use", unit, time, value: level, end }];
+    return [{ name: "in use", unit, time, value: level, end, isGap: gapsOf(group, time) }];
   });
   const base = common(gauge, group, gauge, all);
   return {
@@ -137,7 +145,8 @@ export function perScopeTrack(gauge, group) {
     const values = [time.slice(), time.slice(), exits.allocated];
     for (let exit = 0; exit < time.length; exit++)
       [values[0][exit], values[1][exit]] = figuresAt(gauge, group, exit);
-    return values.map((value, index) => ({ name: FIGURES[index], unit, time, value, end }));
+    const isGap = gapsOf(group, time);
+    return values.map((value, index) => ({ name: FIGURES[index], unit, time, value, end, isGap }));
   });
   const base = common(gauge, group, exits, all);
   return {

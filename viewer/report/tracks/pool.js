@@ -97,7 +97,10 @@ export class PoolTrack {
   /** @param {number} time */
   readout(time) {
     const { hasBlocks, unit } = this.pool;
-    return hasBlocks ? quantity(valueAt(this.use, time) ?? 0, unit) : "";
+    const [level, { firstLoss }] = [valueAt(this.use, time), this.history];
+    const isUnsure =
+      level === undefined ? this.group.longestStep !== null : time >= this.pool.time[firstLoss];
+    return hasBlocks ? (isUnsure ? "≥ " : "") + quantity(level ?? 0, unit) : "";
   }
 
   /** The top of the scale, with room for the marks. @param {Box} box */

@@ -34,12 +34,13 @@ export function eachStep(box, time, end, visit) {
  * @param {{ceiling: number, end: number, paint: string, isFilled?: boolean, alarm?: number}} options
  *   The curve stops at `end`, and is red from `alarm` up.
  */
-export function paintSteps(scene, box, { time, value }, options) {
+export function paintSteps(scene, box, { time, value, isGap }, options) {
   const { ceiling, end, isFilled, alarm = Infinity } = options;
   const [line, background, bad] = [options.paint, "background", "bad"].map(colour);
   const [area, spread] = [0.8, 0.5].map((part) => mix(line, background, part));
   const foot = box.y(0) + 1;
   eachStep(box, time, end, (x, right, next, stop) => {
+    if (next === stop && isGap?.(next - 1)) return;
     let low = value[Math.max(0, next - 1)];
     let high = low;
     for (let index = next; index < stop; index++) {
@@ -58,9 +59,9 @@ export function paintSteps(scene, box, { time, value }, options) {
  * The point nearest to the pointer; in a crowd the highest; and far from all, the one in force.
  * @param {Box} box @param {Series} series @param {number} ceiling @param {number} x @param {number} y
  */
-export function pointAt(box, { time, value, end = Infinity }, ceiling, x, y) {
+export function pointAt(box, { time, value, end = Infinity, isGap }, ceiling, x, y) {
   const [first, stop] = [-REACH, REACH].map((away) => firstFrom(time, box.time(x + away)));
-  if (first === stop) return box.time(x) > end ? -1 : first - 1;
+  if (first === stop) return box.time(x) > end || isGap?.(first - 1) ? -1 : first - 1;
   if (stop - first > 4 * REACH) return highest(value, first, stop);
   const nearness = Array.from(time.subarray(first, stop), (at, index) => {
     return -Math.hypot(4 * (box.x(at) - x), box.y(value[first + index] / ceiling) - y);
@@ -76,7 +77,9 @@ export function aroundPoint(box, time, part) {
 
 /** @param {Series} series @param {number} time @returns {number | undefined} */
 export function valueAt(series, time) {
-  return time > (series.end ?? Infinity) ? undefined : series.value[lastUpTo(series.time, time)];
+  const index = lastUpTo(series.time, time);
+  const isInGap = time > series.time[index] && series.isGap?.(index);
+  return isInGap || time > (series.end ?? Infinity) ? undefined : series.value[index];
 }
 
 /**

@@ -75,6 +75,7 @@ export class Box {
  * @property {Float64Array} time
  * @property {Float64Array} value
  * @property {number} [end] It has no value after this time.
+ * @property {(index: number) => boolean} [isGap] Whether it has no value from that point to the next.
  */
 
 /** @param {string} name A colour's. */

@@ -239,14 +239,19 @@ impl Accumulator {
         self.with_unfinished(totals)
     }
 
-    fn with_unfinished(&self, mut totals: Totals) -> Totals {
+    fn unfinished(&self) -> impl Iterator<Item = UnfinishedScope> {
         let open = self.pairing.open_scopes();
-        totals.open = Vec::from_iter(open.map(|(tid, scope, _)| UnfinishedScope {
+        open.map(|(tid, scope, _)| UnfinishedScope {
             children_ns: scope.state.children_ns,
             held: scope.state.values.to_vec(),
             tag: scope.state.tag.clone(),
             ..UnfinishedScope::of(tid, scope)
-        }));
+        })
+    }
+
+    fn with_unfinished(&self, mut totals: Totals) -> Totals {
+        totals.open = self.unfinished().collect();
+        (totals.last_seen).retain(|scope| !self.pairing.knows(scope.tid));
         totals.pools = self.pools.totals();
         totals.triggers = self.triggers.clone();
         let counts = &mut totals.counts;

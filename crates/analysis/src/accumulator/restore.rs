@@ -143,6 +143,9 @@ impl Accumulator {
     /// After a gap that may hold any thread's begins and ends, only the scopes of `known` are open.
     /// Their states are their tags.
     pub fn forget_open_scopes(&mut self, known: &Pairing<String>) {
+        let open = Vec::from_iter(self.unfinished());
+        let stacks = open.chunk_by(|one, other| one.tid == other.tid);
+        self.totals.last_seen = stacks.filter_map(|it| it.last().cloned()).collect();
         self.pairing = Pairing::default();
         for (tid, open, _) in known.open_scopes() {
             let begin = Record {

@@ -61,7 +61,7 @@ impl Certainty {
         Self {
             unseen_end: pending.or_else(|| unseen_end(pool, member, run)),
             missing_calls: damaged.clone().or(lost.clone()).or(was_off.clone()),
-            hidden_blocks: damaged.clone().or(lost).or(unsaved).or(untracked),
+            hidden_blocks: (damaged.clone().or(lost).or(unsaved).or(untracked)).or(was_off.clone()),
             partial_holders: damaged.or(was_off).or(early),
             paths: (gaps.merged > 0).then(|| {
                 format!(
@@ -122,6 +122,10 @@ fn unseen_end(pool: &PoolTotals, member: &JobMember, run: &RunStatus<'_>) -> Opt
     };
     let lacking = run.dropped.saturating_add(run.missing.max(damaged));
     let holes = (member.pools.iter()).fold(0, |sum, it| it.gaps.lost.saturating_add(sum));
+    // A pause leaves a hole too, but only a later call shows it.
+    let Some(holes) = holes.checked_sub(member.run.holes_of_pauses()) else {
+        return Some(WAS_OFF.into());
+    };
     if lacking > holes || pool.gaps.pending > 0 || run.error.is_some() {
         return Some("the run lost records, which may include this pool's last calls".into());
     }

@@ -26,6 +26,8 @@ pub struct Stamp {
 pub struct Sighting {
     /// Those that have something in them.
     pub traces: Vec<(Stamp, Input)>,
+    /// The names of the other jobs' traces in the same folders.
+    pub left_out: Vec<String>,
 }
 
 impl Sighting {
@@ -38,9 +40,12 @@ impl Sighting {
     }
 
     pub fn of(runs: &[PathBuf]) -> Self {
-        let found = runs.iter().filter_map(|run| reader::find(run).ok());
-        let traces = found.flat_map(|it| it.inputs).filter_map(stamped).collect();
-        Self { traces }
+        let mut sighting = Self::default();
+        for found in runs.iter().filter_map(|run| reader::find(run).ok()) {
+            (sighting.traces).extend(found.inputs.into_iter().filter_map(stamped));
+            sighting.left_out.extend(found.left_out);
+        }
+        sighting
     }
 
     pub fn stamps(&self) -> Vec<Stamp> {

@@ -58,6 +58,7 @@ struct State {
     /// The traces at the latest look, and those that `source` was made for.
     seen: Vec<Stamp>,
     adopted: Vec<Stamp>,
+    left_out: Vec<String>,
     looked: Option<Instant>,
     /// How many looks in a row have found no trace.
     empty_looks: u32,
@@ -130,6 +131,7 @@ impl Watch {
             return;
         }
         state.empty_looks = 0;
+        state.left_out.clone_from(&sighting.left_out);
         let before = std::mem::replace(&mut state.seen, sighting.stamps());
         // A file that is being copied is read once it has stopped changing.
         let is_settled = before == state.seen;
@@ -275,6 +277,14 @@ impl State {
             source => (None, matches!(source, Source::Finished(_))),
         };
         let problems = following.into_iter().flat_map(Following::problems);
+        let problems = problems.chain(self.left_out.first().map(|first| {
+            let more = if self.left_out.len() > 1 {
+                " and others"
+            } else {
+                ""
+            };
+            format!("Only the newest job is shown, and not {first}{more}")
+        }));
         Status {
             served: if has_report {
                 self.served.clone()

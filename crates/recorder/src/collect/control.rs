@@ -39,6 +39,9 @@ pub struct Changes {
     pub ons: u32,
     /// How often the filter was replaced.
     pub filters: u32,
+    /// How many numbers of pools' calls were skipped, to stand for those that came while it was off.
+    #[serde(default)]
+    pub holes: u32,
 }
 
 fn request_file(rings: &Path, ticket: u64) -> PathBuf {

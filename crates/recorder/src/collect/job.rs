@@ -53,6 +53,9 @@ pub struct Origin {
     pub array_index: Option<u64>,
     /// The rings are elsewhere, and no link says so.
     pub unlinked: bool,
+    /// How many the job has, so that a reader can miss one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<u32>,
 }
 
 impl JobIdentity {
@@ -126,6 +129,7 @@ impl JobIdentity {
             task: self.task.clone(),
             array_index: array_index(),
             unlinked: !self.has_link,
+            ranks: Launch::detect().and_then(|it| it.size()),
         }
     }
 }

@@ -70,6 +70,8 @@ pub struct Journal {
     /// The run's start on the monotonic clock. 0 in recovery.
     pub origin_ns: u64,
     pub is_resumed: bool,
+    /// Whether the collector's last pass emptied every buffer.
+    pub has_caught_up: bool,
     /// By buffer. A damaged file may lack some.
     consumers: Vec<Option<Consumer>>,
 }
@@ -111,6 +113,7 @@ impl Journal {
             settings: Settings::default(),
             origin_ns: 0,
             is_resumed: false,
+            has_caught_up: false,
             consumers: Vec::new(),
         }
     }

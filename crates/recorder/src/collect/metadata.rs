@@ -243,7 +243,12 @@ mod tests {
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         (checkpoint.totals, checkpoint.left_out) = (TotalsPlace::InTrace, [u64::MAX; _]);
         let (offs, ons, filters) = (u32::MAX, u32::MAX, u32::MAX);
-        checkpoint.changes = Changes { offs, ons, filters };
+        checkpoint.changes = Changes {
+            offs,
+            ons,
+            filters,
+            holes: u32::MAX,
+        };
         checkpoint.cap = Some(CapProgress::LONGEST);
         checkpoint.fail(&long);
         header.latch_fatal(long.as_bytes(), Some(u64::MAX));

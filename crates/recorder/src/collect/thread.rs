@@ -116,6 +116,7 @@ fn collect(mut reader: RingReader<impl Sink>, file: &RingFile, own_threads: u64)
         let is_awaited = flush.or(update).is_some();
         file.buffers().for_each(|buffer| buffer.prefault_if_busy());
         let has_more = !is_awaited && reader.pass(Reach::OneBatch)?;
+        reader.journal.has_caught_up = !is_awaited && !has_more;
         if is_awaited || last_report.elapsed() >= REPORT {
             reader.report(if is_awaited {
                 Reach::Everything

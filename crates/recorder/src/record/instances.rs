@@ -47,18 +47,18 @@ impl Instances {
     }
 
     /// Leaves a hole in the order of each instance that has had a call, where calls went unrecorded.
-    pub(super) fn skip_a_number(&self) {
+    /// Returns how many holes that is.
+    pub(super) fn skip_a_number(&self) -> u32 {
         let declared = self.resources.iter().map_while(OnceLock::get).count();
-        for count in self
-            .counts
-            .iter()
-            .step_by(LINE_WORDS)
-            .take(declared * RINGS)
-        {
+        let counts = self.counts.iter().step_by(LINE_WORDS);
+        let mut holes = 0;
+        for count in counts.take(declared * RINGS) {
             if count.load(Relaxed) > 0 {
                 count.fetch_add(1, Relaxed);
+                holes += 1;
             }
         }
+        holes
     }
 
     /// Takes the instance's next number. The host's own lock orders these as it orders its calls.

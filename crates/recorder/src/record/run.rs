@@ -151,13 +151,15 @@ impl Run {
         Self::alert_threads();
     }
 
-    pub fn resume(&self) {
-        self.instances.skip_a_number();
+    /// Returns how many holes it has left among the numbers of pools' calls.
+    pub fn resume(&self) -> u32 {
+        let holes = self.instances.skip_a_number();
         scopestats_state.store(self.state_when_on(), SeqCst);
         // The host may have stopped the run meanwhile.
         if CURRENT.load(SeqCst).is_null() {
             scopestats_state.store(0, SeqCst);
         }
+        holes
     }
 
     /// A new epoch makes every site ask again. Scopes that are open end as they began.

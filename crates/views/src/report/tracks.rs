@@ -12,7 +12,7 @@ use crate::page::Columns;
 use crate::picture::ceiling;
 use crate::timeline::curves::{Curve, Frames, Heatmap};
 use crate::timeline::{
-    Chart, Detail, Group, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
+    Chart, Detail, Group, LONGEST_STEP, LaneSet, Plot, RECORD_STEP, Slice, Timeline, Track, Values,
 };
 use scopestats_model::{Catalog, SiteId};
 
@@ -88,6 +88,7 @@ impl TimelineEncoder<'_> {
             "start": group.start,
             "end": group.end,
             "untimed": group.untimed,
+            "longestStep": group.is_partial.then_some(LONGEST_STEP),
             "notes": group.notes,
             "merged": group.merged,
             "markers": markers.map(|it| json!({"time": it.time, "name": it.name})).collect::<Value>(),
@@ -188,6 +189,7 @@ impl TimelineEncoder<'_> {
             "kind": "chart",
             "unit": chart.unit,
             "limit": chart.limit,
+            "isLowerBound": chart.is_lower_bound,
             "peak": chart.curves.first().map_or(0.0, Curve::peak),
             "ceiling": ceiling(highest, chart.limit.as_ref().map(|it| it.1)),
             "curves": chart.curves.iter().map(|it| self.curve(it)).collect::<Value>(),

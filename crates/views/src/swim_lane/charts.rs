@@ -7,7 +7,7 @@ use super::time_axis::TimeAxis;
 use crate::picture::palette::{BACKGROUND, BLUE, Colour, GREEN, ORANGE, RED, TEXT, ramp};
 use crate::picture::{Area, Axis, Canvas, Legend, Pen, PlotArea, Quantity, Swatch, Tick, ceiling};
 use crate::timeline::curves::{Band, Curve, Heatmap};
-use crate::timeline::{self, Chart, Gauge, Group, Track};
+use crate::timeline::{self, Chart, Gauge, Group, LONGEST_STEP, Track};
 use scopestats_model::units::{amount, duration, unit_after, usage};
 use scopestats_model::{Catalog, Phase, present};
 use scopestats_text::health::describe;
@@ -136,7 +136,12 @@ fn describe_chart(chart: &Chart, title: &mut String, legend: &mut Legend) -> Axi
         false => Quantity::Real,
     };
     let peak = chart.curves.first().map_or(0.0, Curve::peak);
-    *title += &format!(": peak {}", quantity.text(peak));
+    let least = if chart.is_lower_bound {
+        "at least "
+    } else {
+        ""
+    };
+    *title += &format!(": peak {least}{}", quantity.text(peak));
     if let (Some(unit), Quantity::Real | Quantity::Whole) = (&chart.unit, quantity) {
         let unit = if peak == 1.0 {
             &unit_after(1, unit)
@@ -197,7 +202,8 @@ impl CurvePainter<'_> {
             timeline::Plot::Chart(chart) => {
                 for (index, curve) in chart.curves.iter().enumerate() {
                     let pen = CURVE_PENS[index % CURVE_PENS.len()];
-                    self.steps(curve, self.group.end, pen, index == 0);
+                    let is_gap = |value, _| chart.is_lower_bound && value == 0.0;
+                    self.steps(curve, self.group.end, pen, index == 0, is_gap);
                 }
                 self.limit(chart.limit.as_ref().map(|it| it.1));
             }
@@ -211,18 +217,27 @@ impl CurvePainter<'_> {
     }
 
     /// Draws the curve as rectangles, which stay crisp and quick however many there are.
-    fn steps(&mut self, curve: &Curve, end: u64, pen: Pen, is_filled: bool) {
-        let mut corners: Vec<_> = (curve.thinned(self.scale.pixel()))
-            .map(|(time, value)| self.at(time, value))
-            .collect();
-        let end = self.scale.x(self.plot.area, end);
-        corners.extend(corners.last().map(|&[x, y]| [end.max(x), y]));
+    /// `is_gap` takes a step's value and its length.
+    fn steps(
+        &mut self,
+        curve: &Curve,
+        end: u64,
+        pen: Pen,
+        is_filled: bool,
+        is_gap: impl Fn(f64, u64) -> bool,
+    ) {
+        let mut points = Vec::from_iter(curve.thinned(self.scale.pixel()));
+        points.extend(points.last().map(|&(time, value)| (end.max(time), value)));
+        let known =
+            (points.windows(2)).filter(|it| !is_gap(it[0].1, it[1].0.saturating_sub(it[0].0)));
+        let pairs = Vec::from_iter(
+            known.map(|it| [it[0], it[1]].map(|(time, value)| self.at(time, value))),
+        );
         let (fill, bottom) = (fill_colour(), self.plot.area.bottom);
-        let pairs = || corners.iter().zip(corners.iter().skip(1));
-        for (&from, &[x, _]) in pairs().filter(|_| is_filled) {
+        for &[from, [x, _]] in pairs.iter().filter(|_| is_filled) {
             self.canvas.fill(Area::new(from, [x, bottom]), fill);
         }
-        for (&from, &to) in pairs() {
+        for [from, to] in pairs {
             let bend = [to[0], from[1]];
             for line in [Area::new(from, bend), Area::new(bend, to)] {
                 self.canvas.fill(line.grown(pen.width / 2.0), pen.colour);
@@ -239,7 +254,15 @@ impl CurvePainter<'_> {
 
     fn gauge(&mut self, gauge: &Gauge) {
         let resources = &self.group.resources;
-        self.steps(&resources.occupancy(gauge), gauge.end, CURVE_PENS[0], true);
+        let longest = LONGEST_STEP.max(2 * self.scale.pixel());
+        let is_gap = |_, length| self.group.is_partial && length > longest;
+        self.steps(
+            &resources.occupancy(gauge),
+            gauge.end,
+            CURVE_PENS[0],
+            true,
+            is_gap,
+        );
         self.limit(gauge_scale(gauge).1);
         if gauge.readings.len() > MAX_DOTS {
             return;

@@ -25,6 +25,9 @@ pub use self::trace::{Builder, Growing, Index, Indexed, Stretch, Targets, Unavai
 /// How far apart the records of a trace without timestamps are drawn, in nanoseconds.
 pub const RECORD_STEP: u64 = 1000;
 
+/// In a partial group, a resource's sample says nothing of a longer time until the next.
+pub const LONGEST_STEP: u64 = 100_000_000;
+
 #[derive(Default)]
 pub struct Timeline {
     pub groups: Vec<Group>,
@@ -50,6 +53,8 @@ pub struct Group {
     pub end: u64,
     /// It has no timestamps, so each record takes [`RECORD_STEP`].
     pub untimed: bool,
+    /// Records were left out between those that it has, so its curves have gaps.
+    pub is_partial: bool,
     /// From top to bottom.
     pub tracks: Vec<Track>,
     /// The index of the chart that a target concurrency belongs on.
@@ -99,6 +104,8 @@ pub struct Chart {
     pub curves: Vec<Curve>,
     /// A named level to compare them with.
     pub limit: Option<(String, f64)>,
+    /// It counts only the records that were kept, so a 0 is a gap.
+    pub is_lower_bound: bool,
 }
 
 impl Chart {
@@ -106,7 +113,7 @@ impl Chart {
         Self {
             unit: unit.map(str::to_owned),
             curves: vec![curve],
-            limit: None,
+            ..Self::default()
         }
     }
 }

@@ -66,7 +66,8 @@ fn obey(request: &Request, journal: &mut Journal) -> Parsed<()> {
         (Request::On, false) | (Request::Off, true) | (Request::Totals, _) => return Ok(()),
         (Request::On, true) => {
             changes.ons += 1;
-            Run::with_current(|run| run.resume());
+            let holes = Run::with_current(|run| run.resume());
+            changes.holes = changes.holes.saturating_add(holes.unwrap_or(0));
         }
         (Request::Off, false) => {
             changes.offs += 1;

@@ -43,6 +43,20 @@ impl Launch {
         })
     }
 
+    /// How many ranks the job has, if the launcher says.
+    pub fn size(&self) -> Option<u32> {
+        let name = match self.rank_variable {
+            "RANK" => "WORLD_SIZE",
+            "OMPI_COMM_WORLD_RANK" => "OMPI_COMM_WORLD_SIZE",
+            "PMI_RANK" => "PMI_SIZE",
+            "MV2_COMM_WORLD_RANK" => "MV2_COMM_WORLD_SIZE",
+            "FLUX_TASK_RANK" => "FLUX_JOB_SIZE",
+            "SLURM_PROCID" => "SLURM_STEP_NUM_TASKS",
+            _ => return None,
+        };
+        variable(name)?.trim().parse().ok()
+    }
+
     fn unique(self) -> Self {
         Self {
             is_unique: true,

@@ -168,7 +168,7 @@ impl<R: RecordSink> Sink for MinDuration<R> {
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
         // A whole pass has come since the last save, so a scope that is still open was open then.
         let long_ago = (self.last_save.checked_sub(Duration::from_nanos(self.least)))
-            .filter(|_| after == Reach::Everything);
+            .filter(|_| after == Reach::Everything || journal.has_caught_up);
         let (now, is_fatal) = (Instant::now(), journal.file.header().fatal().is_some());
         self.last_save = now;
         self.release(journal, |held, pass| {

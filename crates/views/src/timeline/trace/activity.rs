@@ -169,8 +169,15 @@ impl Activity {
 
 fn add_concurrency(group: &mut Group, name: &str, curve: Curve) {
     group.concurrency.get_or_insert(group.tracks.len());
-    let chart = Chart::of(curve.zero_from(group.start), None);
-    group.tracks.push(Track::new(name, Plot::Chart(chart)));
+    let plot = chart(group, curve.zero_from(group.start), None);
+    group.tracks.push(Track::new(name, plot));
+}
+
+fn chart(group: &Group, curve: Curve, unit: Option<&str>) -> Plot {
+    Plot::Chart(Chart {
+        is_lower_bound: group.is_partial,
+        ..Chart::of(curve, unit)
+    })
 }
 
 fn add_durations(group: &mut Group, noun: &str, by_frame: &[Durations], heatmap: Heatmap) {
@@ -180,7 +187,7 @@ fn add_durations(group: &mut Group, noun: &str, by_frame: &[Durations], heatmap:
         |it: &Durations| (!it.is_empty()).then(|| it.percentiles([50, 99]).map(|ns| ns as f64));
     let quantiles = by_frame.iter().map(quantiles).collect();
     let plots = [
-        ("throughput", Plot::Chart(Chart::of(rate, Some("/s")))),
+        ("throughput", chart(group, rate, Some("/s"))),
         ("latency", Plot::Band(Band { frames, quantiles })),
         ("durations", Plot::Heatmap(heatmap)),
     ];

@@ -78,7 +78,7 @@ fn charts(requests: &Requests, window: &Window) -> [(&'static str, Option<Chart>
         (!curves[0].1.is_empty()).then(|| Chart {
             unit: unit.map(str::to_owned),
             curves: filled.map(|(name, it)| curve(name, it, window)).collect(),
-            limit: None,
+            ..Chart::default()
         })
     };
     let concurrency = [

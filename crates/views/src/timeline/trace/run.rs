@@ -259,6 +259,7 @@ impl RunBuilder {
         let mut group = Group {
             title: run.title(),
             untimed: self.untimed == Some(true),
+            is_partial: run.has_gaps(),
             merged: Merged {
                 slices: slices.width,
                 curves: points.width,
