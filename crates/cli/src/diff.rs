@@ -139,8 +139,9 @@ fn unlike(old: &Job, new: &Job) -> Vec<String> {
         if let [Some(old), Some(new)] = [old, new].map(|job| job.runs().next()?.setting(key))
             && old != new
         {
+            let [old, new] = [old, new].map(|it| it.as_str().unwrap_or_default());
             notes.push(format!(
-                "OLD was recorded with the {key} {old} and NEW with {new}, \
+                "OLD was recorded with the {key} {old:?} and NEW with {new:?}, \
                  so what only one of them has is not judged"
             ));
         }
