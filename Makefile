@@ -89,9 +89,7 @@ demo:
 
 test:
 	@tools/setup.sh test
-	tools/lint.sh
-	$(CARGO) test --locked --workspace
-	tools/test-aarch64.sh
+	tools/test.sh
 
 test-aarch64:
 	@tools/setup.sh test
@@ -135,7 +133,7 @@ dist: all
 
 wheel: all
 	@tools/setup.sh wheel
-	MAKE="$(MAKE)" tools/wheel.sh $(VERSION) "$(DIST)"
+	MAKE="$(MAKE)" tools/wheel.sh "$(DIST)"
 
 clean:
 	rm -rf build "$(CARGO_TARGET_DIR)"
