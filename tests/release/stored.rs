@@ -11,9 +11,10 @@ use serde_json::{Deserializer, Value};
 use crate::support::{Folder, in_checkout};
 
 /// These keys hold sentences, whose words may improve.
-const PROSE: [&str; 6] = [
+const PROSE: [&str; 7] = [
     "reason",
     "note",
+    "warning",
     "title",
     "incomplete",
     "lower_bounds",
