@@ -239,6 +239,7 @@ mod tests {
         let task = json!({"name": name, "parent": name, "start_unix_ns": u64::MAX});
         let origin = info.origin.as_mut().unwrap();
         (origin.task, origin.array_index) = (serde_json::from_value(task).unwrap(), Some(u64::MAX));
+        origin.ranks = Some(u32::MAX);
         let mut checkpoint = Checkpoint::default();
         (checkpoint.dropped, checkpoint.excess_values) = (u64::MAX, u64::MAX);
         (checkpoint.totals, checkpoint.left_out) = (TotalsPlace::InTrace, [u64::MAX; _]);
