@@ -10,7 +10,7 @@ use crate::allocations::Caveat;
 use crate::answer::{Conditional, PoolSizing, RulesUsed, SizeVerdict, Sizing};
 use scopestats_model::AllocatorKind::{BestFit, Buddy, Contiguous, FirstFit, Slots};
 use scopestats_model::error::Result;
-use scopestats_model::{AllocatorKind, Rules, is_bytes};
+use scopestats_model::{AllocatorKind, Rules};
 
 /// Each of these searches gives a safe size from its first replay, so it gets little of the effort.
 const SHARE: f64 = 1.0 / 32.0;
@@ -35,7 +35,7 @@ pub fn searches<'a>(
     let mut searches = Vec::new();
     for kind in [FirstFit, BestFit, Buddy].into_iter().chain(ring) {
         // Only a power of two is sure to be enough for a buddy heap, unless its blocks are equal.
-        let is_rounded = kind == Buddy && !is_uniform(sizes);
+        let is_rounded = kind == Buddy && !brief.log.has_equal_sizes();
         let given = Rules {
             power_of_two: Some(is_rounded || pool.given.power_of_two == Some(true)),
             ..pool.given
@@ -47,10 +47,6 @@ pub fn searches<'a>(
         )?);
     }
     Ok(searches)
-}
-
-fn is_uniform(sizes: &[u64]) -> bool {
-    sizes.iter().all(|&it| it == sizes[0])
 }
 
 /// `slots` is the answer if any free units will do.
@@ -127,9 +123,7 @@ pub fn under_all(pool: &PoolAnalysis, slots: Sizing, others: &[PoolSearch]) -> S
 }
 
 fn likely(pool: &PoolAnalysis) -> AllocatorKind {
-    let resource = pool.resource();
-    let has_places = is_bytes(resource.unit.as_deref()) || resource.name == "heap";
-    match has_places && !is_uniform(pool.log.sure_sizes()) {
+    match pool.resource().looks_like_memory() && !pool.log.has_equal_sizes() {
         true => FirstFit,
         false => Slots,
     }

@@ -6,10 +6,11 @@ mod layout;
 mod markers;
 mod panel;
 mod pools;
+mod site_colours;
 mod time_axis;
 
-use self::lanes::SiteColours;
 use self::panel::Panel;
+use self::site_colours::SiteColours;
 use self::time_axis::{TimeAxis, WIDTH};
 use crate::picture::palette::{Colour, FAINT, GOOD, RED, TEXT, WARNING};
 use crate::picture::{Align, Area, Canvas, Font, LINE, Paragraph, PlotArea};
@@ -17,8 +18,9 @@ use crate::timeline::{Group, Timeline};
 use scopestats_analysis::Status;
 use scopestats_model::Catalog;
 use scopestats_model::units::counted;
+use scopestats_text::describe;
 use scopestats_text::health::{
-    describe, evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
+    evidence, facts, fullest_at_stop, notes, open_times, verdict, whereabouts,
 };
 use scopestats_text::part;
 use scopestats_text::table::Tone;

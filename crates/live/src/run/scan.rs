@@ -23,12 +23,14 @@ pub struct Stamp {
 }
 
 #[derive(Default)]
-pub struct Sighting {
+pub struct Scan {
     /// Those that have something in them.
     pub traces: Vec<(Stamp, Input)>,
+    /// The names of the other jobs' traces in the same folders.
+    pub left_out: Vec<String>,
 }
 
-impl Sighting {
+impl Scan {
     /// Looking into a pipe would use it up.
     pub fn is_possible(runs: &[PathBuf]) -> bool {
         let is_pipe = |run: &PathBuf| {
@@ -38,9 +40,12 @@ impl Sighting {
     }
 
     pub fn of(runs: &[PathBuf]) -> Self {
-        let found = runs.iter().filter_map(|run| reader::find(run).ok());
-        let traces = found.flat_map(|it| it.inputs).filter_map(stamped).collect();
-        Self { traces }
+        let mut scan = Self::default();
+        for found in runs.iter().filter_map(|run| reader::find(run).ok()) {
+            (scan.traces).extend(found.inputs.into_iter().filter_map(stamped));
+            scan.left_out.extend(found.left_out);
+        }
+        scan
     }
 
     pub fn stamps(&self) -> Vec<Stamp> {
