@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use scopestats_compact::MAGIC;
 use scopestats_model::{Catalog, Record, Run};
 use scopestats_reader::{self as reader, Entry};
 
@@ -88,8 +89,9 @@ fn check(input: &[u8]) -> bool {
     let Some(reading) = read_bytes(input) else {
         return false;
     };
-    // The lines of a compressed or UTF-16 input are not those of its bytes.
-    if !input.starts_with(b"{\"") || input[..4].contains(&0) || reading.is_export {
+    // The lines of a compressed, UTF-16 or compact input are not those of its bytes.
+    let has_blocks = input.windows(MAGIC.len()).any(|it| it == MAGIC);
+    if !input.starts_with(b"{\"") || input[..4].contains(&0) || has_blocks || reading.is_export {
         return true;
     }
     let lines = || input.split_inclusive(|&byte| byte == b'\n');

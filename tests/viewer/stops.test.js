@@ -212,6 +212,7 @@ test("the card of advice repeats that another resource held the program back", a
   const [warning] = /holds only while [^;\n]*/.exec(printed("capacity", run)) ?? [];
   const page = await open(t, written("report", run));
   assert(warning && (await textOf(page, ".card div.warning")).includes(warning));
+  assert.match(await textOf(page, ".card .unadvised"), /^queue, ring 0: no safe size.* least \d+$/);
 });
 
 test("the overview of a run without scopes shows its pools", async (t) => {

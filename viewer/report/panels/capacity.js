@@ -96,6 +96,7 @@ function headline() {
     const settings = shown.filter((line) => line.caveats.includes(caveat));
     return `${settings.map((line) => line.setting).join(", ")}: ${caveat}`;
   });
+  const unsure = (report.capacity?.rings ?? []).filter((it) => it.recommended === null);
   return [
     element("div", "headline", element("b", {}, `Advised sizes${OF_WHOLE}`)),
     ...shown.map(({ setting, reasons, slowdown }) => {
@@ -108,6 +109,10 @@ function headline() {
       );
     }),
     ...warnings.map((text) => element("div", "warning", text)),
+    ...unsure.slice(0, MOST_ON_CARD).map((ring) => {
+      const least = ring.lowerBound ? `; it needs at least ${exactly(ring, ring.lowerBound)}` : "";
+      return element("div", "faint unadvised", `${ring.title}: no safe size is known${least}`);
+    }),
     forAll.length > shown.length &&
       element("div", "faint", `and ${count(forAll.length - shown.length)} more`),
   ];

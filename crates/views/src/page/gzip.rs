@@ -90,7 +90,7 @@ mod tests {
 
     #[test]
     fn planes_of_any_length_come_back_in_order_and_about_as_long_as_estimated() {
-        let byte = |at: u64| (at.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_pow(3) >> 60) as u8;
+        let byte = |at: u64| scopestats_compute::random::scramble(at).trailing_zeros() as u8;
         let planes = [0, 5, SHORT, SHORT + 1, 7, STRIDE + 9, 0, 1]
             .map(|len| Plane::from_iter((len..2 * len).map(|at| byte(at as u64))));
         let (packed, mut unpacked) = (pack(&planes).unwrap(), Vec::new());

@@ -171,7 +171,8 @@ impl<R: RecordSink> Sink for Flight<R> {
     fn save(&mut self, after: Reach, journal: &mut Journal) -> Result<()> {
         if after == Reach::Everything {
             if let Some(following) = self.following.take() {
-                let is_over = Instant::now() >= following.until;
+                // The pass that noticed the trigger may have begun before it, however long ago.
+                let is_over = following.has_saved && Instant::now() >= following.until;
                 for buffer in 0..self.history.chain_count() {
                     if following.is_done.get(buffer) != Some(&true) {
                         self.write_chain(buffer, journal)?;
