@@ -115,9 +115,9 @@ def rows(
             if most_bytes > 0 and not is_counted:
                 prepare_memory(context, most_bytes * (len(programs) - 1))
             order = programs[::-1] if round_ % 2 else programs
+            measure = partial(once, context, run, is_counted, variant, Turns())
             with ThreadPoolExecutor(len(programs)) as pool:
-                outcomes = pool.map(partial(once, context, run, is_counted, variant, Turns()), order)
-                for program, outcome in zip(order, outcomes, strict=True):
+                for program, outcome in zip(order, pool.map(measure, order), strict=True):
                     runs[program].append(outcome)
         plain = [used for used, _ in runs.pop(programs[0])]
         added, texts = [], []

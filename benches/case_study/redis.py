@@ -30,7 +30,7 @@ def wait_for(server: subprocess.Popen[bytes], path: str) -> None:
 
 @contextmanager
 def server(launch: cost.Launch) -> Iterator[tuple[str, int, list[float]]]:
-    """Gives its socket, its pid, and a list that gets its user and system time once it has ended."""
+    """Gives its socket, its pid, and a list that gets its user and system time at its end."""
     path = str(launch.out / "socket")
     options = ["--port", "0", "--unixsocket", path, "--save", "", "--loglevel", "warning"]
     env = subjects.environment(SCOPESTATS="1", SCOPESTATS_OUT=str(launch.out), **launch.settings)

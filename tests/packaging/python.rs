@@ -53,7 +53,7 @@ fn the_wheel_works_from_python_and_from_c() {
 fn pip_installs_from_the_source_or_says_what_it_lacks() {
     let shell = Shell::with_consumer();
     let python = r#""$CHECKOUT/build/venv/bin/python""#;
-    if shell.lacks(&format!("{python} -c 'import pip, setuptools'")) {
+    if shell.lacks(&format!("{python} -c 'import setuptools, pip'")) {
         return;
     }
     let install = format!(

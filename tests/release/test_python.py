@@ -88,7 +88,8 @@ def test_every_release_is_kept_whole() -> None:
 
 
 def test_no_name_is_public_by_accident() -> None:
-    public = {name for name in dir(scopestats) if not name.startswith("_")}
+    # pytest adds names that start with an at sign to each package that has a plugin.
+    public = {name for name in dir(scopestats) if not name.startswith(("_", "@"))}
     assert public == {*scopestats.__all__, "pytest_plugin"} - {"__version__"}
 
 
