@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -33,8 +33,8 @@ class Launch:
     out: Path
     settings: dict[str, str] = field(default_factory=dict)
     """The recorder's variables."""
-    turn: Callable[[], AbstractContextManager[object]] = nullcontext
-    """The programs of a round run side by side, and each works only during its turns."""
+    turn: Callable[[float], AbstractContextManager[object]] = nullcontext
+    """The programs of a round take turns. The argument is this turn's share of the work."""
 
 
 @dataclass(frozen=True)
@@ -74,19 +74,26 @@ def records_in(out: Path) -> int:
     return int(meta["total"])
 
 
-def prepare_memory(context: Context, size: int) -> None:
-    """A virtual machine hands idle pages back to its host, and is slow to touch them again."""
-    if context.cold:
-        time.sleep(IDLE_S)
-    else:
-        plain_write_seconds(context, size)
-
-
 def once(
-    context: Context, run: Run, is_counted: bool, variant: Variant, turns: Turns, program: str
+    context: Context,
+    run: Run,
+    is_counted: bool,
+    variant: Variant,
+    most_bytes: int,
+    turns: Turns,
+    program: str,
 ) -> tuple[float, int]:
     """The seconds or the instructions of one run, and its records."""
     is_traced = program.endswith("hooked")
+
+    @contextmanager
+    def turn(share: float) -> Iterator[None]:
+        with turns.take():
+            # A virtual machine hands idle pages back to its host, and is slow to touch them again.
+            if share * most_bytes > 0 and not (is_counted or context.cold):
+                plain_write_seconds(context, int(share * most_bytes))
+            yield
+
     with tempfile.TemporaryDirectory(dir=context.scratch) as out:
         counts = Path(out, "counts")
         tool = ["valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no"]
@@ -96,7 +103,7 @@ def once(
             else []
         )
         command.append(str(context.build / "benches" / program))
-        used = run(Launch(command, is_traced, is_counted, Path(out), variant.settings, turns.take))
+        used = run(Launch(command, is_traced, is_counted, Path(out), variant.settings, turn))
         if is_counted:
             used = int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
         return used, records_in(Path(out)) if is_traced else 0
@@ -112,10 +119,10 @@ def rows(
     for is_counted in (False,) if context.smoke else (False, True):
         runs: dict[str, list[tuple[float, int]]] = {program: [] for program in programs}
         for round_ in range(1 if is_counted else context.rounds):
-            if most_bytes > 0 and not is_counted:
-                prepare_memory(context, most_bytes * (len(programs) - 1))
+            if context.cold and not is_counted:
+                time.sleep(IDLE_S)
             order = programs[::-1] if round_ % 2 else programs
-            measure = partial(once, context, run, is_counted, variant, Turns())
+            measure = partial(once, context, run, is_counted, variant, most_bytes, Turns())
             with ThreadPoolExecutor(len(programs)) as pool:
                 for program, outcome in zip(order, pool.map(measure, order), strict=True):
                     runs[program].append(outcome)

@@ -61,16 +61,16 @@ def serve(launch: cost.Launch, commands: int, pipeline: int = PIPELINE) -> float
     commands = FEW_COMMANDS if launch.is_counted else commands
     turns = max(1, commands // (pipeline * ROUND_TRIPS_IN_TURN))
     with ExitStack() as running:
-        with launch.turn():
+        with launch.turn(0):
             path, pid, seconds = running.enter_context(server(launch))
             os.kill(pid, signal.SIGSTOP)
         for _ in range(turns):
-            with launch.turn():
+            with launch.turn(1 / turns):
                 os.kill(pid, signal.SIGCONT)
                 if load(path, commands // turns, pipeline).wait() != 0:
                     raise RuntimeError("redis-benchmark failed")
                 os.kill(pid, signal.SIGSTOP)
-        with launch.turn():
+        with launch.turn(0):
             running.close()
     if launch.is_traced and cost.records_in(launch.out) < 2 * commands:
         raise RuntimeError("the trace lacks some of the commands")

@@ -68,7 +68,7 @@ def added_cost(context: Context, block: int) -> Iterator[Row]:
         repeats = 1 if context.smoke or launch.is_counted else REPEATS[block]
         flags = ["--scope-stats-task"] * launch.is_traced
         command = [*launch.command, input_file(), str(repeats), str(block), *flags]
-        with launch.turn():
+        with launch.turn(1):
             env, used = subjects.environment(SCOPESTATS_OUT=str(launch.out)), processor_seconds()
             subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
             return processor_seconds() - used
