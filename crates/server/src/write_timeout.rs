@@ -5,11 +5,16 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
-/// A write fails once the stream has taken nothing for the limit. A slow client is not cut off.
+/// Linux wakes a writer only once a third of the buffer is free, and would let that grow to 4 MiB.
+/// A slow client would then look like one that has stopped.
+const SEND_BUFFER_BYTES: usize = 256 << 10;
+
+/// A write fails once the stream has taken nothing for the limit.
 pub struct WriteTimeout {
     stream: TcpStream,
     limit: Duration,
@@ -19,6 +24,7 @@ pub struct WriteTimeout {
 
 impl WriteTimeout {
     pub fn new(stream: TcpStream, limit: Duration) -> Self {
+        _ = SockRef::from(&stream).set_send_buffer_size(SEND_BUFFER_BYTES);
         Self {
             stream,
             limit,

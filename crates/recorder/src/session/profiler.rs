@@ -167,10 +167,8 @@ impl Profiler {
         record::leave_run(inside);
         self.stopped.push(session.run.clone());
         let outcome = session.finish();
-        if let Some(why) = (self.refused_rule.as_ref()).filter(|_| IS_REFUSAL_UNREAD.load(SeqCst)) {
-            os::stderr::warn(format!(
-                "scopestats_set_rule failed, so the trace lacks a rule: {why}"
-            ));
+        if let Some(why) = (self.refused_rule.take()).filter(|_| IS_REFUSAL_UNREAD.load(SeqCst)) {
+            os::stderr::warn(format!("a call of scopestats_set_rule failed: {why}"));
         }
         self.stopped.retain(|run| !run.is_unused());
         outcome
