@@ -143,7 +143,7 @@ fn assert_tests_pass(shell: &Shell) {
 
     let printed = in_venv(
         shell,
-        r#"python -m pytest -q -rs -p no:cacheprovider --basetemp tmp \
+        r#"python -m pytest -q -rs -p no:cacheprovider --basetemp tmp -c "$CHECKOUT/python/pyproject.toml" \
                "$CHECKOUT/python/tests" "$CHECKOUT/tests/release/test_python.py""#,
     );
     for skipped in printed.lines().filter(|it| it.starts_with("SKIPPED")) {
