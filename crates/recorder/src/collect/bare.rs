@@ -159,7 +159,7 @@ pub fn decode(
     }
 }
 
-/// The same for leaves that have one head, as a server's requests do, in half the instructions.
+/// The same for leaves that have one head, as a server's requests do, in fewer instructions.
 /// Returns how many it took, and the latest time.
 #[inline(never)]
 fn decode_series(
